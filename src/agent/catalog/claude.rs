@@ -1,0 +1,22 @@
+use super::{Launch, Line, Mode, Wish};
+use crate::agent::protocol::claude::Claude;
+
+pub fn launch(wish: &Wish) -> Launch {
+    let long_lived = wish.mode == Mode::LongLived;
+    let mut line = Line::default();
+    line.words("-p --output-format stream-json --verbose --include-partial-messages");
+    if long_lived {
+        line.words("--input-format stream-json");
+    }
+    if wish.read_only() {
+        // A tool that is not offered cannot be allowed by any setting.
+        line.words("--tools Read,Grep,Glob --permission-mode dontAsk");
+    } else {
+        line.words("--permission-mode acceptEdits").option("--permission-prompt-tool", long_lived.then_some("stdio"));
+    }
+    // Hooks and MCP servers run outside every permission, and a folder's own settings can name them.
+    line.words("--strict-mcp-config --setting-sources user").option("--settings", r#"{"disableAllHooks":true}"#);
+    line.env("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1").env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
+    line.option("--model", wish.model()).option("--resume", wish.resume);
+    (line, Box::new(Claude::new(long_lived, wish.resume.is_some())))
+}

@@ -1,0 +1,226 @@
+//! One seat's conversation with its agent, across turns, processes and resumes.
+
+use std::io;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::process::ChildStdout;
+use tokio::task::{JoinHandle, spawn_local};
+
+use super::catalog::{self, Mode, Wish};
+use super::connection::Connection;
+use super::{Listener, RUN_VARIABLE, Reply, command};
+use crate::model::{Access, AgentSpec, Cause, Driver, Failure};
+use crate::term::{Exit, Process, Processes, Spawn};
+
+/// A long-lived mode that is silent for this long is taken not to exist in the user's version.
+const START_LIMIT: Duration = Duration::from_secs(60);
+
+/// An agent, and where and how it runs.
+pub struct Site {
+    pub agent: AgentSpec,
+    pub access: Access,
+    pub dir: PathBuf,
+    pub run: String,
+    /// The run's private folder, for files that an agent is pointed to.
+    pub scratch: PathBuf,
+    pub env: Vec<(String, String)>,
+    pub processes: Processes,
+}
+
+impl Site {
+    pub(super) fn command(&self, argv: Vec<String>, more_env: impl IntoIterator<Item = (String, String)>) -> Spawn {
+        let marks = [(RUN_VARIABLE.to_owned(), self.run.clone()), ("MAGUI_AGENT".to_owned(), self.agent.id.clone())];
+        // Later entries win, so no setting of the user's undoes one that confines the agent.
+        let env = self.env.iter().cloned().chain(marks).chain(more_env).collect();
+        Spawn { argv, env, dir: self.dir.clone() }
+    }
+
+    pub(super) fn spawn(&self, spawn: &Spawn) -> Result<(Process, ChildStdout), Failure> {
+        self.processes.spawn(spawn).map_err(|error| {
+            let install = self.agent.cli().filter(|_| error.kind() == io::ErrorKind::NotFound);
+            let remedy = install.map(|cli| format!("run `{}`", cli.install_command()));
+            Failure { remedy, ..Failure::other(format!("cannot start `{}`: {error}", spawn.argv[0])) }
+        })
+    }
+}
+
+pub struct Request<'a> {
+    pub step: &'a str,
+    pub prompt: &'a str,
+    /// The seat's earlier turns, for when its agent does not remember them.
+    pub history: &'a [Exchange],
+}
+
+#[derive(Clone)]
+pub struct Exchange {
+    pub prompt: Rc<str>,
+    pub answer: Rc<str>,
+}
+
+pub struct Conversation {
+    site: Rc<Site>,
+    /// The CLI's id for the conversation. It is only a cache of the history.
+    id: Option<String>,
+    mode: Mode,
+    idle: Option<Opened>,
+    warming: Option<Warming>,
+    previous: Option<Exit>,
+}
+
+struct Opened {
+    connection: Connection,
+    mode: Mode,
+    remembers: bool,
+}
+
+struct Warming(JoinHandle<Result<Opened, Failure>>);
+
+impl Drop for Warming {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+impl Conversation {
+    pub fn new(site: Site, id: Option<String>) -> Self {
+        let mode = catalog::first_mode(&site.agent);
+        Self { site: Rc::new(site), id, mode, idle: None, warming: None, previous: None }
+    }
+
+    pub fn site(&self) -> &Site {
+        &self.site
+    }
+
+    /// Starts the process ahead of its first prompt.
+    pub fn warm(&mut self) {
+        let keeps_a_process = self.site.agent.driver != Driver::Command && self.mode == Mode::LongLived;
+        if keeps_a_process && self.idle.is_none() && self.warming.is_none() {
+            self.warming = Some(Warming(spawn_local(open(Rc::clone(&self.site), self.mode, self.id.clone()))));
+        }
+    }
+
+    /// Dropping the future ends the agent's process; the next turn starts another on the same conversation.
+    pub async fn turn(
+        &mut self,
+        request: &Request<'_>,
+        reply: &mut Reply,
+        listener: &dyn Listener,
+    ) -> Result<(), Failure> {
+        let ending = if self.site.agent.driver == Driver::Command {
+            let spawn = self
+                .site
+                .command(self.site.agent.command.clone(), [("MAGUI_STEP".to_owned(), request.step.to_owned())]);
+            command::turn(&self.site, spawn, &request.text(false), reply, listener).await
+        } else {
+            self.structured_turn(request, reply, listener).await
+        };
+        match ending {
+            Ok(()) if reply.text.trim().is_empty() => Err(Failure::other("the answer was empty")),
+            Ok(()) => Ok(()),
+            Err(failure) => Err(self.with_remedy(failure)),
+        }
+    }
+
+    async fn structured_turn(
+        &mut self,
+        request: &Request<'_>,
+        reply: &mut Reply,
+        listener: &dyn Listener,
+    ) -> Result<(), Failure> {
+        loop {
+            let mut opened = self.connect().await?;
+            (self.mode, self.previous) = (opened.mode, Some(opened.connection.exit()));
+            match opened.connection.turn(request.step, &request.text(opened.remembers), reply, listener).await {
+                Ok(()) => {
+                    self.id.clone_from(&reply.conversation);
+                    self.idle = Some(Opened { remembers: true, ..opened });
+                    return Ok(());
+                }
+                // A one-shot process says only now that it has lost the conversation. Nothing was paid for.
+                Err(failure)
+                    if opened.mode == Mode::OneShot
+                        && opened.remembers
+                        && failure.cause == Cause::Other
+                        && reply.is_untouched() =>
+                {
+                    self.id = None;
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+    }
+
+    async fn connect(&mut self) -> Result<Opened, Failure> {
+        if let Some(mut warming) = self.warming.take() {
+            match (&mut warming.0).now_or_never() {
+                // An old failure may have been mended since.
+                Some(opened) => self.idle = opened.ok().and_then(Result::ok),
+                None => return (&mut warming.0).await.unwrap_or_else(|fault| Err(Failure::other(fault.to_string()))),
+            }
+        }
+        if let Some(idle) = self.idle.take().filter(|idle| idle.connection.takes_another_turn()) {
+            return Ok(idle);
+        }
+        // Two processes must not hold one conversation.
+        if let Some(previous) = &self.previous {
+            previous.wait().await;
+        }
+        open(Rc::clone(&self.site), self.mode, self.id.clone()).await
+    }
+
+    fn with_remedy(&self, failure: Failure) -> Failure {
+        let agent = &self.site.agent;
+        let remedy = match (failure.cause, agent.cli(), &agent.model) {
+            (Cause::Login, Some(cli), _) => Some(cli.about().login.to_owned()),
+            (Cause::UnknownModel, _, Some(model)) => Some(format!("choose a model other than `{model}`")),
+            _ => None,
+        };
+        Failure { remedy: failure.remedy.or(remedy), ..failure }
+    }
+}
+
+/// Opens the best connection to be had: long-lived before one-shot, the old conversation before a new one.
+async fn open(site: Rc<Site>, mode: Mode, id: Option<String>) -> Result<Opened, Failure> {
+    let attempt = async |mode, resume: Option<&str>| {
+        let opening = async {
+            let (spawn, protocol) = catalog::launch(&Wish { site: &site, mode, resume }).await?;
+            Connection::open(&site, &spawn, protocol).await
+        };
+        let silent = |_| Failure::other(format!("it did not start within {} s", START_LIMIT.as_secs()));
+        let connection = tokio::time::timeout(START_LIMIT, opening).await.map_err(silent)??;
+        Ok(Opened { connection, mode, remembers: resume.is_some() })
+    };
+    let can_try_otherwise =
+        |opened: &Result<Opened, Failure>| opened.as_ref().is_err_and(|failure| failure.cause != Cause::Login);
+
+    let mut opened = attempt(mode, id.as_deref()).await;
+    if can_try_otherwise(&opened) && id.is_some() {
+        opened = attempt(mode, None).await;
+    }
+    if can_try_otherwise(&opened) && mode == Mode::LongLived && catalog::has_one_shot_mode(&site.agent) {
+        opened = attempt(Mode::OneShot, id.as_deref()).await;
+    }
+    opened
+}
+
+impl Request<'_> {
+    fn text(&self, agent_remembers: bool) -> String {
+        let mut text = String::new();
+        if !agent_remembers && !self.history.is_empty() {
+            text += "Our conversation so far is repeated here, and my new message follows it.\n\n";
+            for Exchange { prompt, answer } in self.history {
+                let answer = crate::model::text::quoted(answer);
+                text += &format!(
+                    "<earlier-message>\n{prompt}\n</earlier-message>\n<earlier-reply>\n{answer}\n</earlier-reply>\n\n"
+                );
+            }
+        } else if self.prompt.trim_start().starts_with(['/', '!', '$', '-']) {
+            // A CLI would take these for a command or an option of its own.
+            text += "Message:\n";
+        }
+        text + self.prompt
+    }
+}

@@ -1,0 +1,120 @@
+//! What a run has to show: its state, and a pane of text for each seat.
+
+mod feed;
+mod pane;
+
+use std::cell::{Ref, RefCell};
+
+use indexmap::IndexMap;
+use tokio::sync::watch;
+
+pub use feed::{Block, Feed, Kind};
+pub use pane::{Doing, Pane};
+
+use crate::model::{Activity, Event, Note, Record, RunSpec, RunState, Seat};
+
+pub struct Board {
+    pub spec: RunSpec,
+    state: RefCell<RunState>,
+    records: RefCell<Vec<Record>>,
+    panes: RefCell<IndexMap<String, Pane>>,
+    recorded: watch::Sender<()>,
+    shown: watch::Sender<()>,
+}
+
+impl Board {
+    pub fn new(spec: RunSpec, records: Vec<Record>) -> Self {
+        let (state, panes) = Default::default();
+        let (recorded, shown) = Default::default();
+        let board = Self { spec, state, records: RefCell::default(), panes, recorded, shown };
+        records.into_iter().for_each(|record| board.apply(record));
+        board
+    }
+
+    pub fn state(&self) -> Ref<'_, RunState> {
+        self.state.borrow()
+    }
+
+    pub fn records(&self) -> Ref<'_, Vec<Record>> {
+        self.records.borrow()
+    }
+
+    pub fn panes(&self) -> Ref<'_, IndexMap<String, Pane>> {
+        self.panes.borrow()
+    }
+
+    /// Wakes on every record.
+    pub fn watch_records(&self) -> watch::Receiver<()> {
+        self.recorded.subscribe()
+    }
+
+    /// Wakes on anything that can be seen.
+    pub fn watch_all(&self) -> watch::Receiver<()> {
+        self.shown.subscribe()
+    }
+
+    pub async fn until<T>(&self, found: impl Fn(&RunState) -> Option<T>) -> T {
+        let mut changes = self.watch_records();
+        loop {
+            if let Some(value) = found(&self.state()) {
+                return value;
+            }
+            let _ = changes.changed().await;
+        }
+    }
+
+    /// For a board with no host behind it.
+    pub fn abandon(&self) {
+        self.state.borrow_mut().abandon();
+    }
+
+    pub fn apply(&self, record: Record) {
+        self.state.borrow_mut().apply(&record);
+        self.show_event(&record.event);
+        self.records.borrow_mut().push(record);
+        self.recorded.send_replace(());
+        self.shown.send_replace(());
+    }
+
+    pub fn show(&self, seat: &str, activity: &Activity) {
+        self.with_pane(seat, |pane| pane.show(activity));
+        self.shown.send_replace(());
+    }
+
+    fn with_pane(&self, seat: &str, change: impl FnOnce(&mut Pane)) {
+        self.panes.borrow_mut().get_mut(seat).map(change);
+    }
+
+    fn show_event(&self, event: &Event) {
+        let state = self.state();
+        let tell = |kind, text: &str| self.with_pane(Seat::MODERATOR, |pane| pane.tell(kind, text));
+        let title = |step: &str| state.steps.get(step).map_or("", |step| &step.step.title);
+        match event {
+            Event::Seated(seat) if seat.helps.is_none() => {
+                let mut panes = self.panes.borrow_mut();
+                match panes.get_mut(&seat.id) {
+                    Some(pane) => pane.tell(Kind::Notice, &format!("{} takes this seat.", seat.name)),
+                    None => _ = panes.insert(seat.id.clone(), Pane::new(seat.is_moderator())),
+                }
+            }
+            Event::CallStarted { step, seat } => self.with_pane(seat, |pane| pane.begin(step, title(step))),
+            Event::CallEnded(turn) => self.with_pane(&turn.seat, |pane| pane.end(turn, title(&turn.step))),
+            Event::Steered(steer) => {
+                let to = steer.to.as_ref().map(|seat| format!(" to {}", state.label(seat))).unwrap_or_default();
+                tell(Kind::Steer, &format!("You{to}: {}", steer.text));
+            }
+            Event::Noted { note: Note::Say { title, markdown }, .. } => {
+                self.with_pane(Seat::MODERATOR, |pane| pane.say(title, markdown))
+            }
+            Event::Noted { note: Note::Warning(warning), .. } => tell(Kind::Warning, warning),
+            Event::Finished(outcome) => {
+                if let Some(error) = &outcome.error {
+                    self.with_pane(Seat::MODERATOR, |pane| pane.say("The run ended early", ""));
+                    tell(Kind::Failure, &error.message);
+                    error.hint.iter().for_each(|hint| tell(Kind::Notice, hint));
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,165 @@
+use super::{Feed, Kind};
+use crate::model::{Activity, Cause, Turn};
+
+/// What an agent is doing within its turn.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Doing {
+    #[default]
+    Starting,
+    Asked,
+    Thinking,
+    Writing,
+    UsingTool,
+    Retrying(u32),
+}
+
+/// One seat's text: built live from its activity, or afterwards from its turns.
+#[derive(Default)]
+pub struct Pane {
+    pub feed: Feed,
+    pub doing: Doing,
+    /// The block from which a reader should start, if not at the end.
+    pub bookmark: Option<usize>,
+    /// Its turns are drafts, which the workflow's notes then replace.
+    drafts: bool,
+    step: String,
+    turn: Progress,
+    /// What was told while an answer streamed, to be put after it.
+    held: Vec<(Kind, String)>,
+}
+
+#[derive(Default)]
+struct Progress {
+    start: usize,
+    answer_start: usize,
+    tools_shown: usize,
+    console: Option<usize>,
+    streaming: bool,
+    /// A draft has reached the data that is meant for magui.
+    muted: bool,
+}
+
+impl Pane {
+    pub fn new(drafts: bool) -> Self {
+        Self { drafts, ..Self::default() }
+    }
+
+    pub fn tell(&mut self, kind: Kind, text: &str) {
+        if self.turn.streaming { self.held.push((kind, text.to_owned())) } else { self.feed.push(kind, text) }
+    }
+
+    pub fn say(&mut self, title: &str, markdown: &str) {
+        self.bookmark = Some(self.feed.blocks().len());
+        self.feed.push(Kind::Heading, title);
+        self.feed.append(Kind::Markdown, markdown);
+    }
+
+    pub fn begin(&mut self, step: &str, title: &str) {
+        let start = self.feed.blocks().len();
+        if self.drafts || self.step != step {
+            self.feed.push(Kind::Heading, title);
+        } else {
+            self.feed.push(Kind::Notice, "Trying again.");
+        }
+        (self.step, self.doing, self.bookmark) = (step.to_owned(), Doing::Starting, self.drafts.then_some(start));
+        self.turn = Progress { start, answer_start: start + 1, ..Progress::default() };
+    }
+
+    pub fn show(&mut self, activity: &Activity) {
+        match activity {
+            Activity::Asked => self.set(Doing::Asked),
+            Activity::Text(text) | Activity::Thinking(text) if text.is_empty() => {}
+            Activity::Text(text) => {
+                self.set(Doing::Writing);
+                self.write(text);
+            }
+            Activity::Thinking(text) => {
+                self.set(Doing::Thinking);
+                self.feed.append(Kind::Thinking, text);
+            }
+            Activity::Tool(title) => {
+                self.set(Doing::UsingTool);
+                self.feed.push(Kind::Tool, title);
+                self.turn.tools_shown += 1;
+                (self.turn.answer_start, self.turn.muted) = (self.feed.blocks().len(), false);
+            }
+            Activity::ToolFailed(reason) => {
+                self.feed.push(Kind::ToolFailed, if reason.is_empty() { "failed" } else { reason })
+            }
+            Activity::Retry { attempt, reason } => {
+                self.set(Doing::Retrying(*attempt));
+                self.drop_answer();
+                self.feed.push(Kind::Retry, &format!("retry {attempt}: {reason}"));
+            }
+            Activity::Console(text) => self.show_console(text),
+        }
+    }
+
+    pub fn end(&mut self, turn: &Turn, title: &str) {
+        if self.step != turn.step {
+            self.begin(&turn.step, title);
+        }
+        // The journalled text replaces the streamed one, so the pane ends up showing exactly the answer.
+        self.drop_answer();
+        turn.tools.iter().skip(self.turn.tools_shown).for_each(|title| self.feed.push(Kind::Tool, title));
+        if self.drafts {
+            self.feed.remove_from(self.turn.start, |kind| {
+                matches!(kind, Kind::Heading | Kind::Markdown | Kind::Thinking | Kind::Console)
+            });
+        } else {
+            self.feed.append(Kind::Markdown, &turn.text);
+        }
+        match &turn.failure {
+            Some(failure) if failure.cause == Cause::Cancelled => {
+                self.feed.push(Kind::Notice, &format!("{title}: {failure}."))
+            }
+            Some(failure) => self.feed.push(Kind::Failure, &failure.to_string()),
+            None => {}
+        }
+        let next = self.feed.blocks().len();
+        self.turn = Progress { start: next, answer_start: next, ..Progress::default() };
+        for (kind, text) in std::mem::take(&mut self.held) {
+            self.feed.push(kind, &text);
+        }
+    }
+
+    fn set(&mut self, doing: Doing) {
+        self.doing = doing;
+        self.feed.touch();
+    }
+
+    fn write(&mut self, text: &str) {
+        self.turn.streaming = true;
+        if self.turn.muted {
+            return;
+        }
+        self.feed.append(Kind::Markdown, text);
+        let last = self.feed.blocks().len() - 1;
+        let text = &self.feed.blocks()[last].text;
+        if self.drafts
+            && let Some(data) = text.find("```json").or(text.find("{\""))
+        {
+            let prose = text[..data].to_owned();
+            self.feed.replace(last, &prose);
+            self.turn.muted = true;
+        }
+    }
+
+    fn drop_answer(&mut self) {
+        self.feed.remove_from(self.turn.answer_start, |kind| kind == Kind::Markdown);
+        (self.turn.console, self.turn.muted) = (None, false);
+    }
+
+    /// A program's stderr keeps one place, above its answer, so that it never cuts the answer in two.
+    fn show_console(&mut self, text: &str) {
+        match self.turn.console {
+            Some(index) => self.feed.replace(index, text),
+            None if text.is_empty() => {}
+            None => {
+                let index = self.turn.answer_start.min(self.feed.blocks().len());
+                self.feed.insert(index, Kind::Console, text);
+                self.turn.console = Some(index);
+            }
+        }
+    }
+}

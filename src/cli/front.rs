@@ -1,0 +1,162 @@
+//! Choosing a front end, connecting it to a run, and saying how the run ended.
+
+use std::io::{self, IsTerminal};
+use std::rc::Rc;
+
+use futures_util::future::select_all;
+use tokio::net::UnixStream;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::args::Output;
+use super::{INTERRUPTED, SUCCESS, emit, own_path, tell};
+use crate::board::Board;
+use crate::config::{Config, Surroundings};
+use crate::host::{self, ClientLink, HostLink, Launch, Role};
+use crate::journal::RunFolder;
+use crate::model::{Budget, Context, Result, RunSpec, RunState, Status};
+use crate::print;
+use crate::tui::terminal::{self, Parting};
+use crate::tui::{self, Colors, Settings};
+
+pub enum Front {
+    Dashboard(Box<Settings>),
+    Plain,
+    Json,
+}
+
+pub fn launch(config: &Config, front: &Front, budget: Budget) -> Launch {
+    let attended = matches!(front, Front::Dashboard(settings) if !settings.leave_when_done);
+    Launch {
+        attended,
+        budget,
+        stop: false,
+        idle_seconds: config.idle_seconds(),
+        env: Default::default(),
+        warnings: vec![],
+    }
+}
+
+impl Front {
+    pub fn choose(output: Output, config: &Config) -> Result<Self> {
+        // Read whatever the front end, so that a wrong name shows the first time and not some later day.
+        let (theme, keymap) = (config.theme()?, config.keymap()?);
+        if output.json {
+            return Ok(Self::Json);
+        }
+        if output.plain || !io::stdout().is_terminal() || config.around.var("TERM") == Some("dumb") {
+            return Ok(Self::Plain);
+        }
+        let (columns, rows) = crossterm::terminal::window_size().map_or((0, 0), |size| (size.columns, size.rows));
+        let (columns, rows) = if columns == 0 || rows == 0 { (80, 24) } else { (columns, rows) };
+        Ok(Self::Dashboard(Box::new(Settings {
+            columns,
+            rows,
+            colors: colors(&config.around),
+            theme,
+            keymap,
+            leave_when_done: output.auto,
+        })))
+    }
+
+    pub fn is_dashboard(&self) -> bool {
+        matches!(self, Self::Dashboard(_))
+    }
+
+    fn role(&self, owner: bool) -> Result<Role> {
+        match self {
+            Self::Dashboard(settings) => {
+                serde_json::to_value(settings).map(Role::Viewer).cannot("describe the terminal")
+            }
+            Self::Plain | Self::Json => Ok(Role::Follower { owner }),
+        }
+    }
+
+    /// Has the run go on, and stays with it. `known` is how many of its records are old news.
+    pub async fn drive(&self, folder: &RunFolder, spec: &RunSpec, known: usize, launch: Launch) -> Result<u8> {
+        let signalled = signals()?;
+        let link = host::start_or_join(&own_path()?, folder, self.role(!launch.stop)?, launch).await?;
+        self.stay_with(link, folder, spec, known, signalled).await
+    }
+
+    /// Looks on at a run without changing it.
+    pub async fn look_on(&self, folder: &RunFolder, spec: &RunSpec) -> Result<u8> {
+        match (host::join(folder, self.role(false)?).await, self) {
+            (Some(link), Self::Dashboard(_)) => self.stay_with(link, folder, spec, 0, signals()?).await,
+            // A signal then ends only this process.
+            (Some(link), _) => self.stay_with(link, folder, spec, 0, std::future::pending::<()>()).await,
+            (None, Self::Dashboard(settings)) => {
+                self.stay_with(stored_dashboard(folder, settings)?, folder, spec, 0, signals()?).await
+            }
+            (None, _) => self.conclude(spec, &folder.inspect()?.1),
+        }
+    }
+
+    async fn stay_with(
+        &self,
+        link: ClientLink,
+        folder: &RunFolder,
+        spec: &RunSpec,
+        known: usize,
+        signalled: impl Future,
+    ) -> Result<u8> {
+        if !self.is_dashboard() {
+            return self.conclude(spec, &print::follow(link, spec, known, io::stderr(), signalled).await?);
+        }
+        let parting = terminal::show(link, signalled).await?;
+        let (_, mut state) = folder.inspect()?;
+        if parting == Parting::Dropped && state.is_live() {
+            tell(&format!("The dashboard ended unexpectedly; {} may say why.\n", folder.log_file().display()));
+            // A dying host's lock is held a moment longer than its socket.
+            if host::join(folder, Role::Follower { owner: false }).await.is_none() {
+                state.abandon();
+            }
+        }
+        self.conclude(spec, &state)
+    }
+
+    /// Prints how the run stands, and returns the exit code for that.
+    pub fn conclude(&self, spec: &RunSpec, state: &RunState) -> Result<u8> {
+        if let Self::Json = self {
+            emit(&print::to_terminal_safe(&print::run_object(spec, state)))?;
+        } else if state.outcome.is_some() {
+            emit(&print::result(spec, state))?;
+        }
+        match (&state.outcome, state.status()) {
+            (Some(outcome), _) => outcome.error.clone().map_or(Ok(SUCCESS), Err),
+            (None, Status::Interrupted) => {
+                tell(&format!("Interrupted. `magui resume {}` carries on.\n", spec.id));
+                Ok(INTERRUPTED)
+            }
+            (None, _) => {
+                tell(&format!("Detached. `magui attach {}` comes back to the run.\n", spec.id));
+                Ok(SUCCESS)
+            }
+        }
+    }
+}
+
+/// A run with no host gets the same dashboard, served from this process.
+fn stored_dashboard(folder: &RunFolder, settings: &Settings) -> Result<ClientLink> {
+    let stored = folder.read()?;
+    let board = Board::new(stored.spec, stored.records);
+    board.abandon();
+    let (ours, theirs) = UnixStream::pair().cannot("open the dashboard")?;
+    let settings = serde_json::to_value(settings).cannot("describe the terminal")?;
+    tokio::task::spawn_local(tui::serve(HostLink::new(theirs), Rc::new(board), Rc::new(|_| {}), settings));
+    Ok(ClientLink::new(ours))
+}
+
+/// Catches the signals that ask a program to end, from now on, and returns at the first.
+fn signals() -> Result<impl Future> {
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
+    let mut streams = kinds.into_iter().map(signal).collect::<io::Result<Vec<_>>>().cannot("catch signals")?;
+    Ok(async move { _ = select_all(streams.iter_mut().map(|stream| Box::pin(stream.recv()))).await })
+}
+
+fn colors(around: &Surroundings) -> Colors {
+    match (around.var("NO_COLOR"), around.var("COLORTERM")) {
+        (Some(_), _) => Colors::None,
+        (_, Some("truecolor" | "24bit")) => Colors::True,
+        _ => Colors::Indexed,
+    }
+}

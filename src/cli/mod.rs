@@ -1,0 +1,108 @@
+//! Arguments, wiring and exit codes. Only this layer reads argv and the environment.
+
+mod args;
+mod front;
+mod runs;
+mod start;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use etcetera::BaseStrategy;
+
+use self::args::{Args, Subcommand};
+use crate::config::{Config, Surroundings};
+use crate::journal::RunFolder;
+use crate::model::{Context, Error, Result};
+use crate::{agent, host, print, tui};
+
+const SUCCESS: u8 = 0;
+const INTERRUPTED: u8 = 130;
+
+pub fn main() -> ExitCode {
+    ExitCode::from(run(Args::parse()).unwrap_or_else(|error| {
+        tell(&print::error(&error));
+        error.exit_code()
+    }))
+}
+
+fn run(args: Args) -> Result<u8> {
+    match args.command {
+        Subcommand::Host { folder } => host::main(&RunFolder(folder), tui::serve).map(|()| SUCCESS),
+        Subcommand::DemoAgent { id, paced } => agent::demo::serve(&id, paced, io::stdin().lock(), io::stdout().lock())
+            .map(|()| SUCCESS)
+            .cannot("play the demo"),
+        command => {
+            let invocation = Invocation {
+                around: surroundings(args.directory)?,
+                config_file: args.config.map(absolute).transpose()?,
+            };
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start")?;
+            tokio::task::LocalSet::new().block_on(&runtime, invocation.dispatch(command))
+        }
+    }
+}
+
+/// What every command starts from.
+struct Invocation {
+    around: Surroundings,
+    config_file: Option<PathBuf>,
+}
+
+impl Invocation {
+    async fn dispatch(&self, command: Subcommand) -> Result<u8> {
+        match command {
+            Subcommand::RoundTable { params, demo, flags } => self.round_table(params, demo, &flags).await,
+            Subcommand::Runs { json } => self.list_runs(json),
+            Subcommand::Show { run, json } => self.show(run.id.as_deref(), json),
+            Subcommand::Attach { run } => self.attach(run.id.as_deref()).await,
+            Subcommand::Resume { run, output, limits } => self.resume(run.id.as_deref(), output, limits.budget()).await,
+            Subcommand::Stop { run } => self.stop(run.id.as_deref()).await,
+            Subcommand::Host { .. } | Subcommand::DemoAgent { .. } => unreachable!("these need no surroundings"),
+        }
+    }
+
+    fn config(&self) -> Result<Config> {
+        Config::load(self.around.clone(), self.config_file.as_deref())
+    }
+}
+
+fn surroundings(directory: Option<PathBuf>) -> Result<Surroundings> {
+    let dir = directory.unwrap_or_else(|| ".".into());
+    let unusable =
+        |why: String| Error::usage(format!("cannot work in {}: {why}", dir.display())).hint("name a folder with -C");
+    let dir = dir
+        .canonicalize()
+        .map_err(|error| unusable(error.to_string()))
+        .and_then(|found| if found.is_dir() { Ok(found) } else { Err(unusable("it is not a folder".to_owned())) })?;
+    let folders = etcetera::base_strategy::Xdg::new().cannot("find the home folder")?;
+    let vars = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect();
+    let state_dir = folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("magui");
+    Ok(Surroundings { vars, dir, config_dir: folders.config_dir().join("magui"), state_dir })
+}
+
+fn absolute(path: PathBuf) -> Result<PathBuf> {
+    std::path::absolute(&path).cannot(format_args!("find {}", path.display()))
+}
+
+fn own_path() -> Result<PathBuf> {
+    std::env::current_exe().cannot("find magui's own program")
+}
+
+/// Writes a result to stdout. A reader that has had enough is no error.
+fn emit(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.cannot("write the result"),
+    }
+}
+
+/// Writes to stderr, which may be gone.
+fn tell(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}

@@ -1,0 +1,157 @@
+//! The commands for runs that exist already.
+
+use jiff::Timestamp;
+
+use super::args::Output;
+use super::front::{Front, launch};
+use super::{Invocation, SUCCESS, emit, tell};
+use crate::config::{Config, Surroundings};
+use crate::engine::AgentEnv;
+use crate::journal::{RunFolder, Runs, StoredRun};
+use crate::model::{Budget, Context, Error, Pause, Result, RunSpec, RunState, Status, format, text};
+use crate::print;
+use crate::store::{RunSummary, Store};
+
+struct Found {
+    folder: RunFolder,
+    stored: StoredRun,
+    state: RunState,
+}
+
+impl Invocation {
+    pub fn store(&self) -> Result<Store> {
+        Store::open(&self.around.state_dir)
+    }
+
+    pub fn list_runs(&self, json: bool) -> Result<u8> {
+        let runs = self.store()?.runs()?;
+        if json {
+            emit(&print::to_terminal_safe(&serde_json::to_value(runs).cannot("list the runs")?))?;
+        } else if runs.is_empty() {
+            tell("No runs yet. Try `magui round-table --demo`.\n");
+        } else {
+            emit(&runs_table(&runs))?;
+        }
+        Ok(SUCCESS)
+    }
+
+    pub fn show(&self, id: Option<&str>, json: bool) -> Result<u8> {
+        let Found { stored, state, .. } = self.find(id, "show", &[&|_| true])?;
+        emit(&if json {
+            print::to_terminal_safe(&print::run_object(&stored.spec, &state))
+        } else {
+            print::whole_run(&stored.spec, &state)
+        })?;
+        Ok(SUCCESS)
+    }
+
+    pub async fn attach(&self, id: Option<&str>) -> Result<u8> {
+        let found = self.find(id, "attach to", &[&is_under_way, &|_| true])?;
+        let front = Front::choose(Output::default(), &self.config()?)?;
+        if found.state.paused == Some(Pause::Idle) && front.is_dashboard() {
+            return self.carry_on(found, Output::default(), Budget::default(), false).await;
+        }
+        front.look_on(&found.folder, &found.stored.spec).await
+    }
+
+    pub async fn resume(&self, id: Option<&str>, output: Output, budget: Budget) -> Result<u8> {
+        let found = self.find(id, "resume", &[&|run| run.resumable && run.status != Status::Running])?;
+        self.carry_on(found, output, budget, false).await
+    }
+
+    pub async fn stop(&self, id: Option<&str>) -> Result<u8> {
+        let found = self.find(id, "stop", &[&is_under_way, &|run| run.status == Status::Interrupted])?;
+        if let Some(outcome) = &found.state.outcome {
+            tell(&format!("Run {} has ended already: {}.\n", found.stored.spec.id, outcome.status));
+            return Ok(SUCCESS);
+        }
+        self.carry_on(found, Output { plain: true, ..Output::default() }, Budget::default(), true).await
+    }
+
+    async fn carry_on(
+        &self,
+        Found { folder, stored, state }: Found,
+        output: Output,
+        budget: Budget,
+        stop: bool,
+    ) -> Result<u8> {
+        let spec = &stored.spec;
+        let around = Surroundings { dir: spec.dir.clone(), ..self.around.clone() };
+        let config =
+            Config::load(around, self.config_file.as_deref().or(spec.config.as_deref().filter(|file| file.exists())))?;
+        let front = Front::choose(output, &config)?;
+        if !state.is_resumable() {
+            return front.look_on(&folder, spec).await;
+        }
+        let mut launch = launch(&config, &front, budget);
+        launch.stop = stop;
+        if !state.is_live() {
+            launch.env = agent_env(spec, &config)?;
+            if !spec.dir.is_dir() {
+                return Err(Error::usage(format!("the run's folder {} is gone", spec.dir.display()))
+                    .hint("put it back, or read the run with `magui show`"));
+            }
+        }
+        front.drive(&folder, spec, stored.records.len(), launch).await
+    }
+
+    /// The run with that id, or else the newest that passes the first test that any passes.
+    fn find(&self, id: Option<&str>, verb: &str, tests: &[&dyn Fn(&RunSummary) -> bool]) -> Result<Found> {
+        let all = Runs::in_state_dir(&self.around.state_dir);
+        let not_found = |message: String| Error::usage(message).hint("`magui runs` lists them");
+        let id = match id {
+            Some(wanted) => {
+                let mut ids = all.ids()?;
+                ids.retain(|id| id.starts_with(wanted) || id.ends_with(wanted));
+                match &ids[..] {
+                    [id] => id.clone(),
+                    [] => return Err(not_found(format!("there is no run `{wanted}`"))),
+                    _ => return Err(not_found(format!("`{wanted}` fits {} runs", ids.len()))),
+                }
+            }
+            None => {
+                let runs = self.store()?.runs()?;
+                let newest = tests.iter().find_map(|fits| runs.iter().find(|run| fits(run)));
+                newest.ok_or_else(|| not_found(format!("there is no run to {verb}")))?.run.clone()
+            }
+        };
+        let folder = all.folder(&id);
+        let (stored, state) = folder.inspect()?;
+        Ok(Found { folder, stored, state })
+    }
+}
+
+fn is_under_way(run: &RunSummary) -> bool {
+    matches!(run.status, Status::Running | Status::Waiting)
+}
+
+/// The agents' own variables, which a run does not store. Without them a prompt could reach the wrong provider.
+fn agent_env(spec: &RunSpec, config: &Config) -> Result<AgentEnv> {
+    let with_env = spec.agents().filter(|agent| !agent.env_names.is_empty()).map(|agent| {
+        let env = config.agent(&agent.entry).map(|found| found.env).unwrap_or_default();
+        match agent.env_names.iter().find(|name| env.iter().all(|(set, _)| set != *name)) {
+            Some(name) => Err(Error::usage(format!(
+                "`{}` ran with {name} set, and the configuration no longer sets it",
+                agent.id
+            ))
+            .hint("put it back, or pass --config")),
+            None => Ok((agent.id.clone(), env)),
+        }
+    });
+    with_env.collect()
+}
+
+pub fn runs_table(runs: &[RunSummary]) -> String {
+    let row = |run: &RunSummary| {
+        let age = format::duration(Timestamp::now().duration_since(run.created).as_secs_f64());
+        let phase = run.phase.as_ref().filter(|_| run.resumable).map(|phase| format!(" ({phase})")).unwrap_or_default();
+        [
+            run.run.clone(),
+            run.workflow.clone(),
+            format!("{}{phase}", run.status),
+            format!("{age} ago"),
+            text::one_line(&run.title, 50),
+        ]
+    };
+    print::table::aligned(["RUN", "WORKFLOW", "STATUS", "STARTED", "TITLE"], runs.iter().map(row))
+}

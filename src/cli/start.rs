@@ -1,0 +1,108 @@
+//! Starting a workflow.
+
+use std::io::{self, Read};
+
+use jiff::ZonedDateTime;
+use serde::Serialize;
+
+use super::args::WorkflowFlags;
+use super::front::{Front, launch};
+use super::{Invocation, own_path};
+use crate::agent::demo;
+use crate::config::{Agent, Config, Lineup};
+use crate::journal::Runs;
+use crate::model::{Context, Error, FORMAT, Result, RunSpec, text};
+use crate::workflow::{self, round_table};
+
+const LONGEST_TEXT_MIB: usize = 4;
+const TITLE_COLUMNS: usize = 120;
+
+/// A workflow that is ready to start.
+struct Plan<P> {
+    workflow: &'static str,
+    title: String,
+    params: P,
+    lineup: Lineup,
+    demo: bool,
+}
+
+impl Invocation {
+    pub async fn round_table(&self, mut params: round_table::Params, demo: bool, flags: &WorkflowFlags) -> Result<u8> {
+        let config = self.config()?;
+        let front = Front::choose(flags.output, &config)?;
+        params.topic = if demo && params.topic.is_empty() {
+            demo::TOPIC.to_owned()
+        } else {
+            text_argument("topic", params.topic)?
+        };
+        let lineup = if demo { demo_lineup(&front)? } else { config.lineup(&flags.roster.wanted())? };
+        let plan = Plan {
+            workflow: round_table::NAME,
+            title: text::one_line(&params.topic, TITLE_COLUMNS),
+            params,
+            lineup,
+            demo,
+        };
+        self.start(plan, &config, &front, flags).await
+    }
+
+    async fn start(
+        &self,
+        plan: Plan<impl Serialize>,
+        config: &Config,
+        front: &Front,
+        flags: &WorkflowFlags,
+    ) -> Result<u8> {
+        let Lineup { roster, moderator, notes } = plan.lineup;
+        let now = ZonedDateTime::now();
+        let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(4).collect();
+        let spec = RunSpec {
+            format: FORMAT,
+            id: format!("{}-{suffix}", now.strftime("%Y%m%d-%H%M%S")),
+            workflow: plan.workflow.to_owned(),
+            title: plan.title,
+            params: serde_json::to_value(plan.params).cannot("store the run")?,
+            dir: self.around.dir.clone(),
+            created: now.timestamp(),
+            local_time: now.datetime(),
+            seed: fastrand::u64(..1 << 53),
+            roster: roster.iter().map(|agent| agent.spec.clone()).collect(),
+            moderator: moderator.spec.clone(),
+            retries: config.retries(),
+            templates: workflow::templates(),
+            config: self.config_file.clone(),
+            demo: plan.demo,
+        };
+        let folder = Runs::in_state_dir(&self.around.state_dir).create(&spec)?;
+        let mut launch = launch(config, front, flags.limits.budget().or(config.budget()));
+        launch.env = roster.into_iter().chain([moderator]).map(|agent| (agent.spec.id, agent.env)).collect();
+        launch.warnings = notes;
+        front.drive(&folder, &spec, 0, launch).await
+    }
+}
+
+fn demo_lineup(front: &Front) -> Result<Lineup> {
+    let (roster, moderator) = demo::cast(&own_path()?.to_string_lossy(), front.is_dashboard());
+    let agent = |spec| Agent { spec, env: vec![] };
+    Ok(Lineup { roster: roster.into_iter().map(agent).collect(), moderator: agent(moderator), notes: vec![] })
+}
+
+/// The text of an argument, which is stdin's if it is `-`.
+fn text_argument(name: &str, mut text: String) -> Result<String> {
+    let limit = LONGEST_TEXT_MIB << 20;
+    if text == "-" {
+        let mut bytes = vec![];
+        io::stdin().take(limit as u64 + 1).read_to_end(&mut bytes).cannot("read stdin")?;
+        text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
+        if bytes.len() > limit {
+            let error = Error::usage(format!("the {name} is longer than the limit of {LONGEST_TEXT_MIB} MiB"));
+            return Err(error.hint("put the material in a file in the project, and name that file"));
+        }
+    }
+    if text::printable(&text).trim().is_empty() {
+        return Err(
+            Error::usage(format!("the {name} is empty")).hint("give it in quotes, or as - to read it from stdin")
+        );
+    }
+    Ok(text)
+}

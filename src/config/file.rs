@@ -1,0 +1,80 @@
+//! The keys of config.toml and magui.toml. config.example.toml shows each of them.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::Action;
+use crate::model::{Cli, Price};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct File {
+    pub roster: Option<Vec<String>>,
+    pub moderator: Option<String>,
+    pub timeout: Option<Positive>,
+    pub retries: Option<u32>,
+    pub retry_delay: Option<Amount>,
+    pub max_calls: Option<u32>,
+    pub max_cost: Option<Positive>,
+    pub idle_timeout: Option<Positive>,
+    pub theme: Option<String>,
+    pub agents: IndexMap<String, AgentTable>,
+    pub keys: IndexMap<Action, KeyNames>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentTable {
+    pub cli: Option<Cli>,
+    pub command: Option<String>,
+    pub model: Option<String>,
+    pub name: Option<String>,
+    pub timeout: Option<Positive>,
+    pub env: BTreeMap<String, String>,
+    pub tags: BTreeMap<String, Bounded<0, 1000>>,
+    pub price: Option<Price>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged, expecting = "a key such as \"ctrl-s\", or a list of keys")]
+pub enum KeyNames {
+    One(String),
+    Many(Vec<String>),
+}
+
+/// A number within bounds that are given in thousandths.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Bounded<const LEAST: u64, const MOST: u64>(f64);
+
+pub type Amount = Bounded<0, 10_000_000_000>;
+pub type Positive = Bounded<1, 10_000_000_000>;
+
+impl<const LEAST: u64, const MOST: u64> TryFrom<f64> for Bounded<LEAST, MOST> {
+    type Error = String;
+
+    fn try_from(number: f64) -> Result<Self, String> {
+        let (least, most) = (LEAST as f64 / 1e3, MOST as f64 / 1e3);
+        if (least..=most).contains(&number) {
+            Ok(Self(number))
+        } else {
+            Err(format!("{number} is not between {least} and {most}"))
+        }
+    }
+}
+
+impl<const LEAST: u64, const MOST: u64> From<Bounded<LEAST, MOST>> for f64 {
+    fn from(bounded: Bounded<LEAST, MOST>) -> Self {
+        bounded.0
+    }
+}
+
+impl<const LEAST: u64, const MOST: u64> std::str::FromStr for Bounded<LEAST, MOST> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.parse::<f64>().map_err(|_| format!("`{text}` is not a number"))?.try_into()
+    }
+}

@@ -1,0 +1,228 @@
+use std::fmt;
+
+use crokey::KeyCombination;
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use strum::{EnumIter, EnumMessage, IntoEnumIterator, IntoStaticStr};
+
+use super::file::KeyNames;
+use crate::model::Error;
+
+/// What a key can do. The message is its default keys, and the documentation is its line in the help.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, EnumIter, EnumMessage, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Action {
+    /// Continue to the next step
+    #[strum(message = "c enter")]
+    Continue,
+    /// Steer everyone
+    #[strum(message = "s")]
+    Steer,
+    /// Steer the focused panelist
+    #[strum(message = "S")]
+    SteerOne,
+    /// Stop, with a summary
+    #[strum(message = "x")]
+    Stop,
+    /// Edit the roles
+    #[strum(message = "e i")]
+    Edit,
+    /// Retry an agent, or recast
+    #[strum(message = "r")]
+    Retry,
+    /// Go on without stragglers
+    #[strum(message = "g")]
+    GoOn,
+    /// Hand a seat to another agent
+    #[strum(message = "h")]
+    HandOver,
+    /// Allow what is asked
+    #[strum(message = "a")]
+    Allow,
+    /// Refuse what is asked
+    #[strum(message = "R")]
+    Refuse,
+    /// Focus the next pane
+    #[strum(message = "tab right")]
+    NextPane,
+    /// Focus the previous pane
+    #[strum(message = "backtab left")]
+    PreviousPane,
+    /// Focus the moderator
+    #[strum(message = "0 m")]
+    FocusModerator,
+    /// Focus a pane by number
+    #[strum(message = "1 2 3 4 5 6 7 8 9")]
+    Focus,
+    /// Zoom the focused pane
+    #[strum(message = "z")]
+    Zoom,
+    /// Scroll up
+    #[strum(message = "up k")]
+    ScrollUp,
+    /// Scroll down
+    #[strum(message = "down j")]
+    ScrollDown,
+    /// Scroll up a page
+    #[strum(message = "pageup")]
+    PageUp,
+    /// Scroll down a page
+    #[strum(message = "pagedown space")]
+    PageDown,
+    /// Scroll to the start
+    #[strum(message = "home")]
+    Top,
+    /// Follow the output again
+    #[strum(message = "end")]
+    Bottom,
+    /// Detach; the run goes on
+    #[strum(message = "d")]
+    Detach,
+    /// Leave
+    #[strum(message = "q ctrl-c")]
+    Leave,
+    /// This help
+    #[strum(message = "?")]
+    Help,
+    /// In a box: send or choose
+    #[strum(message = "enter")]
+    Submit,
+    /// In a box: new line
+    #[strum(message = "alt-enter ctrl-j shift-enter")]
+    NewLine,
+    /// Close a box
+    #[strum(message = "esc")]
+    Cancel,
+}
+
+impl Action {
+    pub fn description(self) -> &'static str {
+        self.get_documentation().unwrap_or_default()
+    }
+
+    /// Such an action shares its keys with the others, since the two are never on offer together.
+    pub fn is_for_boxes(self) -> bool {
+        matches!(self, Self::Submit | Self::NewLine)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Key(KeyCode, KeyModifiers);
+
+impl Key {
+    fn parse(name: &str) -> Option<Self> {
+        let capital = name.len() == 1 && name.starts_with(|c: char| c.is_ascii_uppercase());
+        let name = if capital { format!("shift-{name}") } else { name.to_owned() };
+        let combination = crokey::parse(&name).ok().filter(|combination| combination.is_ansi_compatible())?;
+        Some(KeyEvent::new(*combination.codes.first(), combination.modifiers).into())
+    }
+}
+
+impl From<KeyEvent> for Key {
+    fn from(event: KeyEvent) -> Self {
+        let KeyCombination { codes, modifiers } = event.into();
+        match *codes.first() {
+            // A terminal sends one byte for both.
+            KeyCode::Char('5') if modifiers == KeyModifiers::CONTROL => Self(KeyCode::Char(']'), modifiers),
+            KeyCode::BackTab => Self(KeyCode::BackTab, KeyModifiers::NONE),
+            code => Self(code, modifiers),
+        }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            KeyCode::BackTab => f.write_str("Shift-Tab"),
+            KeyCode::Char(letter) if self.1 == KeyModifiers::SHIFT => write!(f, "{letter}"),
+            code => KeyCombination::new(code, self.1).fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Keymap(IndexMap<Action, Vec<Key>>);
+
+impl Keymap {
+    /// The default keys, less those that the user has given another use.
+    pub fn new(chosen: &IndexMap<Action, KeyNames>) -> Result<Self, (Action, Error)> {
+        let defaults =
+            |action: Action| action.get_message().unwrap_or_default().split(' ').filter_map(Key::parse).collect();
+        let mut map: IndexMap<Action, Vec<Key>> = Action::iter().map(|action| (action, defaults(action))).collect();
+        chosen.keys().for_each(|action| map[action].clear());
+        for (&action, names) in chosen {
+            let names = match names {
+                KeyNames::One(name) => std::slice::from_ref(name),
+                KeyNames::Many(names) => names,
+            };
+            for name in names {
+                let unreadable = || {
+                    Error::usage(format!("unknown key `{name}`"))
+                        .hint("write keys like \"e\", \"E\", \"ctrl-s\", \"f2\" or \"pageup\"")
+                };
+                let key = Key::parse(name).ok_or_else(|| (action, unreadable()))?;
+                for (other, keys) in map
+                    .iter_mut()
+                    .filter(|(other, keys)| other.is_for_boxes() == action.is_for_boxes() && keys.contains(&key))
+                {
+                    if chosen.contains_key(other) && *other != action {
+                        return Err((
+                            action,
+                            Error::usage(format!("`{name}` is already the key for `{}`", <&str>::from(other))),
+                        ));
+                    }
+                    keys.retain(|&kept| kept != key);
+                }
+                map[&action].push(key);
+            }
+        }
+        Ok(Self(map))
+    }
+
+    pub fn keys(&self, action: Action) -> &[Key] {
+        self.0.get(&action).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn is(&self, key: Key, action: Action) -> bool {
+        self.keys(action).contains(&key)
+    }
+
+    pub fn action(&self, key: Key) -> Option<Action> {
+        Action::iter().find(|&action| !action.is_for_boxes() && self.is(key, action))
+    }
+
+    /// The key to show for an action. For `Focus` it is the range.
+    pub fn label(&self, action: Action) -> Option<String> {
+        match self.keys(action) {
+            [first, .., last] if action == Action::Focus => Some(format!("{first}-{last}")),
+            keys => keys.first().map(Key::to_string),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_default_key_parses_and_has_one_use() {
+        let keymap = Keymap::new(&IndexMap::new()).unwrap();
+        for action in Action::iter() {
+            assert_eq!(keymap.keys(action).len(), action.get_message().unwrap().split(' ').count(), "{action:?}");
+            assert!(
+                action.is_for_boxes() || keymap.keys(action).iter().all(|&key| keymap.action(key) == Some(action)),
+                "{action:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_chosen_key_displaces_its_default_use() {
+        let keymap = Keymap::new(&[(Action::Steer, KeyNames::One("e".into()))].into()).unwrap();
+        assert_eq!(keymap.action(KeyEvent::from(KeyCode::Char('e')).into()), Some(Action::Steer));
+        assert_eq!(keymap.action(KeyEvent::from(KeyCode::Char('s')).into()), None);
+        assert_eq!(keymap.label(Action::Edit).as_deref(), Some("i"));
+    }
+}

@@ -1,0 +1,78 @@
+//! Every attempt is admitted here first, so no path can spend past the limits.
+
+use super::{Ask, Run};
+use crate::model::{Budget, Choice, Error, ErrorKind, Event, Gate, Result, RunState, Turn, format};
+
+/// A limit that has been reached.
+struct Reached {
+    what: String,
+    flag: &'static str,
+    /// The budget with that limit doubled, and the words for it.
+    raised: (Budget, String),
+}
+
+impl Run {
+    /// Journals the start of an attempt, or says that it may not be made.
+    pub(super) async fn admit(&self, step: &str, ask: &Ask) -> Result<bool> {
+        let _one_at_a_time = self.admission.lock().await;
+        let limit_reached = || reached(&self.state());
+        while let Some(reached) = limit_reached() {
+            if self.budget_refused.get() || self.state().stop_pending {
+                return Ok(false);
+            }
+            if !self.state().attended {
+                let hint =
+                    format!("`magui resume {} {} N` carries on with a higher limit", self.spec().id, reached.flag);
+                return Err(Error::new(ErrorKind::OutOfBudget, format!("out of budget: {}", reached.what)).hint(hint));
+            }
+            self.ask_for_more(reached).await;
+        }
+        self.check(self.journal.keep_prompt(self.next_seq(), step, &ask.seat, &ask.prompt));
+        if let Some(fault) = self.fault.borrow().clone() {
+            return Err(fault);
+        }
+        self.record(Event::CallStarted { step: step.to_owned(), seat: ask.seat.clone() });
+        Ok(true)
+    }
+
+    async fn ask_for_more(&self, Reached { what, raised: (budget, more), .. }: Reached) {
+        let open = self.state().gates.iter().find(|gate| gate.key.starts_with("budget/")).map(|gate| gate.key.clone());
+        let key = open.unwrap_or_else(|| format!("budget/{}", self.next_seq()));
+        let gate = Gate::new(key, format!("Out of budget: {what}."), Choice::Finish);
+        match self.gate(gate.offer(Choice::Allow, more).offer(Choice::Refuse, "stop here")).await.choice {
+            Choice::Allow => self.record(Event::Terms { attended: true, budget }),
+            Choice::Refuse => {
+                self.budget_refused.set(true);
+                self.record(Event::StopRequested);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn warn_if_cost_is_unseen(&self, turn: &Turn) {
+        if self.state().budget.cost_usd.is_some() && turn.failure.is_none() && turn.usage.cost_usd.is_none() {
+            let why = if turn.usage.tokens.is_some() {
+                "it reports only tokens, so give it a `price`"
+            } else {
+                "it reports no usage"
+            };
+            self.warn(format!("--max-cost cannot see what {} costs: {why}.", turn.agent));
+        }
+    }
+}
+
+fn reached(state: &RunState) -> Option<Reached> {
+    let budget = state.budget;
+    if let Some(limit) = budget.calls.filter(|&limit| state.calls >= limit) {
+        let what = format!("{} made, and the limit is {limit}", format::plural(state.calls as usize, "call"));
+        let more = limit.max(1);
+        let raised = (Budget { calls: Some(state.calls + more), ..budget }, format!("allow {more} more"));
+        return Some(Reached { what, flag: "--max-calls", raised });
+    }
+    let spent = state.usage.cost_usd.unwrap_or(0.0);
+    let limit = budget.cost_usd.filter(|&limit| spent >= limit)?;
+    let what = format!("{} spent, and the limit is {}", format::dollars(spent), format::dollars(limit));
+    let more = limit.max(0.01);
+    let raised = (Budget { cost_usd: Some(spent + more), ..budget }, format!("allow {} more", format::dollars(more)));
+    Some(Reached { what, flag: "--max-cost", raised })
+}

@@ -1,0 +1,55 @@
+//! What a person's commands do to a run.
+
+use super::Run;
+use super::step::Nudge;
+use crate::model::{Choice, Command, Decision, Event, Steer};
+
+impl Run {
+    /// A command that no longer applies, because another viewer was quicker, does nothing.
+    pub fn obey(&self, command: Command) {
+        if !self.state().is_live() {
+            return;
+        }
+        match command {
+            Command::Decide { gate, decision } => self.decide(gate, decision),
+            Command::Steer(steer) => self.steer(steer),
+            Command::Stop if !self.state().stop_pending => self.record(Event::StopRequested),
+            Command::GoOn => _ = self.nudges.send(Nudge::GoOn),
+            Command::Retry { seat } => self.retry(seat),
+            Command::HandOver { seat, agent } => {
+                if let Some(agent) = self.spec().agent(&agent).filter(|_| self.state().seats.contains_key(&seat)) {
+                    self.record_seat(&seat, agent, None);
+                    self.retry(seat);
+                }
+            }
+            Command::Adopt { attended, budget } => {
+                let budget = budget.or(self.state().budget);
+                self.record(Event::Terms { attended, budget });
+            }
+            // The host ends the workflow itself.
+            Command::Stop | Command::Interrupt => {}
+        }
+    }
+
+    fn decide(&self, key: String, decision: Decision) {
+        let offered = self.state().gates.iter().any(|gate| gate.key == key && gate.label(decision.choice).is_some());
+        if offered {
+            self.record(Event::GateClosed { gate: key, decision });
+        }
+    }
+
+    fn steer(&self, steer: Steer) {
+        self.record(Event::Steered(steer));
+        let gate = self.state().gates.iter().find(|gate| gate.steerable).map(|gate| gate.key.clone());
+        if let Some(gate) = gate {
+            self.decide(gate, Choice::Continue.into());
+        }
+    }
+
+    fn retry(&self, seat: String) {
+        if self.state().seats.get(&seat).is_some_and(|state| state.parked.is_some()) {
+            self.record(Event::Unparked { seat: seat.clone() });
+        }
+        let _ = self.nudges.send(Nudge::Retry(seat));
+    }
+}

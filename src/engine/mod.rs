@@ -1,0 +1,155 @@
+//! The `Run` that a workflow acts through. Everything it does is journalled under a key, so that running the
+//! workflow again from the top replays what is finished and pays only for the rest.
+
+mod budget;
+mod call;
+mod control;
+mod seats;
+mod step;
+
+use std::cell::{Cell, Ref, RefCell};
+use std::collections::HashMap;
+use std::path::Path;
+use std::rc::Rc;
+
+use jiff::Timestamp;
+use tokio::sync::{Mutex, broadcast, watch};
+
+pub use step::{Ask, Closed};
+
+use crate::board::Board;
+use crate::journal::{Journal, RunFolder};
+use crate::model::{Choice, Decision, Error, Event, Gate, Note, Record, RunSpec, RunState, Steer};
+use crate::term::Processes;
+
+/// Each agent's own variables, by its id.
+pub type AgentEnv = HashMap<String, Vec<(String, String)>>;
+
+pub struct Run {
+    pub board: Rc<Board>,
+    folder: RunFolder,
+    journal: Journal,
+    /// Set once the journal cannot be written. Nothing more is paid for after that.
+    fault: watch::Sender<Option<Error>>,
+    env: AgentEnv,
+    processes: Processes,
+    chairs: RefCell<HashMap<String, Rc<seats::Chair>>>,
+    nudges: broadcast::Sender<step::Nudge>,
+    /// Held while the user is asked about the budget.
+    admission: Mutex<()>,
+    budget_refused: Cell<bool>,
+}
+
+impl Run {
+    pub fn new(board: Rc<Board>, folder: RunFolder, journal: Journal, env: AgentEnv) -> Self {
+        let (fault, processes, chairs, admission, budget_refused) = Default::default();
+        Self {
+            board,
+            folder,
+            journal,
+            fault,
+            env,
+            processes,
+            chairs,
+            nudges: broadcast::Sender::new(256),
+            admission,
+            budget_refused,
+        }
+    }
+
+    pub fn spec(&self) -> &RunSpec {
+        &self.board.spec
+    }
+
+    pub fn state(&self) -> Ref<'_, RunState> {
+        self.board.state()
+    }
+
+    /// The run's private folder.
+    pub fn folder(&self) -> &Path {
+        &self.folder.0
+    }
+
+    pub fn record(&self, event: Event) {
+        let record = Record { seq: self.next_seq(), at: Timestamp::now(), event };
+        if self.fault.borrow().is_none() {
+            self.check(self.journal.append(&record));
+        }
+        self.board.apply(record);
+    }
+
+    pub async fn sync(&self) {
+        self.check(self.journal.sync().await);
+    }
+
+    pub async fn fault(&self) -> Error {
+        let fault = self.fault.subscribe().wait_for(Option::is_some).await.ok().and_then(|fault| fault.clone());
+        fault.expect("the run holds the sender")
+    }
+
+    /// Tells those watching something, once for each key.
+    pub fn note(&self, key: impl Into<String>, note: Note) {
+        let key = key.into();
+        if !self.state().noted.contains(&key) {
+            self.record(Event::Noted { key, note });
+        }
+    }
+
+    pub fn say(&self, key: impl Into<String>, title: impl Into<String>, markdown: impl Into<String>) {
+        self.note(key, Note::Say { title: title.into(), markdown: markdown.into() });
+    }
+
+    pub fn warn(&self, warning: String) {
+        self.note(format!("warning/{warning}"), Note::Warning(warning));
+    }
+
+    pub fn phase(&self, name: &str, upcoming: &[&str]) {
+        let upcoming = upcoming.iter().map(|&name| name.to_owned()).collect();
+        self.note(format!("phase/{name}"), Note::Phase { name: name.to_owned(), upcoming });
+    }
+
+    /// Takes the steering that has come since it was last taken.
+    pub fn steering(&self, key: &str) -> Vec<Steer> {
+        if !self.state().steering_taken.contains_key(key) {
+            self.record(Event::SteeringTaken { key: key.to_owned() });
+        }
+        self.state().steering_taken[key].clone()
+    }
+
+    /// Waits for a person's decision. An unattended run takes the gate's own.
+    pub async fn gate(&self, gate: Gate) -> Decision {
+        let decided = |state: &RunState| state.decisions.get(&gate.key).cloned();
+        let forced = |state: &RunState| match (state.stop_pending, state.attended) {
+            (true, _) if gate.label(Choice::Stop).is_some() => Some(Decision::from(Choice::Stop)),
+            (true, _) | (false, false) => Some(gate.unattended.into()),
+            (false, true) => None,
+        };
+        let settled = |state: &RunState| decided(state).or_else(|| forced(state));
+        if settled(&self.state()).is_none() && !self.state().gates.iter().any(|open| open.key == gate.key) {
+            self.record(Event::GateOpened(gate.clone()));
+        }
+        let decision = self.board.until(settled).await;
+        if decided(&self.state()).is_none() {
+            self.record(Event::GateClosed { gate: gate.key.clone(), decision: decision.clone() });
+        }
+        decision
+    }
+
+    /// Returns once every agent's process is gone.
+    pub async fn dismiss_agents(&self) {
+        self.chairs.take();
+        self.processes.all_ended().await;
+    }
+
+    fn next_seq(&self) -> usize {
+        self.board.records().len()
+    }
+
+    fn check(&self, written: std::io::Result<()>) {
+        if let Err(cause) = written {
+            let error = Error::failed(format!("cannot write to {}: {cause}", self.folder().display()));
+            self.fault
+                .send_replace(Some(error.hint(format!("make room there, then run `magui resume {}`", self.spec().id))));
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! A step: calls that run at once, which a person can nudge until it closes.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+
+use super::Run;
+use super::call::Cancel;
+use crate::agent::Exchange;
+use crate::model::{Error, Event, Result, Step, Turn};
+
+pub struct Ask {
+    pub seat: String,
+    pub prompt: Rc<str>,
+}
+
+impl Ask {
+    pub fn new(seat: &str, prompt: String) -> Self {
+        Self { seat: seat.to_owned(), prompt: prompt.into() }
+    }
+}
+
+/// How a step ended.
+pub struct Closed {
+    /// Each seat's last turn, in the order asked. A seat that was never called has none.
+    pub turns: Vec<Turn>,
+    /// The user stopped the run during this step.
+    pub stopped: bool,
+}
+
+impl Closed {
+    pub fn answer(&self) -> Option<&str> {
+        self.turns.iter().find_map(Turn::answer)
+    }
+}
+
+#[derive(Clone)]
+pub(super) enum Nudge {
+    GoOn,
+    Retry(String),
+}
+
+impl Run {
+    /// Asks all the seats at once. It fails only if none answers, and then stays open for a resume.
+    pub async fn ask_all(&self, key: &str, title: &str, asks: Vec<Ask>) -> Result<Closed> {
+        self.step(key, title, &asks, false).await
+    }
+
+    /// Asks one seat for something that the workflow can do without.
+    pub async fn consult(&self, key: &str, title: &str, ask: Ask) -> Result<Closed> {
+        self.step(key, title, &[ask], true).await
+    }
+
+    async fn step(&self, key: &str, title: &str, asks: &[Ask], optional: bool) -> Result<Closed> {
+        if !self.state().steps.contains_key(key) {
+            let seats = asks.iter().map(|ask| ask.seat.clone()).collect();
+            self.record(Event::StepOpened(Step { key: key.to_owned(), title: title.to_owned(), seats, optional }));
+        }
+        if !self.state().steps[key].closed {
+            self.work_through(key, asks).await?;
+            let stopped = self.state().stop_pending;
+            if !stopped && !self.state().steps[key].can_close() {
+                return Err(self.nobody_answered(key));
+            }
+            self.record(Event::StepClosed { step: key.to_owned(), stopped });
+            self.sync().await;
+        }
+
+        let state = self.state();
+        let step = &state.steps[key];
+        let last_turn = |ask: &Ask| step.calls.get(&ask.seat)?.last.as_ref();
+        for (ask, answer) in asks.iter().filter_map(|ask| Some((ask, last_turn(ask)?.answer()?))) {
+            self.chair(&ask.seat)
+                .history
+                .borrow_mut()
+                .push(Exchange { prompt: Rc::clone(&ask.prompt), answer: answer.into() });
+        }
+        Ok(Closed { turns: asks.iter().filter_map(last_turn).cloned().collect(), stopped: step.stopped })
+    }
+
+    async fn work_through(&self, key: &str, asks: &[Ask]) -> Result<()> {
+        let answered = |ask: &Ask| self.state().steps[key].answered(&ask.seat);
+        let mut nudges = self.nudges.subscribe();
+        let mut due: HashSet<usize> = (0..asks.len()).collect();
+        let mut running = FuturesUnordered::new();
+        let mut cancels: HashMap<usize, Cancel> = HashMap::new();
+        let mut stopping = self.state().stop_pending;
+        let mut result = Ok(());
+        loop {
+            for (index, ask) in asks.iter().enumerate() {
+                if !cancels.contains_key(&index) && due.remove(&index) && !stopping && !answered(ask) {
+                    let cancel = cancels.entry(index).or_default().clone();
+                    running.push(async move { (index, self.call(key, ask, &cancel).await) });
+                }
+            }
+            if running.is_empty() {
+                return result;
+            }
+            tokio::select! {
+                Some((index, called)) = running.next() => {
+                    cancels.remove(&index);
+                    // Out of budget: those in flight are paid for already, so they may finish.
+                    result = result.and(called);
+                }
+                () = self.board.until(|state| state.stop_pending.then_some(())), if !stopping => {
+                    stopping = true;
+                    cancels.values().for_each(|cancel| cancel.because("stopped by the user"));
+                }
+                Ok(nudge) = nudges.recv() => match nudge {
+                    Nudge::GoOn if self.state().steps[key].can_close() => {
+                        due.clear();
+                        cancels.values().for_each(|cancel| cancel.because("the run went on without this answer"));
+                    }
+                    Nudge::GoOn => {}
+                    Nudge::Retry(seat) => {
+                        if let Some(index) = asks.iter().position(|ask| ask.seat == seat) {
+                            due.insert(index);
+                            cancels.get(&index).inspect(|cancel| cancel.because("cancelled, to try again"));
+                        }
+                    }
+                },
+            }
+        }
+    }
+
+    fn nobody_answered(&self, key: &str) -> Error {
+        let state = self.state();
+        let step = &state.steps[key];
+        let mut reasons: Vec<String> = Vec::new();
+        for (seat, call) in &step.calls {
+            let failure = call.last.as_ref().and_then(|turn| turn.failure.as_ref());
+            let reason = failure.map(|failure| format!("\n  {}: {failure}", state.seats[seat].seat.name));
+            reasons.extend(reason.filter(|reason| !reasons.contains(reason)));
+        }
+        let message = format!("no agent answered in {key}:{}", reasons.concat());
+        Error::failed(message)
+            .hint(format!("once that is mended, `magui resume {}` carries on from here", self.spec().id))
+    }
+}

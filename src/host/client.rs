@@ -1,0 +1,56 @@
+use std::fs::{self, File};
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::process::Stdio;
+
+use tokio::net::UnixStream;
+
+use super::wire::GREETING;
+use super::{ClientLink, Launch, Role, ToHost};
+use crate::journal::RunFolder;
+use crate::model::{Context, Result};
+
+/// The hidden subcommand that runs a host.
+pub const SUBCOMMAND: &str = "host";
+
+/// Joins the run's host, if it has one.
+pub async fn join(folder: &RunFolder, role: Role) -> Option<ClientLink> {
+    greet(connect(folder).await?, role, None).await.ok()
+}
+
+/// Has the run go on under the launch's terms, with the host that it has or with a new one.
+pub async fn start_or_join(magui: &Path, folder: &RunFolder, role: Role, launch: Launch) -> Result<ClientLink> {
+    let stream = match connect(folder).await {
+        Some(stream) => stream,
+        None => spawn(magui, folder).cannot("start the run's host")?,
+    };
+    greet(stream, role, Some(launch)).await.cannot("reach the run's host")
+}
+
+async fn connect(folder: &RunFolder) -> Option<UnixStream> {
+    UnixStream::connect(fs::read_link(folder.socket_link()).ok()?).await.ok()
+}
+
+/// The host's stdin is its first connection, so there is nothing to wait for.
+fn spawn(magui: &Path, folder: &RunFolder) -> std::io::Result<UnixStream> {
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    let log = File::options().create(true).append(true).open(folder.log_file())?;
+    let mut command = tokio::process::Command::new(magui);
+    command
+        .arg(SUBCOMMAND)
+        .arg(&folder.0)
+        .current_dir("/")
+        .stdin(OwnedFd::from(theirs))
+        .stdout(Stdio::null())
+        .stderr(log)
+        .spawn()?;
+    ours.set_nonblocking(true)?;
+    UnixStream::from_std(ours)
+}
+
+async fn greet(stream: UnixStream, role: Role, launch: Option<Launch>) -> std::io::Result<ClientLink> {
+    let mut link = ClientLink::new(stream);
+    link.queue(&ToHost::Greeting(GREETING.to_owned())).await?;
+    link.send(&ToHost::Hello { role, launch }).await?;
+    Ok(link)
+}

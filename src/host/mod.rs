@@ -1,0 +1,10 @@
+//! One process per run. It owns the agents and the journal; every front end is only a client of it.
+
+mod client;
+mod keeper;
+mod server;
+mod wire;
+
+pub use client::{SUBCOMMAND, join, start_or_join};
+pub use server::{Control, main};
+pub use wire::{ClientLink, HostLink, Launch, Role, ToClient, ToHost};

@@ -1,0 +1,252 @@
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::LocalBoxFuture;
+use tempfile::TempDir;
+use tokio::net::{UnixListener, UnixStream};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{Notify, watch};
+use tokio::task::{LocalSet, spawn_local};
+
+use super::wire::GREETING;
+use super::{HostLink, Launch, Role, ToClient, ToHost, keeper};
+use crate::agent::RUN_VARIABLE;
+use crate::board::Board;
+use crate::engine::Run;
+use crate::journal::{Journal, RunFolder};
+use crate::model::{Command, Context, Error, Event, Pause, Result, RunState};
+use crate::term::reap;
+use crate::workflow;
+
+/// Onlookers hold the lock for an instant, and a dying host for a little longer.
+const LOCK_PATIENCE: Duration = Duration::from_secs(3);
+
+/// Passes a command to the run.
+pub type Control = Rc<dyn Fn(Command)>;
+/// Serves one terminal until its user leaves.
+pub type ServeViewer = fn(HostLink, Rc<Board>, Control, serde_json::Value) -> LocalBoxFuture<'static, ()>;
+
+struct Host {
+    run: Run,
+    serve_viewer: ServeViewer,
+    interrupt: Notify,
+    clients: watch::Sender<usize>,
+}
+
+/// The whole life of a host process, whose stdin is its first client.
+pub fn main(folder: &RunFolder, serve_viewer: ServeViewer) -> Result<()> {
+    let _ = rustix::process::setsid();
+    let mark = format!("{RUN_VARIABLE}={}", folder.0.file_name().unwrap_or_default().display());
+    let lock = take_lock(folder);
+    keeper::fork_host(&mark).cannot("start the host")?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the host")?;
+    LocalSet::new().block_on(&runtime, async {
+        let mut link = first_link().cannot("reach the first client")?;
+        let Some((role, Some(launch))) = greet(&mut link).await else { return Ok(()) };
+        match lock
+            .and_then(|lock| Ok((lock, open(folder, &launch, &mark)?, listen(folder).cannot("open the run's socket")?)))
+        {
+            Ok((lock, run, socket)) => {
+                let host =
+                    Rc::new(Host { run, serve_viewer, interrupt: Notify::new(), clients: watch::Sender::new(0) });
+                let idle = Duration::from_secs_f64(launch.idle_seconds);
+                host.adopt(launch);
+                host.welcome(link, role);
+                host.see_through(folder, lock, socket, idle).await.cannot("host the run")
+            }
+            Err(error) => link.send(&ToClient::Refused(error)).await.cannot("reach the first client"),
+        }
+    })
+}
+
+fn take_lock(folder: &RunFolder) -> Result<File> {
+    let (lock, since) = (folder.lock_file().cannot("lock the run")?, Instant::now());
+    while lock.try_lock().is_err() {
+        if since.elapsed() > LOCK_PATIENCE {
+            return Err(Error::failed("the run already has a host").hint("`magui attach` shows it"));
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    Ok(lock)
+}
+
+fn first_link() -> io::Result<HostLink> {
+    let stream = std::os::unix::net::UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    stream.set_nonblocking(true)?;
+    Ok(HostLink::new(UnixStream::from_std(stream)?))
+}
+
+async fn greet(link: &mut HostLink) -> Option<(Role, Option<Launch>)> {
+    let ToHost::Greeting(greeting) = link.receive().await? else { return None };
+    if greeting != GREETING {
+        let error = Error::failed(format!("this run is hosted by `{GREETING}`, and this is `{greeting}`"));
+        let hint = "end its `magui host` process, then `magui resume` carries on with this version";
+        let _ = link.send(&ToClient::Refused(error.hint(hint))).await;
+        return None;
+    }
+    let ToHost::Hello { role, launch } = link.receive().await? else { return None };
+    Some((role, launch))
+}
+
+fn open(folder: &RunFolder, launch: &Launch, mark: &str) -> Result<Run> {
+    let stored = folder.read()?;
+    let crashed = !stored.records.is_empty() && RunState::from_records(&stored.records).is_live();
+    if crashed {
+        reap::end_marked(mark);
+    }
+    let journal = Journal::open(folder, stored.whole_bytes).cannot(format_args!("write to {}", folder.0.display()))?;
+    let run = Run::new(Rc::new(Board::new(stored.spec, stored.records)), folder.clone(), journal, launch.env.clone());
+    run.record(Event::Started);
+    Ok(run)
+}
+
+/// A socket's path holds about 100 bytes, so it lives in a short private folder that the run links to.
+fn listen(folder: &RunFolder) -> io::Result<(UnixListener, TempDir)> {
+    let link = folder.socket_link();
+    if let Ok(stale) = fs::read_link(&link) {
+        let _ = fs::remove_file(&stale).map(|()| stale.parent().map(fs::remove_dir));
+        fs::remove_file(&link)?;
+    }
+    let mut private = tempfile::Builder::new();
+    private.prefix("magui-").permissions(fs::Permissions::from_mode(0o700));
+    let dir = private.tempdir_in("/tmp").or_else(|_| private.tempdir())?;
+    let path = dir.path().join("socket");
+    let listener = UnixListener::bind(&path)?;
+    symlink(&path, link)?;
+    Ok((listener, dir))
+}
+
+impl Host {
+    async fn see_through(
+        self: &Rc<Self>,
+        folder: &RunFolder,
+        lock: File,
+        socket: (UnixListener, TempDir),
+        idle: Duration,
+    ) -> io::Result<()> {
+        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let accepting = spawn_local(Rc::clone(self).accept(socket.0));
+        let mut signalled = false;
+        let last = tokio::select! {
+            biased;
+            fault = self.run.fault() => Event::Finished(fault.into()),
+            () = self.interrupt.notified() => Event::Paused(Pause::Interrupted),
+            _ = async { tokio::select! { got = terminate.recv() => got, got = interrupt.recv() => got } } => {
+                signalled = true;
+                Event::Paused(Pause::Interrupted)
+            }
+            outcome = workflow::perform(&self.run) => Event::Finished(outcome.unwrap_or_else(Into::into)),
+            () = self.left_alone_for(idle) => Event::Paused(Pause::Idle),
+        };
+        self.run.dismiss_agents().await;
+
+        // No await until the lock is free: a client that hears of the end can resume at once.
+        self.run.record(last);
+        accepting.abort();
+        let _ = fs::remove_file(folder.socket_link());
+        drop(socket.1);
+        lock.unlock()?;
+
+        self.run.sync().await;
+        let mut clients = self.clients.subscribe();
+        tokio::select! {
+            _ = clients.wait_for(|&count| count == 0) => {}
+            _ = terminate.recv() => {}
+            () = tokio::time::sleep(Duration::from_millis(200)), if signalled => {}
+        }
+        Ok(())
+    }
+
+    async fn accept(self: Rc<Self>, listener: UnixListener) {
+        while let Ok((stream, _)) = listener.accept().await {
+            let host = Rc::clone(&self);
+            spawn_local(async move {
+                let mut link = HostLink::new(stream);
+                if let Some((role, launch)) = greet(&mut link).await {
+                    launch.into_iter().for_each(|launch| host.adopt(launch));
+                    host.welcome(link, role);
+                }
+            });
+        }
+    }
+
+    fn adopt(&self, launch: Launch) {
+        if launch.stop {
+            self.run.obey(Command::Stop);
+        }
+        self.run.obey(Command::Adopt { attended: launch.attended, budget: launch.budget });
+        if self.run.state().is_live() {
+            launch.warnings.into_iter().for_each(|warning| self.run.warn(warning));
+        }
+    }
+
+    fn obey(&self, command: Command) {
+        if command == Command::Interrupt { self.interrupt.notify_one() } else { self.run.obey(command) }
+    }
+
+    fn welcome(self: &Rc<Self>, link: HostLink, role: Role) {
+        self.clients.send_modify(|count| *count += 1);
+        let host = Rc::clone(self);
+        let serving = match role {
+            Role::Follower { owner } => spawn_local(async move {
+                if host.follow(link).await.is_none() && owner {
+                    host.obey(Command::Interrupt);
+                }
+            }),
+            Role::Viewer(settings) => {
+                let board = Rc::clone(&self.run.board);
+                spawn_local((self.serve_viewer)(link, board, Rc::new(move |command| host.obey(command)), settings))
+            }
+        };
+        // In a task of its own, so that a fault in a view ends that view and nothing else.
+        let clients = self.clients.clone();
+        spawn_local(async move {
+            let _ = serving.await;
+            clients.send_modify(|count| *count -= 1);
+        });
+    }
+
+    /// Sends every record. `None` if the client went away first.
+    async fn follow(&self, mut link: HostLink) -> Option<()> {
+        let board = &self.run.board;
+        let (mut changes, mut sent) = (board.watch_records(), 0);
+        let record = |index: usize| board.records().get(index).cloned();
+        loop {
+            while let Some(record) = record(sent) {
+                link.queue(&ToClient::Record(record.into())).await.ok()?;
+                sent += 1;
+            }
+            if !board.state().is_live() {
+                return link.send(&ToClient::Bye).await.ok();
+            }
+            link.flush().await.ok()?;
+            tokio::select! {
+                _ = changes.changed() => {}
+                message = link.receive() => if let ToHost::Command(command) = message? { self.obey(command) },
+            }
+        }
+    }
+
+    /// Returns once the run has waited that long at a gate, with no client and no call in flight.
+    async fn left_alone_for(&self, idle: Duration) {
+        let (mut clients, mut records) = (self.clients.subscribe(), self.run.board.watch_records());
+        let only_waiting = || {
+            let state = self.run.state();
+            !state.gates.is_empty()
+                && state.open_steps().flat_map(|step| step.calls.values()).all(|call| call.running_since.is_none())
+        };
+        loop {
+            let alone = *clients.borrow_and_update() == 0 && only_waiting();
+            tokio::select! {
+                _ = clients.changed() => {}
+                _ = records.changed() => {}
+                () = tokio::time::sleep(idle), if alone => return,
+            }
+        }
+    }
+}

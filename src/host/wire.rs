@@ -1,0 +1,123 @@
+//! What a host and its clients say to each other, as length-prefixed frames on a Unix socket.
+
+use std::io;
+use std::marker::PhantomData;
+
+use bytes::{BufMut, Bytes, BytesMut};
+use futures_util::{SinkExt, StreamExt};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio::net::UnixStream;
+use tokio_util::codec::{Framed, LengthDelimitedCodec};
+
+use crate::engine::AgentEnv;
+use crate::model::{Budget, Command, Error, Record};
+
+/// A client's first frame. A host that outlived an upgrade then says so, and does not misread the rest.
+pub const GREETING: &str = concat!("magui ", env!("CARGO_PKG_VERSION"), " wire 1");
+const LONGEST_FRAME: usize = 256 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub enum ToHost {
+    Greeting(String),
+    /// With a launch, the client also wants the run to go on under these terms.
+    Hello {
+        role: Role,
+        launch: Option<Launch>,
+    },
+    Command(Command),
+    Input(crossterm::event::Event),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Role {
+    /// Gets every record. If an owner goes away, the run is interrupted.
+    Follower { owner: bool },
+    /// Gets frames for a terminal. Only the dashboard knows what its settings mean.
+    Viewer(serde_json::Value),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Launch {
+    pub attended: bool,
+    pub budget: Budget,
+    /// Stop at once, with a summary.
+    pub stop: bool,
+    /// How long to wait at a gate with nobody watching.
+    pub idle_seconds: f64,
+    pub env: AgentEnv,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum ToClient {
+    Record(Box<Record>),
+    Refused(Error),
+    /// The host has nothing more for this client.
+    Bye,
+    /// Bytes for the terminal.
+    #[serde(skip)]
+    Frame(Bytes),
+}
+
+/// Frames go as they are; everything else goes as JSON.
+pub trait Message: Serialize + DeserializeOwned {
+    fn as_raw(&self) -> Option<&Bytes> {
+        None
+    }
+
+    fn from_raw(_: Bytes) -> Option<Self> {
+        None
+    }
+}
+
+impl Message for ToHost {}
+
+impl Message for ToClient {
+    fn as_raw(&self) -> Option<&Bytes> {
+        if let Self::Frame(bytes) = self { Some(bytes) } else { None }
+    }
+
+    fn from_raw(bytes: Bytes) -> Option<Self> {
+        Some(Self::Frame(bytes))
+    }
+}
+
+const RAW: u8 = 0;
+
+pub struct Link<Out, In>(Framed<UnixStream, LengthDelimitedCodec>, PhantomData<(Out, In)>);
+pub type ClientLink = Link<ToHost, ToClient>;
+pub type HostLink = Link<ToClient, ToHost>;
+
+impl<Out: Message, In: Message> Link<Out, In> {
+    pub fn new(stream: UnixStream) -> Self {
+        Self(LengthDelimitedCodec::builder().max_frame_length(LONGEST_FRAME).new_framed(stream), PhantomData)
+    }
+
+    pub async fn send(&mut self, message: &Out) -> io::Result<()> {
+        self.queue(message).await?;
+        self.flush().await
+    }
+
+    pub async fn queue(&mut self, message: &Out) -> io::Result<()> {
+        let mut frame = BytesMut::new();
+        match message.as_raw() {
+            Some(bytes) => {
+                frame.put_u8(RAW);
+                frame.put_slice(bytes);
+            }
+            None => serde_json::to_writer((&mut frame).writer(), message)?,
+        }
+        self.0.feed(frame.freeze()).await
+    }
+
+    pub async fn flush(&mut self) -> io::Result<()> {
+        SinkExt::<Bytes>::flush(&mut self.0).await
+    }
+
+    /// `None` once the other side is gone, or makes no sense.
+    pub async fn receive(&mut self) -> Option<In> {
+        let frame = self.0.next().await?.ok()?.freeze();
+        if frame.first() == Some(&RAW) { In::from_raw(frame.slice(1..)) } else { serde_json::from_slice(&frame).ok() }
+    }
+}

@@ -1,0 +1,126 @@
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::ErrorKind::NotFound;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::model::{Context, Error, FORMAT, Record, Result, RunSpec, RunState};
+
+/// The folder that holds every run.
+#[derive(Clone)]
+pub struct Runs(PathBuf);
+
+impl Runs {
+    pub fn in_state_dir(state: &Path) -> Self {
+        Self(state.join("runs"))
+    }
+
+    pub fn folder(&self, id: &str) -> RunFolder {
+        RunFolder(self.0.join(id))
+    }
+
+    pub fn create(&self, spec: &RunSpec) -> Result<RunFolder> {
+        let folder = self.folder(&spec.id);
+        let json = serde_json::to_vec_pretty(spec).cannot("store the run")?;
+        let created = DirBuilder::new().recursive(true).mode(0o700).create(folder.prompts());
+        created
+            .and_then(|()| fs::write(folder.spec_file(), json))
+            .cannot(format_args!("keep the run in {}", self.0.display()))
+            .map_err(|error| error.hint("make room there, or set XDG_STATE_HOME to a folder that you can write to"))?;
+        Ok(folder)
+    }
+
+    pub fn ids(&self) -> Result<Vec<String>> {
+        let entries = match fs::read_dir(&self.0) {
+            Err(error) if error.kind() == NotFound => return Ok(vec![]),
+            entries => entries.cannot(format_args!("list {}", self.0.display()))?,
+        };
+        Ok(entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect())
+    }
+}
+
+#[derive(Clone)]
+pub struct RunFolder(pub PathBuf);
+
+/// A run as it stands on disk.
+pub struct StoredRun {
+    pub spec: RunSpec,
+    pub records: Vec<Record>,
+    /// The length of the journal without a torn last line.
+    pub whole_bytes: u64,
+}
+
+impl RunFolder {
+    pub fn spec_file(&self) -> PathBuf {
+        self.0.join("spec.json")
+    }
+
+    pub fn journal_file(&self) -> PathBuf {
+        self.0.join("events.jsonl")
+    }
+
+    pub fn prompts(&self) -> PathBuf {
+        self.0.join("prompts")
+    }
+
+    pub fn log_file(&self) -> PathBuf {
+        self.0.join("host.log")
+    }
+
+    /// A link to the host's socket, whose own path has to be short.
+    pub fn socket_link(&self) -> PathBuf {
+        self.0.join("socket")
+    }
+
+    pub fn lock_file(&self) -> std::io::Result<File> {
+        File::options().create(true).append(true).open(self.0.join("lock"))
+    }
+
+    /// A held lock proves that a host lives; a process id would not.
+    pub fn has_host(&self) -> bool {
+        File::open(self.0.join("lock"))
+            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    pub fn spec(&self) -> Result<RunSpec> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let path = self.spec_file();
+        let reading = format!("read {}", path.display());
+        let json = fs::read(&path).cannot(&reading)?;
+        let Versioned { format } = serde_json::from_slice(&json).cannot(&reading)?;
+        if format > FORMAT {
+            let message = format!("{} is in format {format}, and this magui reads up to {FORMAT}", self.0.display());
+            return Err(Error::failed(message).hint("upgrade magui"));
+        }
+        serde_json::from_slice(&json).cannot(&reading)
+    }
+
+    pub fn read(&self) -> Result<StoredRun> {
+        let spec = self.spec()?;
+        let path = self.journal_file();
+        let bytes = match fs::read(&path) {
+            Err(error) if error.kind() == NotFound => vec![],
+            bytes => bytes.cannot(format_args!("read {}", path.display()))?,
+        };
+        let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
+        let records = serde_json::Deserializer::from_slice(&bytes[..whole]).into_iter().collect::<Result<_, _>>();
+        let records = records.cannot(format_args!("read {}", path.display()))?;
+        Ok(StoredRun { spec, records, whole_bytes: whole as u64 })
+    }
+
+    /// The run as an onlooker should see it: one that lost its host is interrupted.
+    pub fn inspect(&self) -> Result<(StoredRun, RunState)> {
+        // Asked on both sides of the read, since a host may start or finish meanwhile.
+        let had_host = self.has_host();
+        let stored = self.read()?;
+        let mut state = RunState::from_records(&stored.records);
+        if !had_host && !self.has_host() {
+            state.abandon();
+        }
+        Ok((stored, state))
+    }
+}

@@ -1,0 +1,7 @@
+//! A run's folder: its spec, its journal of events, and its lock.
+
+mod folder;
+mod writer;
+
+pub use folder::{RunFolder, Runs, StoredRun};
+pub use writer::Journal;

@@ -1,0 +1,30 @@
+//! magui runs AI coding agents side by side, with a moderator.
+//!
+//! A module imports only from the layers below it. `docs/architecture.md` has the reasons.
+//!
+//! | Layer | Job |
+//! |---|---|
+//! | `cli` | Arguments, wiring and exit codes; the only reader of argv and the environment |
+//! | `tui`, `print` | Front ends: they show a run and pass on commands |
+//! | `host` | One process per run: its socket, wire format and client |
+//! | `workflow` | The round table and its prompts |
+//! | `engine` | The `Run` that a workflow acts through: steps, replay, retries, budget, gates |
+//! | `agent`, `board`, `store` | Driving agent CLIs; what a run has to show; what spans runs |
+//! | `config`, `journal`, `term` | Settings; a run's folder; PTYs, processes and screens |
+//! | `model` | Plain data and its rules, with no I/O |
+
+mod agent;
+mod board;
+mod cli;
+mod config;
+mod engine;
+mod host;
+mod journal;
+mod model;
+mod print;
+mod store;
+mod term;
+mod tui;
+mod workflow;
+
+pub use cli::main;

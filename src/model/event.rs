@@ -1,0 +1,168 @@
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Budget, Decision, Error, ErrorKind, Gate, Steer, Turn};
+
+/// One line of a journal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub seq: usize,
+    pub at: Timestamp,
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// A host took the run, for the first time or again.
+    Started,
+    Terms {
+        attended: bool,
+        budget: Budget,
+    },
+    /// A seat was made, or handed to another agent.
+    Seated(Seat),
+    Parked {
+        seat: String,
+        reason: String,
+    },
+    Unparked {
+        seat: String,
+    },
+    StepOpened(Step),
+    CallStarted {
+        step: String,
+        seat: String,
+    },
+    CallEnded(Turn),
+    StepClosed {
+        step: String,
+        stopped: bool,
+    },
+    GateOpened(Gate),
+    GateClosed {
+        gate: String,
+        decision: Decision,
+    },
+    Steered(Steer),
+    /// The workflow took all the steering that was waiting.
+    SteeringTaken {
+        key: String,
+    },
+    StopRequested,
+    Noted {
+        key: String,
+        note: Note,
+    },
+    Paused(Pause),
+    Finished(Outcome),
+}
+
+/// A place at the table: one conversation, held by one agent at a time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Seat {
+    pub id: String,
+    pub agent: String,
+    pub name: String,
+    /// magui cannot keep this agent from writing.
+    pub unconfined: bool,
+    /// The seat that this one drafts for. Such a seat has no pane of its own.
+    pub helps: Option<String>,
+}
+
+impl Seat {
+    pub const MODERATOR: &str = "@moderator";
+
+    pub fn is_moderator(&self) -> bool {
+        self.id == Self::MODERATOR
+    }
+
+    pub fn is_panelist(&self) -> bool {
+        !self.is_moderator() && self.helps.is_none()
+    }
+}
+
+/// Calls that run at once and close together.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub key: String,
+    pub title: String,
+    pub seats: Vec<String>,
+    /// The workflow can do without any answer.
+    pub optional: bool,
+}
+
+/// What a workflow tells the people watching.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Note {
+    /// The phase that begins now, and those known to follow it.
+    Phase {
+        name: String,
+        upcoming: Vec<String>,
+    },
+    Say {
+        title: String,
+        markdown: String,
+    },
+    Warning(String),
+    /// Each seat with its role.
+    Roles(Vec<(String, String)>),
+    Positions(Positions),
+    Transcript(PathBuf),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Positions {
+    pub round: u32,
+    pub held: Vec<Position>,
+    pub dissent: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Position {
+    pub seat: String,
+    pub position: String,
+    /// Why it differs from the round before.
+    pub moved_because: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pause {
+    Interrupted,
+    /// Left at a gate with nobody watching.
+    Idle,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    #[default]
+    Running,
+    Waiting,
+    Interrupted,
+    Done,
+    Failed,
+    Stopped,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub status: Status,
+    /// The result for people, as Markdown.
+    pub report: String,
+    /// The result for scripts.
+    pub result: serde_json::Value,
+    pub error: Option<Error>,
+}
+
+impl From<Error> for Outcome {
+    fn from(error: Error) -> Self {
+        let status = if error.kind == ErrorKind::OutOfBudget { Status::Stopped } else { Status::Failed };
+        Self { status, report: String::new(), result: serde_json::json!({}), error: Some(error) }
+    }
+}

@@ -1,0 +1,40 @@
+//! Figures as people read them.
+
+use super::Usage;
+
+pub fn duration(seconds: f64) -> String {
+    let whole = seconds as u64;
+    match whole {
+        0..60 => format!("{whole}s"),
+        60..3600 => format!("{}m{:02}s", whole / 60, whole % 60),
+        3600..86_400 => format!("{}h{:02}m", whole / 3600, whole % 3600 / 60),
+        _ => format!("{}d", whole / 86_400),
+    }
+}
+
+pub fn clock(seconds: f64) -> String {
+    let whole = seconds as u64;
+    format!("{:02}:{:02}", whole / 60, whole % 60)
+}
+
+pub fn count(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        1000..999_950 => format!("{:.1}k", number as f64 / 1e3),
+        _ => format!("{:.1}M", number as f64 / 1e6),
+    }
+}
+
+pub fn dollars(amount: f64) -> String {
+    if amount > 0.0 && amount < 0.01 { format!("${amount:.4}") } else { format!("${amount:.2}") }
+}
+
+/// The figures that are known, such as `["1.2k tok", "$0.02"]`.
+pub fn usage(usage: Usage) -> Vec<String> {
+    let tokens = usage.tokens.map(|tokens| format!("{} tok", count(tokens.total())));
+    tokens.into_iter().chain(usage.cost_usd.map(dollars)).collect()
+}
+
+pub fn plural(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,21 @@
+//! Plain data and its rules. Nothing here does I/O.
+
+mod cli;
+mod command;
+mod error;
+mod event;
+mod failure;
+pub mod format;
+mod spec;
+mod state;
+pub mod text;
+mod turn;
+
+pub use cli::Cli;
+pub use command::{Choice, Command, Decision, Gate, Steer};
+pub use error::{Context, Error, ErrorKind, Result};
+pub use event::{Event, Note, Outcome, Pause, Position, Positions, Record, Seat, Status, Step};
+pub use failure::{Cause, Failure};
+pub use spec::{Access, AgentSpec, Budget, Driver, FORMAT, Price, Retries, RunSpec};
+pub use state::{RunState, SeatState, StepState};
+pub use turn::{Activity, Tokens, Turn, TurnStatus, Usage};

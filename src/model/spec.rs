@@ -1,0 +1,168 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use serde::{Deserialize, Serialize};
+
+use super::{Cli, Tokens};
+
+/// The version of a run's folder. Raise it when an older build could misread one.
+pub const FORMAT: u32 = 1;
+
+/// Everything fixed when a run starts, so that a resume replays the same run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunSpec {
+    pub format: u32,
+    pub id: String,
+    pub workflow: String,
+    pub title: String,
+    pub params: serde_json::Value,
+    pub dir: PathBuf,
+    pub created: Timestamp,
+    pub local_time: DateTime,
+    pub seed: u64,
+    pub roster: Vec<AgentSpec>,
+    pub moderator: AgentSpec,
+    pub retries: Retries,
+    pub templates: BTreeMap<String, String>,
+    /// The `--config` file, from which a resume reads the agents' variables again.
+    pub config: Option<PathBuf>,
+    pub demo: bool,
+}
+
+impl RunSpec {
+    pub fn agents(&self) -> impl Iterator<Item = &AgentSpec> {
+        self.roster.iter().chain([&self.moderator])
+    }
+
+    pub fn agent(&self, id: &str) -> Option<&AgentSpec> {
+        self.agents().find(|agent| agent.id == id)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentSpec {
+    pub id: String,
+    /// The roster entry that it was made from.
+    pub entry: String,
+    pub name: String,
+    pub driver: Driver,
+    /// The program and its first arguments.
+    pub command: Vec<String>,
+    pub model: Option<String>,
+    /// Seconds for one turn.
+    pub timeout: f64,
+    /// Only the names: the values may be secrets, and are never stored.
+    pub env_names: Vec<String>,
+    pub price: Option<Price>,
+    /// How many copies answer alone before this agent merges their answers.
+    pub team: Option<u8>,
+}
+
+impl AgentSpec {
+    pub const DEFAULT_TIMEOUT: f64 = 600.0;
+
+    pub fn new(id: &str, name: &str, driver: Driver, command: Vec<String>) -> Self {
+        let (id, name, timeout) = (id.to_owned(), name.to_owned(), Self::DEFAULT_TIMEOUT);
+        Self {
+            entry: id.clone(),
+            id,
+            name,
+            driver,
+            command,
+            model: None,
+            timeout,
+            env_names: vec![],
+            price: None,
+            team: None,
+        }
+    }
+
+    /// What kind of program it is, for reports.
+    pub fn cli_name(&self) -> &'static str {
+        match self.driver {
+            Driver::Cli(cli) => cli.program(),
+            Driver::Acp => "acp",
+            Driver::Command => "command",
+            Driver::Demo => "demo",
+        }
+    }
+
+    pub fn cli(&self) -> Option<Cli> {
+        match self.driver {
+            Driver::Cli(cli) => Some(cli),
+            Driver::Acp | Driver::Command | Driver::Demo => None,
+        }
+    }
+}
+
+/// How magui talks to an agent's program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Driver {
+    Cli(Cli),
+    /// Any Agent Client Protocol server.
+    Acp,
+    /// Any program: a prompt in, the answer on stdout.
+    Command,
+    Demo,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    #[default]
+    ReadOnly,
+    /// May change files in its working folder.
+    Edit,
+}
+
+/// US dollars per million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+}
+
+impl Price {
+    pub fn of(self, tokens: Tokens) -> f64 {
+        (self.input * tokens.input as f64 + self.output * tokens.output as f64) / 1e6
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Retries {
+    pub count: u32,
+    /// Seconds before the first retry.
+    pub delay: f64,
+}
+
+impl Default for Retries {
+    fn default() -> Self {
+        Self { count: 2, delay: 1.0 }
+    }
+}
+
+impl Retries {
+    const LONGEST_PAUSE: f64 = 60.0;
+
+    pub fn pause_before(self, retry: u32) -> Duration {
+        let doubled = self.delay * 2f64.powf(f64::from(retry - 1));
+        Duration::from_secs_f64(doubled.min(Self::LONGEST_PAUSE.max(self.delay)))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Budget {
+    pub calls: Option<u32>,
+    pub cost_usd: Option<f64>,
+}
+
+impl Budget {
+    pub fn or(self, other: Self) -> Self {
+        Self { calls: self.calls.or(other.calls), cost_usd: self.cost_usd.or(other.cost_usd) }
+    }
+}

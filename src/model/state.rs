@@ -1,0 +1,265 @@
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+
+use super::{
+    Budget, Choice, Decision, Event, Gate, Note, Outcome, Pause, Positions, Record, Seat, Status, Steer, Step, Turn,
+    Usage,
+};
+
+/// A run as its records leave it. The engine and every front end fold the same records the same way.
+#[derive(Debug, Default)]
+pub struct RunState {
+    pub attended: bool,
+    pub budget: Budget,
+    pub seats: IndexMap<String, SeatState>,
+    pub steps: IndexMap<String, StepState>,
+    pub gates: Vec<Gate>,
+    pub decisions: HashMap<String, Decision>,
+    pub steering: Vec<Steer>,
+    pub steering_taken: HashMap<String, Vec<Steer>>,
+    /// A stop that no step or gate has acted on yet.
+    pub stop_pending: bool,
+    pub noted: HashSet<String>,
+    pub phases: Vec<String>,
+    pub upcoming: Vec<String>,
+    pub positions: Vec<Positions>,
+    pub warnings: Vec<String>,
+    pub transcript: Option<PathBuf>,
+    pub calls: u32,
+    pub usage: Usage,
+    pub paused: Option<Pause>,
+    pub outcome: Option<Outcome>,
+    worked_seconds: f64,
+    last_record: Option<Timestamp>,
+}
+
+#[derive(Debug)]
+pub struct SeatState {
+    pub seat: Seat,
+    pub role: Option<String>,
+    pub parked: Option<String>,
+    pub usage: Usage,
+    /// The step of its latest call.
+    pub step: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct StepState {
+    pub step: Step,
+    pub calls: IndexMap<String, Call>,
+    pub closed: bool,
+    pub stopped: bool,
+}
+
+/// All the attempts of one seat at one step.
+#[derive(Debug, Default)]
+pub struct Call {
+    pub attempts: u32,
+    pub running_since: Option<Timestamp>,
+    pub last: Option<Turn>,
+    pub usage: Usage,
+}
+
+impl Call {
+    pub fn answered(&self) -> bool {
+        self.last.as_ref().is_some_and(|turn| turn.failure.is_none())
+    }
+}
+
+impl StepState {
+    pub fn answered(&self, seat: &str) -> bool {
+        self.calls.get(seat).is_some_and(Call::answered)
+    }
+
+    /// Whether the workflow has enough to carry on if the step closed now.
+    pub fn can_close(&self) -> bool {
+        self.step.optional || self.step.seats.iter().any(|seat| self.answered(seat))
+    }
+}
+
+impl SeatState {
+    pub fn label(&self) -> String {
+        match &self.role {
+            Some(role) => format!("{} · {role}", self.seat.name),
+            None if self.seat.is_moderator() => format!("Moderator · {}", self.seat.name),
+            None => self.seat.name.clone(),
+        }
+    }
+}
+
+impl RunState {
+    pub fn from_records<'a>(records: impl IntoIterator<Item = &'a Record>) -> Self {
+        let mut state = Self::default();
+        records.into_iter().for_each(|record| state.apply(record));
+        state
+    }
+
+    pub fn status(&self) -> Status {
+        match (&self.outcome, self.paused) {
+            (Some(outcome), _) => outcome.status,
+            (None, Some(Pause::Interrupted)) => Status::Interrupted,
+            (None, Some(Pause::Idle)) => Status::Waiting,
+            (None, None) if self.gates.is_empty() => Status::Running,
+            (None, None) => Status::Waiting,
+        }
+    }
+
+    /// Whether a host is working on the run.
+    pub fn is_live(&self) -> bool {
+        self.outcome.is_none() && self.paused.is_none()
+    }
+
+    /// Whether there is more to do: it has not ended, or it ended with an error that may be mended.
+    pub fn is_resumable(&self) -> bool {
+        self.outcome.as_ref().is_none_or(|outcome| outcome.error.is_some())
+    }
+
+    /// Time spent working, without the time spent waiting for a person.
+    pub fn elapsed_seconds(&self, now: Timestamp) -> f64 {
+        let working_since = self.last_record.filter(|_| self.status() == Status::Running);
+        self.worked_seconds + working_since.map_or(0.0, |since| now.duration_since(since).as_secs_f64().max(0.0))
+    }
+
+    pub fn panelists(&self) -> impl Iterator<Item = &SeatState> {
+        self.seats.values().filter(|state| state.seat.is_panelist())
+    }
+
+    pub fn open_steps(&self) -> impl Iterator<Item = &StepState> {
+        self.steps.values().filter(|step| !step.closed)
+    }
+
+    pub fn call(&self, step: &str, seat: &str) -> Option<&Call> {
+        self.steps.get(step)?.calls.get(seat)
+    }
+
+    pub fn latest_call(&self, seat: &str) -> Option<&Call> {
+        self.call(self.seats.get(seat)?.step.as_ref()?, seat)
+    }
+
+    pub fn label(&self, seat: &str) -> String {
+        self.seats.get(seat).map_or_else(|| seat.to_owned(), SeatState::label)
+    }
+
+    /// For a run whose host is gone without a last word.
+    pub fn abandon(&mut self) {
+        if self.is_live() {
+            self.paused = Some(Pause::Interrupted);
+            self.drop_work_in_flight();
+        }
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        if record.event != Event::Started {
+            self.worked_seconds = self.elapsed_seconds(record.at);
+        }
+        self.last_record = Some(record.at);
+        match &record.event {
+            Event::Started => {
+                (self.paused, self.outcome) = (None, None);
+                self.seats.values_mut().for_each(|seat| seat.parked = None);
+                self.drop_work_in_flight();
+            }
+            Event::Terms { attended, budget } => (self.attended, self.budget) = (*attended, *budget),
+            Event::Seated(seat) => self.seat(seat),
+            Event::Parked { seat, reason } => self.change_seat(seat, |seat| seat.parked = Some(reason.clone())),
+            Event::Unparked { seat } => self.change_seat(seat, |seat| seat.parked = None),
+            Event::StepOpened(step) => {
+                let calls = step.seats.iter().map(|seat| (seat.clone(), Call::default())).collect();
+                let state = StepState { step: step.clone(), calls, closed: false, stopped: false };
+                self.steps.insert(step.key.clone(), state);
+            }
+            Event::CallStarted { step, seat } => {
+                self.calls += 1;
+                self.change_call(step, seat, |call| {
+                    call.attempts += 1;
+                    call.running_since = Some(record.at);
+                });
+            }
+            Event::CallEnded(turn) => self.end_call(turn),
+            Event::StepClosed { step, stopped } => {
+                self.stop_pending &= !stopped;
+                if let Some(step) = self.steps.get_mut(step) {
+                    (step.closed, step.stopped) = (true, *stopped);
+                }
+            }
+            Event::GateOpened(gate) => self.gates.push(gate.clone()),
+            Event::GateClosed { gate, decision } => {
+                self.stop_pending &= decision.choice != Choice::Stop;
+                self.gates.retain(|open| open.key != *gate);
+                self.decisions.insert(gate.clone(), decision.clone());
+            }
+            Event::Steered(steer) => self.steering.push(steer.clone()),
+            Event::SteeringTaken { key } => {
+                self.steering_taken.insert(key.clone(), std::mem::take(&mut self.steering));
+            }
+            Event::StopRequested => self.stop_pending = true,
+            Event::Noted { key, note } => {
+                self.noted.insert(key.clone());
+                self.note(note);
+            }
+            Event::Paused(pause) => {
+                self.paused = Some(*pause);
+                self.drop_work_in_flight();
+            }
+            Event::Finished(outcome) => {
+                self.outcome = Some(outcome.clone());
+                self.drop_work_in_flight();
+            }
+        }
+    }
+
+    fn seat(&mut self, seat: &Seat) {
+        let new = || SeatState { seat: seat.clone(), role: None, parked: None, usage: Usage::default(), step: None };
+        let state = self.seats.entry(seat.id.clone()).or_insert_with(new);
+        (state.seat, state.parked) = (seat.clone(), None);
+    }
+
+    fn end_call(&mut self, turn: &Turn) {
+        self.usage += turn.usage;
+        let helped = self.seats.get(&turn.seat).and_then(|state| state.seat.helps.clone());
+        self.change_seat(helped.as_ref().unwrap_or(&turn.seat), |seat| seat.usage += turn.usage);
+        self.change_call(&turn.step, &turn.seat, |call| {
+            call.usage += turn.usage;
+            (call.running_since, call.last) = (None, Some(turn.clone()));
+        });
+    }
+
+    fn note(&mut self, note: &Note) {
+        match note {
+            Note::Phase { name, upcoming } => {
+                self.phases.push(name.clone());
+                self.upcoming.clone_from(upcoming);
+            }
+            Note::Roles(roles) => {
+                for (seat, role) in roles {
+                    self.change_seat(seat, |seat| seat.role = Some(role.clone()));
+                }
+            }
+            Note::Positions(positions) => self.positions.push(positions.clone()),
+            Note::Transcript(path) => self.transcript = Some(path.clone()),
+            Note::Warning(warning) => self.warnings.push(warning.clone()),
+            Note::Say { .. } => {}
+        }
+    }
+
+    fn change_seat(&mut self, id: &str, change: impl FnOnce(&mut SeatState)) {
+        self.seats.get_mut(id).map(change);
+    }
+
+    fn change_call(&mut self, step: &str, seat: &str, change: impl FnOnce(&mut Call)) {
+        self.change_seat(seat, |seat| seat.step = Some(step.to_owned()));
+        if let Some(step) = self.steps.get_mut(step) {
+            change(step.calls.entry(seat.to_owned()).or_default());
+        }
+    }
+
+    fn drop_work_in_flight(&mut self) {
+        self.gates.clear();
+        for call in self.steps.values_mut().flat_map(|step| step.calls.values_mut()) {
+            call.running_since = None;
+        }
+    }
+}

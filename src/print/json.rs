@@ -1,0 +1,37 @@
+use serde_json::{Value, json};
+
+use crate::model::{RunSpec, RunState};
+
+/// The object that `--json` prints. Scripts rely on its names, so they are only ever added to.
+pub fn run_object(spec: &RunSpec, state: &RunState) -> Value {
+    let calls = state.steps.values().flat_map(|step| step.calls.values());
+    let turns = calls.filter_map(|call| {
+        let turn = call.last.as_ref()?;
+        Some(json!({
+            "step": turn.step, "agent": turn.agent, "seat": turn.seat, "status": turn.status(), "text": turn.text,
+            "error": turn.failure.as_ref().map(ToString::to_string), "seconds": turn.seconds,
+            "tokens": call.usage.tokens, "cost_usd": call.usage.cost_usd, "attempts": call.attempts, "tools": turn.tools,
+        }))
+    });
+    let seats = state.seats.values().map(|seat| {
+        json!({"seat": seat.seat.id, "agent": seat.seat.agent, "name": seat.seat.name, "unconfined": seat.seat.unconfined, "parked": seat.parked})
+    });
+    let outcome = state.outcome.as_ref();
+    json!({
+        "run": spec.id, "workflow": spec.workflow, "status": state.status(),
+        "transcript": state.transcript.as_ref().map(|path| path.to_string_lossy()),
+        "turns": turns.collect::<Vec<_>>(), "result": outcome.map_or(&json!({}), |outcome| &outcome.result),
+        "error": outcome.and_then(|outcome| outcome.error.as_ref()).map(|error| &error.message),
+        "seats": seats.collect::<Vec<_>>(), "warnings": state.warnings,
+        "calls": state.calls, "tokens": state.usage.tokens, "cost_usd": state.usage.cost_usd,
+    })
+}
+
+/// JSON on one line, with the control characters that JSON allows but a terminal would act on escaped too.
+pub fn to_terminal_safe(value: &Value) -> String {
+    let mut safe = String::new();
+    for c in value.to_string().chars() {
+        if c.is_control() { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }
+    }
+    safe + "\n"
+}

@@ -1,0 +1,52 @@
+//! The front end for pipes and logs: progress on one stream, the result on another.
+
+mod json;
+mod progress;
+mod report;
+pub mod table;
+
+use std::io::Write;
+
+pub use json::{run_object, to_terminal_safe};
+pub use report::{error, result, whole_run};
+
+use crate::host::{ClientLink, ToClient, ToHost};
+use crate::model::{Command, Result, RunSpec, RunState};
+
+/// Follows a run to its end, telling of the records from `first_new` on. When `interrupted` returns, so is the run.
+pub async fn follow(
+    mut link: ClientLink,
+    spec: &RunSpec,
+    first_new: usize,
+    mut log: impl Write,
+    interrupted: impl Future,
+) -> Result<RunState> {
+    let mut state = RunState::default();
+    let mut asked_to_end = false;
+    tokio::pin!(interrupted);
+    loop {
+        let message = tokio::select! {
+            message = link.receive() => message,
+            _ = &mut interrupted, if !asked_to_end => {
+                asked_to_end = true;
+                let _ = link.send(&ToHost::Command(Command::Interrupt)).await;
+                continue;
+            }
+        };
+        match message {
+            Some(ToClient::Record(record)) => {
+                state.apply(&record);
+                if let Some(line) = progress::describe(&record.event, spec, &state).filter(|_| record.seq >= first_new)
+                {
+                    // Nobody reading the progress is no reason to lose the result.
+                    let _ = log.write_all((line + "\n").as_bytes());
+                }
+            }
+            Some(ToClient::Refused(error)) => return Err(error),
+            _ => {
+                state.abandon();
+                return Ok(state);
+            }
+        }
+    }
+}

@@ -1,0 +1,46 @@
+use crate::model::{Event, Note, RunSpec, RunState, Seat, format, text};
+
+/// What a person following along should be told of an event.
+pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<String> {
+    let line = match event {
+        Event::Started => {
+            let demo = if spec.demo { " · demo: no model is called" } else { "" };
+            format!("magui {} · {} · run {}{demo}", spec.workflow, spec.title, spec.id)
+        }
+        Event::Seated(seat) if seat.unconfined && seat.is_panelist() => {
+            format!("! {} is unconfined: magui cannot keep it from writing", seat.name)
+        }
+        Event::StepOpened(step) => {
+            let names: Vec<&str> = step.seats.iter().map(|seat| state.seats[seat].seat.name.as_str()).collect();
+            format!("● {}: asking {}", step.key, names.join(", "))
+        }
+        Event::CallEnded(turn) => {
+            let figures = [vec![format!("{:.1}s", turn.seconds)], format::usage(turn.usage)].concat().join(", ");
+            let who = format!("{}: {}", turn.step, state.label(&turn.seat));
+            match &turn.failure {
+                Some(failure) => format!("✗ {who}: {} ({figures}): {failure}", turn.status()),
+                // The workflow's notes tell what the moderator said, and a lone answer is the result itself.
+                None if turn.seat == Seat::MODERATOR || state.panelists().count() == 1 => {
+                    format!("✓ {who} ({figures})")
+                }
+                None => format!("✓ {who} ({figures})\n{}", indented(&turn.text)),
+            }
+        }
+        Event::Parked { seat, reason } => format!("! {} is parked: {reason}", state.label(seat)),
+        Event::GateOpened(gate) => format!("? waiting for a key in the dashboard: {}", gate.question),
+        Event::Steered(steer) => format!("» steering: {}", steer.text),
+        Event::Noted { note: Note::Say { title, markdown }, key } if key != "summary" => {
+            format!("{title}\n{}", indented(markdown))
+        }
+        Event::Noted { note: Note::Warning(warning), .. } => format!("! {warning}"),
+        _ => return None,
+    };
+    Some(text::printable(&line).into_owned())
+}
+
+fn indented(text: &str) -> String {
+    text::printable(text)
+        .lines()
+        .map(|line| if line.is_empty() { "\n".to_owned() } else { format!("    {line}\n") })
+        .collect()
+}

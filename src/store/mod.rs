@@ -1,0 +1,56 @@
+//! What spans runs, in one SQLite file beside them.
+
+mod runs;
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, TransactionBehavior};
+
+pub use runs::RunSummary;
+
+use crate::journal::Runs;
+use crate::model::{Context, Error, Result};
+
+/// Each entry takes the file from one version to the next. A released entry never changes.
+const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
+
+pub struct Store {
+    db: Connection,
+    runs: Runs,
+}
+
+impl Store {
+    pub fn open(state_dir: &Path) -> Result<Self> {
+        let path = state_dir.join("magui.db");
+        let opening = format!("open {}", path.display());
+        DirBuilder::new().recursive(true).mode(0o700).create(state_dir).cannot(&opening)?;
+        let mut db = Connection::open(&path).cannot(&opening)?;
+        if migrate(&mut db).cannot(&opening)? > MIGRATIONS.len() {
+            return Err(Error::failed(format!("{} was written by a newer magui", path.display())).hint("upgrade magui"));
+        }
+        Ok(Self { db, runs: Runs::in_state_dir(state_dir) })
+    }
+}
+
+/// Returns the version that the file had.
+fn migrate(db: &mut Connection) -> rusqlite::Result<usize> {
+    db.busy_timeout(Duration::from_secs(30))?;
+    db.pragma_update(None, "foreign_keys", true)?;
+    let version = |db: &Connection| {
+        db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).map(|found| found as usize)
+    };
+    let found = version(db)?;
+    if found < MIGRATIONS.len() {
+        let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        // Another process may have got there first.
+        for (done, migration) in (1u32..).zip(MIGRATIONS).skip(version(&transaction)?) {
+            transaction.execute_batch(migration)?;
+            transaction.pragma_update(None, "user_version", done)?;
+        }
+        transaction.commit()?;
+    }
+    Ok(found)
+}

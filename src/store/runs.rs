@@ -1,0 +1,126 @@
+//! The list of runs. Hosts never write it: a reader first folds in the journals that have changed.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use rusqlite::{Connection, TransactionBehavior, params};
+use serde::Serialize;
+
+use super::Store;
+use crate::journal::StoredRun;
+use crate::model::{Context, Event, Result, RunState, Status};
+
+#[derive(Serialize)]
+pub struct RunSummary {
+    pub run: String,
+    pub workflow: String,
+    pub status: Status,
+    pub title: String,
+    pub dir: String,
+    pub created: Timestamp,
+    pub resumable: bool,
+    pub phase: Option<String>,
+    pub cost_usd: Option<f64>,
+}
+
+impl Store {
+    /// Newest first.
+    pub fn runs(&mut self) -> Result<Vec<RunSummary>> {
+        self.refresh()?;
+        let query = "SELECT id, workflow, status, open, title, dir, created, phase, cost_usd, resumable FROM runs ORDER BY created DESC, id DESC";
+        let listed = self.db.prepare(query).and_then(|mut query| {
+            let summaries = query.query_map([], |row| {
+                let run: String = row.get(0)?;
+                let lost_its_host = row.get(3)? && !self.runs.folder(&run).has_host();
+                let status =
+                    row.get_ref(2)?.as_str()?.parse().ok().filter(|_| !lost_its_host).unwrap_or(Status::Interrupted);
+                let created = Timestamp::from_millisecond(row.get(6)?).unwrap_or_default();
+                let (workflow, title, dir, phase, cost_usd) =
+                    (row.get(1)?, row.get(4)?, row.get(5)?, row.get(7)?, row.get(8)?);
+                Ok(RunSummary { run, workflow, status, title, dir, created, resumable: row.get(9)?, phase, cost_usd })
+            });
+            summaries?.collect()
+        });
+        listed.cannot("list the runs")
+    }
+
+    pub(super) fn refresh(&mut self) -> Result<()> {
+        let ids = self.runs.ids()?;
+        self.fold_in(ids).cannot("update the list of runs")
+    }
+
+    fn fold_in(&mut self, ids: Vec<String>) -> rusqlite::Result<()> {
+        let mut query = self.db.prepare("SELECT id, journal_bytes FROM runs")?;
+        let mut known: HashMap<String, i64> =
+            query.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?;
+        drop(query);
+        let size = |id: &str| self.runs.folder(id).journal_file().metadata().map_or(0, |file| file.len().cast_signed());
+        let changed: Vec<_> =
+            ids.into_iter().map(|id| (size(&id), id)).filter(|(bytes, id)| known.remove(id) != Some(*bytes)).collect();
+        if changed.is_empty() && known.is_empty() {
+            return Ok(());
+        }
+
+        let transaction = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        for id in known.keys().chain(changed.iter().map(|(_, id)| id)) {
+            transaction.prepare_cached("DELETE FROM runs WHERE id = ?")?.execute([id])?;
+        }
+        for (bytes, id) in &changed {
+            // One unreadable run must not hide the others. `magui show` says what is wrong with it.
+            if let Ok(stored) = self.runs.folder(id).read() {
+                insert(&transaction, id, *bytes, &stored)?;
+            }
+        }
+        transaction.commit()
+    }
+}
+
+fn insert(db: &Connection, id: &str, bytes: i64, StoredRun { spec, records, .. }: &StoredRun) -> rusqlite::Result<()> {
+    let state = RunState::from_records(records);
+    let (dir, created, status) =
+        (spec.dir.to_string_lossy(), spec.created.as_millisecond(), state.status().to_string());
+    let run = params![
+        id,
+        bytes,
+        spec.workflow,
+        spec.title,
+        dir,
+        created,
+        status,
+        state.is_live(),
+        state.is_resumable(),
+        state.phases.last(),
+        state.usage.cost_usd
+    ];
+    db.prepare_cached("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(run)?;
+
+    // A call counts from its start, since one that never ended was made all the same.
+    let (mut agents, mut in_flight) = (HashMap::new(), HashMap::new());
+    for record in records {
+        match &record.event {
+            Event::Seated(seat) => _ = agents.insert(&seat.id, spec.agent(&seat.agent)),
+            Event::CallStarted { step, seat } => {
+                let Some(agent) = agents.get(seat).copied().flatten() else { continue };
+                let call = params![id, record.at.as_millisecond(), agent.id, agent.cli_name()];
+                let row =
+                    db.prepare_cached("INSERT INTO calls (run, at, agent, cli) VALUES (?, ?, ?, ?)")?.insert(call)?;
+                in_flight.insert((step, seat), row);
+            }
+            Event::CallEnded(turn) => {
+                let (input, output) =
+                    turn.usage.tokens.map(|tokens| (tokens.input.cast_signed(), tokens.output.cast_signed())).unzip();
+                let ended = params![
+                    turn.seconds,
+                    input,
+                    output,
+                    turn.usage.cost_usd,
+                    in_flight.remove(&(&turn.step, &turn.seat))
+                ];
+                db.prepare_cached("UPDATE calls SET seconds = ?, input = ?, output = ?, cost_usd = ? WHERE rowid = ?")?
+                    .execute(ended)?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,32 @@
+-- `runs` and `calls` are a cache of the journals. Times are Unix milliseconds.
+CREATE TABLE runs (
+    id TEXT PRIMARY KEY,
+    journal_bytes INTEGER NOT NULL,
+    workflow TEXT NOT NULL,
+    title TEXT NOT NULL,
+    dir TEXT NOT NULL,
+    created INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    -- The journal has no last word, so the status holds only while the run has a host.
+    open INTEGER NOT NULL,
+    resumable INTEGER NOT NULL,
+    phase TEXT,
+    cost_usd REAL
+);
+
+CREATE TABLE calls (
+    run TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    at INTEGER NOT NULL,
+    agent TEXT NOT NULL,
+    cli TEXT NOT NULL,
+    seconds REAL,
+    input INTEGER,
+    output INTEGER,
+    cost_usd REAL
+);
+CREATE INDEX calls_by_run ON calls (run);
+CREATE INDEX calls_by_agent ON calls (agent, at);
+
+CREATE TABLE teams (name TEXT PRIMARY KEY COLLATE NOCASE, members TEXT NOT NULL, lead TEXT, created INTEGER NOT NULL);
+
+CREATE TABLE trust (path TEXT PRIMARY KEY, digest TEXT NOT NULL);

@@ -1,0 +1,110 @@
+//! How each kind of block in a pane's feed looks.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::markdown::{self, Glyphs, Ink, glyphs, width_of, wrap};
+use super::view::Lines;
+use crate::board::{Block, Kind, Pane};
+use crate::config::Role;
+use crate::model::text;
+
+/// Rows that are already laid out, by their block's revision and whether a gap precedes it.
+#[derive(Default)]
+pub struct Cache {
+    width: usize,
+    rows: HashMap<(u64, bool), Rc<[String]>>,
+}
+
+impl Cache {
+    const BLOCKS: usize = 400;
+
+    pub fn set_width(&mut self, width: u16) {
+        if self.width != usize::from(width) {
+            *self = Self { width: width.into(), rows: HashMap::new() };
+        }
+    }
+}
+
+pub struct FeedLines<'a> {
+    pane: &'a Pane,
+    cache: &'a mut Cache,
+}
+
+impl<'a> FeedLines<'a> {
+    pub fn new(pane: &'a Pane, cache: &'a mut Cache) -> Self {
+        Self { pane, cache }
+    }
+}
+
+impl Lines for FeedLines<'_> {
+    fn blocks(&self) -> Range<usize> {
+        0..self.pane.feed.blocks().len()
+    }
+
+    fn rows(&mut self, index: usize) -> Rc<[String]> {
+        let blocks = self.pane.feed.blocks();
+        let (block, width) = (&blocks[index], self.cache.width.max(2));
+        let is_event = |kind| {
+            matches!(kind, Kind::Tool | Kind::ToolFailed | Kind::Retry | Kind::Thinking | Kind::Warning | Kind::Console)
+        };
+        let gap = |before: &Block| {
+            !block.joined
+                && (block.kind == Kind::Heading
+                    || before.kind != Kind::Heading && !(is_event(before.kind) && is_event(block.kind)))
+        };
+        let gap = blocks[..index].last().is_some_and(gap);
+        if self.cache.rows.len() > Cache::BLOCKS {
+            self.cache.rows.clear();
+        }
+        let rows = self.cache.rows.entry((block.revision, gap)).or_insert_with(|| {
+            let rows = lay_out(block, width);
+            let blank = (gap || rows.is_empty()).then(String::new);
+            blank.into_iter().chain(rows.iter().map(|row| markdown::styled(row))).collect()
+        });
+        Rc::clone(rows)
+    }
+
+    fn bookmark(&self) -> Option<usize> {
+        self.pane.bookmark
+    }
+
+    fn is_heading(&self, block: usize) -> bool {
+        self.pane.feed.blocks()[block].kind == Kind::Heading
+    }
+}
+
+fn lay_out(block: &Block, width: usize) -> Vec<Glyphs> {
+    let text = text::printable(&block.text);
+    let marked = |mark: &str, role: Role| hanging(&glyphs(mark, role.into()), &glyphs(&text, role.into()), width);
+    match block.kind {
+        Kind::Markdown => markdown::render(block.opening.as_deref(), &text, Role::Text, width),
+        Kind::Thinking => markdown::render(block.opening.as_deref(), &text, Role::Thinking, width),
+        Kind::Heading => {
+            let title = glyphs(&text::fit(&text, width - 1), Role::Accent.into());
+            let rule =
+                glyphs(&format!(" {}", "─".repeat(width.saturating_sub(width_of(&title) + 1))), Role::Border.into());
+            vec![[title, rule].concat()]
+        }
+        Kind::Tool => marked("▸ ", Role::Muted),
+        Kind::ToolFailed => marked("  ✗ ", Role::Warning),
+        Kind::Retry => marked("↻ ", Role::Warning),
+        Kind::Notice => marked("", Role::Muted),
+        Kind::Warning => marked("! ", Role::Warning),
+        Kind::Failure => marked("✗ ", Role::Error),
+        Kind::Steer => marked("» ", Role::Key),
+        Kind::Console => marked("", Role::Muted),
+    }
+}
+
+/// Text wrapped beside a mark.
+fn hanging(mark: &Glyphs, text: &Glyphs, width: usize) -> Vec<Glyphs> {
+    let mark = if mark.len() + 2 > width { &[][..] } else { mark };
+    let indent = vec![(' ', Ink::default()); mark.len()];
+    wrap(text, width - mark.len())
+        .into_iter()
+        .enumerate()
+        .map(|(number, row)| [if number == 0 { mark } else { &indent }, row].concat())
+        .collect()
+}

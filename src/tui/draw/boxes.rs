@@ -1,0 +1,99 @@
+//! Draws the box that is open over the panes.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Rect};
+use ratatui::widgets::Widget;
+use strum::IntoEnumIterator;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Frame, Words, clear, line, width, words};
+use crate::config::{Action, Keymap, Role, Theme};
+use crate::tui::dashboard::Dashboard;
+use crate::tui::overlay::Overlay;
+
+impl Dashboard {
+    pub fn draw_overlay(&mut self, body: Rect) {
+        let (theme, keymap, buffer) = (&self.settings.theme, &self.settings.keymap, &mut self.buffer);
+        match &self.overlay {
+            None => {}
+            Some(Overlay::Help) => {
+                list("Keys", &help(keymap, body.height.saturating_sub(2).max(1).into()), 0, body, theme, buffer)
+            }
+            Some(Overlay::Leave) => {
+                let choice = |action, text: &str| {
+                    vec![(keymap.label(action).unwrap_or_default(), Role::Key), (format!("  {text}"), Role::Text)]
+                };
+                let choices = [
+                    choice(Action::Stop, "Stop it, with a summary"),
+                    choice(Action::Detach, "Detach; `magui attach` comes back to it"),
+                ];
+                list("The run is live", &choices, 0, body, theme, buffer);
+            }
+            Some(Overlay::Picker(picker)) => {
+                let row = |(index, (label, _)): (usize, &(String, _))| {
+                    if index == picker.selected {
+                        words(format!("▸ {label}"), Role::Key)
+                    } else {
+                        words(format!("  {label}"), Role::Text)
+                    }
+                };
+                list(
+                    &picker.title,
+                    &picker.choices.iter().enumerate().map(row).collect::<Vec<_>>(),
+                    picker.selected,
+                    body,
+                    theme,
+                    buffer,
+                );
+            }
+            Some(Overlay::Editor(editor)) => {
+                let room = usize::from(body.width.saturating_sub(8)).max(1);
+                let rows: usize = editor.area.lines().iter().map(|line| line.width() / room + 1).sum();
+                let height = (rows.max(2) + 2).min((body.height * 2 / 3).max(3).min(body.height).into()) as u16;
+                let inside = open(&editor.title, Rect { y: body.bottom() - height, height, ..body }, theme, buffer);
+                if !inside.is_empty() {
+                    editor.area.render(inside, buffer);
+                }
+            }
+        }
+    }
+}
+
+/// Returns the inside of the box.
+fn open(title: &str, area: Rect, theme: &Theme, buffer: &mut Buffer) -> Rect {
+    clear(buffer, area, theme);
+    Frame { border: Role::Focus, top: (words(title, Role::Accent), vec![]), ..Frame::default() }
+        .draw(area, theme, buffer);
+    area.inner(Margin::new(2, 1))
+}
+
+/// A centred box of rows, scrolled so that one of them is in sight.
+fn list(title: &str, rows: &[Words], in_sight: usize, body: Rect, theme: &Theme, buffer: &mut Buffer) {
+    let wide = (rows.iter().map(width).max().unwrap_or(0).max(title.width()) + 4).min(body.width.into()) as u16;
+    let high = (rows.len() + 2).min(body.height.into()) as u16;
+    let inside = open(
+        title,
+        Rect::new(body.x + (body.width - wide) / 2, body.y + (body.height - high) / 2, wide, high),
+        theme,
+        buffer,
+    );
+    for (row, area) in rows.iter().skip((in_sight + 1).saturating_sub(inside.height.into())).zip(inside.rows()) {
+        line(row, area.width.into(), theme).render(area, buffer);
+    }
+}
+
+/// Every action and its keys, in as many columns as the height calls for.
+fn help(keymap: &Keymap, height: usize) -> Vec<Words> {
+    let entries: Vec<(String, &str)> =
+        Action::iter().filter_map(|action| Some((keymap.label(action)?, action.description()))).collect();
+    let rows = entries.len().div_ceil(entries.len().div_ceil(height).max(1)).max(1);
+    let mut lines = vec![Words::new(); rows];
+    for (number, column) in entries.chunks(rows).enumerate() {
+        let keys = column.iter().map(|(key, _)| key.width()).max().unwrap_or(0) + if number == 0 { 0 } else { 2 };
+        let texts = column.iter().map(|(_, text)| text.width()).max().unwrap_or(0);
+        for (line, (key, text)) in lines.iter_mut().zip(column) {
+            line.extend([(format!("{key:>keys$} "), Role::Key), (format!("{text:texts$}"), Role::Text)]);
+        }
+    }
+    lines
+}

@@ -1,0 +1,155 @@
+//! Draws the dashboard into its buffer.
+
+mod bars;
+mod boxes;
+mod pane;
+mod positions;
+mod status;
+
+use std::rc::Rc;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, BorderType, Widget};
+use unicode_width::UnicodeWidthStr;
+
+use super::blocks::FeedLines;
+use super::dashboard::Dashboard;
+use super::layout::{self, Needs};
+use super::view::Lines;
+use crate::config::{Role, Theme};
+use crate::model::{Seat, Status, text};
+
+/// Pieces of one row of text, each in the style of its role.
+type Words = Vec<(String, Role)>;
+
+impl Dashboard {
+    pub fn draw_everything(&mut self) {
+        let area = self.buffer.area;
+        clear(&mut self.buffer, area, &self.settings.theme);
+        if area.height < 3 || area.width < 4 {
+            return;
+        }
+        let footer = Rect { y: area.bottom() - 1, height: 1, ..area };
+        let body = Rect { y: 1, height: area.height - 2, ..area };
+        let body = Rect { height: body.height - self.draw_question(body), ..body };
+
+        let seats = self.seats();
+        let needs = self.needs(&seats, body);
+        self.arrangement = layout::arrange(body, &needs);
+        for (index, rect) in self.arrangement.panes.clone() {
+            if let Some(seat) = seats.get(index) {
+                self.draw_pane(seat, index, rect);
+            }
+        }
+        if let Some(rect) = self.arrangement.positions {
+            positions::draw(&self.board.state(), rect, &self.settings.theme, &mut self.buffer);
+        }
+        self.draw_header(Rect { height: 1, ..area });
+        self.draw_footer(footer);
+        self.draw_overlay(Rect { height: area.height - 2, ..body });
+    }
+
+    /// Returns the areas that it drew.
+    pub fn draw_changed_panes(&mut self) -> Vec<Rect> {
+        let (seats, board) = (self.seats(), Rc::clone(&self.board));
+        let mut drawn = vec![];
+        for (index, rect) in self.arrangement.panes.clone() {
+            let Some(seat) = seats.get(index) else { continue };
+            if self.views.get(seat).is_none_or(|view| view.drawn != board.panes()[seat].feed.revision()) {
+                clear(&mut self.buffer, rect, &self.settings.theme);
+                self.draw_pane(seat, index, rect);
+                drawn.push(rect);
+            }
+        }
+        drawn
+    }
+
+    fn needs(&mut self, seats: &[String], body: Rect) -> Needs {
+        let (state, panes, focus) = (self.board.state(), self.board.panes(), self.focus());
+        let positions = state.positions.iter().any(|positions| !positions.held.is_empty());
+        // While the panel works it has most of the room. When the run waits, what the moderator said comes first.
+        let moderator = panes.get(Seat::MODERATOR).map(|pane| {
+            let usual = (body.height * 3 / 10).max(6);
+            let panel_has_spoken = state.panelists().any(|panelist| panelist.step.is_some());
+            let most = match state.status() {
+                _ if !panel_has_spoken => return usual.max(body.height.saturating_sub(5).min(body.height / 2 + 5)),
+                Status::Running => return usual,
+                Status::Waiting => body.height / 2,
+                _ => body.height * 4 / 5,
+            };
+            let cache = &mut self.views.entry(Seat::MODERATOR.to_owned()).or_default().cache;
+            cache.set_width(
+                pane::text_area(Rect { width: layout::moderator_width(body.width, positions), ..body }).width,
+            );
+            let mut lines = FeedLines::new(pane, cache);
+            let unread = (pane.bookmark.unwrap_or(0)..lines.blocks().end)
+                .take(most.into())
+                .map(|block| lines.rows(block).len())
+                .sum::<usize>();
+            (unread + 1 + usize::from(pane.bookmark.unwrap_or(0) == 0)).min(most.into()).max(usual.into()) as u16
+        });
+        let panelists = seats.len() - usize::from(moderator.is_some());
+        Needs {
+            panelists,
+            moderator,
+            positions,
+            focus: seats.iter().position(|seat| *seat == focus).unwrap_or(0),
+            zoomed: self.zoomed,
+        }
+    }
+}
+
+fn clear(buffer: &mut Buffer, area: Rect, theme: &Theme) {
+    let mut blank = ratatui::buffer::Cell::EMPTY;
+    blank.set_style(theme[Role::Text]);
+    area.intersection(buffer.area).positions().for_each(|position| buffer[position].clone_from(&blank));
+}
+
+fn words(text: impl Into<String>, role: Role) -> Words {
+    vec![(text.into(), role)]
+}
+
+fn width(words: &Words) -> usize {
+    words.iter().map(|(text, _)| text.width()).sum()
+}
+
+/// The words as a line, cut to fit.
+fn line(words: &Words, mut room: usize, theme: &Theme) -> Line<'static> {
+    let spans = words.iter().map(|(text, role)| {
+        let fitted = text::fit(&text::printable(text), room).into_owned();
+        room = room.saturating_sub(text.width());
+        Span::styled(fitted, theme[*role])
+    });
+    spans.collect()
+}
+
+/// A rounded box with words on its top and bottom edges.
+#[derive(Default)]
+struct Frame {
+    border: Role,
+    top: (Words, Words),
+    bottom: (Words, Words),
+}
+
+impl Frame {
+    fn draw(&self, area: Rect, theme: &Theme, buffer: &mut Buffer) {
+        Block::bordered().border_type(BorderType::Rounded).border_style(theme[self.border]).render(area, buffer);
+        let room = usize::from(area.width.saturating_sub(4));
+        for (y, (left, right)) in [(area.y, &self.top), (area.bottom().saturating_sub(1), &self.bottom)] {
+            // The right side gives way first.
+            let right = Some(right).filter(|right| width(left) + width(right) + 2 <= room);
+            for (words, at_right) in [(Some(left), false), (right, true)] {
+                let Some(line) = words.map(|words| line(words, room, theme)).filter(|line| line.width() > 0) else {
+                    continue;
+                };
+                let span = line.width() as u16 + 2;
+                let label =
+                    Rect { x: if at_right { area.right() - 1 - span } else { area.x + 1 }, y, width: span, height: 1 };
+                clear(buffer, label, theme);
+                line.render(Rect { x: label.x + 1, width: span - 2, ..label }, buffer);
+            }
+        }
+    }
+}

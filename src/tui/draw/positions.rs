@@ -1,0 +1,79 @@
+//! Who holds what, round by round.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+use ratatui::widgets::{Paragraph, Widget, Wrap};
+use unicode_width::UnicodeWidthStr;
+
+use super::pane::text_area;
+use super::{Frame, Words, line, width, words};
+use crate::config::{Role, Theme};
+use crate::model::{Positions, RunState, text};
+
+const NARROWEST_LABEL: usize = 14;
+
+pub fn draw(state: &RunState, rect: Rect, theme: &Theme, buffer: &mut Buffer) {
+    Frame { border: Role::Border, top: (words("Positions", Role::Accent), vec![]), ..Frame::default() }
+        .draw(rect, theme, buffer);
+    let area = text_area(rect);
+    Paragraph::new(lines(state, area.width.into(), theme)).wrap(Wrap { trim: false }).render(area, buffer);
+}
+
+fn lines(state: &RunState, room: usize, theme: &Theme) -> Vec<Line<'static>> {
+    let index_of = |seat: &str| state.panelists().position(|panelist| panelist.seat.id == seat).unwrap_or(0);
+    let holders = |round: &Positions, label: &str| -> Words {
+        let held = round.held.iter().filter(|held| held.position.eq_ignore_ascii_case(label));
+        held.map(|held| index_of(&held.seat)).map(|index| (format!(" {}", index + 1), Role::of_seat(index))).collect()
+    };
+    let column = |round: &Positions| {
+        round.held.iter().map(|held| width(&holders(round, &held.position))).max().unwrap_or(0).max(3) + 1
+    };
+
+    // The first round is the blind one, so it stays beside the last ones.
+    let mut rounds: Vec<&Positions> = state.positions.iter().filter(|round| !round.held.is_empty()).collect();
+    let columns = |rounds: &[&Positions]| rounds.iter().map(|round| column(round)).sum::<usize>();
+    while rounds.len() > 1 && columns(&rounds) + NARROWEST_LABEL > room {
+        rounds.remove(usize::from(rounds.len() > 2));
+    }
+    let mut labels: Vec<&str> = vec![];
+    for held in rounds.iter().flat_map(|round| &round.held) {
+        if !labels.iter().any(|label| label.eq_ignore_ascii_case(&held.position)) {
+            labels.push(&held.position);
+        }
+    }
+
+    let label_width = room
+        .saturating_sub(columns(&rounds))
+        .max(NARROWEST_LABEL.min(room / 2))
+        .min(labels.iter().map(|label| label.width() + 1).max().unwrap_or(0));
+    let row = |label: &str, cell: &dyn Fn(&Positions) -> Words| {
+        let mut row = words(text::fit(label, label_width), Role::Text);
+        let mut edge = label_width;
+        for round in &rounds {
+            row.push((" ".repeat((edge + 1).saturating_sub(width(&row))), Role::Text));
+            row.extend(cell(round));
+            edge += column(round);
+        }
+        line(&row, room, theme)
+    };
+    let mut lines = vec![row("", &|round| words(format!(" R{}", round.round), Role::Muted))];
+    lines.extend(labels.iter().map(|label| row(label, &|round| holders(round, label))));
+
+    let Some(last) = rounds.last() else { return lines };
+    for (index, reason) in
+        last.held.iter().filter_map(|held| Some((index_of(&held.seat), held.moved_because.as_ref()?)))
+    {
+        lines.push(line(
+            &vec![((index + 1).to_string(), Role::of_seat(index)), (format!(" moved: {reason}"), Role::Muted)],
+            usize::MAX,
+            theme,
+        ));
+    }
+    let dissent = last
+        .dissent
+        .iter()
+        .map(|dissent| vec![("Dissent: ".to_owned(), Role::Warning), (dissent.clone(), Role::Muted)]);
+    lines.extend(dissent.map(|dissent| line(&dissent, usize::MAX, theme)));
+    lines
+}

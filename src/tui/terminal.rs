@@ -1,0 +1,87 @@
+//! The thin client: it owns the user's terminal, forwards input, and writes the frames that come back.
+
+use std::io::{self, Write};
+
+use crossterm::event::EventStream;
+use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
+use futures_util::StreamExt;
+
+use crate::host::{ClientLink, ToClient, ToHost};
+use crate::model::{Context, Result};
+
+/// Alternate screen, no cursor, no wrapping, bracketed paste.
+const TAKE: &str = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h";
+/// Undoes that, and whatever a frame may have set.
+const GIVE_BACK: &str = "\x1b[?2026l\x1b[0m\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l";
+
+/// How a view ended.
+#[derive(PartialEq)]
+pub enum Parting {
+    /// The user left, or the terminal did.
+    Left,
+    /// The dashboard went away without a word.
+    Dropped,
+}
+
+/// The terminal in the dashboard's modes, until this is dropped.
+struct Taken;
+
+impl Taken {
+    fn new() -> io::Result<Self> {
+        static HOOK: std::sync::Once = std::sync::Once::new();
+        HOOK.call_once(|| {
+            let report = std::panic::take_hook();
+            let client = std::thread::current().id();
+            std::panic::set_hook(Box::new(move |panic| {
+                if std::thread::current().id() == client {
+                    give_back();
+                }
+                report(panic);
+            }));
+        });
+        enable_raw_mode()?;
+        let taken = Self;
+        write(TAKE.as_bytes()).map(|()| taken)
+    }
+}
+
+impl Drop for Taken {
+    fn drop(&mut self) {
+        give_back();
+    }
+}
+
+fn give_back() {
+    if crossterm::terminal::is_raw_mode_enabled().unwrap_or(true) {
+        let _ = write(GIVE_BACK.as_bytes());
+        let _ = disable_raw_mode();
+    }
+}
+
+fn write(bytes: &[u8]) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(bytes).and_then(|()| stdout.flush())
+}
+
+/// Shows the dashboard until it ends, or until `signalled` returns.
+pub async fn show(mut link: ClientLink, signalled: impl Future) -> Result<Parting> {
+    let _taken = Taken::new().cannot("use the terminal")?;
+    let mut input = EventStream::new();
+    tokio::pin!(signalled);
+    loop {
+        tokio::select! {
+            biased;
+            _ = &mut signalled => return Ok(Parting::Left),
+            event = input.next() => match event {
+                Some(Ok(event)) => _ = link.send(&ToHost::Input(event)).await,
+                _ => return Ok(Parting::Left),
+            },
+            message = link.receive() => match message {
+                Some(ToClient::Frame(bytes)) if write(&bytes).is_ok() => {}
+                Some(ToClient::Refused(error)) => return Err(error),
+                Some(_) => return Ok(Parting::Left),
+                None => return Ok(Parting::Dropped),
+            },
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! The workflows. Each is a plain function that acts only through the `Run`.
+
+mod prompts;
+mod reading;
+pub mod round_table;
+mod transcript;
+
+use serde::de::DeserializeOwned;
+
+pub use prompts::built_in as templates;
+
+use crate::engine::Run;
+use crate::model::{Access, AgentSpec, Context, Error, Outcome, Result};
+
+pub async fn perform(run: &Run) -> Result<Outcome> {
+    match run.spec().workflow.as_str() {
+        round_table::NAME => round_table::run(run, params(run)?).await,
+        other => Err(Error::failed(format!("this magui has no workflow `{other}`")).hint("upgrade magui")),
+    }
+}
+
+fn params<T: DeserializeOwned>(run: &Run) -> Result<T> {
+    T::deserialize(&run.spec().params).cannot("read the run's parameters")
+}
+
+/// Seats each agent, and returns the seats. An agent's second seat is `id#2`.
+fn seat_all<'a>(run: &Run, agents: impl Iterator<Item = &'a AgentSpec>, access: Access) -> Vec<String> {
+    let mut seats: Vec<String> = Vec::new();
+    for agent in agents {
+        let mut names = std::iter::once(agent.id.clone()).chain((2..).map(|number| format!("{}#{number}", agent.id)));
+        let seat = names.find(|name| !seats.contains(name)).expect("the names never run out");
+        run.seat(&seat, agent, access);
+        seats.push(seat);
+    }
+    seats
+}

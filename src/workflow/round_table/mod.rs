@@ -1,0 +1,198 @@
+//! A moderator casts roles; the panel answers one question a round; the moderator sums up.
+
+mod cast;
+mod minutes;
+mod round;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use self::cast::Cast;
+use self::round::{Round, Synthesis};
+use super::transcript::Transcript;
+use super::{prompts, seat_all};
+use crate::engine::{Ask, Closed, Run};
+use crate::model::{Access, Choice, Gate, Note, Outcome, Result, Seat, Status, Steer};
+
+pub const NAME: &str = "round-table";
+const SEATS_FOR_ONE_AGENT: usize = 3;
+const UNATTENDED_ROUNDS: u32 = 2;
+
+#[derive(Serialize, Deserialize, clap::Args)]
+pub struct Params {
+    /// What to discuss, or - to read it from stdin
+    #[arg(required_unless_present = "demo", default_value = "", hide_default_value = true)]
+    pub topic: String,
+    /// End after this many rounds [default: when you stop it, or 2 if unattended]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub rounds: Option<u32>,
+}
+
+struct Table<'a> {
+    run: &'a Run,
+    topic: String,
+    cast: Cast,
+    rounds: Vec<Round>,
+    /// Steering that no round has had yet.
+    steering: Vec<Steer>,
+    transcript: Transcript<'a>,
+}
+
+pub async fn run(run: &Run, Params { topic, rounds }: Params) -> Result<Outcome> {
+    let roster = &run.spec().roster;
+    let count = if roster.len() == 1 { SEATS_FOR_ONE_AGENT } else { roster.len() };
+    run.seat(Seat::MODERATOR, &run.spec().moderator, Access::ReadOnly);
+    let seats = seat_all(run, roster.iter().cycle().take(count), Access::ReadOnly);
+
+    let mut transcript = Transcript::new(run);
+    transcript.add(&minutes::title(run, &topic));
+    let mut table =
+        Table { run, cast: Cast::standard(&seats, &topic), topic, rounds: vec![], steering: vec![], transcript };
+    let finished = table.cast_roles().await? && table.discuss(rounds).await?;
+    let (summary, stopped) = table.sum_up().await?;
+
+    let result = json!({"topic": table.topic, "demo": run.spec().demo, "roles": table.cast.roles, "rounds": table.rounds, "summary": summary});
+    let status = if finished && !stopped { Status::Done } else { Status::Stopped };
+    Ok(Outcome { status, report: summary, result, error: None })
+}
+
+impl Table<'_> {
+    /// Returns whether the user let the discussion begin.
+    async fn cast_roles(&mut self) -> Result<bool> {
+        let run = self.run;
+        run.phase("cast", &["round 1", "summary"]);
+        let (mut choice, mut casts) = (Choice::Redo, 0);
+        for showing in 1.. {
+            if choice == Choice::Redo {
+                casts += 1;
+                let key = if casts == 1 { "cast".to_owned() } else { format!("cast/{casts}") };
+                let rejected = if casts == 1 { vec![] } else { self.cast.names() };
+                let values = json!({"topic": self.topic, "seats": self.cast.roles.len(), "rejected": rejected});
+                let closed = self.ask_moderator(&key, "Casting the roles", "cast", values).await?;
+                if closed.stopped {
+                    return Ok(false);
+                }
+                if !self.cast.take_from_moderator(closed.answer().unwrap_or_default()) {
+                    run.warn("The moderator gave no usable cast, so these are magui's standard roles.".to_owned());
+                }
+            }
+            run.note(format!("roles/{showing}"), Note::Roles(self.cast.seats_and_names()));
+            run.say(format!("cast/{showing}"), "The cast", minutes::cast_list(run, &self.cast));
+
+            let gate = Gate::new(format!("accept-cast/{showing}"), "Start with these roles?", Choice::Continue);
+            let gate =
+                gate.offer(Choice::Continue, "continue").offer(Choice::Edit, "edit").offer(Choice::Redo, "recast");
+            let decision = run
+                .gate(Gate { draft: Some(self.cast.as_text()), ..gate.offer(Choice::Stop, "stop").steerable() })
+                .await;
+            choice = decision.choice;
+            match choice {
+                Choice::Continue => break,
+                Choice::Stop => return Ok(false),
+                _ => self
+                    .cast
+                    .take_from_user(&decision.text.unwrap_or_default())
+                    .into_iter()
+                    .for_each(|warning| run.warn(warning)),
+            }
+        }
+        self.transcript.add(&minutes::cast_table(run, &self.cast));
+        Ok(true)
+    }
+
+    /// Returns whether the discussion ran its course without being stopped.
+    async fn discuss(&mut self, limit: Option<u32>) -> Result<bool> {
+        let mut question = self.cast.question.clone();
+        for number in 1.. {
+            if self.hold_round(number, question).await? {
+                return Ok(false);
+            }
+            let (next, stopped) = self.synthesize().await?;
+            if stopped || limit == Some(number) {
+                return Ok(!stopped);
+            }
+            question = next;
+            let unattended =
+                if limit.is_some() || number < UNATTENDED_ROUNDS { Choice::Continue } else { Choice::Finish };
+            let gate = Gate::new(format!("after-round/{number}"), format!("Next: {question}"), unattended);
+            match self
+                .run
+                .gate(gate.offer(Choice::Continue, "continue").offer(Choice::Stop, "stop").steerable())
+                .await
+                .choice
+            {
+                Choice::Continue => {}
+                choice => return Ok(choice == Choice::Finish),
+            }
+        }
+        unreachable!("the rounds never run out")
+    }
+
+    /// Returns whether the user stopped the run meanwhile.
+    async fn hold_round(&mut self, number: u32, question: String) -> Result<bool> {
+        let (run, key, title) = (self.run, format!("round/{number}"), format!("Round {number}"));
+        run.phase(&format!("round {number}"), &["summary"]);
+        self.steering.extend(run.steering(&key));
+        run.say(&key, &title, &question);
+
+        let mut round = Round::new(number, question, std::mem::take(&mut self.steering));
+        let asks = self.cast.roles.iter().map(|role| {
+            let values = round.as_put_to(role, &self.topic, &self.cast, self.rounds.last(), run.spec().seed);
+            Ok(Ask::new(&role.seat, prompts::render(run, "round", values)?))
+        });
+        let closed = run.ask_all(&key, &title, asks.collect::<Result<_>>()?).await?;
+        round.take_turns(&self.cast, &closed.turns);
+        self.transcript.add(&minutes::round(run, &round));
+        self.rounds.push(round);
+        Ok(closed.stopped)
+    }
+
+    /// Returns the next question, and whether the user stopped the run meanwhile.
+    async fn synthesize(&mut self) -> Result<(String, bool)> {
+        let run = self.run;
+        let round = self.rounds.last().expect("a round was held");
+        let (key, title) = (format!("synthesis/{}", round.number), format!("Synthesis of round {}", round.number));
+        self.steering.extend(run.steering(&key));
+        let steering = for_everyone(round.steering.iter().chain(&self.steering));
+        let values = json!({"topic": self.topic, "round": round.as_heard(), "steering": steering});
+        let closed = self.ask_moderator(&key, &title, "synthesis", values).await?;
+
+        let synthesis = closed.answer().map(|answer| Synthesis::read(answer, round, self.rounds.iter().rev().nth(1)));
+        let next = synthesis.as_ref().and_then(|synthesis| synthesis.next_question.clone());
+        let round = self.rounds.last_mut().expect("a round was held");
+        round.synthesis = synthesis;
+        if let Some(synthesis) = &round.synthesis {
+            run.say(&key, &title, &synthesis.text);
+            run.note(format!("positions/{}", round.number), Note::Positions(synthesis.positions.clone()));
+        }
+        self.transcript.add(&minutes::synthesis(round, &closed));
+        Ok((next.unwrap_or_else(|| Round::STANDARD_QUESTION.to_owned()), closed.stopped))
+    }
+
+    /// Returns the summary, and whether the user cut it short.
+    async fn sum_up(&mut self) -> Result<(String, bool)> {
+        let run = self.run;
+        run.phase("summary", &[]);
+        self.steering.extend(run.steering("summary"));
+        let (mut summary, mut stopped) = ("The round table was stopped before anyone had answered.".to_owned(), false);
+        if self.rounds.iter().any(Round::has_answers) {
+            let unheard = self.rounds.iter().filter(|round| round.synthesis.is_none() && round.has_answers());
+            let unheard: Vec<_> = unheard.map(Round::as_heard).collect();
+            let values = json!({"topic": self.topic, "unheard": unheard, "steering": for_everyone(&self.steering)});
+            let closed = self.ask_moderator("summary", "Summary", "summary", values).await?;
+            summary = closed.answer().map_or_else(|| minutes::summary_without_moderator(&self.rounds), str::to_owned);
+            stopped = closed.stopped;
+        }
+        run.say("summary", "Summary", &summary);
+        self.transcript.add(&minutes::summary(run, &self.steering, &summary));
+        Ok((summary, stopped))
+    }
+
+    async fn ask_moderator(&self, key: &str, title: &str, template: &str, values: serde_json::Value) -> Result<Closed> {
+        self.run.consult(key, title, Ask::new(Seat::MODERATOR, prompts::render(self.run, template, values)?)).await
+    }
+}
+
+fn for_everyone<'a>(steering: impl IntoIterator<Item = &'a Steer>) -> Vec<&'a str> {
+    steering.into_iter().filter(|steer| steer.to.is_none()).map(|steer| steer.text.as_str()).collect()
+}

@@ -1,0 +1,11 @@
+//! Drives the built binary with stand-in agents. No real agent CLI can be found from here.
+
+mod agents;
+mod config;
+mod dashboard;
+mod layers;
+mod lifecycle;
+mod round_table;
+mod sandbox;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,8 @@
+//! Drives the built binary with the real agent CLIs, inside the rig's sandbox and against its mock model.
+//! `tests/real-clis` installs them and runs this.
+
+mod confinement;
+mod rig;
+mod round_table;
+#[path = "../support/mod.rs"]
+mod support;
