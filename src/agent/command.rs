@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::io::AsyncReadExt;
 
 use super::{Listener, Reply, Site};
-use crate::model::{Activity, Failure, text};
+use crate::model::{Activity, AgentSpec, Driver, Failure, text};
 use crate::term::{Process, Spawn};
 
 const AS_ARGUMENT: &str = "{prompt}";
@@ -25,13 +25,13 @@ pub async fn turn(
     listener: &dyn Listener,
 ) -> Result<(), Failure> {
     let names = |placeholder| spawn.argv.iter().any(|word| word.contains(placeholder));
-    let (as_argument, as_file) = (names(AS_ARGUMENT), names(AS_FILE));
+    let as_file = names(AS_FILE);
     let file = as_file.then(|| prompt_file(site, prompt)).transpose()?;
     for word in &mut spawn.argv {
         if let Some(file) = &file {
             *word = word.replace(AS_FILE, &file.path().to_string_lossy());
         }
-        *word = word.replace(AS_ARGUMENT, prompt);
+        *word = word.replace("{model}", site.agent.model.as_deref().unwrap_or_default()).replace(AS_ARGUMENT, prompt);
         if word.len() > LONGEST_ARGUMENT {
             let message = format!("a prompt of {} bytes is too long for an argument", prompt.len());
             let remedy = Some(format!("use {AS_FILE} or stdin in place of {AS_ARGUMENT}"));
@@ -40,7 +40,7 @@ pub async fn turn(
     }
 
     let (mut process, mut stdout) = site.spawn(&spawn)?;
-    if !as_argument && !as_file {
+    if reads_stdin(&site.agent) {
         process.write(prompt.as_bytes().to_vec());
     }
     process.close_input();
@@ -72,6 +72,12 @@ pub async fn turn(
     listener.show(&Activity::Console(process.console_text()));
     reply.text = text::strip_escapes(&reply.text).trim_end().to_owned();
     if status.success() { Ok(()) } else { Err(exit_failure(&process, status, &reply.text)) }
+}
+
+/// Whether this is a `command` that has no place for the prompt among its arguments.
+pub fn reads_stdin(agent: &AgentSpec) -> bool {
+    agent.driver == Driver::Command
+        && !agent.command.iter().any(|word| word.contains(AS_ARGUMENT) || word.contains(AS_FILE))
 }
 
 fn prompt_file(site: &Site, prompt: &str) -> Result<tempfile::NamedTempFile, Failure> {

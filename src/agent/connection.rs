@@ -57,6 +57,7 @@ impl Connection {
 
     pub async fn turn(
         &mut self,
+        site: &Site,
         step: &str,
         prompt: &str,
         reply: &mut Reply,
@@ -88,8 +89,13 @@ impl Connection {
                 }
                 Effect::Answer(text) => (reply.text, self.garbled) = (text, false),
                 Effect::Usage(usage) => reply.usage += usage,
-                Effect::Permission { request, action } => {
-                    let allowed = listener.permit(action).await;
+                Effect::ReadAfterExit(path) => {
+                    self.process.exit.wait().await;
+                    let contents = std::fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+                    self.speak(|protocol, out| protocol.file(&contents.unwrap_or_default(), out));
+                }
+                Effect::Permission { request, action, edits } => {
+                    let allowed = site.may_edit(&edits) || listener.permit(action).await;
                     self.speak(|protocol, out| protocol.permit(&request, allowed, out));
                 }
                 Effect::End(Ok(())) if self.garbled => {

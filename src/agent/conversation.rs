@@ -1,51 +1,19 @@
 //! One seat's conversation with its agent, across turns, processes and resumes.
 
-use std::io;
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::process::ChildStdout;
 use tokio::task::{JoinHandle, spawn_local};
 
 use super::catalog::{self, Mode, Wish};
 use super::connection::Connection;
-use super::{Listener, RUN_VARIABLE, Reply, command};
-use crate::model::{Access, AgentSpec, Cause, Driver, Failure};
-use crate::term::{Exit, Process, Processes, Spawn};
+use super::{Listener, Reply, Site, command};
+use crate::model::{AgentSpec, Cause, Cli, Driver, Failure, text};
+use crate::term::Exit;
 
 /// A long-lived mode that is silent for this long is taken not to exist in the user's version.
 const START_LIMIT: Duration = Duration::from_secs(60);
-
-/// An agent, and where and how it runs.
-pub struct Site {
-    pub agent: AgentSpec,
-    pub access: Access,
-    pub dir: PathBuf,
-    pub run: String,
-    /// The run's private folder, for files that an agent is pointed to.
-    pub scratch: PathBuf,
-    pub env: Vec<(String, String)>,
-    pub processes: Processes,
-}
-
-impl Site {
-    pub(super) fn command(&self, argv: Vec<String>, more_env: impl IntoIterator<Item = (String, String)>) -> Spawn {
-        let marks = [(RUN_VARIABLE.to_owned(), self.run.clone()), ("MAGUI_AGENT".to_owned(), self.agent.id.clone())];
-        // Later entries win, so no setting of the user's undoes one that confines the agent.
-        let env = self.env.iter().cloned().chain(marks).chain(more_env).collect();
-        Spawn { argv, env, dir: self.dir.clone() }
-    }
-
-    pub(super) fn spawn(&self, spawn: &Spawn) -> Result<(Process, ChildStdout), Failure> {
-        self.processes.spawn(spawn).map_err(|error| {
-            let install = self.agent.cli().filter(|_| error.kind() == io::ErrorKind::NotFound);
-            let remedy = install.map(|cli| format!("run `{}`", cli.install_command()));
-            Failure { remedy, ..Failure::other(format!("cannot start `{}`: {error}", spawn.argv[0])) }
-        })
-    }
-}
 
 pub struct Request<'a> {
     pub step: &'a str,
@@ -113,7 +81,7 @@ impl Conversation {
             let spawn = self
                 .site
                 .command(self.site.agent.command.clone(), [("MAGUI_STEP".to_owned(), request.step.to_owned())]);
-            command::turn(&self.site, spawn, &request.text(false), reply, listener).await
+            command::turn(&self.site, spawn, &request.text(&self.site.agent, false), reply, listener).await
         } else {
             self.structured_turn(request, reply, listener).await
         };
@@ -133,7 +101,11 @@ impl Conversation {
         loop {
             let mut opened = self.connect().await?;
             (self.mode, self.previous) = (opened.mode, Some(opened.connection.exit()));
-            match opened.connection.turn(request.step, &request.text(opened.remembers), reply, listener).await {
+            match opened
+                .connection
+                .turn(&self.site, request.step, &request.text(&self.site.agent, opened.remembers), reply, listener)
+                .await
+            {
                 Ok(()) => {
                     self.id.clone_from(&reply.conversation);
                     self.idle = Some(Opened { remembers: true, ..opened });
@@ -174,6 +146,9 @@ impl Conversation {
     fn with_remedy(&self, failure: Failure) -> Failure {
         let agent = &self.site.agent;
         let remedy = match (failure.cause, agent.cli(), &agent.model) {
+            (Cause::Login, Some(cli), _) if agent.command != [cli.program()] => {
+                Some(format!("check the key or the login that `{}` uses", agent.command[0]))
+            }
             (Cause::Login, Some(cli), _) => Some(cli.about().login.to_owned()),
             (Cause::UnknownModel, _, Some(model)) => Some(format!("choose a model other than `{model}`")),
             _ => None,
@@ -193,11 +168,13 @@ async fn open(site: Rc<Site>, mode: Mode, id: Option<String>) -> Result<Opened, 
         let connection = tokio::time::timeout(START_LIMIT, opening).await.map_err(silent)??;
         Ok(Opened { connection, mode, remembers: resume.is_some() })
     };
-    let can_try_otherwise =
-        |opened: &Result<Opened, Failure>| opened.as_ref().is_err_and(|failure| failure.cause != Cause::Login);
+    let can_try_otherwise = |opened: &Result<Opened, Failure>| {
+        opened.as_ref().is_err_and(|failure| !matches!(failure.cause, Cause::Login | Cause::UnknownModel))
+    };
 
     let mut opened = attempt(mode, id.as_deref()).await;
-    if can_try_otherwise(&opened) && id.is_some() {
+    // opencode's copies race to create its database the first time that it ever runs.
+    if can_try_otherwise(&opened) && (id.is_some() || site.agent.cli() == Some(Cli::Opencode)) {
         opened = attempt(mode, None).await;
     }
     if can_try_otherwise(&opened) && mode == Mode::LongLived && catalog::has_one_shot_mode(&site.agent) {
@@ -207,18 +184,26 @@ async fn open(site: Rc<Site>, mode: Mode, id: Option<String>) -> Result<Opened, 
 }
 
 impl Request<'_> {
-    fn text(&self, agent_remembers: bool) -> String {
+    fn text(&self, agent: &AgentSpec, agent_remembers: bool) -> String {
         let mut text = String::new();
+        // Claude takes its instructions by a flag.
+        if let Some(instructions) =
+            agent.instructions.as_ref().filter(|_| !agent_remembers && agent.cli() != Some(Cli::Claude))
+        {
+            text += &format!("<instructions>\n{instructions}\n</instructions>\n\n");
+        }
         if !agent_remembers && !self.history.is_empty() {
             text += "Our conversation so far is repeated here, and my new message follows it.\n\n";
             for Exchange { prompt, answer } in self.history {
-                let answer = crate::model::text::quoted(answer);
+                let answer = text::quoted(answer);
                 text += &format!(
                     "<earlier-message>\n{prompt}\n</earlier-message>\n<earlier-reply>\n{answer}\n</earlier-reply>\n\n"
                 );
             }
-        } else if self.prompt.trim_start().starts_with(['/', '!', '$', '-']) {
-            // A CLI would take these for a command or an option of its own.
+        }
+        // A CLI would take these for a command or an option of its own.
+        let signs: &[char] = if agent.driver == Driver::Command { &['-'] } else { &['/', '!', '$'] };
+        if text.is_empty() && self.prompt.trim_start().starts_with(signs) && !command::reads_stdin(agent) {
             text += "Message:\n";
         }
         text + self.prompt

@@ -5,12 +5,17 @@ mod command;
 mod connection;
 mod conversation;
 pub mod demo;
+pub mod health;
 mod protocol;
 mod reply;
+mod site;
 
 pub use catalog::is_confined;
-pub use conversation::{Conversation, Exchange, Request, Site};
+pub use conversation::{Conversation, Exchange, Request};
 pub use reply::{Listener, Reply};
+pub use site::Site;
 
 /// The variable that marks every process of a run.
 pub const RUN_VARIABLE: &str = "MAGUI_RUN";
+/// The variable that says how many runs a process is inside of.
+pub const DEPTH_VARIABLE: &str = "MAGUI_DEPTH";

@@ -87,15 +87,39 @@ impl Board {
 
     fn show_event(&self, event: &Event) {
         let state = self.state();
-        let tell = |kind, text: &str| self.with_pane(Seat::MODERATOR, |pane| pane.tell(kind, text));
+        // A workflow with no moderator speaks in its first pane.
+        let chair = state.seats.get_key_value(Seat::MODERATOR).or(state.seats.first()).map_or("", |(id, _)| id);
+        let tell = |kind, text: &str| self.with_pane(chair, |pane| pane.tell(kind, text));
+        let helped = |seat: &str| state.seats.get(seat).and_then(|held| held.seat.helps.as_deref());
         let title = |step: &str| state.steps.get(step).map_or("", |step| &step.step.title);
         match event {
             Event::Seated(seat) if seat.helps.is_none() => {
                 let mut panes = self.panes.borrow_mut();
                 match panes.get_mut(&seat.id) {
                     Some(pane) => pane.tell(Kind::Notice, &format!("{} takes this seat.", seat.name)),
-                    None => _ = panes.insert(seat.id.clone(), Pane::new(seat.is_moderator())),
+                    None => {
+                        let mut pane = Pane::new(seat.is_moderator());
+                        // Notes on the roster come before there is a pane to put them in.
+                        state
+                            .warnings
+                            .iter()
+                            .filter(|_| panes.is_empty())
+                            .for_each(|warning| pane.tell(Kind::Warning, warning));
+                        panes.insert(seat.id.clone(), pane);
+                    }
                 }
+            }
+            Event::CallStarted { step, seat } if let Some(team) = helped(seat) => {
+                self.with_pane(team, |pane| pane.head(step, title(step)))
+            }
+            Event::CallEnded(turn) if let Some(team) = helped(&turn.seat) => {
+                let how = turn
+                    .failure
+                    .as_ref()
+                    .map_or("drafted an answer".to_owned(), |failure| format!("failed: {failure}"));
+                self.with_pane(team, |pane| {
+                    pane.tell(Kind::Tool, &format!("Copy {} {how}", turn.seat.rsplit('/').next().unwrap_or_default()))
+                });
             }
             Event::CallStarted { step, seat } => self.with_pane(seat, |pane| pane.begin(step, title(step))),
             Event::CallEnded(turn) => self.with_pane(&turn.seat, |pane| pane.end(turn, title(&turn.step))),
@@ -104,12 +128,12 @@ impl Board {
                 tell(Kind::Steer, &format!("You{to}: {}", steer.text));
             }
             Event::Noted { note: Note::Say { title, markdown }, .. } => {
-                self.with_pane(Seat::MODERATOR, |pane| pane.say(title, markdown))
+                self.with_pane(chair, |pane| pane.say(title, markdown))
             }
             Event::Noted { note: Note::Warning(warning), .. } => tell(Kind::Warning, warning),
             Event::Finished(outcome) => {
                 if let Some(error) = &outcome.error {
-                    self.with_pane(Seat::MODERATOR, |pane| pane.say("The run ended early", ""));
+                    self.with_pane(chair, |pane| pane.say("The run ended early", ""));
                     tell(Kind::Failure, &error.message);
                     error.hint.iter().for_each(|hint| tell(Kind::Notice, hint));
                 }

@@ -23,6 +23,7 @@ pub struct Pane {
     /// Its turns are drafts, which the workflow's notes then replace.
     drafts: bool,
     step: String,
+    attempted: bool,
     turn: Progress,
     /// What was told while an answer streamed, to be put after it.
     held: Vec<(Kind, String)>,
@@ -49,20 +50,40 @@ impl Pane {
     }
 
     pub fn say(&mut self, title: &str, markdown: &str) {
-        self.bookmark = Some(self.feed.blocks().len());
+        self.bookmark = Some(self.after_last_read());
         self.feed.push(Kind::Heading, title);
         self.feed.append(Kind::Markdown, markdown);
     }
 
+    /// The end, less any warnings just before it: those belong with what comes next.
+    fn after_last_read(&self) -> usize {
+        self.feed
+            .blocks()
+            .iter()
+            .rposition(|block| !matches!(block.kind, Kind::Warning | Kind::Failure))
+            .map_or(0, |last| last + 1)
+    }
+
+    /// Opens a step's part of the pane, once.
+    pub fn head(&mut self, step: &str, title: &str) {
+        if self.step != step {
+            (self.step, self.attempted) = (step.to_owned(), false);
+            if !self.drafts {
+                self.feed.push(Kind::Heading, title);
+            }
+        }
+    }
+
     pub fn begin(&mut self, step: &str, title: &str) {
-        let start = self.feed.blocks().len();
-        if self.drafts || self.step != step {
+        self.head(step, title);
+        let (start, unread) = (self.feed.blocks().len(), self.after_last_read());
+        if self.drafts {
             self.feed.push(Kind::Heading, title);
-        } else {
+        } else if self.attempted {
             self.feed.push(Kind::Notice, "Trying again.");
         }
-        (self.step, self.doing, self.bookmark) = (step.to_owned(), Doing::Starting, self.drafts.then_some(start));
-        self.turn = Progress { start, answer_start: start + 1, ..Progress::default() };
+        (self.attempted, self.doing, self.bookmark) = (true, Doing::Starting, self.drafts.then_some(unread));
+        self.turn = Progress { start, answer_start: self.feed.blocks().len(), ..Progress::default() };
     }
 
     pub fn show(&mut self, activity: &Activity) {
@@ -96,7 +117,7 @@ impl Pane {
     }
 
     pub fn end(&mut self, turn: &Turn, title: &str) {
-        if self.step != turn.step {
+        if self.step != turn.step || !self.attempted {
             self.begin(&turn.step, title);
         }
         // The journalled text replaces the streamed one, so the pane ends up showing exactly the answer.

@@ -1,10 +1,12 @@
 use std::path::PathBuf;
 
 use clap::Parser;
+use jiff::Timestamp;
 
 use crate::config::{Positive, Wanted};
 use crate::model::Budget;
-use crate::workflow::round_table;
+use crate::store::Grouping;
+use crate::workflow::{round_table, send};
 
 /// Runs AI coding agents side by side, with a moderator.
 #[derive(Parser)]
@@ -27,10 +29,24 @@ pub enum Subcommand {
         #[command(flatten)]
         params: round_table::Params,
         /// Use scripted agents; no model is called
-        #[arg(long, conflicts_with_all = ["agents", "moderator"])]
+        #[arg(long, conflicts_with_all = ["agents", "team", "skip", "moderator"])]
         demo: bool,
         #[command(flatten)]
         flags: WorkflowFlags,
+    },
+    /// Send one message to one agent
+    Send {
+        /// An agent, as in codex or claude:opus
+        agent: String,
+        #[command(flatten)]
+        params: send::Params,
+        /// The deadline for the turn [default: 600]
+        #[arg(long, value_name = "SECONDS")]
+        timeout: Option<Positive>,
+        #[command(flatten)]
+        output: Output,
+        #[command(flatten)]
+        limits: Limits,
     },
     /// List the runs, newest first
     Runs {
@@ -65,6 +81,51 @@ pub enum Subcommand {
         #[command(flatten)]
         run: WhichRun,
     },
+    /// List every agent: installed, version, login
+    Agents {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show the roster, quotas and recent runs
+    Status {
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Find what is wrong and say how to mend it; exits 1 if anything is
+    Doctor,
+    /// Show each setting and where it came from, or change one
+    Config {
+        #[command(subcommand)]
+        action: Option<ConfigAction>,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Let this project's magui.toml and .env name commands, until they change
+    Trust {
+        /// Withdraw the trust
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// Keep named rosters
+    Team {
+        #[command(subcommand)]
+        action: TeamAction,
+    },
+    /// Add up calls, tokens and cost, and show quotas
+    Cost {
+        /// A date, a time, or how long ago, as in 2027-01-31 or 7d
+        #[arg(long, value_name = "WHEN", value_parser = super::cost::parse_since)]
+        since: Option<Timestamp>,
+        /// What a row stands for
+        #[arg(long, default_value = "agent")]
+        by: Grouping,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
     #[command(name = crate::host::SUBCOMMAND, hide = true)]
     Host { folder: PathBuf },
     #[command(name = crate::agent::demo::SUBCOMMAND, hide = true)]
@@ -73,6 +134,58 @@ pub enum Subcommand {
         #[arg(long)]
         paced: bool,
     },
+}
+
+#[derive(clap::Subcommand)]
+pub enum ConfigAction {
+    /// Set a key, as in `agents.claude.model opus`; comments are kept
+    Set {
+        key: String,
+        #[arg(allow_negative_numbers = true)]
+        value: String,
+        /// Change the project's magui.toml, not your config.toml
+        #[arg(long)]
+        project: bool,
+    },
+    /// Remove a key
+    Unset {
+        key: String,
+        /// Change the project's magui.toml, not your config.toml
+        #[arg(long)]
+        project: bool,
+    },
+}
+
+#[derive(clap::Subcommand)]
+pub enum TeamAction {
+    /// Save a roster under a name, for --team
+    Create {
+        name: String,
+        /// Agents, as in claude, codex:gpt-5 or fast:gemini:flash
+        #[arg(required = true, value_delimiter = ',')]
+        members: Vec<String>,
+        /// Who moderates [default: one of the members]
+        #[arg(long, alias = "lead", value_name = "AGENT")]
+        moderator: Option<String>,
+        /// Replace a team of that name
+        #[arg(long)]
+        force: bool,
+    },
+    /// List the teams
+    List {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show one team
+    Show {
+        name: String,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Forget a team
+    Destroy { name: String },
 }
 
 #[derive(clap::Args)]
@@ -98,6 +211,24 @@ pub struct RosterFlags {
     /// Who takes part, as in claude,codex:gpt-5
     #[arg(long, value_name = "A,B:MODEL", value_delimiter = ',')]
     agents: Vec<String>,
+    /// Use a team from `magui team`
+    #[arg(long, value_name = "NAME", conflicts_with = "agents")]
+    pub team: Option<String>,
+    /// Leave out a CLI, a model or a display name; may be repeated
+    #[arg(long, value_name = "NAME")]
+    skip: Vec<String>,
+    /// Choose models, as in claude:opus,codex:gpt-5
+    #[arg(long, value_name = "AGENT:MODEL", value_delimiter = ',', value_parser = agent_and_model)]
+    models: Vec<(String, String)>,
+    /// The model for claude
+    #[arg(long, value_name = "MODEL")]
+    claude: Option<String>,
+    /// The model for codex
+    #[arg(long, value_name = "MODEL")]
+    codex: Option<String>,
+    /// The model for gemini
+    #[arg(long, value_name = "MODEL")]
+    gemini: Option<String>,
     /// Who moderates [default: one from the roster]
     #[arg(long, value_name = "AGENT")]
     moderator: Option<String>,
@@ -108,8 +239,20 @@ pub struct RosterFlags {
 
 impl RosterFlags {
     pub fn wanted(&self) -> Wanted {
-        Wanted { agents: self.agents.clone(), moderator: self.moderator.clone(), timeout: self.timeout.map(f64::from) }
+        let by_flag = [("claude", &self.claude), ("codex", &self.codex), ("gemini", &self.gemini)];
+        let models = self
+            .models
+            .iter()
+            .cloned()
+            .chain(by_flag.into_iter().filter_map(|(cli, model)| Some((cli.to_owned(), model.clone()?))));
+        let (agents, skip, moderator) = (self.agents.clone(), self.skip.clone(), self.moderator.clone());
+        Wanted { agents, skip, moderator, models: models.collect(), timeout: self.timeout.map(f64::from) }
     }
+}
+
+fn agent_and_model(text: &str) -> Result<(String, String), &'static str> {
+    let (agent, model) = text.split_once(':').ok_or("write it as AGENT:MODEL")?;
+    Ok((agent.trim().to_owned(), model.trim().to_owned()))
 }
 
 #[derive(Clone, Copy, Default, clap::Args)]

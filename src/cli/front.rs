@@ -25,13 +25,14 @@ pub enum Front {
 }
 
 pub fn launch(config: &Config, front: &Front, budget: Budget) -> Launch {
-    let attended = matches!(front, Front::Dashboard(settings) if !settings.leave_when_done);
+    let attended = front.is_attended();
     Launch {
         attended,
         budget,
         stop: false,
         idle_seconds: config.idle_seconds(),
         env: Default::default(),
+        quotas: vec![],
         warnings: vec![],
     }
 }
@@ -60,6 +61,11 @@ impl Front {
 
     pub fn is_dashboard(&self) -> bool {
         matches!(self, Self::Dashboard(_))
+    }
+
+    /// Whether someone is there to press keys.
+    pub fn is_attended(&self) -> bool {
+        matches!(self, Self::Dashboard(settings) if !settings.leave_when_done)
     }
 
     fn role(&self, owner: bool) -> Result<Role> {

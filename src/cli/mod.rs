@@ -1,9 +1,13 @@
 //! Arguments, wiring and exit codes. Only this layer reads argv and the environment.
 
 mod args;
+mod cost;
 mod front;
+mod health;
 mod runs;
+mod settings;
 mod start;
+mod trust;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -55,6 +59,16 @@ impl Invocation {
     async fn dispatch(&self, command: Subcommand) -> Result<u8> {
         match command {
             Subcommand::RoundTable { params, demo, flags } => self.round_table(params, demo, &flags).await,
+            Subcommand::Send { agent, params, timeout, output, limits } => {
+                self.send(&agent, params, timeout.map(f64::from), output, &limits).await
+            }
+            Subcommand::Agents { json } => self.agents(json).await,
+            Subcommand::Status { json } => self.status(json).await,
+            Subcommand::Doctor => self.doctor().await,
+            Subcommand::Config { action, json } => self.configure(action, json),
+            Subcommand::Trust { revoke } => self.trust(revoke),
+            Subcommand::Team { action } => self.team(action),
+            Subcommand::Cost { since, by, json } => self.cost(since, by, json),
             Subcommand::Runs { json } => self.list_runs(json),
             Subcommand::Show { run, json } => self.show(run.id.as_deref(), json),
             Subcommand::Attach { run } => self.attach(run.id.as_deref()).await,
@@ -82,7 +96,13 @@ fn surroundings(directory: Option<PathBuf>) -> Result<Surroundings> {
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
         .collect();
     let state_dir = folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("magui");
-    Ok(Surroundings { vars, dir, config_dir: folders.config_dir().join("magui"), state_dir })
+    Ok(Surroundings {
+        vars,
+        dir,
+        home: folders.home_dir().to_owned(),
+        config_dir: folders.config_dir().join("magui"),
+        state_dir,
+    })
 }
 
 fn absolute(path: PathBuf) -> Result<PathBuf> {
@@ -100,6 +120,10 @@ fn emit(text: &str) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.cannot("write the result"),
     }
+}
+
+fn emit_json(value: &impl serde::Serialize) -> Result<u8> {
+    emit(&print::to_terminal_safe(&serde_json::to_value(value).cannot("write JSON")?)).map(|()| SUCCESS)
 }
 
 /// Writes to stderr, which may be gone.

@@ -4,11 +4,11 @@ use jiff::Timestamp;
 
 use super::args::Output;
 use super::front::{Front, launch};
-use super::{Invocation, SUCCESS, emit, tell};
-use crate::config::{Config, Surroundings};
+use super::{Invocation, SUCCESS, emit, emit_json, tell};
+use crate::config::{Agent, Config, Surroundings};
 use crate::engine::AgentEnv;
 use crate::journal::{RunFolder, Runs, StoredRun};
-use crate::model::{Budget, Context, Error, Pause, Result, RunSpec, RunState, Status, format, text};
+use crate::model::{Budget, Error, Pause, Result, RunSpec, RunState, Status, format, text};
 use crate::print;
 use crate::store::{RunSummary, Store};
 
@@ -26,7 +26,7 @@ impl Invocation {
     pub fn list_runs(&self, json: bool) -> Result<u8> {
         let runs = self.store()?.runs()?;
         if json {
-            emit(&print::to_terminal_safe(&serde_json::to_value(runs).cannot("list the runs")?))?;
+            emit_json(&runs)?;
         } else if runs.is_empty() {
             tell("No runs yet. Try `magui round-table --demo`.\n");
         } else {
@@ -83,10 +83,15 @@ impl Invocation {
         if !state.is_resumable() {
             return front.look_on(&folder, spec).await;
         }
+        self.depth()?;
         let mut launch = launch(&config, &front, budget);
         launch.stop = stop;
         if !state.is_live() {
-            launch.env = agent_env(spec, &config)?;
+            let agents: Vec<Agent> = spec.agents().filter_map(|agent| config.agent(&agent.entry).ok()).collect();
+            if spec.agents().any(|agent| !agent.env_names.is_empty()) {
+                self.require_trust(&config, agents.iter().any(|agent| agent.from_dotenv), launch.attended)?;
+            }
+            (launch.env, launch.quotas) = (agent_env(spec, &config)?, self.quota_use(&agents)?);
             if !spec.dir.is_dir() {
                 return Err(Error::usage(format!("the run's folder {} is gone", spec.dir.display()))
                     .hint("put it back, or read the run with `magui show`"));

@@ -5,16 +5,17 @@ use std::io::{self, Read};
 use jiff::ZonedDateTime;
 use serde::Serialize;
 
-use super::args::WorkflowFlags;
+use super::args::{Limits, Output, RosterFlags, WorkflowFlags};
 use super::front::{Front, launch};
 use super::{Invocation, own_path};
-use crate::agent::demo;
+use crate::agent::{DEPTH_VARIABLE, demo};
 use crate::config::{Agent, Config, Lineup};
 use crate::journal::Runs;
 use crate::model::{Context, Error, FORMAT, Result, RunSpec, text};
-use crate::workflow::{self, round_table};
+use crate::workflow::{self, round_table, send};
 
 const LONGEST_TEXT_MIB: usize = 4;
+const DEEPEST: u32 = 1;
 const TITLE_COLUMNS: usize = 120;
 
 /// A workflow that is ready to start.
@@ -35,7 +36,7 @@ impl Invocation {
         } else {
             text_argument("topic", params.topic)?
         };
-        let lineup = if demo { demo_lineup(&front)? } else { config.lineup(&flags.roster.wanted())? };
+        let lineup = if demo { demo_lineup(&front)? } else { self.lineup(&config, &flags.roster, &front)? };
         let plan = Plan {
             workflow: round_table::NAME,
             title: text::one_line(&params.topic, TITLE_COLUMNS),
@@ -43,17 +44,65 @@ impl Invocation {
             lineup,
             demo,
         };
-        self.start(plan, &config, &front, flags).await
+        self.start(plan, &config, &front, &flags.limits).await
     }
 
-    async fn start(
+    pub async fn send(
         &self,
-        plan: Plan<impl Serialize>,
-        config: &Config,
-        front: &Front,
-        flags: &WorkflowFlags,
+        agent: &str,
+        mut params: send::Params,
+        timeout: Option<f64>,
+        output: Output,
+        limits: &Limits,
     ) -> Result<u8> {
-        let Lineup { roster, moderator, notes } = plan.lineup;
+        let config = self.config()?;
+        let front = Front::choose(output, &config)?;
+        params.text = text_argument("message", params.text)?;
+        let lineup = self.trusted(&config, &front, || config.soloist(agent, timeout))?;
+        let plan = Plan {
+            workflow: send::NAME,
+            title: text::one_line(&params.text, TITLE_COLUMNS),
+            params,
+            lineup,
+            demo: false,
+        };
+        self.start(plan, &config, &front, limits).await
+    }
+
+    fn lineup(&self, config: &Config, flags: &RosterFlags, front: &Front) -> Result<Lineup> {
+        let mut wanted = flags.wanted();
+        if let Some(team) = flags.team.as_deref().map(|name| self.find_team(name)).transpose()? {
+            // Like the one in a file, a team's moderator gives way to --skip.
+            let is_skipped = |name: &String| {
+                wanted.skip.iter().any(|skip| skip == name || config.agent(name).is_ok_and(|agent| agent.goes_by(skip)))
+            };
+            let moderator = team.moderator.filter(|name| !is_skipped(name));
+            (wanted.agents, wanted.moderator) = (team.members, wanted.moderator.take().or(moderator));
+        }
+        self.trusted(config, front, || config.lineup(&wanted))
+    }
+
+    /// A .env file is mostly not about magui, so it needs trust only once an agent is taken from it.
+    fn trusted(&self, config: &Config, front: &Front, choose: impl FnOnce() -> Result<Lineup>) -> Result<Lineup> {
+        self.require_trust(config, false, front.is_attended())?;
+        let lineup = choose()?;
+        self.require_trust(config, lineup.agents().any(|agent| agent.from_dotenv), front.is_attended())?;
+        Ok(lineup)
+    }
+
+    /// How many runs this process is inside of. An agent may start a run, but that run's agents may not.
+    pub fn depth(&self) -> Result<u32> {
+        let depth = self.around.var(DEPTH_VARIABLE).map_or(0, |depth| depth.parse().unwrap_or(u32::MAX));
+        if depth > DEEPEST {
+            return Err(Error::usage("an agent's own run may not start yet another")
+                .hint("answer directly, without calling magui"));
+        }
+        Ok(depth)
+    }
+
+    async fn start(&self, plan: Plan<impl Serialize>, config: &Config, front: &Front, limits: &Limits) -> Result<u8> {
+        let quotas = self.quota_use(plan.lineup.agents())?;
+        let Lineup { roster, moderator, notes, .. } = plan.lineup;
         let now = ZonedDateTime::now();
         let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(4).collect();
         let spec = RunSpec {
@@ -72,19 +121,19 @@ impl Invocation {
             templates: workflow::templates(),
             config: self.config_file.clone(),
             demo: plan.demo,
+            depth: self.depth()?,
         };
         let folder = Runs::in_state_dir(&self.around.state_dir).create(&spec)?;
-        let mut launch = launch(config, front, flags.limits.budget().or(config.budget()));
+        let mut launch = launch(config, front, limits.budget().or(config.budget()));
         launch.env = roster.into_iter().chain([moderator]).map(|agent| (agent.spec.id, agent.env)).collect();
-        launch.warnings = notes;
+        (launch.warnings, launch.quotas) = (notes, quotas);
         front.drive(&folder, &spec, 0, launch).await
     }
 }
 
 fn demo_lineup(front: &Front) -> Result<Lineup> {
     let (roster, moderator) = demo::cast(&own_path()?.to_string_lossy(), front.is_dashboard());
-    let agent = |spec| Agent { spec, env: vec![] };
-    Ok(Lineup { roster: roster.into_iter().map(agent).collect(), moderator: agent(moderator), notes: vec![] })
+    Ok(Lineup::of(roster.into_iter().map(Agent::new).collect(), Agent::new(moderator)))
 }
 
 /// The text of an argument, which is stdin's if it is `-`.

@@ -1,54 +1,288 @@
-//! Turns a roster entry into an agent.
+//! Turns a roster entry into an agent. An entry is `name`, `name:model`, `id:cli` or `id:cli:model`, and any
+//! name may end in `-team`.
+
+use std::collections::BTreeMap;
 
 use strum::IntoEnumIterator;
 
-use super::file::AgentTable;
+use super::file::{AgentTable, Quota};
 use super::{Config, unknown};
-use crate::model::{AgentSpec, Cli, Driver, Error, Result};
+use crate::model::{AgentSpec, Cli, Driver, Error, Price, Result};
+
+/// Scripts that start Claude Code on another provider: `NAME-code`, or `cc-NAME`.
+const LAUNCHERS: [&str; 7] = ["kimi", "glm", "doubao", "qwen", "minimax", "mimo", "stepfun"];
+const ACRONYMS: [&str; 5] = ["glm", "gpt", "oss", "vl", "ai"];
+const TEAM_COPIES: u8 = 3;
+pub const USUAL_PRIORITY: f64 = 5.0;
 
 #[derive(Clone)]
 pub struct Agent {
     pub spec: AgentSpec,
     pub env: Vec<(String, String)>,
+    pub enabled: bool,
+    pub priority: f64,
+    pub tags: BTreeMap<String, f64>,
+    /// With the name that it is set under, whose models and teams all draw on it.
+    pub quota: Option<(String, Quota)>,
+    /// It was defined in the project's .env, so it needs the user's trust.
+    pub from_dotenv: bool,
+    /// The words to show for it, before its model.
+    pub(super) title: String,
+}
+
+impl Agent {
+    pub fn new(spec: AgentSpec) -> Self {
+        let title = spec.name.clone();
+        Self {
+            spec,
+            env: vec![],
+            enabled: true,
+            priority: USUAL_PRIORITY,
+            tags: BTreeMap::new(),
+            quota: None,
+            from_dotenv: false,
+            title,
+        }
+    }
+
+    pub(super) fn choose_model(&mut self, model: &str) -> Result<()> {
+        if model.is_empty() || model.starts_with('-') || model.contains(char::is_control) {
+            return Err(Error::usage(format!("`{model}` is not a model's name"))
+                .hint(format!("write it as in {}:MODEL", self.spec.base)));
+        }
+        if self.spec.driver == Driver::Command && !self.spec.command.iter().any(|word| word.contains("{model}")) {
+            return Err(Error::usage(format!("`{}` has no place for a model", self.spec.base))
+                .hint("put {model} in its command"));
+        }
+        self.spec.model = Some(model.to_owned());
+        self.rename();
+        Ok(())
+    }
+
+    /// As in "OpenCode (GLM-5)".
+    fn rename(&mut self) {
+        let model =
+            self.spec.model.as_deref().map(|model| format!(" ({})", pretty(model.rsplit('/').next().unwrap_or(model))));
+        let team = if self.spec.team.is_some() { " team" } else { "" };
+        self.spec.name = format!("{}{team}{}", self.title, model.unwrap_or_default());
+    }
+
+    /// Whether a name that the user gave, in any case, means this agent.
+    pub fn goes_by(&self, name: &str) -> bool {
+        let spec = &self.spec;
+        let cli = spec.cli().filter(|_| spec.model_variable.is_none()).map(Cli::program);
+        let short_model = spec.model.as_deref().and_then(|model| model.rsplit('/').next());
+        let names = [&spec.id, &spec.entry, &spec.name, &self.spec.base, &self.title].map(|name| Some(name.as_str()));
+        names
+            .into_iter()
+            .chain([cli, spec.model.as_deref(), short_model])
+            .flatten()
+            .any(|own| own.to_lowercase() == name.trim().to_lowercase())
+    }
 }
 
 impl Config {
-    /// The agent for `name` or `name:model`.
     pub fn agent(&self, entry: &str) -> Result<Agent> {
         let entry = entry.trim();
-        let (name, model) = entry.split_once(':').map_or((entry, None), |(name, model)| (name, Some(model)));
-        let table = self.file.agents.iter().find(|(id, _)| id.eq_ignore_ascii_case(name));
-        let cli = name.parse().ok();
-        if table.is_none() && cli.is_none() {
-            return Err(unknown(
-                "agent",
-                name,
-                Cli::iter().map(|cli| cli.to_string()).chain(self.file.agents.keys().cloned()),
-            ));
-        }
-        let (id, table) = table.map_or((name, AgentTable::default()), |(id, table)| (id.as_str(), table.clone()));
-        let blame = |message: String| self.blame(&["agents", id], Error::usage(message));
-        let cli = table.cli.or(cli.filter(|_| table.command.is_none()));
-        let command = match (&table.command, cli) {
-            (Some(command), _) => {
-                shell_words::split(command).map_err(|error| blame(format!("the command of `{id}`: {error}")))?
+        let (id, name, model) = self.split_entry(entry);
+        let mut agent = match (self.named(name)?, strip_team(name)) {
+            (Some(agent), _) => agent,
+            (None, Some(base)) if let Some(mut agent) = self.named(base)? => {
+                let copies = [name, base].iter().find_map(|name| self.table(name)?.1.copies);
+                agent.spec.team = Some(copies.map_or(TEAM_COPIES, |copies| f64::from(copies) as u8));
+                agent.spec.id += "-team";
+                self.tuned(agent, name)?
             }
-            (None, Some(cli)) => vec![cli.to_string()],
-            (None, None) => vec![],
+            _ => return Err(self.no_such_agent(name)),
         };
-        if command.is_empty() {
-            return Err(blame(format!("`{id}` needs a `command` or a `cli`")));
+        if let Some(id) = id {
+            // Under an id such as `kimi`, the agent is still the launcher and not the CLI of that name.
+            (agent.title, agent.spec.id) = (if agent.goes_by(id) { agent.title } else { id.to_owned() }, id.to_owned());
+        } else if model.is_some() {
+            entry.clone_into(&mut agent.spec.id);
         }
-        let title = table.name.as_deref().or(cli.map(|cli| cli.about().title)).unwrap_or(id);
-        let mut spec = AgentSpec::new(
-            if model.is_some() { entry } else { id },
-            title,
-            cli.map_or(Driver::Command, Driver::Cli),
-            command,
-        );
-        spec.model = model.map(str::to_owned).or(table.model);
-        spec.timeout = table.timeout.or(self.file.timeout).map_or(spec.timeout, f64::from);
-        (spec.price, spec.env_names) = (table.price, table.env.keys().cloned().collect());
-        Ok(Agent { spec, env: table.env.into_iter().collect() })
+        model.map(|model| agent.choose_model(model.trim())).transpose()?;
+        if entry != name {
+            agent = self.tuned(agent, entry)?;
+        }
+        agent.rename();
+        entry.clone_into(&mut agent.spec.entry);
+        agent.spec.env_names = agent.env.iter().map(|(name, _)| name.clone()).collect();
+        Ok(agent)
     }
+
+    /// Every name that stands for an agent by itself, but for the launchers that are not installed.
+    pub fn agent_names(&self) -> Vec<String> {
+        let launchers = LAUNCHERS.iter().filter_map(|provider| self.launcher_program(provider));
+        let defined = self.imports.agents.keys().chain(self.file.agents.keys()).cloned();
+        let mut names: Vec<String> = vec![];
+        for name in Cli::iter().map(|cli| cli.to_string()).chain(launchers).chain(defined) {
+            if !names.iter().any(|known| known.eq_ignore_ascii_case(&name)) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    fn no_such_agent(&self, name: &str) -> Error {
+        match self.table(name) {
+            Some((id, _)) => self.blame(&["agents", id], Error::usage(format!("`{id}` needs a `command` or a `cli`"))),
+            None => unknown("agent", name, self.agent_names()),
+        }
+    }
+
+    /// A model's id may have colons of its own, so only a second part that names a CLI makes the first an id.
+    fn split_entry<'a>(&self, entry: &'a str) -> (Option<&'a str>, &'a str, Option<&'a str>) {
+        let defines = |name: &str| self.table(name).is_some_and(|(_, table)| table.defines_an_agent());
+        let Some((first, rest)) = entry.split_once(':').filter(|_| !defines(entry)) else { return (None, entry, None) };
+        let (second, model) = rest.split_once(':').map_or((rest, None), |(second, model)| (second, Some(model)));
+        let is_cli = |name: &str| name.parse::<Cli>().is_ok() || launcher_of(name).is_some();
+        let is_known = |name: &str| {
+            [Some(name), strip_team(name)].into_iter().flatten().any(|name| matches!(self.named(name), Ok(Some(_))))
+        };
+        let second_is_cli = is_cli(strip_team(second).unwrap_or(second)) && !defines(first);
+        if !first.is_empty() && (second_is_cli || !is_known(first) && is_known(second)) {
+            (Some(first), second, model)
+        } else {
+            (None, first.trim(), Some(rest))
+        }
+    }
+
+    fn table(&self, name: &str) -> Option<(&str, &AgentTable)> {
+        let found = self
+            .file
+            .agents
+            .get_key_value(name)
+            .or_else(|| self.file.agents.iter().find(|(id, _)| id.eq_ignore_ascii_case(name)));
+        found.map(|(id, table)| (id.as_str(), table))
+    }
+
+    /// The agent that a table defines, else an imported one, else a built-in one; tuned by its table.
+    fn named(&self, name: &str) -> Result<Option<Agent>> {
+        let lower = name.to_lowercase();
+        let agent = match self.table(name).filter(|(_, table)| table.defines_an_agent()) {
+            Some((id, table)) => Some(self.defined(id, table).map_err(|error| self.blame(&["agents", id], error))?),
+            None => self.imports.agents.get(&lower).cloned().or_else(|| self.built_in(&lower)),
+        };
+        let with_timeout = |mut agent: Agent| {
+            agent.spec.timeout = self.file.timeout.map_or(agent.spec.timeout, f64::from);
+            self.tuned(agent, name)
+        };
+        agent.map(with_timeout).transpose()
+    }
+
+    fn built_in(&self, name: &str) -> Option<Agent> {
+        let program = launcher_of(name)
+            .and_then(|provider| self.launcher_program(provider))
+            .filter(|_| self.around.find_program(name).is_none());
+        known_program(name, name).map(|mut agent| {
+            agent.spec.command = vec![program.unwrap_or_else(|| name.to_owned())];
+            agent
+        })
+    }
+
+    fn launcher_program(&self, provider: &str) -> Option<String> {
+        [format!("{provider}-code"), format!("cc-{provider}")]
+            .into_iter()
+            .find(|program| self.around.find_program(program).is_some())
+    }
+
+    fn defined(&self, id: &str, table: &AgentTable) -> Result<Agent> {
+        let command = table.command.as_deref().map(|command| split_command(command, &self.around.home)).transpose()?;
+        let (driver, (env, command)) = match (table.cli, table.protocol, command) {
+            (Some(_), Some(_), _) => {
+                return Err(Error::usage(format!("`{id}` has both a `cli` and a `protocol`"))
+                    .hint("a `cli` implies its protocol"));
+            }
+            (Some(cli), None, command) => {
+                (Driver::Cli(cli), command.unwrap_or_else(|| (vec![], vec![cli.to_string()])))
+            }
+            (None, protocol, Some(command)) => (protocol.map_or(Driver::Command, |_| Driver::Acp), command),
+            (None, _, None) => return Err(Error::usage(format!("`{id}` needs a `command`"))),
+        };
+        let title = table.cli.filter(|cli| id.eq_ignore_ascii_case(cli.program())).map_or(id, |cli| cli.about().title);
+        let mut agent = Agent { env, ..Agent::new(AgentSpec::new(id, title, driver, command)) };
+        if table.cli == Some(Cli::Claude) {
+            agent.spec.model_variable =
+                known_program(id, &agent.spec.command[0]).and_then(|launcher| launcher.spec.model_variable);
+        }
+        Ok(agent)
+    }
+
+    fn tuned(&self, mut agent: Agent, name: &str) -> Result<Agent> {
+        let Some((id, table)) = self.table(name) else { return Ok(agent) };
+        if let Some(model) = &table.model {
+            agent.choose_model(model).map_err(|error| self.blame(&["agents", id, "model"], error))?;
+        }
+        let spec = &mut agent.spec;
+        spec.timeout = table.timeout.map_or(spec.timeout, f64::from);
+        spec.instructions = table.instructions.clone().or(spec.instructions.take());
+        spec.remote_dir = table.remote_dir.clone().or(spec.remote_dir.take());
+        spec.price =
+            table.price.map(|price| Price { input: price.input.into(), output: price.output.into() }).or(spec.price);
+        agent.title = table.name.as_deref().map_or(agent.title, |name| crate::model::text::one_line(name, 40));
+        agent.enabled = table.enabled.unwrap_or(agent.enabled);
+        agent.priority = table.priority.map_or(agent.priority, f64::from);
+        agent.quota = table.quota.clone().map(|quota| (id.to_owned(), quota)).or(agent.quota);
+        agent.tags.extend(table.tags.iter().map(|(tag, &weight)| (tag.clone(), weight.into())));
+        agent.env.extend(table.env.clone());
+        Ok(agent)
+    }
+}
+
+impl AgentTable {
+    fn defines_an_agent(&self) -> bool {
+        self.command.is_some() || self.cli.is_some() || self.protocol.is_some()
+    }
+}
+
+/// The agent for a program that is a built-in CLI or a launcher, whatever folder it is in.
+pub(super) fn known_program(id: &str, program: &str) -> Option<Agent> {
+    let name = program.rsplit('/').next()?;
+    let (cli, provider) =
+        name.parse().ok().map(|cli| (cli, None)).or_else(|| Some((Cli::Claude, Some(launcher_of(name)?))))?;
+    let title = provider.map_or(cli.about().title.to_owned(), |provider| format!("{} Code", pretty(provider)));
+    let mut spec = AgentSpec::new(id, if id == name { &title } else { id }, Driver::Cli(cli), vec![program.to_owned()]);
+    spec.model_variable = provider.map(|provider| format!("{}_MODEL", provider.to_uppercase()));
+    Some(Agent::new(spec))
+}
+
+fn launcher_of(name: &str) -> Option<&'static str> {
+    let name = name.to_lowercase();
+    let provider = name.strip_suffix("-code").or(name.strip_prefix("cc-"))?;
+    LAUNCHERS.into_iter().find(|known| *known == provider)
+}
+
+fn strip_team(name: &str) -> Option<&str> {
+    name.rsplit_once('-').filter(|(_, suffix)| suffix.eq_ignore_ascii_case("team")).map(|(base, _)| base)
+}
+
+type Variables = Vec<(String, String)>;
+
+/// A command's leading `NAME=value` words, which may be secrets, and the rest of it.
+pub(super) fn split_command(command: &str, home: &std::path::Path) -> Result<(Variables, Vec<String>)> {
+    let words =
+        shell_words::split(command).map_err(|error| Error::usage(format!("the command cannot be read: {error}")))?;
+    let assignment = |word: &String| {
+        word.split_once('=')
+            .filter(|(name, _)| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+    };
+    let start =
+        usize::from(words.first().is_some_and(|first| first == "env") && words.get(1).and_then(assignment).is_some());
+    let env: Variables = words[start..].iter().map_while(assignment).collect();
+    let at_home = |word: &String| {
+        word.strip_prefix("~/").map_or(word.clone(), |rest| home.join(rest).to_string_lossy().into_owned())
+    };
+    let rest: Vec<String> = words[start + env.len()..].iter().map(at_home).collect();
+    if rest.is_empty() { Err(Error::usage("the command is empty")) } else { Ok((env, rest)) }
+}
+
+fn pretty(name: &str) -> String {
+    let piece = |piece: &str| match piece.chars().next() {
+        _ if ACRONYMS.contains(&piece) => piece.to_uppercase(),
+        Some(first) => first.to_uppercase().chain(piece.chars().skip(1)).collect(),
+        None => String::new(),
+    };
+    name.split('-').map(piece).collect::<Vec<_>>().join("-")
 }

@@ -69,17 +69,32 @@ fn with_nearest_name(message: &str) -> Error {
     }
 }
 
-/// The layers as one, each checked alone first so that an error names its own file.
-pub fn merged<T: DeserializeOwned>(layers: &[Document]) -> Result<T> {
-    if let [only] = layers {
-        return only.parse();
-    }
+/// The documents as one, with later ones winning key by key.
+pub fn merged<'a, T: DeserializeOwned>(documents: impl Iterator<Item = &'a Document>) -> Result<T> {
     let mut all = Table::new();
-    for layer in layers {
-        layer.parse::<T>()?;
-        overlay(&mut all, layer.parse()?);
+    for document in documents {
+        overlay(&mut all, document.parse()?);
     }
     all.try_into().map_err(|cause: toml::de::Error| Error::usage(cause.message()))
+}
+
+/// Each value in a table with its full key. A list is one value.
+pub fn leaves(table: &Table) -> Vec<(Vec<&str>, &Value)> {
+    let mut found = vec![];
+    for (name, value) in table {
+        match value {
+            Value::Table(inner) => {
+                found.extend(leaves(inner).into_iter().map(|(key, leaf)| ([vec![name.as_str()], key].concat(), leaf)))
+            }
+            leaf => found.push((vec![name.as_str()], leaf)),
+        }
+    }
+    found
+}
+
+/// A key as it would be written in a file.
+pub fn dotted(key: &[&str]) -> String {
+    key.iter().map(|&part| toml_edit::Key::new(part).to_string()).collect::<Vec<_>>().join(".")
 }
 
 fn overlay(base: &mut Table, top: Table) {

@@ -1,12 +1,14 @@
 //! The keys of config.toml and magui.toml. config.example.toml shows each of them.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 
 use indexmap::IndexMap;
+use jiff::{SignedDuration, SpanRelativeTo};
 use serde::{Deserialize, Serialize};
 
 use super::Action;
-use crate::model::{Cli, Price};
+use crate::model::Cli;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -29,12 +31,65 @@ pub struct File {
 pub struct AgentTable {
     pub cli: Option<Cli>,
     pub command: Option<String>,
+    pub protocol: Option<Protocol>,
     pub model: Option<String>,
     pub name: Option<String>,
+    pub instructions: Option<String>,
+    pub enabled: Option<bool>,
+    pub priority: Option<Bounded<0, 10_000>>,
     pub timeout: Option<Positive>,
+    pub copies: Option<Bounded<2000, 3000>>,
+    pub remote_dir: Option<String>,
     pub env: BTreeMap<String, String>,
     pub tags: BTreeMap<String, Bounded<0, 1000>>,
-    pub price: Option<Price>,
+    pub price: Option<PriceTable>,
+    pub quota: Option<Quota>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Protocol {
+    Acp,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PriceTable {
+    pub input: Amount,
+    pub output: Amount,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Quota {
+    pub requests: NonZeroU32,
+    pub window: Span,
+}
+
+/// A length of time such as "5h" or "7d".
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Span(pub String, pub SignedDuration);
+
+impl TryFrom<String> for Span {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let length = text
+            .to_lowercase()
+            .parse::<jiff::Span>()
+            .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+        match length.ok().filter(|length| length.is_positive() && length.as_hours() < 1_000_000) {
+            Some(length) => Ok(Self(text, length)),
+            None => Err(format!("\"{text}\" is not a length of time such as \"90m\", \"5h\" or \"7d\"")),
+        }
+    }
+}
+
+impl From<Span> for String {
+    fn from(span: Span) -> Self {
+        span.0
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,29 +2,41 @@
 
 mod agents;
 mod document;
+mod dotenv;
+mod edit;
 mod file;
+mod imported;
+mod installed;
 mod keys;
+mod markdown_list;
 mod roster;
+mod shown;
 mod theme;
+mod trust;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use agents::Agent;
-pub use file::Positive;
+pub use file::{Positive, Span};
 pub use keys::{Action, Key, Keymap};
 pub use roster::{Lineup, Wanted};
 pub use theme::{Role, Theme};
+pub use trust::Claim;
 
 use self::document::Document;
 use self::file::File;
+use self::imported::Imports;
 use crate::model::{Budget, Error, Result, Retries};
+
+const PROJECT_FILE: &str = "magui.toml";
 
 /// The parts of the process's surroundings that settings depend on.
 #[derive(Clone)]
 pub struct Surroundings {
     pub vars: BTreeMap<String, String>,
     pub dir: PathBuf,
+    pub home: PathBuf,
     pub config_dir: PathBuf,
     pub state_dir: PathBuf,
 }
@@ -37,25 +49,79 @@ impl Surroundings {
     pub fn find_program(&self, program: &str) -> Option<PathBuf> {
         which::which_in(program, self.var("PATH"), &self.dir).ok()
     }
+
+    pub fn user_file(&self) -> PathBuf {
+        self.config_dir.join("config.toml")
+    }
+
+    /// The project's magui.toml, or where a new one would go.
+    pub fn project_file(&self) -> PathBuf {
+        let top = || self.project_dirs().last().unwrap_or(&self.dir).join(PROJECT_FILE);
+        self.project_files(PROJECT_FILE).next().unwrap_or_else(top)
+    }
+
+    /// The working folder and those above it, as far as the repository's top.
+    fn project_dirs(&self) -> impl Iterator<Item = &Path> {
+        let top = self.dir.ancestors().position(|dir| dir.join(".git").exists()).unwrap_or(0);
+        self.dir.ancestors().take(top + 1)
+    }
+
+    /// The project's files of that name, nearest first.
+    fn project_files(&self, name: &'static str) -> impl Iterator<Item = PathBuf> {
+        self.project_dirs().filter_map(move |dir| find_file(dir, name))
+    }
+}
+
+/// A file in a folder, under its name in upper or lower case.
+fn find_file(dir: &Path, name: &str) -> Option<PathBuf> {
+    let capitalised = name[..1].to_uppercase() + &name[1..].to_lowercase();
+    [name, &name.to_lowercase(), &capitalised, &name.to_uppercase()]
+        .into_iter()
+        .map(|name| dir.join(name))
+        .find(|path| path.is_file())
 }
 
 pub struct Config {
     pub around: Surroundings,
     /// Later ones win.
-    layers: Vec<Document>,
+    layers: Vec<Layer>,
     file: File,
+    imports: Imports,
+}
+
+struct Layer {
+    origin: Origin,
+    document: Document,
+    file: File,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    User,
+    Project,
+    Flag,
 }
 
 impl Config {
     const IDLE_SECONDS: f64 = 600.0;
 
+    /// The project's files are read whole. Whoever would run an agent checks `claims` first.
     pub fn load(around: Surroundings, explicit: Option<&Path>) -> Result<Self> {
-        let layers = match explicit {
-            Some(path) => vec![Document::require(path)?],
-            None => Document::read(&around.config_dir.join("config.toml"))?.into_iter().collect(),
+        let documents = match explicit {
+            Some(path) => vec![(Origin::Flag, Some(Document::require(path)?))],
+            None => vec![
+                (Origin::User, Document::read(&around.user_file())?),
+                (Origin::Project, Document::read(&around.project_file())?),
+            ],
         };
-        let file = document::merged(&layers)?;
-        Ok(Self { around, layers, file })
+        let layers = documents.into_iter().filter_map(|(origin, document)| Some(Layer::new(origin, document?)));
+        let imports = Imports::read(&around, true);
+        Self::from_layers(around, layers.collect::<Result<_>>()?, imports)
+    }
+
+    fn from_layers(around: Surroundings, layers: Vec<Layer>, imports: Imports) -> Result<Self> {
+        let file = document::merged(layers.iter().map(|layer| &layer.document))?;
+        Ok(Self { around, layers, file, imports })
     }
 
     pub fn retries(&self) -> Retries {
@@ -83,17 +149,47 @@ impl Config {
         Keymap::new(&self.file.keys).map_err(|(action, error)| self.blame(&["keys", action.into()], error))
     }
 
+    /// Finds the mistakes that reading the files alone does not.
+    pub fn check(&self) -> Result<()> {
+        self.theme()?;
+        self.keymap()?;
+        self.file
+            .agents
+            .keys()
+            .try_for_each(|id| self.agent(id).map(drop).map_err(|error| self.blame(&["agents", id], error)))?;
+        for (key, entries) in
+            [("roster", self.file.roster.as_deref().unwrap_or_default()), ("moderator", self.file.moderator.as_slice())]
+        {
+            entries
+                .iter()
+                .try_for_each(|entry| self.agent(entry).map(drop).map_err(|error| self.blame(&[key], error)))?;
+        }
+        Ok(())
+    }
+
+    fn place_of(&self, key: &[&str]) -> Option<String> {
+        self.layers.iter().rev().find_map(|layer| layer.document.place_of(key))
+    }
+
     /// Points an error at the line that set a key.
     fn blame(&self, key: &[&str], error: Error) -> Error {
-        match self.layers.iter().rev().find_map(|layer| layer.place_of(key)) {
+        let is_placed =
+            self.layers.iter().any(|layer| error.message.starts_with(&*layer.document.path.to_string_lossy()));
+        match self.place_of(key).filter(|_| !is_placed) {
             Some(place) => Error { message: format!("{place}: {error}"), ..error },
             None => error,
         }
     }
 }
 
+impl Layer {
+    fn new(origin: Origin, document: Document) -> Result<Self> {
+        Ok(Self { origin, file: document.parse()?, document })
+    }
+}
+
 /// An error for a name that is not one of the valid ones.
-fn unknown<S: AsRef<str>>(what: &str, wrong: &str, valid: impl IntoIterator<Item = S>) -> Error {
+pub fn unknown<S: AsRef<str>>(what: &str, wrong: &str, valid: impl IntoIterator<Item = S>) -> Error {
     let valid: Vec<String> = valid.into_iter().map(|name| name.as_ref().to_owned()).collect();
     let error = Error::usage(format!("unknown {what} `{wrong}`"));
     match crate::model::text::nearest(wrong, &valid) {

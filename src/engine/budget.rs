@@ -1,7 +1,7 @@
 //! Every attempt is admitted here first, so no path can spend past the limits.
 
 use super::{Ask, Run};
-use crate::model::{Budget, Choice, Error, ErrorKind, Event, Gate, Result, RunState, Turn, format};
+use crate::model::{AgentSpec, Budget, Choice, Error, ErrorKind, Event, Gate, Note, Result, RunState, Turn, format};
 
 /// A limit that has been reached.
 struct Reached {
@@ -32,7 +32,22 @@ impl Run {
             return Err(fault);
         }
         self.record(Event::CallStarted { step: step.to_owned(), seat: ask.seat.clone() });
+        self.count_against_quota(self.agent_at(&ask.seat));
         Ok(true)
+    }
+
+    fn count_against_quota(&self, agent: &AgentSpec) {
+        for quota in self
+            .quotas
+            .borrow_mut()
+            .iter_mut()
+            .filter(|quota| [&agent.id, &agent.base].iter().any(|name| name.eq_ignore_ascii_case(&quota.agent)))
+        {
+            quota.used += 1;
+            if let Some(mark) = quota.mark() {
+                self.note(format!("quota/{}/{mark}", quota.agent), Note::Warning(format!("{quota}.")));
+            }
+        }
     }
 
     async fn ask_for_more(&self, Reached { what, raised: (budget, more), .. }: Reached) {

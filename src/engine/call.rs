@@ -19,33 +19,42 @@ impl Cancel {
         self.0.send_replace(Some(reason));
     }
 
+    pub fn reason(&self) -> Option<Failure> {
+        self.0.borrow().map(|reason| Failure::new(Cause::Cancelled, reason))
+    }
+
     pub async fn happened(&self) -> Failure {
-        let reason = self.0.subscribe().wait_for(Option::is_some).await.ok().and_then(|reason| *reason);
-        Failure::new(Cause::Cancelled, reason.unwrap_or_default())
+        let _ = self.0.subscribe().wait_for(Option::is_some).await;
+        self.reason().expect("the wait ends only with a reason")
     }
 }
 
 impl Run {
     pub(super) async fn call(&self, step: &str, ask: &Ask, cancel: &Cancel) -> Result<()> {
-        let seat = &ask.seat;
-        let parked = self.state().seats[seat].parked.clone();
-        if let Some(reason) = parked {
-            self.end_turn(
-                &self.agent_at(seat).id,
-                step,
-                seat,
-                Reply::default(),
-                Err(Failure::new(Cause::UsageLimit, format!("parked: {reason}"))),
-                0.0,
-            );
-            return Ok(());
+        let parked = self.state().seats[&ask.seat].parked.clone();
+        match parked {
+            Some(reason) => {
+                self.fail_unasked(step, &ask.seat, Failure::new(Cause::UsageLimit, format!("parked: {reason}")))
+            }
+            None if self.agent_at(&ask.seat).team.is_some() => self.call_team(step, ask, cancel).await?,
+            None => self.call_with_retries(step, ask, cancel).await?,
         }
+        Ok(())
+    }
+
+    pub(super) fn fail_unasked(&self, step: &str, seat: &str, failure: Failure) {
+        self.end_turn(&self.agent_at(seat).id, step, seat, Reply::default(), Err(failure), 0.0);
+    }
+
+    pub(super) async fn call_with_retries(&self, step: &str, ask: &Ask, cancel: &Cancel) -> Result<()> {
+        let seat = &ask.seat;
         let retries = self.spec().retries;
         for retry in 1.. {
             let admitted = tokio::select! { biased; _ = cancel.happened() => false, admitted = self.admit(step, ask) => admitted? };
             let Some(failure) = (if admitted { self.attempt(step, ask, cancel).await } else { None }) else { break };
             if failure.cause == Cause::UsageLimit {
-                self.record(Event::Parked { seat: seat.clone(), reason: failure.message });
+                let seat = self.state().seats[seat].seat.helps.clone().unwrap_or_else(|| seat.clone());
+                self.record(Event::Parked { seat, reason: failure.message });
                 break;
             }
             if !failure.cause.is_worth_retrying() || retry > retries.count {

@@ -6,6 +6,8 @@ mod call;
 mod control;
 mod seats;
 mod step;
+mod survey;
+mod team;
 
 use std::cell::{Cell, Ref, RefCell};
 use std::collections::HashMap;
@@ -19,7 +21,7 @@ pub use step::{Ask, Closed};
 
 use crate::board::Board;
 use crate::journal::{Journal, RunFolder};
-use crate::model::{Choice, Decision, Error, Event, Gate, Note, Record, RunSpec, RunState, Steer};
+use crate::model::{Choice, Decision, Error, Event, Gate, Note, QuotaUse, Record, RunSpec, RunState, Steer};
 use crate::term::Processes;
 
 /// Each agent's own variables, by its id.
@@ -38,10 +40,12 @@ pub struct Run {
     /// Held while the user is asked about the budget.
     admission: Mutex<()>,
     budget_refused: Cell<bool>,
+    quotas: RefCell<Vec<QuotaUse>>,
+    survey: survey::Survey,
 }
 
 impl Run {
-    pub fn new(board: Rc<Board>, folder: RunFolder, journal: Journal, env: AgentEnv) -> Self {
+    pub fn new(board: Rc<Board>, folder: RunFolder, journal: Journal, env: AgentEnv, quotas: Vec<QuotaUse>) -> Self {
         let (fault, processes, chairs, admission, budget_refused) = Default::default();
         Self {
             board,
@@ -54,6 +58,8 @@ impl Run {
             nudges: broadcast::Sender::new(256),
             admission,
             budget_refused,
+            quotas: RefCell::new(quotas),
+            survey: survey::Survey::default(),
         }
     }
 

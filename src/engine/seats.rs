@@ -19,10 +19,11 @@ impl Run {
     /// Gives an agent a seat with a conversation of its own, and starts its process ahead of the first prompt.
     pub fn seat(&self, id: &str, agent: &AgentSpec, access: Access) {
         self.seat_helper(id, agent, access, None);
+        self.copies_of(id);
     }
 
     pub(super) fn seat_helper(&self, id: &str, agent: &AgentSpec, access: Access, helps: Option<&str>) {
-        if !self.state().seats.contains_key(id) {
+        if self.state().seats.get(id).is_none_or(|held| helps.is_some() && held.seat.agent != agent.id) {
             self.record_seat(id, agent, helps);
         }
         let mut conversation = self.new_conversation(id, access);
@@ -66,6 +67,7 @@ impl Run {
             access,
             dir: self.spec().dir.clone(),
             run: self.spec().id.clone(),
+            depth: self.spec().depth + 1,
             scratch: self.folder().to_owned(),
             env: self.env.get(&agent.id).cloned().unwrap_or_default(),
             processes: self.processes.clone(),

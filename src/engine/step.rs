@@ -59,7 +59,7 @@ impl Run {
             self.record(Event::StepOpened(Step { key: key.to_owned(), title: title.to_owned(), seats, optional }));
         }
         if !self.state().steps[key].closed {
-            self.work_through(key, asks).await?;
+            self.surveyed(key, asks, self.work_through(key, asks)).await?;
             let stopped = self.state().stop_pending;
             if !stopped && !self.state().steps[key].can_close() {
                 return Err(self.nobody_answered(key));
@@ -71,11 +71,18 @@ impl Run {
         let state = self.state();
         let step = &state.steps[key];
         let last_turn = |ask: &Ask| step.calls.get(&ask.seat)?.last.as_ref();
-        for (ask, answer) in asks.iter().filter_map(|ask| Some((ask, last_turn(ask)?.answer()?))) {
-            self.chair(&ask.seat)
-                .history
-                .borrow_mut()
-                .push(Exchange { prompt: Rc::clone(&ask.prompt), answer: answer.into() });
+        for ask in asks {
+            let seats = state
+                .seats
+                .values()
+                .map(|held| &held.seat)
+                .filter(|seat| seat.id == ask.seat || seat.helps.as_ref() == Some(&ask.seat));
+            for seat in seats {
+                let answer = step.calls.get(&seat.id).and_then(|call| call.last.as_ref()?.answer());
+                if let Some((chair, answer)) = self.chairs.borrow().get(&seat.id).zip(answer) {
+                    chair.history.borrow_mut().push(Exchange { prompt: Rc::clone(&ask.prompt), answer: answer.into() });
+                }
+            }
         }
         Ok(Closed { turns: asks.iter().filter_map(last_turn).cloned().collect(), stopped: step.stopped })
     }

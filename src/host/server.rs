@@ -100,7 +100,13 @@ fn open(folder: &RunFolder, launch: &Launch, mark: &str) -> Result<Run> {
         reap::end_marked(mark);
     }
     let journal = Journal::open(folder, stored.whole_bytes).cannot(format_args!("write to {}", folder.0.display()))?;
-    let run = Run::new(Rc::new(Board::new(stored.spec, stored.records)), folder.clone(), journal, launch.env.clone());
+    let run = Run::new(
+        Rc::new(Board::new(stored.spec, stored.records)),
+        folder.clone(),
+        journal,
+        launch.env.clone(),
+        launch.quotas.clone(),
+    );
     run.record(Event::Started);
     Ok(run)
 }
@@ -140,7 +146,7 @@ impl Host {
                 signalled = true;
                 Event::Paused(Pause::Interrupted)
             }
-            outcome = workflow::perform(&self.run) => Event::Finished(outcome.unwrap_or_else(Into::into)),
+            outcome = self.run.with_survey(workflow::perform(&self.run)) => Event::Finished(outcome.unwrap_or_else(Into::into)),
             () = self.left_alone_for(idle) => Event::Paused(Pause::Idle),
         };
         self.run.dismiss_agents().await;

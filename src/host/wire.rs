@@ -11,7 +11,7 @@ use tokio::net::UnixStream;
 use tokio_util::codec::{Framed, LengthDelimitedCodec};
 
 use crate::engine::AgentEnv;
-use crate::model::{Budget, Command, Error, Record};
+use crate::model::{Budget, Command, Error, QuotaUse, Record};
 
 /// A client's first frame. A host that outlived an upgrade then says so, and does not misread the rest.
 pub const GREETING: &str = concat!("magui ", env!("CARGO_PKG_VERSION"), " wire 1");
@@ -46,6 +46,7 @@ pub struct Launch {
     /// How long to wait at a gate with nobody watching.
     pub idle_seconds: f64,
     pub env: AgentEnv,
+    pub quotas: Vec<QuotaUse>,
     pub warnings: Vec<String>,
 }
 

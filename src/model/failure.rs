@@ -38,7 +38,7 @@ static SIGNS: LazyLock<[(Cause, Regex); 4]> = LazyLock::new(|| {
     [
         (Cause::UsageLimit, r"usage.?limit|spend.?limit|(hit|reached) your .{0,20}limit|(hour|daily|weekly) limit|insufficient.(quota|balance|credit)|quota.(exceeded|exhausted)|(exceeded|exhausted) your .{0,20}(quota|capacity)|credit balance|out of credits".to_owned()),
         (Cause::Login, status("401") + r"|unauthori[sz]ed|unauthenticated|authenticat\w+.(failed|required|error)|failed to authenticate|auth.error|no auth|not (logged|signed) in|/login|auth method|(invalid|missing|no|incorrect).{0,12}api.?key|api.?key.{0,20}(missing|not |invalid)"),
-        (Cause::UnknownModel, r"model.{0,80}(not.?found|not exist|not available|not supported|not configured)|(unknown|invalid|no such) model".to_owned()),
+        (Cause::UnknownModel, r"model.{0,80}(not.?found|not exist|not available|not supported|not configured)|(unknown|invalid|no such|unsupported) model".to_owned()),
         (Cause::Transient, status("408|429|50[0234]|529") + r"|rate.?limit|too many requests|overloaded|high demand|server.?error|service unavailable|temporar|timed out|econnreset|econnrefused|etimedout|connection (reset|refused|error|closed)|stream disconnected|fetch failed|network error"),
     ]
     .map(|(cause, pattern)| (cause, Regex::new(&format!("(?i){pattern}")).expect("a valid pattern")))

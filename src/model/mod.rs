@@ -16,6 +16,6 @@ pub use command::{Choice, Command, Decision, Gate, Steer};
 pub use error::{Context, Error, ErrorKind, Result};
 pub use event::{Event, Note, Outcome, Pause, Position, Positions, Record, Seat, Status, Step};
 pub use failure::{Cause, Failure};
-pub use spec::{Access, AgentSpec, Budget, Driver, FORMAT, Price, Retries, RunSpec};
+pub use spec::{Access, AgentSpec, Budget, Driver, FORMAT, Price, QuotaUse, Retries, RunSpec};
 pub use state::{RunState, SeatState, StepState};
 pub use turn::{Activity, Tokens, Turn, TurnStatus, Usage};

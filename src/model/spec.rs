@@ -30,6 +30,8 @@ pub struct RunSpec {
     /// The `--config` file, from which a resume reads the agents' variables again.
     pub config: Option<PathBuf>,
     pub demo: bool,
+    /// How many runs this one is inside of.
+    pub depth: u32,
 }
 
 impl RunSpec {
@@ -47,11 +49,19 @@ pub struct AgentSpec {
     pub id: String,
     /// The roster entry that it was made from.
     pub entry: String,
+    /// The agent that it is built on: `claude`, for `claude-team:opus`.
+    pub base: String,
     pub name: String,
     pub driver: Driver,
     /// The program and its first arguments.
     pub command: Vec<String>,
     pub model: Option<String>,
+    /// The variable that takes the model, in place of a flag.
+    pub model_variable: Option<String>,
+    /// A system prompt to add.
+    pub instructions: Option<String>,
+    /// The working folder as the agent sees it, behind ssh or in a container.
+    pub remote_dir: Option<String>,
     /// Seconds for one turn.
     pub timeout: f64,
     /// Only the names: the values may be secrets, and are never stored.
@@ -68,11 +78,15 @@ impl AgentSpec {
         let (id, name, timeout) = (id.to_owned(), name.to_owned(), Self::DEFAULT_TIMEOUT);
         Self {
             entry: id.clone(),
+            base: id.clone(),
             id,
             name,
             driver,
             command,
             model: None,
+            model_variable: None,
+            instructions: None,
+            remote_dir: None,
             timeout,
             env_names: vec![],
             price: None,
@@ -121,7 +135,6 @@ pub enum Access {
 
 /// US dollars per million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Price {
     pub input: f64,
     pub output: f64,
@@ -164,5 +177,39 @@ pub struct Budget {
 impl Budget {
     pub fn or(self, other: Self) -> Self {
         Self { calls: self.calls.or(other.calls), cost_usd: self.cost_usd.or(other.cost_usd) }
+    }
+}
+
+/// How much of an agent's quota was used when a host took the run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QuotaUse {
+    pub agent: String,
+    pub used: u32,
+    pub requests: u32,
+    pub window: String,
+}
+
+impl QuotaUse {
+    pub fn percent(&self) -> u64 {
+        u64::from(self.used) * 100 / u64::from(self.requests.max(1))
+    }
+
+    /// The highest of the two marks that the use has reached.
+    pub fn mark(&self) -> Option<u64> {
+        [95, 80].into_iter().find(|&mark| self.percent() >= mark)
+    }
+}
+
+impl std::fmt::Display for QuotaUse {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "{} has used {}% of its quota: {} of {} requests in {}",
+            self.agent,
+            self.percent(),
+            self.used,
+            self.requests,
+            self.window
+        )
     }
 }

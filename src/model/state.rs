@@ -85,6 +85,7 @@ impl SeatState {
         match &self.role {
             Some(role) => format!("{} · {role}", self.seat.name),
             None if self.seat.is_moderator() => format!("Moderator · {}", self.seat.name),
+            None if self.seat.helps.is_some() => format!("{} ({})", self.seat.name, self.seat.id),
             None => self.seat.name.clone(),
         }
     }

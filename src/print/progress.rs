@@ -1,4 +1,4 @@
-use crate::model::{Event, Note, RunSpec, RunState, Seat, format, text};
+use crate::model::{Event, Note, RunSpec, RunState, format, text};
 
 /// What a person following along should be told of an event.
 pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<String> {
@@ -20,7 +20,7 @@ pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<Strin
             match &turn.failure {
                 Some(failure) => format!("✗ {who}: {} ({figures}): {failure}", turn.status()),
                 // The workflow's notes tell what the moderator said, and a lone answer is the result itself.
-                None if turn.seat == Seat::MODERATOR || state.panelists().count() == 1 => {
+                None if !state.seats[&turn.seat].seat.is_panelist() || state.panelists().count() == 1 => {
                     format!("✓ {who} ({figures})")
                 }
                 None => format!("✓ {who} ({figures})\n{}", indented(&turn.text)),

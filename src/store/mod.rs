@@ -1,5 +1,7 @@
 //! What spans runs, in one SQLite file beside them.
 
+mod choices;
+mod ledger;
 mod runs;
 
 use std::fs::DirBuilder;
@@ -9,6 +11,8 @@ use std::time::Duration;
 
 use rusqlite::{Connection, TransactionBehavior};
 
+pub use choices::Team;
+pub use ledger::{Grouping, Spending};
 pub use runs::RunSummary;
 
 use crate::journal::Runs;

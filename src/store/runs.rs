@@ -101,9 +101,10 @@ fn insert(db: &Connection, id: &str, bytes: i64, StoredRun { spec, records, .. }
             Event::Seated(seat) => _ = agents.insert(&seat.id, spec.agent(&seat.agent)),
             Event::CallStarted { step, seat } => {
                 let Some(agent) = agents.get(seat).copied().flatten() else { continue };
-                let call = params![id, record.at.as_millisecond(), agent.id, agent.cli_name()];
-                let row =
-                    db.prepare_cached("INSERT INTO calls (run, at, agent, cli) VALUES (?, ?, ?, ?)")?.insert(call)?;
+                let call = params![id, record.at.as_millisecond(), agent.id, agent.base, agent.cli_name()];
+                let row = db
+                    .prepare_cached("INSERT INTO calls (run, at, agent, base, cli) VALUES (?, ?, ?, ?, ?)")?
+                    .insert(call)?;
                 in_flight.insert((step, seat), row);
             }
             Event::CallEnded(turn) => {

@@ -18,6 +18,7 @@ CREATE TABLE calls (
     run TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
     at INTEGER NOT NULL,
     agent TEXT NOT NULL,
+    base TEXT NOT NULL,
     cli TEXT NOT NULL,
     seconds REAL,
     input INTEGER,
@@ -25,7 +26,7 @@ CREATE TABLE calls (
     cost_usd REAL
 );
 CREATE INDEX calls_by_run ON calls (run);
-CREATE INDEX calls_by_agent ON calls (agent, at);
+CREATE INDEX calls_by_time ON calls (at);
 
 CREATE TABLE teams (name TEXT PRIMARY KEY COLLATE NOCASE, members TEXT NOT NULL, lead TEXT, created INTEGER NOT NULL);
 

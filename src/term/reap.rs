@@ -1,6 +1,6 @@
 //! Ends the processes that outlive the agent that started them.
 
-use rustix::process::{Pid, Signal, WaitOptions, getpid, getsid, kill_process, waitpid};
+use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, waitpid};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 /// Makes orphans below this process its children, so that leaving a process group hides nothing. Linux only.
@@ -11,12 +11,12 @@ pub fn adopt_orphans() {
 
 /// Kills the adopted orphans: the children that are in another session and are not `ours`.
 pub fn end_orphans(ours: impl Fn(Pid) -> bool) {
-    let (list, session) = (format!("/proc/self/task/{}/children", getpid().as_raw_nonzero()), getsid(None).ok());
+    let (list, session) = (format!("/proc/self/task/{}/children", getpid().as_raw_nonzero()), session_of(0));
     // Killing one orphan hands us its children in turn.
     loop {
         let children = std::fs::read_to_string(&list).unwrap_or_default();
         let children = children.split_whitespace().filter_map(|pid| Pid::from_raw(pid.parse().ok()?));
-        let orphans = children.filter(|&pid| !ours(pid) && getsid(Some(pid)).ok() != session);
+        let orphans = children.filter(|&pid| !ours(pid) && session_of(pid.as_raw_nonzero().get()) != session);
         let killed: Vec<Pid> = orphans.filter(|&pid| kill_process(pid, Signal::KILL).is_ok()).collect();
         if killed.is_empty() {
             return;
@@ -25,6 +25,12 @@ pub fn end_orphans(ours: impl Fn(Pid) -> bool) {
             let _ = waitpid(Some(pid), WaitOptions::empty());
         }
     }
+}
+
+/// rustix's `getsid` panics on the 0 that stands for a session led from outside this PID namespace.
+fn session_of(pid: i32) -> i32 {
+    // SAFETY: it takes and returns plain numbers.
+    unsafe { libc::getsid(pid) }
 }
 
 /// Kills every other process that has this entry in its environment, and whatever shares a session with one.

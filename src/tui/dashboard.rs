@@ -58,7 +58,8 @@ impl Dashboard {
     }
 
     pub fn is_over(&self) -> bool {
-        self.leaving || self.settings.leave_when_done && !self.board.state().is_live()
+        let wants_to_leave = self.settings.leave_when_done || matches!(self.overlay, Some(Overlay::Leave));
+        self.leaving || wants_to_leave && !self.board.state().is_live()
     }
 
     /// The panes in the order of their numbers, with the moderator last.

@@ -3,6 +3,7 @@
 mod prompts;
 mod reading;
 pub mod round_table;
+pub mod send;
 mod transcript;
 
 use serde::de::DeserializeOwned;
@@ -15,6 +16,7 @@ use crate::model::{Access, AgentSpec, Context, Error, Outcome, Result};
 pub async fn perform(run: &Run) -> Result<Outcome> {
     match run.spec().workflow.as_str() {
         round_table::NAME => round_table::run(run, params(run)?).await,
+        send::NAME => send::run(run, params(run)?).await,
         other => Err(Error::failed(format!("this magui has no workflow `{other}`")).hint("upgrade magui")),
     }
 }

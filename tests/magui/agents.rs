@@ -88,3 +88,69 @@ fn an_exit_code_of_zero_does_not_make_a_turn_good() {
         has(&sandbox.run(&["round-table", "Tabs?"]).exits(1).stderr, error);
     }
 }
+
+#[test]
+fn a_command_can_take_the_prompt_as_an_argument_or_a_file() {
+    let sandbox = Sandbox::table();
+    sandbox.program("args", "#!/bin/sh\ncat; printf '[%s]' \"$@\"");
+    sandbox.configure(
+        "[agents.arg]\ncommand = 'args -m {model} --text={prompt}'\n[agents.file]\ncommand = 'cat {prompt_file}'",
+    );
+    let awkward = "it's $(touch x) {model} {prompt_file}\n\"two\"";
+    assert_eq!(sandbox.run(&["send", "arg:big", awkward]).exits(0).stdout, format!("[-m][big][--text={awkward}]\n"));
+    let large = "x".repeat(300_000);
+    assert!(sandbox.run_with_input(&["send", "file", "-"], large.as_bytes()).exits(0).stdout.trim_end() == large);
+    has(&sandbox.run_with_input(&["send", "arg", "-"], large.as_bytes()).exits(1).stderr, "use {prompt_file} or stdin");
+}
+
+#[test]
+fn an_unknown_program_is_labelled_and_what_it_changes_is_reported() {
+    let sandbox = Sandbox::table();
+    ["kept", "edited", "dir/deleted"].iter().for_each(|file| sandbox.write(&format!("project/{file}"), "x"));
+    sandbox.agent("bob", "[ $MAGUI_STEP = round/2 ] && { echo y >> edited; rm -r dir; echo z > new; }; echo done");
+    let run = sandbox.round_table(&[]);
+    assert_eq!(run["seats"][2]["unconfined"], true);
+    let warnings = run["warnings"].as_array().unwrap();
+    assert_eq!(warnings.len(), 1, "{warnings:?}");
+    has(text(&warnings[0]), "read-only step round/2: dir/deleted (deleted), edited (edited), new (new).");
+}
+
+#[test]
+fn a_teams_copies_answer_alone_and_one_merges_and_a_resume_repeats_no_draft() {
+    let sandbox = Sandbox::table();
+    sandbox.agent("ann", r#"echo "reply $$""#);
+    sandbox.run(&["send", "ann-team", "Hello", "--max-calls=3"]).exits(1);
+    assert_eq!(sandbox.whole_prompt("ann-team", "answer"), "Hello");
+    let run = sandbox.run(&["resume", "--json", "--max-calls=4"]).exits(0).json();
+    assert_eq!(sandbox.calls().len(), 4);
+    (1..=3).for_each(|copy| {
+        has(&sandbox.prompt("ann-team", "answer"), text(&turn(&run, "answer", &format!("ann-team/{copy}"))["text"]))
+    });
+    assert_eq!(run["result"]["answer"], turn(&run, "answer", "ann-team")["text"]);
+
+    sandbox.agent("ann", "echo 'no fuel' >&2; exit 1");
+    sandbox.configure("[agents.ann-team]\ncopies = 2");
+    assert_eq!(sandbox.run(&["send", "ann-team", "Hello", "--json"]).exits(1).json()["calls"], 2);
+}
+
+#[test]
+fn a_permission_request_is_shown_to_the_user_and_refused_when_nobody_is_there() {
+    let sandbox = Sandbox::empty();
+    let ask = r#"{"id":"p","method":"session/request_permission","params":{"toolCall":{"title":"Run","rawInput":{"command":"make clean"}},"options":[{"optionId":"forever","kind":"allow_always"},{"optionId":"yes","kind":"allow_once"},{"optionId":"no","kind":"reject_once"}]}}"#;
+    let chunk = r#"{"method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"text":"I was told %s"}}}}"#;
+    let script = format!(
+        "#!/bin/sh\nread -r m; echo '{{\"id\":1,\"result\":{{}}}}'\nread -r m; echo '{{\"id\":2,\"result\":{{\"sessionId\":\"s\"}}}}'\nread -r m; echo '{ask}'\n\
+         read -r m; case $m in *'\"yes\"'*) m=yes;; *'\"no\"'*) m=no;; esac; printf '{chunk}\\n' \"$m\"; echo '{{\"id\":3,\"result\":{{\"stopReason\":\"end_turn\"}}}}'; cat"
+    );
+    sandbox.program("server", &script);
+    sandbox.write_config("[agents.a]\nprotocol = 'acp'\ncommand = 'server'");
+    let ran = sandbox.run(&["send", "a", "Hello"]).exits(0);
+    assert_eq!(ran.stdout, "I was told no\n");
+    has(&ran.stderr, "a was refused: Run: make clean");
+    sandbox
+        .open(&["send", "a", "Hello"])
+        .see("a asks to: Run: make clean")
+        .see("unconfined")
+        .press("c\ra")
+        .see("I was told yes");
+}

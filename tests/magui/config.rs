@@ -1,7 +1,7 @@
 //! The files that users write.
 
 use crate::sandbox::Sandbox;
-use crate::support::has;
+use crate::support::{has, lacks};
 
 #[test]
 fn a_wrong_key_or_value_gives_the_file_the_line_and_the_nearest_name() {
@@ -31,4 +31,69 @@ fn a_file_reads_the_same_with_a_bom_and_crlf() {
     sandbox.write_config("not even toml");
     sandbox.round_table(&["--config", "other.toml", "--rounds", "1"]);
     assert_eq!(sandbox.calls().len(), 6);
+}
+
+#[test]
+fn the_example_parses_and_shows_every_key() {
+    let example = include_str!("../../config.example.toml");
+    let sandbox = Sandbox::empty();
+    sandbox.write_config(example);
+    sandbox.run(&["config"]).exits(0);
+    // The error for a wrong key lists the right ones.
+    for wrong in ["zzz = 1", "agents.a.zzz = 1", "agents.a.price.zzz = 1", "agents.a.quota.zzz = 1"] {
+        sandbox.write_config(wrong);
+        for key in
+            sandbox.run(&["config"]).exits(2).stderr.rsplit("The choices are ").next().unwrap().trim().split(", ")
+        {
+            assert!(example.contains(&format!("{key} = ")) || example.contains(&format!("\n[{key}")), "{key}");
+        }
+    }
+}
+
+#[test]
+fn config_shows_where_each_value_came_from_and_no_secret() {
+    let sandbox = Sandbox::table();
+    sandbox.configure("timeout = 5\nretries = 1\n[agents.keyed]\ncommand = 'ann'\nenv = { KEY = 'hunter2' }");
+    sandbox.write("project/magui.toml", "\ntimeout = 7");
+    let shown = sandbox.run(&["config"]).exits(0).stdout;
+    for (setting, source) in [
+        ("timeout = 7", "project/magui.toml:2"),
+        ("retries = 1", "config.toml:5"),
+        ("theme = \"terminal\"", "built-in"),
+    ] {
+        assert!(shown.lines().any(|line| line.starts_with(setting) && line.ends_with(source)), "{setting} in\n{shown}");
+    }
+    lacks(&shown, "hunter2");
+}
+
+#[test]
+fn config_set_keeps_the_files_comments_and_writes_nothing_wrong() {
+    let sandbox = Sandbox::empty();
+    let file = "home/.config/magui/config.toml";
+    sandbox.write_config("# mine\r\ntimeout = 5 # short\r\n\r\n[agents.Claude] # the good one\r\nmodel = 'opus'\r\n");
+    let changes = [
+        ("timeout", "90"),
+        ("moderator", "codex"),
+        ("roster", "claude,codex"),
+        ("agents.claude.model", "4.5"),
+        ("agents.claude.tags.rust", "0.9"),
+        ("agents.pi.enabled", "false"),
+        ("agents.pi.priority", "2"),
+    ];
+    changes.iter().for_each(|(key, value)| _ = sandbox.run(&["config", "set", key, value]).exits(0));
+    sandbox.run(&["config", "unset", "agents.pi.priority"]).exits(0);
+    let expected = "# mine\ntimeout = 90 # short\nmoderator = \"codex\"\nroster = [\"claude\", \"codex\"]\n\n[agents.Claude] # the good one\nmodel = \"4.5\"\ntags = { rust = 0.9 }\n\n[agents.pi]\nenabled = false\n";
+    assert_eq!(sandbox.read(file), expected.replace('\n', "\r\n"));
+
+    for (key, value, told) in [
+        ("timout", "5", "`timeout`"),
+        ("timeout", "soon", "invalid type"),
+        ("moderator", "codx", "`codex`"),
+        ("agents.claude.tags.go", "7", "between 0 and 1"),
+    ] {
+        has(&sandbox.run(&["config", "set", key, value]).exits(2).stderr, told);
+    }
+    assert_eq!(sandbox.read(file), expected.replace('\n', "\r\n"));
+    sandbox.run(&["config", "set", "--project", "agents.codex.model", "o3"]).exits(0);
+    assert_eq!(sandbox.read("project/magui.toml"), "[agents.codex]\nmodel = \"o3\"\n");
 }

@@ -5,7 +5,10 @@ mod config;
 mod dashboard;
 mod layers;
 mod lifecycle;
+mod money;
+mod rosters;
 mod round_table;
 mod sandbox;
 #[path = "../support/mod.rs"]
 mod support;
+mod trust;

@@ -2,7 +2,9 @@
 //! `tests/real-clis` installs them and runs this.
 
 mod confinement;
+mod promises;
 mod rig;
+mod rosters;
 mod round_table;
 #[path = "../support/mod.rs"]
 mod support;

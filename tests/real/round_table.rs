@@ -158,7 +158,9 @@ fn a_refused_login_is_reported_at_once_with_the_command_that_mends_it() {
 #[test]
 fn no_login_at_all_is_reported_too() {
     inside(|rig| {
-        rig.vars.retain(|(name, _)| !["ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"].contains(&name.as_str()));
+        rig.vars.retain(|(name, _)| {
+            !["ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"].contains(&name.as_str())
+        });
         std::fs::remove_file(rig.home(".gemini/settings.json")).unwrap();
         let ran = rig.run(&["round-table", "Monolith or services?", "--agents=claude,gemini"]).exits(1);
         ["`claude auth login`", "type /auth"].iter().for_each(|remedy| has(&ran.stderr, remedy));

@@ -13,7 +13,7 @@ pub use terminal::Terminal;
 
 pub const MAGUI: &str = env!("CARGO_BIN_EXE_magui");
 /// Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(90);
+pub const PATIENCE: Duration = Duration::from_secs(45);
 
 #[track_caller]
 pub fn eventually<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {

@@ -17,6 +17,11 @@ pub fn launch(wish: &Wish) -> Launch {
     // Hooks and MCP servers run outside every permission, and a folder's own settings can name them.
     line.words("--strict-mcp-config --setting-sources user").option("--settings", r#"{"disableAllHooks":true}"#);
     line.env("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1").env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
-    line.option("--model", wish.model()).option("--resume", wish.resume);
+    // A launcher such as kimi-code takes its model from a variable of its own.
+    match wish.site.agent.model_variable.as_deref().zip(wish.model()) {
+        Some((variable, model)) => line.env(variable, model),
+        None => line.option("--model", wish.model()),
+    };
+    line.option("--append-system-prompt", wish.site.agent.instructions.as_deref()).option("--resume", wish.resume);
     (line, Box::new(Claude::new(long_lived, wish.resume.is_some())))
 }

@@ -4,7 +4,7 @@ use crate::model::Failure;
 
 const READING: &str =
     r#""read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content""#;
-const WRITING: &str = r#""write_file", "replace""#;
+const WRITING: &str = r#""write_file", "replace", "run_shell_command""#;
 
 /// Denies all but the named tools. Left alone, gemini can enter and leave plan mode, which approves every tool.
 fn policy(read_only: bool) -> String {
@@ -15,19 +15,23 @@ fn policy(read_only: bool) -> String {
     if read_only {
         return reading;
     }
-    reading + &rule(&format!("[{WRITING}]"), "allow", 999) + &rule("\"run_shell_command\"", "ask_user", 999)
+    reading + &rule(&format!("[{WRITING}]"), "ask_user", 999)
 }
 
 pub fn launch(wish: &Wish) -> Result<Launch, Failure> {
     let name = if wish.read_only() { "gemini-read-only.toml" } else { "gemini-edit.toml" };
     let mut line = Line::default();
-    line.option("--policy", &*wish.file(name, &policy(wish.read_only()))?).option("-m", wish.model());
+    let policy = wish.file(name, &policy(wish.read_only()))?;
+    line.option("--policy", wish.is_here().then_some(&*policy)).option("-m", wish.model());
     line.words("--allowed-mcp-server-names magui-allows-none --extensions none");
     // An untrusted folder's settings, hooks and servers are not loaded. Not relaunching saves half a second.
     line.env("GEMINI_CLI_TRUST_WORKSPACE", "false").env("GEMINI_CLI_NO_RELAUNCH", "true");
     if wish.mode == Mode::LongLived {
         line.words("--acp");
         return Ok((line, wish.acp(None)));
+    }
+    if !wish.read_only() {
+        return Err(Failure::other("this version of gemini has no --acp, so it cannot ask before it edits"));
     }
     line.words("-o stream-json --skip-trust").option("--resume", wish.resume);
     Ok((line, Box::new(Gemini::default())))

@@ -2,8 +2,15 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod gemini;
+mod hop;
+mod kimi;
+mod opencode;
+mod pi;
+mod qwen;
 
+use self::hop::Hop;
 use super::Site;
 use super::protocol::Protocol;
 use super::protocol::acp::Acp;
@@ -28,21 +35,30 @@ pub struct Wish<'a> {
 struct Line {
     args: Vec<String>,
     env: Vec<(String, String)>,
+    /// Where to start it, if not in the working folder.
+    dir: Option<std::path::PathBuf>,
 }
 
 type Launch = (Line, Box<dyn Protocol>);
 
-pub fn first_mode(_: &AgentSpec) -> Mode {
-    Mode::LongLived
+pub fn first_mode(agent: &AgentSpec) -> Mode {
+    // Over ACP, copilot's errors arrive as ordinary answers.
+    if agent.cli() == Some(Cli::Copilot) { Mode::OneShot } else { Mode::LongLived }
 }
 
 pub fn has_one_shot_mode(agent: &AgentSpec) -> bool {
-    agent.cli().is_some()
+    matches!(agent.cli(), Some(Cli::Claude | Cli::Codex | Cli::Gemini))
 }
 
 /// Whether magui can keep this agent from writing.
 pub fn is_confined(agent: &AgentSpec) -> bool {
-    matches!(agent.driver, Driver::Cli(_) | Driver::Demo)
+    match (agent.driver, Hop::of(agent)) {
+        (Driver::Acp | Driver::Command, _) => false,
+        // Its policy is a file on this side.
+        (Driver::Cli(Cli::Gemini), Some(_)) => false,
+        (Driver::Cli(Cli::Opencode | Cli::Kimi), Some(hop)) => hop.carries_variables,
+        _ => true,
+    }
 }
 
 pub async fn launch(wish: &Wish<'_>) -> Result<(Spawn, Box<dyn Protocol>), Failure> {
@@ -50,6 +66,11 @@ pub async fn launch(wish: &Wish<'_>) -> Result<(Spawn, Box<dyn Protocol>), Failu
         Some(Cli::Claude) => claude::launch(wish),
         Some(Cli::Codex) => codex::launch(wish).await?,
         Some(Cli::Gemini) => gemini::launch(wish)?,
+        Some(Cli::Opencode) => opencode::launch(wish)?,
+        Some(Cli::Pi) => pi::launch(wish)?,
+        Some(Cli::Qwen) => qwen::launch(wish),
+        Some(Cli::Copilot) => copilot::launch(wish),
+        Some(Cli::Kimi) => kimi::launch(wish),
         None => (Line::default(), wish.acp(wish.model())),
     };
     Ok((wish.spawn(line), protocol))
@@ -65,7 +86,13 @@ impl Wish<'_> {
     }
 
     fn dir(&self) -> String {
-        self.site.dir.to_string_lossy().into_owned()
+        let here = || if self.is_here() { self.site.dir.to_string_lossy().into_owned() } else { ".".to_owned() };
+        self.site.agent.remote_dir.clone().unwrap_or_else(here)
+    }
+
+    /// Whether the agent sees the files that magui sees.
+    fn is_here(&self) -> bool {
+        Hop::of(&self.site.agent).is_none()
     }
 
     fn acp(&self, model: Option<&str>) -> Box<dyn Protocol> {
@@ -73,7 +100,14 @@ impl Wish<'_> {
     }
 
     fn spawn(&self, line: Line) -> Spawn {
-        self.site.command([self.site.agent.command.clone(), line.args].concat(), line.env)
+        let command = &self.site.agent.command;
+        let argv = match Hop::of(&self.site.agent) {
+            Some(hop) => hop.command_line(command, self.site.marks().iter().chain(&line.env), line.args),
+            None => [command.clone(), line.args].concat(),
+        };
+        let mut spawn = self.site.command(argv, line.env);
+        spawn.dir = line.dir.unwrap_or(spawn.dir);
+        spawn
     }
 
     /// Puts a file where the agent can be pointed to it. Other seats may be reading it already.

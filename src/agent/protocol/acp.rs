@@ -81,6 +81,22 @@ impl Acp {
     }
 }
 
+fn permission(request: &Value) -> Effect {
+    let call = &request["params"]["toolCall"];
+    let paths =
+        call["locations"].items().iter().chain(call["content"].items()).filter_map(|place| place["path"].as_str());
+    let edits: Vec<String> = paths.filter(|_| call["kind"] == "edit").map(str::to_owned).collect();
+    // Agents put what is really at stake in different places, and the user must see it.
+    let told = call["content"].items().iter().map(|part| part["content"]["text"].text());
+    let mut action = call["title"].text().to_owned();
+    for detail in [call["rawInput"]["command"].text()].into_iter().chain(edits.iter().map(String::as_str)).chain(told) {
+        if !action.contains(detail) {
+            action += &format!(": {detail}");
+        }
+    }
+    Effect::Permission { request: request.clone(), action, edits }
+}
+
 fn tokens(usage: &Value, out: &mut Out) {
     if usage.is_object() {
         // Agents differ on whether cached tokens are part of the input, but the total has them once.
@@ -128,12 +144,7 @@ impl Protocol for Acp {
             Incoming::Notification("session/update", params) if params["sessionId"] == self.session => {
                 self.update(&params["update"], out)
             }
-            Incoming::Request("session/request_permission") => {
-                let call = &message["params"]["toolCall"];
-                let (title, command) = (call["title"].text(), call["rawInput"]["command"].text());
-                let action = if title.contains(command) { title.to_owned() } else { format!("{title}: {command}") };
-                out.push(Effect::Permission { request: message.clone(), action });
-            }
+            Incoming::Request("session/request_permission") => out.push(permission(message)),
             Incoming::Request(_) => rpc::refuse(message, out),
             _ => {}
         }

@@ -79,6 +79,7 @@ impl Protocol for Claude {
                     .map_or_else(|| input.to_string(), str::to_owned);
                 out.push(Effect::Permission {
                     request: message.clone(),
+                    edits: vec![],
                     action: format!("{} {subject}", request["tool_name"].text()),
                 });
             }

@@ -4,7 +4,9 @@ pub mod acp;
 pub mod claude;
 pub mod codex;
 pub mod codex_exec;
+pub mod copilot;
 pub mod gemini;
+pub mod pi;
 mod rpc;
 
 use serde_json::Value;
@@ -31,6 +33,9 @@ pub trait Protocol {
     /// Sees the process's terminal whenever it changes.
     fn console(&mut self, _text: &str, _out: &mut Out) {}
 
+    /// Gets the JSON that `Effect::ReadAfterExit` asked for, or null.
+    fn file(&mut self, _contents: &Value, _out: &mut Out) {}
+
     /// Answers an `Effect::Permission`.
     fn permit(&mut self, _request: &Value, _allowed: bool, _out: &mut Out) {}
 }
@@ -46,10 +51,13 @@ pub enum Effect {
     Answer(String),
     /// Adds to the turn's usage.
     Usage(Usage),
+    /// `edits` are the files that it would change, where that is all that it would do.
     Permission {
         request: Value,
         action: String,
+        edits: Vec<String>,
     },
+    ReadAfterExit(String),
     End(Result<(), Failure>),
 }
 

@@ -58,12 +58,12 @@ impl Dashboard {
             );
         }
 
-        let status = vec![status::of_seat(seat, pane, &state)];
+        let mut status = vec![status::of_seat(seat, pane, &state)];
+        if seat.seat.unconfined {
+            status.extend([(" · ".to_owned(), Role::Muted), ("unconfined".to_owned(), Role::Warning)]);
+        }
         let room = usize::from(rect.width).saturating_sub(width(&status) + 6);
-        let top = (
-            title(seat, index, focused, &state, rect.width),
-            words(if seat.seat.unconfined { "unconfined" } else { "" }, Role::Warning),
-        );
+        let top = (title(seat, index, focused, &state, rect.width), vec![]);
         let figures = if shown.more_below { words("↓ more", Role::Key) } else { figures(seat, room) };
         Frame { border: if focused { Role::Focus } else { Role::Border }, top, bottom: (status, figures) }.draw(
             rect,

@@ -23,6 +23,12 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState) -> (String, Role
         };
         return (format!("● {doing} {time}"), Role::Busy);
     }
+    let copies = state.seats.values().filter(|copy| copy.seat.helps.as_ref() == Some(&seat.seat.id));
+    let drafting =
+        copies.filter(|copy| state.latest_call(&copy.seat.id).is_some_and(|call| call.running_since.is_some())).count();
+    if drafting > 0 {
+        return (format!("● {drafting} drafting"), Role::Busy);
+    }
     let due = state
         .open_steps()
         .any(|step| step.step.seats.contains(&seat.seat.id) && step.calls[&seat.seat.id].last.is_none());

@@ -1,0 +1,27 @@
+use super::{Launch, Line, Wish};
+use crate::agent::protocol::pi::Pi;
+use crate::model::Failure;
+
+/// pi has no permissions of its own. This extension makes it ask before each call that could change something.
+const ASK_FIRST: &str = r#"export default function (pi) {
+  pi.on("tool_call", async ({ toolName, input }, { ui }) => {
+    if (["read", "grep", "find", "ls"].includes(toolName)) return;
+    if (await ui.confirm(toolName, toolName === "bash" ? input.command : input.path)) return;
+    return { block: true, reason: "The user did not allow this." };
+  });
+}
+"#;
+
+pub fn launch(wish: &Wish) -> Result<Launch, Failure> {
+    let mut line = Line::default();
+    // Without extensions there are no MCP servers either.
+    line.words("--mode rpc --no-approve --no-extensions --no-skills --no-prompt-templates");
+    if wish.read_only() {
+        line.words("--tools read,grep,find,ls");
+    } else {
+        line.words("--tools read,grep,find,ls,edit,write,bash")
+            .option("--extension", &*wish.file("pi-ask-first.js", ASK_FIRST)?);
+    }
+    line.option("--model", wish.model()).option("--session", wish.resume);
+    Ok((line, Box::new(Pi::default())))
+}

@@ -1,0 +1,64 @@
+//! Asks a CLI about itself. Nothing here calls a model.
+
+use std::path::Path;
+use std::time::Duration;
+
+use tokio::io::AsyncReadExt;
+
+use crate::model::{AgentSpec, Cli, text};
+use crate::term::{Processes, Spawn};
+
+/// Long enough for eight Node programs that start at once on a small machine.
+const PATIENCE: Duration = Duration::from_secs(15);
+const LONGEST_REPLY: u64 = 1 << 16;
+
+#[derive(Clone, Default)]
+pub struct Health {
+    /// What `--version` said, or else why it did not.
+    pub version: Option<Result<String, String>>,
+    /// `None` where the CLI has no way to ask.
+    pub logged_in: Option<bool>,
+}
+
+/// A `command` is never run to see how it is: any run of it could be a paid call.
+pub async fn examine(agent: &AgentSpec, env: &[(String, String)], dir: &Path, processes: &Processes) -> Health {
+    let Some(cli) = agent.cli() else { return Health::default() };
+    let ask = async |words: &[&str]| {
+        let argv = agent.command.iter().cloned().chain(words.iter().map(|&word| word.to_owned())).collect();
+        let asking = async {
+            let (mut process, stdout) = processes
+                .spawn(&Spawn { argv, env: env.to_vec(), dir: dir.to_owned() })
+                .map_err(|error| error.to_string())?;
+            process.close_input();
+            let mut said = vec![];
+            let _ = stdout.take(LONGEST_REPLY).read_to_end(&mut said).await;
+            let succeeded = process.exit.wait().await.success();
+            Ok((succeeded, format!("{}\n{}", String::from_utf8_lossy(&said), process.console_text())))
+        };
+        tokio::time::timeout(PATIENCE, asking)
+            .await
+            .unwrap_or_else(|_| Err(format!("no reply within {} s", PATIENCE.as_secs())))
+    };
+    let login = async {
+        match cli {
+            Cli::Claude => ask(&["auth", "status"]).await.ok().filter(|(_, said)| said.contains("loggedIn")),
+            Cli::Codex => {
+                ask(&["login", "status"]).await.ok().filter(|(_, said)| said.to_lowercase().contains("logged in"))
+            }
+            _ => None,
+        }
+    };
+    let (version, login) = tokio::join!(ask(&["--version"]), login);
+    let version = version.and_then(|(succeeded, said)| {
+        let number = said
+            .split_whitespace()
+            .find(|word| word.trim_start_matches('v').starts_with(char::is_numeric) && word.contains('.'));
+        let told = || text::one_line(&said, 200);
+        if succeeded {
+            Ok(number.map_or_else(told, |number| number.trim_matches(['v', '.']).to_owned()))
+        } else {
+            Err(told())
+        }
+    });
+    Health { version: Some(version), logged_in: login.map(|(succeeded, _)| succeeded) }
+}

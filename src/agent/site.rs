@@ -1,0 +1,82 @@
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use tokio::process::ChildStdout;
+
+use super::{DEPTH_VARIABLE, RUN_VARIABLE};
+use crate::model::{Access, AgentSpec, Failure};
+use crate::term::{Process, Processes, Spawn};
+
+/// An agent, and where and how it runs.
+pub struct Site {
+    pub agent: AgentSpec,
+    pub access: Access,
+    pub dir: PathBuf,
+    pub run: String,
+    pub depth: u32,
+    /// The run's private folder, for files that an agent is pointed to.
+    pub scratch: PathBuf,
+    pub env: Vec<(String, String)>,
+    pub processes: Processes,
+}
+
+impl Site {
+    pub(super) fn marks(&self) -> [(String, String); 3] {
+        [
+            (RUN_VARIABLE, self.run.clone()),
+            (DEPTH_VARIABLE, self.depth.to_string()),
+            ("MAGUI_AGENT", self.agent.id.clone()),
+        ]
+        .map(|(name, value)| (name.to_owned(), value))
+    }
+
+    pub(super) fn command(&self, argv: Vec<String>, more_env: impl IntoIterator<Item = (String, String)>) -> Spawn {
+        // Later entries win, so no setting of the user's undoes one that confines the agent.
+        let env = self.env.iter().cloned().chain(self.marks()).chain(more_env).collect();
+        Spawn { argv, env, dir: self.dir.clone() }
+    }
+
+    pub(super) fn spawn(&self, spawn: &Spawn) -> Result<(Process, ChildStdout), Failure> {
+        self.processes.spawn(spawn).map_err(|error| {
+            let install = self.agent.cli().filter(|_| error.kind() == io::ErrorKind::NotFound);
+            let remedy = install.map(|cli| format!("run `{}`", cli.install_command()));
+            Failure { remedy, ..Failure::other(format!("cannot start `{}`: {error}", spawn.argv[0])) }
+        })
+    }
+
+    /// Whether changing these files is what edit mode allows without asking.
+    pub(super) fn may_edit(&self, files: &[String]) -> bool {
+        self.access == Access::Edit && !files.is_empty() && files.iter().all(|file| is_plainly_within(&self.dir, file))
+    }
+}
+
+/// Not by way of `..` or a link, and not git's own files, where a hook would be a command.
+fn is_plainly_within(dir: &Path, file: &str) -> bool {
+    let path = dir.join(file);
+    let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok());
+    let real = existing.and_then(|part| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?)));
+    let is_plain = |part: Component| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
+    // Some agents expand these themselves.
+    !file.starts_with(['~', '@'])
+        && !file.contains("://")
+        && real.is_some_and(|real| real.strip_prefix(dir).is_ok_and(|inner| inner.components().all(is_plain)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_plainly_within;
+
+    #[test]
+    fn only_files_that_are_really_inside_the_folder_count() {
+        let scratch = tempfile::tempdir().unwrap();
+        let dir = scratch.path().canonicalize().unwrap();
+        std::os::unix::fs::symlink("/", dir.join("door")).unwrap();
+        std::os::unix::fs::symlink("/no/such/file", dir.join("trap")).unwrap();
+        for inside in ["a.txt", "new/deep/a.txt", dir.join("b.txt").to_str().unwrap()] {
+            assert!(is_plainly_within(&dir, inside), "{inside}");
+        }
+        for outside in ["../a", "new/../../a", "/etc/a", "door/a", "trap", ".git/hooks/pre-commit", "~/a"] {
+            assert!(!is_plainly_within(&dir, outside), "{outside}");
+        }
+    }
+}

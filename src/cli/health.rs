@@ -1,0 +1,226 @@
+//! `magui agents`, `status` and `doctor`: one examination, told three ways.
+
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+use serde::Serialize;
+use serde_json::json;
+
+use super::cost::quota_lines;
+use super::runs::runs_table;
+use super::{Invocation, SUCCESS, emit, emit_json};
+use crate::agent::{self, health};
+use crate::config::{Agent, Config, Wanted};
+use crate::model::{Cli, Error, QuotaUse, Result, text};
+use crate::print::table::aligned;
+use crate::term::Processes;
+
+const RECENT_RUNS: usize = 5;
+
+#[derive(Serialize)]
+struct Examination {
+    roster: Vec<String>,
+    roster_source: Option<String>,
+    moderator: Option<String>,
+    agents: Vec<Report>,
+    quotas: Vec<QuotaUse>,
+    problems: Vec<Problem>,
+}
+
+#[derive(Serialize)]
+struct Report {
+    id: String,
+    name: String,
+    cli: &'static str,
+    model: Option<String>,
+    installed: bool,
+    version: Option<String>,
+    /// `None` where only a paid call could tell.
+    logged_in: Option<bool>,
+    /// There is a key, a login or a provider in its settings.
+    set_up: bool,
+    enabled: bool,
+    in_roster: bool,
+    unconfined: bool,
+    priority: f64,
+    tags: BTreeMap<String, f64>,
+    problem: Option<Problem>,
+}
+
+#[derive(Clone, Serialize)]
+struct Problem {
+    what: String,
+    remedy: String,
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        Self { what: error.message, remedy: error.hint.unwrap_or_else(|| "correct it there".to_owned()) }
+    }
+}
+
+impl Invocation {
+    pub async fn agents(&self, json: bool) -> Result<u8> {
+        let found = self.examine(true).await?;
+        if json { emit_json(&found.agents) } else { emit(&(found.table() + &found.problem_lines())).map(|()| SUCCESS) }
+    }
+
+    pub async fn status(&self, json: bool) -> Result<u8> {
+        let mut found = self.examine(true).await?;
+        let mut runs = self.store()?.runs()?;
+        runs.truncate(RECENT_RUNS);
+        if json {
+            let mut status = json!(found);
+            status["runs"] = json!(runs);
+            return emit_json(&status);
+        }
+        found.agents.retain(|report| report.installed || report.in_roster);
+        let runs = if runs.is_empty() { "No runs yet.\n".to_owned() } else { runs_table(&runs) };
+        emit(&format!("{}{}\n{runs}{}", found.table(), quota_lines(&found.quotas), found.problem_lines()))
+            .map(|()| SUCCESS)
+    }
+
+    pub async fn doctor(&self) -> Result<u8> {
+        let mut found = self.examine(false).await?;
+        let storing = self.store().and_then(|mut store| store.runs());
+        found.problems.extend(
+            storing
+                .err()
+                .map(|error| Problem::from(error.hint("set XDG_STATE_HOME to a folder that you can write to"))),
+        );
+        let all_well = if found.problems.is_empty() { "\nNo problems found.\n" } else { "" };
+        emit(&format!("{}{}{}{all_well}", found.table(), quota_lines(&found.quotas), found.problem_lines()))?;
+        Ok(u8::from(!found.problems.is_empty()))
+    }
+
+    /// Unless `strict`, settings that cannot be read are one more problem, and the rest is examined without them.
+    async fn examine(&self, strict: bool) -> Result<Examination> {
+        let mut problems: Vec<Problem> = vec![];
+        let config = match self.config().and_then(|config| config.check().map(|()| config)) {
+            Err(error) if !strict => {
+                problems.push(error.into());
+                Config::load(self.around.clone(), Some("/dev/null".as_ref()))?
+            }
+            config => config?,
+        };
+        let untrusted = self.untrusted(&config, true)?;
+        let distrust = |path: &std::path::Path| {
+            Error::usage(format!("{} is not trusted, and is left out", path.display()))
+                .hint("read it, then run `magui trust`")
+        };
+        problems.extend(untrusted.iter().map(|claim| distrust(&claim.path).into()));
+        let config = config.without(&untrusted)?;
+
+        let lineup = config.lineup(&Wanted::default()).map_err(|error| problems.push(error.into())).ok();
+        let seated: Vec<Agent> =
+            lineup.iter().flat_map(|lineup| lineup.agents().chain(&lineup.missing).cloned()).collect();
+        let mut agents: Vec<Agent> = vec![];
+        for agent in seated.iter().cloned().map(Ok).chain(config.agent_names().iter().map(|name| config.agent(name))) {
+            let agent = agent?;
+            if agents.iter().all(|listed| listed.spec.id != agent.spec.id) {
+                agents.push(agent);
+            }
+        }
+        let processes = Processes::default();
+        let is_seated = |agent: &Agent| seated.iter().any(|other| other.spec.id == agent.spec.id);
+        let reports = join_all(agents.iter().map(|agent| report(agent, is_seated(agent), &config, &processes))).await;
+        processes.all_ended().await;
+        problems.extend(reports.iter().filter(|report| report.in_roster).filter_map(|report| report.problem.clone()));
+        Ok(Examination {
+            roster: lineup.iter().flat_map(|lineup| &lineup.roster).map(|agent| agent.spec.id.clone()).collect(),
+            moderator: lineup.as_ref().map(|lineup| lineup.moderator.spec.id.clone()),
+            roster_source: lineup.map(|lineup| lineup.source),
+            agents: reports,
+            quotas: self.quota_use(&agents)?,
+            problems,
+        })
+    }
+}
+
+async fn report(agent: &Agent, in_roster: bool, config: &Config, processes: &Processes) -> Report {
+    let (spec, around, absence) = (&agent.spec, &config.around, config.absence(agent));
+    // From the home folder, so that no CLI reads the project's own settings.
+    let mut spec_from_home = spec.clone();
+    spec_from_home.command[0] = around
+        .find_program(&spec.command[0])
+        .map_or(spec.command[0].clone(), |path| path.to_string_lossy().into_owned());
+    let health = if absence.is_none() {
+        health::examine(&spec_from_home, &agent.env, &around.home, processes).await
+    } else {
+        health::Health::default()
+    };
+    let logged_in =
+        health.logged_in.filter(|&yes| yes || spec.cli() != Some(Cli::Codex) || !around.codex_needs_no_login());
+    let set_up = absence.is_none() && logged_in.unwrap_or_else(|| config.is_set_up(agent));
+    let problem = |what: String, remedy: String| Some(Problem { what: format!("{} {what}", spec.name), remedy });
+    let install = spec
+        .cli()
+        .filter(|cli| spec.command[0] == cli.program())
+        .map_or("check its command".to_owned(), |cli| format!("run `{}`", cli.install_command()));
+    let problem = match (&absence, &health.version, spec.cli()) {
+        (Some(_), ..) => problem("is not installed".to_owned(), install),
+        (_, Some(Err(why)), _) => problem(format!("does not start: {why}"), install),
+        (.., Some(cli)) if !set_up => problem("is not logged in".to_owned(), cli.about().login.to_owned()),
+        _ => None,
+    };
+    let (id, name, model, unconfined) =
+        (spec.id.clone(), spec.name.clone(), spec.model.clone(), !agent::is_confined(spec));
+    let (installed, version) = (absence.is_none(), health.version.and_then(Result::ok));
+    Report {
+        id,
+        name,
+        cli: spec.cli_name(),
+        model,
+        installed,
+        version,
+        logged_in,
+        set_up,
+        enabled: agent.enabled,
+        in_roster,
+        unconfined,
+        priority: agent.priority,
+        tags: agent.tags.clone(),
+        problem,
+    }
+}
+
+impl Examination {
+    fn table(&self) -> String {
+        let row = |report: &Report| {
+            let login = match (report.logged_in, report.set_up) {
+                _ if !report.installed || matches!(report.cli, "command" | "acp") => "-",
+                (Some(true), _) => "logged in",
+                (None, true) => "set up",
+                _ => "none",
+            };
+            let seat = [
+                (self.roster.contains(&report.id), "roster"),
+                (self.moderator.as_ref() == Some(&report.id), "moderator"),
+                (!report.enabled, "disabled"),
+                (report.unconfined, "unconfined"),
+            ];
+            let seat: Vec<&str> = seat.into_iter().filter_map(|(is, word)| is.then_some(word)).collect();
+            let state = report.problem.as_ref().map_or("✓ ready".to_owned(), |problem| {
+                format!("{} {}", if report.installed { "✗" } else { "○" }, problem.remedy)
+            });
+            let version = report
+                .version
+                .clone()
+                .unwrap_or_else(|| if report.installed { "-" } else { "not installed" }.to_owned());
+            [report.id.clone(), report.name.clone(), version, login.to_owned(), seat.join(", "), state]
+        };
+        let source =
+            self.roster_source.as_ref().map(|source| format!("\nThe roster is from {}.\n", text::printable(source)));
+        aligned(["AGENT", "NAME", "VERSION", "LOGIN", "SEAT", "STATE"], self.agents.iter().map(row))
+            + &source.unwrap_or_default()
+    }
+
+    fn problem_lines(&self) -> String {
+        let lines: String = self
+            .problems
+            .iter()
+            .map(|problem| format!("\n✗ {}\n  To mend it: {}\n", problem.what, problem.remedy))
+            .collect();
+        text::printable(&lines).into_owned()
+    }
+}

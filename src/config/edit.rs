@@ -1,0 +1,101 @@
+//! Changes one setting in a user's file, and leaves the rest as they wrote it.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use toml_edit::{DocumentMut, Item, Key, Table, TableLike, Value};
+
+use super::document::Document;
+use super::imported::Imports;
+use super::{Config, Layer, Origin, Surroundings};
+use crate::model::{Context, Error, Result};
+
+impl Config {
+    /// Sets a key, or with no value removes it. Nothing is written unless the result is valid.
+    pub fn change(around: &Surroundings, path: &Path, key: &str, value: Option<&str>) -> Result<()> {
+        let before = Document::read(path)?.unwrap_or_else(|| Document { path: path.to_owned(), text: String::new() });
+        before.parse::<toml::Table>()?;
+        let document: DocumentMut = before.text.parse().cannot(format_args!("read {}", path.display()))?;
+        let key = Key::parse(key)
+            .map_err(|_| Error::usage(format!("`{key}` is not a key")).hint("write it as in agents.claude.model"))?;
+
+        // `5` is a number for a timeout, but text for a model; and `a,b` is a list for the roster.
+        let readings = |text: &str| {
+            [text.parse().ok(), Some(text.into()), Some(text.split(',').map(str::trim).collect())]
+                .into_iter()
+                .flatten()
+                .map(Some)
+        };
+        let mut attempts = value.map_or(vec![None], |text| readings(text).collect()).into_iter().map(|value| {
+            let mut document = document.clone();
+            put(document.as_table_mut(), &key, value, 0)?;
+            let text = document.to_string();
+            let text =
+                if before.text.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text };
+            Self::check_with(around, Document { path: path.to_owned(), text: text.clone() }).map(|()| text)
+        });
+        let first = attempts.next().expect("there is always one reading");
+        let is_wrong_type = |error: &Error| error.message.contains("invalid type");
+        let text = first.or_else(|error| {
+            attempts
+                .find(|attempt| !attempt.as_ref().is_err_and(is_wrong_type))
+                .filter(|_| is_wrong_type(&error))
+                .unwrap_or(Err(error))
+        })?;
+        replace_file(path, &text).cannot(format_args!("write {}", path.display()))
+    }
+
+    fn check_with(around: &Surroundings, changed: Document) -> Result<()> {
+        let below =
+            (changed.path == around.project_file()).then(|| Document::read(&around.user_file())).transpose()?.flatten();
+        let layers = below
+            .into_iter()
+            .chain([changed])
+            .map(|document| Layer::new(Origin::User, document))
+            .collect::<Result<_>>()?;
+        Self::from_layers(around.clone(), layers, Imports::read(around, true))?.check()
+    }
+}
+
+fn put(table: &mut dyn TableLike, key: &[Key], value: Option<Value>, depth: usize) -> Result<()> {
+    let (first, rest) = key.split_first().expect("a key has a part");
+    // An agent's name counts in any letter case.
+    let name = table
+        .iter()
+        .map(|(name, _)| name)
+        .find(|name| depth == 1 && name.eq_ignore_ascii_case(first))
+        .unwrap_or(first)
+        .to_owned();
+    match (table.get_mut(&name), value) {
+        (None, None) => return Err(Error::usage(format!("`{name}` is not set in this file"))),
+        (Some(_), None) if rest.is_empty() => _ = table.remove(&name),
+        (Some(Item::Value(old)), Some(mut new)) if rest.is_empty() => {
+            new.decor_mut().clone_from(old.decor());
+            *old = new;
+        }
+        (_, Some(new)) if rest.is_empty() => _ = table.insert(&name, Item::Value(new)),
+        (_, value) => {
+            let mut fresh = Table::new();
+            fresh.set_implicit(true);
+            let fresh = if depth < 2 { Item::Table(fresh) } else { Item::Value(fresh.into_inline_table().into()) };
+            let inner = table.entry(&name).or_insert(fresh).as_table_like_mut();
+            put(inner.ok_or_else(|| Error::usage(format!("`{name}` is not a table")))?, rest, value, depth + 1)?;
+        }
+    }
+    Ok(())
+}
+
+/// All at once, through any link, and keeping the file's permissions. A new file is private.
+fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let dir = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(dir)?;
+    let mut new = tempfile::NamedTempFile::new_in(dir)?;
+    new.write_all(text.as_bytes())?;
+    if let Ok(old) = path.metadata() {
+        new.as_file().set_permissions(old.permissions())?;
+    }
+    new.as_file().sync_all()?;
+    Ok(new.persist(path).map(drop)?)
+}

@@ -1,0 +1,70 @@
+//! The `## Multi-Agents` list of a CLAUDE.md or AGENTS.md.
+
+use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+
+/// The first line of each item in the section. Code blocks, comments and nested lists are not items.
+pub fn items(markdown: &str) -> Vec<String> {
+    let (mut items, mut section, mut depth) = (vec![], None::<HeadingLevel>, 0);
+    let mut line: Option<String> = None;
+    for event in Parser::new_ext(markdown, Options::ENABLE_TASKLISTS) {
+        match event {
+            Event::Start(Tag::Heading { level, .. }) if section.is_some_and(|own| level <= own) => break,
+            Event::Start(Tag::Heading { .. }) if section.is_none() => line = Some(String::new()),
+            Event::End(TagEnd::Heading(level)) if section.is_none() => {
+                let letters: String = line.take().unwrap_or_default().chars().filter(|c| c.is_alphanumeric()).collect();
+                section = letters.eq_ignore_ascii_case("multiagents").then_some(level);
+            }
+            Event::Start(Tag::Item) if section.is_some() && depth == 1 => line = Some(String::new()),
+            Event::Text(text) | Event::Code(text) => line.iter_mut().for_each(|line| *line += &text),
+            Event::TaskListMarker(false) => line = None,
+            Event::Start(Tag::List(_)) => {
+                depth += 1;
+                items.extend(line.take());
+            }
+            Event::End(TagEnd::List(_)) => depth -= 1,
+            Event::SoftBreak | Event::HardBreak | Event::End(TagEnd::Item | TagEnd::Paragraph) if section.is_some() => {
+                items.extend(line.take())
+            }
+            _ => {}
+        }
+    }
+    items
+}
+
+/// An item as a roster entry, unless it is prose.
+pub fn entry(item: &str) -> Option<String> {
+    let comment =
+        [" #", "\t#", " //", " - ", " -- ", " – ", " — ", " ("].iter().filter_map(|mark| item.find(mark)).min();
+    let item = item[..comment.unwrap_or(item.len())].trim().trim_end_matches([',', ';']).replace('：', ":");
+    let (name, model) = item
+        .split_once(':')
+        .map_or((&*item, ""), |(name, model)| (name.trim(), model.trim().trim_matches(['"', '\''])));
+    let is_one_word = !name.is_empty() && !name.contains(char::is_whitespace) && !model.contains(char::is_whitespace);
+    is_one_word.then(|| if model.is_empty() { name.to_lowercase() } else { format!("{}:{model}", name.to_lowercase()) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entries(markdown: &str) -> Vec<String> {
+        items(markdown).iter().filter_map(|item| entry(item)).collect()
+    }
+
+    #[test]
+    fn the_list_reads_the_same_however_it_is_typed() {
+        for markdown in [
+            "## Multi-Agents\n- codex\n- opencode: zai/GLM-5",
+            "# T\r\n\r\n## multi-agents:\r\n\r\n* `Codex`  # fast\r\n\r\n* **OpenCode**: `zai/GLM-5` <!-- paid -->\r\n\r\n## Other\r\n- pi",
+            "Multi Agents\n---\nWe use these.\n\n1. codex (reviews)\n   - gemini\n2. opencode : zai/GLM-5 — cheap\n3. Ask first, please",
+            "## Multi-Agents\n+ [x] codex\n+ [ ] pi\n### More\n+ opencode:zai/GLM-5\n\n```\n- qwen\n```\n<!--\n- kimi\n-->",
+        ] {
+            assert_eq!(entries(markdown), ["codex", "opencode:zai/GLM-5"], "{markdown}");
+        }
+    }
+
+    #[test]
+    fn an_example_in_a_code_block_is_not_the_list() {
+        assert!(entries("```md\n## Multi-Agents\n- codex\n```\n- pi").is_empty());
+    }
+}
