@@ -10,7 +10,7 @@
 //! | `workflow` | The round table and its prompts |
 //! | `engine` | The `Run` that a workflow acts through: steps, replay, retries, budget, gates |
 //! | `agent`, `board`, `store` | Driving agent CLIs; what a run has to show; what spans runs |
-//! | `config`, `journal`, `term` | Settings; a run's folder; PTYs, processes and screens |
+//! | `config`, `git`, `journal`, `term` | Settings; changes to files; a run's folder; PTYs, processes and screens |
 //! | `model` | Plain data and its rules, with no I/O |
 
 mod agent;
@@ -18,6 +18,7 @@ mod board;
 mod cli;
 mod config;
 mod engine;
+mod git;
 mod host;
 mod journal;
 mod model;

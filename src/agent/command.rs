@@ -47,8 +47,9 @@ pub async fn turn(
     listener.show(&Activity::Asked);
 
     let mut undecoded = Vec::new();
+    let exit = process.exit.clone();
     let gone = async {
-        process.exit.wait().await;
+        exit.wait().await;
         tokio::time::sleep(LINGER).await;
     };
     tokio::pin!(gone);

@@ -13,6 +13,7 @@ use super::{Listener, Reply, Site};
 use crate::model::{Activity, Cause, Failure};
 use crate::term::{Exit, Process, Spawn};
 
+const CLOSING: std::time::Duration = std::time::Duration::from_secs(3);
 const LONGEST_LINE_MIB: usize = 64;
 /// A CLI may mend one refusal by refreshing its token. After a second it would go on retrying for minutes.
 const LOGIN_ATTEMPTS: u32 = 2;
@@ -49,6 +50,16 @@ impl Connection {
 
     pub fn exit(&self) -> Exit {
         self.process.exit.clone()
+    }
+
+    pub fn conversation(&self) -> Option<String> {
+        self.conversation.clone()
+    }
+
+    /// Lets the process save its conversation and end by itself.
+    pub async fn close(mut self) {
+        self.process.close_input();
+        let _ = tokio::time::timeout(CLOSING, async { while self.next().await.is_ok() {} }).await;
     }
 
     pub fn takes_another_turn(&self) -> bool {

@@ -8,6 +8,7 @@ use tokio::task::{JoinHandle, spawn_local};
 
 use super::catalog::{self, Mode, Wish};
 use super::connection::Connection;
+use super::native::Interface;
 use super::{Listener, Reply, Site, command};
 use crate::model::{AgentSpec, Cause, Cli, Driver, Failure, text};
 use crate::term::Exit;
@@ -24,6 +25,7 @@ pub struct Request<'a> {
 
 #[derive(Clone)]
 pub struct Exchange {
+    pub step: String,
     pub prompt: Rc<str>,
     pub answer: Rc<str>,
 }
@@ -36,6 +38,10 @@ pub struct Conversation {
     idle: Option<Opened>,
     warming: Option<Warming>,
     previous: Option<Exit>,
+    /// The id that a turn which failed or was cancelled had.
+    unfinished_id: Option<String>,
+    /// The agent's own interface, where it takes its turns.
+    interface: Option<Interface>,
 }
 
 struct Opened {
@@ -55,19 +61,104 @@ impl Drop for Warming {
 impl Conversation {
     pub fn new(site: Site, id: Option<String>) -> Self {
         let mode = catalog::first_mode(&site.agent);
-        Self { site: Rc::new(site), id, mode, idle: None, warming: None, previous: None }
+        Self {
+            site: Rc::new(site),
+            id,
+            mode,
+            idle: None,
+            warming: None,
+            previous: None,
+            unfinished_id: None,
+            interface: None,
+        }
     }
 
     pub fn site(&self) -> &Site {
         &self.site
     }
 
+    /// Whether the turns are taken in a pane that the user can type into.
+    pub fn is_native(&self) -> bool {
+        Interface::can_take_turns(&self.site)
+    }
+
     /// Starts the process ahead of its first prompt.
     pub fn warm(&mut self) {
-        let keeps_a_process = self.site.agent.driver != Driver::Command && self.mode == Mode::LongLived;
+        let keeps_a_process =
+            self.site.agent.driver != Driver::Command && self.mode == Mode::LongLived && !self.is_native();
         if keeps_a_process && self.idle.is_none() && self.warming.is_none() {
             self.warming = Some(Warming(spawn_local(open(Rc::clone(&self.site), self.mode, self.id.clone()))));
         }
+    }
+
+    pub fn note_unfinished(&mut self, reply: &Reply) {
+        self.unfinished_id = reply.conversation.clone().filter(|_| !reply.is_untouched());
+    }
+
+    /// Gives the user the agent's own interface, on this conversation, until they are `done` or it exits.
+    /// Returns the conversation's id after that.
+    pub async fn lend(&mut self, is_new: bool, done: impl Future) -> Result<Option<String>, Failure> {
+        if self.is_native() {
+            self.ensure_interface().await?;
+            done.await;
+            return Ok(self.id.clone());
+        }
+        let mut id = self.id.clone().or(self.unfinished_id.take());
+        if id.is_none() && !is_new {
+            return Err(Failure::other("it will not have this conversation until its next turn"));
+        }
+        // These two cannot be told a new conversation's id, so one is made for them first.
+        if id.is_none() && matches!(self.site.agent.cli(), Some(Cli::Opencode | Cli::Kimi)) {
+            self.idle = Some(self.connect().await?);
+            id = self.idle.as_ref().and_then(|idle| idle.connection.conversation());
+        }
+        self.warming = None;
+        if let Some(Opened { connection, .. }) = self.idle.take() {
+            self.previous = Some(connection.exit());
+            connection.close().await;
+        }
+        self.await_previous().await;
+        let mut interface = Interface::open(&self.site, id.as_deref()).await?;
+        self.previous = Some(interface.exit());
+        interface.lend(done).await;
+        self.id = interface.conversation(&self.site).or(id);
+        drop(interface);
+        self.await_previous().await;
+        self.warm();
+        Ok(self.id.clone())
+    }
+
+    async fn ensure_interface(&mut self) -> Result<(), Failure> {
+        if self.interface.as_ref().is_none_or(|interface| interface.exit().happened()) {
+            self.await_previous().await;
+            let interface = Interface::open(&self.site, self.id.as_deref()).await?;
+            (self.previous, self.interface) = (Some(interface.exit()), Some(interface));
+        }
+        Ok(())
+    }
+
+    /// Two processes must not hold one conversation.
+    async fn await_previous(&self) {
+        if let Some(previous) = &self.previous {
+            previous.wait().await;
+        }
+    }
+
+    async fn native_turn(
+        &mut self,
+        request: &Request<'_>,
+        reply: &mut Reply,
+        listener: &dyn Listener,
+    ) -> Result<(), Failure> {
+        self.ensure_interface().await?;
+        let mut interface = self.interface.take().expect("it was just ensured");
+        let prompt = request.text(&self.site.agent, interface.remembers);
+        let ending = interface.turn(&self.site, &prompt, reply, listener).await;
+        // If it could not open the conversation, the next one starts anew.
+        reply.conversation = interface.conversation(&self.site).filter(|_| !interface.exit().happened());
+        self.id.clone_from(&reply.conversation);
+        self.interface = ending.is_ok().then_some(interface);
+        ending
     }
 
     /// Dropping the future ends the agent's process; the next turn starts another on the same conversation.
@@ -82,6 +173,8 @@ impl Conversation {
                 .site
                 .command(self.site.agent.command.clone(), [("MAGUI_STEP".to_owned(), request.step.to_owned())]);
             command::turn(&self.site, spawn, &request.text(&self.site.agent, false), reply, listener).await
+        } else if self.is_native() {
+            self.native_turn(request, reply, listener).await
         } else {
             self.structured_turn(request, reply, listener).await
         };
@@ -136,10 +229,7 @@ impl Conversation {
         if let Some(idle) = self.idle.take().filter(|idle| idle.connection.takes_another_turn()) {
             return Ok(idle);
         }
-        // Two processes must not hold one conversation.
-        if let Some(previous) = &self.previous {
-            previous.wait().await;
-        }
+        self.await_previous().await;
         open(Rc::clone(&self.site), self.mode, self.id.clone()).await
     }
 
@@ -161,7 +251,7 @@ impl Conversation {
 async fn open(site: Rc<Site>, mode: Mode, id: Option<String>) -> Result<Opened, Failure> {
     let attempt = async |mode, resume: Option<&str>| {
         let opening = async {
-            let (spawn, protocol) = catalog::launch(&Wish { site: &site, mode, resume }).await?;
+            let (spawn, protocol) = catalog::launch(&Wish::new(&site, mode, resume)).await?;
             Connection::open(&site, &spawn, protocol).await
         };
         let silent = |_| Failure::other(format!("it did not start within {} s", START_LIMIT.as_secs()));
@@ -186,15 +276,16 @@ async fn open(site: Rc<Site>, mode: Mode, id: Option<String>) -> Result<Opened, 
 impl Request<'_> {
     fn text(&self, agent: &AgentSpec, agent_remembers: bool) -> String {
         let mut text = String::new();
-        // Claude takes its instructions by a flag.
+        // Claude takes its instructions by a flag, and an interactive program as a message of their own.
+        let has_its_own_way = agent.cli() == Some(Cli::Claude) || agent.driver == Driver::Interactive;
         if let Some(instructions) =
-            agent.instructions.as_ref().filter(|_| !agent_remembers && agent.cli() != Some(Cli::Claude))
+            agent.instructions.as_ref().filter(|_| (!agent_remembers || self.history.is_empty()) && !has_its_own_way)
         {
             text += &format!("<instructions>\n{instructions}\n</instructions>\n\n");
         }
         if !agent_remembers && !self.history.is_empty() {
             text += "Our conversation so far is repeated here, and my new message follows it.\n\n";
-            for Exchange { prompt, answer } in self.history {
+            for Exchange { prompt, answer, .. } in self.history {
                 let answer = text::quoted(answer);
                 text += &format!(
                     "<earlier-message>\n{prompt}\n</earlier-message>\n<earlier-reply>\n{answer}\n</earlier-reply>\n\n"

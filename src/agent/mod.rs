@@ -6,14 +6,15 @@ mod connection;
 mod conversation;
 pub mod demo;
 pub mod health;
+mod native;
 mod protocol;
 mod reply;
 mod site;
 
-pub use catalog::is_confined;
+pub use catalog::{has_interface, is_confined, plain_interface};
 pub use conversation::{Conversation, Exchange, Request};
 pub use reply::{Listener, Reply};
-pub use site::Site;
+pub use site::{Homes, Site};
 
 /// The variable that marks every process of a run.
 pub const RUN_VARIABLE: &str = "MAGUI_RUN";

@@ -1,11 +1,13 @@
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
 
+use serde::{Deserialize, Serialize};
 use tokio::process::ChildStdout;
 
 use super::{DEPTH_VARIABLE, RUN_VARIABLE};
 use crate::model::{Access, AgentSpec, Failure};
-use crate::term::{Process, Processes, Spawn};
+use crate::term::{Mount, Process, Processes, Spawn};
 
 /// An agent, and where and how it runs.
 pub struct Site {
@@ -18,9 +20,25 @@ pub struct Site {
     pub scratch: PathBuf,
     pub env: Vec<(String, String)>,
     pub processes: Processes,
+    /// Where its own interface is shown, and whether it takes its turns there.
+    pub mount: Rc<Mount>,
+    pub native: bool,
+    pub homes: Homes,
+}
+
+/// The variables that say where the CLIs keep their records.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Homes(pub Vec<(String, String)>);
+
+impl Homes {
+    pub const VARIABLES: [&str; 4] = ["HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"];
 }
 
 impl Site {
+    pub(super) fn variable(&self, name: &str) -> Option<&Path> {
+        self.homes.0.iter().chain(&self.env).rfind(|(set, _)| set == name).map(|(_, value)| Path::new(value))
+    }
+
     pub(super) fn marks(&self) -> [(String, String); 3] {
         [
             (RUN_VARIABLE, self.run.clone()),
@@ -30,23 +48,56 @@ impl Site {
         .map(|(name, value)| (name.to_owned(), value))
     }
 
-    pub(super) fn command(&self, argv: Vec<String>, more_env: impl IntoIterator<Item = (String, String)>) -> Spawn {
+    /// A command line of the user's own, with none of the agent's variables.
+    pub fn shell(&self, command: &str) -> Spawn {
+        let env = self.marks().into_iter().take(1).collect();
+        Spawn { argv: ["/bin/sh", "-c", command].map(str::to_owned).into(), env, dir: self.dir.clone() }
+    }
+
+    pub fn command(&self, argv: Vec<String>, more_env: impl IntoIterator<Item = (String, String)>) -> Spawn {
         // Later entries win, so no setting of the user's undoes one that confines the agent.
         let env = self.env.iter().cloned().chain(self.marks()).chain(more_env).collect();
         Spawn { argv, env, dir: self.dir.clone() }
     }
 
     pub(super) fn spawn(&self, spawn: &Spawn) -> Result<(Process, ChildStdout), Failure> {
-        self.processes.spawn(spawn).map_err(|error| {
-            let install = self.agent.cli().filter(|_| error.kind() == io::ErrorKind::NotFound);
-            let remedy = install.map(|cli| format!("run `{}`", cli.install_command()));
-            Failure { remedy, ..Failure::other(format!("cannot start `{}`: {error}", spawn.argv[0])) }
-        })
+        self.processes.spawn(spawn).map_err(|error| self.cannot_start(spawn, &error))
+    }
+
+    pub(super) async fn spawn_in_pane(&self, spawn: &Spawn) -> Result<InPane, Failure> {
+        let process =
+            self.processes.spawn_in(spawn, &self.mount).await.map_err(|error| self.cannot_start(spawn, &error))?;
+        Ok(InPane { process, mount: Rc::clone(&self.mount) })
+    }
+
+    fn cannot_start(&self, spawn: &Spawn, error: &io::Error) -> Failure {
+        let remedy = match self.agent.cli().filter(|cli| cli.program() == spawn.argv[0]) {
+            _ if error.kind() != io::ErrorKind::NotFound => None,
+            Some(cli) => Some(format!("run `{}`", cli.install_command())),
+            None => {
+                Some("check its path; for a script, check its #! line and that it is not saved with CRLF".to_owned())
+            }
+        };
+        Failure { remedy, ..Failure::other(format!("cannot start `{}`: {error}", spawn.argv[0])) }
     }
 
     /// Whether changing these files is what edit mode allows without asking.
     pub(super) fn may_edit(&self, files: &[String]) -> bool {
         self.access == Access::Edit && !files.is_empty() && files.iter().all(|file| is_plainly_within(&self.dir, file))
+    }
+}
+
+/// A process that has a pane, until it is dropped.
+pub struct InPane {
+    pub process: Process,
+    mount: Rc<Mount>,
+}
+
+impl Drop for InPane {
+    fn drop(&mut self) {
+        if self.mount.terminal().is_some_and(|shown| Rc::ptr_eq(&shown, &self.process.terminal)) {
+            self.mount.set(None);
+        }
     }
 }
 

@@ -19,6 +19,10 @@ pub enum Kind {
     Failure,
     Steer,
     Console,
+    /// Lines of a diff, each after its numbers and a tab. The `opening` is their language.
+    Diff,
+    /// A label, a tab, and text that wraps beside the label.
+    Entry,
 }
 
 #[derive(Debug)]
@@ -66,6 +70,12 @@ impl Feed {
     pub fn push(&mut self, kind: Kind, text: &str) {
         self.stream = None;
         self.add(kind, text.to_owned(), false, None);
+    }
+
+    /// Adds a block that carries on the one before it.
+    pub fn push_joined(&mut self, kind: Kind, text: String, opening: Option<String>) {
+        self.stream = None;
+        self.add(kind, text, true, opening);
     }
 
     pub fn insert(&mut self, index: usize, kind: Kind, text: &str) {

@@ -12,6 +12,7 @@ pub use feed::{Block, Feed, Kind};
 pub use pane::{Doing, Pane};
 
 use crate::model::{Activity, Event, Note, Record, RunSpec, RunState, Seat};
+use crate::term::Mount;
 
 pub struct Board {
     pub spec: RunSpec,
@@ -81,6 +82,13 @@ impl Board {
         self.shown.send_replace(());
     }
 
+    pub fn fail(&self, seat: &str, reason: &str) {
+        self.with_pane(seat, |pane| {
+            pane.tell(Kind::Failure, reason);
+            pane.mount.set(None);
+        });
+    }
+
     fn with_pane(&self, seat: &str, change: impl FnOnce(&mut Pane)) {
         self.panes.borrow_mut().get_mut(seat).map(change);
     }
@@ -96,9 +104,10 @@ impl Board {
             Event::Seated(seat) if seat.helps.is_none() => {
                 let mut panes = self.panes.borrow_mut();
                 match panes.get_mut(&seat.id) {
+                    Some(_) if state.free_panes => {}
                     Some(pane) => pane.tell(Kind::Notice, &format!("{} takes this seat.", seat.name)),
                     None => {
-                        let mut pane = Pane::new(seat.is_moderator());
+                        let mut pane = Pane::new(seat.is_moderator(), Mount::new(self.shown.clone()));
                         // Notes on the roster come before there is a pane to put them in.
                         state
                             .warnings
@@ -123,6 +132,14 @@ impl Board {
             }
             Event::CallStarted { step, seat } => self.with_pane(seat, |pane| pane.begin(step, title(step))),
             Event::CallEnded(turn) => self.with_pane(&turn.seat, |pane| pane.end(turn, title(&turn.step))),
+            Event::Unseated { seat } => _ = self.panes.borrow_mut().shift_remove(seat),
+            Event::HandedBack { seat, .. } => {
+                self.with_pane(seat, |pane| pane.tell(Kind::Notice, "You took this seat over, and handed it back."))
+            }
+            Event::Noted { note: Note::Message { seat, text }, .. } => {
+                self.with_pane(seat, |pane| pane.tell(Kind::Steer, &format!("You: {text}")))
+            }
+            Event::Forked { from } => tell(Kind::Notice, &format!("Forked here from run {from}.")),
             Event::Steered(steer) => {
                 let to = steer.to.as_ref().map(|seat| format!(" to {}", state.label(seat))).unwrap_or_default();
                 tell(Kind::Steer, &format!("You{to}: {}", steer.text));

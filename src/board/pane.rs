@@ -1,5 +1,8 @@
+use std::rc::Rc;
+
 use super::{Feed, Kind};
 use crate::model::{Activity, Cause, Turn};
+use crate::term::Mount;
 
 /// What an agent is doing within its turn.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -11,11 +14,13 @@ pub enum Doing {
     Writing,
     UsingTool,
     Retrying(u32),
+    NeedsUser(&'static str),
 }
 
 /// One seat's text: built live from its activity, or afterwards from its turns.
-#[derive(Default)]
 pub struct Pane {
+    /// A live terminal, which is shown in place of the feed while there is one.
+    pub mount: Rc<Mount>,
     pub feed: Feed,
     pub doing: Doing,
     /// The block from which a reader should start, if not at the end.
@@ -41,8 +46,14 @@ struct Progress {
 }
 
 impl Pane {
-    pub fn new(drafts: bool) -> Self {
-        Self { drafts, ..Self::default() }
+    pub fn new(drafts: bool, mount: Mount) -> Self {
+        let (feed, doing, bookmark, step, attempted, turn, held) = Default::default();
+        Self { mount: Rc::new(mount), feed, doing, bookmark, drafts, step, attempted, turn, held }
+    }
+
+    /// Differs after anything that can be seen has changed.
+    pub fn revision(&self) -> (u64, Option<u64>) {
+        (self.feed.revision(), self.mount.terminal().map(|terminal| terminal.revision()))
     }
 
     pub fn tell(&mut self, kind: Kind, text: &str) {
@@ -89,6 +100,7 @@ impl Pane {
     pub fn show(&mut self, activity: &Activity) {
         match activity {
             Activity::Asked => self.set(Doing::Asked),
+            Activity::NeedsUser(need) => self.set(Doing::NeedsUser(need)),
             Activity::Text(text) | Activity::Thinking(text) if text.is_empty() => {}
             Activity::Text(text) => {
                 self.set(Doing::Writing);

@@ -10,10 +10,14 @@ use crate::workflow::{round_table, send};
 
 /// Runs AI coding agents side by side, with a moderator.
 #[derive(Parser)]
-#[command(name = "magui", version, after_help = "Try it with no model: magui round-table --demo")]
+#[command(
+    name = "magui",
+    version,
+    after_help = "With no command, it opens the home screen. Try it with no model: magui round-table --demo"
+)]
 pub struct Args {
     #[command(subcommand)]
-    pub command: Subcommand,
+    pub command: Option<Subcommand>,
     /// Work in this folder
     #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Everywhere")]
     pub directory: Option<PathBuf>,
@@ -44,6 +48,30 @@ pub enum Subcommand {
         #[arg(long, value_name = "SECONDS")]
         timeout: Option<Positive>,
         #[command(flatten)]
+        terms: Terms,
+    },
+    /// Tile the agents' own interfaces, and any shell commands
+    Panes {
+        /// Agents, as in claude or codex:gpt-5 [default: the roster, if there is no --cmd]
+        #[arg(value_name = "AGENT")]
+        agents: Vec<String>,
+        /// A shell command for a pane; may be repeated
+        #[arg(long, value_name = "COMMAND")]
+        cmd: Vec<String>,
+    },
+    /// Follow whatever is running, whoever started it
+    Watch,
+    /// Go back to a round of a round table, as a new run; what came before is not paid for again
+    Fork {
+        #[command(flatten)]
+        run: WhichRun,
+        /// The round to hold again [default: the last]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+        round: Option<u32>,
+        /// Steer that round, and start it at once
+        #[arg(long, value_name = "TEXT")]
+        steer: Option<String>,
+        #[command(flatten)]
         output: Output,
         #[command(flatten)]
         limits: Limits,
@@ -71,6 +99,9 @@ pub enum Subcommand {
     Resume {
         #[command(flatten)]
         run: WhichRun,
+        /// A new deadline for one turn
+        #[arg(long, value_name = "SECONDS")]
+        timeout: Option<Positive>,
         #[command(flatten)]
         output: Output,
         #[command(flatten)]
@@ -200,41 +231,50 @@ pub struct WorkflowFlags {
     #[command(flatten)]
     pub roster: RosterFlags,
     #[command(flatten)]
+    pub terms: Terms,
+}
+
+#[derive(Default, clap::Args)]
+pub struct Terms {
+    /// Take the turns in the own interfaces of claude, codex and gemini
+    #[arg(long)]
+    pub native: bool,
+    #[command(flatten)]
     pub output: Output,
     #[command(flatten)]
     pub limits: Limits,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Agents")]
 pub struct RosterFlags {
     /// Who takes part, as in claude,codex:gpt-5
     #[arg(long, value_name = "A,B:MODEL", value_delimiter = ',')]
-    agents: Vec<String>,
+    pub agents: Vec<String>,
     /// Use a team from `magui team`
     #[arg(long, value_name = "NAME", conflicts_with = "agents")]
     pub team: Option<String>,
     /// Leave out a CLI, a model or a display name; may be repeated
     #[arg(long, value_name = "NAME")]
-    skip: Vec<String>,
+    pub skip: Vec<String>,
     /// Choose models, as in claude:opus,codex:gpt-5
     #[arg(long, value_name = "AGENT:MODEL", value_delimiter = ',', value_parser = agent_and_model)]
-    models: Vec<(String, String)>,
+    pub models: Vec<(String, String)>,
     /// The model for claude
     #[arg(long, value_name = "MODEL")]
-    claude: Option<String>,
+    pub claude: Option<String>,
     /// The model for codex
     #[arg(long, value_name = "MODEL")]
-    codex: Option<String>,
+    pub codex: Option<String>,
     /// The model for gemini
     #[arg(long, value_name = "MODEL")]
-    gemini: Option<String>,
+    pub gemini: Option<String>,
     /// Who moderates [default: one from the roster]
     #[arg(long, value_name = "AGENT")]
-    moderator: Option<String>,
+    pub moderator: Option<String>,
     /// The deadline for one turn [default: 600]
     #[arg(long, value_name = "SECONDS")]
-    timeout: Option<Positive>,
+    pub timeout: Option<Positive>,
 }
 
 impl RosterFlags {
@@ -269,7 +309,7 @@ pub struct Output {
     pub json: bool,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Budget")]
 pub struct Limits {
     /// Make at most this many calls, failed ones included

@@ -9,6 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::args::Output;
 use super::{INTERRUPTED, SUCCESS, emit, own_path, tell};
+use crate::agent::Homes;
 use crate::board::Board;
 use crate::config::{Config, Surroundings};
 use crate::host::{self, ClientLink, HostLink, Launch, Role};
@@ -25,15 +26,22 @@ pub enum Front {
 }
 
 pub fn launch(config: &Config, front: &Front, budget: Budget) -> Launch {
-    let attended = front.is_attended();
+    let homes = Homes(
+        Homes::VARIABLES
+            .iter()
+            .filter_map(|&name| Some((name.to_owned(), config.around.var(name)?.to_owned())))
+            .collect(),
+    );
+    let (env, quotas, warnings) = Default::default();
     Launch {
-        attended,
+        attended: front.is_attended(),
         budget,
         stop: false,
         idle_seconds: config.idle_seconds(),
-        env: Default::default(),
-        quotas: vec![],
-        warnings: vec![],
+        env,
+        homes,
+        quotas,
+        warnings,
     }
 }
 
@@ -49,14 +57,25 @@ impl Front {
         }
         let (columns, rows) = crossterm::terminal::window_size().map_or((0, 0), |size| (size.columns, size.rows));
         let (columns, rows) = if columns == 0 || rows == 0 { (80, 24) } else { (columns, rows) };
-        Ok(Self::Dashboard(Box::new(Settings {
+        // Some terminals say so as "foreground;background", in the numbers of their sixteen colours.
+        let light =
+            config.around.var("COLORFGBG").is_some_and(|colors| matches!(colors.rsplit(';').next(), Some("7" | "15")));
+        let (colors, themes_dir, layout, mouse, notify) =
+            (colors(&config.around), config.around.themes_dir(), config.layout(), config.mouse(), config.notify());
+        let settings = Settings {
             columns,
             rows,
-            colors: colors(&config.around),
+            colors,
+            light,
             theme,
+            themes_dir,
             keymap,
+            layout,
+            mouse,
+            notify,
             leave_when_done: output.auto,
-        })))
+        };
+        Ok(Self::Dashboard(settings.into()))
     }
 
     pub fn is_dashboard(&self) -> bool {
@@ -78,37 +97,46 @@ impl Front {
     }
 
     /// Has the run go on, and stays with it. `known` is how many of its records are old news.
-    pub async fn drive(&self, folder: &RunFolder, spec: &RunSpec, known: usize, launch: Launch) -> Result<u8> {
+    pub async fn drive(
+        &self,
+        folder: &RunFolder,
+        spec: &RunSpec,
+        known: usize,
+        launch: Launch,
+        around: &Surroundings,
+    ) -> Result<u8> {
         let signalled = signals()?;
         let link = host::start_or_join(&own_path()?, folder, self.role(!launch.stop)?, launch).await?;
-        self.stay_with(link, folder, spec, known, signalled).await
+        match self {
+            Self::Dashboard(_) => self.view(link, folder, spec, signalled, around).await,
+            _ => self.conclude(spec, &print::follow(link, spec, known, io::stderr(), signalled).await?),
+        }
     }
 
     /// Looks on at a run without changing it.
-    pub async fn look_on(&self, folder: &RunFolder, spec: &RunSpec) -> Result<u8> {
+    pub async fn look_on(&self, folder: &RunFolder, spec: &RunSpec, around: &Surroundings) -> Result<u8> {
         match (host::join(folder, self.role(false)?).await, self) {
-            (Some(link), Self::Dashboard(_)) => self.stay_with(link, folder, spec, 0, signals()?).await,
-            // A signal then ends only this process.
-            (Some(link), _) => self.stay_with(link, folder, spec, 0, std::future::pending::<()>()).await,
+            (Some(link), Self::Dashboard(_)) => self.view(link, folder, spec, signals()?, around).await,
             (None, Self::Dashboard(settings)) => {
-                self.stay_with(stored_dashboard(folder, settings)?, folder, spec, 0, signals()?).await
+                self.view(stored_dashboard(folder, settings)?, folder, spec, signals()?, around).await
+            }
+            // A signal then ends only this process.
+            (Some(link), _) => {
+                self.conclude(spec, &print::follow(link, spec, 0, io::stderr(), std::future::pending::<()>()).await?)
             }
             (None, _) => self.conclude(spec, &folder.inspect()?.1),
         }
     }
 
-    async fn stay_with(
+    async fn view(
         &self,
         link: ClientLink,
         folder: &RunFolder,
         spec: &RunSpec,
-        known: usize,
         signalled: impl Future,
+        around: &Surroundings,
     ) -> Result<u8> {
-        if !self.is_dashboard() {
-            return self.conclude(spec, &print::follow(link, spec, known, io::stderr(), signalled).await?);
-        }
-        let parting = terminal::show(link, signalled).await?;
+        let parting = terminal::show(link, signalled, &|favor| super::favors::oblige(favor, around)).await?;
         let (_, mut state) = folder.inspect()?;
         if parting == Parting::Dropped && state.is_live() {
             tell(&format!("The dashboard ended unexpectedly; {} may say why.\n", folder.log_file().display()));
@@ -146,14 +174,19 @@ fn stored_dashboard(folder: &RunFolder, settings: &Settings) -> Result<ClientLin
     let stored = folder.read()?;
     let board = Board::new(stored.spec, stored.records);
     board.abandon();
-    let (ours, theirs) = UnixStream::pair().cannot("open the dashboard")?;
+    let (client, host) = local_link()?;
     let settings = serde_json::to_value(settings).cannot("describe the terminal")?;
-    tokio::task::spawn_local(tui::serve(HostLink::new(theirs), Rc::new(board), Rc::new(|_| {}), settings));
-    Ok(ClientLink::new(ours))
+    tokio::task::spawn_local(tui::serve(host, Rc::new(board), Rc::new(|_| {}), settings));
+    Ok(client)
+}
+
+pub fn local_link() -> Result<(ClientLink, HostLink)> {
+    let (ours, theirs) = UnixStream::pair().cannot("open the dashboard")?;
+    Ok((ClientLink::new(ours), HostLink::new(theirs)))
 }
 
 /// Catches the signals that ask a program to end, from now on, and returns at the first.
-fn signals() -> Result<impl Future> {
+pub fn signals() -> Result<impl Future> {
     let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
     let mut streams = kinds.into_iter().map(signal).collect::<io::Result<Vec<_>>>().cannot("catch signals")?;
     Ok(async move { _ = select_all(streams.iter_mut().map(|stream| Box::pin(stream.recv()))).await })

@@ -2,8 +2,11 @@
 
 mod args;
 mod cost;
+mod favors;
+mod fork;
 mod front;
 mod health;
+mod home;
 mod runs;
 mod settings;
 mod start;
@@ -34,10 +37,12 @@ pub fn main() -> ExitCode {
 
 fn run(args: Args) -> Result<u8> {
     match args.command {
-        Subcommand::Host { folder } => host::main(&RunFolder(folder), tui::serve).map(|()| SUCCESS),
-        Subcommand::DemoAgent { id, paced } => agent::demo::serve(&id, paced, io::stdin().lock(), io::stdout().lock())
-            .map(|()| SUCCESS)
-            .cannot("play the demo"),
+        Some(Subcommand::Host { folder }) => host::main(&RunFolder(folder), tui::serve).map(|()| SUCCESS),
+        Some(Subcommand::DemoAgent { id, paced }) => {
+            agent::demo::serve(&id, paced, io::stdin().lock(), io::stdout().lock())
+                .map(|()| SUCCESS)
+                .cannot("play the demo")
+        }
         command => {
             let invocation = Invocation {
                 around: surroundings(args.directory)?,
@@ -56,11 +61,17 @@ struct Invocation {
 }
 
 impl Invocation {
-    async fn dispatch(&self, command: Subcommand) -> Result<u8> {
+    async fn dispatch(&self, command: Option<Subcommand>) -> Result<u8> {
+        let Some(command) = command else { return self.home().await };
         match command {
             Subcommand::RoundTable { params, demo, flags } => self.round_table(params, demo, &flags).await,
-            Subcommand::Send { agent, params, timeout, output, limits } => {
-                self.send(&agent, params, timeout.map(f64::from), output, &limits).await
+            Subcommand::Send { agent, params, timeout, terms } => {
+                self.send(&agent, params, timeout.map(f64::from), terms).await
+            }
+            Subcommand::Panes { agents, cmd } => self.panes(agents, cmd).await,
+            Subcommand::Watch => self.watch().await,
+            Subcommand::Fork { run, round, steer, output, limits } => {
+                self.fork(run.id.as_deref(), round, steer, output, limits.budget()).await
             }
             Subcommand::Agents { json } => self.agents(json).await,
             Subcommand::Status { json } => self.status(json).await,
@@ -72,7 +83,9 @@ impl Invocation {
             Subcommand::Runs { json } => self.list_runs(json),
             Subcommand::Show { run, json } => self.show(run.id.as_deref(), json),
             Subcommand::Attach { run } => self.attach(run.id.as_deref()).await,
-            Subcommand::Resume { run, output, limits } => self.resume(run.id.as_deref(), output, limits.budget()).await,
+            Subcommand::Resume { run, timeout, output, limits } => {
+                self.resume(run.id.as_deref(), output, limits.budget(), timeout.map(f64::from)).await
+            }
             Subcommand::Stop { run } => self.stop(run.id.as_deref()).await,
             Subcommand::Host { .. } | Subcommand::DemoAgent { .. } => unreachable!("these need no surroundings"),
         }

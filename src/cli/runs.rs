@@ -7,15 +7,16 @@ use super::front::{Front, launch};
 use super::{Invocation, SUCCESS, emit, emit_json, tell};
 use crate::config::{Agent, Config, Surroundings};
 use crate::engine::AgentEnv;
+use crate::host::Launch;
 use crate::journal::{RunFolder, Runs, StoredRun};
 use crate::model::{Budget, Error, Pause, Result, RunSpec, RunState, Status, format, text};
 use crate::print;
 use crate::store::{RunSummary, Store};
 
-struct Found {
-    folder: RunFolder,
-    stored: StoredRun,
-    state: RunState,
+pub struct Found {
+    pub folder: RunFolder,
+    pub stored: StoredRun,
+    pub state: RunState,
 }
 
 impl Invocation {
@@ -49,59 +50,76 @@ impl Invocation {
         let found = self.find(id, "attach to", &[&is_under_way, &|_| true])?;
         let front = Front::choose(Output::default(), &self.config()?)?;
         if found.state.paused == Some(Pause::Idle) && front.is_dashboard() {
-            return self.carry_on(found, Output::default(), Budget::default(), false).await;
+            return self.carry_on(found, Output::default(), |_, _| {}).await;
         }
-        front.look_on(&found.folder, &found.stored.spec).await
+        front.look_on(&found.folder, &found.stored.spec, &self.around).await
     }
 
-    pub async fn resume(&self, id: Option<&str>, output: Output, budget: Budget) -> Result<u8> {
+    pub async fn resume(&self, id: Option<&str>, output: Output, budget: Budget, timeout: Option<f64>) -> Result<u8> {
         let found = self.find(id, "resume", &[&|run| run.resumable && run.status != Status::Running])?;
-        self.carry_on(found, output, budget, false).await
+        self.carry_on(found, output, |launch, spec| {
+            launch.budget = budget;
+            spec.roster
+                .iter_mut()
+                .chain([&mut spec.moderator])
+                .for_each(|agent| agent.timeout = timeout.unwrap_or(agent.timeout));
+        })
+        .await
     }
 
     pub async fn stop(&self, id: Option<&str>) -> Result<u8> {
-        let found = self.find(id, "stop", &[&is_under_way, &|run| run.status == Status::Interrupted])?;
-        if let Some(outcome) = &found.state.outcome {
-            tell(&format!("Run {} has ended already: {}.\n", found.stored.spec.id, outcome.status));
+        let found = self.find(id, "stop", &[&is_under_way, &|run| run.resumable])?;
+        if !found.state.is_resumable() {
+            tell(&format!("Run {} has ended already: {}.\n", found.stored.spec.id, found.state.status()));
             return Ok(SUCCESS);
         }
-        self.carry_on(found, Output { plain: true, ..Output::default() }, Budget::default(), true).await
+        self.carry_on(found, Output { plain: true, ..Output::default() }, |launch, _| launch.stop = true).await
     }
 
-    async fn carry_on(
+    /// `adjust` may change the terms, and for a run with no host also its spec.
+    pub async fn carry_on(
         &self,
         Found { folder, stored, state }: Found,
         output: Output,
-        budget: Budget,
-        stop: bool,
+        adjust: impl FnOnce(&mut Launch, &mut RunSpec),
     ) -> Result<u8> {
-        let spec = &stored.spec;
+        let mut spec = stored.spec.clone();
         let around = Surroundings { dir: spec.dir.clone(), ..self.around.clone() };
         let config =
             Config::load(around, self.config_file.as_deref().or(spec.config.as_deref().filter(|file| file.exists())))?;
         let front = Front::choose(output, &config)?;
         if !state.is_resumable() {
-            return front.look_on(&folder, spec).await;
+            return front.look_on(&folder, &spec, &self.around).await;
         }
         self.depth()?;
-        let mut launch = launch(&config, &front, budget);
-        launch.stop = stop;
+        let mut launch = launch(&config, &front, Budget::default());
+        adjust(&mut launch, &mut spec);
         if !state.is_live() {
-            let agents: Vec<Agent> = spec.agents().filter_map(|agent| config.agent(&agent.entry).ok()).collect();
-            if spec.agents().any(|agent| !agent.env_names.is_empty()) {
-                self.require_trust(&config, agents.iter().any(|agent| agent.from_dotenv), launch.attended)?;
-            }
-            (launch.env, launch.quotas) = (agent_env(spec, &config)?, self.quota_use(&agents)?);
             if !spec.dir.is_dir() {
                 return Err(Error::usage(format!("the run's folder {} is gone", spec.dir.display()))
                     .hint("put it back, or read the run with `magui show`"));
             }
+            let agents: Vec<Agent> = spec.agents().filter_map(|agent| config.agent(&agent.entry).ok()).collect();
+            if spec.agents().any(|agent| !agent.env_names.is_empty()) {
+                self.require_trust(&config, agents.iter().any(|agent| agent.from_dotenv), launch.attended)?;
+            }
+            (launch.env, launch.quotas) = (agent_env(&spec, &config)?, self.quota_use(&agents)?);
+            let is_changed = |now: &&Agent| {
+                spec.agents().any(|then| then.entry == now.spec.entry && then.command != now.spec.command)
+            };
+            let changed = agents.iter().filter(is_changed).map(|agent| {
+                format!("The command of {} has changed, but this run keeps the one that it began with.", agent.spec.id)
+            });
+            launch.warnings = changed.collect();
+            if spec.agents().ne(stored.spec.agents()) {
+                folder.save(&spec)?;
+            }
         }
-        front.drive(&folder, spec, stored.records.len(), launch).await
+        front.drive(&folder, &spec, stored.records.len(), launch, &self.around).await
     }
 
     /// The run with that id, or else the newest that passes the first test that any passes.
-    fn find(&self, id: Option<&str>, verb: &str, tests: &[&dyn Fn(&RunSummary) -> bool]) -> Result<Found> {
+    pub fn find(&self, id: Option<&str>, verb: &str, tests: &[&dyn Fn(&RunSummary) -> bool]) -> Result<Found> {
         let all = Runs::in_state_dir(&self.around.state_dir);
         let not_found = |message: String| Error::usage(message).hint("`magui runs` lists them");
         let id = match id {

@@ -5,14 +5,14 @@ use std::io::{self, Read};
 use jiff::ZonedDateTime;
 use serde::Serialize;
 
-use super::args::{Limits, Output, RosterFlags, WorkflowFlags};
+use super::args::{Output, RosterFlags, Terms, WorkflowFlags};
 use super::front::{Front, launch};
 use super::{Invocation, own_path};
-use crate::agent::{DEPTH_VARIABLE, demo};
-use crate::config::{Agent, Config, Lineup};
+use crate::agent::{self, DEPTH_VARIABLE, demo};
+use crate::config::{Agent, Config, Lineup, Wanted};
 use crate::journal::Runs;
-use crate::model::{Context, Error, FORMAT, Result, RunSpec, text};
-use crate::workflow::{self, round_table, send};
+use crate::model::{AgentSpec, Context, Driver, Error, FORMAT, Program, Result, RunSpec, text};
+use crate::workflow::{self, panes, round_table, send};
 
 const LONGEST_TEXT_MIB: usize = 4;
 const DEEPEST: u32 = 1;
@@ -30,7 +30,7 @@ struct Plan<P> {
 impl Invocation {
     pub async fn round_table(&self, mut params: round_table::Params, demo: bool, flags: &WorkflowFlags) -> Result<u8> {
         let config = self.config()?;
-        let front = Front::choose(flags.output, &config)?;
+        let front = Front::choose(flags.terms.output, &config)?;
         params.topic = if demo && params.topic.is_empty() {
             demo::TOPIC.to_owned()
         } else {
@@ -44,19 +44,12 @@ impl Invocation {
             lineup,
             demo,
         };
-        self.start(plan, &config, &front, &flags.limits).await
+        self.start(plan, &config, &front, &flags.terms).await
     }
 
-    pub async fn send(
-        &self,
-        agent: &str,
-        mut params: send::Params,
-        timeout: Option<f64>,
-        output: Output,
-        limits: &Limits,
-    ) -> Result<u8> {
+    pub async fn send(&self, agent: &str, mut params: send::Params, timeout: Option<f64>, terms: Terms) -> Result<u8> {
         let config = self.config()?;
-        let front = Front::choose(output, &config)?;
+        let front = Front::choose(terms.output, &config)?;
         params.text = text_argument("message", params.text)?;
         let lineup = self.trusted(&config, &front, || config.soloist(agent, timeout))?;
         let plan = Plan {
@@ -66,7 +59,50 @@ impl Invocation {
             lineup,
             demo: false,
         };
-        self.start(plan, &config, &front, limits).await
+        self.start(plan, &config, &front, &terms).await
+    }
+
+    pub async fn panes(&self, entries: Vec<String>, commands: Vec<String>) -> Result<u8> {
+        let config = self.config()?;
+        let front = Front::choose(Output::default(), &config)?;
+        if !front.is_dashboard() || entries.len() + commands.len() > panes::MOST_PANES {
+            return Err(Error::usage(format!(
+                "`magui panes` needs a terminal, and takes at most {} panes",
+                panes::MOST_PANES
+            )));
+        }
+        let mut programs = vec![];
+        let lineup = self.trusted(&config, &front, || {
+            let named = entries.iter().map(|entry| Ok(config.soloist(entry, None)?.moderator));
+            let usual = config.lineup(&Wanted::default()).ok().filter(|_| entries.is_empty() && commands.is_empty());
+            let mut roster: Vec<Agent> =
+                named.chain(usual.into_iter().flat_map(|lineup| lineup.roster).map(Ok)).collect::<Result<_>>()?;
+            programs.extend(
+                roster
+                    .iter()
+                    .map(|agent| Program::Agent(agent.spec.id.clone()))
+                    .chain(commands.iter().cloned().map(Program::Shell)),
+            );
+            // Any agent that has an interface can be given a pane later.
+            roster.extend(
+                config
+                    .installed_agents()
+                    .into_iter()
+                    .filter(|agent| !agent.from_dotenv && agent::has_interface(&agent.spec)),
+            );
+            let mut seen = std::collections::HashSet::new();
+            roster.retain(|agent| seen.insert(agent.spec.id.clone()));
+            Ok(Lineup::of(roster, Agent::new(AgentSpec::new("shell", "shell", Driver::Command, vec!["sh".to_owned()]))))
+        })?;
+        programs.extend(programs.is_empty().then(Program::users_shell));
+        let title = text::one_line(&self.around.dir.file_name().unwrap_or_default().to_string_lossy(), TITLE_COLUMNS);
+        self.start(
+            Plan { workflow: panes::NAME, title, params: panes::Params { programs }, lineup, demo: false },
+            &config,
+            &front,
+            &Terms::default(),
+        )
+        .await
     }
 
     fn lineup(&self, config: &Config, flags: &RosterFlags, front: &Front) -> Result<Lineup> {
@@ -100,14 +136,13 @@ impl Invocation {
         Ok(depth)
     }
 
-    async fn start(&self, plan: Plan<impl Serialize>, config: &Config, front: &Front, limits: &Limits) -> Result<u8> {
+    async fn start(&self, plan: Plan<impl Serialize>, config: &Config, front: &Front, terms: &Terms) -> Result<u8> {
         let quotas = self.quota_use(plan.lineup.agents())?;
         let Lineup { roster, moderator, notes, .. } = plan.lineup;
         let now = ZonedDateTime::now();
-        let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(4).collect();
         let spec = RunSpec {
             format: FORMAT,
-            id: format!("{}-{suffix}", now.strftime("%Y%m%d-%H%M%S")),
+            id: new_id(&now),
             workflow: plan.workflow.to_owned(),
             title: plan.title,
             params: serde_json::to_value(plan.params).cannot("store the run")?,
@@ -121,14 +156,20 @@ impl Invocation {
             templates: workflow::templates(),
             config: self.config_file.clone(),
             demo: plan.demo,
+            native: terms.native,
             depth: self.depth()?,
         };
         let folder = Runs::in_state_dir(&self.around.state_dir).create(&spec)?;
-        let mut launch = launch(config, front, limits.budget().or(config.budget()));
+        let mut launch = launch(config, front, terms.limits.budget().or(config.budget()));
         launch.env = roster.into_iter().chain([moderator]).map(|agent| (agent.spec.id, agent.env)).collect();
         (launch.warnings, launch.quotas) = (notes, quotas);
-        front.drive(&folder, &spec, 0, launch).await
+        front.drive(&folder, &spec, 0, launch, &self.around).await
     }
+}
+
+pub fn new_id(now: &ZonedDateTime) -> String {
+    let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(4).collect();
+    format!("{}-{suffix}", now.strftime("%Y%m%d-%H%M%S"))
 }
 
 fn demo_lineup(front: &Front) -> Result<Lineup> {

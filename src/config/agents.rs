@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use strum::IntoEnumIterator;
 
-use super::file::{AgentTable, Quota};
+use super::file::{AgentTable, Protocol, Quota};
 use super::{Config, unknown};
 use crate::model::{AgentSpec, Cli, Driver, Error, Price, Result};
 
@@ -50,7 +50,9 @@ impl Agent {
             return Err(Error::usage(format!("`{model}` is not a model's name"))
                 .hint(format!("write it as in {}:MODEL", self.spec.base)));
         }
-        if self.spec.driver == Driver::Command && !self.spec.command.iter().any(|word| word.contains("{model}")) {
+        if matches!(self.spec.driver, Driver::Command | Driver::Interactive)
+            && !self.spec.command.iter().any(|word| word.contains("{model}"))
+        {
             return Err(Error::usage(format!("`{}` has no place for a model", self.spec.base))
                 .hint("put {model} in its command"));
         }
@@ -197,7 +199,9 @@ impl Config {
             (Some(cli), None, command) => {
                 (Driver::Cli(cli), command.unwrap_or_else(|| (vec![], vec![cli.to_string()])))
             }
-            (None, protocol, Some(command)) => (protocol.map_or(Driver::Command, |_| Driver::Acp), command),
+            (None, Some(Protocol::Acp), Some(command)) => (Driver::Acp, command),
+            (None, None, Some(command)) if table.ready.is_none() => (Driver::Command, command),
+            (None, _, Some(command)) => (Driver::Interactive, command),
             (None, _, None) => return Err(Error::usage(format!("`{id}` needs a `command`"))),
         };
         let title = table.cli.filter(|cli| id.eq_ignore_ascii_case(cli.program())).map_or(id, |cli| cli.about().title);
@@ -214,7 +218,14 @@ impl Config {
         if let Some(model) = &table.model {
             agent.choose_model(model).map_err(|error| self.blame(&["agents", id, "model"], error))?;
         }
+        if let Some(Err(error)) = table.ready.as_deref().map(regex_lite::Regex::new) {
+            return Err(self.blame(
+                &["agents", id, "ready"],
+                Error::usage(format!("`ready` is not a regular expression: {error}")),
+            ));
+        }
         let spec = &mut agent.spec;
+        spec.ready = table.ready.clone().or(spec.ready.take());
         spec.timeout = table.timeout.map_or(spec.timeout, f64::from);
         spec.instructions = table.instructions.clone().or(spec.instructions.take());
         spec.remote_dir = table.remote_dir.clone().or(spec.remote_dir.take());

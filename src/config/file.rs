@@ -22,8 +22,33 @@ pub struct File {
     pub max_cost: Option<Positive>,
     pub idle_timeout: Option<Positive>,
     pub theme: Option<String>,
+    pub layout: Option<Layout>,
+    pub mouse: Option<bool>,
+    pub notify: Option<Notify>,
     pub agents: IndexMap<String, AgentTable>,
     pub keys: IndexMap<Action, KeyNames>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Layout {
+    /// In the shape that reads best.
+    #[default]
+    Grid,
+    Columns,
+    /// The focused pane large, and the rest small beside it.
+    Main,
+}
+
+/// How the user is told that a run waits for them.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Notify {
+    #[default]
+    Bell,
+    Desktop,
+    Off,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -32,6 +57,7 @@ pub struct AgentTable {
     pub cli: Option<Cli>,
     pub command: Option<String>,
     pub protocol: Option<Protocol>,
+    pub ready: Option<String>,
     pub model: Option<String>,
     pub name: Option<String>,
     pub instructions: Option<String>,
@@ -50,6 +76,7 @@ pub struct AgentTable {
 #[serde(rename_all = "lowercase")]
 pub enum Protocol {
     Acp,
+    Interactive,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -14,13 +14,13 @@ use crate::model::Error;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Action {
-    /// Continue to the next step
+    /// Continue to the next step; among free panes, type into the focused one
     #[strum(message = "c enter")]
     Continue,
     /// Steer everyone
     #[strum(message = "s")]
     Steer,
-    /// Steer the focused panelist
+    /// Steer the focused panelist alone
     #[strum(message = "S")]
     SteerOne,
     /// Stop, with a summary
@@ -29,13 +29,13 @@ pub enum Action {
     /// Edit the roles
     #[strum(message = "e i")]
     Edit,
-    /// Retry an agent, or recast
+    /// Retry an agent, recast the roles, or restart a pane
     #[strum(message = "r")]
     Retry,
-    /// Go on without stragglers
+    /// Go on without those still working
     #[strum(message = "g")]
     GoOn,
-    /// Hand a seat to another agent
+    /// Hand a seat or a pane to another agent
     #[strum(message = "h")]
     HandOver,
     /// Allow what is asked
@@ -44,21 +44,39 @@ pub enum Action {
     /// Refuse what is asked
     #[strum(message = "R")]
     Refuse,
+    /// Take over the focused agent, or send it a message
+    #[strum(message = "t")]
+    TakeOver,
+    /// Take the keyboard back from a pane; twice sends the key itself
+    #[strum(message = "ctrl-]")]
+    HandBack,
+    /// Add a pane
+    #[strum(message = "o")]
+    AddPane,
+    /// Close the focused pane
+    #[strum(message = "w")]
+    ClosePane,
+    /// Send one line to every pane
+    #[strum(message = "b")]
+    Broadcast,
     /// Focus the next pane
     #[strum(message = "tab right")]
     NextPane,
     /// Focus the previous pane
     #[strum(message = "backtab left")]
     PreviousPane,
+    /// Focus a pane by its number
+    #[strum(message = "1 2 3 4 5 6 7 8 9")]
+    Focus,
     /// Focus the moderator
     #[strum(message = "0 m")]
     FocusModerator,
-    /// Focus a pane by number
-    #[strum(message = "1 2 3 4 5 6 7 8 9")]
-    Focus,
     /// Zoom the focused pane
     #[strum(message = "z")]
     Zoom,
+    /// Change the layout
+    #[strum(message = "l")]
+    Layout,
     /// Scroll up
     #[strum(message = "up k")]
     ScrollUp,
@@ -74,27 +92,72 @@ pub enum Action {
     /// Scroll to the start
     #[strum(message = "home")]
     Top,
-    /// Follow the output again
+    /// Follow the output again, in every pane
     #[strum(message = "end")]
     Bottom,
+    /// Show the round before in every pane, or a diff's file before
+    #[strum(message = "[")]
+    Earlier,
+    /// Show the round or the file after
+    #[strum(message = "]")]
+    Later,
+    /// Search the focused pane
+    #[strum(message = "/")]
+    Search,
+    /// Go to the next match
+    #[strum(message = "n")]
+    NextMatch,
+    /// Go to the previous match
+    #[strum(message = "N")]
+    PreviousMatch,
+    /// Copy the selection, or else the whole answer
+    #[strum(message = "y")]
+    Copy,
+    /// Save that to a file instead
+    #[strum(message = "Y")]
+    Save,
+    /// Show the positions of every round
+    #[strum(message = "p")]
+    Positions,
+    /// Show the changes to files
+    #[strum(message = "v")]
+    Diff,
+    /// Show the event log
+    #[strum(message = "L")]
+    Log,
+    /// Choose a theme
+    #[strum(message = "T")]
+    Theme,
+    /// Turn the mouse on or off
+    #[strum(message = "M")]
+    Mouse,
     /// Detach; the run goes on
     #[strum(message = "d")]
     Detach,
-    /// Leave
+    /// Leave; while a run is live, it asks whether to stop or detach
     #[strum(message = "q ctrl-c")]
     Leave,
-    /// This help
+    /// Show the keys
     #[strum(message = "?")]
     Help,
+    /// Close a box or a page, or clear the search and the selection
+    #[strum(message = "esc")]
+    Cancel,
     /// In a box: send or choose
     #[strum(message = "enter")]
     Submit,
-    /// In a box: new line
+    /// In a box: start a new line
     #[strum(message = "alt-enter ctrl-j shift-enter")]
     NewLine,
-    /// Close a box
-    #[strum(message = "esc")]
-    Cancel,
+    /// In a box: recall an earlier text, from the first line
+    #[strum(message = "up ctrl-p")]
+    Recall,
+    /// In a box: recall a later text, from the last line
+    #[strum(message = "down ctrl-n")]
+    RecallLater,
+    /// In a box: go on in $VISUAL or $EDITOR
+    #[strum(message = "ctrl-g")]
+    OwnEditor,
 }
 
 impl Action {
@@ -104,7 +167,7 @@ impl Action {
 
     /// Such an action shares its keys with the others, since the two are never on offer together.
     pub fn is_for_boxes(self) -> bool {
-        matches!(self, Self::Submit | Self::NewLine)
+        matches!(self, Self::Submit | Self::NewLine | Self::Recall | Self::RecallLater | Self::OwnEditor)
     }
 }
 

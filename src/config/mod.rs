@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use agents::Agent;
-pub use file::{Positive, Span};
+pub use file::{Layout, Notify, Positive, Span};
 pub use keys::{Action, Key, Keymap};
 pub use roster::{Lineup, Wanted};
 pub use theme::{Role, Theme};
@@ -48,6 +48,10 @@ impl Surroundings {
 
     pub fn find_program(&self, program: &str) -> Option<PathBuf> {
         which::which_in(program, self.var("PATH"), &self.dir).ok()
+    }
+
+    pub fn themes_dir(&self) -> PathBuf {
+        self.config_dir.join("themes")
     }
 
     pub fn user_file(&self) -> PathBuf {
@@ -142,7 +146,19 @@ impl Config {
 
     pub fn theme(&self) -> Result<Theme> {
         let name = self.file.theme.as_deref().unwrap_or(theme::DEFAULT);
-        Theme::load(name, &self.around.config_dir.join("themes"))?.map_err(|error| self.blame(&["theme"], error))
+        Theme::load(name, &self.around.themes_dir())?.map_err(|error| self.blame(&["theme"], error))
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.file.layout.unwrap_or_default()
+    }
+
+    pub fn mouse(&self) -> bool {
+        self.file.mouse.unwrap_or(true)
+    }
+
+    pub fn notify(&self) -> Notify {
+        self.file.notify.unwrap_or_default()
     }
 
     pub fn keymap(&self) -> Result<Keymap> {

@@ -145,6 +145,12 @@ impl Config {
         })
     }
 
+    /// Every agent that could be started here.
+    pub fn installed_agents(&self) -> Vec<Agent> {
+        let agents = self.agent_names().into_iter().filter_map(|name| self.agent(&name).ok());
+        agents.filter(|agent| agent.enabled && self.absence(agent).is_none()).collect()
+    }
+
     /// A wrapper, or an agent with variables of its own, is taken to bring its own login.
     pub fn is_set_up(&self, agent: &Agent) -> bool {
         agent.spec.cli().is_none_or(|cli| {

@@ -40,12 +40,15 @@ impl Config {
             settings.push(setting(&dotted(&["agents", name, "command"]), command.into(), source));
         }
         let retries = Retries::default();
-        let defaults: [(&str, Value); 5] = [
+        let defaults: [(&str, Value); 8] = [
             ("timeout", (AgentSpec::DEFAULT_TIMEOUT as i64).into()),
             ("retries", retries.count.into()),
             ("retry_delay", retries.delay.into()),
             ("idle_timeout", (Self::IDLE_SECONDS as i64).into()),
             ("theme", theme::DEFAULT.into()),
+            ("layout", "grid".into()),
+            ("mouse", true.into()),
+            ("notify", "bell".into()),
         ];
         settings.extend(defaults.map(|(key, value)| setting(key, value, "built-in")));
 

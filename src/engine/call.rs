@@ -1,5 +1,6 @@
 //! One seat's part in a step: its attempts, their deadline, and the pauses between them.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
@@ -7,7 +8,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::{Ask, Run};
-use crate::agent::{Listener, Reply, Request};
+use crate::agent::{Conversation, Listener, Reply, Request};
 use crate::model::{Access, Activity, Cause, Choice, Event, Failure, Gate, Result, Turn, format, text};
 
 /// Ends a call early, and says why.
@@ -50,8 +51,20 @@ impl Run {
         let seat = &ask.seat;
         let retries = self.spec().retries;
         for retry in 1.. {
-            let admitted = tokio::select! { biased; _ = cancel.happened() => false, admitted = self.admit(step, ask) => admitted? };
-            let Some(failure) = (if admitted { self.attempt(step, ask, cancel).await } else { None }) else { break };
+            let chair = self.chair(seat);
+            let admission = async {
+                let held = chair.conversation.lock().await;
+                Ok(self.admit(step, ask).await?.then_some(held))
+            };
+            let admitted: Result<_> =
+                tokio::select! { biased; _ = cancel.happened() => break, admitted = admission => admitted };
+            let Some(mut held) = admitted? else { break };
+            let Some(failure) =
+                self.attempt(self.conversation_in(&mut held, seat, chair.access), step, ask, cancel).await
+            else {
+                break;
+            };
+            drop(held);
             if failure.cause == Cause::UsageLimit {
                 let seat = self.state().seats[seat].seat.helps.clone().unwrap_or_else(|| seat.clone());
                 self.record(Event::Parked { seat, reason: failure.message });
@@ -68,29 +81,28 @@ impl Run {
         Ok(())
     }
 
-    async fn attempt(&self, step: &str, ask: &Ask, cancel: &Cancel) -> Option<Failure> {
-        let (seat, chair) = (&ask.seat, self.chair(&ask.seat));
-        let agent = self.agent_at(seat);
-        let mut held = chair.conversation.lock().await;
-        held.take_if(|conversation| conversation.site().agent.id != agent.id);
-        let conversation = held.get_or_insert_with(|| self.new_conversation(seat, chair.access));
-
+    async fn attempt(
+        &self,
+        conversation: &mut Conversation,
+        step: &str,
+        ask: &Ask,
+        cancel: &Cancel,
+    ) -> Option<Failure> {
+        let (seat, chair, agent) = (&ask.seat, self.chair(&ask.seat), self.agent_at(&ask.seat));
         let history = chair.history.borrow().clone();
         let request = Request { step, prompt: &ask.prompt, history: &history };
         let deadline = watch::Sender::new(Some(Instant::now() + Duration::from_secs_f64(agent.timeout)));
-        let watcher = Watcher { run: self, seat, access: chair.access, deadline };
+        let watcher = Watcher { run: self, seat, access: chair.access, deadline, hindrance: RefCell::default() };
         let (started, mut reply) = (Instant::now(), Reply::default());
         let ending = tokio::select! {
             biased;
             failure = cancel.happened() => Err(failure),
-            () = watcher.out_of_time() => Err(Failure {
-                remedy: Some("allow more with --timeout".to_owned()),
-                ..Failure::new(Cause::Timeout, format!("no answer within {} s", agent.timeout))
-            }),
+            () = watcher.out_of_time() => Err(watcher.timeout(agent.timeout)),
             ending = conversation.turn(&request, &mut reply, &watcher) => ending,
         };
         reply.usage.cost_usd =
             agent.price.zip(reply.usage.tokens).map(|(price, tokens)| price.of(tokens)).or(reply.usage.cost_usd);
+        conversation.note_unfinished(&reply);
         self.close_questions(seat);
         self.end_turn(&agent.id, step, seat, reply, ending.clone(), started.elapsed().as_secs_f64());
         ending.err()
@@ -129,9 +141,20 @@ struct Watcher<'a> {
     access: Access,
     /// `None` while a person is being asked: that time is not the agent's.
     deadline: watch::Sender<Option<Instant>>,
+    /// What last held the agent up, which says more than "too slow".
+    hindrance: RefCell<Option<String>>,
 }
 
 impl Watcher<'_> {
+    fn timeout(&self, seconds: f64) -> Failure {
+        let hindrance = self.hindrance.take();
+        let remedy = hindrance.is_none().then(|| "allow more with --timeout".to_owned());
+        Failure {
+            remedy,
+            ..Failure::new(Cause::Timeout, format!("no answer within {seconds} s{}", hindrance.unwrap_or_default()))
+        }
+    }
+
     async fn out_of_time(&self) {
         let mut changes = self.deadline.subscribe();
         loop {
@@ -157,6 +180,12 @@ impl Watcher<'_> {
 
 impl Listener for Watcher<'_> {
     fn show(&self, activity: &Activity) {
+        match activity {
+            Activity::Retry { reason, .. } => self.hindrance.replace(Some(format!("; it was retrying after {reason}"))),
+            Activity::NeedsUser(need) => self.hindrance.replace(Some(format!("; it needed someone to {need}"))),
+            Activity::Console(_) => None,
+            _ => self.hindrance.take(),
+        };
         self.run.board.show(self.seat, activity);
     }
 

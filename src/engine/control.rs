@@ -1,7 +1,6 @@
 //! What a person's commands do to a run.
 
 use super::Run;
-use super::step::Nudge;
 use crate::model::{Choice, Command, Decision, Event, Steer};
 
 impl Run {
@@ -14,7 +13,6 @@ impl Run {
             Command::Decide { gate, decision } => self.decide(gate, decision),
             Command::Steer(steer) => self.steer(steer),
             Command::Stop if !self.state().stop_pending => self.record(Event::StopRequested),
-            Command::GoOn => _ = self.nudges.send(Nudge::GoOn),
             Command::Retry { seat } => self.retry(seat),
             Command::HandOver { seat, agent } => {
                 if let Some(agent) = self.spec().agent(&agent).filter(|_| self.state().seats.contains_key(&seat)) {
@@ -28,6 +26,7 @@ impl Run {
             }
             // The host ends the workflow itself.
             Command::Stop | Command::Interrupt => {}
+            other => _ = self.commands.send(other),
         }
     }
 
@@ -50,6 +49,6 @@ impl Run {
         if self.state().seats.get(&seat).is_some_and(|state| state.parked.is_some()) {
             self.record(Event::Unparked { seat: seat.clone() });
         }
-        let _ = self.nudges.send(Nudge::Retry(seat));
+        let _ = self.commands.send(Command::Retry { seat });
     }
 }

@@ -4,6 +4,8 @@
 mod budget;
 mod call;
 mod control;
+mod errands;
+mod panes;
 mod seats;
 mod step;
 mod survey;
@@ -19,9 +21,10 @@ use tokio::sync::{Mutex, broadcast, watch};
 
 pub use step::{Ask, Closed};
 
+use crate::agent::Homes;
 use crate::board::Board;
 use crate::journal::{Journal, RunFolder};
-use crate::model::{Choice, Decision, Error, Event, Gate, Note, QuotaUse, Record, RunSpec, RunState, Steer};
+use crate::model::{Choice, Command, Decision, Error, Event, Gate, Note, QuotaUse, Record, RunSpec, RunState, Steer};
 use crate::term::Processes;
 
 /// Each agent's own variables, by its id.
@@ -36,7 +39,9 @@ pub struct Run {
     env: AgentEnv,
     processes: Processes,
     chairs: RefCell<HashMap<String, Rc<seats::Chair>>>,
-    nudges: broadcast::Sender<step::Nudge>,
+    homes: Homes,
+    /// The commands that an open step, an errand or the workflow acts on.
+    commands: broadcast::Sender<Command>,
     /// Held while the user is asked about the budget.
     admission: Mutex<()>,
     budget_refused: Cell<bool>,
@@ -45,7 +50,14 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(board: Rc<Board>, folder: RunFolder, journal: Journal, env: AgentEnv, quotas: Vec<QuotaUse>) -> Self {
+    pub fn new(
+        board: Rc<Board>,
+        folder: RunFolder,
+        journal: Journal,
+        env: AgentEnv,
+        homes: Homes,
+        quotas: Vec<QuotaUse>,
+    ) -> Self {
         let (fault, processes, chairs, admission, budget_refused) = Default::default();
         Self {
             board,
@@ -55,7 +67,8 @@ impl Run {
             env,
             processes,
             chairs,
-            nudges: broadcast::Sender::new(256),
+            homes,
+            commands: broadcast::Sender::new(256),
             admission,
             budget_refused,
             quotas: RefCell::new(quotas),

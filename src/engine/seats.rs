@@ -1,4 +1,4 @@
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use tokio::sync::Mutex;
@@ -6,11 +6,14 @@ use tokio::sync::Mutex;
 use super::Run;
 use crate::agent::{self, Conversation, Exchange, Site};
 use crate::model::{Access, AgentSpec, Event, Seat};
+use crate::term::Mount;
 
 /// What the engine holds for a seat.
 pub struct Chair {
     pub access: Access,
     pub conversation: Mutex<Option<Conversation>>,
+    /// The user has asked for its interface.
+    pub wanted: Cell<bool>,
     /// Rebuilt on a resume, as the workflow's finished steps are replayed.
     pub history: RefCell<Vec<Exchange>>,
 }
@@ -26,9 +29,14 @@ impl Run {
         if self.state().seats.get(id).is_none_or(|held| helps.is_some() && held.seat.agent != agent.id) {
             self.record_seat(id, agent, helps);
         }
-        let mut conversation = self.new_conversation(id, access);
-        conversation.warm();
-        let chair = Chair { access, conversation: Mutex::new(Some(conversation)), history: RefCell::default() };
+        let mut conversation = None;
+        self.conversation_in(&mut conversation, id, access).warm();
+        let chair = Chair {
+            access,
+            conversation: Mutex::new(conversation),
+            wanted: Cell::default(),
+            history: RefCell::default(),
+        };
         self.chairs.borrow_mut().insert(id.to_owned(), Rc::new(chair));
     }
 
@@ -40,6 +48,7 @@ impl Run {
             name: agent.name.clone(),
             unconfined,
             helps,
+            shell: None,
         }));
     }
 
@@ -52,17 +61,24 @@ impl Run {
         self.spec().agent(&self.state().seats[seat].seat.agent).expect("seats are given only to the run's agents")
     }
 
-    pub(super) fn new_conversation(&self, seat: &str, access: Access) -> Conversation {
+    /// The seat's conversation, which starts anew once the seat is another agent's.
+    pub(super) fn conversation_in<'a>(
+        &self,
+        held: &'a mut Option<Conversation>,
+        seat: &str,
+        access: Access,
+    ) -> &'a mut Conversation {
         let agent = self.agent_at(seat);
-        let state = self.state();
-        let answered = state
-            .steps
-            .values()
-            .rev()
-            .filter_map(|step| step.calls.get(seat)?.last.as_ref())
-            .find(|turn| turn.failure.is_none());
-        let id = answered.filter(|turn| turn.agent == agent.id).and_then(|turn| turn.conversation.clone());
-        let site = Site {
+        held.take_if(|conversation| conversation.site().agent.id != agent.id);
+        held.get_or_insert_with(|| {
+            Conversation::new(self.site(seat, agent, access), self.state().seats[seat].conversation.clone())
+        })
+    }
+
+    pub(super) fn site(&self, seat: &str, agent: &AgentSpec, access: Access) -> Site {
+        // A team's copies have no pane, and so no interface to show.
+        let mount = self.board.panes().get(seat).map(|pane| Rc::clone(&pane.mount));
+        Site {
             agent: agent.clone(),
             access,
             dir: self.spec().dir.clone(),
@@ -71,7 +87,9 @@ impl Run {
             scratch: self.folder().to_owned(),
             env: self.env.get(&agent.id).cloned().unwrap_or_default(),
             processes: self.processes.clone(),
-        };
-        Conversation::new(site, id)
+            native: self.spec().native && mount.is_some(),
+            mount: mount.unwrap_or_else(|| Rc::new(Mount::new(Default::default()))),
+            homes: self.homes.clone(),
+        }
     }
 }

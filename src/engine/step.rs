@@ -9,7 +9,7 @@ use futures_util::stream::FuturesUnordered;
 use super::Run;
 use super::call::Cancel;
 use crate::agent::Exchange;
-use crate::model::{Error, Event, Result, Step, Turn};
+use crate::model::{Command, Error, Event, Note, Result, Step, Turn};
 
 pub struct Ask {
     pub seat: String,
@@ -36,31 +36,44 @@ impl Closed {
     }
 }
 
-#[derive(Clone)]
-pub(super) enum Nudge {
-    GoOn,
-    Retry(String),
-}
-
 impl Run {
     /// Asks all the seats at once. It fails only if none answers, and then stays open for a resume.
     pub async fn ask_all(&self, key: &str, title: &str, asks: Vec<Ask>) -> Result<Closed> {
-        self.step(key, title, &asks, false).await
+        self.step(
+            Step { key: key.to_owned(), title: title.to_owned(), seats: vec![], optional: false, aside: false },
+            &asks,
+        )
+        .await
     }
 
     /// Asks one seat for something that the workflow can do without.
     pub async fn consult(&self, key: &str, title: &str, ask: Ask) -> Result<Closed> {
-        self.step(key, title, &[ask], true).await
+        self.step(
+            Step { key: key.to_owned(), title: title.to_owned(), seats: vec![], optional: true, aside: false },
+            &[ask],
+        )
+        .await
     }
 
-    async fn step(&self, key: &str, title: &str, asks: &[Ask], optional: bool) -> Result<Closed> {
+    pub(super) async fn aside(&self, key: &str, ask: Ask) -> Result<Closed> {
+        self.step(
+            Step { key: key.to_owned(), title: "Reply".to_owned(), seats: vec![], optional: true, aside: true },
+            &[ask],
+        )
+        .await
+    }
+
+    async fn step(&self, mut step: Step, asks: &[Ask]) -> Result<Closed> {
+        let (key, aside) = (&step.key.clone(), step.aside);
         if !self.state().steps.contains_key(key) {
-            let seats = asks.iter().map(|ask| ask.seat.clone()).collect();
-            self.record(Event::StepOpened(Step { key: key.to_owned(), title: title.to_owned(), seats, optional }));
+            step.seats = asks.iter().map(|ask| ask.seat.clone()).collect();
+            self.record(Event::StepOpened(step));
         }
+        self.recall_messages_before(key);
         if !self.state().steps[key].closed {
             self.surveyed(key, asks, self.work_through(key, asks)).await?;
-            let stopped = self.state().stop_pending;
+            // A stop is the workflow's to act on.
+            let stopped = self.state().stop_pending && !aside;
             if !stopped && !self.state().steps[key].can_close() {
                 return Err(self.nobody_answered(key));
             }
@@ -80,16 +93,45 @@ impl Run {
             for seat in seats {
                 let answer = step.calls.get(&seat.id).and_then(|call| call.last.as_ref()?.answer());
                 if let Some((chair, answer)) = self.chairs.borrow().get(&seat.id).zip(answer) {
-                    chair.history.borrow_mut().push(Exchange { prompt: Rc::clone(&ask.prompt), answer: answer.into() });
+                    chair.history.borrow_mut().push(Exchange {
+                        step: key.clone(),
+                        prompt: Rc::clone(&ask.prompt),
+                        answer: answer.into(),
+                    });
                 }
             }
         }
         Ok(Closed { turns: asks.iter().filter_map(last_turn).cloned().collect(), stopped: step.stopped })
     }
 
+    /// The workflow's replay rebuilds each seat's history, but for the user's own messages. Those are put in here.
+    fn recall_messages_before(&self, key: &str) {
+        let state = self.state();
+        let earlier = state.steps.get_index_of(key).and_then(|index| state.steps.get_range(..index));
+        for step in earlier.into_iter().flat_map(|steps| steps.values()).filter(|step| step.step.aside && step.closed) {
+            let (seat, call) = step.calls.first().expect("a message is for one seat");
+            let chair = self.chairs.borrow().get(seat).cloned();
+            if let Some((chair, answer)) = chair.zip(call.last.as_ref().and_then(Turn::answer))
+                && !chair.history.borrow().iter().any(|exchange| exchange.step == step.step.key)
+            {
+                let sent = self.board.records().iter().find_map(|record| match &record.event {
+                    Event::Noted { key, note: Note::Message { text, .. } } if *key == step.step.key => {
+                        Some(text.as_str().into())
+                    }
+                    _ => None,
+                });
+                chair.history.borrow_mut().push(Exchange {
+                    step: step.step.key.clone(),
+                    prompt: sent.unwrap_or_default(),
+                    answer: answer.into(),
+                });
+            }
+        }
+    }
+
     async fn work_through(&self, key: &str, asks: &[Ask]) -> Result<()> {
         let answered = |ask: &Ask| self.state().steps[key].answered(&ask.seat);
-        let mut nudges = self.nudges.subscribe();
+        let mut commands = self.commands.subscribe();
         let mut due: HashSet<usize> = (0..asks.len()).collect();
         let mut running = FuturesUnordered::new();
         let mut cancels: HashMap<usize, Cancel> = HashMap::new();
@@ -115,18 +157,18 @@ impl Run {
                     stopping = true;
                     cancels.values().for_each(|cancel| cancel.because("stopped by the user"));
                 }
-                Ok(nudge) = nudges.recv() => match nudge {
-                    Nudge::GoOn if self.state().steps[key].can_close() => {
+                command = Self::next_command(&mut commands) => match command {
+                    Command::GoOn if self.state().steps[key].can_close() => {
                         due.clear();
                         cancels.values().for_each(|cancel| cancel.because("the run went on without this answer"));
                     }
-                    Nudge::GoOn => {}
-                    Nudge::Retry(seat) => {
+                    Command::Retry { seat } => {
                         if let Some(index) = asks.iter().position(|ask| ask.seat == seat) {
                             due.insert(index);
                             cancels.get(&index).inspect(|cancel| cancel.because("cancelled, to try again"));
                         }
                     }
+                    _ => {}
                 },
             }
         }
@@ -142,7 +184,9 @@ impl Run {
             reasons.extend(reason.filter(|reason| !reasons.contains(reason)));
         }
         let message = format!("no agent answered in {key}:{}", reasons.concat());
-        Error::failed(message)
-            .hint(format!("once that is mended, `magui resume {}` carries on from here", self.spec().id))
+        Error::failed(message).hint(format!(
+            "`magui resume {}` tries this step again, and takes --timeout; other agents or models need a new run",
+            self.spec().id
+        ))
     }
 }

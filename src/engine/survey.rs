@@ -38,7 +38,7 @@ struct Window {
 
 impl Run {
     /// Runs a workflow, and returns only when its last step has been looked into.
-    pub async fn with_survey<T>(&self, workflow: impl Future<Output = T>) -> T {
+    pub(super) async fn with_survey<T>(&self, workflow: impl Future<Output = T>) -> T {
         let (sender, mut windows) = mpsc::unbounded_channel();
         self.survey.windows.replace(Some(sender));
         let working = async {

@@ -7,4 +7,4 @@ mod wire;
 
 pub use client::{SUBCOMMAND, join, start_or_join};
 pub use server::{Control, main};
-pub use wire::{ClientLink, HostLink, Launch, Role, ToClient, ToHost};
+pub use wire::{ClientLink, Favor, HostLink, Launch, Role, ToClient, ToHost};

@@ -105,6 +105,7 @@ fn open(folder: &RunFolder, launch: &Launch, mark: &str) -> Result<Run> {
         folder.clone(),
         journal,
         launch.env.clone(),
+        launch.homes.clone(),
         launch.quotas.clone(),
     );
     run.record(Event::Started);
@@ -146,7 +147,7 @@ impl Host {
                 signalled = true;
                 Event::Paused(Pause::Interrupted)
             }
-            outcome = self.run.with_survey(workflow::perform(&self.run)) => Event::Finished(outcome.unwrap_or_else(Into::into)),
+            outcome = self.run.perform(workflow::perform(&self.run)) => Event::Finished(outcome.unwrap_or_else(Into::into)),
             () = self.left_alone_for(idle) => Event::Paused(Pause::Idle),
         };
         self.run.dismiss_agents().await;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::net::UnixStream;
 use tokio_util::codec::{Framed, LengthDelimitedCodec};
 
+use crate::agent::Homes;
 use crate::engine::AgentEnv;
 use crate::model::{Budget, Command, Error, QuotaUse, Record};
 
@@ -27,6 +28,8 @@ pub enum ToHost {
     },
     Command(Command),
     Input(crossterm::event::Event),
+    /// How a `Favor` went: the edited text, or a word for the user.
+    Done(Result<String, String>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,6 +49,7 @@ pub struct Launch {
     /// How long to wait at a gate with nobody watching.
     pub idle_seconds: f64,
     pub env: AgentEnv,
+    pub homes: Homes,
     pub quotas: Vec<QuotaUse>,
     pub warnings: Vec<String>,
 }
@@ -54,11 +58,20 @@ pub struct Launch {
 pub enum ToClient {
     Record(Box<Record>),
     Refused(Error),
+    Favor(Favor),
     /// The host has nothing more for this client.
     Bye,
     /// Bytes for the terminal.
     #[serde(skip)]
     Frame(Bytes),
+}
+
+/// What only the process at the user's terminal can do.
+#[derive(Serialize, Deserialize)]
+pub enum Favor {
+    /// Open this text in $EDITOR.
+    Edit(String),
+    SaveTheme(String),
 }
 
 /// Frames go as they are; everything else goes as JSON.

@@ -22,12 +22,12 @@ impl Runs {
 
     pub fn create(&self, spec: &RunSpec) -> Result<RunFolder> {
         let folder = self.folder(&spec.id);
-        let json = serde_json::to_vec_pretty(spec).cannot("store the run")?;
         let created = DirBuilder::new().recursive(true).mode(0o700).create(folder.prompts());
+        let hint = "make room there, or set XDG_STATE_HOME to a folder that you can write to";
         created
-            .and_then(|()| fs::write(folder.spec_file(), json))
             .cannot(format_args!("keep the run in {}", self.0.display()))
-            .map_err(|error| error.hint("make room there, or set XDG_STATE_HOME to a folder that you can write to"))?;
+            .and_then(|()| folder.save(spec))
+            .map_err(|error| error.hint(hint))?;
         Ok(folder)
     }
 
@@ -81,6 +81,14 @@ impl RunFolder {
     pub fn has_host(&self) -> bool {
         File::open(self.0.join("lock"))
             .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Replaces the spec all at once.
+    pub fn save(&self, spec: &RunSpec) -> Result<()> {
+        let (json, new) = (serde_json::to_vec_pretty(spec).cannot("store the run")?, self.0.join("spec.new"));
+        fs::write(&new, json)
+            .and_then(|()| fs::rename(new, self.spec_file()))
+            .cannot(format_args!("write to {}", self.0.display()))
     }
 
     pub fn spec(&self) -> Result<RunSpec> {

@@ -22,6 +22,20 @@ pub enum Command {
         seat: String,
         agent: String,
     },
+    /// Open the seat's own interface: after its turn, or in place of it.
+    TakeOver {
+        seat: String,
+        interrupt: bool,
+    },
+    HandBack {
+        seat: String,
+    },
+    /// Say something to one seat now, outside the workflow.
+    Message {
+        seat: String,
+        text: String,
+    },
+    Pane(PaneCommand),
     /// Change whether gates wait for a person, and any limits given.
     Adopt {
         attended: bool,
@@ -29,6 +43,37 @@ pub enum Command {
     },
     /// Pay for nothing more, and leave the run to be resumed.
     Interrupt,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PaneCommand {
+    /// In a new pane, or in place of what one runs.
+    Start {
+        seat: Option<String>,
+        program: Program,
+    },
+    Restart {
+        seat: String,
+    },
+    Close {
+        seat: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Program {
+    Agent(String),
+    Shell(String),
+}
+
+impl Program {
+    pub fn users_shell() -> Self {
+        Self::Shell(Self::USERS_SHELL.to_owned())
+    }
+
+    pub const USERS_SHELL: &str = "exec \"${SHELL:-sh}\"";
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -24,6 +24,21 @@ pub enum Event {
     },
     /// A seat was made, or handed to another agent.
     Seated(Seat),
+    Unseated {
+        seat: String,
+    },
+    /// The user has the seat's own interface.
+    TakenOver {
+        seat: String,
+    },
+    HandedBack {
+        seat: String,
+        conversation: Option<String>,
+    },
+    /// What came before was copied from another run, and paid for there.
+    Forked {
+        from: String,
+    },
     Parked {
         seat: String,
         reason: String,
@@ -70,6 +85,8 @@ pub struct Seat {
     pub unconfined: bool,
     /// The seat that this one drafts for. Such a seat has no pane of its own.
     pub helps: Option<String>,
+    /// What runs in a pane that has no agent.
+    pub shell: Option<String>,
 }
 
 impl Seat {
@@ -92,6 +109,8 @@ pub struct Step {
     pub seats: Vec<String>,
     /// The workflow can do without any answer.
     pub optional: bool,
+    /// The user started it, and the workflow knows nothing of it.
+    pub aside: bool,
 }
 
 /// What a workflow tells the people watching.
@@ -112,6 +131,18 @@ pub enum Note {
     Roles(Vec<(String, String)>),
     Positions(Positions),
     Transcript(PathBuf),
+    /// What the user said to one seat, outside the workflow.
+    Message {
+        seat: String,
+        text: String,
+    },
+    /// Changes to files, as a unified diff.
+    Diff {
+        title: String,
+        patch: String,
+    },
+    /// The panes are terminals that the user types into, adds and closes.
+    FreePanes,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

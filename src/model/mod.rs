@@ -12,7 +12,7 @@ pub mod text;
 mod turn;
 
 pub use cli::Cli;
-pub use command::{Choice, Command, Decision, Gate, Steer};
+pub use command::{Choice, Command, Decision, Gate, PaneCommand, Program, Steer};
 pub use error::{Context, Error, ErrorKind, Result};
 pub use event::{Event, Note, Outcome, Pause, Position, Positions, Record, Seat, Status, Step};
 pub use failure::{Cause, Failure};

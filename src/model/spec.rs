@@ -30,6 +30,8 @@ pub struct RunSpec {
     /// The `--config` file, from which a resume reads the agents' variables again.
     pub config: Option<PathBuf>,
     pub demo: bool,
+    /// Turns are taken in the agents' own interfaces.
+    pub native: bool,
     /// How many runs this one is inside of.
     pub depth: u32,
 }
@@ -62,6 +64,8 @@ pub struct AgentSpec {
     pub instructions: Option<String>,
     /// The working folder as the agent sees it, behind ssh or in a container.
     pub remote_dir: Option<String>,
+    /// The pattern of an interactive program's prompt.
+    pub ready: Option<String>,
     /// Seconds for one turn.
     pub timeout: f64,
     /// Only the names: the values may be secrets, and are never stored.
@@ -87,6 +91,7 @@ impl AgentSpec {
             model_variable: None,
             instructions: None,
             remote_dir: None,
+            ready: None,
             timeout,
             env_names: vec![],
             price: None,
@@ -100,6 +105,7 @@ impl AgentSpec {
             Driver::Cli(cli) => cli.program(),
             Driver::Acp => "acp",
             Driver::Command => "command",
+            Driver::Interactive => "interactive",
             Driver::Demo => "demo",
         }
     }
@@ -107,7 +113,7 @@ impl AgentSpec {
     pub fn cli(&self) -> Option<Cli> {
         match self.driver {
             Driver::Cli(cli) => Some(cli),
-            Driver::Acp | Driver::Command | Driver::Demo => None,
+            _ => None,
         }
     }
 }
@@ -121,6 +127,8 @@ pub enum Driver {
     Acp,
     /// Any program: a prompt in, the answer on stdout.
     Command,
+    /// Any program that shows a prompt and reads what is typed.
+    Interactive,
     Demo,
 }
 

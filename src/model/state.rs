@@ -28,6 +28,8 @@ pub struct RunState {
     pub positions: Vec<Positions>,
     pub warnings: Vec<String>,
     pub transcript: Option<PathBuf>,
+    pub diff: Option<(String, String)>,
+    pub free_panes: bool,
     pub calls: u32,
     pub usage: Usage,
     pub paused: Option<Pause>,
@@ -42,6 +44,9 @@ pub struct SeatState {
     pub role: Option<String>,
     pub parked: Option<String>,
     pub usage: Usage,
+    pub taken_over: bool,
+    /// The CLI's id for the conversation that holds all of its turns.
+    pub conversation: Option<String>,
     /// The step of its latest call.
     pub step: Option<String>,
 }
@@ -140,6 +145,10 @@ impl RunState {
         self.call(self.seats.get(seat)?.step.as_ref()?, seat)
     }
 
+    pub fn is_running(&self, seat: &str) -> bool {
+        self.latest_call(seat).is_some_and(|call| call.running_since.is_some())
+    }
+
     pub fn label(&self, seat: &str) -> String {
         self.seats.get(seat).map_or_else(|| seat.to_owned(), SeatState::label)
     }
@@ -153,7 +162,7 @@ impl RunState {
     }
 
     pub fn apply(&mut self, record: &Record) {
-        if record.event != Event::Started {
+        if !matches!(record.event, Event::Started | Event::Forked { .. }) {
             self.worked_seconds = self.elapsed_seconds(record.at);
         }
         self.last_record = Some(record.at);
@@ -165,6 +174,16 @@ impl RunState {
             }
             Event::Terms { attended, budget } => (self.attended, self.budget) = (*attended, *budget),
             Event::Seated(seat) => self.seat(seat),
+            Event::Unseated { seat } => _ = self.seats.shift_remove(seat),
+            Event::TakenOver { seat } => self.change_seat(seat, |seat| seat.taken_over = true),
+            Event::HandedBack { seat, conversation } => {
+                self.change_seat(seat, |seat| (seat.taken_over, seat.conversation) = (false, conversation.clone()));
+            }
+            // The conversations go on in the other run, and hold what was said there later.
+            Event::Forked { .. } => {
+                (self.calls, self.usage, self.budget, self.transcript, self.worked_seconds) = Default::default();
+                self.seats.values_mut().for_each(|seat| (seat.conversation, seat.usage) = Default::default());
+            }
             Event::Parked { seat, reason } => self.change_seat(seat, |seat| seat.parked = Some(reason.clone())),
             Event::Unparked { seat } => self.change_seat(seat, |seat| seat.parked = None),
             Event::StepOpened(step) => {
@@ -213,13 +232,26 @@ impl RunState {
     }
 
     fn seat(&mut self, seat: &Seat) {
-        let new = || SeatState { seat: seat.clone(), role: None, parked: None, usage: Usage::default(), step: None };
+        let new = || SeatState {
+            seat: seat.clone(),
+            role: None,
+            parked: None,
+            usage: Usage::default(),
+            taken_over: false,
+            conversation: None,
+            step: None,
+        };
         let state = self.seats.entry(seat.id.clone()).or_insert_with(new);
-        (state.seat, state.parked) = (seat.clone(), None);
+        (state.seat, state.parked, state.conversation) = (seat.clone(), None, None);
     }
 
     fn end_call(&mut self, turn: &Turn) {
         self.usage += turn.usage;
+        self.change_seat(&turn.seat, |seat| {
+            if turn.failure.is_none() && turn.agent == seat.seat.agent {
+                seat.conversation.clone_from(&turn.conversation);
+            }
+        });
         let helped = self.seats.get(&turn.seat).and_then(|state| state.seat.helps.clone());
         self.change_seat(helped.as_ref().unwrap_or(&turn.seat), |seat| seat.usage += turn.usage);
         self.change_call(&turn.step, &turn.seat, |call| {
@@ -242,7 +274,9 @@ impl RunState {
             Note::Positions(positions) => self.positions.push(positions.clone()),
             Note::Transcript(path) => self.transcript = Some(path.clone()),
             Note::Warning(warning) => self.warnings.push(warning.clone()),
-            Note::Say { .. } => {}
+            Note::Diff { title, patch } => self.diff = Some((title.clone(), patch.clone())),
+            Note::FreePanes => self.free_panes = true,
+            Note::Say { .. } | Note::Message { .. } => {}
         }
     }
 
@@ -259,6 +293,8 @@ impl RunState {
 
     fn drop_work_in_flight(&mut self) {
         self.gates.clear();
+        self.steps.values_mut().filter(|step| step.step.aside).for_each(|step| step.closed = true);
+        self.seats.values_mut().for_each(|seat| seat.taken_over = false);
         for call in self.steps.values_mut().flat_map(|step| step.calls.values_mut()) {
             call.running_since = None;
         }

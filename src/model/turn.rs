@@ -94,6 +94,8 @@ impl AddAssign for Usage {
 pub enum Activity {
     /// The process is up and has the prompt.
     Asked,
+    /// Only a person can move it on, for this reason.
+    NeedsUser(&'static str),
     Text(String),
     Thinking(String),
     Tool(String),

@@ -107,6 +107,7 @@ fn insert(db: &Connection, id: &str, bytes: i64, StoredRun { spec, records, .. }
                     .insert(call)?;
                 in_flight.insert((step, seat), row);
             }
+            Event::Forked { .. } => _ = db.execute("DELETE FROM calls WHERE run = ?", [id])?,
             Event::CallEnded(turn) => {
                 let (input, output) =
                     turn.usage.tokens.map(|tokens| (tokens.input.cast_signed(), tokens.output.cast_signed())).unzip();

@@ -1,22 +1,97 @@
 use std::collections::VecDeque;
+use std::fmt;
+use std::ops::Range;
 
-/// The rows that scrolled off a screen, as styled text: a twentieth of what vt100's own cells would take.
+use vt100::capture::{BasicFormattedCaptureState, RowContents};
+
+const LINES: usize = 10_000;
+const CHUNK_LINES: usize = 250;
+/// A line without end is cut into lines of about this many bytes.
+const LONGEST_LINE: usize = 4096;
+
+/// The lines that scrolled off a screen, as styled text: a twentieth of what vt100's own cells would take.
+/// A line keeps its number for life, and is whole however it was wrapped.
 #[derive(Default)]
 pub struct History {
-    rows: VecDeque<Box<str>>,
+    chunks: VecDeque<Chunk>,
+    first: usize,
+    /// The start of a line whose end is still on the screen.
+    pub unfinished: String,
+    pub rows_scrolled: usize,
+}
+
+#[derive(Default)]
+struct Chunk {
+    text: String,
+    ends: Vec<u32>,
 }
 
 impl History {
-    pub const ROWS: usize = 10_000;
-
-    pub fn push(&mut self, row: &str) {
-        if self.rows.len() == Self::ROWS {
-            self.rows.pop_front();
-        }
-        self.rows.push_back(row.into());
+    pub fn numbers(&self) -> Range<usize> {
+        let full = self.chunks.len().saturating_sub(1) * CHUNK_LINES;
+        self.first..self.first + full + self.chunks.back().map_or(0, |chunk| chunk.ends.len())
     }
 
-    pub fn last(&self, count: usize) -> impl Iterator<Item = &str> {
-        self.rows.range(self.rows.len().saturating_sub(count)..).map(|row| &**row)
+    pub fn line(&self, number: usize) -> Option<&str> {
+        let index = number.checked_sub(self.first)?;
+        let (chunk, index) = (self.chunks.get(index / CHUNK_LINES)?, index % CHUNK_LINES);
+        let end = *chunk.ends.get(index)? as usize;
+        Some(&chunk.text[index.checked_sub(1).map_or(0, |before| chunk.ends[before] as usize)..end])
+    }
+
+    pub fn push_row(&mut self, row: &RowContents) {
+        self.rows_scrolled += 1;
+        if self.unfinished.contains('\x1b') {
+            self.unfinished += "\x1b[m";
+        }
+        let mut state = BasicFormattedCaptureState::new();
+        let _ = row.write_formatted_basic(&mut self.unfinished, &mut state);
+        // vt100 tells that a row did not wrap only by starting whatever it writes next with a newline.
+        let mut next = FirstWrite::default();
+        let _ = row.write_formatted_basic(&mut next, &mut state);
+        if next.is_newline || self.unfinished.len() > LONGEST_LINE {
+            self.finish_line();
+        }
+    }
+
+    fn finish_line(&mut self) {
+        if self.chunks.back().is_none_or(|chunk| chunk.ends.len() == CHUNK_LINES) {
+            if let Some(full) = self.chunks.back_mut() {
+                full.text.shrink_to_fit()
+            }
+            if self.chunks.len() > LINES / CHUNK_LINES {
+                self.chunks.pop_front();
+                self.first += CHUNK_LINES;
+            }
+            self.chunks.push_back(Chunk::default());
+        }
+        let chunk = self.chunks.back_mut().expect("one was just made");
+        self.unfinished.split(super::marks::PADDING).for_each(|piece| chunk.text += piece);
+        chunk.ends.push(chunk.text.len() as u32);
+        self.unfinished.clear();
+    }
+
+    pub fn pop_line(&mut self) -> Option<String> {
+        let chunk = self.chunks.back_mut()?;
+        chunk.ends.pop()?;
+        let line = chunk.text.split_off(chunk.ends.last().map_or(0, |&end| end as usize));
+        self.chunks.pop_back_if(|chunk| chunk.ends.is_empty());
+        Some(line)
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self { first: self.numbers().end, ..Self::default() };
+    }
+}
+
+#[derive(Default)]
+struct FirstWrite {
+    is_newline: bool,
+}
+
+impl fmt::Write for FirstWrite {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.is_newline = text == "\n";
+        Err(fmt::Error)
     }
 }

@@ -1,11 +1,22 @@
 //! Processes on pseudo-terminals, and the screens that they draw on.
 
+mod emulator;
 mod history;
+pub mod input;
+mod marks;
+mod mount;
 mod process;
 mod pty;
 mod queries;
 pub mod reap;
 mod screen;
+mod sgr;
+mod terminal;
 
+pub use marks::{Marks, unmarked};
+pub use mount::Mount;
 pub use process::{Exit, Process, Processes, Spawn};
+pub use queries::Rgb;
 pub use screen::{Screen, Size};
+pub use sgr::{plain, self_contained};
+pub use terminal::Terminal;

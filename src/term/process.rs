@@ -1,4 +1,3 @@
-use std::cell::RefCell;
 use std::collections::HashSet;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
@@ -10,16 +9,18 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
-use tokio::sync::{Notify, mpsc, oneshot, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::spawn_local;
 
 use super::pty::Pty;
-use super::{Screen, Size, reap};
+use super::{Mount, Screen, Size, Terminal, reap};
 
 /// How long a process has to tidy up between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_millis(500);
 const CONSOLE_SIZE: Size = Size { rows: 24, cols: 200 };
 const CONSOLE_HISTORY: usize = 200;
+const OUTER_TERMINAL: &str =
+    "TMUX TMUX_PANE STY ZELLIJ TERM_PROGRAM TERM_PROGRAM_VERSION KITTY_WINDOW_ID VTE_VERSION COLUMNS LINES";
 
 pub struct Spawn {
     pub argv: Vec<String>,
@@ -31,55 +32,71 @@ pub struct Spawn {
 #[derive(Clone, Default)]
 pub struct Processes(watch::Sender<HashSet<Pid>>);
 
-/// A process whose stdin and stdout are pipes, and whose terminal and stderr are a PTY of its own.
-/// Dropping it ends the process and all that it started.
+/// A process with a PTY and a session of its own. Dropping it ends the process and all that it started.
 pub struct Process {
-    input: Option<mpsc::UnboundedSender<Vec<u8>>>,
-    console: Rc<Console>,
+    pub terminal: Rc<Terminal>,
     pub exit: Exit,
+    /// Its stdin, where that is a pipe.
+    input: Option<mpsc::UnboundedSender<Vec<u8>>>,
+    changes: watch::Receiver<()>,
     _end_on_drop: oneshot::Sender<()>,
-}
-
-struct Console {
-    pty: Pty,
-    screen: RefCell<Option<Screen>>,
-    changed: Notify,
 }
 
 #[derive(Clone)]
 pub struct Exit(watch::Receiver<Option<ExitStatus>>);
 
 impl Processes {
+    /// Stdin and stdout are pipes; only stderr is the terminal.
     pub fn spawn(&self, spawn: &Spawn) -> io::Result<(Process, ChildStdout)> {
-        let (pty, terminal) = Pty::open(CONSOLE_SIZE)?;
+        let (mut process, pipes) = self.start(spawn, Screen::new(CONSOLE_SIZE), None)?;
+        let ((stdin, stdout), (input, queued)) = (pipes.expect("both are piped"), mpsc::unbounded_channel());
+        spawn_local(write_input(stdin, queued));
+        process.input = Some(input);
+        Ok((process, stdout))
+    }
+
+    /// All three streams are the terminal, which is then shown in a pane.
+    pub async fn spawn_in(&self, spawn: &Spawn, mount: &Mount) -> io::Result<Process> {
+        let (process, _) = self.start(spawn, mount.new_screen().await, Some(mount.wake.clone()))?;
+        mount.set(Some(Rc::clone(&process.terminal)));
+        Ok(process)
+    }
+
+    fn start(
+        &self,
+        spawn: &Spawn,
+        screen: Screen,
+        wake: Option<watch::Sender<()>>,
+    ) -> io::Result<(Process, Option<(ChildStdin, ChildStdout)>)> {
+        let (pty, child_end) = Pty::open(screen.size())?;
         let (program, arguments) = spawn.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let stream = || if wake.is_some() { child_end.try_clone().map(Stdio::from) } else { Ok(Stdio::piped()) };
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(&spawn.dir).env("PWD", &spawn.dir).env("TERM", "xterm-256color");
-        command.envs(spawn.env.iter().cloned()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(terminal);
+        command.args(arguments).current_dir(&spawn.dir).env("PWD", &spawn.dir);
+        // These describe the terminal that magui was started in, which is not the one that the program gets.
+        OUTER_TERMINAL.split(' ').for_each(|name| _ = command.env_remove(name));
+        command.env("TERM", "xterm-256color").env("COLORTERM", "truecolor").envs(spawn.env.iter().cloned());
+        command.stdin(stream()?).stdout(stream()?).stderr(child_end);
         // SAFETY: between fork and exec this makes system calls only.
         unsafe { command.pre_exec(lead_own_session) };
         let mut child = command.spawn()?;
 
         let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("a child that was not waited for");
-        let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-        let (input, queued) = mpsc::unbounded_channel();
+        let pipes = child.stdin.take().zip(child.stdout.take());
         let (end_on_drop, dropped) = oneshot::channel();
         let (exited, exit) = watch::channel(None);
-        let console = Rc::new(Console { pty, screen: RefCell::default(), changed: Notify::new() });
+        let terminal = Rc::new(Terminal::new(pty, screen, wake, Exit(exit)));
         self.0.send_modify(|live| _ = live.insert(pid));
 
-        let (processes, watched) = (self.clone(), Rc::clone(&console));
+        let (processes, served) = (self.clone(), Rc::clone(&terminal));
         spawn_local(async move {
-            let status = tokio::select! {
-                biased;
-                () = async { tokio::join!(write_input(stdin, queued), watched.follow()); std::future::pending().await } => unreachable!(),
-                status = wait_or_end(&mut child, pid, dropped) => status,
-            };
+            let status = tokio::select! { biased; never = served.serve() => never, status = wait_or_end(&mut child, pid, dropped) => status };
             processes.clear_up_after(pid);
-            watched.drain();
             exited.send_replace(Some(status));
+            served.drain();
         });
-        Ok((Process { input: Some(input), console, exit: Exit(exit), _end_on_drop: end_on_drop }, stdout))
+        let (exit, changes) = (terminal.exit.clone(), terminal.changes());
+        Ok((Process { terminal, exit, input: None, changes, _end_on_drop: end_on_drop }, pipes))
     }
 
     fn clear_up_after(&self, pid: Pid) {
@@ -113,45 +130,14 @@ async fn write_input(mut stdin: ChildStdin, mut queued: mpsc::UnboundedReceiver<
 async fn wait_or_end(child: &mut Child, pid: Pid, dropped: oneshot::Receiver<()>) -> ExitStatus {
     let end = async {
         let _ = dropped.await;
-        let _ = kill_process_group(pid, Signal::TERM);
+        // An interactive shell ignores SIGTERM, but not the loss of its terminal.
+        [Signal::TERM, Signal::HUP].into_iter().for_each(|signal| _ = kill_process_group(pid, signal));
         tokio::time::sleep(GRACE).await;
         let _ = kill_process_group(pid, Signal::KILL);
         std::future::pending().await
     };
     let status = tokio::select! { status = child.wait() => status, never = end => never };
     status.unwrap_or_else(|_| ExitStatus::from_raw(libc::SIGKILL))
-}
-
-impl Console {
-    async fn follow(&self) {
-        let mut buffer = [0; 4096];
-        while let count @ 1.. = self.pty.read(&mut buffer).await {
-            self.show(&buffer[..count]);
-            tokio::task::yield_now().await;
-        }
-    }
-
-    fn drain(&self) {
-        let mut buffer = [0; 4096];
-        // Bounded, since without a subreaper a stray writer may live on.
-        for _ in 0..64 {
-            match self.pty.read_now(&mut buffer) {
-                0 => break,
-                count => self.show(&buffer[..count]),
-            }
-        }
-    }
-
-    fn show(&self, bytes: &[u8]) {
-        let mut screen = self.screen.borrow_mut();
-        let screen = screen.get_or_insert_with(|| Screen::new(CONSOLE_SIZE));
-        screen.process(bytes);
-        let replies = screen.take_replies();
-        if !replies.is_empty() {
-            self.pty.write_now(replies.as_bytes());
-        }
-        self.changed.notify_one();
-    }
 }
 
 impl Process {
@@ -166,23 +152,28 @@ impl Process {
         self.input = None;
     }
 
-    pub async fn console_changed(&self) {
-        self.console.changed.notified().await;
+    pub async fn console_changed(&mut self) {
+        let _ = self.changes.changed().await;
     }
 
     /// What the process has put on its terminal lately.
     pub fn console_text(&self) -> String {
-        self.console.screen.borrow().as_ref().map(|screen| screen.text(CONSOLE_HISTORY)).unwrap_or_default()
+        let screen = self.terminal.screen();
+        screen.text_from(screen.history().end.saturating_sub(CONSOLE_HISTORY)).trim().to_owned()
     }
 
     pub fn clear_console(&self) {
-        self.console.screen.take();
+        self.terminal.change(|screen| screen.process(b"\x1b[H\x1b[2J\x1b[3J"));
     }
 }
 
 impl Exit {
+    pub fn status(&self) -> Option<ExitStatus> {
+        *self.0.borrow()
+    }
+
     pub fn happened(&self) -> bool {
-        self.0.borrow().is_some()
+        self.status().is_some()
     }
 
     /// Returns once the process and all that it started are gone.

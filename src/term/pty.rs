@@ -13,7 +13,7 @@ use super::Size;
 pub struct Pty(AsyncFd<Master>);
 
 struct Master {
-    _owner: Box<dyn MasterPty + Send>,
+    owner: Box<dyn MasterPty + Send>,
     fd: RawFd,
 }
 
@@ -30,14 +30,19 @@ impl Master {
     }
 }
 
+impl From<Size> for PtySize {
+    fn from(Size { rows, cols }: Size) -> Self {
+        Self { rows, cols, ..Self::default() }
+    }
+}
+
 impl Pty {
     /// Also returns the child's end.
     pub fn open(size: Size) -> io::Result<(Self, File)> {
-        let size = PtySize { rows: size.rows, cols: size.cols, ..PtySize::default() };
-        let pair = native_pty_system().openpty(size).map_err(io::Error::other)?;
+        let pair = native_pty_system().openpty(size.into()).map_err(io::Error::other)?;
         let (name, fd) = pair.master.tty_name().zip(pair.master.as_raw_fd()).ok_or(io::ErrorKind::Unsupported)?;
         let child_end = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
-        let master = Master { _owner: pair.master, fd };
+        let master = Master { owner: pair.master, fd };
         rustix::io::ioctl_fionbio(master.borrow(), true)?;
         // SAFETY: `Master` owns its descriptor and always returns that one.
         let master = unsafe { AsyncFd::register(master) }?;
@@ -55,7 +60,26 @@ impl Pty {
         rustix::io::read(self.0.get_ref().borrow(), buffer).unwrap_or(0)
     }
 
-    /// Writes what fits. A child that never reads its replies must not hold magui up.
+    pub fn resize(&self, size: Size) {
+        let _ = self.0.get_ref().owner.resize(size.into());
+    }
+
+    pub fn is_canonical(&self) -> bool {
+        let settings = rustix::termios::tcgetattr(self.0.get_ref().borrow());
+        settings.is_ok_and(|settings| settings.local_modes.contains(rustix::termios::LocalModes::ICANON))
+    }
+
+    /// `None` once nothing can read it.
+    pub async fn write(&self, bytes: &[u8]) -> Option<usize> {
+        loop {
+            let mut ready = self.0.writable().await.ok().filter(|ready| !ready.ready().is_write_closed())?;
+            if let Ok(written) = ready.try_io(|master| Ok(rustix::io::write(master.get_ref().borrow(), bytes)?)) {
+                return written.ok();
+            }
+        }
+    }
+
+    /// Writes what fits.
     pub fn write_now(&self, bytes: &[u8]) -> usize {
         rustix::io::write(self.0.get_ref().borrow(), bytes).unwrap_or(0)
     }

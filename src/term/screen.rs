@@ -1,10 +1,13 @@
 use std::num::NonZeroU16;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use vt100::capture::{BasicFormattedCaptureState, RowContents, basic_formatted_to_plain};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::history::History;
-use super::queries;
+use super::emulator::Emulator;
+use super::marks::PADDING;
+use super::queries::{Modes, Rgb, Sides};
+use super::{plain, self_contained};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size {
@@ -12,56 +15,46 @@ pub struct Size {
     pub cols: u16,
 }
 
-/// A vt100 screen with history, answers to queries, and a guard against the parser's own faults.
-pub struct Screen {
-    parser: vt100::Parser<Sides>,
-}
-
-/// What vt100 hands back instead of drawing.
-#[derive(Default)]
-struct Sides {
-    history: History,
-    replies: String,
-}
-
-impl vt100::Callbacks for Sides {
-    fn unhandled_csi(
-        &mut self,
-        screen: &mut vt100::Screen,
-        prefix: Option<u8>,
-        _: Option<u8>,
-        params: &[&[u16]],
-        last: char,
-    ) {
-        self.replies.extend(queries::answer_csi(screen, prefix, params, last));
-    }
-
-    fn unhandled_osc(&mut self, _: &mut vt100::Screen, params: &[&[u8]]) {
-        self.replies.extend(queries::answer_osc(params));
-    }
-
-    fn on_scroll(&mut self, contents: RowContents<'_>, alternate_screen: bool) {
-        let mut row = String::new();
-        if !alternate_screen && contents.write_formatted_basic(&mut row, &mut BasicFormattedCaptureState::new()).is_ok()
-        {
-            self.history.push(&row);
-        }
+impl Size {
+    /// vt100 cannot hold a wide character in one column.
+    fn for_vt100(self) -> (NonZeroU16, NonZeroU16) {
+        let at_least_one = |length| NonZeroU16::new(length).unwrap_or(NonZeroU16::MIN);
+        (at_least_one(self.rows), at_least_one(self.cols.max(2)))
     }
 }
+
+/// A screen and its history, as numbered lines. A fault in the parser costs this screen's contents and nothing else.
+pub struct Screen(Emulator);
 
 impl Screen {
     pub fn new(size: Size) -> Self {
-        let at_least_one = |length| NonZeroU16::new(length).unwrap_or(NonZeroU16::MIN);
-        let (rows, cols) = (at_least_one(size.rows), at_least_one(size.cols));
-        Self { parser: vt100::Parser::new_with_callbacks(rows, cols, 0, Sides::default()) }
+        Self::with_sides(size, Sides::default())
+    }
+
+    fn with_sides(size: Size, sides: Sides) -> Self {
+        let (rows, cols) = size.for_vt100();
+        Self(Emulator::new(vt100::Parser::new_with_callbacks(rows, cols, 0, sides)))
+    }
+
+    fn guarded(&mut self, work: impl FnOnce(&mut Self)) {
+        if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
+            let modes = self.cells().input_mode_formatted();
+            *self = Self::with_sides(self.size(), std::mem::take(self.0.parser.callbacks_mut()));
+            self.0.process(modes.as_bytes());
+        }
     }
 
     pub fn process(&mut self, bytes: &[u8]) {
-        // vt100 can panic on an emoji at the right edge. That costs this screen's contents and nothing else.
-        if catch_unwind(AssertUnwindSafe(|| self.parser.process(bytes))).is_err() {
-            let (rows, cols) = self.parser.screen().size();
-            self.parser = vt100::Parser::new_with_callbacks(rows, cols, 0, std::mem::take(self.parser.callbacks_mut()));
-        }
+        self.guarded(|screen| screen.0.process(bytes));
+    }
+
+    pub fn is_updating(&self) -> bool {
+        self.0.is_updating()
+    }
+
+    /// Shows a synchronized update that its program has not finished.
+    pub fn end_update(&mut self) {
+        self.guarded(|screen| screen.0.end_update());
     }
 
     pub fn size(&self) -> Size {
@@ -70,18 +63,121 @@ impl Screen {
     }
 
     pub fn cells(&self) -> &vt100::Screen {
-        self.parser.screen()
+        self.0.parser.screen()
+    }
+
+    fn sides(&self) -> &Sides {
+        self.0.parser.callbacks()
+    }
+
+    pub fn modes(&self) -> Modes {
+        self.sides().modes
+    }
+
+    pub fn title(&self) -> &str {
+        &self.sides().title
+    }
+
+    pub fn status(&self) -> &str {
+        &self.sides().status
+    }
+
+    pub fn set_colors(&mut self, colors: Option<(Rgb, Rgb)>) {
+        self.0.parser.callbacks_mut().colors = colors;
     }
 
     pub fn take_replies(&mut self) -> String {
-        std::mem::take(&mut self.parser.callbacks_mut().replies)
+        std::mem::take(&mut self.0.parser.callbacks_mut().replies)
     }
 
-    /// The screen as plain text, after some rows of its history.
-    pub fn text(&self, history_rows: usize) -> String {
-        let rows = self.parser.callbacks().history.last(history_rows);
-        let mut text: String = rows.flat_map(|row| basic_formatted_to_plain(row).chain(["\n"])).collect();
-        text += &self.cells().contents();
-        text.trim().to_owned()
+    /// The numbers of the lines that have scrolled off. Those on the screen follow on.
+    pub fn history(&self) -> Range<usize> {
+        self.sides().history.numbers()
+    }
+
+    pub fn history_line(&self, number: usize) -> Option<&str> {
+        self.sides().history.line(number)
+    }
+
+    /// The styled lines on the screen, each whole however it is wrapped, down to the last row.
+    pub fn lines(&self) -> Vec<String> {
+        let cells = self.cells();
+        let mut lines = self_contained(cells.contents_formatted_basic().split('\n'));
+        let last_row = self.size().rows - 1;
+        lines.resize((0..last_row).filter(|&row| !cells.row_wrapped(row)).count() + 1, String::new());
+        if !cells.alternate_screen() && !self.sides().history.unfinished.is_empty() {
+            lines[0].insert_str(0, &format!("{}\x1b[m", self.sides().history.unfinished));
+        }
+        lines.iter().map(|line| line.replace(PADDING, "")).collect()
+    }
+
+    /// Which of `lines` the cursor is on, and how many columns into it.
+    pub fn cursor_in_lines(&self) -> (usize, usize) {
+        let (cells, (row, column)) = (self.cells(), self.cells().cursor_position());
+        let line = (0..row).filter(|&above| !cells.row_wrapped(above)).count();
+        let wrapped = (0..row).rev().take_while(|&above| cells.row_wrapped(above)).count();
+        let scrolled_off =
+            if line == 0 && !cells.alternate_screen() { plain(&self.sides().history.unfinished).width() } else { 0 };
+        (line, scrolled_off + wrapped * usize::from(self.size().cols) + usize::from(column))
+    }
+
+    /// The plain text from a line on, or from the oldest that is kept.
+    pub fn text_from(&self, number: usize) -> String {
+        let (history, on_screen) = (self.history(), self.lines());
+        let earlier = (number.max(history.start)..history.end).filter_map(|number| self.history_line(number));
+        let lines = earlier.chain(on_screen.iter().skip(number.saturating_sub(history.end)).map(String::as_str));
+        lines.map(plain).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        let (rows, cols) = size.for_vt100();
+        if self.cells().size() != (rows, cols) {
+            self.guarded(|screen| {
+                if screen.cells().alternate_screen() {
+                    screen.0.parser.set_size(rows, cols)
+                } else {
+                    screen.reflow(rows, cols)
+                }
+            });
+        }
+    }
+
+    /// vt100 would cut lines off at the new width, so they are taken out and written again.
+    fn reflow(&mut self, rows: NonZeroU16, cols: NonZeroU16) {
+        let (mut lines, (mut cursor_line, cursor_offset)) = (self.lines(), self.cursor_in_lines());
+        while lines.len() > cursor_line + 1 && lines.pop_if(|line| line.is_empty()).is_some() {}
+        let (pen, gained) = (self.cells().attributes_formatted(), rows.get().saturating_sub(self.size().rows));
+        let parser = &mut self.0.parser;
+        parser.callbacks_mut().history.unfinished.clear();
+        for line in (0..gained).map_while(|_| parser.callbacks_mut().history.pop_line()) {
+            lines.insert(0, line);
+            cursor_line += 1;
+        }
+        parser.process(b"\x1b[m\x1b[r\x1b[H\x1b[2J");
+        parser.set_size(rows, cols);
+        parser.process(b"\x1b[r\x1b[H");
+
+        let scrolled = |parser: &vt100::Parser<Sides>| parser.callbacks().history.rows_scrolled;
+        let mut cursor_start = 0;
+        for (index, line) in lines.iter().enumerate() {
+            parser.process(if index == 0 { b"" } else { b"\x1b[m\r\n" });
+            if index == cursor_line {
+                cursor_start = scrolled(parser) + usize::from(parser.screen().cursor_position().0);
+            }
+            for piece in line.split_inclusive(|c: char| c.width() == Some(2)) {
+                let (narrow, wide) = piece.split_at(piece.trim_end_matches(|c: char| c.width() == Some(2)).len());
+                parser.process(narrow.as_bytes());
+                if !wide.is_empty() && parser.screen().cursor_position().1 == cols.get() - 1 {
+                    parser.process(PADDING.as_bytes());
+                }
+                parser.process(wide.as_bytes());
+            }
+        }
+        let width = usize::from(cols.get());
+        let row = (cursor_start + cursor_offset / width).saturating_sub(scrolled(parser));
+        parser.process(format!("\x1b[{};{}H{pen}", row + 1, cursor_offset % width + 1).as_bytes());
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -87,6 +87,15 @@ fn lay_out(block: &Block, width: usize) -> Vec<Glyphs> {
                 glyphs(&format!(" {}", "─".repeat(width.saturating_sub(width_of(&title) + 1))), Role::Border.into());
             vec![[title, rule].concat()]
         }
+        Kind::Entry => {
+            let (label, text) = text.split_once('\t').unwrap_or(("", &text));
+            hanging(&glyphs(label, Role::Key.into()), &glyphs(text, Ink::default()), width)
+        }
+        Kind::Diff => block
+            .text
+            .lines()
+            .flat_map(|line| diff_rows(line, block.opening.as_deref().unwrap_or_default(), width))
+            .collect(),
         Kind::Tool => marked("▸ ", Role::Muted),
         Kind::ToolFailed => marked("  ✗ ", Role::Warning),
         Kind::Retry => marked("↻ ", Role::Warning),
@@ -96,6 +105,14 @@ fn lay_out(block: &Block, width: usize) -> Vec<Glyphs> {
         Kind::Steer => marked("» ", Role::Key),
         Kind::Console => marked("", Role::Muted),
     }
+}
+
+fn diff_rows(line: &str, language: &str, width: usize) -> Vec<Glyphs> {
+    let (numbers, line) = line.split_once('\t').unwrap_or(("", line));
+    // A diff must not hide a control character that was written into a file.
+    let line: String = line.chars().map(|c| if c.is_control() && c != '\t' { '␛' } else { c }).collect();
+    let text = markdown::highlight(if line.starts_with(' ') { language } else { "diff" }, &line);
+    hanging(&glyphs(numbers, Role::Muted.into()), &text, width)
 }
 
 /// Text wrapped beside a mark.

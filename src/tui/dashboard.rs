@@ -4,94 +4,144 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 
 use super::Settings;
+use super::announce::Announcer;
+use super::input::{Keyboard, Search, Selection};
 use super::layout::Arrangement;
 use super::overlay::Overlay;
-use super::painter::Painter;
-use super::view::View;
+use super::pages::Page;
+use super::painter::{Cursor, Painter};
+use super::view::{Lines, View, Window};
 use crate::board::Board;
-use crate::host::Control;
+use crate::host::{Control, Favor};
 use crate::model::Seat;
+use crate::term::Terminal;
 
-/// Larger terminals are drawn to this size.
-const LARGEST: u16 = 1000;
+/// The pane that a page is shown as, so that scrolling, searching and copying work on it too.
+pub const PAGE: &str = "@page";
 
 pub struct Dashboard {
     pub board: Rc<Board>,
     pub control: Control,
     pub settings: Settings,
-    /// The pane that the user chose. Until they do, the focus follows the run.
-    pub chosen: Option<String>,
-    pub zoomed: bool,
-    pub views: HashMap<String, View>,
-    pub overlay: Option<Overlay>,
-    pub arrangement: Arrangement,
+    pub sight: Sight,
+    pub keyboard: Keyboard,
+    pub announcer: Announcer,
+    /// For the process at the user's terminal to do.
+    pub favors: Vec<Favor>,
     pub leaving: bool,
     /// Something outside the panes' text has changed, so everything is drawn again.
     pub stale: bool,
     pub buffer: Buffer,
-    records_drawn: usize,
+    pub cursor: Option<Cursor>,
+    records_seen: usize,
     painter: Painter,
+}
+
+/// Where the user has turned their attention.
+#[derive(Default)]
+pub struct Sight {
+    /// The pane that the user chose. Until they do, the first has the focus.
+    pub chosen: Option<String>,
+    pub zoomed: bool,
+    pub views: HashMap<String, View>,
+    pub arrangement: Arrangement,
+    pub overlay: Option<Overlay>,
+    pub page: Option<Page>,
+    pub search: Option<Search>,
+    pub selection: Option<Selection>,
+    /// The step that every pane is turned back to.
+    pub browsing: Option<String>,
+    /// Shown until the next key.
+    pub notice: Option<String>,
+    pub sent: Vec<String>,
 }
 
 impl Dashboard {
     pub fn new(board: Rc<Board>, control: Control, settings: Settings) -> Self {
-        let painter = Painter::new(settings.colors);
-        let (chosen, views, overlay, arrangement, buffer) = Default::default();
+        let (painter, records_seen) = (Painter::new(settings.colors), board.records().len());
+        let (sight, keyboard, announcer, favors, buffer, cursor) = Default::default();
         Self {
             board,
             control,
             settings,
-            chosen,
-            zoomed: false,
-            views,
-            overlay,
-            arrangement,
+            sight,
+            keyboard,
+            announcer,
+            favors,
             leaving: false,
             stale: true,
             buffer,
-            records_drawn: 0,
+            cursor,
+            records_seen,
             painter,
         }
     }
 
     pub fn is_over(&self) -> bool {
-        let wants_to_leave = self.settings.leave_when_done || matches!(self.overlay, Some(Overlay::Leave));
-        self.leaving || wants_to_leave && !self.board.state().is_live()
+        let state = self.board.state();
+        let wants_to_leave = self.settings.leave_when_done || matches!(self.sight.overlay, Some(Overlay::Leave));
+        // Free panes that have ended while watched leave nothing to read.
+        self.leaving || !state.is_live() && (wants_to_leave || state.free_panes && self.keyboard.has_begun)
     }
 
     /// The panes in the order of their numbers, with the moderator last.
     pub fn seats(&self) -> Vec<String> {
+        if self.sight.page.is_some() {
+            return vec![PAGE.to_owned()];
+        }
         let mut seats: Vec<String> = self.board.panes().keys().cloned().collect();
         seats.sort_by_key(|seat| seat == Seat::MODERATOR);
         seats
     }
 
     pub fn focus(&self) -> String {
+        if self.sight.page.is_some() { PAGE.to_owned() } else { self.focused_seat() }
+    }
+
+    pub fn focused_seat(&self) -> String {
         let panes = self.board.panes();
-        let chosen = self.chosen.as_ref().filter(|seat| panes.contains_key(*seat));
+        let chosen = self.sight.chosen.as_ref().filter(|seat| panes.contains_key(*seat));
         chosen.or(panes.keys().next()).cloned().unwrap_or_default()
+    }
+
+    /// The live terminal that a pane shows. Earlier rounds are in its feed instead.
+    pub fn terminal_of(&self, seat: &str) -> Option<Rc<Terminal>> {
+        self.board.panes().get(seat)?.mount.terminal().filter(|_| self.sight.browsing.is_none())
+    }
+
+    /// Gives `read` a pane's text and this viewer's window onto it.
+    pub fn with_lines<T>(&mut self, seat: &str, read: impl FnOnce(&mut Window, &mut dyn Lines) -> T) -> Option<T> {
+        let (terminal, panes) = (self.terminal_of(seat), self.board.panes());
+        let pane = self.sight.page.as_ref().filter(|_| seat == PAGE).map(|page| &page.pane).or(panes.get(seat))?;
+        Some(self.sight.views.entry(seat.to_owned()).or_default().with_lines(pane, terminal.as_deref(), read))
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) {
         (self.settings.columns, self.settings.rows) = (columns, rows);
         self.painter.forget();
+        self.announcer.forget();
     }
 
     /// The bytes that bring the terminal up to date.
     pub fn frame(&mut self) -> Vec<u8> {
-        let records = self.board.records().len();
-        let changed = if self.stale || self.overlay.is_some() || records != self.records_drawn {
-            let area = Rect::new(0, 0, self.settings.columns.min(LARGEST), self.settings.rows.min(LARGEST));
-            self.buffer.resize(area);
+        let board = Rc::clone(&self.board);
+        for record in &board.records()[self.records_seen..] {
+            self.keyboard.hear_of(&record.event, &mut self.sight.chosen);
+            self.records_seen += 1;
+            self.stale = true;
+        }
+        self.settle_keyboard();
+        let changed = if self.stale || self.sight.overlay.is_some() {
+            self.buffer.resize(self.settings.area());
             self.draw_everything();
-            vec![area]
+            vec![self.buffer.area]
         } else {
             self.draw_changed_panes()
         };
-        (self.stale, self.records_drawn) = (false, records);
-        self.painter.paint(&self.buffer, &changed)
+        self.stale = false;
+        let announced = self.announcements();
+        self.painter.paint(&self.buffer, &changed, self.cursor, announced.as_bytes())
     }
 }

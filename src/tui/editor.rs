@@ -1,42 +1,68 @@
 use crossterm::event::Event;
 use ratatui::style::Style;
-use ratatui_textarea::{TextArea, WrapMode};
+use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
+use crate::config::{Action, Keymap};
 use crate::model::text;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Purpose {
     Steer { to: Option<String> },
     Draft { gate: String },
+    Message { seat: String },
+    Command { seat: Option<String> },
+    Broadcast,
+    Search,
 }
 
-pub struct Editor {
+pub struct Editor<P = Purpose> {
     pub title: String,
-    pub purpose: Purpose,
+    pub purpose: P,
     pub area: TextArea<'static>,
+    /// Earlier texts and then the new one, each as it was left.
+    history: Vec<String>,
+    recalled: usize,
 }
 
-impl Editor {
-    pub fn new(title: &str, purpose: Purpose, text: &str) -> Self {
+impl<P> Editor<P> {
+    pub fn new(title: &str, purpose: P, text: &str, mut history: Vec<String>) -> Self {
         let mut area = TextArea::from(text.lines());
         area.set_wrap_mode(WrapMode::WordOrGlyph);
         area.set_cursor_line_style(Style::new());
-        Self { title: title.to_owned(), purpose, area }
+        history.push(String::new());
+        Self { title: title.to_owned(), purpose, area, recalled: history.len() - 1, history }
     }
 
     pub fn text(&self) -> String {
         self.area.lines().join("\n").trim().to_owned()
     }
 
-    pub fn new_line(&mut self) {
-        self.area.insert_newline();
+    pub fn replace(&mut self, text: &str) {
+        self.area.clear();
+        self.area.insert_str(text::printable(text).trim_end());
     }
 
-    pub fn take(&mut self, event: Event) {
-        match event {
-            Event::Paste(pasted) => self.area.insert_str(text::printable(&pasted)),
-            Event::Key(key) => self.area.input(key),
-            _ => false,
-        };
+    pub fn take(&mut self, event: Event, keymap: &Keymap) {
+        let is = |action| event.as_key_event().is_some_and(|key| keymap.is(key.into(), action));
+        match &event {
+            _ if is(Action::NewLine) => self.area.insert_newline(),
+            _ if is(Action::Recall) => self.move_or_recall(CursorMove::Up, self.recalled.saturating_sub(1)),
+            _ if is(Action::RecallLater) => {
+                self.move_or_recall(CursorMove::Down, (self.recalled + 1).min(self.history.len() - 1))
+            }
+            Event::Paste(pasted) => _ = self.area.insert_str(text::printable(pasted)),
+            Event::Key(key) => _ = self.area.input(*key),
+            _ => {}
+        }
+    }
+
+    fn move_or_recall(&mut self, movement: CursorMove, entry: usize) {
+        let before = self.area.cursor();
+        self.area.move_cursor(movement);
+        if self.area.cursor() == before && entry != self.recalled {
+            self.history[self.recalled] = self.text();
+            self.recalled = entry;
+            self.replace(&self.history[entry].clone());
+        }
     }
 }

@@ -2,6 +2,8 @@
 
 use ratatui::layout::Rect;
 
+use crate::config::Layout;
+
 /// The least in which a framed pane shows anything of use.
 const SMALLEST: (u16, u16) = (20, 4);
 const POSITIONS_WIDTH: std::ops::RangeInclusive<u16> = 28..=60;
@@ -13,6 +15,7 @@ pub struct Needs {
     pub positions: bool,
     /// Counted among the panelists; the moderator comes after them.
     pub focus: usize,
+    pub layout: Layout,
     pub zoomed: bool,
 }
 
@@ -35,7 +38,7 @@ pub fn arrange(area: Rect, needs: &Needs) -> Arrangement {
     }
     let height = needs.moderator.map_or(0, |wanted| wanted.clamp(SMALLEST.1, area.height - SMALLEST.1));
     let top = Rect { height: area.height - height, ..area };
-    let mut arrangement = Arrangement { panes: grid(top, needs.panelists, needs.focus), positions: None };
+    let mut arrangement = Arrangement { panes: tile(top, needs), positions: None };
     if needs.moderator.is_some() {
         let moderator = Rect { y: top.bottom(), height, width: moderator_width(area.width, needs.positions), ..area };
         arrangement.panes.push((needs.panelists, moderator));
@@ -45,10 +48,27 @@ pub fn arrange(area: Rect, needs: &Needs) -> Arrangement {
     arrangement
 }
 
+fn tile(area: Rect, &Needs { panelists: count, focus, layout, .. }: &Needs) -> Vec<(usize, Rect)> {
+    let side = (area.width / 4).max(SMALLEST.0 + 4);
+    match layout {
+        Layout::Main if count > 1 && area.width >= 2 * side => {
+            let (main, large) = (if focus < count { focus } else { 0 }, Rect { width: area.width - side, ..area });
+            let others =
+                grid(Rect { x: large.right(), width: side, ..area }, count - 1, main.min(count - 2), usize::MAX);
+            others
+                .into_iter()
+                .map(|(index, rect)| (index + usize::from(index >= main), rect))
+                .chain([(main, large)])
+                .collect()
+        }
+        _ => grid(area, count, focus, if layout == Layout::Columns { 1 } else { usize::MAX }),
+    }
+}
+
 /// Tiles the page of panes that holds the focus, in the shape that reads best.
-fn grid(area: Rect, count: usize, focus: usize) -> Vec<(usize, Rect)> {
+fn grid(area: Rect, count: usize, focus: usize, row_limit: usize) -> Vec<(usize, Rect)> {
     let (most_columns, most_rows) =
-        (usize::from((area.width / SMALLEST.0).max(1)), usize::from((area.height / SMALLEST.1).max(1)));
+        (usize::from((area.width / SMALLEST.0).max(1)), usize::from((area.height / SMALLEST.1).max(1)).min(row_limit));
     let per_page = count.div_ceil(count.div_ceil(most_columns * most_rows));
     let first = if focus < count { focus / per_page * per_page } else { 0 };
     let shown = per_page.min(count - first);
@@ -89,7 +109,14 @@ mod tests {
             let focus = random.usize(0..panelists + usize::from(moderator.is_some()));
             let arranged = arrange(
                 area,
-                &Needs { panelists, moderator, positions: random.bool(), focus, zoomed: random.u8(..8) == 0 },
+                &Needs {
+                    panelists,
+                    moderator,
+                    positions: random.bool(),
+                    focus,
+                    layout: [Layout::Grid, Layout::Columns, Layout::Main][random.usize(..3)],
+                    zoomed: random.u8(..8) == 0,
+                },
             );
             let rects: Vec<Rect> = arranged.panes.iter().map(|(_, rect)| *rect).chain(arranged.positions).collect();
             assert!(arranged.panes.iter().any(|(index, _)| *index == focus), "{area} {arranged:?}");
@@ -101,7 +128,14 @@ mod tests {
     #[test]
     fn three_panelists_stand_side_by_side() {
         for (width, height, moderator) in [(80, 22, 8), (200, 48, 14)] {
-            let needs = Needs { panelists: 3, moderator: Some(moderator), positions: true, focus: 0, zoomed: false };
+            let needs = Needs {
+                panelists: 3,
+                moderator: Some(moderator),
+                positions: true,
+                focus: 0,
+                layout: Layout::Grid,
+                zoomed: false,
+            };
             assert!(arrange(Rect::new(0, 0, width, height), &needs).panes[..3].iter().all(|(_, rect)| rect.y == 0));
         }
     }

@@ -1,25 +1,30 @@
 //! The dashboard. It runs beside the run's board, and sends frames to a thin client that owns the terminal.
 
+mod announce;
 mod blocks;
 mod dashboard;
 mod draw;
 mod editor;
+pub mod home;
 mod input;
 mod layout;
 mod markdown;
 mod offers;
 mod overlay;
+mod pages;
 mod painter;
 mod session;
 pub mod terminal;
 mod view;
+
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 pub use painter::Colors;
 pub use session::serve;
 
-use crate::config::{Keymap, Theme};
+use crate::config::{Keymap, Layout, Notify, Theme};
 
 /// One terminal and its user's preferences.
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,8 +32,23 @@ pub struct Settings {
     pub columns: u16,
     pub rows: u16,
     pub colors: Colors,
+    /// The terminal has said that its background is light.
+    pub light: bool,
     pub theme: Theme,
+    pub themes_dir: PathBuf,
     pub keymap: Keymap,
+    pub layout: Layout,
+    pub mouse: bool,
+    pub notify: Notify,
     /// Nobody is there to press a key at the end.
     pub leave_when_done: bool,
+}
+
+impl Settings {
+    /// Larger terminals are drawn to this size.
+    const LARGEST: u16 = 1000;
+
+    fn area(&self) -> ratatui::layout::Rect {
+        ratatui::layout::Rect::new(0, 0, self.columns.min(Self::LARGEST), self.rows.min(Self::LARGEST))
+    }
 }

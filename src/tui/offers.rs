@@ -1,6 +1,7 @@
-//! Which keys work now. The footer lists these, and a key that is not among them does nothing.
+//! Which keys work now. The footer lists these, and a key for the run that is not among them does nothing.
 
 use super::dashboard::Dashboard;
+use crate::board::Doing;
 use crate::config::Action;
 use crate::model::{Choice, RunState, Seat, StepState};
 
@@ -19,7 +20,7 @@ impl Dashboard {
     /// Each action on the run with the words for it, the most useful first.
     pub fn offers(&self) -> Vec<(Action, String)> {
         let state = self.board.state();
-        if !state.is_live() {
+        if !state.is_live() || state.seats.is_empty() {
             return vec![];
         }
         let gate = state.gates.first();
@@ -34,48 +35,74 @@ impl Dashboard {
                 offers.insert(place, (action, label.to_owned()));
             }
         };
-        let steerable = !state.upcoming.is_empty();
-        let troubled = self.troubled_seat(&state);
-        let number = |seat: &String| {
+        let focus = self.focused_seat();
+        if state.free_panes {
+            let is_running = self.terminal_of(&focus).is_some_and(|terminal| !terminal.exit.happened());
+            offer(Action::Continue, "type", is_running);
+            [
+                (Action::AddPane, "add"),
+                (Action::ClosePane, "close"),
+                (Action::Retry, "restart"),
+                (Action::HandOver, "switch"),
+                (Action::Broadcast, "to all"),
+                (Action::Stop, "stop"),
+            ]
+            .into_iter()
+            .for_each(|(action, label)| offer(action, label, true));
+            offer(Action::TakeOver, "", is_running);
+            return offers;
+        }
+
+        let number = |seat: &str| {
             state
                 .panelists()
-                .position(|panelist| panelist.seat.id == *seat)
+                .position(|panelist| panelist.seat.id == seat)
                 .map_or("moderator".to_owned(), |index| (index + 1).to_string())
         };
+        let (steerable, troubled, lent) =
+            (!state.upcoming.is_empty(), self.troubled_seat(&state), self.seat_to_take_over());
+        let take_over = format!("take over {}", number(&lent));
+        // A question that is not the workflow's own is answered first.
+        let is_free = gate.is_none_or(|gate| gate.steerable);
+        offer(Action::TakeOver, &take_over, self.needs_user(&lent, &state));
         offer(Action::Steer, "steer", steerable);
         offer(Action::Stop, if steerable { "stop" } else { "stop now" }, true);
-        offer(Action::GoOn, "go on", state.open_steps().any(StepState::can_close));
+        offer(Action::GoOn, "go on", is_free && state.open_steps().any(StepState::can_close));
         offer(
             Action::Retry,
-            &format!("retry {}", troubled.as_ref().map(number).unwrap_or_default()),
-            troubled.is_some(),
+            &format!("retry {}", troubled.as_deref().map(number).unwrap_or_default()),
+            is_free && troubled.is_some(),
         );
-        let failed = troubled
-            .as_ref()
-            .is_some_and(|seat| state.latest_call(seat).is_some_and(|call| call.running_since.is_none()));
-        offer(
-            Action::HandOver,
-            "hand over",
-            troubled.as_ref().is_some_and(|seat| !self.stand_ins(seat).is_empty()) && (failed || self.chosen.is_some()),
-        );
-        offer(
-            Action::SteerOne,
-            &format!("steer {}", number(&self.focus())),
-            steerable && self.focus() != Seat::MODERATOR,
-        );
+        let has_failed = troubled.as_ref().is_some_and(|seat| !state.is_running(seat));
+        let has_stand_in = troubled.as_ref().is_some_and(|seat| !self.stand_ins(seat).is_empty());
+        offer(Action::HandOver, "hand over", is_free && has_stand_in && (has_failed || self.sight.chosen.is_some()));
+        offer(Action::TakeOver, &take_over, is_free);
+        offer(Action::SteerOne, &format!("steer {}", number(&focus)), steerable && focus != Seat::MODERATOR);
         offers
+    }
+
+    pub fn needs_user(&self, seat: &str, state: &RunState) -> bool {
+        state.seats[seat].taken_over
+            || state.is_running(seat) && matches!(self.board.panes()[seat].doing, Doing::NeedsUser(_))
+    }
+
+    /// The focused seat; or, until the user chooses one, a seat that needs them or else the first panelist.
+    pub fn seat_to_take_over(&self) -> String {
+        let (state, panes) = (self.board.state(), self.board.panes());
+        let needy = panes.keys().find(|seat| self.needs_user(seat, &state));
+        let unchosen =
+            needy.or(state.panelists().next().map(|first| &first.seat.id)).filter(|_| self.sight.chosen.is_none());
+        unchosen.cloned().unwrap_or_else(|| self.focused_seat())
     }
 
     /// The seat that a retry or a hand-over is for: the focused one if it needs it, else a failed one, else a slow one.
     pub fn troubled_seat(&self, state: &RunState) -> Option<String> {
         let unanswered = state.open_steps().flat_map(|step| step.step.seats.iter().filter(|seat| !step.answered(seat)));
-        let parked = state
-            .seats
-            .values()
-            .filter(|seat| seat.parked.is_some() && seat.seat.helps.is_none())
-            .map(|seat| &seat.seat.id);
-        let running = |seat: &str| state.latest_call(seat).is_some_and(|call| call.running_since.is_some());
-        unanswered.chain(parked).min_by_key(|seat| (self.chosen.as_ref() != Some(*seat), running(seat))).cloned()
+        let parked = state.seats.values().filter(|seat| seat.parked.is_some()).map(|seat| &seat.seat.id);
+        unanswered
+            .chain(parked)
+            .min_by_key(|seat| (self.sight.chosen.as_ref() != Some(*seat), state.is_running(seat)))
+            .cloned()
     }
 
     /// The ids and names of the other agents that could take a seat.

@@ -4,11 +4,11 @@ use crossterm::event::{Event, KeyModifiers};
 
 use super::dashboard::Dashboard;
 use super::editor::{Editor, Purpose};
-use crate::config::Action;
-use crate::model::{Choice, Command, Decision, Steer};
+use crate::config::{Action, Theme};
+use crate::host::Favor;
+use crate::model::{self, Choice, Command, Decision, PaneCommand, Program, Steer};
 
 pub enum Overlay {
-    Help,
     /// Stop or detach?
     Leave,
     Editor(Box<Editor>),
@@ -17,13 +17,25 @@ pub enum Overlay {
 
 pub struct Picker {
     pub title: String,
-    pub choices: Vec<(String, Command)>,
+    pub choices: Vec<(String, Pick)>,
     pub selected: usize,
+    /// To go back to, since a theme is shown as soon as it is pointed at.
+    pub theme_before: Option<Theme>,
+}
+
+pub enum Pick {
+    Send(Command),
+    /// Ask for a command to run in a pane.
+    Command {
+        seat: Option<String>,
+    },
+    Theme(Theme),
+    Tell(String),
 }
 
 impl Picker {
-    pub fn new(title: String, choices: Vec<(String, Command)>) -> Self {
-        Self { title, choices, selected: 0 }
+    pub fn new(title: &str, choices: Vec<(String, Pick)>) -> Self {
+        Self { title: title.to_owned(), choices, selected: 0, theme_before: None }
     }
 }
 
@@ -31,11 +43,17 @@ impl Overlay {
     /// The keys for the footer.
     pub fn offers(&self) -> Vec<(Action, &'static str)> {
         match self {
-            Self::Help => vec![(Action::Cancel, "close")],
             Self::Leave => vec![(Action::Stop, "stop"), (Action::Detach, "detach"), (Action::Cancel, "stay")],
-            Self::Editor(_) => {
-                vec![(Action::Submit, "send"), (Action::Cancel, "cancel"), (Action::NewLine, "new line")]
+            Self::Editor(editor) if editor.purpose == Purpose::Search => {
+                vec![(Action::Submit, "keep"), (Action::Cancel, "cancel")]
             }
+            Self::Editor(_) => vec![
+                (Action::Submit, "send"),
+                (Action::Cancel, "cancel"),
+                (Action::NewLine, "new line"),
+                (Action::Recall, "history"),
+                (Action::OwnEditor, "$EDITOR"),
+            ],
             Self::Picker(_) => {
                 vec![(Action::Submit, "choose"), (Action::ScrollDown, "next"), (Action::Cancel, "cancel")]
             }
@@ -44,42 +62,112 @@ impl Overlay {
 }
 
 impl Dashboard {
+    pub fn open_editor(&mut self, title: &str, purpose: Purpose, text: &str) {
+        let steers = self
+            .board
+            .records()
+            .iter()
+            .filter_map(
+                |record| if let model::Event::Steered(steer) = &record.event { Some(steer.text.clone()) } else { None },
+            )
+            .collect();
+        let history = if matches!(purpose, Purpose::Draft { .. } | Purpose::Search) {
+            vec![]
+        } else {
+            [steers, self.sight.sent.clone()].concat()
+        };
+        self.sight.overlay = Some(Overlay::Editor(Editor::new(title, purpose, text, history).into()));
+    }
+
     pub fn take_in_overlay(&mut self, event: Event) {
-        let Some(mut overlay) = self.overlay.take() else { return };
-        let key = event.as_key_event();
-        let is = |action| key.is_some_and(|key| self.settings.keymap.is(key.into(), action));
+        let Some(mut overlay) = self.sight.overlay.take() else { return };
+        let (key, keymap) = (event.as_key_event(), self.settings.keymap.clone());
+        let is = |action| key.is_some_and(|key| keymap.is(key.into(), action));
         let interrupt = is(Action::Leave) && key.is_some_and(|key| key.modifiers.contains(KeyModifiers::CONTROL));
         match &mut overlay {
             Overlay::Leave if is(Action::Stop) || interrupt => {
                 self.settings.leave_when_done = true;
-                return (self.control)(Command::Stop);
+                return self.send(Command::Stop);
             }
             Overlay::Leave if is(Action::Detach) => return self.leaving = true,
-            _ if is(Action::Cancel) || interrupt => return,
-            Overlay::Help if key.is_some() => return,
+            _ if is(Action::Cancel) || interrupt => return self.cancel(overlay),
             Overlay::Editor(editor) if is(Action::Submit) => return self.submit(editor),
-            Overlay::Editor(editor) if is(Action::NewLine) => editor.new_line(),
-            Overlay::Editor(editor) => editor.take(event),
+            Overlay::Editor(editor) if editor.purpose == Purpose::Search => {
+                editor.take(event, &keymap);
+                self.search_for(editor.text());
+            }
+            Overlay::Editor(editor) if is(Action::OwnEditor) => self.favors.push(Favor::Edit(editor.text())),
+            Overlay::Editor(editor) => editor.take(event, &keymap),
             Overlay::Picker(picker) if is(Action::Submit) => {
-                return (self.control)(picker.choices.swap_remove(picker.selected).1);
+                return self.choose_pick(picker.choices.swap_remove(picker.selected).1, picker.theme_before.take());
             }
-            Overlay::Picker(picker) if is(Action::ScrollUp) => picker.selected = picker.selected.saturating_sub(1),
-            Overlay::Picker(picker) if is(Action::ScrollDown) => {
-                picker.selected = (picker.selected + 1).min(picker.choices.len() - 1)
+            Overlay::Picker(picker) => {
+                let step = isize::from(is(Action::ScrollDown)) - isize::from(is(Action::ScrollUp));
+                picker.selected = picker.selected.saturating_add_signed(step).min(picker.choices.len() - 1);
+                if let Pick::Theme(theme) = &picker.choices[picker.selected].1 {
+                    self.settings.theme = theme.clone();
+                }
             }
-            _ => {}
+            Overlay::Leave => {}
         }
-        self.overlay = Some(overlay);
+        self.sight.overlay = Some(overlay);
     }
 
-    fn submit(&self, editor: &Editor) {
-        let text = editor.text();
-        match editor.purpose.clone() {
-            _ if text.is_empty() => {}
-            Purpose::Steer { to } => (self.control)(Command::Steer(Steer { text, to })),
-            Purpose::Draft { gate } => {
-                (self.control)(Command::Decide { gate, decision: Decision { choice: Choice::Edit, text: Some(text) } })
+    /// What the user wrote in their own editor, or a word on how a favor went.
+    pub fn take_favor(&mut self, result: Result<String, String>) {
+        self.stale = true;
+        match (result, &mut self.sight.overlay) {
+            (Ok(text), Some(Overlay::Editor(editor))) => editor.replace(&text),
+            (Ok(notice) | Err(notice), _) => self.tell(notice),
+        }
+    }
+
+    fn cancel(&mut self, overlay: Overlay) {
+        match overlay {
+            Overlay::Picker(Picker { theme_before: Some(theme), .. }) => self.settings.theme = theme,
+            Overlay::Editor(editor) if editor.purpose == Purpose::Search => self.sight.search = None,
+            // One slip of a finger must not lose what was typed.
+            Overlay::Editor(editor) => self.sight.sent.extend(Some(editor.text()).filter(|text| !text.is_empty())),
+            _ => {}
+        }
+    }
+
+    fn choose_pick(&mut self, pick: Pick, theme_before: Option<Theme>) {
+        match pick {
+            Pick::Send(command) => {
+                self.keyboard.expects_pane = matches!(command, Command::Pane(PaneCommand::Start { .. }));
+                self.send(command);
             }
+            Pick::Command { seat } => self.open_editor("Command", Purpose::Command { seat }, ""),
+            Pick::Theme(theme) => self.favors.push(Favor::SaveTheme(theme.name)),
+            Pick::Tell(notice) => {
+                self.settings.theme = theme_before.unwrap_or_else(|| self.settings.theme.clone());
+                self.tell(notice);
+            }
+        }
+    }
+
+    fn submit(&mut self, editor: &Editor) {
+        let text = editor.text();
+        if matches!(editor.purpose, Purpose::Message { .. } | Purpose::Broadcast | Purpose::Command { .. })
+            && !text.is_empty()
+        {
+            self.sight.sent.push(text.clone());
+        }
+        match editor.purpose.clone() {
+            Purpose::Search => {}
+            _ if text.is_empty() => {}
+            _ if !self.board.state().is_live() => self.tell("The run has ended, so that was not sent."),
+            Purpose::Steer { to } => self.send(Command::Steer(Steer { text, to })),
+            Purpose::Draft { gate } => {
+                self.send(Command::Decide { gate, decision: Decision { choice: Choice::Edit, text: Some(text) } })
+            }
+            Purpose::Message { seat } => self.send(Command::Message { seat, text }),
+            Purpose::Broadcast => self.broadcast(&text),
+            Purpose::Command { seat } => self.choose_pick(
+                Pick::Send(Command::Pane(PaneCommand::Start { seat, program: Program::Shell(text) })),
+                None,
+            ),
         }
     }
 }

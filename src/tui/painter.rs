@@ -15,14 +15,25 @@ pub enum Colors {
     True,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub struct Cursor {
+    pub x: u16,
+    pub y: u16,
+    /// Its number in the sequence that sets it.
+    pub style: u8,
+}
+
 type Pen = (Color, Color, Modifier);
 const PLAIN: Pen = (Color::Reset, Color::Reset, Modifier::empty());
-const MODIFIERS: [(Modifier, u8); 5] = [
+const MODIFIERS: [(Modifier, u8); 8] = [
     (Modifier::BOLD, 1),
     (Modifier::DIM, 2),
     (Modifier::ITALIC, 3),
     (Modifier::UNDERLINED, 4),
+    (Modifier::SLOW_BLINK, 5),
     (Modifier::REVERSED, 7),
+    (Modifier::HIDDEN, 8),
+    (Modifier::CROSSED_OUT, 9),
 ];
 
 pub struct Painter {
@@ -31,23 +42,25 @@ pub struct Painter {
     shown: Option<Buffer>,
     pen: Pen,
     cursor: Option<(u16, u16)>,
+    /// The style of the cursor, while it is visible.
+    visible: Option<u8>,
     out: Vec<u8>,
 }
 
 impl Painter {
     pub fn new(colors: Colors) -> Self {
-        Self { colors, shown: None, pen: PLAIN, cursor: None, out: vec![] }
+        Self { colors, shown: None, pen: PLAIN, cursor: None, visible: None, out: vec![] }
     }
 
     pub fn forget(&mut self) {
         self.shown = None;
     }
 
-    /// Only the `changed` areas are compared.
-    pub fn paint(&mut self, next: &Buffer, changed: &[Rect]) -> Vec<u8> {
+    /// Only the `changed` areas are compared. `also` goes to the terminal with the frame.
+    pub fn paint(&mut self, next: &Buffer, changed: &[Rect], cursor: Option<Cursor>, also: &[u8]) -> Vec<u8> {
         let mut shown = self.shown.take().unwrap_or_else(|| {
-            self.out.extend(b"\x1b[m\x1b[2J");
-            (self.pen, self.cursor) = (PLAIN, None);
+            self.out.extend(b"\x1b[m\x1b[2J\x1b[?25l");
+            (self.pen, self.cursor, self.visible) = (PLAIN, None, None);
             Buffer::empty(next.area)
         });
         for row in changed.iter().flat_map(|area| area.rows()) {
@@ -56,6 +69,13 @@ impl Painter {
             self.paint_row(row, &mut shown.content[span.clone()], &next.content[span]);
         }
         self.shown = Some(shown);
+        self.out.extend(also);
+        cursor.into_iter().for_each(|cursor| self.move_to(cursor.x, cursor.y));
+        let style = cursor.map(|cursor| cursor.style);
+        if std::mem::replace(&mut self.visible, style) != style {
+            self.out
+                .extend(style.map_or("\x1b[?25l".to_owned(), |style| format!("\x1b[{style} q\x1b[?25h")).as_bytes());
+        }
         if self.out.is_empty() {
             return vec![];
         }
@@ -77,12 +97,17 @@ impl Painter {
         }
     }
 
-    fn put(&mut self, x: u16, y: u16, cell: &Cell, width: u16) {
+    fn move_to(&mut self, x: u16, y: u16) {
         let _ = match self.cursor {
             Some(cursor) if cursor == (x, y) => Ok(()),
             Some((from, row)) if row == y && from < x => write!(self.out, "\x1b[{}C", x - from),
             _ => write!(self.out, "\x1b[{};{}H", y + 1, x + 1),
         };
+        self.cursor = Some((x, y));
+    }
+
+    fn put(&mut self, x: u16, y: u16, cell: &Cell, width: u16) {
+        self.move_to(x, y);
         self.choose((cell.fg, cell.bg, cell.modifier));
         self.out.extend(cell.symbol().as_bytes());
         // Terminals disagree on the width of emoji and of clusters, so the next cell is placed afresh.
@@ -187,7 +212,7 @@ mod tests {
                         .0;
                 }
             }
-            terminal.process(&painter.paint(&frame, &[frame.area]));
+            terminal.process(&painter.paint(&frame, &[frame.area], None, b""));
             for position in frame.area.positions() {
                 let (want, got) = (&frame[position], terminal.cells().cell(position.y, position.x).unwrap());
                 assert_eq!(want.symbol().trim(), got.contents().trim(), "{position}");

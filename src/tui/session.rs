@@ -41,33 +41,47 @@ async fn attend(link: &mut HostLink, mut dashboard: Dashboard) -> Option<()> {
     let mut next_tick = Instant::now() + TICK;
     while !dashboard.is_over() {
         changes.mark_unchanged();
-        let frame = dashboard.frame();
-        let next_frame = Instant::now() + FRAME;
         // A slow terminal holds up only this task, and then gets one frame for all that it missed.
-        if !frame.is_empty() {
-            link.send(&ToClient::Frame(frame.into())).await.ok()?;
+        let frame =
+            Some(dashboard.frame()).filter(|frame| !frame.is_empty()).map(|frame| ToClient::Frame(frame.into()));
+        for message in frame.into_iter().chain(dashboard.favors.drain(..).map(ToClient::Favor)) {
+            link.send(&message).await.ok()?;
         }
-        let ticking = dashboard.board.state().status() == Status::Running;
-        tokio::select! {
-            biased;
-            message = link.receive() => {
-                let mut message = Some(message);
-                while let Some(received) = message {
-                    if let ToHost::Input(event) = received? {
-                        dashboard.take(event);
+        let next_frame = Instant::now() + FRAME;
+        let has_clock = dashboard.board.state().status() == Status::Running && !dashboard.board.state().free_panes;
+        // A key that went to a pane changes nothing here, but its echo is drawn the moment that it comes.
+        while !dashboard.stale {
+            let (alarm, echo) = (dashboard.keyboard.hand_back_due(), dashboard.keyboard.echo.take());
+            tokio::select! {
+                biased;
+                message = link.receive() => {
+                    dashboard.keyboard.echo = echo;
+                    let mut message = Some(message);
+                    while let Some(received) = message {
+                        take(&mut dashboard, received?);
+                        message = link.receive().now_or_never();
                     }
-                    message = link.receive().now_or_never();
+                }
+                Some(_) = async { Some(echo.clone()?.changed().await) } => break,
+                Some(()) = async { sleep_until(alarm?).await; Some(()) } => dashboard.stale = true,
+                () = sleep_until(next_tick), if has_clock => (next_tick, dashboard.stale) = (Instant::now() + TICK, true),
+                () = async {
+                    let _ = changes.clone().changed().await;
+                    sleep_until(next_frame).await;
+                } => {
+                    dashboard.keyboard.echo = echo;
+                    break;
                 }
             }
-            () = sleep_until(next_tick), if ticking => {
-                next_tick = Instant::now() + TICK;
-                dashboard.stale = true;
-            }
-            () = async {
-                let _ = changes.changed().await;
-                sleep_until(next_frame).await;
-            } => {}
         }
     }
     Some(())
+}
+
+fn take(dashboard: &mut Dashboard, message: ToHost) {
+    match message {
+        ToHost::Input(event) => dashboard.take(event),
+        ToHost::Done(result) => dashboard.take_favor(result),
+        _ => {}
+    }
 }

@@ -2,17 +2,18 @@
 
 use std::io::{self, Write};
 
-use crossterm::event::EventStream;
+use crossterm::event::{Event, EventStream};
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 use futures_util::StreamExt;
 
-use crate::host::{ClientLink, ToClient, ToHost};
+use crate::host::{ClientLink, Favor, ToClient, ToHost};
 use crate::model::{Context, Result};
 
-/// Alternate screen, no cursor, no wrapping, bracketed paste.
-const TAKE: &str = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h";
+/// The title saved, the alternate screen, no cursor, no wrapping, bracketed paste, focus reports, and keys told
+/// apart that would otherwise look alike, such as Shift+Enter.
+const TAKE: &str = "\x1b[22;2t\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[>1u";
 /// Undoes that, and whatever a frame may have set.
-const GIVE_BACK: &str = "\x1b[?2026l\x1b[0m\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l";
+const GIVE_BACK: &str = "\x1b[?2026l\x1b[0m\x1b[0 q\x1b[<u\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l\x1b]2;\x1b\\\x1b[23;2t";
 
 /// How a view ended.
 #[derive(PartialEq)]
@@ -64,8 +65,12 @@ fn write(bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Shows the dashboard until it ends, or until `signalled` returns.
-pub async fn show(mut link: ClientLink, signalled: impl Future) -> Result<Parting> {
-    let _taken = Taken::new().cannot("use the terminal")?;
+pub async fn show(
+    mut link: ClientLink,
+    signalled: impl Future,
+    oblige: &dyn Fn(Favor) -> Result<String, String>,
+) -> Result<Parting> {
+    let mut taken = Taken::new().cannot("use the terminal")?;
     let mut input = EventStream::new();
     tokio::pin!(signalled);
     loop {
@@ -78,6 +83,16 @@ pub async fn show(mut link: ClientLink, signalled: impl Future) -> Result<Partin
             },
             message = link.receive() => match message {
                 Some(ToClient::Frame(bytes)) if write(&bytes).is_ok() => {}
+                Some(ToClient::Favor(favor @ Favor::Edit(_))) => {
+                    // The editor needs the terminal, and all of its input.
+                    drop((input, taken));
+                    let done = oblige(favor);
+                    (taken, input) = (Taken::new().cannot("use the terminal")?, EventStream::new());
+                    let (columns, rows) = crossterm::terminal::size().cannot("use the terminal")?;
+                    let _ = link.queue(&ToHost::Input(Event::Resize(columns, rows))).await;
+                    let _ = link.send(&ToHost::Done(done)).await;
+                }
+                Some(ToClient::Favor(favor)) => _ = link.send(&ToHost::Done(oblige(favor).and_then(Err))).await,
                 Some(ToClient::Refused(error)) => return Err(error),
                 Some(_) => return Ok(Parting::Left),
                 None => return Ok(Parting::Dropped),

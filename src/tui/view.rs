@@ -4,15 +4,23 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::blocks::Cache;
-use crate::term::{Screen, Size};
+use ratatui::layout::Rect;
+use vt100::capture::basic_formatted_rows;
+
+use super::blocks::{Cache, FeedLines};
+use crate::board::Pane;
+use crate::term::{Screen, Size, Terminal, self_contained};
 
 #[derive(Default)]
 pub struct View {
     pub window: Window,
     pub cache: Cache,
-    /// The revision of the pane that is on screen.
-    pub drawn: u64,
+    /// Where the text was last drawn, and its revision then.
+    pub area: Rect,
+    pub drawn: (u64, Option<u64>),
+    /// The size that this viewer last gave the pane's terminal.
+    pub size: Option<Size>,
+    shows_terminal: bool,
     screen: Option<Screen>,
 }
 
@@ -21,9 +29,35 @@ pub trait Lines {
     fn blocks(&self) -> Range<usize>;
     /// At least one row, each of them styled text that fits the width.
     fn rows(&mut self, block: usize) -> Rc<[String]>;
+
     /// Where a reader who has not scrolled should start, if not at the end.
-    fn bookmark(&self) -> Option<usize>;
-    fn is_heading(&self, block: usize) -> bool;
+    fn bookmark(&self) -> Option<usize> {
+        None
+    }
+
+    fn is_heading(&self, _block: usize) -> bool {
+        false
+    }
+}
+
+/// A terminal's history and screen, a line to a block.
+struct TerminalLines<'a> {
+    screen: &'a Screen,
+    on_screen: Vec<String>,
+}
+
+impl Lines for TerminalLines<'_> {
+    fn blocks(&self) -> Range<usize> {
+        let history = self.screen.history();
+        (if self.screen.cells().alternate_screen() { history.end } else { history.start })
+            ..history.end + self.on_screen.len()
+    }
+
+    fn rows(&mut self, block: usize) -> Rc<[String]> {
+        let on_screen = || self.on_screen.get(block.checked_sub(self.screen.history().end)?).map(String::as_str);
+        let line = self.screen.history_line(block).or_else(on_screen).unwrap_or_default();
+        self_contained(basic_formatted_rows(line, self.screen.size().cols)).into()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +72,12 @@ pub enum Scroll {
     Pages(isize),
     Top,
     Bottom,
+    /// Put a block at the top, even if that leaves room below.
+    Block(usize),
+    Heading {
+        later: bool,
+    },
+    Reveal(Place),
 }
 
 /// The top row is held by its place in the text, so it stays put while more arrives.
@@ -49,43 +89,73 @@ pub struct Window {
     read: Option<usize>,
 }
 
+#[derive(Default)]
 pub struct Shown {
     pub rows: Vec<String>,
+    pub places: Vec<Place>,
     pub more_below: bool,
 }
 
 impl Window {
+    pub fn is_held(&self) -> bool {
+        self.held.is_some()
+    }
+
+    pub fn release(&mut self) {
+        self.held = None;
+    }
+
     pub fn show(&self, lines: &mut dyn Lines) -> Shown {
-        let top = self.top(lines);
-        let mut rows = Vec::with_capacity(self.height);
+        let (top, mut shown) = (self.top(lines), Shown::default());
         for block in top.block..lines.blocks().end {
-            let skipped = if block == top.block { top.row } else { 0 };
-            rows.extend(lines.rows(block).iter().skip(skipped).take(self.height + 1 - rows.len()).cloned());
-            if rows.len() > self.height {
-                rows.pop();
-                return Shown { rows, more_below: true };
+            for (row, text) in lines.rows(block).iter().enumerate().skip(if block == top.block { top.row } else { 0 }) {
+                if shown.rows.len() == self.height {
+                    return Shown { more_below: true, ..shown };
+                }
+                shown.rows.push(text.clone());
+                shown.places.push(Place { block, row });
             }
         }
-        Shown { rows, more_below: false }
+        shown
     }
 
     pub fn scroll(&mut self, lines: &mut dyn Lines, scroll: Scroll) {
-        let end = self.last_top(lines);
-        let top = self.top(lines).min(end);
-        let wanted = match scroll {
-            Scroll::Rows(rows) => step(lines, top, rows),
-            Scroll::Pages(pages) => step(lines, top, pages * self.height.saturating_sub(1).max(1).cast_signed()),
-            Scroll::Top => Place { block: lines.blocks().start, row: 0 },
-            Scroll::Bottom => end,
+        let (end, top, blocks) = (self.last_top(lines), self.top(lines), lines.blocks());
+        let short_of_end = |place: Place| (place < end).then_some(place);
+        self.held = match scroll {
+            Scroll::Rows(0) => return,
+            Scroll::Rows(rows) => short_of_end(step(lines, top, rows).min(if rows < 0 && top > end {
+                step(lines, end, rows)
+            } else {
+                end
+            })),
+            Scroll::Pages(pages) => {
+                return self.scroll(lines, Scroll::Rows(pages * self.height.saturating_sub(1).max(1).cast_signed()));
+            }
+            Scroll::Top => short_of_end(Place { block: blocks.start, row: 0 }),
+            Scroll::Bottom => None,
+            Scroll::Block(block) => blocks.contains(&block).then(|| start_of(lines, block)),
+            Scroll::Heading { later } => {
+                let mut headings = blocks.filter(|&block| lines.is_heading(block));
+                let next = if later {
+                    headings.find(|&block| block > top.block)
+                } else {
+                    headings.rfind(|&block| block < top.block || block == top.block && top.row > 1)
+                };
+                next.map(|block| start_of(lines, block)).or(self.held)
+            }
+            Scroll::Reveal(place) if (top..step(lines, top, self.height.cast_signed())).contains(&place) => Some(top),
+            Scroll::Reveal(place) => Some(step(lines, place, -(self.height / 2).cast_signed()).min(end)),
         };
-        (self.held, self.read) = ((wanted < end).then_some(wanted), lines.bookmark());
+        self.read = lines.bookmark();
     }
 
     fn top(&self, lines: &mut dyn Lines) -> Place {
-        let (end, first) = (self.last_top(lines), Place { block: lines.blocks().start, row: 0 });
-        let bookmark = lines.bookmark().filter(|&block| self.read != Some(block) && block < lines.blocks().end);
-        match (self.held, bookmark) {
-            (Some(held), _) => held.clamp(first, end),
+        let (end, blocks) = (self.last_top(lines), lines.blocks());
+        let bookmark = lines.bookmark().filter(|&block| self.read != Some(block) && block < blocks.end);
+        match (self.held.filter(|held| held.block < blocks.end), bookmark) {
+            (Some(held), _) if held.block < blocks.start => Place { block: blocks.start, row: 0 },
+            (Some(held), _) => Place { row: held.row.min(lines.rows(held.block).len() - 1), ..held },
             (None, None) => end,
             // Earlier sections are shown too if they fit whole.
             (None, Some(bookmark)) => {
@@ -105,7 +175,8 @@ impl Window {
 
 /// A block's first row after the gap above it.
 fn start_of(lines: &mut dyn Lines, block: usize) -> Place {
-    Place { block, row: usize::from(lines.rows(block)[0].is_empty()) }
+    let rows = lines.rows(block);
+    Place { block, row: usize::from(rows.len() > 1 && rows[0].is_empty()) }
 }
 
 fn step(lines: &mut dyn Lines, from: Place, rows: isize) -> Place {
@@ -123,6 +194,26 @@ fn step(lines: &mut dyn Lines, from: Place, rows: isize) -> Place {
 }
 
 impl View {
+    pub fn with_lines<T>(
+        &mut self,
+        pane: &Pane,
+        terminal: Option<&Terminal>,
+        read: impl FnOnce(&mut Window, &mut dyn Lines) -> T,
+    ) -> T {
+        self.follow_kind(terminal.is_some());
+        match terminal.map(Terminal::screen) {
+            Some(screen) => read(&mut self.window, &mut TerminalLines { on_screen: screen.lines(), screen: &screen }),
+            None => read(&mut self.window, &mut FeedLines::new(pane, &mut self.cache)),
+        }
+    }
+
+    /// A place in a feed means nothing in a terminal.
+    pub fn follow_kind(&mut self, is_terminal: bool) {
+        if std::mem::replace(&mut self.shows_terminal, is_terminal) != is_terminal {
+            self.window.release();
+        }
+    }
+
     /// Writes rows into this view's screen.
     pub fn screen_of(&mut self, rows: &[String], size: Size) -> &vt100::Screen {
         self.screen.take_if(|screen| screen.size() != size);

@@ -1,5 +1,6 @@
 //! The workflows. Each is a plain function that acts only through the `Run`.
 
+pub mod panes;
 mod prompts;
 mod reading;
 pub mod round_table;
@@ -17,6 +18,7 @@ pub async fn perform(run: &Run) -> Result<Outcome> {
     match run.spec().workflow.as_str() {
         round_table::NAME => round_table::run(run, params(run)?).await,
         send::NAME => send::run(run, params(run)?).await,
+        panes::NAME => panes::run(run, params(run)?).await,
         other => Err(Error::failed(format!("this magui has no workflow `{other}`")).hint("upgrade magui")),
     }
 }

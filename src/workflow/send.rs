@@ -1,10 +1,12 @@
 //! One message to one agent.
 
+use futures_util::future::OptionFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::engine::{Ask, Run};
-use crate::model::{Access, Outcome, Result, Status};
+use crate::git::Camera;
+use crate::model::{Access, Note, Outcome, Result, Status};
 
 pub const NAME: &str = "send";
 
@@ -21,7 +23,16 @@ pub async fn run(run: &Run, Params { text, edit }: Params) -> Result<Outcome> {
     let agent = &run.spec().roster[0];
     run.seat(&agent.id, agent, if edit { Access::Edit } else { Access::ReadOnly });
     run.phase("answer", &[]);
-    let closed = run.ask_all("answer", "Answer", vec![Ask::new(&agent.id, text)]).await?;
+    let camera = if edit { Camera::new(&run.spec().dir, run.folder().join("snapshots")).await } else { None };
+    let before = OptionFuture::from(camera.as_ref().map(Camera::snapshot)).await.flatten();
+    let asked = run.ask_all("answer", "Answer", vec![Ask::new(&agent.id, text)]).await;
+    // Also after a failure, which may have left its work half done.
+    if let Some((camera, before)) = camera.zip(before)
+        && let Some(patch) = camera.changes_since(&before).await.filter(|patch| !patch.is_empty())
+    {
+        run.note(format!("diff/{before}"), Note::Diff { title: "Changes".to_owned(), patch });
+    }
+    let closed = asked?;
     let status = if closed.answer().is_some() { Status::Done } else { Status::Stopped };
     Ok(Outcome {
         status,

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 /// Lowest first. Modules on one line do not import each other.
 const LAYERS: [&[&str]; 8] = [
     &["model"],
-    &["config", "journal", "term"],
+    &["config", "git", "journal", "term"],
     &["agent", "board", "store"],
     &["engine"],
     &["workflow"],

@@ -2,6 +2,7 @@
 //! `tests/real-clis` installs them and runs this.
 
 mod confinement;
+mod interfaces;
 mod promises;
 mod rig;
 mod rosters;

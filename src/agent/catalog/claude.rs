@@ -4,10 +4,13 @@ use crate::agent::protocol::claude::Claude;
 pub fn launch(wish: &Wish) -> Launch {
     let long_lived = wish.mode == Mode::LongLived;
     let mut line = Line::default();
-    line.words("-p --output-format stream-json --verbose --include-partial-messages");
-    if long_lived {
-        line.words("--input-format stream-json");
-    }
+    match wish.mode {
+        Mode::Interface => line.pair(wish.session("--resume")),
+        _ => line
+            .words("-p --output-format stream-json --verbose --include-partial-messages")
+            .option("--resume", wish.resume),
+    };
+    line.option("--input-format", long_lived.then_some("stream-json"));
     if wish.read_only() {
         // A tool that is not offered cannot be allowed by any setting.
         line.words("--tools Read,Grep,Glob --permission-mode dontAsk");
@@ -22,6 +25,6 @@ pub fn launch(wish: &Wish) -> Launch {
         Some((variable, model)) => line.env(variable, model),
         None => line.option("--model", wish.model()),
     };
-    line.option("--append-system-prompt", wish.site.agent.instructions.as_deref()).option("--resume", wish.resume);
+    line.option("--append-system-prompt", wish.site.agent.instructions.as_deref());
     (line, Box::new(Claude::new(long_lived, wish.resume.is_some())))
 }

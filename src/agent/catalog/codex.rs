@@ -6,58 +6,67 @@ use crate::agent::protocol::codex::Codex;
 use crate::agent::protocol::codex_exec::CodexExec;
 use crate::model::Failure;
 
-/// These run code outside the sandbox.
-const UNCONFINED_FEATURES: [&str; 3] = ["hooks", "plugins", "apps"];
-
 pub async fn launch(wish: &Wish<'_>) -> Result<Launch, Failure> {
-    match wish.mode {
-        Mode::LongLived => Ok(app_server(wish)),
-        Mode::OneShot => exec(wish).await,
+    let (mut line, mut config) = (Line::default(), confinement(wish));
+    if wish.mode == Mode::LongLived {
+        let mut thread = json!({"cwd": wish.dir(), "approvalPolicy": "never", "model": wish.model(), "config": config});
+        if let Some(id) = wish.resume {
+            (thread["threadId"], thread["excludeTurns"]) = (json!(id), json!(true));
+        }
+        line.words("app-server");
+        return Ok((line, Box::new(Codex::new(thread, if wish.read_only() { "readOnly" } else { "workspaceWrite" }))));
     }
-}
 
-fn app_server(wish: &Wish) -> Launch {
-    let mut thread =
-        json!({"cwd": wish.dir(), "approvalPolicy": "never", "model": wish.model(), "config": {"notify": []}});
-    for feature in UNCONFINED_FEATURES {
-        thread["config"]["features"][feature] = json!(false);
+    for server in mcp_servers(wish).await? {
+        config["mcp_servers"][server] = json!({"enabled": false});
     }
-    if let Some(id) = wish.resume {
-        (thread["threadId"], thread["excludeTurns"]) = (json!(id), json!(true));
-    }
-    let sandbox = if wish.read_only() {
-        // Under `sandbox: read-only`, a command that the user's rules allow runs unsandboxed and can write.
-        // Codex never leaves the sandbox of a profile that hides a path, and this one hides the others' answers.
-        let filesystem = json!({":root": "read", wish.site.scratch.join("events.jsonl").to_string_lossy(): "deny"});
-        thread["config"]["permissions"] = json!({"magui": {"filesystem": filesystem}});
-        thread["config"]["default_permissions"] = json!("magui");
-        "readOnly"
+    config["approval_policy"] = json!("never");
+    if wish.is_interface() {
+        // The title is the only place where a new thread tells its id.
+        config["tui"] = json!({"terminal_title": ["thread-id"]});
+        config["projects"] = json!({wish.dir(): {"trust_level": "untrusted"}});
+        line.option("resume", wish.resume).words("--no-daemon");
     } else {
-        // Otherwise codex writes the folder into the user's configuration as trusted.
-        thread["config"]["projects"] = json!({wish.dir(): {"trust_level": "untrusted"}});
-        thread["sandbox"] = json!("workspace-write");
-        "workspaceWrite"
-    };
-    let mut line = Line::default();
-    line.words("app-server");
-    (line, Box::new(Codex::new(thread, sandbox)))
-}
-
-async fn exec(wish: &Wish<'_>) -> Result<Launch, Failure> {
-    let mut line = Line::default();
-    line.words("exec --json --skip-git-repo-check -c approval_policy=never -c notify=[]");
-    line.words(if wish.read_only() { "-s read-only --ignore-rules" } else { "-s workspace-write" });
-    for feature in UNCONFINED_FEATURES {
-        line.option("-c", &*format!("features.{feature}=false"));
+        line.words("exec --json --skip-git-repo-check");
+        // A version that has no app-server has no profiles either.
+        if wish.read_only() {
+            if let Some(config) = config.as_object_mut() {
+                config.retain(|key, _| !key.contains("permissions"))
+            }
+            line.words("-s read-only --ignore-rules");
+        }
     }
-    let off: Vec<String> = mcp_servers(wish).await?.iter().map(|name| format!("{name}={{enabled=false}}")).collect();
-    line.option("-c", &*format!("mcp_servers={{{}}}", off.join(",")));
-    line.option("-m", wish.model()).option("resume", wish.resume).words("-");
+    for (key, value) in config.as_object().into_iter().flatten() {
+        let value = toml::Value::try_from(value).map_err(|error| Failure::other(error.to_string()))?;
+        line.option("-c", &*format!("{key}={value}"));
+    }
+    line.option("-m", wish.model());
+    if !wish.is_interface() {
+        line.option("resume", wish.resume).words("-");
+    }
     Ok((line, Box::new(CodexExec { resumed: wish.resume.is_some() })))
 }
 
-/// The names, as JSON strings, of the MCP servers that codex would start here.
-async fn mcp_servers(wish: &Wish<'_>) -> Result<Vec<Value>, Failure> {
+/// The settings to put over the user's own.
+fn confinement(wish: &Wish) -> Value {
+    // These run code outside the sandbox.
+    let mut config = json!({"notify": [], "features": {"hooks": false, "plugins": false, "apps": false}});
+    if wish.read_only() {
+        // Under `sandbox: read-only`, a command that the user's rules allow runs unsandboxed and can write.
+        // Codex never leaves the sandbox of a profile that hides a path, and this one hides the others' answers.
+        let filesystem = json!({":root": "read", wish.site.scratch.join("events.jsonl").to_string_lossy(): "deny"});
+        config["permissions"] = json!({"magui": {"filesystem": filesystem}});
+        config["default_permissions"] = json!("magui");
+    } else {
+        // Otherwise codex writes the folder into the user's configuration as trusted.
+        config["projects"] = json!({wish.dir(): {"trust_level": "untrusted"}});
+        config["sandbox_mode"] = json!("workspace-write");
+    }
+    config
+}
+
+/// The names of the MCP servers that codex would start here.
+async fn mcp_servers(wish: &Wish<'_>) -> Result<Vec<String>, Failure> {
     let mut line = Line::default();
     line.words("mcp list --json -c features.plugins=false");
     let (mut process, mut stdout) = wish.site.spawn(&wish.spawn(line))?;
@@ -65,5 +74,5 @@ async fn mcp_servers(wish: &Wish<'_>) -> Result<Vec<Value>, Failure> {
     let mut listing = Vec::new();
     let _ = stdout.read_to_end(&mut listing).await;
     let servers: Vec<Value> = serde_json::from_slice(&listing).unwrap_or_default();
-    Ok(servers.iter().map(|server| server["name"].clone()).collect())
+    Ok(servers.iter().filter_map(|server| Some(server["name"].as_str()?.to_owned())).collect())
 }

@@ -3,8 +3,8 @@ use crate::agent::protocol::copilot::Copilot;
 
 pub fn launch(wish: &Wish) -> Launch {
     let mut line = Line::default();
-    line.words("--output-format json --no-ask-user --disable-builtin-mcps --disallow-temp-dir")
-        .env("COPILOT_ALLOW_ALL", "false");
+    line.option("--output-format", (!wish.is_interface()).then_some("json"));
+    line.words("--no-ask-user --disable-builtin-mcps --disallow-temp-dir").env("COPILOT_ALLOW_ALL", "false");
     // In this mode it cannot ask, so it gets no shell. It keeps its own edits inside the folder.
     line.words(if wish.read_only() {
         "--available-tools=view,grep,glob,rg"
@@ -12,10 +12,8 @@ pub fn launch(wish: &Wish) -> Launch {
         "--available-tools=view,grep,glob,rg,create,edit,apply_patch --allow-tool=write"
     });
 
-    let fresh = uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string();
-    let id = wish.resume.unwrap_or(&fresh);
-    line.option("--model", wish.model())
-        .words(&format!("{}={id}", if wish.resume.is_some() { "--resume" } else { "--session-id" }));
+    let (flag, id) = wish.session("--resume");
+    line.option("--model", wish.model()).words(&format!("{flag}={id}"));
     // Tokens are reported only there, and as the conversation's total.
     let usage_file = wish.site.scratch.join(format!("copilot-{id}.json")).to_string_lossy().into_owned();
     line.option("--usage-output-file", wish.is_here().then_some(&*usage_file));

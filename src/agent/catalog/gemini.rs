@@ -26,8 +26,12 @@ pub fn launch(wish: &Wish) -> Result<Launch, Failure> {
     line.words("--allowed-mcp-server-names magui-allows-none --extensions none");
     // An untrusted folder's settings, hooks and servers are not loaded. Not relaunching saves half a second.
     line.env("GEMINI_CLI_TRUST_WORKSPACE", "false").env("GEMINI_CLI_NO_RELAUNCH", "true");
-    if wish.mode == Mode::LongLived {
-        line.words("--acp");
+    if wish.mode != Mode::OneShot {
+        if wish.is_interface() {
+            line.pair(wish.session("--resume"))
+        } else {
+            line.words("--acp")
+        };
         return Ok((line, wish.acp(None)));
     }
     if !wish.read_only() {

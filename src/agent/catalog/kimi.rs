@@ -7,8 +7,11 @@ pub fn launch(wish: &Wish) -> Launch {
     let mut line = Line::default();
     // It edits inside its folder without asking, so read-only has to take the tools away.
     let changing = if wish.read_only() { ",Write,Edit,Bash" } else { "" };
-    line.words("acp")
-        .env("KIMI_CODE_TOOLS_DISABLED", &format!("{NEVER}{changing}"))
-        .env("KIMI_CODE_TRUST_WORKSPACE", "0");
+    if wish.is_interface() {
+        line.option("--session", wish.resume).option("-m", wish.model())
+    } else {
+        line.words("acp")
+    };
+    line.env("KIMI_CODE_TOOLS_DISABLED", &format!("{NEVER}{changing}")).env("KIMI_CODE_TRUST_WORKSPACE", "0");
     (line, wish.acp(wish.model()))
 }

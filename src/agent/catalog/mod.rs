@@ -22,12 +22,16 @@ pub enum Mode {
     /// One process for the whole conversation.
     LongLived,
     OneShot,
+    /// The CLI's own interface.
+    Interface,
 }
 
 pub struct Wish<'a> {
     pub site: &'a Site,
     pub mode: Mode,
     pub resume: Option<&'a str>,
+    /// The id to give a new conversation, where the CLI takes one.
+    pub fresh: String,
 }
 
 /// What a CLI's entry adds to the agent's own command.
@@ -53,12 +57,33 @@ pub fn has_one_shot_mode(agent: &AgentSpec) -> bool {
 /// Whether magui can keep this agent from writing.
 pub fn is_confined(agent: &AgentSpec) -> bool {
     match (agent.driver, Hop::of(agent)) {
-        (Driver::Acp | Driver::Command, _) => false,
+        (Driver::Acp | Driver::Command | Driver::Interactive, _) => false,
         // Its policy is a file on this side.
         (Driver::Cli(Cli::Gemini), Some(_)) => false,
         (Driver::Cli(Cli::Opencode | Cli::Kimi), Some(hop)) => hop.carries_variables,
         _ => true,
     }
+}
+
+/// Whether the agent has an interface of its own that can open its conversation.
+pub fn has_interface(agent: &AgentSpec) -> bool {
+    agent.driver == Driver::Interactive || agent.cli().is_some() && Hop::of(agent).is_none()
+}
+
+/// The command that starts an agent as its user would start it by hand, with any variable that it needs.
+pub fn plain_interface(agent: &AgentSpec) -> (Vec<String>, Vec<(String, String)>) {
+    let mut line = Line::default();
+    match (agent.cli(), agent.model_variable.as_deref().zip(agent.model.as_deref())) {
+        (_, Some((variable, model))) => line.env(variable, model),
+        (Some(_), None) => line.option("--model", agent.model.as_deref()),
+        (None, None) => &mut line,
+    };
+    // Its daemon would not outlive the pane, and others may be using it.
+    if agent.cli() == Some(Cli::Codex) {
+        line.words("--no-daemon");
+    }
+    let filled = agent.command.iter().map(|word| word.replace("{model}", agent.model.as_deref().unwrap_or_default()));
+    (filled.chain(line.args).collect(), line.env)
 }
 
 pub async fn launch(wish: &Wish<'_>) -> Result<(Spawn, Box<dyn Protocol>), Failure> {
@@ -76,7 +101,25 @@ pub async fn launch(wish: &Wish<'_>) -> Result<(Spawn, Box<dyn Protocol>), Failu
     Ok((wish.spawn(line), protocol))
 }
 
-impl Wish<'_> {
+impl<'a> Wish<'a> {
+    pub fn new(site: &'a Site, mode: Mode, resume: Option<&'a str>) -> Self {
+        Self {
+            site,
+            mode,
+            resume,
+            fresh: uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string(),
+        }
+    }
+
+    /// The option that opens the old conversation, or else names the new one.
+    fn session(&self, resume_flag: &'static str) -> (&'static str, &str) {
+        self.resume.map_or(("--session-id", &self.fresh), |id| (resume_flag, id))
+    }
+
+    fn is_interface(&self) -> bool {
+        self.mode == Mode::Interface
+    }
+
     fn read_only(&self) -> bool {
         self.site.access == Access::ReadOnly
     }
@@ -131,6 +174,10 @@ impl Line {
     fn option<'a>(&mut self, flag: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
         self.args.extend(value.into().into_iter().flat_map(|value| [flag.to_owned(), value.to_owned()]));
         self
+    }
+
+    fn pair(&mut self, (flag, value): (&str, &str)) -> &mut Self {
+        self.option(flag, value)
     }
 
     fn env(&mut self, name: &str, value: &str) -> &mut Self {

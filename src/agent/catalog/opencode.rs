@@ -31,7 +31,12 @@ pub fn launch(wish: &Wish) -> Result<Launch, Failure> {
     }
     // A title would be a second paid call.
     config["agent"] = json!({"magui": {"mode": "primary", "permission": permission}, "title": {"disable": true}});
-    line.words("acp").env("OPENCODE_CONFIG_CONTENT", &config.to_string()).env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+    if wish.is_interface() {
+        line.option("--session", wish.resume).option("-m", wish.model())
+    } else {
+        line.words("acp")
+    };
+    line.env("OPENCODE_CONFIG_CONTENT", &config.to_string()).env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
     Ok((line, Box::new(Acp::new(&dir, wish.resume, wish.model().map(str::to_owned)))))
 }
 

@@ -15,13 +15,18 @@ const ASK_FIRST: &str = r#"export default function (pi) {
 pub fn launch(wish: &Wish) -> Result<Launch, Failure> {
     let mut line = Line::default();
     // Without extensions there are no MCP servers either.
-    line.words("--mode rpc --no-approve --no-extensions --no-skills --no-prompt-templates");
+    if wish.is_interface() {
+        line.pair(wish.session("--session"))
+    } else {
+        line.words("--mode rpc").option("--session", wish.resume)
+    };
+    line.words("--no-approve --no-extensions --no-skills --no-prompt-templates");
     if wish.read_only() {
         line.words("--tools read,grep,find,ls");
     } else {
         line.words("--tools read,grep,find,ls,edit,write,bash")
             .option("--extension", &*wish.file("pi-ask-first.js", ASK_FIRST)?);
     }
-    line.option("--model", wish.model()).option("--session", wish.resume);
+    line.option("--model", wish.model());
     Ok((line, Box::new(Pi::default())))
 }

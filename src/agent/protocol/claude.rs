@@ -69,6 +69,7 @@ impl Protocol for Claude {
         }
         let blocks = message["message"]["content"].items().iter();
         match message["type"].text() {
+            "system" if message["subtype"] == "init" => out.conversation(&message["session_id"]),
             "control_response" => out.push(Effect::Ready),
             "control_request" if message["request"]["subtype"] == "can_use_tool" => {
                 let request = &message["request"];

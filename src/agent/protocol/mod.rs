@@ -137,7 +137,7 @@ impl Out {
 }
 
 /// Reads a field that a CLI may leave out.
-trait Lenient {
+pub trait Lenient {
     fn text(&self) -> &str;
     fn count(&self) -> u64;
     fn items(&self) -> &[Value];
@@ -163,7 +163,7 @@ fn first_number(text: &str) -> Option<u64> {
 }
 
 /// An HTTP error's body as "429: the message", where a CLI passes the JSON on as it came.
-fn readable(words: &str) -> String {
+pub fn readable(words: &str) -> String {
     let body = words.find('{').and_then(|start| {
         let body = serde_json::Deserializer::from_str(&words[start..]).into_iter::<Value>().next()?.ok()?;
         let error = body.get("error").unwrap_or(&body);

@@ -5,10 +5,12 @@ use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
 
 use super::{Words, line, width, words};
-use crate::config::{Action, Role};
+use crate::board::Doing;
+use crate::config::{Action, Keymap, Role};
 use crate::model::{Pause, Status, format, text};
 use crate::tui::dashboard::Dashboard;
 use crate::tui::markdown::{glyphs, wrap};
+use crate::tui::pages::Subject;
 
 /// The title keeps this much, before the figures beside it give way.
 const SHORTEST_TITLE: usize = 26;
@@ -17,20 +19,15 @@ impl Dashboard {
     pub fn draw_header(&mut self, area: Rect) {
         let (spec, state, room) = (&self.board.spec, self.board.state(), usize::from(area.width));
         let (status, role) = match state.status() {
+            Status::Running if state.free_panes => (format::plural(state.seats.len(), "pane"), Role::Muted),
             Status::Running if state.stop_pending => ("● stopping".to_owned(), Role::Warning),
             Status::Running => (format!("● {}", state.phases.last().map_or("running", String::as_str)), Role::Busy),
-            Status::Waiting => ("◆ your turn".to_owned(), Role::Accent),
-            Status::Interrupted => ("‖ interrupted".to_owned(), Role::Warning),
-            Status::Done => ("✓ done".to_owned(), Role::Ok),
-            Status::Stopped => ("■ stopped".to_owned(), Role::Warning),
-            Status::Failed => ("✗ failed".to_owned(), Role::Error),
+            status => super::status::of_run(status),
         };
-        let hidden = self.board.panes().len().saturating_sub(self.arrangement.panes.len());
-        let hidden = (hidden > 0).then(|| format!("{hidden} hidden"));
-        let figures = hidden
-            .into_iter()
-            .chain([format::clock(state.elapsed_seconds(Timestamp::now()))])
-            .chain(format::usage(state.usage));
+        let hidden = self.board.panes().len().saturating_sub(self.sight.arrangement.panes.len());
+        let hidden = (hidden > 0 && self.sight.page.is_none()).then(|| format!("{hidden} hidden"));
+        let clock = (!state.free_panes).then(|| format::clock(state.elapsed_seconds(Timestamp::now())));
+        let figures = hidden.into_iter().chain(clock).chain(format::usage(state.usage));
         let mut right: Words =
             [(status, role)].into_iter().chain(figures.map(|figure| (format!(" · {figure}"), Role::Muted))).collect();
 
@@ -60,7 +57,9 @@ impl Dashboard {
             (_, Some(Pause::Interrupted | Pause::Idle), _) => {
                 ("‖", format!("`magui resume {}` carries on.", spec.id), Role::Warning)
             }
-            (.., Some(path)) if !state.is_live() => ("■", format!("Transcript: {path}"), Role::Muted),
+            (.., Some(path)) if !state.is_live() && self.sight.page.is_none() => {
+                ("■", format!("Transcript: {path}"), Role::Muted)
+            }
             _ => return 0,
         };
         let question = glyphs(&text::printable(&question), role.into());
@@ -79,43 +78,96 @@ impl Dashboard {
     }
 
     pub fn draw_footer(&mut self, area: Rect) {
-        let live = self.board.state().is_live();
+        let (state, sight) = (self.board.state(), &self.sight);
         let owned = |offers: &[(Action, &str)]| {
             offers.iter().map(|&(action, label)| (action, label.to_owned())).collect::<Vec<_>>()
         };
-        let zoom = (Action::Zoom, if self.zoomed { "unzoom" } else { "zoom" });
-        let offers = match &self.overlay {
+        let (zoom, help) = ((Action::Zoom, if sight.zoomed { "unzoom" } else { "zoom" }), (Action::Help, "help"));
+        let is_taken_over =
+            self.keyboard.seat().is_some_and(|seat| state.seats.get(seat).is_some_and(|held| held.taken_over));
+        let reading = match (&sight.search, &sight.page, &sight.browsing) {
+            (Some(search), ..) if search.current.is_none() => {
+                owned(&[(Action::Cancel, &format!("clear: no \"{}\" here", search.needle))])
+            }
+            (Some(_), ..) => {
+                owned(&[(Action::NextMatch, "next"), (Action::PreviousMatch, "previous"), (Action::Cancel, "clear")])
+            }
+            (_, Some(page), _) => owned(
+                &[
+                    (Action::Cancel, "close"),
+                    (Action::PageDown, "more"),
+                    (Action::Search, "search"),
+                    (Action::Later, "next file"),
+                ][..3 + usize::from(page.subject == Subject::Diff)],
+            ),
+            (.., Some(step)) => owned(&[
+                (Action::Cancel, &format!("leave {}", step.replace('/', " "))),
+                (Action::Earlier, "earlier"),
+                (Action::Later, "later"),
+            ]),
+            _ => owned(&[(Action::Diff, "view changes")][..usize::from(state.diff.is_some())]),
+        };
+        let offers = match &sight.overlay {
             Some(overlay) => owned(&overlay.offers()),
-            None if live => [
+            None if self.pane_has_keyboard() => {
+                owned(&[(Action::HandBack, if is_taken_over { "hand it back" } else { "magui's keys" })])
+            }
+            None if state.is_live() => [
+                reading,
                 self.offers(),
                 owned(&[
                     (Action::Detach, "detach"),
                     (Action::Focus, "focus"),
                     zoom,
+                    (Action::Search, "search"),
                     (Action::Leave, "leave"),
-                    (Action::Help, "help"),
+                    help,
                 ]),
             ]
             .concat(),
-            None => owned(&[
-                (Action::Leave, "leave"),
-                (Action::Focus, "focus"),
-                zoom,
-                (Action::ScrollDown, "scroll"),
-                (Action::Help, "help"),
-            ]),
+            None => [
+                reading,
+                owned(&[
+                    (Action::Leave, "leave"),
+                    (Action::Focus, "focus"),
+                    zoom,
+                    (Action::Earlier, "earlier"),
+                    (Action::Search, "search"),
+                    (Action::Copy, "copy"),
+                    help,
+                ]),
+            ]
+            .concat(),
         };
-        let keymap = &self.settings.keymap;
-        let mut items: Vec<Words> = offers
-            .into_iter()
-            .filter_map(|(action, label)| {
-                Some(vec![(format!(" {}", keymap.label(action)?), Role::Key), (format!(" {label} "), Role::Text)])
-            })
-            .collect();
-        // The last one stays, since help leads to the rest.
-        while items.len() > 2 && items.iter().map(width).sum::<usize>() > area.width.into() {
-            items.remove(items.len() - 2);
-        }
-        line(&items.concat(), area.width.into(), &self.settings.theme).render(area, &mut self.buffer);
+        let mut words = keys(&offers, &self.settings.keymap, area.width.into());
+        let need = self.board.panes().iter().find_map(|(seat, pane)| match pane.doing {
+            Doing::NeedsUser(need) if state.is_running(seat) && sight.overlay.is_none() => {
+                Some(format!(" {} needs you to {need}:", state.seats[seat].seat.name))
+            }
+            _ => None,
+        });
+        words.splice(0..0, need.map(|need| (need, Role::Accent)));
+        line(&words, area.width.into(), &self.settings.theme).render(area, &mut self.buffer);
     }
+
+    /// A notice stands in place of the footer until the next key.
+    pub fn draw_notice(&mut self, area: Rect) {
+        if let Some(notice) = &self.sight.notice {
+            super::clear(&mut self.buffer, area, &self.settings.theme);
+            line(&words(format!(" {notice}"), Role::Accent), area.width.into(), &self.settings.theme)
+                .render(area, &mut self.buffer);
+        }
+    }
+}
+
+/// As many keys with their words as fit. The last one stays, since help leads to the rest.
+pub fn keys(offers: &[(Action, String)], keymap: &Keymap, room: usize) -> Words {
+    let item = |(action, label): &(Action, String)| {
+        Some(vec![(format!(" {}", keymap.label(*action)?), Role::Key), (format!(" {label} "), Role::Text)])
+    };
+    let mut items: Vec<Words> = offers.iter().filter(|(_, label)| !label.is_empty()).filter_map(item).collect();
+    while items.len() > 2 && items.iter().map(width).sum::<usize>() > room {
+        items.remove(items.len() - 2);
+    }
+    items.concat()
 }

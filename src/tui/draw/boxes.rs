@@ -3,28 +3,28 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::widgets::Widget;
-use strum::IntoEnumIterator;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Frame, Words, clear, line, width, words};
-use crate::config::{Action, Keymap, Role, Theme};
+use crate::config::{Action, Role, Theme};
 use crate::tui::dashboard::Dashboard;
+use crate::tui::editor::Purpose;
 use crate::tui::overlay::Overlay;
 
 impl Dashboard {
     pub fn draw_overlay(&mut self, body: Rect) {
         let (theme, keymap, buffer) = (&self.settings.theme, &self.settings.keymap, &mut self.buffer);
-        match &self.overlay {
+        match &self.sight.overlay {
             None => {}
-            Some(Overlay::Help) => {
-                list("Keys", &help(keymap, body.height.saturating_sub(2).max(1).into()), 0, body, theme, buffer)
-            }
             Some(Overlay::Leave) => {
                 let choice = |action, text: &str| {
                     vec![(keymap.label(action).unwrap_or_default(), Role::Key), (format!("  {text}"), Role::Text)]
                 };
                 let choices = [
-                    choice(Action::Stop, "Stop it, with a summary"),
+                    choice(
+                        Action::Stop,
+                        if self.board.state().upcoming.is_empty() { "Stop it" } else { "Stop it, with a summary" },
+                    ),
                     choice(Action::Detach, "Detach; `magui attach` comes back to it"),
                 ];
                 list("The run is live", &choices, 0, body, theme, buffer);
@@ -45,6 +45,16 @@ impl Dashboard {
                     theme,
                     buffer,
                 );
+            }
+            Some(Overlay::Editor(editor)) if editor.purpose == Purpose::Search => {
+                let bar = Rect { y: body.bottom() - 1, height: 1, ..body };
+                clear(buffer, bar, theme);
+                let has_none = self.sight.search.as_ref().is_some_and(|search| search.current.is_none());
+                line(&words(" /", Role::Key), 2, theme).render(bar, buffer);
+                editor.area.render(Rect { x: bar.x + 2, width: bar.width - 2, ..bar }, buffer);
+                line(&words(if has_none { "no match " } else { "" }, Role::Warning), bar.width.into(), theme)
+                    .right_aligned()
+                    .render(bar, buffer);
             }
             Some(Overlay::Editor(editor)) => {
                 let room = usize::from(body.width.saturating_sub(8)).max(1);
@@ -80,20 +90,4 @@ fn list(title: &str, rows: &[Words], in_sight: usize, body: Rect, theme: &Theme,
     for (row, area) in rows.iter().skip((in_sight + 1).saturating_sub(inside.height.into())).zip(inside.rows()) {
         line(row, area.width.into(), theme).render(area, buffer);
     }
-}
-
-/// Every action and its keys, in as many columns as the height calls for.
-fn help(keymap: &Keymap, height: usize) -> Vec<Words> {
-    let entries: Vec<(String, &str)> =
-        Action::iter().filter_map(|action| Some((keymap.label(action)?, action.description()))).collect();
-    let rows = entries.len().div_ceil(entries.len().div_ceil(height).max(1)).max(1);
-    let mut lines = vec![Words::new(); rows];
-    for (number, column) in entries.chunks(rows).enumerate() {
-        let keys = column.iter().map(|(key, _)| key.width()).max().unwrap_or(0) + if number == 0 { 0 } else { 2 };
-        let texts = column.iter().map(|(_, text)| text.width()).max().unwrap_or(0);
-        for (line, (key, text)) in lines.iter_mut().zip(column) {
-            line.extend([(format!("{key:>keys$} "), Role::Key), (format!("{text:texts$}"), Role::Text)]);
-        }
-    }
-    lines
 }

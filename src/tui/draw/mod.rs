@@ -2,6 +2,8 @@
 
 mod bars;
 mod boxes;
+mod cells;
+mod home;
 mod pane;
 mod positions;
 mod status;
@@ -14,6 +16,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Widget};
 use unicode_width::UnicodeWidthStr;
 
+pub use self::home::draw_home;
 use super::blocks::FeedLines;
 use super::dashboard::Dashboard;
 use super::layout::{self, Needs};
@@ -27,6 +30,8 @@ type Words = Vec<(String, Role)>;
 impl Dashboard {
     pub fn draw_everything(&mut self) {
         let area = self.buffer.area;
+        self.cursor = None;
+        self.refresh_page();
         clear(&mut self.buffer, area, &self.settings.theme);
         if area.height < 3 || area.width < 4 {
             return;
@@ -37,27 +42,34 @@ impl Dashboard {
 
         let seats = self.seats();
         let needs = self.needs(&seats, body);
-        self.arrangement = layout::arrange(body, &needs);
-        for (index, rect) in self.arrangement.panes.clone() {
+        self.sight.arrangement = layout::arrange(body, &needs);
+        for (index, rect) in self.sight.arrangement.panes.clone() {
             if let Some(seat) = seats.get(index) {
                 self.draw_pane(seat, index, rect);
             }
         }
-        if let Some(rect) = self.arrangement.positions {
+        if let Some(rect) = self.sight.arrangement.positions {
             positions::draw(&self.board.state(), rect, &self.settings.theme, &mut self.buffer);
         }
         self.draw_header(Rect { height: 1, ..area });
         self.draw_footer(footer);
         self.draw_overlay(Rect { height: area.height - 2, ..body });
+        self.draw_notice(footer);
     }
 
     /// Returns the areas that it drew.
     pub fn draw_changed_panes(&mut self) -> Vec<Rect> {
         let (seats, board) = (self.seats(), Rc::clone(&self.board));
         let mut drawn = vec![];
-        for (index, rect) in self.arrangement.panes.clone() {
+        for (index, rect) in self.sight.arrangement.panes.clone() {
             let Some(seat) = seats.get(index) else { continue };
-            if self.views.get(seat).is_none_or(|view| view.drawn != board.panes()[seat].feed.revision()) {
+            if self
+                .sight
+                .views
+                .get(seat)
+                .zip(board.panes().get(seat))
+                .is_some_and(|(view, pane)| view.drawn != pane.revision())
+            {
                 clear(&mut self.buffer, rect, &self.settings.theme);
                 self.draw_pane(seat, index, rect);
                 drawn.push(rect);
@@ -70,16 +82,21 @@ impl Dashboard {
         let (state, panes, focus) = (self.board.state(), self.board.panes(), self.focus());
         let positions = state.positions.iter().any(|positions| !positions.held.is_empty());
         // While the panel works it has most of the room. When the run waits, what the moderator said comes first.
-        let moderator = panes.get(Seat::MODERATOR).map(|pane| {
+        let moderator = panes.get(Seat::MODERATOR).filter(|_| self.sight.page.is_none()).map(|pane| {
             let usual = (body.height * 3 / 10).max(6);
             let panel_has_spoken = state.panelists().any(|panelist| panelist.step.is_some());
+            // A terminal that is resized draws itself again, so beside one the sizes stay as they are.
+            let has_terminals = self.board.spec.native || panes.values().any(|pane| pane.mount.terminal().is_some());
             let most = match state.status() {
+                _ if has_terminals => {
+                    return if pane.mount.terminal().is_some() { (body.height * 2 / 5).max(usual) } else { usual };
+                }
                 _ if !panel_has_spoken => return usual.max(body.height.saturating_sub(5).min(body.height / 2 + 5)),
                 Status::Running => return usual,
                 Status::Waiting => body.height / 2,
                 _ => body.height * 4 / 5,
             };
-            let cache = &mut self.views.entry(Seat::MODERATOR.to_owned()).or_default().cache;
+            let cache = &mut self.sight.views.entry(Seat::MODERATOR.to_owned()).or_default().cache;
             cache.set_width(
                 pane::text_area(Rect { width: layout::moderator_width(body.width, positions), ..body }).width,
             );
@@ -96,7 +113,8 @@ impl Dashboard {
             moderator,
             positions,
             focus: seats.iter().position(|seat| *seat == focus).unwrap_or(0),
-            zoomed: self.zoomed,
+            layout: self.settings.layout,
+            zoomed: self.sight.zoomed,
         }
     }
 }

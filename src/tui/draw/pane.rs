@@ -1,17 +1,19 @@
+use std::ops::Range;
 use std::rc::Rc;
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
-use ratatui::style::{Modifier, Style};
+use ratatui::style::{Color, Modifier, Style};
 
-use super::{Frame, Words, status, width, words};
-use crate::board::{Doing, Kind};
-use crate::config::{Role, Theme};
+use super::{Frame, Words, cells, status, width, words};
+use crate::board::{Doing, Kind, Pane};
+use crate::config::Role;
 use crate::model::{RunState, SeatState, format};
-use crate::term::Size;
-use crate::tui::blocks::FeedLines;
-use crate::tui::dashboard::Dashboard;
+use crate::term::{Rgb, Size, Terminal};
+use crate::tui::dashboard::{Dashboard, PAGE};
+use crate::tui::input::matches;
 use crate::tui::markdown::{glyphs, styled, wrap};
+use crate::tui::painter::Cursor;
+use crate::tui::view::Shown;
 
 /// Lines of prose longer than this are hard to read.
 const LONGEST_LINE: u16 = 140;
@@ -24,53 +26,162 @@ pub fn text_area(pane: Rect) -> Rect {
 
 impl Dashboard {
     pub fn draw_pane(&mut self, id: &str, index: usize, rect: Rect) {
-        let (board, focused) = (Rc::clone(&self.board), self.focus() == id);
-        let (state, panes, theme) = (board.state(), board.panes(), &self.settings.theme);
-        let (seat, pane, area) = (&state.seats[id], &panes[id], text_area(rect));
-        let view = self.views.entry(id.to_owned()).or_default();
-        view.drawn = pane.feed.revision();
-
-        let running = state.latest_call(id).is_some_and(|call| call.running_since.is_some());
-        let placeholder = match pane.feed.blocks().last() {
-            None => Some(status::awaited(&state)),
-            Some(last) if last.kind == Kind::Heading && running && pane.doing == Doing::Starting => {
-                Some(format!("Starting {}…", seat.seat.name))
-            }
-            Some(last) if last.kind == Kind::Heading && running => Some("Waiting for its first words…".to_owned()),
-            Some(_) => None,
-        };
-        let placeholder = placeholder.map(|text| glyphs(&text, Role::Muted.into()));
-        let extra: Vec<String> =
-            placeholder.iter().flat_map(|text| wrap(text, area.width.max(2).into())).map(styled).collect();
-        view.cache.set_width(area.width);
-        view.window.height = usize::from(area.height).saturating_sub(extra.len());
-        let mut shown = view.window.show(&mut FeedLines::new(pane, &mut view.cache));
-        if !shown.more_below {
-            shown.rows.extend(extra);
-        }
-        if area.width >= 2 && area.height >= 1 {
-            shown.rows.truncate(area.height.into());
-            copy_cells(
-                view.screen_of(&shown.rows, Size { rows: area.height, cols: area.width }),
-                area,
-                theme,
+        if let Some(title) = self.sight.page.as_ref().map(|page| words(page.title.clone(), Role::Accent)) {
+            let more_below = self.draw_text(PAGE, rect.inner(Margin::new(2, 1)), None);
+            return Frame { border: Role::Focus, top: (title, vec![]), bottom: (vec![], more(more_below)) }.draw(
+                rect,
+                &self.settings.theme,
                 &mut self.buffer,
             );
         }
+        let (board, focused, inside) = (Rc::clone(&self.board), self.focus() == id, rect.inner(Margin::new(1, 1)));
+        let (state, panes) = (board.state(), board.panes());
+        let (seat, pane, size) =
+            (&state.seats[id], &panes[id], Size { rows: inside.height.max(1), cols: inside.width.max(2) });
+        if self.sight.views.entry(id.to_owned()).or_default().size.replace(size) != Some(size) {
+            pane.mount.fit(size, self.own_colors());
+        }
+        let more_below = match self.terminal_of(id) {
+            Some(terminal) => self.draw_terminal(id, &terminal, inside),
+            None => self.draw_text(id, text_area(rect), placeholder(seat, pane, &state)),
+        };
+        self.sight.views.entry(id.to_owned()).or_default().drawn = pane.revision();
 
-        let mut status = vec![status::of_seat(seat, pane, &state)];
+        let is_typing = self.keyboard.seat() == Some(id) && self.typing_into().is_some();
+        let mut status = vec![status::of_seat(seat, pane, &state, is_typing)];
+        let mut title = title(seat, index, focused, &state, rect.width);
         if seat.seat.unconfined {
-            status.extend([(" · ".to_owned(), Role::Muted), ("unconfined".to_owned(), Role::Warning)]);
+            // Where the whole word does not fit beside the state, it goes beside the name.
+            let (label, room) = ((" unconfined".to_owned(), Role::Warning), usize::from(rect.width).saturating_sub(4));
+            if width(&status) + label.0.len() <= room {
+                status.push(label)
+            } else {
+                title = vec![title[0].clone(), label]
+            }
         }
         let room = usize::from(rect.width).saturating_sub(width(&status) + 6);
-        let top = (title(seat, index, focused, &state, rect.width), vec![]);
-        let figures = if shown.more_below { words("↓ more", Role::Key) } else { figures(seat, room) };
-        Frame { border: if focused { Role::Focus } else { Role::Border }, top, bottom: (status, figures) }.draw(
+        let figures = if more_below { more(true) } else { figures(seat, room) };
+        let border = if focused { Role::Focus } else { Role::Border };
+        Frame { border, top: (title, vec![]), bottom: (status, figures) }.draw(
             rect,
-            theme,
+            &self.settings.theme,
             &mut self.buffer,
         );
     }
+
+    /// The colours that a program is told its terminal has.
+    fn own_colors(&self) -> Option<(Rgb, Rgb)> {
+        match self.settings.theme[Role::Text] {
+            Style { fg: Some(Color::Rgb(r, g, b)), bg: Some(Color::Rgb(x, y, z)), .. } => Some(((r, g, b), (x, y, z))),
+            _ => self.settings.light.then_some(((0, 0, 0), (255, 255, 255))),
+        }
+    }
+
+    /// Returns whether there is more below.
+    fn draw_terminal(&mut self, id: &str, terminal: &Terminal, area: Rect) -> bool {
+        let is_marked = [
+            self.sight.search.as_ref().map(|search| &search.seat),
+            self.sight.selection.as_ref().map(|selection| &selection.seat),
+        ]
+        .contains(&Some(&id.to_owned()));
+        let view = self.sight.views.entry(id.to_owned()).or_default();
+        view.follow_kind(true);
+        (view.area, view.window.height) = (area, area.height.into());
+        let is_typing = self.keyboard.seat() == Some(id);
+        if view.window.is_held() || is_marked {
+            self.cursor.take_if(|_| is_typing);
+            return self.draw_text(id, area, None);
+        }
+        let screen = terminal.screen();
+        cells::copy(screen.cells(), area, None, &mut self.buffer);
+        if is_typing {
+            let (row, column) = screen.cells().cursor_position();
+            let is_shown =
+                !screen.cells().hide_cursor() && self.typing_into().is_some() && row < area.height && area.width > 0;
+            self.cursor = is_shown.then(|| Cursor {
+                x: area.x + column.min(area.width - 1),
+                y: area.y + row,
+                style: screen.cells().cursor_style() as u8,
+            });
+        }
+        false
+    }
+
+    /// Returns whether there is more below.
+    fn draw_text(&mut self, id: &str, area: Rect, placeholder: Option<String>) -> bool {
+        let placeholder = placeholder.map(|text| glyphs(&text, Role::Muted.into()));
+        let extra: Vec<String> =
+            placeholder.iter().flat_map(|text| wrap(text, area.width.max(2).into())).map(styled).collect();
+        let view = self.sight.views.entry(id.to_owned()).or_default();
+        view.cache.set_width(area.width);
+        (view.area, view.window.height) = (area, usize::from(area.height).saturating_sub(extra.len()));
+        let mut shown = self.with_lines(id, |window, lines| window.show(lines)).unwrap_or_default();
+        if area.width < 2 || area.height < 1 {
+            return false;
+        }
+        shown.rows.extend(extra.into_iter().filter(|_| !shown.more_below));
+        shown.rows.truncate(area.height.into());
+        let roles = self.terminal_of(id).is_none().then_some(&self.settings.theme);
+        let screen = self
+            .sight
+            .views
+            .entry(id.to_owned())
+            .or_default()
+            .screen_of(&shown.rows, Size { rows: area.height, cols: area.width });
+        cells::copy(screen, area, roles, &mut self.buffer);
+        self.highlight(id, area, &shown);
+        shown.more_below
+    }
+
+    fn highlight(&mut self, id: &str, area: Rect, shown: &Shown) {
+        let theme = &self.settings.theme;
+        let mut mark = |row: usize, columns: Range<u16>, style: Style| {
+            let span = Rect {
+                x: area.x + columns.start.min(area.width),
+                y: area.y + row as u16,
+                width: columns.end.saturating_sub(columns.start).min(area.width),
+                height: 1,
+            };
+            self.buffer.set_style(span.intersection(area), style);
+        };
+        if let Some(search) = self.sight.search.as_ref().filter(|search| search.seat == id) {
+            for found in matches(&shown.rows, &search.needle) {
+                let is_current = shown
+                    .places
+                    .get(found[0].0)
+                    .is_some_and(|&place| search.current == Some((place, found[0].1.start)));
+                // Underlined too, so that it shows without colour.
+                let style = theme[Role::Found].add_modifier(if is_current {
+                    Modifier::UNDERLINED | Modifier::BOLD | Modifier::REVERSED
+                } else {
+                    Modifier::UNDERLINED
+                });
+                found.into_iter().for_each(|(row, columns)| mark(row, columns, style));
+            }
+        }
+        if let Some(selection) = self.sight.selection.as_ref().filter(|selection| selection.seat == id) {
+            shown
+                .places
+                .iter()
+                .enumerate()
+                .for_each(|(row, &place)| mark(row, selection.columns(place), theme[Role::Selection]));
+        }
+    }
+}
+
+fn placeholder(seat: &SeatState, pane: &Pane, state: &RunState) -> Option<String> {
+    let is_new =
+        state.is_running(&seat.seat.id) && pane.feed.blocks().last().is_some_and(|last| last.kind == Kind::Heading);
+    match pane.doing {
+        _ if seat.taken_over => Some(format!("Opening {}…", seat.seat.name)),
+        _ if pane.feed.blocks().is_empty() => Some(status::awaited(state)),
+        Doing::Starting if is_new => Some(format!("Starting {}…", seat.seat.name)),
+        _ => is_new.then(|| "Waiting for its first words…".to_owned()),
+    }
+}
+
+fn more(below: bool) -> Words {
+    words(if below { "↓ more" } else { "" }, Role::Key)
 }
 
 fn title(seat: &SeatState, index: usize, focused: bool, state: &RunState, pane_width: u16) -> Words {
@@ -114,19 +225,4 @@ fn figures(seat: &SeatState, room: usize) -> Words {
         figures.pop();
     }
     words(figures.join(" · "), Role::Muted)
-}
-
-/// Copies a screen whose colour numbers are roles.
-fn copy_cells(screen: &vt100::Screen, area: Rect, theme: &Theme, buffer: &mut Buffer) {
-    for position in area.positions() {
-        let Some(cell) = screen.cell(position.y - area.y, position.x - area.x).filter(|cell| cell.has_contents())
-        else {
-            continue;
-        };
-        let role = if let vt100::Color::Idx(index) = cell.fgcolor() { Role::from_repr(index) } else { None };
-        let mut style = role.map_or(Style::new(), |role| theme[role]);
-        style.add_modifier |= if cell.bold() { Modifier::BOLD } else { Modifier::empty() };
-        style.add_modifier |= if cell.italic() { Modifier::ITALIC } else { Modifier::empty() };
-        buffer[position].set_symbol(cell.contents()).set_style(style);
-    }
 }

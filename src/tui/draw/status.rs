@@ -4,10 +4,21 @@ use jiff::Timestamp;
 
 use crate::board::{Doing, Pane};
 use crate::config::Role;
-use crate::model::{RunState, SeatState, TurnStatus, format};
+use crate::model::{RunState, SeatState, Status, TurnStatus, format};
 
-pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState) -> (String, Role) {
+pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool) -> (String, Role) {
     let call = state.latest_call(&seat.seat.id);
+    match pane.mount.terminal().map(|terminal| terminal.exit.status()) {
+        _ if is_typing => return ("▸ typing".to_owned(), Role::Focus),
+        _ if seat.taken_over => return ("◆ taken over".to_owned(), Role::Accent),
+        _ if !state.free_panes => {}
+        Some(None) => return ("● running".to_owned(), Role::Busy),
+        Some(Some(status)) if status.success() => return ("✓ exited".to_owned(), Role::Ok),
+        Some(Some(status)) => {
+            return (status.code().map_or("✗ killed".to_owned(), |code| format!("✗ exited {code}")), Role::Error);
+        }
+        None => return ("○ not running".to_owned(), Role::Muted),
+    }
     if seat.parked.is_some() {
         return ("‖ parked".to_owned(), Role::Warning);
     }
@@ -15,6 +26,7 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState) -> (String, Role
         let time = format::duration(Timestamp::now().duration_since(since).as_secs_f64());
         let doing = match pane.doing {
             Doing::Retrying(attempt) => return (format!("↻ retry {attempt} · {time}"), Role::Warning),
+            Doing::NeedsUser(_) => return ("◆ needs you".to_owned(), Role::Accent),
             Doing::Starting => "starting",
             Doing::Asked => "asked",
             Doing::Thinking => "thinking",
@@ -24,8 +36,7 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState) -> (String, Role
         return (format!("● {doing} {time}"), Role::Busy);
     }
     let copies = state.seats.values().filter(|copy| copy.seat.helps.as_ref() == Some(&seat.seat.id));
-    let drafting =
-        copies.filter(|copy| state.latest_call(&copy.seat.id).is_some_and(|call| call.running_since.is_some())).count();
+    let drafting = copies.filter(|copy| state.is_running(&copy.seat.id)).count();
     if drafting > 0 {
         return (format!("● {drafting} drafting"), Role::Busy);
     }
@@ -48,9 +59,24 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState) -> (String, Role
     (text.to_owned(), role)
 }
 
+pub fn of_run(status: Status) -> (String, Role) {
+    let (glyph, role) = match status {
+        Status::Running => ('●', Role::Busy),
+        Status::Waiting => return ("◆ your turn".to_owned(), Role::Accent),
+        Status::Interrupted => ('‖', Role::Warning),
+        Status::Done => ('✓', Role::Ok),
+        Status::Stopped => ('■', Role::Warning),
+        Status::Failed => ('✗', Role::Error),
+    };
+    (format!("{glyph} {status}"), role)
+}
+
 /// What an empty pane is waiting for.
 pub fn awaited(state: &RunState) -> String {
     match state.open_steps().next() {
+        _ if state.free_panes => {
+            if state.is_live() { "Starting…" } else { "A terminal's contents are not kept." }.to_owned()
+        }
         _ if !state.is_live() => "The run ended before this seat was asked.".to_owned(),
         _ if !state.gates.is_empty() => "Waiting for your go-ahead.".to_owned(),
         Some(step) => format!("Waiting for this step: {}.", step.step.title.to_lowercase()),

@@ -1,10 +1,12 @@
 //! Markdown as styled rows of a given width. Nothing that an agent wrote is hidden, HTML included.
 
+mod code;
 mod table;
 mod text;
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
+pub use code::highlight;
 pub use text::{Glyphs, Ink, glyphs, styled, width_of, wrap};
 
 use crate::config::Role;
@@ -36,6 +38,8 @@ struct Page {
     links: Vec<(usize, String)>,
     table: Vec<Vec<Glyphs>>,
     gap_due: bool,
+    /// The language of the code block that is open.
+    language: Option<String>,
 }
 
 impl Page {
@@ -43,6 +47,9 @@ impl Page {
         match event {
             Event::Start(tag) => self.start(tag),
             Event::End(tag) => self.end(tag),
+            Event::Text(text) if let Some(language) = &self.language => {
+                self.line.extend(text.split_inclusive('\n').flat_map(|line| highlight(language, line)))
+            }
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.write(&text),
             Event::Code(code) => self.line.extend(glyphs(&code, Ink { role: Role::Code, ..self.ink() })),
             Event::SoftBreak | Event::HardBreak => self.write("\n"),
@@ -63,13 +70,16 @@ impl Page {
             Tag::Strong | Tag::TableHead => Ink { bold: true, ..ink },
             Tag::Heading { .. } => Role::Heading.into(),
             Tag::BlockQuote(_) => Role::Quote.into(),
-            Tag::CodeBlock(_) => Role::Code.into(),
             Tag::Link { .. } | Tag::Image { .. } => Ink { role: Role::Link, ..ink },
             _ => ink,
         });
         match tag {
             Tag::BlockQuote(_) => self.indent("│ ", "│ ", Role::Border),
-            Tag::CodeBlock(_) => self.indent("▏", "▏", Role::Border),
+            Tag::CodeBlock(kind) => {
+                let info = if let CodeBlockKind::Fenced(info) = &kind { info } else { "" };
+                self.language = info.split([' ', ',']).next().map(str::to_owned);
+                self.indent("▏", "▏", Role::Border);
+            }
             Tag::List(first) => self.lists.push(first),
             Tag::Item => {
                 let number =
@@ -97,6 +107,7 @@ impl Page {
                     self.put(&[]);
                 }
                 self.margins.pop();
+                self.language = None;
                 self.gap_due |= tag != TagEnd::Item;
             }
             TagEnd::List(_) => {

@@ -1,11 +1,14 @@
 //! A moderator casts roles; the panel answers one question a round; the moderator sums up.
 
 mod cast;
+mod fork;
 mod minutes;
 mod round;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+pub use self::fork::Fork;
 
 use self::cast::Cast;
 use self::round::{Round, Synthesis};

@@ -1,0 +1,162 @@
+//! Takes a turn with any program that shows a prompt. Here the screen is all that there is.
+
+use std::time::Duration;
+
+use regex_lite::Regex;
+use tokio::time::{Instant, sleep};
+
+use super::Interface;
+use crate::agent::{Listener, Site};
+use crate::model::{Activity, Failure, text};
+use crate::term::{Screen, input, plain};
+
+const READY: &str = r"[❯>$#%]\s*$";
+const READY_LIMIT: Duration = Duration::from_secs(60);
+const SLOW_START: Duration = Duration::from_secs(3);
+/// How long a line must stand still to be the prompt: briefly if it is the one seen before, and longer if it
+/// might be an answer that has paused at "50%".
+const KNOWN_PROMPT: Duration = Duration::from_millis(150);
+const NEW_PROMPT: Duration = Duration::from_secs(1);
+const CHANGED_PROMPT: Duration = Duration::from_secs(5);
+/// Some programs take an Enter that comes sooner as part of the paste.
+const AFTER_PASTE: Duration = Duration::from_millis(500);
+const AFTER_ENTER: Duration = Duration::from_secs(5);
+/// The terminal driver cuts a longer line short, unless Ctrl-D hands it over in pieces.
+const LINE_BYTES: usize = 1000;
+
+/// The line that the cursor is on, by its number.
+type Spot = (usize, String);
+
+impl Interface {
+    pub(super) async fn interactive_turn(
+        &mut self,
+        site: &Site,
+        prompt: &str,
+        listener: &dyn Listener,
+    ) -> Result<String, Failure> {
+        let pattern = site.agent.ready.as_deref().unwrap_or(READY);
+        let ready = Regex::new(pattern).map_err(|error| Failure::other(error.to_string()))?;
+        if let Some(instructions) = site.agent.instructions.as_ref().filter(|_| !self.remembers) {
+            self.exchange(site, &ready, instructions, listener).await?;
+        }
+        self.exchange(site, &ready, prompt, listener).await
+    }
+
+    async fn exchange(
+        &mut self,
+        site: &Site,
+        ready: &Regex,
+        message: &str,
+        listener: &dyn Listener,
+    ) -> Result<String, Failure> {
+        let terminal = std::rc::Rc::clone(&self.pane.process.terminal);
+        let nudge = async {
+            sleep(SLOW_START).await;
+            listener.show(&Activity::NeedsUser("bring it to its prompt"));
+            sleep(READY_LIMIT - SLOW_START).await;
+        };
+        let remedy = Some("set `ready` to the pattern of its prompt".to_owned());
+        let (_, prompt) = tokio::select! {
+            spot = self.await_prompt(ready, |_, _| !site.mount.has_typist()) => spot?,
+            () = nudge => return Err(Failure { remedy, ..Failure::other(format!("it showed no prompt within {} s", READY_LIMIT.as_secs())) }),
+        };
+        self.known_prompt = Some(without_digits(&prompt));
+        listener.show(&Activity::Asked);
+
+        let typed = as_typed(message, &terminal.screen(), terminal.reads_lines());
+        terminal.send(typed);
+        self.settled(AFTER_PASTE, |_, _| !terminal.is_sending()).await?;
+        let (asked_at, before) = (spot(&terminal.screen()), terminal.screen().cells().contents());
+        let has_moved = |_: &Screen, now: &Spot| *now != asked_at;
+        terminal.send("\r");
+        // A program that reads whole lines cannot miss an Enter. Another may, and gets one more, but never the text again.
+        for last_chance in [false, true].into_iter().filter(|_| !terminal.reads_lines()) {
+            match self.within(AFTER_ENTER, |screen| has_moved(screen, &spot(screen)).then_some(())).await? {
+                Some(()) => break,
+                None if last_chance => return Err(Failure::other("it did not take the prompt")),
+                None => terminal.send("\r"),
+            }
+        }
+
+        let is_new = |screen: &Screen, now: &Spot| {
+            if screen.cells().alternate_screen() { has_moved(screen, now) } else { now.0 > asked_at.0 }
+        };
+        let (prompt_line, _) = self.await_prompt(ready, is_new).await?;
+        answer(&terminal.screen(), &asked_at, prompt_line, &before)
+    }
+
+    async fn await_prompt(&self, ready: &Regex, also: impl Fn(&Screen, &Spot) -> bool) -> Result<Spot, Failure> {
+        self.settled_for(|screen, spot| {
+            let wait = match &self.known_prompt {
+                Some(known) if *known == without_digits(&spot.1) => KNOWN_PROMPT,
+                Some(_) => CHANGED_PROMPT,
+                None => NEW_PROMPT,
+            };
+            (ready.is_match(&spot.1) && also(screen, spot)).then_some(wait)
+        })
+        .await
+    }
+
+    async fn settled(&self, wait: Duration, holds: impl Fn(&Screen, &Spot) -> bool) -> Result<Spot, Failure> {
+        self.settled_for(|screen, spot| holds(screen, spot).then_some(wait)).await
+    }
+
+    /// Waits until the cursor's line has stood still for as long as `needed` says. The rest of the screen may move.
+    async fn settled_for(&self, needed: impl Fn(&Screen, &Spot) -> Option<Duration>) -> Result<Spot, Failure> {
+        let (mut last, mut since) = (None, Instant::now());
+        self.until(|screen| {
+            let now = spot(screen);
+            let Some(wait) = needed(screen, &now).filter(|_| last.as_ref() == Some(&now)) else {
+                (last, since) = (Some(now), Instant::now());
+                return None;
+            };
+            (since.elapsed() >= wait).then_some(now)
+        })
+        .await
+    }
+}
+
+fn spot(screen: &Screen) -> Spot {
+    let (index, _) = screen.cursor_in_lines();
+    (screen.history().end + index, plain(&screen.lines()[index]))
+}
+
+fn without_digits(prompt: &str) -> String {
+    prompt.trim().replace(char::is_numeric, "")
+}
+
+/// Without bracketed paste each line would be a message, so the lines are joined.
+fn as_typed(message: &str, screen: &Screen, reads_lines: bool) -> String {
+    if screen.cells().bracketed_paste() && !reads_lines {
+        return input::paste(message, screen);
+    }
+    let line = text::printable(message.trim()).replace(['\n', '\t'], " ");
+    let (mut rest, mut pieces) = (line.as_str(), vec![]);
+    while !rest.is_empty() {
+        let (piece, after) = rest.split_at(rest.floor_char_boundary(LINE_BYTES));
+        pieces.push(piece);
+        rest = after;
+    }
+    pieces.join(if reads_lines { "\x04" } else { "" })
+}
+
+/// What the program wrote between the message and its next prompt.
+fn answer(
+    screen: &Screen,
+    (asked_line, asked_text): &Spot,
+    prompt_line: usize,
+    before: &str,
+) -> Result<String, Failure> {
+    if screen.cells().alternate_screen() {
+        let rows = screen.cells().contents();
+        let is_new = |row: &&str| !before.lines().any(|old| old == *row) && row.trim_end() != spot(screen).1.trim_end();
+        return Ok(rows.lines().filter(is_new).collect::<Vec<_>>().join("\n").trim().to_owned());
+    }
+    if *asked_line < screen.history().start {
+        return Err(Failure::other("the start of its answer has left the scrollback"));
+    }
+    let text = screen.text_from(*asked_line);
+    let lines = text.split('\n').take(prompt_line - asked_line).collect::<Vec<_>>().join("\n");
+    let after_message = lines.strip_prefix(asked_text.as_str()).or_else(|| Some(lines.split_once('\n')?.1));
+    Ok(after_message.unwrap_or_default().trim_start_matches('\n').trim_end().to_owned())
+}

@@ -1,0 +1,33 @@
+//! What the dashboard asks of the process that has the user's terminal and environment.
+
+use std::process::Command;
+
+use crate::config::{Config, Surroundings};
+use crate::host::Favor;
+
+/// The edited text or a word for the user; or why it could not be done.
+pub fn oblige(favor: Favor, around: &Surroundings) -> Result<String, String> {
+    match favor {
+        Favor::Edit(text) => edit(&text, around),
+        Favor::SaveTheme(name) => {
+            match Config::change(around, &around.user_file(), "theme", Some(&format!("{name:?}"))) {
+                Ok(()) => Ok(format!("The theme {name} is saved in {}.", around.user_file().display())),
+                Err(error) => Err(format!("The theme is not saved: {error}")),
+            }
+        }
+    }
+}
+
+fn edit(text: &str, around: &Surroundings) -> Result<String, String> {
+    let editor = around.var("VISUAL").or(around.var("EDITOR")).unwrap_or("vi");
+    let edited = tempfile::Builder::new().prefix("magui-").suffix(".md").tempfile().and_then(|file| {
+        std::fs::write(&file, format!("{text}\n"))?;
+        // As git does it, so that the variable may have arguments.
+        let status =
+            Command::new("/bin/sh").args(["-c", &format!("{editor} \"$1\""), "editor"]).arg(file.path()).status()?;
+        if status.success() { std::fs::read(&file) } else { Err(std::io::Error::other(status.to_string())) }
+    });
+    edited
+        .map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+        .map_err(|error| format!("`{editor}` failed ({error}), so the text is as it was."))
+}

@@ -1,0 +1,95 @@
+//! Bare `magui`, and `magui watch`: the two ways in that are not about one run.
+
+use std::time::Duration;
+
+use super::args::{Output, RosterFlags, WorkflowFlags};
+use super::front::{Front, local_link, signals};
+use super::{Invocation, SUCCESS, emit, tell};
+use crate::config::Wanted;
+use crate::journal::Runs;
+use crate::model::{Budget, Context, Result, Status};
+use crate::tui::home::{Candidate, Home, Wish, Workflow};
+use crate::tui::terminal;
+use crate::workflow::{round_table, send};
+
+const RECENT_RUNS: usize = 200;
+const LOOK_AGAIN: Duration = Duration::from_millis(300);
+
+impl Invocation {
+    pub async fn home(&self) -> Result<u8> {
+        let config = self.config()?;
+        let Front::Dashboard(settings) = Front::choose(Output::default(), &config)? else {
+            return emit(&<super::args::Args as clap::CommandFactory>::command().render_help().to_string())
+                .map(|()| SUCCESS);
+        };
+        let lineup = config.lineup(&Wanted::default());
+        let mut agents: Vec<Candidate> = vec![];
+        let seated = lineup.iter().flat_map(|lineup| &lineup.roster).map(|agent| (agent.clone(), true));
+        for (agent, ticked) in seated.chain(config.installed_agents().into_iter().map(|agent| (agent, false))) {
+            if ticked || agents.iter().all(|listed| listed.entry != agent.spec.entry) {
+                agents.push(Candidate { entry: agent.spec.entry, name: agent.spec.name, ticked });
+            }
+        }
+        let mut runs = self.store()?.runs()?;
+        runs.truncate(RECENT_RUNS);
+        let notice = lineup.err().filter(|_| !agents.is_empty()).map(|error| error.message);
+
+        let (client, host) = local_link()?;
+        let home = tokio::task::spawn_local(
+            Home::new(*settings, self.around.dir.display().to_string(), agents, runs, notice).serve(host),
+        );
+        terminal::show(client, signals()?, &|_| Err(String::new())).await?;
+        match home.await.cannot("show the home screen")? {
+            None => Ok(SUCCESS),
+            Some(Wish::Open(id)) => self.attach(Some(&id)).await,
+            Some(Wish::Resume(id)) => self.resume(Some(&id), Output::default(), Budget::default(), None).await,
+            Some(Wish::Start { workflow: Workflow::Panes, agents, text }) => {
+                self.panes(agents, Vec::from_iter(Some(text).filter(|text| !text.is_empty()))).await
+            }
+            Some(Wish::Start { workflow: Workflow::Send, agents, text }) => {
+                self.send(&agents[0], send::Params { text, edit: false }, None, Default::default()).await
+            }
+            Some(Wish::Start { workflow, agents, text }) => {
+                let flags =
+                    WorkflowFlags { roster: RosterFlags { agents, ..Default::default() }, terms: Default::default() };
+                self.round_table(round_table::Params { topic: text, rounds: None }, workflow == Workflow::Demo, &flags)
+                    .await
+            }
+        }
+    }
+
+    /// Shows each run while it is live, and the last one until there is another.
+    pub async fn watch(&self) -> Result<u8> {
+        let config = self.config()?;
+        let (front, all, mut store) =
+            (Front::choose(Output::default(), &config)?, Runs::in_state_dir(&self.around.state_dir), self.store()?);
+        let mut live_runs = || -> Result<Vec<String>> {
+            let under_way =
+                store.runs()?.into_iter().filter(|run| matches!(run.status, Status::Running | Status::Waiting));
+            Ok(under_way.map(|run| run.run).filter(|id| all.folder(id).has_host()).collect())
+        };
+        if live_runs()?.is_empty() {
+            tell("Nothing is running. Waiting for a run to start; Ctrl-C leaves.\n");
+        }
+        let signalled = signals()?;
+        tokio::pin!(signalled);
+        loop {
+            let Some(id) = live_runs()?.into_iter().next() else {
+                tokio::select! { _ = &mut signalled => return Ok(SUCCESS), () = tokio::time::sleep(LOOK_AGAIN) => continue }
+            };
+            let folder = all.folder(&id);
+            let successor = async {
+                while folder.has_host() || live_runs().is_ok_and(|live| live.is_empty()) {
+                    tokio::time::sleep(LOOK_AGAIN).await;
+                }
+            };
+            let spec = folder.spec()?;
+            tokio::select! {
+                // How a watched run ended is its owner's business.
+                _ = front.look_on(&folder, &spec, &self.around) => if front.is_dashboard() { return Ok(SUCCESS) },
+                () = successor, if front.is_dashboard() => {}
+                _ = &mut signalled => return Ok(SUCCESS),
+            }
+        }
+    }
+}

@@ -1,0 +1,292 @@
+//! vt100 with its gaps filled. Output goes to vt100 as it is, but for the few sequences that it lacks, which are
+//! turned into ones that it has.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::Marks;
+use super::queries::{Modes, Sides};
+use super::sgr::Pen;
+
+const ESC: u8 = 0x1b;
+const SHIFT_OUT: u8 = 0x0e;
+const SHIFT_IN: u8 = 0x0f;
+/// The first byte of U+FE0F and of U+FFFD.
+const SPECIALS: u8 = 0xef;
+const LONGEST_SEQUENCE: usize = 512;
+const LONGEST_STRING: usize = 1 << 16;
+const LONGEST_UPDATE: usize = 1 << 20;
+const END_OF_UPDATE: &[u8] = b"\x1b[?2026l";
+/// What `_` to `~` stand for in the line-drawing set.
+const LINE_DRAWING: &str = " ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·";
+
+pub struct Emulator {
+    pub parser: vt100::Parser<Sides>,
+    /// The start of a sequence or character whose end has not come; or a whole synchronized update.
+    held: Vec<u8>,
+    updating: bool,
+    /// How much of an OSC or DCS string has gone by, while inside one.
+    string: Option<usize>,
+    pen: Pen,
+    line_drawing: [bool; 2],
+    shifted: bool,
+}
+
+/// What to do with the bytes at some point, and how many they are.
+enum Step {
+    Pass(usize),
+    /// The bytes before these have to reach vt100 first.
+    Act(usize),
+    Incomplete,
+}
+
+impl Emulator {
+    pub fn new(parser: vt100::Parser<Sides>) -> Self {
+        Self {
+            parser,
+            held: vec![],
+            updating: false,
+            string: None,
+            pen: Pen::default(),
+            line_drawing: [false; 2],
+            shifted: false,
+        }
+    }
+
+    /// Whether output is being kept back until the program says that its frame is whole.
+    pub fn is_updating(&self) -> bool {
+        self.updating
+    }
+
+    pub fn end_update(&mut self) {
+        self.updating = false;
+        self.process(&[]);
+    }
+
+    pub fn process(&mut self, bytes: &[u8]) {
+        let mut held = std::mem::take(&mut self.held);
+        let searched = if self.updating { held.len().saturating_sub(END_OF_UPDATE.len()) } else { 0 };
+        let mut rest = if held.is_empty() {
+            bytes
+        } else {
+            held.extend(bytes);
+            &held
+        };
+        let (mut unsearched, whole) = (searched, rest.len());
+        loop {
+            if self.updating
+                && rest.len() < LONGEST_UPDATE
+                && memchr::memmem::find(&rest[unsearched..], END_OF_UPDATE).is_none()
+            {
+                break;
+            }
+            (self.updating, unsearched) = (false, 0);
+            rest = &rest[self.advance(rest)..];
+            if !self.updating {
+                break;
+            }
+        }
+        self.held = if rest.len() == whole && !held.is_empty() { held } else { rest.to_vec() };
+    }
+
+    /// Takes bytes until they run out or an update begins, and returns how many it took.
+    fn advance(&mut self, bytes: &[u8]) -> usize {
+        let (mut passed, mut at) = (0, 0);
+        while at < bytes.len() && !self.updating {
+            match self.look(&bytes[at..]) {
+                Step::Pass(length) => at += length,
+                Step::Act(length) => {
+                    self.parser.process(&bytes[passed..at]);
+                    self.act(&bytes[at..at + length]);
+                    at += length;
+                    passed = at;
+                }
+                Step::Incomplete => break,
+            }
+        }
+        self.parser.process(&bytes[passed..at]);
+        at
+    }
+
+    fn look(&mut self, bytes: &[u8]) -> Step {
+        if let Some(seen) = self.string.filter(|_| bytes[0] != ESC) {
+            let end = bytes.iter().position(|byte| matches!(*byte, ESC | 0x07 | 0x18 | 0x1a));
+            let length = end.map_or(bytes.len(), |end| end.max(1));
+            self.string = (end != Some(0)).then_some(seen + length);
+            return if self.string.is_some_and(|seen| seen > LONGEST_STRING) {
+                Step::Act(length)
+            } else {
+                Step::Pass(length)
+            };
+        }
+        self.string = None;
+        let modes = self.parser.callbacks().modes;
+        let one_by_one = modes.insert
+            || modes.no_wrap
+            || !self.pen.marks().is_empty()
+            || self.line_drawing[usize::from(self.shifted)];
+        match bytes[0] {
+            ESC => self.look_at_sequence(bytes),
+            SHIFT_OUT | SHIFT_IN => Step::Act(1),
+            first if first == SPECIALS || one_by_one => match first_char(bytes) {
+                Ok(c) if one_by_one && !c.is_control() || matches!(c, '\u{fe0f}' | '\u{fffd}') => {
+                    Step::Act(c.len_utf8())
+                }
+                Ok(c) => Step::Pass(c.len_utf8()),
+                Err(step) => step,
+            },
+            _ => match memchr::memchr3(ESC, SPECIALS, if self.shifted { SHIFT_IN } else { SHIFT_OUT }, bytes) {
+                Some(length) => Step::Pass(length),
+                // vt100's parser can lose the byte that follows a character cut in two.
+                None => match bytes.len() - unfinished_char(bytes) {
+                    0 => Step::Incomplete,
+                    length => Step::Pass(length),
+                },
+            },
+        }
+    }
+
+    fn look_at_sequence(&mut self, bytes: &[u8]) -> Step {
+        match bytes[1..] {
+            [] | [b'(' | b')'] => Step::Incomplete,
+            [b'(' | b')', b'0'..=b'~', ..] => Step::Act(3),
+            [b'D' | b'E' | b'c', ..] => Step::Act(2),
+            [b']' | b'P' | b'X' | b'^' | b'_', ..] => {
+                self.string = Some(0);
+                Step::Pass(2)
+            }
+            [b'[', ..] => {
+                let Some(end) =
+                    bytes[2..].iter().position(|byte| !(b' '..=b'?').contains(byte)).map(|length| length + 2)
+                else {
+                    return if bytes.len() < LONGEST_SEQUENCE { Step::Incomplete } else { Step::Pass(bytes.len()) };
+                };
+                let parameters = &bytes[2..end];
+                match bytes[end] {
+                    b'm' if !parameters.starts_with(b">") && !parameters.starts_with(b"?") => {
+                        if self.pen.follow(parameters).is_some() { Step::Act(end + 1) } else { Step::Pass(end + 1) }
+                    }
+                    b'h' | b'l' if parameters != b"?25" => Step::Act(end + 1),
+                    b's' | b'u' | b'J' | b'Z' | b'I' | b'e' | b'a' | b'p' => Step::Act(end + 1),
+                    b'@'..=b'~' => Step::Pass(end + 1),
+                    _ => Step::Pass(end),
+                }
+            }
+            [b'0'..=b'~', ..] => Step::Pass(2),
+            [b' '..=b'/'] => Step::Incomplete,
+            [b' '..=b'/', b'0'..=b'~', ..] => Step::Pass(3),
+            _ => Step::Pass(1),
+        }
+    }
+
+    fn act(&mut self, bytes: &[u8]) {
+        match bytes {
+            _ if self.string.is_some() => {}
+            [SHIFT_OUT | SHIFT_IN] => self.shifted = bytes[0] == SHIFT_OUT,
+            [ESC, slot @ (b'(' | b')'), set] => self.line_drawing[usize::from(*slot == b')')] = *set == b'0',
+            [ESC, b'D'] => self.write("\n"),
+            [ESC, b'E'] => self.write("\r\n"),
+            [ESC, b'c'] => self.reset("\x1bc"),
+            [ESC, b'[', parameters @ .., last] => self.act_on_csi(&String::from_utf8_lossy(parameters), *last as char),
+            text => String::from_utf8_lossy(text).chars().for_each(|c| self.put(c)),
+        }
+    }
+
+    fn act_on_csi(&mut self, parameters: &str, last: char) {
+        let (count, column) =
+            (parameters.parse().unwrap_or(1).clamp(1, 1000_u32), u32::from(self.parser.screen().cursor_position().1));
+        match (parameters, last) {
+            ("", 's') => self.write("\x1b7"),
+            ("", 'u') => self.write("\x1b8"),
+            ("3", 'J') => self.parser.callbacks_mut().history.clear(),
+            ("!", 'p') => self.reset("\x1b7\x1b[r\x1b8\x1b[m\x1b[?1l\x1b[?25h"),
+            (_, 'm') => {
+                let readable = self.pen.follow(parameters.as_bytes()).unwrap_or_default();
+                self.write(&format!("\x1b[{}m", String::from_utf8_lossy(&readable)));
+            }
+            (_, 'Z') => self.write(&format!("\x1b[{}G", column.div_ceil(8).saturating_sub(count) * 8 + 1)),
+            (_, 'I') => self.write(&"\t".repeat(count as usize)),
+            (_, 'e') => self.write(&format!("\x1b[{count}B")),
+            (_, 'a') => self.write(&format!("\x1b[{count}C")),
+            (_, 'h' | 'l') => {
+                let (private, numbers) =
+                    parameters.strip_prefix('?').map_or(("", parameters), |numbers| ("?", numbers));
+                numbers.split(';').for_each(|number| self.set_mode(private, number, last));
+            }
+            _ => self.write(&format!("\x1b[{parameters}{last}")),
+        }
+    }
+
+    fn set_mode(&mut self, private: &str, number: &str, last: char) {
+        let (on, modes) = (last == 'h', &mut self.parser.callbacks_mut().modes);
+        match (private, number) {
+            ("", "4") => modes.insert = on,
+            ("?", "7") => modes.no_wrap = !on,
+            ("?", "1004") => modes.focus_reports = on,
+            ("?", "2026") => self.updating = on,
+            ("?", "1047") => self.write(if on { "\x1b[?47h\x1b[2J" } else { "\x1b[?47l" }),
+            ("?", "1048") => self.write(if on { "\x1b7" } else { "\x1b8" }),
+            _ => self.write(&format!("\x1b[{private}{number}{last}")),
+        }
+    }
+
+    fn reset(&mut self, sequences: &str) {
+        (self.pen, self.line_drawing, self.shifted) = Default::default();
+        self.parser.callbacks_mut().modes = Modes::default();
+        self.write(sequences);
+    }
+
+    fn put(&mut self, mut c: char) {
+        let (modes, mut marks) = (self.parser.callbacks().modes, self.pen.marks());
+        let (screen, mut text) = (self.parser.screen(), String::new());
+        let ((row, column), columns) = (screen.cursor_position(), usize::from(screen.size().1.get()));
+        match c {
+            '\u{fe0f}' => {
+                // It makes some narrow symbols wide, and a blank then takes the second column.
+                let before = column
+                    .checked_sub(1)
+                    .and_then(|column| screen.cell(row, column))
+                    .and_then(|cell| cell.contents().chars().next());
+                let widens = before.is_some_and(|base| base.width() == Some(1) && format!("{base}{c}").width() == 2);
+                return self.write(&if widens && usize::from(column) < columns {
+                    format!("{} ", Marks::EMOJI.as_char())
+                } else {
+                    String::new()
+                });
+            }
+            '\u{fffd}' => (c, marks) = ('?', marks | Marks::REPLACEMENT),
+            '_'..='~' if self.line_drawing[usize::from(self.shifted)] => {
+                c = LINE_DRAWING.chars().nth(c as usize - '_' as usize).unwrap_or(c)
+            }
+            _ => {}
+        }
+        let width = c.width().unwrap_or(0);
+        if modes.no_wrap && width > 0 && usize::from(column) + width > columns {
+            text += &format!("\x1b[{}G", columns.saturating_sub(width) + 1);
+        }
+        if modes.insert && width > 0 {
+            text += &format!("\x1b[{width}@");
+        }
+        text.push(c);
+        text.extend((width > 0 && !marks.is_empty()).then(|| marks.as_char()));
+        self.write(&text);
+    }
+
+    fn write(&mut self, text: &str) {
+        self.parser.process(text.as_bytes());
+    }
+}
+
+fn first_char(bytes: &[u8]) -> Result<char, Step> {
+    let start = &bytes[..bytes.len().min(4)];
+    let first = start.utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next());
+    first.ok_or(if unfinished_char(start) == bytes.len() { Step::Incomplete } else { Step::Pass(1) })
+}
+
+/// How many bytes at the end are the start of a character.
+fn unfinished_char(bytes: &[u8]) -> usize {
+    let is_start = |length: &usize| {
+        std::str::from_utf8(&bytes[bytes.len() - length..])
+            .is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
+    };
+    (1..=bytes.len().min(3)).find(is_start).unwrap_or(0)
+}

@@ -1,0 +1,70 @@
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::queries::Rgb;
+use super::{Screen, Size, Terminal};
+
+const SIZE_WITH_NO_VIEWER: Size = Size { rows: 40, cols: 120 };
+/// A viewer, if there is one, lays out a new pane within a frame or two.
+const WAIT_FOR_VIEWER: Duration = Duration::from_millis(100);
+
+/// A pane's place for a live terminal. Viewers set its size; whoever starts a program puts the terminal in.
+pub struct Mount {
+    terminal: RefCell<Option<Rc<Terminal>>>,
+    size: watch::Sender<Option<Size>>,
+    colors: Cell<Option<(Rgb, Rgb)>>,
+    /// How many viewers have their keyboard here.
+    typists: Cell<usize>,
+    pub(super) wake: watch::Sender<()>,
+}
+
+impl Mount {
+    pub fn new(wake: watch::Sender<()>) -> Self {
+        Self {
+            terminal: RefCell::default(),
+            size: watch::Sender::new(None),
+            colors: Cell::default(),
+            typists: Cell::default(),
+            wake,
+        }
+    }
+
+    pub fn terminal(&self) -> Option<Rc<Terminal>> {
+        self.terminal.borrow().clone()
+    }
+
+    pub fn set(&self, terminal: Option<Rc<Terminal>>) {
+        self.terminal.replace(terminal);
+        self.wake.send_replace(());
+    }
+
+    pub fn fit(&self, size: Size, colors: Option<(Rgb, Rgb)>) {
+        self.size.send_replace(Some(size));
+        self.colors.set(colors);
+        if let Some(terminal) = self.terminal() {
+            terminal.resize(size);
+            terminal.change(|screen| screen.set_colors(colors));
+        }
+    }
+
+    pub fn count_typist(&self, arrives: bool) {
+        self.typists.set(self.typists.get().saturating_add_signed(if arrives { 1 } else { -1 }));
+    }
+
+    pub fn has_typist(&self) -> bool {
+        self.typists.get() > 0
+    }
+
+    /// A blank screen of the pane's size, so that a program is right about its window from its first instruction.
+    pub(super) async fn new_screen(&self) -> Screen {
+        if self.wake.receiver_count() > 0 {
+            let _ = tokio::time::timeout(WAIT_FOR_VIEWER, self.size.subscribe().wait_for(Option::is_some)).await;
+        }
+        let mut screen = Screen::new(self.size.borrow().unwrap_or(SIZE_WITH_NO_VIEWER));
+        screen.set_colors(self.colors.get());
+        screen
+    }
+}

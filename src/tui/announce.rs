@@ -1,0 +1,67 @@
+//! What the terminal is told besides cells: its title, the mouse modes, the clipboard, and that the run waits.
+
+use super::dashboard::Dashboard;
+use crate::board::Doing;
+use crate::config::Notify;
+use crate::model::{Status, text};
+
+#[derive(Default)]
+pub struct Announcer {
+    title: String,
+    mouse: &'static str,
+    /// What the user was last called for.
+    called_for: Option<String>,
+    pub queued: String,
+}
+
+impl Announcer {
+    pub fn forget(&mut self) {
+        (self.title, self.mouse) = Default::default();
+    }
+}
+
+impl Dashboard {
+    pub fn announcements(&mut self) -> String {
+        let state = self.board.state();
+        let stuck = self.board.panes().iter().find_map(|(seat, pane)| match pane.doing {
+            Doing::NeedsUser(need) if state.is_running(seat) => {
+                Some((format!("{seat}/{need}"), format!("{} needs you to {need}", state.label(seat))))
+            }
+            _ => None,
+        });
+        let ended = state.outcome.as_ref().filter(|_| !self.announcer.title.is_empty() && !state.free_panes);
+        let ended = ended.map(|outcome| ("end".to_owned(), format!("The run has ended: {}", outcome.status)));
+        let call = state.gates.first().map(|gate| (gate.key.clone(), gate.question.clone())).or(stuck).or(ended);
+        let how = match state.status() {
+            _ if call.is_some() && state.is_live() => "◆ your turn".to_owned(),
+            Status::Running => state.phases.last().map_or("running".to_owned(), Clone::clone),
+            status => status.to_string(),
+        };
+        let title = text::one_line(&format!("magui: {how} · {}", self.board.spec.title), 80);
+
+        let wants_motion = self.typing_into().is_some_and(|terminal| {
+            terminal.screen().cells().mouse_protocol_mode() == vt100::MouseProtocolMode::AnyMotion
+        });
+        let mouse = match (self.settings.mouse, wants_motion) {
+            (false, _) => "\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l",
+            (true, false) => "\x1b[?1003l\x1b[?1000h\x1b[?1002h\x1b[?1006h",
+            (true, true) => "\x1b[?1000h\x1b[?1003h\x1b[?1006h",
+        };
+        let announcer = &mut self.announcer;
+        let mut told = std::mem::take(&mut announcer.queued);
+        if std::mem::replace(&mut announcer.mouse, mouse) != mouse {
+            told += mouse;
+        }
+        if announcer.title != title {
+            told += &format!("\x1b]2;{title}\x1b\\");
+            announcer.title = title;
+        }
+        match (call.as_ref().filter(|(key, _)| announcer.called_for.as_ref() != Some(key)), self.settings.notify) {
+            (Some(_), Notify::Bell) => told.push('\x07'),
+            (Some((_, why)), Notify::Desktop) => told += &format!("\x1b]9;magui: {}\x1b\\", text::one_line(why, 200)),
+            _ => {}
+        }
+        announcer.called_for = call.map(|(key, _)| key);
+        told
+    }
+}

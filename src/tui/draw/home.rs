@@ -1,0 +1,131 @@
+use jiff::Timestamp;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
+use ratatui::widgets::{Paragraph, Widget};
+
+use super::{Frame, Words, bars, clear, line, status, width, words};
+use crate::config::{Action, Role};
+use crate::model::format;
+use crate::tui::home::{Home, Part, WORKFLOWS, Workflow};
+
+const WIDEST: u16 = 120;
+
+pub fn draw_home(home: &Home, buffer: &mut Buffer) {
+    let (theme, whole) = (&home.settings.theme, buffer.area);
+    clear(buffer, whole, theme);
+    let area = whole.inner(Margin::new(whole.width.saturating_sub(WIDEST) / 2, 0));
+    let agents = agent_rows(home, usize::from(area.width.saturating_sub(4)));
+    let heights = [
+        Constraint::Length(1),
+        Constraint::Length(4),
+        Constraint::Length(agents.len() as u16 + 2),
+        Constraint::Length(5),
+        Constraint::Fill(1),
+        Constraint::Length(1),
+    ];
+    let [header, workflows, roster, topic, runs, footer] = Layout::vertical(heights).areas(area);
+    let put = |rows: &[Words], area: Rect, buffer: &mut Buffer| {
+        rows.iter().zip(area.rows()).for_each(|(row, area)| line(row, area.width.into(), theme).render(area, buffer))
+    };
+    let open = |part: Part, title: &str, area: Rect, buffer: &mut Buffer| {
+        let (mark, border) = if home.part == part { ("▸", Role::Focus) } else { ("", Role::Border) };
+        if !area.is_empty() {
+            Frame { border, top: (words(format!("{mark}{title}"), Role::Accent), vec![]), ..Frame::default() }
+                .draw(area, theme, buffer);
+        }
+        area.inner(Margin::new(2, 1))
+    };
+
+    put(&[vec![(" magui ".to_owned(), Role::Bar), (format!(" {}", home.folder), Role::Muted)]], header, buffer);
+    let tabs = WORKFLOWS.iter().enumerate().map(|(index, (_, name, _))| {
+        if index == home.workflow {
+            (format!("● {name}   "), Role::Key)
+        } else {
+            (format!("○ {name}   "), Role::Text)
+        }
+    });
+    put(
+        &[tabs.collect(), words(WORKFLOWS[home.workflow].2, Role::Muted)],
+        open(Part::Workflow, "Workflow", workflows, buffer),
+        buffer,
+    );
+    put(&agents, open(Part::Agents, "Agents", roster, buffer), buffer);
+
+    let title = match WORKFLOWS[home.workflow].0 {
+        Workflow::RoundTable => "Topic",
+        Workflow::Send => "Message",
+        Workflow::Panes => "A shell command for one more pane (optional)",
+        Workflow::Demo => "Topic (optional)",
+    };
+    match open(Part::Topic, title, topic, buffer) {
+        inside if home.part == Part::Topic && !inside.is_empty() => home.topic.area.render(inside, buffer),
+        inside => Paragraph::new(home.topic.text()).render(inside, buffer),
+    }
+    let inside = open(Part::Runs, "Recent runs", runs, buffer);
+    put(&run_rows(home, inside.height.into()), inside, buffer);
+    put(&[footer_words(home, area.width.into())], footer, buffer);
+}
+
+fn agent_rows(home: &Home, room: usize) -> Vec<Words> {
+    if home.agents.is_empty() {
+        return vec![words("None is installed. `magui doctor` says how; the demo needs none.", Role::Muted)];
+    }
+    let mut rows = vec![Words::new()];
+    for (index, agent) in home.agents.iter().enumerate() {
+        let is_pointed = home.part == Part::Agents && index == home.agent;
+        let role = if is_pointed {
+            Role::Selection
+        } else if agent.ticked {
+            Role::Text
+        } else {
+            Role::Muted
+        };
+        let item = vec![
+            (format!("[{}] {}", if agent.ticked { 'x' } else { ' ' }, agent.name), role),
+            ("  ".to_owned(), Role::Text),
+        ];
+        if rows.last().is_some_and(|row| !row.is_empty() && width(row) + width(&item) > room + 2) {
+            rows.push(vec![]);
+        }
+        rows.last_mut().into_iter().for_each(|row| row.extend(item.clone()));
+    }
+    rows
+}
+
+fn run_rows(home: &Home, height: usize) -> Vec<Words> {
+    if home.runs.is_empty() {
+        return vec![words("None yet.", Role::Muted)];
+    }
+    let rows =
+        home.runs.iter().enumerate().skip((home.run + 1).saturating_sub(height)).take(height).map(|(index, run)| {
+            let is_pointed = home.part == Part::Runs && index == home.run;
+            let ((status, role), age) = (
+                status::of_run(run.status),
+                format::duration(Timestamp::now().duration_since(run.created).as_secs_f64()),
+            );
+            let title = (run.title.clone(), if is_pointed { Role::Selection } else { Role::Text });
+            vec![
+                (if is_pointed { "▸ " } else { "  " }.to_owned(), Role::Key),
+                (format!("{status:14}"), role),
+                (format!("{:12}{age:>7} ago  ", run.workflow), Role::Muted),
+                title,
+            ]
+        });
+    rows.collect()
+}
+
+fn footer_words(home: &Home, room: usize) -> Words {
+    if let Some(notice) = &home.notice {
+        return words(format!(" {notice}"), Role::Warning);
+    }
+    let mut offers = vec![(Action::Submit, if home.part == Part::Runs { "open" } else { "start" })];
+    offers.extend((home.part == Part::Runs && home.can_resume()).then_some((Action::Retry, "resume")));
+    offers.extend([(Action::NextPane, "next box"), (Action::Cancel, "leave")]);
+    let offers: Vec<_> = offers.into_iter().map(|(action, label)| (action, label.to_owned())).collect();
+    let hint = match home.part {
+        Part::Workflow => " ←→ choose",
+        Part::Agents => " ←→ point, Space ticks",
+        Part::Topic | Part::Runs => "",
+    };
+    [bars::keys(&offers, &home.settings.keymap, room), words(hint, Role::Muted)].concat()
+}

@@ -1,0 +1,118 @@
+//! The keys that ask something of the run. Each is reached only while it is on offer.
+
+use std::rc::Rc;
+
+use crate::agent;
+use crate::config::Action;
+use crate::model::{Choice, Command, PaneCommand, Program};
+use crate::tui::dashboard::Dashboard;
+use crate::tui::editor::Purpose;
+use crate::tui::offers::action_for;
+use crate::tui::overlay::{Overlay, Pick, Picker};
+
+impl Dashboard {
+    pub(super) fn command(&mut self, action: Action) {
+        let board = Rc::clone(&self.board);
+        if board.state().free_panes {
+            return self.command_panes(action, self.focused_seat());
+        }
+        let (gate, troubled) = (board.state().gates.first().cloned(), self.troubled_seat(&board.state()));
+        let chosen =
+            gate.and_then(|gate| Some((gate.offers.iter().find(|(choice, _)| action_for(*choice) == action)?.0, gate)));
+        let label = |seat: &str| board.state().label(seat);
+        match (action, chosen, troubled) {
+            (_, Some((Choice::Edit, gate)), _) => {
+                self.open_editor("Edit", Purpose::Draft { gate: gate.key }, &gate.draft.unwrap_or_default())
+            }
+            (_, Some((choice, gate)), _) => self.send(Command::Decide { gate: gate.key, decision: choice.into() }),
+            (Action::Steer | Action::SteerOne, ..) => {
+                let to = (action == Action::SteerOne).then(|| self.focused_seat());
+                self.open_editor(
+                    &to.as_deref().map_or("Steer".to_owned(), |seat| format!("Steer {}", label(seat))),
+                    Purpose::Steer { to },
+                    "",
+                );
+            }
+            (Action::Stop, ..) => self.send(Command::Stop),
+            (Action::GoOn, ..) => self.send(Command::GoOn),
+            (Action::TakeOver, ..) => self.take_over(self.seat_to_take_over()),
+            (Action::Retry, _, Some(seat)) => self.send(Command::Retry { seat }),
+            (Action::HandOver, _, Some(seat)) => {
+                let hand_to = |(agent, name)| (name, Pick::Send(Command::HandOver { seat: seat.clone(), agent }));
+                self.pick(
+                    &format!("Hand {} to", label(&seat)),
+                    self.stand_ins(&seat).into_iter().map(hand_to).collect(),
+                );
+            }
+            _ => {}
+        }
+    }
+
+    /// Whatever moves the run on also turns the panes back to the present.
+    pub fn send(&mut self, command: Command) {
+        if let Command::TakeOver { seat, .. } = &command {
+            self.keyboard.give_to(seat);
+        }
+        if matches!(command, Command::Decide { .. } | Command::Steer(_) | Command::Stop | Command::TakeOver { .. }) {
+            (self.sight.browsing, self.sight.page) = (None, None);
+            self.sight.views.values_mut().for_each(|view| view.window.release());
+        }
+        (self.control)(command);
+    }
+
+    fn pick(&mut self, title: &str, choices: Vec<(String, Pick)>) {
+        self.sight.overlay = Some(Overlay::Picker(Picker::new(title, choices)));
+    }
+
+    fn take_over(&mut self, seat: String) {
+        let board = Rc::clone(&self.board);
+        let (label, is_busy) = (board.state().label(&seat), board.state().is_running(&seat));
+        let has_interface = board.spec.agent(&board.state().seats[&seat].seat.agent).is_some_and(agent::has_interface);
+        let command = |interrupt| Command::TakeOver { seat: seat.clone(), interrupt };
+        (self.sight.chosen, self.sight.browsing, self.sight.page) = (Some(seat.clone()), None, None);
+        if self.terminal_of(&seat).is_some() {
+            self.keyboard.give_to(&seat);
+        } else if !has_interface {
+            self.open_editor(&format!("Message to {label}"), Purpose::Message { seat }, "");
+        } else if is_busy {
+            let choices =
+                [("Wait for its answer", false), ("Interrupt it; it is asked again when you hand it back", true)];
+            self.pick(
+                &format!("{label} is in mid-turn"),
+                choices.map(|(words, interrupt)| (words.to_owned(), Pick::Send(command(interrupt)))).into(),
+            );
+        } else {
+            self.send(command(false));
+        }
+    }
+
+    fn command_panes(&mut self, action: Action, seat: String) {
+        let is_running = self.terminal_of(&seat).is_some_and(|terminal| !terminal.exit.happened());
+        let label = self.board.state().label(&seat);
+        let (command, verb) = match action {
+            Action::Continue | Action::TakeOver => return self.keyboard.give_to(&seat),
+            Action::Broadcast => return self.open_editor("Send to every pane", Purpose::Broadcast, ""),
+            Action::Stop => return self.sight.overlay = Some(Overlay::Leave),
+            Action::AddPane => return self.pick_program("New pane", None),
+            Action::HandOver => return self.pick_program(&format!("End {label}, and start"), Some(seat)),
+            Action::Retry => (PaneCommand::Restart { seat }, "Restart"),
+            _ => (PaneCommand::Close { seat }, "Close"),
+        };
+        if is_running {
+            self.pick(&format!("{label} is running"), vec![(format!("{verb} it"), Pick::Send(Command::Pane(command)))]);
+        } else {
+            self.send(Command::Pane(command));
+        }
+    }
+
+    fn pick_program(&mut self, title: &str, seat: Option<String>) {
+        let start = |program| Pick::Send(Command::Pane(PaneCommand::Start { seat: seat.clone(), program }));
+        let agents =
+            self.board.spec.roster.iter().map(|agent| (agent.name.clone(), start(Program::Agent(agent.id.clone()))));
+        let others = [
+            ("Your shell".to_owned(), start(Program::users_shell())),
+            ("A command…".to_owned(), Pick::Command { seat: seat.clone() }),
+        ];
+        self.pick(title, agents.chain(others).collect());
+    }
+}

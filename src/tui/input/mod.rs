@@ -1,0 +1,169 @@
+//! What keys and the mouse do.
+
+mod commands;
+mod copy;
+mod keyboard;
+mod mouse;
+mod search;
+
+use crossterm::event::{Event, KeyEventKind};
+
+pub use copy::Selection;
+pub use keyboard::Keyboard;
+pub use search::{Search, matches};
+
+use super::dashboard::{Dashboard, PAGE};
+use super::editor::Purpose;
+use super::overlay::{Overlay, Pick, Picker};
+use super::pages::Subject;
+use super::view::Scroll;
+use crate::board::Kind;
+use crate::config::{Action, Key, Layout, Theme};
+use crate::model::Seat;
+
+impl Dashboard {
+    pub fn take(&mut self, event: Event) {
+        if event.as_key_event().is_some_and(|key| key.kind == KeyEventKind::Release) || self.give_to_pane(&event) {
+            return;
+        }
+        self.stale = true;
+        if event.is_key() {
+            self.sight.notice = None;
+        }
+        match event {
+            Event::Resize(columns, rows) => self.resize(columns, rows),
+            event if self.sight.overlay.is_some() => self.take_in_overlay(event),
+            Event::Mouse(mouse) => self.take_mouse(mouse),
+            Event::Key(key) if let Some(action) = self.settings.keymap.action(key.into()) => {
+                self.act(action, key.into())
+            }
+            _ => {}
+        }
+    }
+
+    fn act(&mut self, action: Action, key: Key) {
+        match action {
+            Action::NextPane => self.move_focus(1),
+            Action::PreviousPane => self.move_focus(-1),
+            Action::FocusModerator => self.choose(Some(Seat::MODERATOR.to_owned())),
+            Action::Focus => {
+                self.sight.page = None;
+                let number = self.settings.keymap.keys(action).iter().position(|&bound| bound == key);
+                self.choose(number.and_then(|number| self.seats().get(number).cloned()));
+            }
+            Action::Zoom => self.sight.zoomed = !self.sight.zoomed,
+            Action::Layout => self.next_layout(),
+            Action::ScrollUp => self.scroll(&self.focus(), Scroll::Rows(-1)),
+            Action::ScrollDown => self.scroll(&self.focus(), Scroll::Rows(1)),
+            Action::PageUp => self.scroll(&self.focus(), Scroll::Pages(-1)),
+            Action::PageDown => self.scroll(&self.focus(), Scroll::Pages(1)),
+            Action::Top => self.scroll(&self.focus(), Scroll::Top),
+            Action::Bottom => self.follow_output(),
+            Action::Earlier | Action::Later if self.sight.page.is_some() => {
+                self.scroll(PAGE, Scroll::Heading { later: action == Action::Later })
+            }
+            Action::Earlier | Action::Later => self.browse(action == Action::Later),
+            Action::Search => self.open_editor("Search", Purpose::Search, ""),
+            Action::NextMatch | Action::PreviousMatch => self.next_match(action == Action::NextMatch),
+            Action::Copy => self.copy(),
+            Action::Save => self.save(),
+            Action::Help => self.turn_page(Subject::Help),
+            Action::Log => self.turn_page(Subject::Log),
+            Action::Positions => self.turn_page(Subject::Positions),
+            Action::Diff => self.turn_page(Subject::Diff),
+            Action::Theme => self.pick_theme(),
+            Action::Mouse => {
+                self.settings.mouse = !self.settings.mouse;
+                self.tell(if self.settings.mouse {
+                    "The mouse is on."
+                } else {
+                    "The mouse is off: your terminal has it."
+                });
+            }
+            Action::Cancel if self.sight.search.is_some() || self.sight.selection.is_some() => {
+                (self.sight.search, self.sight.selection) = (None, None)
+            }
+            Action::Cancel | Action::Leave if self.sight.page.is_some() => self.sight.page = None,
+            Action::Cancel => self.follow_output(),
+            Action::Leave if self.board.state().is_live() => self.sight.overlay = Some(Overlay::Leave),
+            Action::Leave | Action::Detach => self.leaving = true,
+            _ if self.offers().iter().any(|(offered, _)| *offered == action) => self.command(action),
+            _ => {}
+        }
+    }
+
+    pub fn tell(&mut self, notice: impl Into<String>) {
+        self.sight.notice = Some(notice.into());
+    }
+
+    fn choose(&mut self, seat: Option<String>) {
+        self.sight.chosen = seat.filter(|seat| self.board.panes().contains_key(seat)).or(self.sight.chosen.take());
+    }
+
+    fn move_focus(&mut self, by: isize) {
+        let (seats, focus) = (self.seats(), self.focus());
+        let next = seats
+            .iter()
+            .position(|seat| *seat == focus)
+            .map(|index| (index + seats.len()).saturating_add_signed(by) % seats.len());
+        self.choose(next.map(|index| seats[index].clone()));
+    }
+
+    fn next_layout(&mut self) {
+        self.settings.layout = match self.settings.layout {
+            Layout::Grid => Layout::Columns,
+            Layout::Columns => Layout::Main,
+            Layout::Main => Layout::Grid,
+        };
+        self.sight.zoomed = false;
+        self.tell(format!("Layout: {}", self.settings.layout));
+    }
+
+    fn scroll(&mut self, seat: &str, scroll: Scroll) {
+        self.with_lines(seat, |window, lines| window.scroll(lines, scroll));
+    }
+
+    fn follow_output(&mut self) {
+        self.sight.browsing = None;
+        self.seats().iter().for_each(|seat| self.scroll(seat, Scroll::Bottom));
+    }
+
+    /// Turns every pane to the start of one round.
+    fn browse(&mut self, later: bool) {
+        let board = std::rc::Rc::clone(&self.board);
+        let state = board.state();
+        let rounds: Vec<_> = state
+            .steps
+            .values()
+            .map(|step| &step.step)
+            .filter(|step| !step.aside && step.seats != [Seat::MODERATOR])
+            .collect();
+        let shown = rounds.iter().position(|step| Some(&step.key) == self.sight.browsing.as_ref());
+        let wanted = if later {
+            shown.map(|index| index + 1)
+        } else {
+            Some(shown.unwrap_or(rounds.len().saturating_sub(1)).saturating_sub(1))
+        };
+        let Some(round) = wanted.and_then(|index| rounds.get(index)) else { return self.follow_output() };
+        self.sight.browsing = Some(round.key.clone());
+        for (seat, pane) in board.panes().iter() {
+            if let Some(block) =
+                pane.feed.blocks().iter().position(|block| block.kind == Kind::Heading && block.text == round.title)
+            {
+                self.scroll(seat, Scroll::Block(block));
+            }
+        }
+    }
+
+    fn pick_theme(&mut self) {
+        let (dir, now) = (self.settings.themes_dir.clone(), self.settings.theme.clone());
+        let load = |name: String| match Theme::load(&name, &dir).and_then(|theme| theme) {
+            Ok(theme) => (name, Pick::Theme(theme)),
+            Err(error) => (format!("{name} (has an error)"), Pick::Tell(error.message)),
+        };
+        let mut picker = Picker::new("Theme", Theme::names(&dir).into_iter().map(load).collect());
+        picker.selected = picker.choices.iter().position(|(name, _)| name.eq_ignore_ascii_case(&now.name)).unwrap_or(0);
+        picker.theme_before = Some(now);
+        self.sight.overlay = Some(Overlay::Picker(picker));
+    }
+}

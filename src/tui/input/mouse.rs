@@ -1,0 +1,92 @@
+use crossterm::event::{KeyCode, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::{Position, Rect};
+
+use super::Selection;
+use crate::term::input;
+use crate::tui::dashboard::Dashboard;
+use crate::tui::view::Scroll;
+
+const WHEEL_ROWS: isize = 3;
+
+impl Dashboard {
+    pub(super) fn take_mouse(&mut self, mouse: MouseEvent) {
+        let (seats, at) = (self.seats(), Position::new(mouse.column, mouse.row));
+        let pointed = self
+            .sight
+            .arrangement
+            .panes
+            .iter()
+            .find(|(_, rect)| rect.contains(at))
+            .and_then(|(index, _)| seats.get(*index).cloned());
+        // A drag belongs to the pane that it began in.
+        let dragged = self
+            .sight
+            .selection
+            .as_ref()
+            .filter(|selection| selection.is_dragging)
+            .map(|selection| selection.seat.clone());
+        let Some(seat) = dragged.or(pointed) else { return };
+        let area = self.sight.views.get(&seat).map(|view| view.area).unwrap_or_default();
+        if area.is_empty() || self.report_to_program(&seat, mouse, area) {
+            return;
+        }
+        let (row, column) =
+            (at.y.clamp(area.y, area.bottom() - 1) - area.y, at.x.clamp(area.x, area.right() - 1) - area.x);
+        match mouse.kind {
+            MouseEventKind::ScrollUp => self.scroll(&seat, Scroll::Rows(-WHEEL_ROWS)),
+            MouseEventKind::ScrollDown => self.scroll(&seat, Scroll::Rows(WHEEL_ROWS)),
+            MouseEventKind::Down(MouseButton::Left) => {
+                self.choose(Some(seat.clone()));
+                if self.board.state().free_panes && self.sight.page.is_none() {
+                    self.keyboard.give_to(&seat);
+                }
+                self.sight.selection = self.point_at(&seat, row, column).map(|point| Selection {
+                    seat,
+                    from: point,
+                    to: point,
+                    is_dragging: true,
+                });
+            }
+            MouseEventKind::Drag(MouseButton::Left) => {
+                self.scroll(&seat, Scroll::Rows(isize::from(at.y >= area.bottom()) - isize::from(at.y < area.y)));
+                let point = self.point_at(&seat, row, column);
+                self.sight.selection.iter_mut().for_each(|selection| selection.to = point.unwrap_or(selection.to));
+            }
+            MouseEventKind::Up(MouseButton::Left) => {
+                let selection = self
+                    .sight
+                    .selection
+                    .take()
+                    .filter(|selection| selection.is_dragging && selection.from != selection.to);
+                self.sight.selection = selection.map(|selection| Selection { is_dragging: false, ..selection });
+                if self.sight.selection.is_some() {
+                    self.copy();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Returns whether the program in the pane took the event.
+    fn report_to_program(&mut self, seat: &str, mouse: MouseEvent, area: Rect) -> bool {
+        let is_wheel = matches!(mouse.kind, MouseEventKind::ScrollUp | MouseEventKind::ScrollDown);
+        let is_its_turn = self.keyboard.seat() == Some(seat) || is_wheel && self.board.state().free_panes;
+        let is_inside = area.contains(Position::new(mouse.column, mouse.row))
+            && self.sight.selection.as_ref().is_none_or(|selection| !selection.is_dragging);
+        let Some(terminal) =
+            self.terminal_of(seat).filter(|terminal| is_its_turn && is_inside && !terminal.exit.happened())
+        else {
+            return false;
+        };
+        let within = MouseEvent { column: mouse.column - area.x, row: mouse.row - area.y, ..mouse };
+        // A full-screen program has no scrollback, so for it the wheel is the arrow keys.
+        let as_arrows = || {
+            let arrow = if mouse.kind == MouseEventKind::ScrollUp { KeyCode::Up } else { KeyCode::Down };
+            let screen = terminal.screen();
+            (is_wheel && screen.cells().alternate_screen())
+                .then(|| input::key(arrow.into(), &screen).repeat(WHEEL_ROWS.cast_unsigned()).into_bytes())
+        };
+        let report = input::mouse(within, &terminal.screen()).or_else(as_arrows);
+        report.map(|bytes| terminal.send(bytes)).is_some()
+    }
+}

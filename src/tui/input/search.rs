@@ -1,0 +1,102 @@
+use std::ops::Range;
+
+use unicode_width::UnicodeWidthChar;
+
+use super::copy::Point;
+use crate::term::plain;
+use crate::tui::dashboard::Dashboard;
+use crate::tui::view::{Lines, Place, Scroll};
+
+pub struct Search {
+    pub seat: String,
+    pub needle: String,
+    /// Where the match that the user is on starts.
+    pub current: Option<Point>,
+}
+
+/// A match's columns in each of the rows that it runs over.
+type Match = Vec<(usize, Range<u16>)>;
+
+/// Finds the needle in styled rows, also where it is wrapped. Case counts only if the needle has a capital.
+pub fn matches(rows: &[String], needle: &str) -> Vec<Match> {
+    let is_exact = needle.contains(char::is_uppercase);
+    let fold = |c: char| if is_exact { c } else { c.to_lowercase().next().unwrap_or(c) };
+    let mut cells: Vec<(char, usize, Range<u16>)> = vec![];
+    for (row, text) in rows.iter().enumerate() {
+        let mut edge = 0;
+        for c in plain(text).chars().chain(['\n']) {
+            let width = c.width().unwrap_or(0) as u16;
+            cells.push((fold(c), row, edge..edge + width));
+            edge += width;
+        }
+    }
+    let match_at = |start: usize| {
+        let (mut wanted, mut found, mut wrapped) = (needle.chars().peekable(), Match::new(), false);
+        for (c, row, columns) in &cells[start..] {
+            if wanted.peek().is_none() {
+                break;
+            }
+            // A row's end stands for a space or for nothing, and the indent after it does not count.
+            wrapped = *c == '\n' || wrapped && *c == ' ';
+            if wrapped && !found.is_empty() {
+                wanted.next_if_eq(&' ');
+                continue;
+            }
+            wanted.next_if_eq(c)?;
+            match found.last_mut().filter(|(last, _)| last == row) {
+                Some((_, span)) => span.end = columns.end,
+                None => found.push((*row, columns.clone())),
+            }
+        }
+        (wanted.peek().is_none() && !found.is_empty()).then_some(found)
+    };
+    (0..cells.len()).filter_map(match_at).collect()
+}
+
+/// The nearest match past a point, going round at the ends.
+fn nearest(lines: &mut dyn Lines, needle: &str, from: Point, upward: bool) -> Option<Point> {
+    let blocks = lines.blocks();
+    let start = from.0.block.clamp(blocks.start, blocks.end.checked_sub(1)?) - blocks.start;
+    (0..=blocks.len()).find_map(|step| {
+        let block = blocks.start + (if upward { start + blocks.len() - step } else { start + step }) % blocks.len();
+        let found = matches(&lines.rows(block), needle);
+        let points = found.iter().map(|found| (Place { block, row: found[0].0 }, found[0].1.start));
+        let ahead = points.filter(|&point| step > 0 || if upward { point < from } else { point > from });
+        if upward { ahead.max() } else { ahead.min() }
+    })
+}
+
+impl Dashboard {
+    pub fn search_for(&mut self, needle: String) {
+        self.sight.search = (!needle.is_empty()).then(|| Search { seat: self.focus(), needle, current: None });
+        self.next_match(true);
+    }
+
+    /// A search goes on from the newest text to the oldest, but down a page.
+    pub(super) fn next_match(&mut self, onward: bool) {
+        let Some(mut search) = self.sight.search.take() else { return };
+        let (seat, upward) = (self.focus(), onward == self.sight.page.is_none());
+        let current = search.current.filter(|_| search.seat == seat);
+        let found = self.with_lines(&seat, |window, lines| {
+            let edge = Place { block: if upward { usize::MAX } else { 0 }, row: 0 };
+            let found = nearest(lines, &search.needle, current.unwrap_or((edge, 0)), upward)?;
+            window.scroll(lines, Scroll::Reveal(found.0));
+            Some(found)
+        });
+        (search.seat, search.current) = (seat, found.flatten());
+        self.sight.search = Some(search);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+
+    #[test]
+    fn a_match_is_found_across_styles_and_wrapped_rows() {
+        let rows = ["日本 \x1b[1mOne\x1b[m two", "  three thr", "ee"].map(str::to_owned);
+        assert_eq!(matches(&rows, "one two three"), [[(0, 5..12), (1, 2..7)]]);
+        assert_eq!(matches(&rows, "three"), [vec![(1, 2..7)], vec![(1, 8..11), (2, 0..2)]]);
+        assert!(matches(&rows, "ONE").is_empty());
+    }
+}

@@ -1,0 +1,44 @@
+use crate::model::{Event, Note, Record, RunSpec, RunState, format, text};
+
+/// What happened when: a time, a tab and a sentence on each line.
+pub fn lines(records: &[Record], state: &RunState, spec: &RunSpec) -> String {
+    let line = |record: &Record| {
+        let time = spec.local_time + record.at.duration_since(spec.created);
+        Some(format!("{} \t{}\n", time.strftime("%H:%M:%S"), text::one_line(&describe(&record.event, state)?, 400)))
+    };
+    records.iter().filter_map(line).collect()
+}
+
+fn describe(event: &Event, state: &RunState) -> Option<String> {
+    let who = |seat: &str| state.label(seat);
+    Some(match event {
+        Event::Started => "The run started".to_owned(),
+        Event::Forked { from } => format!("Forked from run {from}"),
+        Event::Seated(seat) => format!("{} took a seat", seat.name),
+        Event::Unseated { .. } => "A pane was closed".to_owned(),
+        Event::TakenOver { seat } => format!("You took over {}", who(seat)),
+        Event::HandedBack { seat, .. } => format!("You handed back {}", who(seat)),
+        Event::Parked { seat, reason } => format!("{} was parked: {reason}", who(seat)),
+        Event::Unparked { seat } => format!("{} is back", who(seat)),
+        Event::CallStarted { step, seat } => format!("{step}: asked {}", who(seat)),
+        Event::CallEnded(turn) => {
+            let figures = [vec![format!("{:.1}s", turn.seconds)], format::usage(turn.usage)].concat().join(", ");
+            let how = turn
+                .failure
+                .as_ref()
+                .map_or(format!("answered ({figures})"), |failure| format!("{} ({figures}): {failure}", turn.status()));
+            format!("{}: {} {how}", turn.step, who(&turn.seat))
+        }
+        Event::GateOpened(gate) => format!("You were asked: {}", gate.question),
+        Event::GateClosed { decision, .. } => format!("Decided: {}", format!("{:?}", decision.choice).to_lowercase()),
+        Event::Steered(steer) => {
+            format!("You steered {}: {}", steer.to.as_deref().map_or("everyone".to_owned(), who), steer.text)
+        }
+        Event::StopRequested => "You stopped the run".to_owned(),
+        Event::Noted { note: Note::Warning(warning), .. } => warning.clone(),
+        Event::Noted { note: Note::Message { seat, text }, .. } => format!("You wrote to {}: {text}", who(seat)),
+        Event::Paused(_) => "The run was paused".to_owned(),
+        Event::Finished(outcome) => format!("The run ended: {}", outcome.status),
+        _ => return None,
+    })
+}

@@ -1,0 +1,1 @@
+//! The agents' own interfaces: in panes, taken over, and with `--native`.
