@@ -3,7 +3,7 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::Marks;
+use super::marks::{Marks, PADDING};
 use super::queries::{Modes, Sides};
 use super::sgr::Pen;
 
@@ -36,6 +36,8 @@ enum Step {
     Pass(usize),
     /// The bytes before these have to reach vt100 first.
     Act(usize),
+    /// Text that may have wide characters.
+    Pad(usize),
     Incomplete,
 }
 
@@ -94,9 +96,15 @@ impl Emulator {
         while at < bytes.len() && !self.updating {
             match self.look(&bytes[at..]) {
                 Step::Pass(length) => at += length,
-                Step::Act(length) => {
+                step @ (Step::Act(length) | Step::Pad(length)) => {
                     self.parser.process(&bytes[passed..at]);
-                    self.act(&bytes[at..at + length]);
+                    match (step, &bytes[at..at + length]) {
+                        (Step::Act(_), sequence) => self.act(sequence),
+                        (_, text) => text.utf8_chunks().for_each(|chunk| {
+                            write_padded(&mut self.parser, chunk.valid());
+                            self.parser.process(chunk.invalid());
+                        }),
+                    }
                     at += length;
                     passed = at;
                 }
@@ -131,17 +139,18 @@ impl Emulator {
                 Ok(c) if one_by_one && !c.is_control() || matches!(c, '\u{fe0f}' | '\u{fffd}') => {
                     Step::Act(c.len_utf8())
                 }
-                Ok(c) => Step::Pass(c.len_utf8()),
+                Ok(c) => Step::Pad(c.len_utf8()),
                 Err(step) => step,
             },
-            _ => match memchr::memchr3(ESC, SPECIALS, if self.shifted { SHIFT_IN } else { SHIFT_OUT }, bytes) {
-                Some(length) => Step::Pass(length),
+            _ => {
+                let end = memchr::memchr3(ESC, SPECIALS, if self.shifted { SHIFT_IN } else { SHIFT_OUT }, bytes);
                 // vt100's parser can lose the byte that follows a character cut in two.
-                None => match bytes.len() - unfinished_char(bytes) {
+                match end.unwrap_or_else(|| bytes.len() - unfinished_char(bytes)) {
                     0 => Step::Incomplete,
-                    length => Step::Pass(length),
-                },
-            },
+                    length if bytes[..length].is_ascii() => Step::Pass(length),
+                    length => Step::Pad(length),
+                }
+            }
         }
     }
 
@@ -268,11 +277,31 @@ impl Emulator {
         }
         text.push(c);
         text.extend((width > 0 && !marks.is_empty()).then(|| marks.as_char()));
-        self.write(&text);
+        write_padded(&mut self.parser, &text);
     }
 
     fn write(&mut self, text: &str) {
         self.parser.process(text.as_bytes());
+    }
+}
+
+/// Fills the last column when a wide character does not fit there, so that the line is known to go on.
+pub fn write_padded(parser: &mut vt100::Parser<Sides>, text: &str) {
+    let room = |parser: &vt100::Parser<Sides>| {
+        usize::from(parser.screen().size().1.get().saturating_sub(parser.screen().cursor_position().1))
+    };
+    let is_wide = |c: char| c.width() == Some(2);
+    // But for a tab, no character has more columns than bytes.
+    if parser.screen().alternate_screen() || text.len() <= room(parser) && !text.contains('\t') {
+        return parser.process(text.as_bytes());
+    }
+    for piece in text.split_inclusive(is_wide) {
+        let (narrow, wide) = piece.split_at(piece.trim_end_matches(is_wide).len());
+        parser.process(narrow.as_bytes());
+        if !wide.is_empty() && room(parser) == 1 {
+            parser.process(PADDING.as_bytes());
+        }
+        parser.process(wide.as_bytes());
     }
 }
 

@@ -2,9 +2,9 @@ use std::num::NonZeroU16;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
-use super::emulator::Emulator;
+use super::emulator::{Emulator, write_padded};
 use super::marks::PADDING;
 use super::queries::{Modes, Rgb, Sides};
 use super::{plain, self_contained};
@@ -16,10 +16,10 @@ pub struct Size {
 }
 
 impl Size {
-    /// vt100 cannot hold a wide character in one column.
+    /// vt100 cannot hold a wide character in one column, nor a wrapped line in one row.
     fn for_vt100(self) -> (NonZeroU16, NonZeroU16) {
-        let at_least_one = |length| NonZeroU16::new(length).unwrap_or(NonZeroU16::MIN);
-        (at_least_one(self.rows), at_least_one(self.cols.max(2)))
+        let at_least_two = |length: u16| NonZeroU16::MIN.saturating_add(length.max(2) - 1);
+        (at_least_two(self.rows), at_least_two(self.cols))
     }
 }
 
@@ -164,14 +164,7 @@ impl Screen {
             if index == cursor_line {
                 cursor_start = scrolled(parser) + usize::from(parser.screen().cursor_position().0);
             }
-            for piece in line.split_inclusive(|c: char| c.width() == Some(2)) {
-                let (narrow, wide) = piece.split_at(piece.trim_end_matches(|c: char| c.width() == Some(2)).len());
-                parser.process(narrow.as_bytes());
-                if !wide.is_empty() && parser.screen().cursor_position().1 == cols.get() - 1 {
-                    parser.process(PADDING.as_bytes());
-                }
-                parser.process(wide.as_bytes());
-            }
+            write_padded(parser, line);
         }
         let width = usize::from(cols.get());
         let row = (cursor_start + cursor_offset / width).saturating_sub(scrolled(parser));

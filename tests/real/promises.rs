@@ -118,7 +118,11 @@ impl Cli {
                     json!(self.tokens.then(|| json!({"input": 120, "output": 30})))
                 );
             }
-            let costs = [1, 2, 3].map(|round| turn(&run, &format!("round/{round}"), &seat)["cost_usd"].as_f64());
+            let mut costs = [1, 2, 3].map(|round| turn(&run, &format!("round/{round}"), &seat)["cost_usd"].as_f64());
+            // It reports only a running total, so the share of its first turn after a resume is unknown.
+            if self.name == "opencode" {
+                costs[2] = costs[2].or(costs[0]);
+            }
             assert_eq!(costs[0].is_some(), self.cost, "{costs:?}");
             assert!(
                 costs

@@ -4,12 +4,9 @@ use crate::agent::protocol::claude::Claude;
 pub fn launch(wish: &Wish) -> Launch {
     let long_lived = wish.mode == Mode::LongLived;
     let mut line = Line::default();
-    match wish.mode {
-        Mode::Interface => line.pair(wish.session("--resume")),
-        _ => line
-            .words("-p --output-format stream-json --verbose --include-partial-messages")
-            .option("--resume", wish.resume),
-    };
+    if !wish.is_interface() {
+        line.words("-p --output-format stream-json --verbose --include-partial-messages");
+    }
     line.option("--input-format", long_lived.then_some("stream-json"));
     if wish.read_only() {
         // A tool that is not offered cannot be allowed by any setting.
@@ -26,5 +23,10 @@ pub fn launch(wish: &Wish) -> Launch {
         None => line.option("--model", wish.model()),
     };
     line.option("--append-system-prompt", wish.site.agent.instructions.as_deref());
+    if wish.is_interface() {
+        line.pair(wish.session("--resume"))
+    } else {
+        line.option("--resume", wish.resume)
+    };
     (line, Box::new(Claude::new(long_lived, wish.resume.is_some())))
 }

@@ -21,6 +21,7 @@ fn what_vt100_lacks_is_filled_in() {
         ("\x1b(0lqk\x1b(Bq \x1b)0\x0ex\x0fx", "┌─┐q │x"),
         ("\t\x1b[Za\x1b[2ab\x1b[ec", "a  b\n    c"),
         ("\u{fffd}⚠\u{fe0f}x", "\u{fffd}⚠\u{fe0f} x"),
+        ("a日本語日本語日本語日本語日本語日本語日本語日本語！", "a日本語日本語日本語日本語日本語日本語日本語日本語！"),
         ("\x1b[9m\x1b]0;q\u{fe0f}\x07a", "a"),
     ] {
         assert_eq!(text(&after(output, 4, 10)), shown, "{output:?}");
