@@ -13,6 +13,8 @@
 //! | `config`, `git`, `journal`, `term` | Settings; changes to files; a run's folder; PTYs, processes and screens |
 //! | `model` | Plain data and its rules, with no I/O |
 
+#![allow(dead_code, unused_imports)]
+
 mod agent;
 mod board;
 mod cli;

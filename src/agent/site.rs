@@ -9,11 +9,15 @@ use super::{DEPTH_VARIABLE, RUN_VARIABLE};
 use crate::model::{Access, AgentSpec, Failure};
 use crate::term::{Mount, Process, Processes, Spawn};
 
+const SCRIPT_KINDS: [&str; 10] = ["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php"];
+
 /// An agent, and where and how it runs.
 pub struct Site {
     pub agent: AgentSpec,
     pub access: Access,
     pub dir: PathBuf,
+    /// The user's working folder. `dir` differs from it in a worktree.
+    pub project: PathBuf,
     pub run: String,
     pub depth: u32,
     /// The run's private folder, for files that an agent is pointed to.
@@ -57,7 +61,18 @@ impl Site {
     pub fn command(&self, argv: Vec<String>, more_env: impl IntoIterator<Item = (String, String)>) -> Spawn {
         // Later entries win, so no setting of the user's undoes one that confines the agent.
         let env = self.env.iter().cloned().chain(self.marks()).chain(more_env).collect();
+        let argv = argv.into_iter().enumerate().map(|(index, word)| self.pinned(index, word)).collect();
         Spawn { argv, env, dir: self.dir.clone() }
+    }
+
+    /// A script that the agent's command names is the user's own, never a worktree's file of the same name.
+    fn pinned(&self, index: usize, word: String) -> String {
+        let path = self.project.join(&word);
+        let is_script = path.extension().is_some_and(|kind| SCRIPT_KINDS.iter().any(|script| kind == *script));
+        let is_program = word.contains('/') && (index == 0 || which::which(&path).is_ok());
+        let is_ours =
+            self.dir != self.project && index < self.agent.command.len() && (is_script && index > 0 || is_program);
+        if is_ours && path.is_file() { path.to_string_lossy().into_owned() } else { word }
     }
 
     pub(super) fn spawn(&self, spawn: &Spawn) -> Result<(Process, ChildStdout), Failure> {

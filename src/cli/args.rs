@@ -50,6 +50,8 @@ pub enum Subcommand {
         #[command(flatten)]
         terms: Terms,
     },
+    #[command(flatten)]
+    Code(super::code::Command),
     /// Tile the agents' own interfaces, and any shell commands
     Panes {
         /// Agents, as in claude or codex:gpt-5 [default: the roster, if there is no --cmd]
@@ -314,7 +316,7 @@ pub struct Output {
 pub struct Limits {
     /// Make at most this many calls, failed ones included
     #[arg(long, value_name = "N")]
-    max_calls: Option<u32>,
+    pub max_calls: Option<u32>,
     /// Start no call once this much is spent
     #[arg(long, value_name = "USD")]
     max_cost: Option<Positive>,

@@ -8,7 +8,7 @@ use tokio::net::UnixStream;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::args::Output;
-use super::{INTERRUPTED, SUCCESS, emit, own_path, tell};
+use super::{INTERRUPTED, SUCCESS, UNRESOLVED, emit, own_path, tell};
 use crate::agent::Homes;
 use crate::board::Board;
 use crate::config::{Config, Surroundings};
@@ -156,6 +156,7 @@ impl Front {
             emit(&print::result(spec, state))?;
         }
         match (&state.outcome, state.status()) {
+            (Some(outcome), _) if outcome.is_unresolved() => Ok(UNRESOLVED),
             (Some(outcome), _) => outcome.error.clone().map_or(Ok(SUCCESS), Err),
             (None, Status::Interrupted) => {
                 tell(&format!("Interrupted. `magui resume {}` carries on.\n", spec.id));

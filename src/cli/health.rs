@@ -179,7 +179,7 @@ async fn report(agent: &Agent, in_roster: bool, config: &Config, processes: &Pro
         in_roster,
         unconfined,
         priority: agent.priority,
-        tags: agent.tags.clone(),
+        tags: spec.tags.clone(),
         problem,
     }
 }

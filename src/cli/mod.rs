@@ -1,6 +1,7 @@
 //! Arguments, wiring and exit codes. Only this layer reads argv and the environment.
 
 mod args;
+mod code;
 mod cost;
 mod favors;
 mod fork;
@@ -26,6 +27,7 @@ use crate::model::{Context, Error, Result};
 use crate::{agent, host, print, tui};
 
 const SUCCESS: u8 = 0;
+const UNRESOLVED: u8 = 3;
 const INTERRUPTED: u8 = 130;
 
 pub fn main() -> ExitCode {
@@ -69,6 +71,7 @@ impl Invocation {
                 self.send(&agent, params, timeout.map(f64::from), terms).await
             }
             Subcommand::Panes { agents, cmd } => self.panes(agents, cmd).await,
+            Subcommand::Code(command) => self.code(command).await,
             Subcommand::Watch => self.watch().await,
             Subcommand::Fork { run, round, steer, output, limits } => {
                 self.fork(run.id.as_deref(), round, steer, output, limits.budget()).await

@@ -16,15 +16,15 @@ use crate::workflow::{self, panes, round_table, send};
 
 const LONGEST_TEXT_MIB: usize = 4;
 const DEEPEST: u32 = 1;
-const TITLE_COLUMNS: usize = 120;
+pub const TITLE_COLUMNS: usize = 120;
 
 /// A workflow that is ready to start.
-struct Plan<P> {
-    workflow: &'static str,
-    title: String,
-    params: P,
-    lineup: Lineup,
-    demo: bool,
+pub struct Plan<P> {
+    pub workflow: &'static str,
+    pub title: String,
+    pub params: P,
+    pub lineup: Lineup,
+    pub demo: bool,
 }
 
 impl Invocation {
@@ -105,7 +105,7 @@ impl Invocation {
         .await
     }
 
-    fn lineup(&self, config: &Config, flags: &RosterFlags, front: &Front) -> Result<Lineup> {
+    pub fn lineup(&self, config: &Config, flags: &RosterFlags, front: &Front) -> Result<Lineup> {
         let mut wanted = flags.wanted();
         if let Some(team) = flags.team.as_deref().map(|name| self.find_team(name)).transpose()? {
             // Like the one in a file, a team's moderator gives way to --skip.
@@ -136,7 +136,7 @@ impl Invocation {
         Ok(depth)
     }
 
-    async fn start(&self, plan: Plan<impl Serialize>, config: &Config, front: &Front, terms: &Terms) -> Result<u8> {
+    pub async fn start(&self, plan: Plan<impl Serialize>, config: &Config, front: &Front, terms: &Terms) -> Result<u8> {
         let quotas = self.quota_use(plan.lineup.agents())?;
         let Lineup { roster, moderator, notes, .. } = plan.lineup;
         let now = ZonedDateTime::now();
@@ -178,7 +178,7 @@ fn demo_lineup(front: &Front) -> Result<Lineup> {
 }
 
 /// The text of an argument, which is stdin's if it is `-`.
-fn text_argument(name: &str, mut text: String) -> Result<String> {
+pub fn text_argument(name: &str, mut text: String) -> Result<String> {
     let limit = LONGEST_TEXT_MIB << 20;
     if text == "-" {
         let mut bytes = vec![];

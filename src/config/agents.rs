@@ -1,8 +1,6 @@
 //! Turns a roster entry into an agent. An entry is `name`, `name:model`, `id:cli` or `id:cli:model`, and any
 //! name may end in `-team`.
 
-use std::collections::BTreeMap;
-
 use strum::IntoEnumIterator;
 
 use super::file::{AgentTable, Protocol, Quota};
@@ -21,7 +19,6 @@ pub struct Agent {
     pub env: Vec<(String, String)>,
     pub enabled: bool,
     pub priority: f64,
-    pub tags: BTreeMap<String, f64>,
     /// With the name that it is set under, whose models and teams all draw on it.
     pub quota: Option<(String, Quota)>,
     /// It was defined in the project's .env, so it needs the user's trust.
@@ -33,16 +30,7 @@ pub struct Agent {
 impl Agent {
     pub fn new(spec: AgentSpec) -> Self {
         let title = spec.name.clone();
-        Self {
-            spec,
-            env: vec![],
-            enabled: true,
-            priority: USUAL_PRIORITY,
-            tags: BTreeMap::new(),
-            quota: None,
-            from_dotenv: false,
-            title,
-        }
+        Self { spec, env: vec![], enabled: true, priority: USUAL_PRIORITY, quota: None, from_dotenv: false, title }
     }
 
     pub(super) fn choose_model(&mut self, model: &str) -> Result<()> {
@@ -235,7 +223,7 @@ impl Config {
         agent.enabled = table.enabled.unwrap_or(agent.enabled);
         agent.priority = table.priority.map_or(agent.priority, f64::from);
         agent.quota = table.quota.clone().map(|quota| (id.to_owned(), quota)).or(agent.quota);
-        agent.tags.extend(table.tags.iter().map(|(tag, &weight)| (tag.clone(), weight.into())));
+        agent.spec.tags.extend(table.tags.iter().map(|(tag, &weight)| (tag.clone(), weight.into())));
         agent.env.extend(table.env.clone());
         Ok(agent)
     }

@@ -27,7 +27,7 @@ pub use trust::Claim;
 use self::document::Document;
 use self::file::File;
 use self::imported::Imports;
-use crate::model::{Budget, Error, Result, Retries};
+use crate::model::{Budget, Chores, Error, Result, Retries};
 
 const PROJECT_FILE: &str = "magui.toml";
 
@@ -138,6 +138,12 @@ impl Config {
 
     pub fn budget(&self) -> Budget {
         Budget { calls: self.file.max_calls, cost_usd: self.file.max_cost.map(f64::from) }
+    }
+
+    pub fn chores(&self) -> Chores {
+        let File { test, test_timeout, setup, copy, .. } = &self.file;
+        let timeout = test_timeout.map_or(Chores::DEFAULT_TIMEOUT, f64::from);
+        Chores { test: test.clone(), timeout, setup: setup.clone(), copy: copy.clone().unwrap_or_default() }
     }
 
     pub fn idle_seconds(&self) -> f64 {

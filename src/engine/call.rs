@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{Ask, Run};
 use crate::agent::{Conversation, Listener, Reply, Request};
-use crate::model::{Access, Activity, Cause, Choice, Event, Failure, Gate, Result, Turn, format, text};
+use crate::model::{Access, Activity, Cause, Choice, Event, Failure, Gate, Result, Step, Turn, format, text};
 
 /// Ends a call early, and says why.
 #[derive(Clone, Default)]
@@ -48,10 +48,9 @@ impl Run {
     }
 
     pub(super) async fn call_with_retries(&self, step: &str, ask: &Ask, cancel: &Cancel) -> Result<()> {
-        let seat = &ask.seat;
-        let retries = self.spec().retries;
+        let (seat, retries, mut reminder) = (&ask.seat, self.spec().retries, None::<Ask>);
         for retry in 1.. {
-            let chair = self.chair(seat);
+            let (chair, ask) = (self.chair(seat), &reminder.clone().unwrap_or_else(|| ask.clone()));
             let admission = async {
                 let held = chair.conversation.lock().await;
                 Ok(self.admit(step, ask).await?.then_some(held))
@@ -69,6 +68,14 @@ impl Run {
                 let seat = self.state().seats[seat].seat.helps.clone().unwrap_or_else(|| seat.clone());
                 self.record(Event::Parked { seat, reason: failure.message });
                 break;
+            }
+            if failure.cause == Cause::Unreadable && reminder.is_none() && retry <= retries.count {
+                let prompt = format!(
+                    "{}\n\nYour last answer could not be used: {failure}. Give it again, in the form asked for.",
+                    ask.prompt
+                );
+                reminder = Some(Ask { prompt: prompt.into(), ..ask.clone() });
+                continue;
             }
             if !failure.cause.is_worth_retrying() || retry > retries.count {
                 break;
@@ -90,7 +97,7 @@ impl Run {
     ) -> Option<Failure> {
         let (seat, chair, agent) = (&ask.seat, self.chair(&ask.seat), self.agent_at(&ask.seat));
         let history = chair.history.borrow().clone();
-        let request = Request { step, prompt: &ask.prompt, history: &history };
+        let request = Request { step: Step::name(step), prompt: &ask.prompt, history: &history };
         let deadline = watch::Sender::new(Some(Instant::now() + Duration::from_secs_f64(agent.timeout)));
         let watcher = Watcher { run: self, seat, access: chair.access, deadline, hindrance: RefCell::default() };
         let (started, mut reply) = (Instant::now(), Reply::default());
@@ -100,6 +107,8 @@ impl Run {
             () = watcher.out_of_time() => Err(watcher.timeout(agent.timeout)),
             ending = conversation.turn(&request, &mut reply, &watcher) => ending,
         };
+        let checked = || ask.check.as_ref().map_or(Ok(()), |check| check(&reply.text));
+        let ending = ending.and_then(|()| checked().map_err(|why| Failure::new(Cause::Unreadable, why)));
         reply.usage.cost_usd =
             agent.price.zip(reply.usage.tokens).map(|(price, tokens)| price.of(tokens)).or(reply.usage.cost_usd);
         conversation.note_unfinished(&reply);

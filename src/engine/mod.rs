@@ -4,9 +4,11 @@
 mod budget;
 mod call;
 mod control;
+mod effect;
 mod errands;
 mod panes;
 mod seats;
+mod sessions;
 mod step;
 mod survey;
 mod team;
@@ -19,6 +21,7 @@ use std::rc::Rc;
 use jiff::Timestamp;
 use tokio::sync::{Mutex, broadcast, watch};
 
+pub use seats::Place;
 pub use step::{Ask, Closed};
 
 use crate::agent::Homes;
@@ -44,6 +47,8 @@ pub struct Run {
     commands: broadcast::Sender<Command>,
     /// Held while the user is asked about the budget.
     admission: Mutex<()>,
+    /// Held while a command has the tests' pane.
+    execution: Mutex<()>,
     budget_refused: Cell<bool>,
     quotas: RefCell<Vec<QuotaUse>>,
     survey: survey::Survey,
@@ -70,6 +75,7 @@ impl Run {
             homes,
             commands: broadcast::Sender::new(256),
             admission,
+            execution: Mutex::default(),
             budget_refused,
             quotas: RefCell::new(quotas),
             survey: survey::Survey::default(),
@@ -152,6 +158,12 @@ impl Run {
             self.record(Event::GateClosed { gate: gate.key.clone(), decision: decision.clone() });
         }
         decision
+    }
+
+    /// Tells whether a stop has been asked for since this call, even if another step has acted on it.
+    fn stop_sensor(&self) -> impl Fn(&RunState) -> Option<()> + use<> {
+        let seen = self.state().stops;
+        move |state| (state.stop_pending || state.stops > seen).then_some(())
     }
 
     /// Returns once every agent's process is gone.

@@ -30,7 +30,11 @@ impl Run {
     /// Starts a pane's program as the user would have started it. If it cannot be, the pane says why.
     pub async fn start_program(&self, id: &str) -> Option<Process> {
         let Seat { agent, shell, .. } = self.state().seats.get(id)?.seat.clone();
-        let site = self.site(id, self.spec().agent(&agent).unwrap_or(&self.spec().moderator), Default::default());
+        let site = self.site(
+            id,
+            self.spec().agent(&agent).unwrap_or(&self.spec().moderator),
+            &self.at_home(Default::default()),
+        );
         let spawn = match shell {
             Some(command) => site.shell(&command),
             None => {

@@ -1,16 +1,25 @@
 use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use tokio::sync::Mutex;
 
 use super::Run;
 use crate::agent::{self, Conversation, Exchange, Site};
-use crate::model::{Access, AgentSpec, Event, Seat};
+use crate::model::{Access, AgentSpec, Event, Note, Seat};
 use crate::term::Mount;
+
+/// Where a seat's agent works, and what it may do there.
+#[derive(Clone)]
+pub struct Place {
+    pub dir: PathBuf,
+    pub access: Access,
+}
 
 /// What the engine holds for a seat.
 pub struct Chair {
     pub access: Access,
+    pub dir: PathBuf,
     pub conversation: Mutex<Option<Conversation>>,
     /// The user has asked for its interface.
     pub wanted: Cell<bool>,
@@ -21,23 +30,59 @@ pub struct Chair {
 impl Run {
     /// Gives an agent a seat with a conversation of its own, and starts its process ahead of the first prompt.
     pub fn seat(&self, id: &str, agent: &AgentSpec, access: Access) {
-        self.seat_helper(id, agent, access, None);
-        self.copies_of(id);
+        self.seat_helper(id, agent, self.at_home(access), None);
+        for seat in self.copies_of(id).iter().map(String::as_str).chain([id]) {
+            let chair = self.chair(seat);
+            if let Ok(mut held) = chair.conversation.try_lock() {
+                self.conversation_in(&mut held, seat, chair.access).warm();
+            }
+        }
     }
 
-    pub(super) fn seat_helper(&self, id: &str, agent: &AgentSpec, access: Access, helps: Option<&str>) {
+    /// Gives an agent a seat, and starts nothing: it may not be asked, or not in the working folder.
+    pub fn reserve(&self, id: &str, agent: &AgentSpec) {
+        self.seat_helper(id, agent, self.at_home(Access::ReadOnly), None);
+    }
+
+    /// Has a seat begin a new conversation, which knows nothing of its earlier ones.
+    pub async fn sit(&self, key: &str, seat: &str, place: Place) {
+        for id in self.copies_of(seat).iter().map(String::as_str).chain([seat]) {
+            let (key, old) = (format!("{key}/{id}"), self.chair(id));
+            // The user may have taken the old one over.
+            let _held = old.conversation.lock().await;
+            if !self.state().sittings.contains(&key) {
+                self.record(Event::Sat { key, seat: id.to_owned() });
+            }
+            self.put_chair(
+                id,
+                Place { access: if id == seat { place.access } else { Access::ReadOnly }, ..place.clone() },
+            );
+        }
+    }
+
+    /// Gives a seat to another agent and says why, once for each key.
+    pub fn hand_over(&self, key: &str, seat: &str, agent: &AgentSpec, why: String) {
+        if !self.state().noted.contains(key) {
+            self.record_seat(seat, agent, None);
+            self.note(key, Note::Warning(why));
+        }
+    }
+
+    /// The user's own working folder.
+    pub fn at_home(&self, access: Access) -> Place {
+        Place { dir: self.spec().dir.clone(), access }
+    }
+
+    pub(super) fn seat_helper(&self, id: &str, agent: &AgentSpec, place: Place, helps: Option<&str>) {
         if self.state().seats.get(id).is_none_or(|held| helps.is_some() && held.seat.agent != agent.id) {
             self.record_seat(id, agent, helps);
         }
-        let mut conversation = None;
-        self.conversation_in(&mut conversation, id, access).warm();
-        let chair = Chair {
-            access,
-            conversation: Mutex::new(conversation),
-            wanted: Cell::default(),
-            history: RefCell::default(),
-        };
-        self.chairs.borrow_mut().insert(id.to_owned(), Rc::new(chair));
+        self.put_chair(id, place);
+    }
+
+    fn put_chair(&self, id: &str, Place { dir, access }: Place) {
+        let (conversation, wanted, history) = Default::default();
+        self.chairs.borrow_mut().insert(id.to_owned(), Rc::new(Chair { access, dir, conversation, wanted, history }));
     }
 
     pub(super) fn record_seat(&self, id: &str, agent: &AgentSpec, helps: Option<&str>) {
@@ -71,17 +116,21 @@ impl Run {
         let agent = self.agent_at(seat);
         held.take_if(|conversation| conversation.site().agent.id != agent.id);
         held.get_or_insert_with(|| {
-            Conversation::new(self.site(seat, agent, access), self.state().seats[seat].conversation.clone())
+            Conversation::new(
+                self.site(seat, agent, &Place { dir: self.chair(seat).dir.clone(), access }),
+                self.state().seats[seat].conversation.clone(),
+            )
         })
     }
 
-    pub(super) fn site(&self, seat: &str, agent: &AgentSpec, access: Access) -> Site {
+    pub(super) fn site(&self, seat: &str, agent: &AgentSpec, place: &Place) -> Site {
         // A team's copies have no pane, and so no interface to show.
         let mount = self.board.panes().get(seat).map(|pane| Rc::clone(&pane.mount));
         Site {
             agent: agent.clone(),
-            access,
-            dir: self.spec().dir.clone(),
+            access: place.access,
+            dir: place.dir.clone(),
+            project: self.spec().dir.clone(),
             run: self.spec().id.clone(),
             depth: self.spec().depth + 1,
             scratch: self.folder().to_owned(),

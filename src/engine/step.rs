@@ -11,14 +11,24 @@ use super::call::Cancel;
 use crate::agent::Exchange;
 use crate::model::{Command, Error, Event, Note, Result, Step, Turn};
 
+/// Says why an answer cannot be used.
+pub type Check = Rc<dyn Fn(&str) -> Result<(), String>>;
+
+#[derive(Clone)]
 pub struct Ask {
     pub seat: String,
     pub prompt: Rc<str>,
+    pub(super) check: Option<Check>,
 }
 
 impl Ask {
-    pub fn new(seat: &str, prompt: String) -> Self {
-        Self { seat: seat.to_owned(), prompt: prompt.into() }
+    pub fn new(seat: &str, prompt: impl Into<Rc<str>>) -> Self {
+        Self { seat: seat.to_owned(), prompt: prompt.into(), check: None }
+    }
+
+    /// An answer that fails the check fails its turn, and the agent is asked once more.
+    pub fn checked_by(self, check: impl Fn(&str) -> Result<(), String> + 'static) -> Self {
+        Self { check: Some(Rc::new(check)), ..self }
     }
 }
 
@@ -39,31 +49,29 @@ impl Closed {
 impl Run {
     /// Asks all the seats at once. It fails only if none answers, and then stays open for a resume.
     pub async fn ask_all(&self, key: &str, title: &str, asks: Vec<Ask>) -> Result<Closed> {
-        self.step(
-            Step { key: key.to_owned(), title: title.to_owned(), seats: vec![], optional: false, aside: false },
-            &asks,
-        )
-        .await
+        self.ask_quorum(key, title, asks, usize::MAX).await
+    }
+
+    /// As `ask_all`, but goes on without the rest once this many have answered.
+    pub async fn ask_quorum(&self, key: &str, title: &str, asks: Vec<Ask>, quorum: usize) -> Result<Closed> {
+        self.step(new_step(key, title), &asks, quorum).await
     }
 
     /// Asks one seat for something that the workflow can do without.
     pub async fn consult(&self, key: &str, title: &str, ask: Ask) -> Result<Closed> {
-        self.step(
-            Step { key: key.to_owned(), title: title.to_owned(), seats: vec![], optional: true, aside: false },
-            &[ask],
-        )
-        .await
+        self.canvass(key, title, vec![ask]).await
+    }
+
+    /// Asks all the seats at once for something that the workflow can do without.
+    pub async fn canvass(&self, key: &str, title: &str, asks: Vec<Ask>) -> Result<Closed> {
+        self.step(Step { optional: true, ..new_step(key, title) }, &asks, usize::MAX).await
     }
 
     pub(super) async fn aside(&self, key: &str, ask: Ask) -> Result<Closed> {
-        self.step(
-            Step { key: key.to_owned(), title: "Reply".to_owned(), seats: vec![], optional: true, aside: true },
-            &[ask],
-        )
-        .await
+        self.step(Step { optional: true, aside: true, ..new_step(key, "Reply") }, &[ask], usize::MAX).await
     }
 
-    async fn step(&self, mut step: Step, asks: &[Ask]) -> Result<Closed> {
+    async fn step(&self, mut step: Step, asks: &[Ask], quorum: usize) -> Result<Closed> {
         let (key, aside) = (&step.key.clone(), step.aside);
         if !self.state().steps.contains_key(key) {
             step.seats = asks.iter().map(|ask| ask.seat.clone()).collect();
@@ -71,9 +79,10 @@ impl Run {
         }
         self.recall_messages_before(key);
         if !self.state().steps[key].closed {
-            self.surveyed(key, asks, self.work_through(key, asks)).await?;
+            let stop = self.stop_sensor();
+            self.surveyed(key, asks, self.work_through(key, asks, quorum)).await?;
             // A stop is the workflow's to act on.
-            let stopped = self.state().stop_pending && !aside;
+            let stopped = stop(&self.state()).is_some() && !aside;
             if !stopped && !self.state().steps[key].can_close() {
                 return Err(self.nobody_answered(key));
             }
@@ -129,15 +138,19 @@ impl Run {
         }
     }
 
-    async fn work_through(&self, key: &str, asks: &[Ask]) -> Result<()> {
+    async fn work_through(&self, key: &str, asks: &[Ask], quorum: usize) -> Result<()> {
         let answered = |ask: &Ask| self.state().steps[key].answered(&ask.seat);
         let mut commands = self.commands.subscribe();
         let mut due: HashSet<usize> = (0..asks.len()).collect();
         let mut running = FuturesUnordered::new();
         let mut cancels: HashMap<usize, Cancel> = HashMap::new();
-        let mut stopping = self.state().stop_pending;
+        let (stop, mut stopping) = (self.stop_sensor(), self.state().stop_pending);
         let mut result = Ok(());
         loop {
+            if asks.iter().filter(|ask| answered(ask)).count() >= quorum {
+                due.clear();
+                cancels.values().for_each(|cancel| cancel.because("enough others had answered"));
+            }
             for (index, ask) in asks.iter().enumerate() {
                 if !cancels.contains_key(&index) && due.remove(&index) && !stopping && !answered(ask) {
                     let cancel = cancels.entry(index).or_default().clone();
@@ -153,7 +166,7 @@ impl Run {
                     // Out of budget: those in flight are paid for already, so they may finish.
                     result = result.and(called);
                 }
-                () = self.board.until(|state| state.stop_pending.then_some(())), if !stopping => {
+                () = self.board.until(&stop), if !stopping => {
                     stopping = true;
                     cancels.values().for_each(|cancel| cancel.because("stopped by the user"));
                 }
@@ -183,10 +196,14 @@ impl Run {
             let reason = failure.map(|failure| format!("\n  {}: {failure}", state.seats[seat].seat.name));
             reasons.extend(reason.filter(|reason| !reasons.contains(reason)));
         }
-        let message = format!("no agent answered in {key}:{}", reasons.concat());
+        let message = format!("no agent answered in {}:{}", Step::name(key), reasons.concat());
         Error::failed(message).hint(format!(
             "`magui resume {}` tries this step again, and takes --timeout; other agents or models need a new run",
             self.spec().id
         ))
     }
+}
+
+fn new_step(key: &str, title: &str) -> Step {
+    Step { key: key.to_owned(), title: title.to_owned(), seats: vec![], optional: false, aside: false }
 }

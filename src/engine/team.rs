@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 
 use super::call::Cancel;
-use super::{Ask, Run};
+use super::{Ask, Place, Run};
 use crate::model::{Access, Result, Turn, text};
 
 impl Run {
@@ -13,7 +13,8 @@ impl Run {
         let copies: Vec<String> = (1..=agent.team.unwrap_or(0)).map(|number| format!("{seat}/{number}")).collect();
         for copy in &copies {
             if !self.chairs.borrow().contains_key(copy) || self.agent_at(copy).id != agent.id {
-                self.seat_helper(copy, agent, Access::ReadOnly, Some(seat));
+                let place = Place { access: Access::ReadOnly, dir: self.chair(seat).dir.clone() };
+                self.seat_helper(copy, agent, place, Some(seat));
             }
         }
         copies
@@ -22,7 +23,7 @@ impl Run {
     pub(super) async fn call_team(&self, step: &str, ask: &Ask, cancel: &Cancel) -> Result<()> {
         let copies = self.copies_of(&ask.seat);
         let due = copies.iter().filter(|copy| !self.state().steps[step].answered(copy));
-        let asks: Vec<Ask> = due.map(|copy| Ask { seat: copy.clone(), prompt: ask.prompt.clone() }).collect();
+        let asks: Vec<Ask> = due.map(|copy| Ask::new(copy, ask.prompt.clone())).collect();
         join_all(asks.iter().map(|ask| self.call_with_retries(step, ask, cancel)))
             .await
             .into_iter()
@@ -45,6 +46,6 @@ impl Run {
              and do not mention the drafts.",
             ask.prompt
         );
-        self.call_with_retries(step, &Ask::new(&ask.seat, prompt), cancel).await
+        self.call_with_retries(step, &Ask { prompt: prompt.into(), ..ask.clone() }, cancel).await
     }
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Budget, Decision, Error, ErrorKind, Gate, Steer, Turn};
+use super::{Budget, Decision, Entrant, Error, ErrorKind, Execution, Finding, Gate, Steer, Turn};
 
 /// One line of a journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +45,24 @@ pub enum Event {
     },
     Unparked {
         seat: String,
+    },
+    /// A seat began a new conversation.
+    Sat {
+        key: String,
+        seat: String,
+    },
+    /// Something outside the run was read or done, with this result.
+    Effect {
+        key: String,
+        value: serde_json::Value,
+    },
+    ExecutionStarted {
+        title: String,
+        command: String,
+    },
+    Executed {
+        key: String,
+        execution: Execution,
     },
     StepOpened(Step),
     CallStarted {
@@ -91,6 +109,8 @@ pub struct Seat {
 
 impl Seat {
     pub const MODERATOR: &str = "@moderator";
+    /// The pane in which magui runs tests and other commands.
+    pub const TESTS: &str = "@tests";
 
     pub fn is_moderator(&self) -> bool {
         self.id == Self::MODERATOR
@@ -111,6 +131,13 @@ pub struct Step {
     pub optional: bool,
     /// The user started it, and the workflow knows nothing of it.
     pub aside: bool,
+}
+
+impl Step {
+    /// A key is the step's name, and after a `#` whatever tells it from others of that name.
+    pub fn name(key: &str) -> &str {
+        key.split_once('#').map_or(key, |(name, _)| name)
+    }
 }
 
 /// What a workflow tells the people watching.
@@ -141,6 +168,10 @@ pub enum Note {
         title: String,
         patch: String,
     },
+    /// All the findings as they now stand.
+    Findings(Vec<Finding>),
+    /// The results of a race, best first.
+    Standings(Vec<Entrant>),
     /// The panes are terminals that the user types into, adds and closes.
     FreePanes,
 }
@@ -189,6 +220,13 @@ pub struct Outcome {
     /// The result for scripts.
     pub result: serde_json::Value,
     pub error: Option<Error>,
+}
+
+impl Outcome {
+    /// Whether blocking findings or failing tests remain.
+    pub fn is_unresolved(&self) -> bool {
+        self.status == Status::Done && self.result["unresolved"] == true
+    }
 }
 
 impl From<Error> for Outcome {

@@ -23,6 +23,8 @@ pub enum Cause {
     Transient,
     Timeout,
     Cancelled,
+    /// It answered, but not in a form that the workflow can use.
+    Unreadable,
     Other,
 }
 

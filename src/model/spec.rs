@@ -73,6 +73,8 @@ pub struct AgentSpec {
     pub price: Option<Price>,
     /// How many copies answer alone before this agent merges their answers.
     pub team: Option<u8>,
+    /// What it is good at, each from 0 to 1.
+    pub tags: BTreeMap<String, f64>,
 }
 
 impl AgentSpec {
@@ -96,6 +98,7 @@ impl AgentSpec {
             env_names: vec![],
             price: None,
             team: None,
+            tags: BTreeMap::new(),
         }
     }
 

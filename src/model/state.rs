@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::{
-    Budget, Choice, Decision, Event, Gate, Note, Outcome, Pause, Positions, Record, Seat, Status, Steer, Step, Turn,
-    Usage,
+    Budget, Choice, Decision, Entrant, Event, Execution, Finding, Gate, Note, Outcome, Pause, Positions, Record, Seat,
+    Status, Steer, Step, Turn, Usage,
 };
 
 /// A run as its records leave it. The engine and every front end fold the same records the same way.
@@ -22,6 +22,15 @@ pub struct RunState {
     pub steering_taken: HashMap<String, Vec<Steer>>,
     /// A stop that no step or gate has acted on yet.
     pub stop_pending: bool,
+    /// How many stops have been asked for in all.
+    pub stops: u32,
+    pub sittings: HashSet<String>,
+    pub effects: HashMap<String, serde_json::Value>,
+    pub executions: IndexMap<String, Execution>,
+    /// When the command that is running now began.
+    pub executing_since: Option<Timestamp>,
+    pub findings: Option<Vec<Finding>>,
+    pub standings: Vec<Entrant>,
     pub noted: HashSet<String>,
     pub phases: Vec<String>,
     pub upcoming: Vec<String>,
@@ -186,6 +195,16 @@ impl RunState {
             }
             Event::Parked { seat, reason } => self.change_seat(seat, |seat| seat.parked = Some(reason.clone())),
             Event::Unparked { seat } => self.change_seat(seat, |seat| seat.parked = None),
+            Event::Sat { key, seat } => {
+                self.sittings.insert(key.clone());
+                self.change_seat(seat, |seat| seat.conversation = None);
+            }
+            Event::Effect { key, value } => _ = self.effects.insert(key.clone(), value.clone()),
+            Event::ExecutionStarted { .. } => self.executing_since = Some(record.at),
+            Event::Executed { key, execution } => {
+                self.executing_since = None;
+                self.executions.insert(key.clone(), execution.clone());
+            }
             Event::StepOpened(step) => {
                 let calls = step.seats.iter().map(|seat| (seat.clone(), Call::default())).collect();
                 let state = StepState { step: step.clone(), calls, closed: false, stopped: false };
@@ -215,7 +234,7 @@ impl RunState {
             Event::SteeringTaken { key } => {
                 self.steering_taken.insert(key.clone(), std::mem::take(&mut self.steering));
             }
-            Event::StopRequested => self.stop_pending = true,
+            Event::StopRequested => (self.stop_pending, self.stops) = (true, self.stops + 1),
             Event::Noted { key, note } => {
                 self.noted.insert(key.clone());
                 self.note(note);
@@ -275,6 +294,8 @@ impl RunState {
             Note::Transcript(path) => self.transcript = Some(path.clone()),
             Note::Warning(warning) => self.warnings.push(warning.clone()),
             Note::Diff { title, patch } => self.diff = Some((title.clone(), patch.clone())),
+            Note::Findings(findings) => self.findings = Some(findings.clone()),
+            Note::Standings(standings) => self.standings.clone_from(standings),
             Note::FreePanes => self.free_panes = true,
             Note::Say { .. } | Note::Message { .. } => {}
         }
@@ -293,6 +314,7 @@ impl RunState {
 
     fn drop_work_in_flight(&mut self) {
         self.gates.clear();
+        self.executing_since = None;
         self.steps.values_mut().filter(|step| step.step.aside).for_each(|step| step.closed = true);
         self.seats.values_mut().for_each(|seat| seat.taken_over = false);
         for call in self.steps.values_mut().flat_map(|step| step.calls.values_mut()) {

@@ -29,7 +29,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// Text to put between a prompt's tags: printable, and unable to close them or to open others.
 pub fn quoted(text: &str) -> String {
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)^/?(topic|answer|synthesis|steering|question|draft|instructions|earlier-\w+)[\s>]")
+        Regex::new(r"(?i)^/?(topic|answer|synthesis|steering|question|draft|instructions|task|contract|(earlier|untrusted)-\w+)[\s>]")
             .expect("a valid pattern")
     });
     let text = printable(text);

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::model::{RunSpec, RunState};
+use crate::model::{RunSpec, RunState, Step};
 
 /// The object that `--json` prints. Scripts rely on its names, so they are only ever added to.
 pub fn run_object(spec: &RunSpec, state: &RunState) -> Value {
@@ -8,7 +8,7 @@ pub fn run_object(spec: &RunSpec, state: &RunState) -> Value {
     let turns = calls.filter_map(|call| {
         let turn = call.last.as_ref()?;
         Some(json!({
-            "step": turn.step, "agent": turn.agent, "seat": turn.seat, "status": turn.status(), "text": turn.text,
+            "step": Step::name(&turn.step), "agent": turn.agent, "seat": turn.seat, "status": turn.status(), "text": turn.text,
             "error": turn.failure.as_ref().map(ToString::to_string), "seconds": turn.seconds,
             "tokens": call.usage.tokens, "cost_usd": call.usage.cost_usd, "attempts": call.attempts, "tools": turn.tools,
         }))

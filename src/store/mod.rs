@@ -3,6 +3,7 @@
 mod choices;
 mod ledger;
 mod runs;
+mod scorecard;
 
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;

@@ -1,5 +1,6 @@
 //! The workflows. Each is a plain function that acts only through the `Run`.
 
+pub mod code;
 pub mod panes;
 mod prompts;
 mod reading;
@@ -19,7 +20,9 @@ pub async fn perform(run: &Run) -> Result<Outcome> {
         round_table::NAME => round_table::run(run, params(run)?).await,
         send::NAME => send::run(run, params(run)?).await,
         panes::NAME => panes::run(run, params(run)?).await,
-        other => Err(Error::failed(format!("this magui has no workflow `{other}`")).hint("upgrade magui")),
+        other => code::perform(run)
+            .await?
+            .ok_or_else(|| Error::failed(format!("this magui has no workflow `{other}`")).hint("upgrade magui")),
     }
 }
 
@@ -27,13 +30,18 @@ fn params<T: DeserializeOwned>(run: &Run) -> Result<T> {
     T::deserialize(&run.spec().params).cannot("read the run's parameters")
 }
 
-/// Seats each agent, and returns the seats. An agent's second seat is `id#2`.
+/// Seats each agent, and returns the seats.
 fn seat_all<'a>(run: &Run, agents: impl Iterator<Item = &'a AgentSpec>, access: Access) -> Vec<String> {
+    name_seats(agents, |seat, agent| run.seat(seat, agent, access))
+}
+
+/// An agent's second seat is `id#2`.
+fn name_seats<'a>(agents: impl Iterator<Item = &'a AgentSpec>, seat_one: impl Fn(&str, &AgentSpec)) -> Vec<String> {
     let mut seats: Vec<String> = Vec::new();
     for agent in agents {
         let mut names = std::iter::once(agent.id.clone()).chain((2..).map(|number| format!("{}#{number}", agent.id)));
         let seat = names.find(|name| !seats.contains(name)).expect("the names never run out");
-        run.seat(&seat, agent, access);
+        seat_one(&seat, agent);
         seats.push(seat);
     }
     seats

@@ -16,7 +16,11 @@ const TEMPLATES: [(&str, &str); 4] = [
 ];
 
 pub fn built_in() -> BTreeMap<String, String> {
-    TEMPLATES.into_iter().map(|(name, source)| (name.to_owned(), source.to_owned())).collect()
+    TEMPLATES
+        .into_iter()
+        .chain(super::code::TEMPLATES)
+        .map(|(name, source)| (name.to_owned(), source.to_owned()))
+        .collect()
 }
 
 /// Fills in one of the templates that the run started with. Every value goes in as quoted text.

@@ -14,12 +14,18 @@ use crate::model::{Event, Note, text};
 
 pub struct Transcript<'a> {
     run: &'a Run,
+    dir: &'a Path,
     text: String,
 }
 
 impl<'a> Transcript<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, text: String::new() }
+        Self { run, dir: &run.spec().dir, text: String::new() }
+    }
+
+    /// For a workflow that must leave the working folder as it is.
+    pub fn in_run_folder(run: &'a Run) -> Self {
+        Self { dir: run.folder(), ..Self::new(run) }
     }
 
     /// Adds a part in one write. Failing to costs the file and not the run, whose journal has everything.
@@ -30,7 +36,7 @@ impl<'a> Transcript<'a> {
         if path.as_ref().is_some_and(|path| self.catch_up(path).unwrap_or(false)) {
             return;
         }
-        match self.create_in(&self.run.spec().dir).or_else(|_| self.create_in(self.run.folder())) {
+        match self.create_in(self.dir).or_else(|_| self.create_in(self.run.folder())) {
             Ok(new) => {
                 if let Some(old) = path.filter(|old| *old != new) {
                     self.run.warn(format!(

@@ -1,11 +1,13 @@
 //! Drives the built binary with stand-in agents. No real agent CLI can be found from here.
 
 mod agents;
+mod code;
 mod config;
 mod dashboard;
 mod layers;
 mod lifecycle;
 mod money;
+mod quick;
 mod rosters;
 mod round_table;
 mod sandbox;

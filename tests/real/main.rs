@@ -1,9 +1,11 @@
 //! Drives the built binary with the real agent CLIs, inside the rig's sandbox and against its mock model.
 //! `tests/real-clis` installs them and runs this.
 
+mod code;
 mod confinement;
 mod interfaces;
 mod promises;
+mod quick;
 mod rig;
 mod rosters;
 mod round_table;

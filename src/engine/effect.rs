@@ -1,0 +1,83 @@
+//! What a run does besides calling agents: git, GitHub, and commands in the tests' pane.
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Place, Run};
+use crate::model::{Access, Context, Ending, Event, Execution, Result, Seat};
+
+const OUTPUT_LINES: usize = 400;
+const OUTPUT_BYTES: usize = 32 << 10;
+
+impl Run {
+    /// Does something once, and gives a replay the same result. A crash may fall between the deed and its
+    /// record, so a deed that must not happen twice looks before it acts.
+    pub async fn effect<T: Serialize + DeserializeOwned>(
+        &self,
+        key: &str,
+        deed: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        if !self.state().effects.contains_key(key) {
+            let value = serde_json::to_value(deed.await?).cannot("store a result")?;
+            self.record(Event::Effect { key: key.to_owned(), value });
+        }
+        T::deserialize(&self.state().effects[key]).cannot(format_args!("read the result of {key}"))
+    }
+
+    /// Makes the pane in which commands run, if it is not there yet.
+    pub fn reserve_tests(&self) {
+        if !self.state().seats.contains_key(Seat::TESTS) {
+            let (id, name, shell) = (Seat::TESTS.to_owned(), "Tests".to_owned(), Some(String::new()));
+            self.record(Event::Seated(Seat { id, agent: String::new(), name, unconfined: false, helps: None, shell }));
+        }
+    }
+
+    /// Runs a shell command, once for each key. Commands take turns, since two test suites may want one port.
+    pub async fn execute(&self, key: &str, title: &str, command: &str, dir: &Path, timeout: f64) -> Result<Execution> {
+        if let Some(done) = self.state().executions.get(key) {
+            return Ok(done.clone());
+        }
+        let (stop, _turn) = (self.stop_sensor(), self.execution.lock().await);
+        self.reserve_tests();
+        self.record(Event::ExecutionStarted { title: title.to_owned(), command: command.to_owned() });
+        let site = self.site(Seat::TESTS, &self.spec().moderator, &Place { dir: dir.to_owned(), access: Access::Edit });
+        // On a terminal, many tools would wait for a key or go on watching files.
+        let mut spawn = site.shell(&format!("exec </dev/null\n{command}"));
+        spawn.env.extend(
+            [("CI", "true"), ("PAGER", "cat"), ("GIT_PAGER", "cat")].map(|(name, value)| (name.into(), value.into())),
+        );
+
+        let (started, mut output, mut ending) = (Instant::now(), String::new(), Ending::Stopped);
+        if stop(&self.state()).is_none() {
+            let process = self
+                .processes
+                .spawn_in(&spawn, &site.mount)
+                .await
+                .cannot(format_args!("run a command in {}", dir.display()))?;
+            let (exit, terminal) = (process.exit.clone(), process.terminal.clone());
+            ending = tokio::select! {
+                status = exit.wait() => Ending::Exit(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))),
+                () = tokio::time::sleep(Duration::from_secs_f64(timeout)) => Ending::Timeout,
+                () = self.board.until(stop) => Ending::Stopped,
+            };
+            drop(process);
+            exit.wait().await;
+            let screen = terminal.screen();
+            output = screen.text_from(screen.history().end.saturating_sub(OUTPUT_LINES)).trim().to_owned();
+            output.drain(..output.ceil_char_boundary(output.len().saturating_sub(OUTPUT_BYTES)));
+            site.mount.set(None);
+        }
+        let execution = Execution {
+            command: command.to_owned(),
+            ending,
+            output,
+            seconds: started.elapsed().as_millis() as f64 / 1e3,
+        };
+        self.record(Event::Executed { key: key.to_owned(), execution: execution.clone() });
+        Ok(execution)
+    }
+}

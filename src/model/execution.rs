@@ -1,0 +1,67 @@
+//! Commands that magui runs itself: tests, set-up and checks.
+
+use serde::{Deserialize, Serialize};
+
+/// What a project needs done in a worktree.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Chores {
+    pub test: Option<String>,
+    /// Seconds for one command.
+    pub timeout: f64,
+    pub setup: Option<String>,
+    pub copy: Vec<String>,
+}
+
+impl Chores {
+    pub const DEFAULT_TIMEOUT: f64 = 1800.0;
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Execution {
+    pub command: String,
+    pub ending: Ending,
+    /// The last of what it printed.
+    pub output: String,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// As a shell gives it: 128 and up for a signal.
+    Exit(i32),
+    Timeout,
+    Stopped,
+}
+
+impl Execution {
+    pub fn passed(&self) -> bool {
+        self.ending == Ending::Exit(0)
+    }
+
+    pub fn verdict(&self) -> String {
+        match self.ending {
+            Ending::Exit(0) => "passed".to_owned(),
+            Ending::Exit(code) => format!("failed with exit code {code}"),
+            Ending::Timeout => "ran out of time".to_owned(),
+            Ending::Stopped => "was stopped".to_owned(),
+        }
+    }
+}
+
+/// One agent's result in a race.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entrant {
+    pub seat: String,
+    pub name: String,
+    /// Why it has nothing to apply.
+    pub failure: Option<String>,
+    /// `None` if there was no test command.
+    pub passed: Option<bool>,
+    /// From 0 to 1, if any other agent ranked it.
+    pub score: Option<f64>,
+    pub seconds: f64,
+    pub cost_usd: Option<f64>,
+    pub flags: Vec<String>,
+    pub diff: String,
+}

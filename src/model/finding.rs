@@ -1,0 +1,84 @@
+use serde::{Deserialize, Serialize};
+
+/// Something that a reviewer, or a person, wants changed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    /// Counted from 1 within one review.
+    pub id: usize,
+    pub severity: Severity,
+    pub path: Option<String>,
+    pub line: Option<u32>,
+    pub title: String,
+    pub detail: String,
+    /// The agents' ids, or a person's login.
+    pub raised_by: Vec<String>,
+    pub state: Standing,
+    /// Why it has that state.
+    pub reason: String,
+    pub verifier: Option<String>,
+    /// A shell script that fails for as long as the finding holds.
+    pub check: Option<String>,
+    /// The part of the diff, or of the file, around its line.
+    pub excerpt: String,
+    /// The user has set it aside.
+    pub dismissed: bool,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Severity {
+    Critical,
+    #[default]
+    Major,
+    Minor,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Standing {
+    /// A person asked for it.
+    Requested,
+    /// magui ran its check and saw it fail.
+    Proven,
+    Confirmed,
+    #[default]
+    Unverified,
+    Refuted,
+}
+
+impl Finding {
+    pub fn stands(&self) -> bool {
+        !self.dismissed && self.state != Standing::Refuted
+    }
+
+    pub fn blocks(&self) -> bool {
+        self.stands() && self.severity != Severity::Minor
+    }
+
+    /// As in "src/a.rs:20".
+    pub fn place(&self) -> String {
+        match (&self.path, self.line) {
+            (Some(path), Some(line)) => format!("{path}:{line}"),
+            (path, _) => path.clone().unwrap_or_default(),
+        }
+    }
+
+    pub fn state_in_words(&self) -> String {
+        if self.dismissed { "dismissed".to_owned() } else { self.state.to_string() }
+    }
+}

@@ -1,0 +1,1 @@
+//! What each agent's findings came to, by repository.

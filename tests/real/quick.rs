@@ -1,0 +1,1 @@
+//! ask, send, route, pipeline, supervise and team tasks.
