@@ -21,6 +21,7 @@ const RECENT_RUNS: usize = 5;
 struct Examination {
     roster: Vec<String>,
     roster_source: Option<String>,
+    roster_notes: Vec<String>,
     moderator: Option<String>,
     agents: Vec<Report>,
     quotas: Vec<QuotaUse>,
@@ -129,6 +130,7 @@ impl Invocation {
         Ok(Examination {
             roster: lineup.iter().flat_map(|lineup| &lineup.roster).map(|agent| agent.spec.id.clone()).collect(),
             moderator: lineup.as_ref().map(|lineup| lineup.moderator.spec.id.clone()),
+            roster_notes: lineup.iter().flat_map(|lineup| lineup.notes.clone()).collect(),
             roster_source: lineup.map(|lineup| lineup.source),
             agents: reports,
             quotas: self.quota_use(&agents)?,
@@ -149,6 +151,7 @@ async fn report(agent: &Agent, in_roster: bool, config: &Config, processes: &Pro
     } else {
         health::Health::default()
     };
+    let program = &spec_from_home.command[0];
     let logged_in =
         health.logged_in.filter(|&yes| yes || spec.cli() != Some(Cli::Codex) || !around.codex_needs_no_login());
     let set_up = absence.is_none() && logged_in.unwrap_or_else(|| config.is_set_up(agent));
@@ -158,7 +161,16 @@ async fn report(agent: &Agent, in_roster: bool, config: &Config, processes: &Pro
         .filter(|cli| spec.command[0] == cli.program())
         .map_or("check its command".to_owned(), |cli| format!("run `{}`", cli.install_command()));
     let problem = match (&absence, &health.version, spec.cli()) {
+        (Some(_), ..) if let Some(file) = config.unexecutable(agent) => {
+            problem("is not executable".to_owned(), format!("run `chmod +x {}`", file.display()))
+        }
         (Some(_), ..) => problem("is not installed".to_owned(), install),
+        _ if health::has_crlf_shebang(program.as_ref()) => {
+            problem("is a script saved with CRLF".to_owned(), format!("save {program} with LF line endings"))
+        }
+        (_, Some(Err(why)), _) if health.needs_node => {
+            problem(format!("does not start: {why}"), "put a current Node (24.15 or newer) first on PATH".to_owned())
+        }
         (_, Some(Err(why)), _) => problem(format!("does not start: {why}"), install),
         (.., Some(cli)) if !set_up => problem("is not logged in".to_owned(), cli.about().login.to_owned()),
         _ => None,
@@ -213,6 +225,7 @@ impl Examination {
             self.roster_source.as_ref().map(|source| format!("\nThe roster is from {}.\n", text::printable(source)));
         aligned(["AGENT", "NAME", "VERSION", "LOGIN", "SEAT", "STATE"], self.agents.iter().map(row))
             + &source.unwrap_or_default()
+            + &self.roster_notes.iter().map(|note| format!("! {}\n", text::printable(note))).collect::<String>()
     }
 
     fn problem_lines(&self) -> String {

@@ -16,9 +16,11 @@ mod trust;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use etcetera::BaseStrategy;
+use serde_json::json;
 
 use self::args::{Args, Subcommand};
 use crate::config::{Config, Surroundings};
@@ -30,11 +32,37 @@ const SUCCESS: u8 = 0;
 const UNRESOLVED: u8 = 3;
 const INTERRUPTED: u8 = 130;
 
+/// Whether stdout has had its result.
+static HAS_EMITTED: AtomicBool = AtomicBool::new(false);
+
 pub fn main() -> ExitCode {
-    ExitCode::from(run(Args::parse()).unwrap_or_else(|error| {
-        tell(&print::error(&error));
+    let ending = match Args::try_parse() {
+        Ok(args) => run(args).inspect_err(|error| tell(&print::error(error))),
+        Err(error) if error.use_stderr() => {
+            let _ = error.print();
+            let told = error.to_string();
+            Err(Error::usage(told.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ")))
+        }
+        Err(help) => help.exit(),
+    };
+    ExitCode::from(ending.unwrap_or_else(|error| {
+        if let Some(workflow) = workflow_with_json().filter(|_| !HAS_EMITTED.load(Ordering::Relaxed)) {
+            let _ = emit_json(&json!({
+                "run": null, "workflow": workflow, "status": "failed", "transcript": null, "turns": [], "result": {},
+                "error": error.message, "hint": error.hint,
+            }));
+        }
         error.exit_code()
     }))
+}
+
+/// The workflow on the command line, if it has `--json`. The line may be one that cannot be parsed.
+fn workflow_with_json() -> Option<String> {
+    let (root, words) =
+        (Args::command(), std::env::args_os().skip(1).take_while(|word| word != "--").collect::<Vec<_>>());
+    let command = words.iter().fold(&root, |command, word| command.find_subcommand(word).unwrap_or(command));
+    let is_workflow = command.get_arguments().any(|argument| argument.get_id() == "plain");
+    (is_workflow && words.iter().any(|word| word == "--json")).then(|| command.get_name().to_owned())
 }
 
 fn run(args: Args) -> Result<u8> {
@@ -131,6 +159,7 @@ fn own_path() -> Result<PathBuf> {
 
 /// Writes a result to stdout. A reader that has had enough is no error.
 fn emit(text: &str) -> Result<()> {
+    HAS_EMITTED.store(true, Ordering::Relaxed);
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),

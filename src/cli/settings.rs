@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::args::{ConfigAction, TeamAction};
 use super::{Invocation, SUCCESS, emit, emit_json, tell};
 use crate::config::{Config, unknown};
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, text};
 use crate::print::table::aligned;
 use crate::store::Team;
 
@@ -34,10 +34,12 @@ impl Invocation {
         if json {
             return emit_json(&settings);
         }
+        let notes = settings.iter().flat_map(|setting| &setting.notes).flat_map(|note| note.lines());
+        let notes: String = notes.map(|line| format!("# {}\n", text::printable(line))).collect();
         let rows = settings
             .into_iter()
             .map(|setting| [format!("{} = {}", setting.key, setting.value), format!("# {}", setting.source)]);
-        emit(&aligned(["", ""], rows)).map(|()| SUCCESS)
+        emit(&(notes + &aligned(["", ""], rows))).map(|()| SUCCESS)
     }
 
     pub fn team(&self, action: TeamAction) -> Result<u8> {

@@ -5,7 +5,7 @@ use strum::IntoEnumIterator;
 
 use super::file::{AgentTable, Protocol, Quota};
 use super::{Config, unknown};
-use crate::model::{AgentSpec, Cli, Driver, Error, Price, Result};
+use crate::model::{AgentSpec, Cli, Driver, Error, Price, Result, text};
 
 /// Scripts that start Claude Code on another provider: `NAME-code`, or `cc-NAME`.
 const LAUNCHERS: [&str; 7] = ["kimi", "glm", "doubao", "qwen", "minimax", "mimo", "stepfun"];
@@ -116,7 +116,12 @@ impl Config {
 
     fn no_such_agent(&self, name: &str) -> Error {
         match self.table(name) {
-            Some((id, _)) => self.blame(&["agents", id], Error::usage(format!("`{id}` needs a `command` or a `cli`"))),
+            Some((id, _)) => {
+                let error = Error::usage(format!("`{id}` needs a `command` or a `cli`"));
+                let others = self.agent_names().into_iter().filter(|other| other != id);
+                let hint = text::nearest(id, others).map(|nearest| format!("did you mean `{nearest}`?"));
+                self.blame(&["agents", id], Error { hint, ..error })
+            }
             None => unknown("agent", name, self.agent_names()),
         }
     }
@@ -219,7 +224,7 @@ impl Config {
         spec.remote_dir = table.remote_dir.clone().or(spec.remote_dir.take());
         spec.price =
             table.price.map(|price| Price { input: price.input.into(), output: price.output.into() }).or(spec.price);
-        agent.title = table.name.as_deref().map_or(agent.title, |name| crate::model::text::one_line(name, 40));
+        agent.title = table.name.as_deref().map_or(agent.title, |name| text::one_line(name, 40));
         agent.enabled = table.enabled.unwrap_or(agent.enabled);
         agent.priority = table.priority.map_or(agent.priority, f64::from);
         agent.quota = table.quota.clone().map(|quota| (id.to_owned(), quota)).or(agent.quota);

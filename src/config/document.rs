@@ -65,8 +65,23 @@ fn with_nearest_name(message: &str) -> Error {
     match (message.split(" `").next(), names.next()) {
         (Some("unknown field"), Some(wrong)) => unknown("key", wrong, names),
         (Some("unknown variant"), Some(wrong)) => unknown("name", wrong, names),
-        _ => Error::usage(message).hint("config.example.toml shows every key"),
+        _ => Error::usage(in_plain_words(message)).hint("config.example.toml shows every key"),
     }
+}
+
+/// serde names Rust's types.
+fn in_plain_words(message: &str) -> String {
+    let Some((found, expected)) = message.rsplit_once(", expected ") else { return message.to_owned() };
+    let expected = match expected {
+        "f64" => "a number",
+        "u32" | "u64" => "a whole number, 0 or more",
+        "a nonzero u32" => "a whole number, 1 or more",
+        "a sequence" => "a list in [brackets]",
+        "a boolean" => "true or false",
+        other if other == "a map" || other.starts_with("struct ") => "a table",
+        other => other,
+    };
+    format!("{found}, expected {expected}")
 }
 
 /// The documents as one, with later ones winning key by key.

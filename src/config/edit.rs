@@ -4,12 +4,15 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use toml_edit::{DocumentMut, Item, Key, Table, TableLike, Value};
+use toml_edit::{DocumentMut, Item, Key, Table, Value};
 
 use super::document::Document;
 use super::imported::Imports;
 use super::{Config, Layer, Origin, Surroundings};
 use crate::model::{Context, Error, Result};
+
+/// Marks a line to be cut out. Removing the key itself would take the comments above it too.
+const GONE: &str = "magui-removes-this-line";
 
 impl Config {
     /// Sets a key, or with no value removes it. Nothing is written unless the result is valid.
@@ -29,8 +32,8 @@ impl Config {
         };
         let mut attempts = value.map_or(vec![None], |text| readings(text).collect()).into_iter().map(|value| {
             let mut document = document.clone();
-            put(document.as_table_mut(), &key, value, 0)?;
-            let text = document.to_string();
+            put(document.as_item_mut(), &key, value, 0)?;
+            let text: String = document.to_string().split_inclusive('\n').filter(|line| !line.contains(GONE)).collect();
             let text =
                 if before.text.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text };
             Self::check_with(around, Document { path: path.to_owned(), text: text.clone() }).map(|()| text)
@@ -42,6 +45,11 @@ impl Config {
                 .find(|attempt| !attempt.as_ref().is_err_and(is_wrong_type))
                 .filter(|_| is_wrong_type(&error))
                 .unwrap_or(Err(error))
+        });
+        let text = text.map_err(|error| match Self::check_with(around, before) {
+            Err(earlier) if without_place(&earlier, path) == without_place(&error, path) => earlier,
+            // The line at fault was never written.
+            _ => without_place(&error, path),
         })?;
         replace_file(path, &text).cannot(format_args!("write {}", path.display()))
     }
@@ -58,7 +66,14 @@ impl Config {
     }
 }
 
-fn put(table: &mut dyn TableLike, key: &[Key], value: Option<Value>, depth: usize) -> Result<()> {
+fn without_place(error: &Error, path: &Path) -> Error {
+    let placed = error.message.strip_prefix(&*path.to_string_lossy()).and_then(|rest| rest.split_once(": "));
+    Error { message: placed.map_or(&*error.message, |(_, message)| message).to_owned(), ..error.clone() }
+}
+
+fn put(parent: &mut Item, key: &[Key], value: Option<Value>, depth: usize) -> Result<()> {
+    let has_lines = parent.is_table();
+    let table = parent.as_table_like_mut().expect("only tables are entered");
     let (first, rest) = key.split_first().expect("a key has a part");
     // An agent's name counts in any letter case.
     let name = table
@@ -69,6 +84,11 @@ fn put(table: &mut dyn TableLike, key: &[Key], value: Option<Value>, depth: usiz
         .to_owned();
     match (table.get_mut(&name), value) {
         (None, None) => return Err(Error::usage(format!("`{name}` is not set in this file"))),
+        (Some(old @ Item::Value(_)), None) if rest.is_empty() && has_lines => *old = toml_edit::value(GONE),
+        (Some(Item::Table(old)), None) if rest.is_empty() && !old.is_implicit() && !old.is_dotted() => {
+            old.clear();
+            old.decor_mut().set_suffix(format!("#{GONE}"));
+        }
         (Some(_), None) if rest.is_empty() => _ = table.remove(&name),
         (Some(Item::Value(old)), Some(mut new)) if rest.is_empty() => {
             new.decor_mut().clone_from(old.decor());
@@ -79,7 +99,7 @@ fn put(table: &mut dyn TableLike, key: &[Key], value: Option<Value>, depth: usiz
             let mut fresh = Table::new();
             fresh.set_implicit(true);
             let fresh = if depth < 2 { Item::Table(fresh) } else { Item::Value(fresh.into_inline_table().into()) };
-            let inner = table.entry(&name).or_insert(fresh).as_table_like_mut();
+            let inner = Some(table.entry(&name).or_insert(fresh)).filter(|inner| inner.is_table_like());
             put(inner.ok_or_else(|| Error::usage(format!("`{name}` is not a table")))?, rest, value, depth + 1)?;
         }
     }

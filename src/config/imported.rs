@@ -10,9 +10,11 @@ use crate::model::{AgentSpec, Cli, Driver};
 
 /// Endings that make a variable a setting of another agent.
 const SETTINGS: [&str; 4] = ["_PROMPT", "_SYSPROMPT_FLAG", "_RESUME", "_SESSION_ID"];
-/// Last words under which CI runners and monitoring agents describe themselves, sometimes with a program's name.
+/// Last words under which other software describes itself or chooses an agent, sometimes with a program's name.
 const NOT_AGENTS: &str = "id name jobname machinename hostname host os shell path home dir directory folder workdir mode type \
-    version status jobstatus user token secret key url port debug enabled editor label labels pool args opts options log level";
+    version status jobstatus user token secret key url port debug enabled editor label labels pool args opts options log level \
+    provider backend cli engine runtime runner tool model default kind driver harness framework platform vendor \
+    cmd command bin binary exe executable program client impl flavor profile role choice fallback";
 /// Options that decide permissions, sessions or the output format, with the number of values that each takes.
 /// The step decides those, so they are dropped from an imported command.
 const DECIDED_BY_MAGUI: [(&str, usize); 3] = [

@@ -31,16 +31,29 @@ pub fn items(markdown: &str) -> Vec<String> {
     items
 }
 
-/// An item as a roster entry, unless it is prose.
-pub fn entry(item: &str) -> Option<String> {
+/// The agents that an item lists, as they are written.
+pub fn parts(item: &str) -> Vec<String> {
     let comment =
         [" #", "\t#", " //", " - ", " -- ", " – ", " — ", " ("].iter().filter_map(|mark| item.find(mark)).min();
-    let item = item[..comment.unwrap_or(item.len())].trim().trim_end_matches([',', ';']).replace('：', ":");
-    let (name, model) = item
-        .split_once(':')
-        .map_or((&*item, ""), |(name, model)| (name.trim(), model.trim().trim_matches(['"', '\''])));
-    let is_one_word = !name.is_empty() && !name.contains(char::is_whitespace) && !model.contains(char::is_whitespace);
-    is_one_word.then(|| if model.is_empty() { name.to_lowercase() } else { format!("{}:{model}", name.to_lowercase()) })
+    let item = item[..comment.unwrap_or(item.len())].replace('：', ":");
+    let item = [" and ", " & ", " + ", " / "].iter().fold(item, |item, word| item.replace(word, ","));
+    item.split([',', ';', '，', '、']).map(str::trim).filter(|part| !part.is_empty()).map(str::to_owned).collect()
+}
+
+/// A part as a roster entry, unless it is prose. "Gemini CLI" and "OpenAI Codex" are not.
+pub fn entry(part: &str) -> Option<String> {
+    const TRIMMINGS: [&str; 6] = ["cli", "code", "openai", "google", "github", "anthropic"];
+    let (name, model) = part.split_once(':').unwrap_or((part, ""));
+    let (name, model) = (name.trim_end_matches('.').to_lowercase(), model.trim().trim_matches(['"', '\'']));
+    let mut words: Vec<&str> = name.split_whitespace().collect();
+    if words.len() > 1 {
+        words.retain(|word| !TRIMMINGS.contains(word));
+    }
+    match words[..] {
+        [name] if model.is_empty() => Some(name.to_owned()),
+        [name] if !model.contains(char::is_whitespace) => Some(format!("{name}:{model}")),
+        _ => None,
+    }
 }
 
 #[cfg(test)]
@@ -48,7 +61,7 @@ mod tests {
     use super::*;
 
     fn entries(markdown: &str) -> Vec<String> {
-        items(markdown).iter().filter_map(|item| entry(item)).collect()
+        items(markdown).iter().flat_map(|item| parts(item)).filter_map(|part| entry(&part)).collect()
     }
 
     #[test]
@@ -56,7 +69,8 @@ mod tests {
         for markdown in [
             "## Multi-Agents\n- codex\n- opencode: zai/GLM-5",
             "# T\r\n\r\n## multi-agents:\r\n\r\n* `Codex`  # fast\r\n\r\n* **OpenCode**: `zai/GLM-5` <!-- paid -->\r\n\r\n## Other\r\n- pi",
-            "Multi Agents\n---\nWe use these.\n\n1. codex (reviews)\n   - gemini\n2. opencode : zai/GLM-5 — cheap\n3. Ask first, please",
+            "Multi Agents\n---\nWe use these.\n\n1. codex (reviews)\n   - gemini\n2. opencode : zai/GLM-5 — cheap\n3. Ask us first",
+            "## Multi-Agents\n- OpenAI Codex CLI, and opencode: zai/GLM-5",
             "## Multi-Agents\n+ [x] codex\n+ [ ] pi\n### More\n+ opencode:zai/GLM-5\n\n```\n- qwen\n```\n<!--\n- kimi\n-->",
         ] {
             assert_eq!(entries(markdown), ["codex", "opencode:zai/GLM-5"], "{markdown}");

@@ -216,6 +216,7 @@ pub fn unknown<S: AsRef<str>>(what: &str, wrong: &str, valid: impl IntoIterator<
     let error = Error::usage(format!("unknown {what} `{wrong}`"));
     match crate::model::text::nearest(wrong, &valid) {
         Some(nearest) => error.hint(format!("did you mean `{nearest}`? The choices are {}", valid.join(", "))),
-        None => error,
+        None if valid.is_empty() => error,
+        None => error.hint(format!("the choices are {}", valid.join(", "))),
     }
 }

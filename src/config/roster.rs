@@ -9,6 +9,8 @@ use super::{Agent, Config, Origin, find_file, markdown_list};
 use crate::model::{Cli, Error, Result};
 
 const MOST_SEATS: usize = 64;
+/// The last source of a roster.
+const TABLES: &str = "the [agents] tables";
 
 /// What the command line asks for.
 #[derive(Default)]
@@ -26,13 +28,14 @@ pub struct Lineup {
     pub moderator: Agent,
     /// Those that were listed but are not installed.
     pub missing: Vec<Agent>,
+    pub disabled: Vec<Agent>,
     pub source: String,
     pub notes: Vec<String>,
 }
 
 impl Lineup {
     pub fn of(roster: Vec<Agent>, moderator: Agent) -> Self {
-        Self { roster, moderator, missing: vec![], source: String::new(), notes: vec![] }
+        Self { roster, moderator, missing: vec![], disabled: vec![], source: String::new(), notes: vec![] }
     }
 
     pub fn agents(&self) -> impl Iterator<Item = &Agent> {
@@ -46,11 +49,19 @@ struct Listed {
     agents: Vec<Agent>,
     source: String,
     notes: Vec<String>,
+    /// It is a list of something other than agents.
+    is_prose: bool,
+}
+
+impl Listed {
+    fn after(self, notes: Vec<String>) -> Self {
+        Self { notes: [notes, self.notes].concat(), ..self }
+    }
 }
 
 impl Config {
     pub fn lineup(&self, wanted: &Wanted) -> Result<Lineup> {
-        let Listed { agents: mut roster, source, mut notes } = self.listed(wanted)?;
+        let Listed { agents: mut roster, source, mut notes, .. } = self.listed(wanted)?;
         let mut moderator = match (&wanted.moderator, &self.file.moderator) {
             (Some(entry), _) => Some(
                 roster.iter().find(|agent| agent.spec.id == *entry).cloned().map_or_else(|| self.agent(entry), Ok)?,
@@ -61,7 +72,13 @@ impl Config {
                 .transpose()?,
         };
         if roster.is_empty() {
-            return Err(nothing_installed(&notes));
+            let unreadable =
+                Error::usage([format!("the roster from {source} names no agent"), notes.join("\n")].join("\n").trim());
+            return Err(if source == TABLES {
+                nothing_installed(&notes)
+            } else {
+                unreadable.hint("`magui agents` lists them")
+            });
         }
         let names = roster
             .iter()
@@ -85,7 +102,8 @@ impl Config {
 
         let skipped = |agent: &Agent| wanted.skip.iter().any(|name| agent.goes_by(name));
         // Naming an agent on the command line overrides `enabled = false`.
-        roster.retain(|agent| !skipped(agent) && (agent.enabled || !wanted.agents.is_empty()));
+        roster.retain(|agent| !skipped(agent));
+        let disabled: Vec<Agent> = roster.extract_if(.., |agent| !agent.enabled && wanted.agents.is_empty()).collect();
         moderator.take_if(|agent| wanted.moderator.is_none() && (skipped(agent) || !agent.enabled));
         if let Some(missing) =
             moderator.as_ref().filter(|_| wanted.moderator.is_some()).and_then(|agent| self.absence(agent))
@@ -108,12 +126,18 @@ impl Config {
                 notes.join("\n")
             }));
         };
-        let mut lineup =
-            Lineup { moderator: moderator.unwrap_or_else(|| foremost.clone()), roster, missing, source, notes };
+        let mut lineup = Lineup {
+            moderator: moderator.unwrap_or_else(|| foremost.clone()),
+            roster,
+            missing,
+            disabled,
+            source,
+            notes,
+        };
         for agent in lineup.roster.iter_mut().chain([&mut lineup.moderator]) {
             agent.spec.timeout = wanted.timeout.unwrap_or(agent.spec.timeout);
         }
-        check_seats(&lineup).map(|()| lineup)
+        checked(lineup)
     }
 
     /// A lineup of the one agent that the user named.
@@ -122,7 +146,7 @@ impl Config {
         agent.spec.timeout = timeout.unwrap_or(agent.spec.timeout);
         match self.absence(&agent) {
             Some(absence) => Err(Error::usage(absence).hint("`magui agents` shows what is installed")),
-            None => Ok(Lineup::of(vec![agent.clone()], agent)),
+            None => checked(Lineup::of(vec![agent.clone()], agent)),
         }
     }
 
@@ -136,6 +160,9 @@ impl Config {
             .cli()
             .filter(|cli| cli.program() == program)
             .map(|cli| format!("; `{}` installs it", cli.install_command()));
+        if !found && let Some(file) = self.unexecutable(agent) {
+            return Some(format!("`{program}` is not executable; `chmod +x {}` mends that", file.display()));
+        }
         (!found).then(|| {
             format!(
                 "`{program}` is not {}{}",
@@ -143,6 +170,13 @@ impl Config {
                 install.unwrap_or_default()
             )
         })
+    }
+
+    /// For an agent whose program is not found: the file that would be, if it were executable.
+    pub fn unexecutable(&self, agent: &Agent) -> Option<PathBuf> {
+        let program = &agent.spec.command[0];
+        let dirs = if program.contains('/') { "" } else { self.around.var("PATH")? };
+        dirs.split(':').map(|dir| self.around.dir.join(dir).join(program)).find(|file| file.is_file())
     }
 
     /// Every agent that could be started here.
@@ -166,7 +200,7 @@ impl Config {
                 .filter(|entry| !entry.trim().is_empty())
                 .map(|entry| self.agent(entry))
                 .collect::<Result<_>>()?;
-            Ok(Listed { agents, source: source.to_owned(), notes: vec![] })
+            Ok(Listed { agents, source: source.to_owned(), ..Listed::default() })
         };
         let from_file = |origins: &[Origin]| -> Result<Option<Listed>> {
             let layer = self.layers.iter().find(|layer| origins.contains(&layer.origin));
@@ -190,33 +224,49 @@ impl Config {
         let sources: [&dyn Fn() -> Result<Option<Listed>>; 6] = [
             &|| (!wanted.agents.is_empty()).then(|| from("the command line", &wanted.agents)).transpose(),
             &|| from_file(&[Origin::Project, Origin::Flag]),
-            &|| project_lists().find_map(|path| self.markdown_roster(&path).transpose()).transpose(),
+            &|| {
+                let lists = project_lists().map(|path| self.markdown_roster(&path)).collect::<Result<Vec<_>>>()?;
+                Ok(lists.into_iter().flatten().min_by_key(|listed| listed.is_prose))
+            },
             &|| from_file(&[Origin::User]),
             &|| find_file(&claude_dir, "CLAUDE.md").map_or(Ok(None), |path| self.markdown_roster(&path)),
             &|| (!self.imports.roster.is_empty()).then(|| from("AGENT_* variables", &self.imports.roster)).transpose(),
         ];
-        sources.iter().find_map(|source| source().transpose()).unwrap_or_else(|| self.installed())
+        let mut passed_over = vec![];
+        for source in sources {
+            match source()? {
+                Some(listed) if listed.is_prose => passed_over.extend(listed.notes),
+                Some(listed) => return Ok(listed.after(passed_over)),
+                None => {}
+            }
+        }
+        Ok(self.installed()?.after(passed_over))
     }
 
     fn markdown_roster(&self, path: &Path) -> Result<Option<Listed>> {
         let mut listed = Listed { source: path.display().to_string(), ..Listed::default() };
-        for item in markdown_list::items(&read_text(path)?.unwrap_or_default()) {
-            let starts_with_an_agent = || item.split([':', '：']).next().is_some_and(|name| self.agent(name).is_ok());
-            match markdown_list::entry(&item).map(|entry| self.agent(&entry)) {
-                Some(Ok(agent)) => listed.agents.push(agent),
-                Some(Err(error)) => {
-                    listed.notes.push(format!("Skipped \"{}\" in {}: {error}.", item.trim(), listed.source))
-                }
-                None if starts_with_an_agent() => listed.notes.push(format!(
-                    "Skipped \"{}\" in {}: write it as `cli: model`.",
-                    item.trim(),
-                    listed.source
-                )),
+        let items = markdown_list::items(&read_text(path)?.unwrap_or_default());
+        let names_an_agent =
+            |text: &str| text.split(|c: char| !c.is_alphanumeric() && c != '-').any(|word| self.agent(word).is_ok());
+        for item in &items {
+            let parts = markdown_list::parts(item);
+            let is_prose = !names_an_agent(item) && parts.iter().any(|part| markdown_list::entry(part).is_none());
+            let entries: Option<Vec<String>> = parts.iter().map(|part| markdown_list::entry(part)).collect();
+            let mut skip =
+                |what: &str, why: &str| listed.notes.push(format!("Skipped \"{what}\" in {}: {why}.", path.display()));
+            match entries {
+                // "Never use codex, gemini" seats neither.
+                None if !is_prose => skip(item.trim(), "write each agent as `cli` or `cli: model`"),
                 None => {}
+                Some(entries) => entries.iter().for_each(|entry| match self.agent(entry) {
+                    Ok(agent) => listed.agents.push(agent),
+                    Err(error) => skip(entry, &error.message),
+                }),
             }
         }
         if listed.agents.is_empty() && listed.notes.is_empty() {
-            return Ok(None);
+            let notes = vec![format!("The Multi-Agents list in {} names no agent.", listed.source)];
+            return Ok((!items.is_empty()).then_some(Listed { notes, is_prose: true, ..listed }));
         }
         // Such a list was written for Claude to read, so it leaves Claude out.
         let claude = self.agent("claude")?;
@@ -253,10 +303,41 @@ impl Config {
             agents.retain(|agent| {
                 self.absence(agent).is_none() && !unready.iter().any(|other| other.spec.base == agent.spec.base)
             });
-            return Ok(Listed { agents, source: "the [agents] tables".to_owned(), notes });
+            return Ok(Listed { agents, source: TABLES.to_owned(), notes, is_prose: false });
         }
-        Ok(Listed { agents, source: "PATH".to_owned(), notes })
+        Ok(Listed { agents, source: "PATH".to_owned(), notes, is_prose: false })
     }
+}
+
+/// Refuses a lineup that cannot work, and notes what may not work as it was meant to.
+fn checked(mut lineup: Lineup) -> Result<Lineup> {
+    check_seats(&lineup)?;
+    let lacks_model =
+        |agent: &&Agent| agent.spec.model.is_none() && agent.spec.command.iter().any(|word| word.contains("{model}"));
+    if let Some(Agent { spec, .. }) = lineup.agents().find(lacks_model) {
+        return Err(Error::usage(format!("the command of `{}` has {{model}}, and no model is set", spec.id))
+            .hint(format!("set `model` in its table, or name it as {}:MODEL", spec.base)));
+    }
+    for caveat in lineup.agents().filter_map(shell_caveat).collect::<Vec<_>>() {
+        if !lineup.notes.contains(&caveat) {
+            lineup.notes.push(caveat);
+        }
+    }
+    Ok(lineup)
+}
+
+fn shell_caveat(Agent { spec, .. }: &Agent) -> Option<String> {
+    let operator = spec
+        .command
+        .iter()
+        .find(|word| ["|", "||", "&&", ";", "<", ">", ">>", "2>&1", "2>/dev/null"].contains(&word.as_str()))?;
+    // ssh hands its arguments to a shell on the other side.
+    (spec.command[0].rsplit('/').next() != Some("ssh")).then(|| {
+        format!(
+            "No shell runs the command of {}, so its `{operator}` is a plain argument. For a shell, write sh -c '…'.",
+            spec.id
+        )
+    })
 }
 
 /// Seats and their variables are looked up by the agent's id, so one id must mean one agent.

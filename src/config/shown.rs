@@ -12,16 +12,31 @@ pub struct Setting {
     pub key: String,
     pub value: Value,
     pub source: String,
+    /// Who is left out of the roster and why, and whatever else is amiss with it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 impl Config {
     pub fn settings(&self) -> Result<Vec<Setting>> {
-        let setting =
-            |key: &str, value: Value, source: &str| Setting { key: key.to_owned(), value, source: source.to_owned() };
+        let setting = |key: &str, value: Value, source: &str| Setting {
+            key: key.to_owned(),
+            value,
+            source: source.to_owned(),
+            notes: vec![],
+        };
         let mut settings = vec![];
-        if let Ok(lineup) = self.lineup(&Wanted::default()) {
+        let lineup = self.lineup(&Wanted::default());
+        if let Err(error) = &lineup {
+            let notes = [&error.message].into_iter().chain(&error.hint).cloned().collect();
+            settings.push(Setting { notes, ..setting("roster", Value::Array(vec![]), "cannot be used") });
+        }
+        if let Ok(lineup) = lineup {
             let entries: Vec<&str> = lineup.roster.iter().map(|agent| agent.spec.entry.as_str()).collect();
-            settings.push(setting("roster", entries.into(), &lineup.source));
+            let disabled =
+                lineup.disabled.iter().map(|agent| format!("Skipped {}: it has enabled = false.", agent.spec.name));
+            let notes = lineup.notes.iter().cloned().chain(disabled).collect();
+            settings.push(Setting { notes, ..setting("roster", entries.into(), &lineup.source) });
             let is_chosen = self.file.moderator.as_deref().map(str::trim) == Some(&lineup.moderator.spec.entry);
             let source = self.place_of(&["moderator"]).filter(|_| is_chosen);
             settings.push(setting(

@@ -17,13 +17,12 @@ impl Run {
         let _one_at_a_time = self.admission.lock().await;
         let limit_reached = || reached(&self.state());
         while let Some(reached) = limit_reached() {
-            if self.budget_refused.get() || self.state().stop_pending {
+            // After a stop, what is left to do is wrapped up without the calls that there is no money for.
+            if self.budget_refused.get() || self.state().stops > 0 {
                 return Ok(false);
             }
             if !self.state().attended {
-                let hint =
-                    format!("`magui resume {} {} N` carries on with a higher limit", self.spec().id, reached.flag);
-                return Err(Error::new(ErrorKind::OutOfBudget, format!("out of budget: {}", reached.what)).hint(hint));
+                return Err(self.out_of_budget(&reached));
             }
             self.ask_for_more(reached).await;
         }
@@ -34,6 +33,18 @@ impl Run {
         self.record(Event::CallStarted { step: step.to_owned(), seat: ask.seat.clone() });
         self.count_against_quota(self.agent_at(&ask.seat));
         Ok(true)
+    }
+
+    /// Fails a new run that could not make even one call, before it announces or writes anything.
+    pub fn require_budget(&self) -> Result<()> {
+        let state = self.state();
+        let is_new = state.steps.is_empty() && state.stops == 0 && !state.attended;
+        reached(&state).filter(|_| is_new).map_or(Ok(()), |reached| Err(self.out_of_budget(&reached)))
+    }
+
+    fn out_of_budget(&self, Reached { what, flag, .. }: &Reached) -> Error {
+        let hint = format!("`magui resume {} {flag} N` carries on with a higher limit", self.spec().id);
+        Error::new(ErrorKind::OutOfBudget, format!("out of budget: {what}")).hint(hint)
     }
 
     fn count_against_quota(&self, agent: &AgentSpec) {

@@ -72,11 +72,22 @@ pub fn fence_after<'a>(open: Option<&'a str>, line: &'a str) -> Option<&'a str> 
     }
 }
 
-/// The candidate that `wrong` is most likely a slip for.
+/// The text as a Markdown code block that nothing in it can close.
+pub fn fenced(text: &str, language: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let mark = "`".repeat(longest.max(2) + 1);
+    format!("{mark}{language}\n{}\n{mark}", text.trim_end_matches('\n'))
+}
+
+/// The candidate that `wrong` is most likely a slip for, if it is like any.
 pub fn nearest<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
     let wrong = wrong.to_lowercase();
     let likeness = |candidate: &S| strsim::jaro_winkler(&wrong, &candidate.as_ref().to_lowercase());
-    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    let is_near = |candidate: &S| {
+        let slips = strsim::osa_distance(&wrong, &candidate.as_ref().to_lowercase());
+        slips <= wrong.chars().count() / 3 || likeness(candidate) >= 0.85
+    };
+    candidates.into_iter().filter(is_near).max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
 #[cfg(test)]

@@ -9,10 +9,9 @@ pub fn split(answer: &str, keys: &[&str]) -> (String, Value) {
     let mut found = None;
     let mut from = 0;
     while let Some(start) = answer[from..].find('{').map(|offset| from + offset) {
-        let mut values = serde_json::Deserializer::from_str(&answer[start..]).into_iter::<Value>();
         from = start + 1;
-        if let Some(Ok(value)) = values.next() {
-            from = start + values.byte_offset();
+        if let Some((value, length)) = object_at(&answer[start..]) {
+            from = start + length;
             if keys.iter().any(|key| value.get(key).is_some()) {
                 found = Some((start, from, value));
             }
@@ -26,6 +25,67 @@ pub fn split(answer: &str, keys: &[&str]) -> (String, Value) {
         (before, after) = (rest.trim_end(), after.strip_prefix("```").unwrap_or(after));
     }
     (format!("{before}\n\n{}", after.trim()).trim().to_owned(), value)
+}
+
+/// The JSON object that a text starts with, and its length. Models often leave a comma before a closing bracket.
+fn object_at(text: &str) -> Option<(Value, usize)> {
+    let read = |bytes: &[u8]| {
+        let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<Value>();
+        values.next().map(|value| value.map(|value| (value, values.byte_offset())))
+    };
+    match read(text.as_bytes())? {
+        Err(error) if error.to_string().starts_with("trailing comma") => read(&without_trailing_commas(text))?.ok(),
+        found => found.ok(),
+    }
+}
+
+/// As far as the first bracket's end, with blanks in place of those commas.
+fn without_trailing_commas(json: &str) -> Vec<u8> {
+    let (mut mended, mut depth, mut in_string, mut escaped, mut comma) = (vec![], 0, false, false, None);
+    for (at, byte) in json.bytes().enumerate() {
+        mended.push(byte);
+        match byte {
+            _ if in_string => (in_string, escaped) = (escaped || byte != b'"', !escaped && byte == b'\\'),
+            b',' => comma = Some(at),
+            b'}' | b']' => {
+                comma.take().into_iter().for_each(|comma| mended[comma] = b' ');
+                depth -= 1;
+                if depth == 0 {
+                    break;
+                }
+            }
+            _ if byte.is_ascii_whitespace() => {}
+            _ => (comma, in_string, depth) = (None, byte == b'"', depth + i32::from(matches!(byte, b'{' | b'['))),
+        }
+    }
+    mended
+}
+
+/// As `split`, for prose that people will read: data too broken to parse is cut off too.
+pub fn split_for_show(answer: &str, keys: &[&str]) -> (String, Value) {
+    let (mut prose, data) = split(answer, keys);
+    let key = keys
+        .iter()
+        .flat_map(|key| ['"', '\''].map(|quote| prose.find(&format!("{quote}{key}{quote}:"))))
+        .flatten()
+        .min();
+    if let Some(start) = key.and_then(|key| prose[..key].rfind('{')).filter(|_| data.is_null()) {
+        prose = prose[..start].trim_end().trim_end_matches("```json").trim_end_matches("```").trim_end().to_owned();
+    }
+    (if is_prose(&prose) { prose } else { String::new() }, data)
+}
+
+/// Whether there are words to read, and not only data or marks.
+pub fn is_prose(text: &str) -> bool {
+    let bare = text.trim().trim_start_matches("```json").trim_matches('`').trim();
+    let is_data = bare == "null"
+        || bare.starts_with(['{', '[']) && object_at(bare).is_some_and(|(_, length)| length == bare.len());
+    !is_data && bare.contains(char::is_alphanumeric)
+}
+
+/// A check for `Ask::checked_by`.
+pub fn must_be_prose(answer: &str) -> Result<(), String> {
+    is_prose(answer).then_some(()).ok_or_else(|| "it had no prose".to_owned())
 }
 
 /// A field that should hold a short piece of text.
@@ -54,6 +114,12 @@ mod tests {
         for answer in ["Fine.\n```json\n{\"a\": 1}\n```", "Fine. {\"a\": 1}", "```JSON\n{\"a\": 1}\n```\nFine."] {
             assert_eq!(split(answer, &["a"]), ("Fine.".to_owned(), json!({"a": 1})), "{answer}");
         }
+    }
+
+    #[test]
+    fn a_trailing_comma_is_forgiven_and_one_in_a_string_is_kept() {
+        let answer = r#"Fine. {"a": [1, "\\\",]",], "b": {"c": 2 , } , } More."#;
+        assert_eq!(split(answer, &["a"]), ("Fine.\n\nMore.".to_owned(), json!({"a": [1, "\\\",]"], "b": {"c": 2}})));
     }
 
     #[test]

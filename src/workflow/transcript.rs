@@ -10,17 +10,18 @@ use std::path::{Path, PathBuf};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::engine::Run;
-use crate::model::{Event, Note, text};
+use crate::model::{Error, Event, Note, text};
 
 pub struct Transcript<'a> {
     run: &'a Run,
     dir: &'a Path,
     text: String,
+    parts: usize,
 }
 
 impl<'a> Transcript<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, dir: &run.spec().dir, text: String::new() }
+        Self { run, dir: &run.spec().dir, text: String::new(), parts: 0 }
     }
 
     /// For a workflow that must leave the working folder as it is.
@@ -30,8 +31,40 @@ impl<'a> Transcript<'a> {
 
     /// Adds a part in one write. Failing to costs the file and not the run, whose journal has everything.
     pub fn add(&mut self, part: &str) {
+        self.recall_endings();
+        self.push(part);
+        self.write();
+    }
+
+    /// Says why the run ends here. The journal keeps the words, so that a resume puts them in the same place.
+    pub fn end_early(&mut self, error: &Error) {
+        let ending = format!("> **The run ended early:** {}", error.message.replace('\n', "\n> "));
+        self.recall_endings();
+        if !self.text.trim_end().ends_with(&ending) {
+            self.run.record(Event::Effect { key: self.ending_key(), value: ending.into() });
+            self.recall_endings();
+            self.write();
+        }
+    }
+
+    fn ending_key(&self) -> String {
+        format!("transcript/ending/{}", self.parts)
+    }
+
+    fn recall_endings(&mut self) {
+        let state = self.run.state();
+        while let Some(ending) = state.effects.get(&self.ending_key()) {
+            self.push(ending.as_str().unwrap_or_default());
+        }
+    }
+
+    fn push(&mut self, part: &str) {
         self.text += text::printable(part).trim_end();
         self.text += "\n\n";
+        self.parts += 1;
+    }
+
+    fn write(&self) {
         let path = self.run.state().transcript.clone();
         if path.as_ref().is_some_and(|path| self.catch_up(path).unwrap_or(false)) {
             return;
@@ -76,6 +109,36 @@ impl<'a> Transcript<'a> {
         }
         unreachable!("the names never run out")
     }
+}
+
+/// Someone's Markdown, made to stay under a heading of this level: its own headings go deeper, its HTML is shown
+/// as text, and a code fence that it leaves open is closed.
+pub fn nested(markdown: &str, level: usize) -> String {
+    let markdown = text::printable(markdown);
+    let (mut lines, mut fence) = (Vec::<String>::new(), None);
+    for line in markdown.lines() {
+        let (was_open, bare) = (fence.is_some(), line.trim_start_matches(' '));
+        fence = text::fence_after(fence, line);
+        if was_open || fence.is_some() || line.len() - bare.len() > 3 {
+            lines.push(line.to_owned());
+            continue;
+        }
+        let title = bare.trim_start_matches('#');
+        let is_heading =
+            (1..=level).contains(&(bare.len() - title.len())) && (title.is_empty() || title.starts_with([' ', '\t']));
+        // Under a line of text, a rule would make that line a heading.
+        let is_rule =
+            !bare.trim().is_empty() && ['=', '-'].iter().any(|&mark| bare.trim_end().chars().all(|c| c == mark));
+        lines.extend((is_rule && lines.last().is_some_and(|last| !last.is_empty())).then(String::new));
+        let line = if is_heading { "#".repeat(level + 1) + title } else { line.to_owned() };
+        let outside_code = |(index, piece): (usize, &str)| {
+            if index % 2 == 0 { piece.replace("<!--", "&lt;!--") } else { piece.to_owned() }
+        };
+        let line = line.split('`').enumerate().map(outside_code).collect::<Vec<_>>().join("`");
+        lines.push(if line.trim_start().starts_with('<') { line.replacen('<', "&lt;", 1) } else { line });
+    }
+    lines.extend(fence.map(str::to_owned));
+    lines.join("\n")
 }
 
 /// The first words of a title, in any script, as part of a file's name.

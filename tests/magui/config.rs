@@ -42,8 +42,7 @@ fn the_example_parses_and_shows_every_key() {
     // The error for a wrong key lists the right ones.
     for wrong in ["zzz = 1", "agents.a.zzz = 1", "agents.a.price.zzz = 1", "agents.a.quota.zzz = 1"] {
         sandbox.write_config(wrong);
-        for key in
-            sandbox.run(&["config"]).exits(2).stderr.rsplit("The choices are ").next().unwrap().trim().split(", ")
+        for key in sandbox.run(&["config"]).exits(2).stderr.rsplit("he choices are ").next().unwrap().trim().split(", ")
         {
             assert!(example.contains(&format!("{key} = ")) || example.contains(&format!("\n[{key}")), "{key}");
         }
@@ -96,4 +95,46 @@ fn config_set_keeps_the_files_comments_and_writes_nothing_wrong() {
     assert_eq!(sandbox.read(file), expected.replace('\n', "\r\n"));
     sandbox.run(&["config", "set", "--project", "agents.codex.model", "o3"]).exits(0);
     assert_eq!(sandbox.read("project/magui.toml"), "[agents.codex]\nmodel = \"o3\"\n");
+}
+
+#[test]
+fn config_unset_keeps_the_comments_above() {
+    let sandbox = Sandbox::empty();
+    sandbox.write_config("# My file\nroster = [\n  'pi',\n]\n# Slow\ntimeout = 5 # s\n\n# Agents\n[agents.pi]\nmodel = 'x'\n[agents.qwen]\ntags = { a = 1, b = 1 }\n");
+    for key in ["roster", "timeout", "agents.pi", "agents.qwen.tags.a"] {
+        sandbox.run(&["config", "unset", key]).exits(0);
+    }
+    assert_eq!(
+        sandbox.read("home/.config/magui/config.toml"),
+        "# My file\n# Slow\n\n# Agents\n[agents.qwen]\ntags = { b = 1 }\n"
+    );
+}
+
+#[test]
+fn errors_suggest_only_what_is_near_and_use_plain_words() {
+    let sandbox = Sandbox::empty();
+    let refusal = |key, value| sandbox.run(&["config", "set", key, value]).exits(2).stderr;
+    lacks(&refusal("moderator", "banana"), "did you mean");
+    has(&refusal("agents.cladue.model", "opus"), "did you mean `claude`?");
+    lacks(&refusal("agents.cladue.model", "opus"), "config.toml:");
+    has(&refusal("timeout", "soon"), "expected a number");
+}
+
+#[test]
+fn a_command_with_a_pipe_is_noted_and_one_that_lacks_its_model_is_refused() {
+    let sandbox = Sandbox::table();
+    sandbox.configure("[agents.piped]\ncommand = 'ann | cat'\n[agents.blank]\ncommand = 'ann -m {model}'");
+    has(&sandbox.run(&["send", "piped", "Hi"]).exits(0).stderr, "its `|` is a plain argument");
+    has(&sandbox.run(&["send", "blank", "Hi"]).exits(2).stderr, "no model is set");
+}
+
+#[test]
+fn config_says_who_is_left_out_of_the_roster() {
+    let sandbox = Sandbox::table();
+    sandbox.write("project/magui.toml", "roster = ['ann', 'bob', 'codex']\nagents.bob.enabled = false");
+    let shown = sandbox.run(&["config"]).exits(0).stdout;
+    ["# Skipped Codex: `codex` is not on PATH", "# Skipped bob: it has enabled = false"]
+        .iter()
+        .for_each(|note| has(&shown, note));
+    has(&sandbox.run(&["config", "--json"]).exits(0).json()[0]["notes"].to_string(), "Skipped Codex");
 }

@@ -154,3 +154,32 @@ fn an_agent_that_calls_magui_cannot_nest_without_bound() {
     has(&sandbox.run(&["send", "ann", "Hello"]).exits(1).stderr, "may not start yet another");
     assert_eq!(sandbox.calls().len(), 2);
 }
+
+#[test]
+fn the_transcript_says_why_a_run_ended_and_stop_wraps_up_one_that_is_out_of_budget() {
+    let sandbox = Sandbox::table();
+    sandbox.run(&["round-table", "Tabs?", "--max-calls=4"]).exits(1);
+    let early = sandbox.transcript();
+    has(&early, "**The run ended early:** out of budget: 4 calls made");
+    has(&sandbox.run(&["stop"]).exits(0).stdout, "words of ann in round/1");
+    assert_eq!(
+        (sandbox.calls().len(), &sandbox.newest()["error"], &sandbox.newest()["warnings"]),
+        (4, &Value::Null, &json!([]))
+    );
+    has(sandbox.transcript().strip_prefix(&early).unwrap(), "The user stopped the discussion here.");
+}
+
+#[test]
+fn a_budget_of_no_calls_announces_and_writes_nothing() {
+    let sandbox = Sandbox::table();
+    lacks(&sandbox.run(&["round-table", "Tabs?", "--max-calls=0"]).exits(1).stderr, "asking");
+    assert_eq!(std::fs::read_dir(sandbox.path("project")).unwrap().count(), 0);
+}
+
+#[test]
+fn stop_at_the_budget_question_stops() {
+    let sandbox = Sandbox::table();
+    let mut terminal = sandbox.open(&["round-table", "Tabs?", "--max-calls=4"]);
+    terminal.see("Start with").press("c").see("Out of budget").press("x").see("■ stopped").press("q").exits(0);
+    assert_eq!(sandbox.calls().len(), 4);
+}

@@ -124,6 +124,10 @@ fn unrelated_variables_never_become_agents() {
         ("AGENT_SHELL", "sh"),
         ("AGENT_X", "/bin/cat"),
         ("AGENT_", "mine"),
+        ("AGENT_PROVIDER", "claude"),
+        ("AGENT_BACKEND", "codex"),
+        ("AGENT_CLI", "claude"),
+        ("AGENT_DEFAULT_ENGINE", "claude"),
     ];
     set(&mut sandbox, &noise);
     assert_eq!(roster(&sandbox), json!(["claude"]));
@@ -158,7 +162,7 @@ fn doctor_says_how_to_mend_each_problem_and_runs_no_command_agent() {
     let told = sandbox.run(&["doctor"]).exits(1).stdout;
     [
         "Codex is not installed\n  To mend it: run `npm install -g @openai/codex`",
-        "Pi does not start: needs a newer Node",
+        "Pi does not start: needs a newer Node\n  To mend it: put a current Node",
     ]
     .iter()
     .for_each(|part| has(&told, part));
@@ -177,4 +181,45 @@ fn the_checks_run_in_parallel() {
         );
     }
     assert_eq!(sandbox.run(&["agents"]).exits(0).stdout.matches("4.5.6").count(), 2);
+}
+
+#[test]
+fn a_list_is_read_as_people_write_it_or_else_reported() {
+    let sandbox = with_clis(&["codex", "gemini", "pi"]);
+    let status = |list: &str| {
+        sandbox.write("project/CLAUDE.md", format!("## Multi-Agents\n{list}"));
+        sandbox.run(&["status", "--json"]).exits(0).json()
+    };
+    assert_eq!(status("- codex, gemini")["roster"], json!(["codex", "gemini"]));
+    assert_eq!(status("- Gemini CLI")["roster"], json!(["gemini"]));
+    has(&status("- Be brief at all times")["roster_notes"].to_string(), "CLAUDE.md names no agent");
+    assert_eq!(status("- Never use codex, gemini")["roster"], json!([]));
+    has(&sandbox.run(&["round-table", "Tabs?"]).exits(2).stderr, "Skipped \"Never use codex, gemini\"");
+}
+
+#[test]
+fn doctor_finds_a_script_that_cannot_be_run() {
+    let sandbox = Sandbox::table();
+    sandbox.program("ann", "#!/bin/sh\r\necho hello\r\n");
+    std::fs::remove_file(sandbox.path("bin/bob")).unwrap();
+    sandbox.write("bin/bob", "#!/bin/sh\necho hello");
+    let told = sandbox.run(&["doctor"]).exits(1).stdout;
+    ["ann is a script saved with CRLF", "bob is not executable\n  To mend it: run `chmod +x /"]
+        .iter()
+        .for_each(|part| has(&told, part));
+}
+
+#[test]
+fn json_prints_one_object_for_a_workflow_that_cannot_start() {
+    let sandbox = Sandbox::table();
+    for (flag, told) in
+        [("--agents=nobody", "unknown agent"), ("--rounds=x", "invalid value"), ("--config=gone", "no file")]
+    {
+        let run = sandbox.run(&["round-table", "Tabs?", "--json", flag]).exits(2).json();
+        assert_eq!(
+            (text(&run["workflow"]), text(&run["status"]), &run["turns"]),
+            ("round-table", "failed", &json!([]))
+        );
+        has(text(&run["error"]), told);
+    }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::dashboard::{AFTER_ROUND_1, open_table};
 use crate::sandbox::{MODERATOR, PANELIST, Sandbox};
 use crate::support::{has, lacks, text, turn, until};
 
@@ -265,4 +266,50 @@ fn a_moderator_is_told_who_did_not_answer_and_sees_what_it_missed() {
     has(&sandbox.prompt("mod", "summary"), "words of ann in round/2");
     lacks(&sandbox.prompt("mod", "summary"), "words of ann in round/1");
     until("the host's exit", || sandbox.processes().is_empty());
+}
+
+#[test]
+fn a_steer_to_one_panelist_reaches_the_transcript_only_at_the_end() {
+    let sandbox = Sandbox::table();
+    let mut terminal = open_table(&sandbox);
+    terminal.press("c").see(AFTER_ROUND_1).press("2S").see("Enter send").press("play dumb\r").see("synthesis/2?");
+    has(&sandbox.prompt("bob", "round/2"), "play dumb");
+    lacks(&sandbox.transcript(), "play dumb");
+    terminal.press("x").see("■ stopped");
+    has(&sandbox.transcript(), "> **Steering to Critic, in round 2:** play dumb");
+}
+
+#[test]
+fn a_moderators_flawed_json_is_mended_or_kept_out_of_sight() {
+    let sandbox = Sandbox::table();
+    sandbox.agent(
+        "mod",
+        r#"case $MAGUI_STEP in
+cast) echo '{"roles": [{"name": "Cook",}, {"name": "Vet"}, {"name": "Pilot"},],}' ;;
+synthesis/1) echo 'Gist. {"positions": [{"panelist": 1, "position": "For"},]}' ;;
+synthesis/2) echo 'Gist. {"positions": [{"panelist": one' ;;
+summary) echo '{}' ;;
+esac"#,
+    );
+    let run = sandbox.round_table(&[]);
+    let (result, rounds) = (&run["result"], &run["result"]["rounds"]);
+    assert_eq!(
+        (text(&result["roles"][1]["name"]), text(&rounds[0]["synthesis"]["positions"]["held"][0]["position"])),
+        ("Vet", "For")
+    );
+    assert_eq!(rounds[1]["synthesis"]["text"], "Gist.");
+    has(&run["warnings"].to_string(), "positions for round 2 could not be read");
+    has(text(&result["summary"]), "The moderator gave no summary");
+}
+
+#[test]
+fn answers_and_topics_cannot_break_the_transcripts_structure() {
+    let sandbox = Sandbox::table();
+    sandbox.agent("ann", r"printf '# Mine\nAlso\n---\n<!-- open\n```sh\n# a comment'");
+    sandbox
+        .run_with_input(&["round-table", "-", "--rounds=1"], b"diff --git a/x b/x\n@@ -1 +1 @@\n # old\n ```\n")
+        .exits(0);
+    let transcript = sandbox.transcript();
+    has(&transcript, "````diff\ndiff --git a/x b/x\n@@ -1 +1 @@\n # old\n ```\n````\n");
+    has(&transcript, "#### Mine\nAlso\n\n---\n&lt;!-- open\n```sh\n# a comment\n```\n\n### bob");
 }

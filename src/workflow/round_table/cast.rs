@@ -23,20 +23,29 @@ pub struct Role {
     pub seat: String,
     pub name: String,
     pub focus: String,
+    /// The user wrote it, so a recast leaves it alone.
+    #[serde(skip)]
+    kept: bool,
 }
 
 pub struct Cast {
     pub roles: Vec<Role>,
     pub question: String,
+    question_is_kept: bool,
 }
 
 impl Cast {
     pub fn standard(seats: &[String], topic: &str) -> Self {
-        let roles = seats.iter().map(|seat| Role { seat: seat.clone(), name: String::new(), focus: String::new() });
+        let roles = seats.iter().map(|seat| Role {
+            seat: seat.clone(),
+            name: String::new(),
+            focus: String::new(),
+            kept: false,
+        });
         let short_question = Some(text::one_line(topic, 300)).filter(|topic| topic.ends_with(['?', '？']));
         let question = short_question
             .unwrap_or_else(|| "What is your position on the topic, and your strongest reason for it?".to_owned());
-        let mut cast = Self { roles: roles.collect(), question };
+        let mut cast = Self { roles: roles.collect(), question, question_is_kept: false };
         cast.assign(vec![]);
         cast
     }
@@ -58,10 +67,16 @@ impl Cast {
         }
         if let Some(question) =
             reading::phrase(&data["question"], FOCUS_COLUMNS).or_else(|| reading::last_question(&prose))
+            && !self.question_is_kept
         {
             self.question = question;
         }
-        let usable = !roles.is_empty();
+        let (usable, kept) = (!roles.is_empty(), self.kept_names());
+        roles.retain(|(name, _)| !kept.iter().any(|kept| kept.eq_ignore_ascii_case(name)));
+        for (seat, role) in self.roles.iter().enumerate().filter(|(_, role)| role.kept) {
+            roles.extend(standard_roles().take(seat).skip(roles.len()));
+            roles.insert(seat, (role.name.clone(), role.focus.clone()));
+        }
         self.assign(roles);
         usable
     }
@@ -72,7 +87,10 @@ impl Cast {
         for line in edited.lines().map(str::trim).filter(|line| !line.is_empty()) {
             let line = list_item(line).unwrap_or(line);
             match name_and_focus(line).unwrap_or_else(|| (text::one_line(line, NAME_COLUMNS), line.to_owned())) {
-                (name, question) if name.eq_ignore_ascii_case("question") => self.question = question,
+                (name, question) if name.eq_ignore_ascii_case("question") => {
+                    self.question_is_kept |= question != self.question;
+                    self.question = question;
+                }
                 role => roles.push(role),
             }
         }
@@ -83,7 +101,11 @@ impl Cast {
             .map(|(name, _)| format!("There are {seats} seats, so \"{name}\" was left out."))
             .collect();
         roles.extend(self.roles.iter().skip(roles.len()).map(|role| (role.name.clone(), role.focus.clone())));
+        let before = self.roles.clone();
         self.assign(roles);
+        for role in &mut self.roles {
+            role.kept = before.iter().all(|old| old.kept || (&old.name, &old.focus) != (&role.name, &role.focus));
+        }
         warnings
     }
 
@@ -96,14 +118,17 @@ impl Cast {
         self.roles.iter().map(|role| role.name.clone()).collect()
     }
 
+    pub fn kept_names(&self) -> Vec<String> {
+        self.roles.iter().filter(|role| role.kept).map(|role| role.name.clone()).collect()
+    }
+
     pub fn seats_and_names(&self) -> Vec<(String, String)> {
         self.roles.iter().map(|role| (role.seat.clone(), role.name.clone())).collect()
     }
 
     /// Fills the seats in order, with standard roles where these run out. No two end up with one name.
     fn assign(&mut self, roles: Vec<(String, String)>) {
-        let spare =
-            STANDARD_ROLES.iter().cycle().skip(roles.len()).map(|&(name, focus)| (name.to_owned(), focus.to_owned()));
+        let spare = standard_roles().skip(roles.len());
         let mut taken: Vec<String> = vec![];
         for (role, (name, focus)) in self.roles.iter_mut().zip(roles.into_iter().chain(spare)) {
             let name = name.replace('"', "'");
@@ -113,6 +138,10 @@ impl Cast {
             taken.push(role.name.to_lowercase());
         }
     }
+}
+
+fn standard_roles() -> impl Iterator<Item = (String, String)> {
+    STANDARD_ROLES.iter().cycle().map(|&(name, focus)| (name.to_owned(), focus.to_owned()))
 }
 
 fn list_item(line: &str) -> Option<&str> {
@@ -158,6 +187,16 @@ mod tests {
         assert_eq!(cast.names(), ["Cook", "Sceptic", "Outsider"]);
         assert!(!cast.take_from_moderator("Note: I would rather not."));
         assert_eq!(cast.names(), ["Practitioner", "Sceptic", "Outsider"]);
+    }
+
+    #[test]
+    fn a_recast_keeps_what_the_user_wrote() {
+        let mut cast = cast();
+        let edited = cast.as_text().replace("Sceptic", "Judge").replace("Question: ", "Question: Mine. ");
+        cast.take_from_user(&edited);
+        cast.take_from_moderator(r#"{"roles": ["judge", "Cook", "Vet"], "question": "Theirs?"}"#);
+        assert_eq!(cast.names(), ["Cook", "Judge", "Vet"]);
+        assert!(cast.question.starts_with("Mine."));
     }
 
     #[test]

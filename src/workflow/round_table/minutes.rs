@@ -4,17 +4,23 @@ use super::cast::Cast;
 use super::round::Round;
 use crate::engine::{Closed, Run};
 use crate::model::{Steer, Turn, text};
+use crate::workflow::transcript::nested;
 
 pub fn title(run: &Run, topic: &str) -> String {
     let spec = run.spec();
     let date = spec.local_time.strftime("%Y-%m-%d %H:%M");
-    let mut title =
-        format!("# Round table: {}\n\n{date} · moderated by {} · run {}", spec.title, spec.moderator.name, spec.id);
+    let mut title = format!(
+        "# Round table: {}\n\n{date} · moderated by {} · run {}",
+        nested(&spec.title, 0),
+        spec.moderator.name,
+        spec.id
+    );
     if spec.demo {
         title += "\n\n> **Demo.** No model was called: every word below is scripted.";
     }
     if topic.trim() != spec.title {
-        title += &format!("\n\n## Topic\n\n{}", closed(topic));
+        let is_diff = topic.lines().any(|line| line.starts_with("diff --git ") || line.starts_with("@@ -"));
+        title += &format!("\n\n## Topic\n\n{}", if is_diff { text::fenced(topic, "diff") } else { nested(topic, 2) });
     }
     title
 }
@@ -35,15 +41,18 @@ pub fn cast_table(run: &Run, cast: &Cast) -> String {
 }
 
 pub fn round(run: &Run, round: &Round) -> String {
-    let mut part = format!("## Round {}: {}\n\n{}", round.number, round.question, steering(run, &round.steering));
+    let mut part = format!("## Round {}: {}\n\n{}", round.number, round.question, steering(&round.steering));
     for given in &round.contributions {
         let agent = given
             .turn
             .as_ref()
             .and_then(|turn| run.spec().agent(&turn.agent))
             .unwrap_or_else(|| run.agent_at(&given.role.seat));
-        let said =
-            given.turn.as_ref().and_then(Turn::answer).map_or_else(|| absence("answer", given.turn.as_ref()), closed);
+        let said = given
+            .turn
+            .as_ref()
+            .and_then(Turn::answer)
+            .map_or_else(|| absence("answer", given.turn.as_ref()), |answer| nested(answer, 3));
         part += &format!("### {} ({})\n\n{said}\n\n", agent.name, given.role.name);
     }
     part
@@ -53,11 +62,11 @@ pub fn synthesis(round: &Round, call: &Closed) -> String {
     let Some(synthesis) = &round.synthesis else {
         return format!("### Synthesis\n\n{}", absence("synthesis", call.turns.first()));
     };
-    format!("### Synthesis\n\n{}\n\n{}", closed(&synthesis.text), positions(round))
+    format!("### Synthesis\n\n{}\n\n{}", nested(&synthesis.text, 3), positions(round))
 }
 
-pub fn summary(run: &Run, last_steering: &[Steer], summary: &str) -> String {
-    format!("## Summary\n\n{}{}", steering(run, last_steering), closed(summary))
+pub fn summary(last_steering: &[Steer], summary: &str) -> String {
+    format!("## Summary\n\n{}{}", steering(last_steering), nested(summary, 2))
 }
 
 /// Only what is on record: without a moderator, nothing is called a consensus.
@@ -70,7 +79,7 @@ pub fn summary_without_moderator(rounds: &[Round]) -> String {
         format!("- **{}** began: {}\n", given.role.name, text::one_line(opening, 240))
     });
     let synthesis =
-        summed_up.map(|(round, synthesis)| format!("\nAfter round {}: {}\n", round.number, closed(&synthesis.text)));
+        summed_up.map(|(round, synthesis)| format!("\nAfter round {}: {}\n", round.number, nested(&synthesis.text, 3)));
     let disputed = summed_up.map(|(round, _)| positions(round)).filter(|positions| !positions.is_empty());
     let question = summed_up.and_then(|(_, synthesis)| synthesis.next_question.as_ref());
     format!(
@@ -95,16 +104,26 @@ fn positions(round: &Round) -> String {
     held.chain(positions.dissent.iter().map(|dissent| format!("\n**Dissent:** {dissent}"))).collect()
 }
 
-fn steering(run: &Run, steering: &[Steer]) -> String {
-    let quote = |steer: &Steer| {
-        let role = steer.to.as_ref().and_then(|seat| run.state().seats.get(seat)?.role.clone());
-        format!(
-            "> **Steering{}:** {}\n\n",
-            role.map(|role| format!(" to {role}")).unwrap_or_default(),
-            steer.text.replace('\n', "\n> ")
-        )
-    };
-    steering.iter().map(quote).collect()
+/// Panelists can read the transcript, so what was said to one of them is written only once they are done.
+pub fn private_steering(run: &Run, rounds: &[Round], last_steering: &[Steer]) -> Option<String> {
+    let given = rounds.iter().map(|round| (format!("in round {}", round.number), &round.steering[..]));
+    let quotes = given.chain([("after the last round".to_owned(), last_steering)]).flat_map(|(when, steering)| {
+        steering.iter().filter_map(move |steer| {
+            let role = run.state().seats.get(steer.to.as_ref()?)?.role.clone()?;
+            Some(quote(&format!("Steering to {role}, {when}"), steer))
+        })
+    });
+    Some(quotes.collect::<String>())
+        .filter(|quotes| !quotes.is_empty())
+        .map(|quotes| format!("## Private steering\n\n{quotes}"))
+}
+
+fn steering(steering: &[Steer]) -> String {
+    steering.iter().filter(|steer| steer.to.is_none()).map(|steer| quote("Steering", steer)).collect()
+}
+
+fn quote(label: &str, steer: &Steer) -> String {
+    format!("> **{label}:** {}\n\n", nested(&steer.text, 3).replace('\n', "\n> "))
 }
 
 fn absence(of: &str, turn: Option<&Turn>) -> String {
@@ -112,10 +131,4 @@ fn absence(of: &str, turn: Option<&Turn>) -> String {
         Some((status, failure)) => format!("*No {of} ({status}): {failure}*"),
         None => format!("*No {of}: the run was stopped first.*"),
     }
-}
-
-/// The text with any code fence that it leaves open closed, so that it cannot swallow what follows.
-fn closed(markdown: &str) -> String {
-    let open = markdown.lines().fold(None, text::fence_after);
-    open.map_or_else(|| markdown.to_owned(), |mark| format!("{markdown}\n{mark}"))
 }

@@ -13,7 +13,7 @@ pub use self::fork::Fork;
 use self::cast::Cast;
 use self::round::{Round, Synthesis};
 use super::transcript::Transcript;
-use super::{prompts, seat_all};
+use super::{prompts, reading, seat_all};
 use crate::engine::{Ask, Closed, Run};
 use crate::model::{Access, Choice, Gate, Note, Outcome, Result, Seat, Status, Steer};
 
@@ -46,20 +46,29 @@ pub async fn run(run: &Run, Params { topic, rounds }: Params) -> Result<Outcome>
     let count = if roster.len() == 1 { SEATS_FOR_ONE_AGENT } else { roster.len() };
     run.seat(Seat::MODERATOR, &run.spec().moderator, Access::ReadOnly);
     let seats = seat_all(run, roster.iter().cycle().take(count), Access::ReadOnly);
+    run.require_budget()?;
 
     let mut transcript = Transcript::new(run);
     transcript.add(&minutes::title(run, &topic));
     let mut table =
         Table { run, cast: Cast::standard(&seats, &topic), topic, rounds: vec![], steering: vec![], transcript };
-    let finished = table.cast_roles().await? && table.discuss(rounds).await?;
-    let (summary, stopped) = table.sum_up().await?;
+    let (summary, status) = table.hold(rounds).await.inspect_err(|error| table.transcript.end_early(error))?;
 
     let result = json!({"topic": table.topic, "demo": run.spec().demo, "roles": table.cast.roles, "rounds": table.rounds, "summary": summary});
-    let status = if finished && !stopped { Status::Done } else { Status::Stopped };
     Ok(Outcome { status, report: summary, result, error: None })
 }
 
 impl Table<'_> {
+    async fn hold(&mut self, rounds: Option<u32>) -> Result<(String, Status)> {
+        let finished = self.cast_roles().await? && self.discuss(rounds).await?;
+        if !finished {
+            self.transcript.add("> **The user stopped the discussion here.**");
+        }
+        let (summary, stopped) = self.sum_up().await?;
+        minutes::private_steering(self.run, &self.rounds, &self.steering).inspect(|part| self.transcript.add(part));
+        Ok((summary, if finished && !stopped { Status::Done } else { Status::Stopped }))
+    }
+
     /// Returns whether the user let the discussion begin.
     async fn cast_roles(&mut self) -> Result<bool> {
         let run = self.run;
@@ -69,8 +78,10 @@ impl Table<'_> {
             if choice == Choice::Redo {
                 casts += 1;
                 let key = if casts == 1 { "cast".to_owned() } else { format!("cast/{casts}") };
-                let rejected = if casts == 1 { vec![] } else { self.cast.names() };
-                let values = json!({"topic": self.topic, "seats": self.cast.roles.len(), "rejected": rejected});
+                let (kept, mut rejected) = (self.cast.kept_names(), self.cast.names());
+                rejected.retain(|name| casts > 1 && !kept.contains(name));
+                let values =
+                    json!({"topic": self.topic, "seats": self.cast.roles.len(), "rejected": rejected, "kept": kept});
                 let closed = self.ask_moderator(&key, "Casting the roles", "cast", values).await?;
                 if closed.stopped {
                     return Ok(false);
@@ -83,8 +94,12 @@ impl Table<'_> {
             run.say(format!("cast/{showing}"), "The cast", minutes::cast_list(run, &self.cast));
 
             let gate = Gate::new(format!("accept-cast/{showing}"), "Start with these roles?", Choice::Continue);
-            let gate =
-                gate.offer(Choice::Continue, "continue").offer(Choice::Edit, "edit").offer(Choice::Redo, "recast");
+            let gate = gate.offer(Choice::Continue, "continue").offer(Choice::Edit, "edit");
+            let gate = match self.cast.kept_names().len() {
+                0 => gate.offer(Choice::Redo, "recast"),
+                kept if kept < self.cast.roles.len() => gate.offer(Choice::Redo, "recast the rest"),
+                _ => gate,
+            };
             let decision = run
                 .gate(Gate { draft: Some(self.cast.as_text()), ..gate.offer(Choice::Stop, "stop").steerable() })
                 .await;
@@ -165,6 +180,11 @@ impl Table<'_> {
         let round = self.rounds.last_mut().expect("a round was held");
         round.synthesis = synthesis;
         if let Some(synthesis) = &round.synthesis {
+            if synthesis.positions.held.is_empty()
+                && closed.answer().is_some_and(|answer| answer.contains("positions\""))
+            {
+                run.warn(format!("The moderator's positions for round {} could not be read.", round.number));
+            }
             run.say(&key, &title, &synthesis.text);
             run.note(format!("positions/{}", round.number), Note::Positions(synthesis.positions.clone()));
         }
@@ -182,12 +202,13 @@ impl Table<'_> {
             let unheard = self.rounds.iter().filter(|round| round.synthesis.is_none() && round.has_answers());
             let unheard: Vec<_> = unheard.map(Round::as_heard).collect();
             let values = json!({"topic": self.topic, "unheard": unheard, "steering": for_everyone(&self.steering)});
-            let closed = self.ask_moderator("summary", "Summary", "summary", values).await?;
+            let ask = Ask::new(Seat::MODERATOR, prompts::render(run, "summary", values)?);
+            let closed = run.consult("summary", "Summary", ask.checked_by(reading::must_be_prose)).await?;
             summary = closed.answer().map_or_else(|| minutes::summary_without_moderator(&self.rounds), str::to_owned);
             stopped = closed.stopped;
         }
         run.say("summary", "Summary", &summary);
-        self.transcript.add(&minutes::summary(run, &self.steering, &summary));
+        self.transcript.add(&minutes::summary(&self.steering, &summary));
         Ok((summary, stopped))
     }
 

@@ -91,7 +91,7 @@ impl Round {
 
 impl Synthesis {
     pub fn read(answer: &str, round: &Round, previous: Option<&Round>) -> Self {
-        let (prose, data) = reading::split(answer, &["positions", "next_question", "synthesis"]);
+        let (prose, data) = reading::split_for_show(answer, &["positions", "next_question", "synthesis"]);
         let before =
             previous.and_then(|round| round.synthesis.as_ref()).map_or(&[][..], |synthesis| &synthesis.positions.held);
         // Only those who answered can hold a position, whatever the moderator says.
