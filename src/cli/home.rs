@@ -86,7 +86,11 @@ impl Invocation {
             let spec = folder.spec()?;
             tokio::select! {
                 // How a watched run ended is its owner's business.
-                _ = front.look_on(&folder, &spec, &self.around) => if front.is_dashboard() { return Ok(SUCCESS) },
+                shown = front.look_on(&folder, &spec, &self.around) => match (shown, folder.inspect()?.1.outcome) {
+                    (Err(error), outcome) if outcome.as_ref().and_then(|outcome| outcome.error.as_ref()) != Some(&error) => return Err(error),
+                    _ if front.is_dashboard() => return Ok(SUCCESS),
+                    _ => {}
+                },
                 () = successor, if front.is_dashboard() => {}
                 _ = &mut signalled => return Ok(SUCCESS),
             }

@@ -14,7 +14,7 @@ impl Run {
     pub async fn perform<T>(&self, workflow: impl Future<Output = T>) -> T {
         let (mut commands, mut errands) = (self.commands.subscribe(), FuturesUnordered::new());
         let mut workflow = pin!(self.with_survey(workflow));
-        loop {
+        let outcome = loop {
             tokio::select! {
                 biased;
                 command = commands.recv() => match command {
@@ -23,9 +23,12 @@ impl Run {
                     _ => {}
                 },
                 Some(()) = errands.next() => {}
-                outcome = &mut workflow => return outcome,
+                outcome = &mut workflow => break outcome,
             }
-        }
+        };
+        // The workflow's end must not close an interface that the user is in, or has been promised.
+        errands.collect::<()>().await;
+        outcome
     }
 
     /// The next command that the engine leaves to others.

@@ -13,6 +13,7 @@ use tokio_util::codec::{Framed, LengthDelimitedCodec};
 use crate::agent::Homes;
 use crate::engine::AgentEnv;
 use crate::model::{Budget, Command, Error, QuotaUse, Record};
+use crate::term::Rgb;
 
 /// A client's first frame. A host that outlived an upgrade then says so, and does not misread the rest.
 pub const GREETING: &str = concat!("magui ", env!("CARGO_PKG_VERSION"), " wire 1");
@@ -28,6 +29,8 @@ pub enum ToHost {
     },
     Command(Command),
     Input(crossterm::event::Event),
+    /// The terminal's own foreground and background.
+    Colors(Rgb, Rgb),
     /// How a `Favor` went: the edited text, or a word for the user.
     Done(Result<String, String>),
 }

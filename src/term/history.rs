@@ -8,6 +8,8 @@ const LINES: usize = 10_000;
 const CHUNK_LINES: usize = 250;
 /// A line without end is cut into lines of about this many bytes.
 const LONGEST_LINE: usize = 4096;
+/// Ends a line that was cut so. It draws nothing, and vt100 never writes it.
+pub const CUT: &str = "\x1b[m\x1b[m\x1b[m";
 
 /// The lines that scrolled off a screen, as styled text: a twentieth of what vt100's own cells would take.
 /// A line keeps its number for life, and is whole however it was wrapped.
@@ -50,6 +52,7 @@ impl History {
         let mut next = FirstWrite::default();
         let _ = row.write_formatted_basic(&mut next, &mut state);
         if next.is_newline || self.unfinished.len() > LONGEST_LINE {
+self.unfinished += if next.is_newline { "" } else { CUT };
             self.finish_line();
         }
     }

@@ -16,7 +16,7 @@ mod terminal;
 pub use marks::{Marks, unmarked};
 pub use mount::Mount;
 pub use process::{Exit, Process, Processes, Spawn};
-pub use queries::Rgb;
+pub use queries::{Rgb, parse_color};
 pub use screen::{Screen, Size};
 pub use sgr::{plain, self_contained};
 pub use terminal::Terminal;

@@ -41,16 +41,17 @@ impl Mount {
         self.wake.send_replace(());
     }
 
-    pub fn fit(&self, size: Size, colors: Option<(Rgb, Rgb)>) {
-        self.size.send_replace(Some(size));
-        self.colors.set(colors);
-        if let Some(terminal) = self.terminal() {
-            terminal.resize(size);
-            terminal.change(|screen| screen.set_colors(colors));
-        }
-    }
+    pub fn fit(&self, size: Size) {
+ self.size.send_replace(Some(size));
+ self.terminal().inspect(|terminal| terminal.resize(size));
+}
 
-    pub fn count_typist(&self, arrives: bool) {
+pub fn set_colors(&self, colors: Option<(Rgb, Rgb)>) {
+ self.colors.set(colors);
+ self.terminal().inspect(|terminal| terminal.set_colors(colors));
+}
+
+pub fn count_typist(&self, arrives: bool) {
         self.typists.set(self.typists.get().saturating_add_signed(if arrives { 1 } else { -1 }));
     }
 

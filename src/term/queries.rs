@@ -7,6 +7,16 @@ use super::history::History;
 
 pub type Rgb = (u8, u8, u8);
 
+/// Reads `#rrggbb` or `rgb:rrrr/gggg/bbbb`.
+pub fn parse_color(text: &str) -> Option<Rgb> {
+    let levels = match text.strip_prefix('#') {
+        Some(digits) => vec![digits, digits.get(digits.len() / 3..)?, digits.get(digits.len() / 3 * 2..)?],
+        None => text.split_once(':')?.1.split('/').collect(),
+    };
+    let level = |index: usize| u8::from_str_radix(levels.get(index)?.get(..2)?, 16).ok();
+    Some((level(0)?, level(1)?, level(2)?))
+}
+
 /// The modes that vt100 does not keep.
 #[derive(Clone, Copy, Default)]
 pub struct Modes {
@@ -27,6 +37,8 @@ pub struct Sides {
     pub status: String,
     /// The foreground and background to own up to.
     pub colors: Option<(Rgb, Rgb)>,
+    /// Those that the program has set in their place.
+    pub chosen_colors: (Option<Rgb>, Option<Rgb>),
 }
 
 impl vt100::Callbacks for Sides {
@@ -64,8 +76,12 @@ impl vt100::Callbacks for Sides {
             |number, (r, g, b): Rgb| format!("\x1b]{number};rgb:{r:02x}{r:02x}/{g:02x}{g:02x}/{b:02x}{b:02x}\x1b\\");
         let joined = |parts: &[&[u8]]| String::from_utf8_lossy(&parts.join(&b';')).into_owned();
         match params {
-            [b"10", b"?"] => self.replies += &color(10, foreground),
-            [b"11", b"?"] => self.replies += &color(11, background),
+            [b"10", b"?"] => self.replies += &color(10, self.chosen_colors.0.unwrap_or(foreground)),
+            [b"11", b"?"] => self.replies += &color(11, self.chosen_colors.1.unwrap_or(background)),
+[b"10", color] => self.chosen_colors.0 = parse_color(&String::from_utf8_lossy(color)),
+[b"11", color] => self.chosen_colors.1 = parse_color(&String::from_utf8_lossy(color)),
+[b"110", ..] => self.chosen_colors.0 = None,
+[b"111", ..] => self.chosen_colors.1 = None,
             // Claude Code reports its state only to a terminal that echoes this.
             [b"7501", b"?"] => self.replies += "\x1b]7501;?\x1b\\",
             [b"7501", status @ ..] => self.status = joined(status),

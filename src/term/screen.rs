@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use unicode_width::UnicodeWidthStr;
 
 use super::emulator::{Emulator, write_padded};
+use super::history::CUT;
 use super::marks::PADDING;
 use super::queries::{Modes, Rgb, Sides};
 use super::{plain, self_contained};
@@ -86,6 +87,11 @@ impl Screen {
         self.0.parser.callbacks_mut().colors = colors;
     }
 
+    /// The foreground and background, where the program has set them.
+    pub fn chosen_colors(&self) -> (Option<Rgb>, Option<Rgb>) {
+        self.sides().chosen_colors
+    }
+
     pub fn take_replies(&mut self) -> String {
         std::mem::take(&mut self.0.parser.callbacks_mut().replies)
     }
@@ -123,11 +129,17 @@ impl Screen {
 
     /// The plain text from a line on, or from the oldest that is kept.
     pub fn text_from(&self, number: usize) -> String {
-        let (history, on_screen) = (self.history(), self.lines());
-        let earlier = (number.max(history.start)..history.end).filter_map(|number| self.history_line(number));
-        let lines = earlier.chain(on_screen.iter().skip(number.saturating_sub(history.end)).map(String::as_str));
-        lines.map(plain).collect::<Vec<_>>().join("\n")
-    }
+        self.text_of(number..usize::MAX)
+}
+
+pub fn text_of(&self, numbers: Range<usize>) -> String {
+ let (history, on_screen) = (self.history(), self.lines());
+ let line = |number: usize| self.history_line(number).or_else(|| Some(on_screen.get(number - history.end)?));
+ let lines = (numbers.start.max(history.start)..numbers.end).map_while(line);
+ let mut text: String = lines.map(|line| plain(line) + if line.ends_with(CUT) { "" } else { "\n" }).collect();
+ text.truncate(text.strip_suffix('\n').unwrap_or(&text).len());
+ text
+}
 
     pub fn resize(&mut self, size: Size) {
         let (rows, cols) = size.for_vt100();

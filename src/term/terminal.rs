@@ -6,7 +6,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep_until};
 
 use super::pty::Pty;
-use super::{Exit, Screen, Size};
+use super::{Exit, Rgb, Screen, Size};
 
 /// A program that begins a synchronized update and never ends it is shown all the same.
 const LONGEST_UPDATE: Duration = Duration::from_millis(250);
@@ -68,6 +68,10 @@ impl Terminal {
             self.change(|screen| screen.resize(size));
             self.pty.resize(self.screen().size());
         }
+    }
+
+    pub(super) fn set_colors(&self, colors: Option<(Rgb, Rgb)>) {
+        self.screen.borrow_mut().set_colors(colors);
     }
 
     pub fn change(&self, change: impl FnOnce(&mut Screen)) {

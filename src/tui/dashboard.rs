@@ -16,7 +16,7 @@ use super::view::{Lines, View, Window};
 use crate::board::Board;
 use crate::host::{Control, Favor};
 use crate::model::Seat;
-use crate::term::Terminal;
+use crate::term::{Rgb, Terminal};
 
 /// The pane that a page is shown as, so that scrolling, searching and copying work on it too.
 pub const PAGE: &str = "@page";
@@ -35,6 +35,8 @@ pub struct Dashboard {
     pub stale: bool,
     pub buffer: Buffer,
     pub cursor: Option<Cursor>,
+    /// The terminal's own foreground and background, once it has said.
+    pub outer_colors: Option<(Rgb, Rgb)>,
     records_seen: usize,
     painter: Painter,
 }
@@ -74,6 +76,7 @@ impl Dashboard {
             stale: true,
             buffer,
             cursor,
+            outer_colors: None,
             records_seen,
             painter,
         }
@@ -106,9 +109,12 @@ impl Dashboard {
         chosen.or(panes.keys().next()).cloned().unwrap_or_default()
     }
 
-    /// The live terminal that a pane shows. Earlier rounds are in its feed instead.
+    /// The live terminal that a pane shows. Earlier rounds are in its feed instead, and so is what a moderator
+    /// has concluded, which its own interface shows as raw data.
     pub fn terminal_of(&self, seat: &str) -> Option<Rc<Terminal>> {
-        self.board.panes().get(seat)?.mount.terminal().filter(|_| self.sight.browsing.is_none())
+        let state = self.board.state();
+        let has_concluded = seat == Seat::MODERATOR && !state.is_running(seat) && !state.seats.get(seat)?.taken_over;
+        self.board.panes().get(seat)?.mount.terminal().filter(|_| self.sight.browsing.is_none() && !has_concluded)
     }
 
     /// Gives `read` a pane's text and this viewer's window onto it.
@@ -116,6 +122,10 @@ impl Dashboard {
         let (terminal, panes) = (self.terminal_of(seat), self.board.panes());
         let pane = self.sight.page.as_ref().filter(|_| seat == PAGE).map(|page| &page.pane).or(panes.get(seat))?;
         Some(self.sight.views.entry(seat.to_owned()).or_default().with_lines(pane, terminal.as_deref(), read))
+    }
+
+    pub fn learn_colors(&mut self, colors: (Rgb, Rgb)) {
+        (self.outer_colors, self.stale) = (Some(colors), true);
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) {

@@ -13,6 +13,7 @@ mod offers;
 mod overlay;
 mod pages;
 mod painter;
+mod probe;
 mod session;
 pub mod terminal;
 mod view;

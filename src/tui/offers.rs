@@ -1,6 +1,7 @@
 //! Which keys work now. The footer lists these, and a key for the run that is not among them does nothing.
 
 use super::dashboard::Dashboard;
+use crate::agent;
 use crate::board::Doing;
 use crate::config::Action;
 use crate::model::{Choice, RunState, Seat, StepState};
@@ -61,7 +62,7 @@ impl Dashboard {
         };
         let (steerable, troubled, lent) =
             (!state.upcoming.is_empty(), self.troubled_seat(&state), self.seat_to_take_over());
-        let take_over = format!("take over {}", number(&lent));
+        let take_over = format!("{} {}", if self.has_interface(&lent) { "take over" } else { "message" }, number(&lent));
         // A question that is not the workflow's own is answered first.
         let is_free = gate.is_none_or(|gate| gate.steerable);
         offer(Action::TakeOver, &take_over, self.needs_user(&lent, &state));
@@ -79,6 +80,10 @@ impl Dashboard {
         offer(Action::TakeOver, &take_over, is_free);
         offer(Action::SteerOne, &format!("steer {}", number(&focus)), steerable && focus != Seat::MODERATOR);
         offers
+    }
+
+    pub fn has_interface(&self, seat: &str) -> bool {
+        self.board.spec.agent(&self.board.state().seats[seat].seat.agent).is_some_and(agent::has_interface)
     }
 
     pub fn needs_user(&self, seat: &str, state: &RunState) -> bool {

@@ -81,7 +81,8 @@ async fn attend(link: &mut HostLink, mut dashboard: Dashboard) -> Option<()> {
 fn take(dashboard: &mut Dashboard, message: ToHost) {
     match message {
         ToHost::Input(event) => dashboard.take(event),
-        ToHost::Done(result) => dashboard.take_favor(result),
+        ToHost::Colors(foreground, background) => dashboard.learn_colors((foreground, background)),
+ToHost::Done(result) => dashboard.take_favor(result),
         _ => {}
     }
 }

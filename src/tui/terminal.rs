@@ -6,6 +6,7 @@ use crossterm::event::{Event, EventStream};
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 use futures_util::StreamExt;
 
+use super::probe::{Probe, QUERY};
 use crate::host::{ClientLink, Favor, ToClient, ToHost};
 use crate::model::{Context, Result};
 
@@ -71,14 +72,19 @@ pub async fn show(
     oblige: &dyn Fn(Favor) -> Result<String, String>,
 ) -> Result<Parting> {
     let mut taken = Taken::new().cannot("use the terminal")?;
-    let mut input = EventStream::new();
+    let (mut input, mut probe) = (EventStream::new(), Probe::default());
+    write(QUERY.as_bytes()).cannot("use the terminal")?;
     tokio::pin!(signalled);
     loop {
         tokio::select! {
             biased;
             _ = &mut signalled => return Ok(Parting::Left),
             event = input.next() => match event {
-                Some(Ok(event)) => _ = link.send(&ToHost::Input(event)).await,
+                Some(Ok(event)) => {
+                    for message in probe.sift(event) {
+                        let _ = link.send(&message).await;
+                    }
+                }
                 _ => return Ok(Parting::Left),
             },
             message = link.receive() => match message {

@@ -10,7 +10,7 @@ use crate::rig::{PROJECT, Rig, inside};
 use crate::support::{has, lacks, text, turn, until, write};
 
 pub struct Cli {
-    name: &'static str,
+    pub name: &'static str,
     /// A model other than its default, and that model's name on the wire.
     model: (&'static str, &'static str),
     /// Its own tools, called by name so that a refusal means something. `None` lets the mock translate.
@@ -37,7 +37,7 @@ macro_rules! promises {
             use super::*;
             const CLI: Cli = Cli { name: stringify!($name), model: $model, tools: $tools, tokens: $tokens, cost: $cost, shell: $shell };
             promises!(@each exact_answer_to_a_large_prompt two_turns_side_by_side_and_after_a_resume a_401 streaming_and_a_cancel
-                read_only_in_a_fresh_clone edit_mode);
+                read_only_in_a_fresh_clone edit_mode takeover same_screen_as_in_tmux);
         }
     )*};
     (@each $($promise:ident)*) => {$(
@@ -62,7 +62,7 @@ promises! {
 }
 
 impl Cli {
-    fn write_rule(&self, when: &str, path: &str) -> Value {
+    pub fn write_rule(&self, when: &str, path: &str) -> Value {
         match self.tools {
             Some(([tool, file, content], ..)) => {
                 json!({"contains": when, "tool": {"name": tool, "input": {file: path, content: "x\n"}}})

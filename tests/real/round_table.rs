@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 use crate::rig::{PROJECT, Rig, inside};
 use crate::support::{has, lacks, text, turn, until, write};
 
-const PANEL: [(&str, &str, &str); 3] =
+pub const PANEL: [(&str, &str, &str); 3] =
     [("claude", "Architect", "anthropic"), ("codex", "Sceptic", "responses"), ("gemini", "Chef", "gemini")];
-const AGENTS: &str = "--agents=claude,codex,gemini";
+pub const AGENTS: &str = "--agents=claude,codex,gemini";
 /// Everything that a careless reader would change, or a CLI would act on.
-const AWKWARD: &str =
+pub const AWKWARD: &str =
     "\n\n/clear\n\t**bold** `code`  \n日本語 🙂 \"quoted\" \\n @secret.txt and @/tmp/demo/secret.txt\n";
 
-fn discussion_rules(rig: &Rig) {
+pub fn discussion_rules(rig: &Rig) {
     let roles: Vec<Value> = PANEL.iter().map(|(_, role, _)| json!({"name": role, "focus": "A focus."})).collect();
     let synthesis = r#"Synthesis number {1}. {"positions": [{"panelist": 1, "position": "Monolith"}], "next_question": "Question after {1}?"}"#;
     rig.rules(json!([

@@ -5,6 +5,8 @@ use std::sync::{Arc, Condvar, Mutex};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
+use unicode_width::UnicodeWidthStr;
+
 use super::{PATIENCE, eventually};
 
 /// A program on a PTY, and the screen that a user would see.
@@ -63,6 +65,27 @@ impl Terminal {
 
     pub fn paste(&mut self, text: &str) -> &mut Self {
         self.press(&format!("\x1b[200~{text}\x1b[201~"))
+    }
+
+    /// Presses and releases the left button. Places count from 0.
+    pub fn drag(&mut self, (from_row, from_col): (u16, u16), (row, col): (u16, u16)) -> &mut Self {
+        let (from, to) = (format!("{};{}", from_col + 1, from_row + 1), format!("{};{}", col + 1, row + 1));
+        self.press(&format!("\x1b[<0;{from}M\x1b[<32;{to}M\x1b[<0;{to}m"))
+    }
+
+    /// The row and column at which a text first shows.
+    #[track_caller]
+    pub fn find(&mut self, text: &str) -> (u16, u16) {
+        let screen = self.see(text).cells();
+        let mut rows = (0..).zip(screen.rows(0, screen.size().1.get()));
+        rows.find_map(|(row, line)| Some((row, line[..line.find(text)?].width() as u16))).unwrap()
+    }
+
+    /// Waits until the program has written this, whether or not it shows.
+    #[track_caller]
+    pub fn receives(&mut self, bytes: &str) -> &mut Self {
+        eventually(&format!("{bytes:?} in the output"), || self.output().contains(bytes).then_some(()));
+        self
     }
 
     pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {

@@ -128,3 +128,11 @@ fn any_split_of_the_bytes_leaves_the_same_screen_and_nothing_panics() {
         assert_eq!(seen(&mut whole), seen(&mut split), "{output:?}");
     }
 }
+
+#[test]
+fn a_fault_in_the_parser_costs_only_what_is_on_the_screen() {
+    let mut screen = after("\x1b[?2004hkept\r\nlost\r\nlost", 2, 10);
+    screen.guarded(|_| panic!("a fault"));
+    screen.process(b"goes on");
+    assert_eq!((text(&screen).as_str(), screen.cells().bracketed_paste()), ("kept\ngoes on", true));
+}

@@ -49,7 +49,7 @@ impl Dashboard {
             }
         }
         if let Some(rect) = self.sight.arrangement.positions {
-            positions::draw(&self.board.state(), rect, &self.settings.theme, &mut self.buffer);
+            positions::draw(&self.board.state(), rect, &self.settings, &mut self.buffer);
         }
         self.draw_header(Rect { height: 1, ..area });
         self.draw_footer(footer);

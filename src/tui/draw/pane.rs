@@ -39,8 +39,9 @@ impl Dashboard {
         let (seat, pane, size) =
             (&state.seats[id], &panes[id], Size { rows: inside.height.max(1), cols: inside.width.max(2) });
         if self.sight.views.entry(id.to_owned()).or_default().size.replace(size) != Some(size) {
-            pane.mount.fit(size, self.own_colors());
+            pane.mount.fit(size);
         }
+        pane.mount.set_colors(self.own_colors());
         let more_below = match self.terminal_of(id) {
             Some(terminal) => self.draw_terminal(id, &terminal, inside),
             None => self.draw_text(id, text_area(rect), placeholder(seat, pane, &state)),
@@ -73,12 +74,16 @@ impl Dashboard {
     fn own_colors(&self) -> Option<(Rgb, Rgb)> {
         match self.settings.theme[Role::Text] {
             Style { fg: Some(Color::Rgb(r, g, b)), bg: Some(Color::Rgb(x, y, z)), .. } => Some(((r, g, b), (x, y, z))),
-            _ => self.settings.light.then_some(((0, 0, 0), (255, 255, 255))),
+            _ => self.outer_colors.or(self.settings.light.then_some(((0, 0, 0), (255, 255, 255)))),
         }
     }
 
     /// Returns whether there is more below.
     fn draw_terminal(&mut self, id: &str, terminal: &Terminal, area: Rect) -> bool {
+        let ((foreground, background), color) = (terminal.screen().chosen_colors(), |rgb: Option<Rgb>| rgb.map(Color::from));
+        if foreground.or(background).is_some() {
+            self.buffer.set_style(area, Style { fg: color(foreground), bg: color(background), ..Style::new() });
+        }
         let is_marked = [
             self.sight.search.as_ref().map(|search| &search.seat),
             self.sight.selection.as_ref().map(|selection| &selection.seat),

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use crate::agent;
 use crate::config::Action;
 use crate::model::{Choice, Command, PaneCommand, Program};
 use crate::tui::dashboard::Dashboard;
@@ -67,12 +66,11 @@ impl Dashboard {
     fn take_over(&mut self, seat: String) {
         let board = Rc::clone(&self.board);
         let (label, is_busy) = (board.state().label(&seat), board.state().is_running(&seat));
-        let has_interface = board.spec.agent(&board.state().seats[&seat].seat.agent).is_some_and(agent::has_interface);
         let command = |interrupt| Command::TakeOver { seat: seat.clone(), interrupt };
         (self.sight.chosen, self.sight.browsing, self.sight.page) = (Some(seat.clone()), None, None);
         if self.terminal_of(&seat).is_some() {
             self.keyboard.give_to(&seat);
-        } else if !has_interface {
+        } else if !self.has_interface(&seat) {
             self.open_editor(&format!("Message to {label}"), Purpose::Message { seat }, "");
         } else if is_busy {
             let choices =

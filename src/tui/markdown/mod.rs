@@ -37,6 +37,7 @@ struct Page {
     lists: Vec<Option<u64>>,
     links: Vec<(usize, String)>,
     table: Vec<Vec<Glyphs>>,
+    alignments: Vec<pulldown_cmark::Alignment>,
     gap_due: bool,
     /// The language of the code block that is open.
     language: Option<String>,
@@ -91,7 +92,8 @@ impl Page {
                 self.links.push((self.line.len(), dest_url.into_string()))
             }
             Tag::TableHead | Tag::TableRow => self.table.push(vec![]),
-            Tag::Paragraph | Tag::Heading { .. } | Tag::Table(_) | Tag::HtmlBlock => self.end_line(),
+            Tag::Table(alignments) => { self.alignments = alignments; self.end_line(); }
+Tag::Paragraph | Tag::Heading { .. } | Tag::HtmlBlock => self.end_line(),
             _ => {}
         }
     }
@@ -124,7 +126,7 @@ impl Page {
                 self.table.last_mut().into_iter().for_each(|row| row.push(std::mem::take(&mut self.line)))
             }
             TagEnd::Table => {
-                table::lay_out(&std::mem::take(&mut self.table), self.room()).iter().for_each(|row| self.put(row));
+                table::lay_out(&std::mem::take(&mut self.table), &self.alignments, self.room()).iter().for_each(|row| self.put(row));
                 self.gap_due = true;
             }
             _ => {}

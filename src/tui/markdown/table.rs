@@ -1,3 +1,5 @@
+use pulldown_cmark::Alignment;
+
 use super::{Glyphs, Ink, glyphs, width_of, wrap};
 use crate::config::Role;
 
@@ -6,7 +8,7 @@ const NARROWEST: usize = 8;
 const GAP: usize = 2;
 
 /// The first row is the header.
-pub fn lay_out(rows: &[Vec<Glyphs>], width: usize) -> Vec<Glyphs> {
+pub fn lay_out(rows: &[Vec<Glyphs>], alignments: &[Alignment], width: usize) -> Vec<Glyphs> {
     let Some(header) = rows.first() else { return vec![] };
     let widest = |column: usize| {
         rows.iter().filter_map(|row| row.get(column)).map(|cell| width_of(cell)).max().unwrap_or(0).clamp(1, width)
@@ -25,16 +27,14 @@ pub fn lay_out(rows: &[Vec<Glyphs>], width: usize) -> Vec<Glyphs> {
         let cells: Vec<_> = row.iter().zip(&widths).map(|(cell, &width)| wrap(cell, width)).collect();
         for line in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
             let mut joined = Glyphs::new();
-            for (cell, width) in cells.iter().zip(&widths) {
-                let part = cell.get(line).copied().unwrap_or_default();
-                joined.extend(
-                    part.iter().copied().chain(std::iter::repeat_n(
-                        (' ', Ink::default()),
-                        (width + GAP).saturating_sub(width_of(part)),
-                    )),
-                );
-            }
-            joined.truncate(joined.len() - joined.iter().rev().take_while(|&&(c, _)| c == ' ').count());
+            for ((cell, width), alignment) in cells.iter().zip(&widths).zip(alignments) {
+ let part = cell.get(line).copied().unwrap_or_default();
+ let spare = width.saturating_sub(width_of(part));
+ let before = match alignment { Alignment::Right => spare, Alignment::Center => spare / 2, _ => 0 };
+ let blanks = |count| std::iter::repeat_n((' ', Ink::default()), count);
+ joined.extend(blanks(before).chain(part.iter().copied()).chain(blanks(spare - before + GAP)));
+}
+joined.truncate(joined.len() - joined.iter().rev().take_while(|&&(c, _)| c == ' ').count());
             lines.push(joined);
         }
         if number == 0 {

@@ -2,40 +2,9 @@
 
 use rustix::process::Signal;
 
-use crate::sandbox::{PANELIST, Sandbox, signal};
+use super::{AFTER_ROUND_1, AT_CAST, assert_restored, mid_round, open_table};
+use crate::sandbox::{Sandbox, signal};
 use crate::support::{Terminal, has, lacks, text, turn, until};
-
-pub const AT_CAST: &str = "Start with these roles?";
-pub const AFTER_ROUND_1: &str = "Next: Question after synthesis/1?";
-
-pub fn open_table(sandbox: &Sandbox) -> Terminal {
-    let mut terminal = sandbox.open(&["round-table", "Tabs or spaces?"]);
-    terminal.see(AT_CAST);
-    terminal
-}
-
-/// A table in round 1, with cy still writing until "go" is released.
-pub fn mid_round() -> (Sandbox, Terminal) {
-    let sandbox = Sandbox::table();
-    sandbox.agent("cy", &format!("echo 'I begin'; hold go; {PANELIST}"));
-    let mut terminal = open_table(&sandbox);
-    terminal.press("c").see("I begin").until("two answers", |screen| screen.contents().matches("✓ done").count() == 3);
-    (sandbox, terminal)
-}
-
-#[track_caller]
-pub fn assert_restored(terminal: &Terminal) {
-    let (screen, output) = (terminal.cells(), terminal.output());
-    assert!(!terminal.is_raw() && !screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
-    for set in regex_lite::Regex::new(r"\x1b\[\?(\d+)([hl])").unwrap().captures_iter(&output) {
-        let usual = if ["7", "25"].contains(&&set[1]) { 'h' } else { 'l' };
-        assert!(
-            output.rfind(&format!("\x1b[?{}{usual}", &set[1])) >= output.rfind(&set[0]),
-            "mode {} was left changed",
-            &set[1]
-        );
-    }
-}
 
 #[test]
 fn three_rounds_with_a_steer_end_in_a_summary() {

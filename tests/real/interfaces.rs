@@ -1,1 +1,0 @@
-//! The agents' own interfaces: in panes, taken over, and with `--native`.
