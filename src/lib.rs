@@ -21,6 +21,7 @@ mod cli;
 mod config;
 mod engine;
 mod git;
+mod github;
 mod host;
 mod journal;
 mod model;

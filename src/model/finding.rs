@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+const DISMISSED: &str = "dismissed";
+
 /// Something that a reviewer, or a person, wants changed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
@@ -78,7 +80,27 @@ impl Finding {
         }
     }
 
+    /// The list that a user edits to regrade or dismiss findings.
+    pub fn grades(findings: &[Self]) -> String {
+        let line = |finding: &Self| {
+            let grade = if finding.dismissed { DISMISSED.to_owned() } else { finding.severity.to_string() };
+            format!("{} {grade} {}", finding.id, finding.title)
+        };
+        findings.iter().map(line).collect::<Vec<_>>().join("\n")
+    }
+
+    /// Applies one line of such a list, if it can be read.
+    pub fn regrade(findings: &mut [Self], line: &str) -> Option<()> {
+        let mut words = line.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+        let (id, grade): (usize, _) = (words.next()?.parse().ok()?, words.next()?.to_lowercase());
+        let finding = findings.iter_mut().find(|finding| finding.id == id)?;
+        let dismissed = grade == DISMISSED || grade == "dismiss";
+        (finding.severity, finding.dismissed) =
+            (if dismissed { finding.severity } else { grade.parse().ok()? }, dismissed);
+        Some(())
+    }
+
     pub fn state_in_words(&self) -> String {
-        if self.dismissed { "dismissed".to_owned() } else { self.state.to_string() }
+        if self.dismissed { DISMISSED.to_owned() } else { self.state.to_string() }
     }
 }

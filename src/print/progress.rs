@@ -1,4 +1,4 @@
-use crate::model::{Event, Note, RunSpec, RunState, format, text};
+use crate::model::{Event, Note, RunSpec, RunState, Step, format, text};
 
 /// What a person following along should be told of an event.
 pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<String> {
@@ -12,11 +12,11 @@ pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<Strin
         }
         Event::StepOpened(step) => {
             let names: Vec<&str> = step.seats.iter().map(|seat| state.seats[seat].seat.name.as_str()).collect();
-            format!("● {}: asking {}", step.key, names.join(", "))
+            format!("● {}: asking {}", Step::name(&step.key), names.join(", "))
         }
         Event::CallEnded(turn) => {
             let figures = [vec![format!("{:.1}s", turn.seconds)], format::usage(turn.usage)].concat().join(", ");
-            let who = format!("{}: {}", turn.step, state.label(&turn.seat));
+            let who = format!("{}: {}", Step::name(&turn.step), state.label(&turn.seat));
             match &turn.failure {
                 Some(failure) => format!("✗ {who}: {} ({figures}): {failure}", turn.status()),
                 // The workflow's notes tell what the moderator said, and a lone answer is the result itself.
@@ -26,10 +26,21 @@ pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<Strin
                 None => format!("✓ {who} ({figures})\n{}", indented(&turn.text)),
             }
         }
+        Event::ExecutionStarted { title, command } => format!("● {title}: {}", text::one_line(command, 200)),
+        Event::Executed { execution, .. } => {
+            format!(
+                "{} it {} ({:.1}s)",
+                if execution.passed() { '✓' } else { '✗' },
+                execution.verdict(),
+                execution.seconds
+            )
+        }
         Event::Parked { seat, reason } => format!("! {} is parked: {reason}", state.label(seat)),
         Event::GateOpened(gate) => format!("? waiting for a key in the dashboard: {}", gate.question),
         Event::Steered(steer) => format!("» steering: {}", steer.text),
-        Event::Noted { note: Note::Say { title, markdown }, key } if key != "summary" => {
+        Event::Noted { note: Note::Say { title, markdown }, key }
+            if !["summary", "result", "preview/1"].contains(&key.as_str()) =>
+        {
             format!("{title}\n{}", indented(markdown))
         }
         Event::Noted { note: Note::Warning(warning), .. } => format!("! {warning}"),

@@ -52,7 +52,7 @@ impl History {
         let mut next = FirstWrite::default();
         let _ = row.write_formatted_basic(&mut next, &mut state);
         if next.is_newline || self.unfinished.len() > LONGEST_LINE {
-self.unfinished += if next.is_newline { "" } else { CUT };
+            self.unfinished += if next.is_newline { "" } else { CUT };
             self.finish_line();
         }
     }

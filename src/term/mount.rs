@@ -42,16 +42,16 @@ impl Mount {
     }
 
     pub fn fit(&self, size: Size) {
- self.size.send_replace(Some(size));
- self.terminal().inspect(|terminal| terminal.resize(size));
-}
+        self.size.send_replace(Some(size));
+        self.terminal().inspect(|terminal| terminal.resize(size));
+    }
 
-pub fn set_colors(&self, colors: Option<(Rgb, Rgb)>) {
- self.colors.set(colors);
- self.terminal().inspect(|terminal| terminal.set_colors(colors));
-}
+    pub fn set_colors(&self, colors: Option<(Rgb, Rgb)>) {
+        self.colors.set(colors);
+        self.terminal().inspect(|terminal| terminal.set_colors(colors));
+    }
 
-pub fn count_typist(&self, arrives: bool) {
+    pub fn count_typist(&self, arrives: bool) {
         self.typists.set(self.typists.get().saturating_add_signed(if arrives { 1 } else { -1 }));
     }
 

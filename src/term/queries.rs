@@ -78,10 +78,10 @@ impl vt100::Callbacks for Sides {
         match params {
             [b"10", b"?"] => self.replies += &color(10, self.chosen_colors.0.unwrap_or(foreground)),
             [b"11", b"?"] => self.replies += &color(11, self.chosen_colors.1.unwrap_or(background)),
-[b"10", color] => self.chosen_colors.0 = parse_color(&String::from_utf8_lossy(color)),
-[b"11", color] => self.chosen_colors.1 = parse_color(&String::from_utf8_lossy(color)),
-[b"110", ..] => self.chosen_colors.0 = None,
-[b"111", ..] => self.chosen_colors.1 = None,
+            [b"10", color] => self.chosen_colors.0 = parse_color(&String::from_utf8_lossy(color)),
+            [b"11", color] => self.chosen_colors.1 = parse_color(&String::from_utf8_lossy(color)),
+            [b"110", ..] => self.chosen_colors.0 = None,
+            [b"111", ..] => self.chosen_colors.1 = None,
             // Claude Code reports its state only to a terminal that echoes this.
             [b"7501", b"?"] => self.replies += "\x1b]7501;?\x1b\\",
             [b"7501", status @ ..] => self.status = joined(status),

@@ -130,16 +130,16 @@ impl Screen {
     /// The plain text from a line on, or from the oldest that is kept.
     pub fn text_from(&self, number: usize) -> String {
         self.text_of(number..usize::MAX)
-}
+    }
 
-pub fn text_of(&self, numbers: Range<usize>) -> String {
- let (history, on_screen) = (self.history(), self.lines());
- let line = |number: usize| self.history_line(number).or_else(|| Some(on_screen.get(number - history.end)?));
- let lines = (numbers.start.max(history.start)..numbers.end).map_while(line);
- let mut text: String = lines.map(|line| plain(line) + if line.ends_with(CUT) { "" } else { "\n" }).collect();
- text.truncate(text.strip_suffix('\n').unwrap_or(&text).len());
- text
-}
+    pub fn text_of(&self, numbers: Range<usize>) -> String {
+        let (history, on_screen) = (self.history(), self.lines());
+        let line = |number: usize| self.history_line(number).or_else(|| Some(on_screen.get(number - history.end)?));
+        let lines = (numbers.start.max(history.start)..numbers.end).map_while(line);
+        let mut text: String = lines.map(|line| plain(line) + if line.ends_with(CUT) { "" } else { "\n" }).collect();
+        text.truncate(text.strip_suffix('\n').unwrap_or(&text).len());
+        text
+    }
 
     pub fn resize(&mut self, size: Size) {
         let (rows, cols) = size.for_vt100();

@@ -62,7 +62,8 @@ impl Dashboard {
         };
         let (steerable, troubled, lent) =
             (!state.upcoming.is_empty(), self.troubled_seat(&state), self.seat_to_take_over());
-        let take_over = format!("{} {}", if self.has_interface(&lent) { "take over" } else { "message" }, number(&lent));
+        let take_over =
+            format!("{} {}", if self.has_interface(&lent) { "take over" } else { "message" }, number(&lent));
         // A question that is not the workflow's own is answered first.
         let is_free = gate.is_none_or(|gate| gate.steerable);
         offer(Action::TakeOver, &take_over, self.needs_user(&lent, &state));

@@ -40,7 +40,7 @@ impl Probe {
     fn take_reply(&mut self) -> Option<ToHost> {
         let reply = std::mem::take(&mut self.text);
         let color = parse_color(reply.split_once(';')?.1)?;
-if reply.starts_with("10;") {
+        if reply.starts_with("10;") {
             self.foreground = Some(color);
             return None;
         }

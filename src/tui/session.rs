@@ -82,7 +82,7 @@ fn take(dashboard: &mut Dashboard, message: ToHost) {
     match message {
         ToHost::Input(event) => dashboard.take(event),
         ToHost::Colors(foreground, background) => dashboard.learn_colors((foreground, background)),
-ToHost::Done(result) => dashboard.take_favor(result),
+        ToHost::Done(result) => dashboard.take_favor(result),
         _ => {}
     }
 }

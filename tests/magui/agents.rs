@@ -64,7 +64,7 @@ fn a_cli_without_its_long_lived_mode_is_run_once_for_each_turn() {
     );
     let run = sandbox.round_table(&[]);
     assert_eq!(turn(&run, "round/2", "claude#3")["text"], "one shot");
-    assert_eq!(sandbox.calls().iter().filter(|call| call.ends_with("--resume s1")).count(), 6);
+    assert_eq!(sandbox.calls().iter().filter(|call| call.contains("--resume s1")).count(), 6);
 }
 
 #[test]
@@ -100,7 +100,10 @@ fn a_command_can_take_the_prompt_as_an_argument_or_a_file() {
     assert_eq!(sandbox.run(&["send", "arg:big", awkward]).exits(0).stdout, format!("[-m][big][--text={awkward}]\n"));
     let large = "x".repeat(300_000);
     assert!(sandbox.run_with_input(&["send", "file", "-"], large.as_bytes()).exits(0).stdout.trim_end() == large);
-    has(&sandbox.run_with_input(&["send", "arg", "-"], large.as_bytes()).exits(1).stderr, "use {prompt_file} or stdin");
+    has(
+        &sandbox.run_with_input(&["send", "arg:big", "-"], large.as_bytes()).exits(1).stderr,
+        "use {prompt_file} or stdin",
+    );
 }
 
 #[test]

@@ -25,7 +25,7 @@ pub async fn launch(wish: &Wish<'_>) -> Result<Launch, Failure> {
         // The title is the only place where a new thread tells its id. Codex counts the tips that it has shown in
         // the user's configuration.
         config["tui"] = json!({"terminal_title": ["thread-id"], "show_tooltips": false});
-line.option("resume", wish.resume).words("--no-daemon");
+        line.option("resume", wish.resume).words("--no-daemon");
     } else {
         line.words("exec --json --skip-git-repo-check");
         // A version that has no app-server has no profiles either.

@@ -156,6 +156,6 @@ fn answer(
         return Err(Failure::other("the start of its answer has left the scrollback"));
     }
     let lines = screen.text_of(*asked_line..prompt_line);
-let after_message = lines.strip_prefix(asked_text.as_str()).or_else(|| Some(lines.split_once('\n')?.1));
+    let after_message = lines.strip_prefix(asked_text.as_str()).or_else(|| Some(lines.split_once('\n')?.1));
     Ok(after_message.unwrap_or_default().trim_start_matches('\n').trim_end().to_owned())
 }

@@ -80,7 +80,8 @@ impl Dashboard {
 
     /// Returns whether there is more below.
     fn draw_terminal(&mut self, id: &str, terminal: &Terminal, area: Rect) -> bool {
-        let ((foreground, background), color) = (terminal.screen().chosen_colors(), |rgb: Option<Rgb>| rgb.map(Color::from));
+        let ((foreground, background), color) =
+            (terminal.screen().chosen_colors(), |rgb: Option<Rgb>| rgb.map(Color::from));
         if foreground.or(background).is_some() {
             self.buffer.set_style(area, Style { fg: color(foreground), bg: color(background), ..Style::new() });
         }

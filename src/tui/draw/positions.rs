@@ -9,22 +9,22 @@ use unicode_width::UnicodeWidthStr;
 use super::pane::text_area;
 use super::{Frame, Words, line, width, words};
 use crate::config::{Action, Role, Theme};
-use crate::tui::Settings;
 use crate::model::{Positions, RunState, text};
+use crate::tui::Settings;
 
 const NARROWEST_LABEL: usize = 14;
 
 pub fn draw(state: &RunState, rect: Rect, settings: &Settings, buffer: &mut Buffer) {
- let (theme, area) = (&settings.theme, text_area(rect));
- let text = Paragraph::new(lines(state, area.width.into(), theme)).wrap(Wrap { trim: false });
- // Drawn one row taller first, to see whether it all fits.
- let mut trial = Buffer::empty(Rect { height: area.height + 1, ..area });
- (&text).render(trial.area, &mut trial);
- let is_cut = trial.content.iter().rev().take(area.width.into()).any(|cell| cell.symbol() != " ");
- let more = settings.keymap.label(Action::Positions).filter(|_| is_cut).map(|key| format!("{key} more"));
- let bottom = (vec![], words(more.unwrap_or_default(), Role::Key));
- Frame { border: Role::Border, top: (words("Positions", Role::Accent), vec![]), bottom }.draw(rect, theme, buffer);
- text.render(area, buffer);
+    let (theme, area) = (&settings.theme, text_area(rect));
+    let text = Paragraph::new(lines(state, area.width.into(), theme)).wrap(Wrap { trim: false });
+    // Drawn one row taller first, to see whether it all fits.
+    let mut trial = Buffer::empty(Rect { height: area.height + 1, ..area });
+    (&text).render(trial.area, &mut trial);
+    let is_cut = trial.content.iter().rev().take(area.width.into()).any(|cell| cell.symbol() != " ");
+    let more = settings.keymap.label(Action::Positions).filter(|_| is_cut).map(|key| format!("{key} more"));
+    let bottom = (vec![], words(more.unwrap_or_default(), Role::Key));
+    Frame { border: Role::Border, top: (words("Positions", Role::Accent), vec![]), bottom }.draw(rect, theme, buffer);
+    text.render(area, buffer);
 }
 
 fn lines(state: &RunState, room: usize, theme: &Theme) -> Vec<Line<'static>> {

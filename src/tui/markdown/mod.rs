@@ -92,8 +92,11 @@ impl Page {
                 self.links.push((self.line.len(), dest_url.into_string()))
             }
             Tag::TableHead | Tag::TableRow => self.table.push(vec![]),
-            Tag::Table(alignments) => { self.alignments = alignments; self.end_line(); }
-Tag::Paragraph | Tag::Heading { .. } | Tag::HtmlBlock => self.end_line(),
+            Tag::Table(alignments) => {
+                self.alignments = alignments;
+                self.end_line();
+            }
+            Tag::Paragraph | Tag::Heading { .. } | Tag::HtmlBlock => self.end_line(),
             _ => {}
         }
     }
@@ -126,7 +129,9 @@ Tag::Paragraph | Tag::Heading { .. } | Tag::HtmlBlock => self.end_line(),
                 self.table.last_mut().into_iter().for_each(|row| row.push(std::mem::take(&mut self.line)))
             }
             TagEnd::Table => {
-                table::lay_out(&std::mem::take(&mut self.table), &self.alignments, self.room()).iter().for_each(|row| self.put(row));
+                table::lay_out(&std::mem::take(&mut self.table), &self.alignments, self.room())
+                    .iter()
+                    .for_each(|row| self.put(row));
                 self.gap_due = true;
             }
             _ => {}

@@ -28,13 +28,17 @@ pub fn lay_out(rows: &[Vec<Glyphs>], alignments: &[Alignment], width: usize) -> 
         for line in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
             let mut joined = Glyphs::new();
             for ((cell, width), alignment) in cells.iter().zip(&widths).zip(alignments) {
- let part = cell.get(line).copied().unwrap_or_default();
- let spare = width.saturating_sub(width_of(part));
- let before = match alignment { Alignment::Right => spare, Alignment::Center => spare / 2, _ => 0 };
- let blanks = |count| std::iter::repeat_n((' ', Ink::default()), count);
- joined.extend(blanks(before).chain(part.iter().copied()).chain(blanks(spare - before + GAP)));
-}
-joined.truncate(joined.len() - joined.iter().rev().take_while(|&&(c, _)| c == ' ').count());
+                let part = cell.get(line).copied().unwrap_or_default();
+                let spare = width.saturating_sub(width_of(part));
+                let before = match alignment {
+                    Alignment::Right => spare,
+                    Alignment::Center => spare / 2,
+                    _ => 0,
+                };
+                let blanks = |count| std::iter::repeat_n((' ', Ink::default()), count);
+                joined.extend(blanks(before).chain(part.iter().copied()).chain(blanks(spare - before + GAP)));
+            }
+            joined.truncate(joined.len() - joined.iter().rev().take_while(|&&(c, _)| c == ' ').count());
             lines.push(joined);
         }
         if number == 0 {

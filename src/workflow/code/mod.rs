@@ -1,11 +1,78 @@
 //! The workflows that read and change code.
 
-use crate::engine::Run;
-use crate::model::{Outcome, Result};
+pub mod fix;
+mod posting;
+mod review;
+pub mod review_pr;
+mod subject;
+pub mod workshop;
 
-pub const TEMPLATES: [(&str, &str); 0] = [];
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::engine::Run;
+use crate::model::{Chores, Error, Execution, Outcome, Result, Status};
+
+pub const TEMPLATES: [(&str, &str); 3] = [
+    ("code-review", include_str!("prompts/review.md")),
+    ("code-verify", include_str!("prompts/verify.md")),
+    ("code-fix", include_str!("prompts/fix.md")),
+];
+/// How many times failing tests go back to the agent.
+const REPAIRS: u32 = 2;
+
+/// A workflow with its parameters.
+#[derive(Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Work {
+    ReviewPr(review_pr::PullParams),
+    Review(review_pr::LocalParams),
+    FixPr(fix::PullParams),
+    Fix(fix::LocalParams),
+}
+
+/// What a run stores: the work, and the project's settings as they were.
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub work: Work,
+    pub chores: Chores,
+}
 
 /// `None` if the run is of another workflow.
-pub async fn perform(_run: &Run) -> Result<Option<Outcome>> {
-    Ok(None)
+pub async fn perform(run: &Run) -> Result<Option<Outcome>> {
+    if !<Work as strum::VariantNames>::VARIANTS.contains(&run.spec().workflow.as_str()) {
+        return Ok(None);
+    }
+    let Order { work, chores } = super::params(run)?;
+    let outcome = match work {
+        Work::ReviewPr(params) => review_pr::of_pull(run, params, chores).await,
+        Work::Review(params) => review_pr::of_local(run, params, chores).await,
+        Work::FixPr(params) => fix::of_pull(run, params, chores).await,
+        Work::Fix(params) => fix::of_local(run, params, chores).await,
+    };
+    outcome.map(Some)
+}
+
+/// An outcome that has no report or result yet.
+fn ending(status: Status, error: Option<Error>) -> Outcome {
+    error.map_or(Outcome { status, report: String::new(), result: json!({}), error: None }, Outcome::from)
+}
+
+/// Whether a stop came after something was decided and before it was done. Nothing goes out after a stop.
+fn is_halted(run: &Run, effect: &str) -> bool {
+    run.state().stop_pending && !run.state().effects.contains_key(effect)
+}
+
+/// Adds an object's fields to a result.
+fn extend(result: &mut Value, more: &impl Serialize) {
+    if let (Some(result), Value::Object(more)) = (result.as_object_mut(), json!(more)) {
+        result.extend(more);
+    }
+}
+
+/// The end of a command's output, as a block of Markdown.
+fn last_words(execution: &Execution) -> String {
+    let lines: Vec<&str> = execution.output.lines().collect();
+    lines[lines.len().saturating_sub(20)..].iter().map(|line| format!("    {line}")).collect::<Vec<_>>().join("\n")
 }

@@ -43,7 +43,8 @@ fn a_ready_pattern_can_be_given() {
 
 #[test]
 fn neither_quiet_nor_the_last_turns_answer_is_taken_for_an_answer() {
-    let sandbox = with_repl("", "[ $n = 2 ] && sleep 3 && printf 'Working 50%%' && sleep 2 && echo; echo \"answer $n\"", "");
+    let sandbox =
+        with_repl("", "[ $n = 2 ] && sleep 3 && printf 'Working 50%%' && sleep 2 && echo; echo \"answer $n\"", "");
     let run = sandbox.round_table(&["--agents", "repl,bob"]);
     assert_eq!(turn(&run, "round/1", "repl")["text"], "answer 1");
     assert_eq!(turn(&run, "round/2", "repl")["text"], "Working 50%\nanswer 2");
@@ -62,7 +63,10 @@ fn an_enter_that_is_swallowed_is_sent_again_and_the_text_is_not() {
     let (paste, enter) = (take(17, "heard"), take(1, "heard"));
     let draw = r"printf '\033[?2004hrepl> '";
     let answer = r"printf '\r\nheard\r\nrepl> '";
-    sandbox.program("repl", &format!("#!/bin/sh\nstty raw -echo; {draw}; {paste}; printf Hello; {enter}; {enter}; {answer}; cat >> heard"));
+    sandbox.program(
+        "repl",
+        &format!("#!/bin/sh\nstty raw -echo; {draw}; {paste}; printf Hello; {enter}; {enter}; {answer}; cat >> heard"),
+    );
     assert_eq!(answer_of(&sandbox, "Hello"), "heard");
     sandbox.holds("heard", "\x1b[200~Hello\x1b[201~\r\r");
 }

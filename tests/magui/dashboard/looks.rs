@@ -20,7 +20,9 @@ fn has_paper(color: Color) -> impl Fn(&vt100::Screen) -> bool {
 
 #[test]
 fn only_the_colours_that_the_terminal_has_are_used() {
-    let sets = |output: &str, codes: &str| Regex::new(&format!(r"\x1b\[([\d;]*;)?({codes})(;[\d;]*)?m")).unwrap().is_match(output);
+    let sets = |output: &str, codes: &str| {
+        Regex::new(&format!(r"\x1b\[([\d;]*;)?({codes})(;[\d;]*)?m")).unwrap().is_match(output)
+    };
     for (config, variable, expected) in [
         ("", ("COLORTERM", "truecolor"), [true, false, false]),
         ("theme = 'nord'", ("COLORTERM", ""), [true, true, false]),

@@ -47,7 +47,6 @@ pub fn assert_restored(terminal: &Terminal) {
     }
 }
 
-
 /// A table that waits after round 1.
 fn after_round_1(sandbox: &Sandbox) -> Terminal {
     let mut terminal = open_table(sandbox);

@@ -52,7 +52,10 @@ fn a_fork_holds_a_round_again_and_pays_for_nothing_before_it() {
     let fork = sandbox.run(&["fork", id, "--round=2", "--steer=think again", "--json"]).exits(0).json();
     assert_ne!(fork["run"], id);
     assert_eq!(turn(&fork, "round/1", "ann"), turn(&parent, "round/1", "ann"));
-    assert_eq!(["mod cast", "ann round/1", "mod synthesis/1", "ann round/2", "ann round/3"].map(|call| sandbox.count(call)), [1, 1, 1, 2, 2]);
+    assert_eq!(
+        ["mod cast", "ann round/1", "mod synthesis/1", "ann round/2", "ann round/3"].map(|call| sandbox.count(call)),
+        [1, 1, 1, 2, 2]
+    );
     has(&sandbox.prompt("ann", "round/2"), "think again");
     has(&sandbox.whole_prompt("ann", "round/2"), "words of ann in round/1");
     lacks(&sandbox.whole_prompt("ann", "round/2"), "words of ann in round/2");
@@ -65,7 +68,12 @@ fn in_a_terminal_a_fork_waits_for_a_steer() {
     let sandbox = Sandbox::table();
     sandbox.round_table(&[]);
     let mut terminal = sandbox.open(&["fork"]);
-    terminal.see(AFTER_ROUND_1).see("Forked here").see_no("in round/2").press("sotherwise\r").see("words of cy in round/2");
+    terminal
+        .see(AFTER_ROUND_1)
+        .see("Forked here")
+        .see_no("in round/2")
+        .press("sotherwise\r")
+        .see("words of cy in round/2");
     has(&sandbox.prompt("cy", "round/2"), "otherwise");
     sandbox.open(&["fork", "--round=1"]).see(AT_CAST);
     assert_eq!(sandbox.count("mod cast"), 1);

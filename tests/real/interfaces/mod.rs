@@ -13,8 +13,8 @@ use crate::support::{PATIENCE, Terminal};
 fn settings(rig: &Rig) -> Vec<String> {
     let files = ".claude/settings.json .codex/config.toml .gemini/settings.json .gemini/trustedFolders.json .kimi-code/config.toml";
     let read = |file| std::fs::read_to_string(rig.home(file)).unwrap_or_default();
-// Codex adds this the first time that its interface ever opens, whoever opens it.
-files.split(' ').map(|file| read(file).replace("\n[tui]\nscreen_reader_detection_done = true\n", "")).collect()
+    // Codex adds this the first time that its interface ever opens, whoever opens it.
+    files.split(' ').map(|file| read(file).replace("\n[tui]\nscreen_reader_detection_done = true\n", "")).collect()
 }
 
 /// The rig does not tell kimi that the folder is trusted.
@@ -40,10 +40,12 @@ fn press_until(terminal: &mut Terminal, keys: &str, shown: &str) {
 fn press_while(terminal: &mut Terminal, keys: &str, holds: impl Fn(&str) -> bool) {
     let (start, mut pressed) = (Instant::now(), None::<Instant>);
     while holds(&terminal.cells().contents()) {
-assert!(start.elapsed() < PATIENCE, "{keys:?} did nothing:\n{}", terminal.cells().contents());
+        assert!(start.elapsed() < PATIENCE, "{keys:?} did nothing:\n{}", terminal.cells().contents());
         // Some take an Enter that comes hard on the text as part of a paste.
         std::thread::sleep(Duration::from_millis(150));
-        if pressed.is_none_or(|pressed| pressed.elapsed() > Duration::from_secs(3)) && holds(&terminal.cells().contents()) {
+        if pressed.is_none_or(|pressed| pressed.elapsed() > Duration::from_secs(3))
+            && holds(&terminal.cells().contents())
+        {
             terminal.press(keys);
             pressed = Some(Instant::now());
         }

@@ -31,7 +31,10 @@ fn a_round_table_gets_exact_answers_and_never_types_over_a_half_written_line() {
         for (agent, role, _) in PANEL {
             for round in 1..=2 {
                 let turn = turn(&run, &format!("round/{round}"), agent);
-                assert_eq!(text(&turn["text"]).trim_end(), format!("Said by {role} in round {round}.{AWKWARD}").trim_end());
+                assert_eq!(
+                    text(&turn["text"]).trim_end(),
+                    format!("Said by {role} in round {round}.{AWKWARD}").trim_end()
+                );
                 assert_eq!(turn["tokens"], json!({"input": 120, "output": 30}), "{agent}");
             }
             let request = rig.request(&[&format!("this is round 2. Your role is {role}")]);
@@ -56,7 +59,7 @@ fn a_trust_dialog_is_left_to_the_user() {
             press_until(terminal.press("t").see("▸ typing"), "\x1b[B", yes);
             press_while(&mut terminal, "\r", |screen| screen.contains(dialog));
             terminal.press("\x1d");
-terminal.see("Trusted words.").see("✓ done");
+            terminal.see("Trusted words.").see("✓ done");
         }
     });
 }
@@ -70,5 +73,5 @@ fn an_error_from_the_model_is_a_failure_and_not_an_answer() {
             assert_eq!((text(&run["turns"][0]["status"]), text(&run["turns"][0]["text"])), ("failed", ""), "{run}");
             has(text(&run["turns"][0]["error"]), "No such luck");
         }
-});
+    });
 }

@@ -9,7 +9,9 @@ use crate::support::{Terminal, has, lacks, turn};
 
 /// A table of one CLI and one stand-in, in round 1.
 fn open_table(rig: &Rig, cli: &str) -> Terminal {
-    rig.configure("moderator = 'mod'\n[agents.mod]\ncommand = 'echo Noted.'\n[agents.other]\ncommand = 'echo Other words.'");
+    rig.configure(
+        "moderator = 'mod'\n[agents.mod]\ncommand = 'echo Noted.'\n[agents.other]\ncommand = 'echo Other words.'",
+    );
     let mut terminal = rig.open(&["round-table", "Tabs?", &format!("--agents={cli},other")]);
     terminal.see("Start with these roles?").press("c");
     terminal
@@ -35,7 +37,9 @@ impl Cli {
 
         terminal.see("Other words.").press("\x1d").see("handed it back").press("c").see("Answer of round 2.");
         let request = rig.request(&["this is round 2"]);
-        ["Answer of round 1.", "Remember kiwi", "Fruit is remembered."].iter().for_each(|said| has(&request.body(), said));
+        ["Answer of round 1.", "Remember kiwi", "Fruit is remembered."]
+            .iter()
+            .for_each(|said| has(&request.body(), said));
         lacks(request.prompt(), "<earlier-");
         terminal.see("c continue").press("x").see("■ stopped");
         assert_eq!(turn(&rig.run(&["show", "--json"]).json(), "round/2", self.name)["text"], "Answer of round 2.");

@@ -103,7 +103,9 @@ fn cursor(screen: &vt100::Screen, (top, left): (u16, u16)) -> Option<(u16, u16)>
 }
 
 fn write_source() {
-    let line = |number: usize| format!("fn item_{number}() {{ \"日本語 cafe\u{301}\" }}\t// {}\n", "wraps ".repeat(number % 20));
+    let line = |number: usize| {
+        format!("fn item_{number}() {{ \"日本語 cafe\u{301}\" }}\t// {}\n", "wraps ".repeat(number % 20))
+    };
     write(format!("{PROJECT}/a.rs"), (1..300).map(line).collect::<String>());
 }
 
@@ -144,7 +146,8 @@ fn htop() {
 
 impl Cli {
     pub fn same_screen_as_in_tmux(&self, rig: &mut Rig) {
-        let answer = "## Plan\n\nA **bold** `word`, 日本語.\n\n1. One\n2. Two\n\n```rust\nfn main() {}\n```\n\nThe last line.";
+        let answer =
+            "## Plan\n\nA **bold** `word`, 日本語.\n\n1. One\n2. Two\n\n```rust\nfn main() {}\n```\n\nThe last line.";
         rig.rules(json!([{"text": answer, "chunk": 500}]));
         let mut pair = Pair::mirrored(rig, if self.name == "codex" { "codex --no-daemon" } else { self.name });
         pass_trust_dialog(&mut pair.magui, self.name);
@@ -152,16 +155,19 @@ impl Cli {
             "claude" => "❯",
             "gemini" | "qwen" => "Type your message",
             "opencode" => "Ask anything",
-"codex" => "default ·",
+            "codex" => "default ·",
             _ => "mock",
         };
         say(pair.magui.see(greeting), "Show me everything", "The last line.");
         pair.magui.press("typed\x1b[13;2u").see("typed").paste("pasted 語\rthird");
-pair.agree("third");
-let rows = ["typed", "pasted 語", "third"].map(|line| pair.magui.find(line).0);
-assert_eq!(rows, [rows[0], rows[0] + 1, rows[0] + 2]);
-assert!(rig.requests().iter().all(|request| !request.prompt().contains("typed")), "neither Shift+Enter nor a paste sends");
-}
+        pair.agree("third");
+        let rows = ["typed", "pasted 語", "third"].map(|line| pair.magui.find(line).0);
+        assert_eq!(rows, [rows[0], rows[0] + 1, rows[0] + 2]);
+        assert!(
+            rig.requests().iter().all(|request| !request.prompt().contains("typed")),
+            "neither Shift+Enter nor a paste sends"
+        );
+    }
 }
 
 #[test]
@@ -170,7 +176,9 @@ fn panes_shows_agents_beside_a_command() {
         rig.rules(json!([{"regex": r"Echo (\w+)", "text": "You said {1}."}]));
         let mut terminal = rig.open(&["panes", "claude", "codex", "--cmd", "cat"]);
         say(terminal.see("❯").see("default ·"), "Echo first", "You said first.");
-        terminal.press("\x1dbEcho all\r").until("two answers", |screen| screen.contents().matches("You said all.").count() == 2);
+        terminal
+            .press("\x1dbEcho all\r")
+            .until("two answers", |screen| screen.contents().matches("You said all.").count() == 2);
         terminal.press("xx").exits(0);
         assert_eq!(rig.agent_processes(), [""; 0]);
     });

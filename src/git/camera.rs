@@ -1,0 +1,28 @@
+use std::path::{Path, PathBuf};
+
+use super::command::{Git, copy_index};
+
+/// Takes snapshots of a working tree, with an index and objects of its own. The repository is only read.
+pub struct Camera(Git);
+
+impl Camera {
+    /// `None` outside a repository, or without git. `store` is a private folder for the snapshots.
+    pub async fn new(dir: &Path, store: PathBuf) -> Option<Self> {
+        let paths = Git::at(dir).run(&["rev-parse", "--git-path", "objects", "--git-path", "index"]).await.ok()?;
+        let (objects, index) = paths.split_once('\n')?;
+        std::fs::create_dir_all(store.join("objects")).ok()?;
+        copy_index(&dir.join(index), &store.join("index")).ok()?;
+        let git =
+            Git::at(dir).env("GIT_INDEX_FILE", store.join("index")).env("GIT_OBJECT_DIRECTORY", store.join("objects"));
+        Some(Self(git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", dir.join(objects))))
+    }
+
+    /// The id of a tree with every file that git does not ignore.
+    pub async fn snapshot(&self) -> Option<String> {
+        self.0.capture(&[]).await.ok()
+    }
+
+    pub async fn changes_since(&self, snapshot: &str) -> Option<String> {
+        Some(self.0.diff(snapshot, &self.snapshot().await?).await.ok()?.patch())
+    }
+}

@@ -1,0 +1,93 @@
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::{Output, Stdio};
+
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+use crate::model::{Context, Error, Result, text};
+
+const SETTINGS: &str = "core.hooksPath=/dev/null core.fsmonitor=false core.splitIndex=false core.quotePath=false \
+    core.safecrlf=false gc.auto=0 maintenance.auto=false submodule.recurse=false checkout.workers=0";
+/// Set when magui is started from a hook, and about the user's own tree.
+const INHERITED: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"];
+/// What tools leave behind, also where no .gitignore says so yet; and magui's own transcripts.
+const LITTER: &str = "__pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .venv/ node_modules/ .DS_Store \
+    **/target/debug/ **/target/release/ **/target/tmp/ **/target/CACHEDIR.TAG **/target/.rustc_info.json \
+    round-table-*-????-??-??-??????.md";
+
+/// Where git runs, and with which variables and settings.
+#[derive(Clone)]
+pub struct Git {
+    dir: PathBuf,
+    env: Vec<(&'static str, OsString)>,
+    settings: Vec<String>,
+}
+
+impl Git {
+    pub fn at(dir: &Path) -> Self {
+        Self { dir: dir.to_owned(), env: vec![], settings: vec![] }
+    }
+
+    pub fn env(mut self, name: &'static str, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((name, value.as_ref().to_owned()));
+        self
+    }
+
+    pub fn set(mut self, setting: impl Into<String>) -> Self {
+        self.settings.push(setting.into());
+        self
+    }
+
+    pub async fn attempt(&self, args: &[&str], input: &[u8]) -> Result<Output> {
+        let mut git = Command::new("git");
+        for setting in SETTINGS.split_whitespace().chain(self.settings.iter().map(String::as_str)) {
+            git.args(["-c", setting]);
+        }
+        INHERITED.iter().for_each(|name| _ = git.env_remove(name));
+        git.env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C").envs(self.env.iter().cloned());
+        git.args(args).current_dir(&self.dir).kill_on_drop(true);
+        let started = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let starting = format!("run git in {}", self.dir.display());
+        let mut child = started.cannot(&starting).map_err(|error| error.hint("install git 2.38 or later"))?;
+        let mut stdin = child.stdin.take().expect("it is piped");
+        // If git stops reading, its exit says why.
+        let (_, output) = tokio::join!(async move { stdin.write_all(input).await }, child.wait_with_output());
+        output.cannot(&starting)
+    }
+
+    pub async fn bytes(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        let output = self.attempt(args, input).await?;
+        if output.status.success() { Ok(output.stdout) } else { Err(failure(args, &output)) }
+    }
+
+    /// What it printed, without the last newline.
+    pub async fn run(&self, args: &[&str]) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes(args, b"").await?).trim_end_matches('\n').to_owned())
+    }
+
+    /// Brings the index up to date with the files, but for new ones that match `left_out`, and returns its tree.
+    pub async fn capture(&self, left_out: &[&str]) -> Result<String> {
+        let mut listing =
+            vec!["ls-files", "-z", "--others", "--modified", "--deleted", "--deduplicate", "--exclude-standard"];
+        listing.extend(LITTER.split_whitespace().chain(left_out.iter().copied()).flat_map(|pattern| ["-x", pattern]));
+        let paths = self.bytes(&listing, b"").await?;
+        self.bytes(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &paths).await?;
+        self.run(&["write-tree"]).await
+    }
+}
+
+pub fn failure(args: &[&str], output: &Output) -> Error {
+    let said = String::from_utf8_lossy(&output.stderr);
+    let said: Vec<&str> = said.lines().filter(|line| !line.starts_with("hint:")).collect();
+    Error::failed(format!("`git {}` failed: {}", args[0], text::one_line(&said.join(" "), 600)))
+}
+
+/// Starting from the user's index spares git from reading every file. Its time must stay: git doubts the entries
+/// that are no older than the index.
+pub fn copy_index(from: &Path, to: &Path) -> std::io::Result<()> {
+    let Ok(original) = from.metadata() else { return Ok(()) };
+    std::fs::copy(from, to)?;
+    File::options().write(true).open(to)?.set_modified(original.modified()?)
+}

@@ -1,0 +1,205 @@
+//! The difference between two trees, file by file.
+
+use serde::{Deserialize, Serialize};
+
+use super::command::Git;
+use crate::model::Result;
+
+#[derive(Default)]
+pub struct Diff(pub Vec<FileDiff>);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FileDiff {
+    pub path: String,
+    pub change: Change,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<String>,
+    pub added: usize,
+    pub removed: usize,
+    #[serde(skip)]
+    pub patch: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Change {
+    New,
+    Edited,
+    Deleted,
+    Renamed,
+}
+
+/// A line of a hunk, with the numbers that the next old and new lines have there.
+pub struct Line<'a> {
+    pub old: u32,
+    pub new: u32,
+    /// With its sign.
+    pub text: &'a str,
+    pub opens_hunk: bool,
+}
+
+impl Git {
+    pub async fn diff(&self, from: &str, to: &str) -> Result<Diff> {
+        let options = "diff-tree -r -z --raw --patch -U3 --find-renames --no-color --no-ext-diff --no-textconv";
+        let output = self.bytes(&options.split(' ').chain([from, to]).collect::<Vec<_>>(), b"").await?;
+        Ok(Diff::parse(&String::from_utf8_lossy(&output)))
+    }
+}
+
+impl Diff {
+    /// The names come from the raw records, where nothing is quoted.
+    fn parse(output: &str) -> Self {
+        let (records, patch) = output.split_once("\0\0").unwrap_or_default();
+        let starts: Vec<usize> = [0]
+            .into_iter()
+            .chain(patch.match_indices("\ndiff --git ").map(|(at, _)| at + 1))
+            .chain([patch.len()])
+            .collect();
+        let (mut fields, mut patches) =
+            (records.split('\0'), starts.windows(2).map(|range| &patch[range[0]..range[1]]));
+        let files = std::iter::from_fn(|| {
+            let status = fields.next()?.rsplit(' ').next()?.chars().next()?;
+            let renamed_from = if status == 'R' { fields.next().map(str::to_owned) } else { None };
+            // A file that became a link is shown as one that went and one that came.
+            let patch: String = patches.by_ref().take(if status == 'T' { 2 } else { 1 }).collect();
+            let change = match status {
+                'A' => Change::New,
+                'D' => Change::Deleted,
+                'R' => Change::Renamed,
+                _ => Change::Edited,
+            };
+            let file = FileDiff { path: fields.next()?.to_owned(), change, renamed_from, added: 0, removed: 0, patch };
+            let count = |sign| file.lines().filter(|line| line.text.starts_with(sign)).count();
+            Some(FileDiff { added: count('+'), removed: count('-'), ..file })
+        });
+        Self(files.collect())
+    }
+
+    pub fn patch(&self) -> String {
+        self.0.iter().map(|file| file.patch.as_str()).collect()
+    }
+
+    pub fn file(&self, path: &str) -> Option<&FileDiff> {
+        self.0.iter().find(|file| file.paths().any(|own| own == path))
+    }
+
+    /// As in "3 files, +20 -4".
+    pub fn summary(&self) -> String {
+        let (added, removed) =
+            self.0.iter().fold((0, 0), |(added, removed), file| (added + file.added, removed + file.removed));
+        format!("{}, +{added} -{removed}", crate::model::format::plural(self.0.len(), "file"))
+    }
+}
+
+impl FileDiff {
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        [&self.path].into_iter().chain(&self.renamed_from).map(String::as_str)
+    }
+
+    /// All that comes before the first hunk.
+    pub fn header(&self) -> &str {
+        &self.patch[..self.patch.find("\n@@ ").map_or(self.patch.len(), |at| at + 1)]
+    }
+
+    pub fn is_binary(&self) -> bool {
+        self.header().contains("\nBinary files ")
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+        let (mut old, mut new, mut opens_hunk, mut in_hunk) = (0, 0, false, false);
+        self.patch.split_terminator('\n').filter_map(move |text| {
+            if let Some(ranges) = text.strip_prefix("@@ ") {
+                let start = |sign| {
+                    ranges
+                        .split(' ')
+                        .find_map(|range| range.strip_prefix(sign)?.split(',').next()?.parse().ok())
+                        .unwrap_or(0)
+                };
+                (old, new, opens_hunk, in_hunk) = (start('-'), start('+'), true, true);
+                return None;
+            }
+            in_hunk &= !text.starts_with("diff --git ");
+            let line = Line { old, new, text, opens_hunk: std::mem::take(&mut opens_hunk) };
+            old += u32::from(text.starts_with([' ', '-']));
+            new += u32::from(text.starts_with([' ', '+']));
+            in_hunk.then_some(line)
+        })
+    }
+
+    /// Whether a line of the new file is within a hunk, which is where GitHub takes comments.
+    pub fn shows(&self, number: u32) -> bool {
+        self.lines().any(|line| line.is(number))
+    }
+
+    /// Some lines on each side of one, as hunks.
+    pub fn around(&self, number: u32, reach: usize) -> Option<String> {
+        let at = self.lines().position(|line| line.is(number))?;
+        let near: Vec<Line> = self.lines().take(at + reach + 1).skip(at.saturating_sub(reach)).collect();
+        Some(as_hunks(&near))
+    }
+
+    /// The patch in pieces of about this many bytes at most, each of which can be read alone.
+    pub fn pieces(&self, bytes: usize) -> Vec<String> {
+        if self.patch.len() <= bytes {
+            return vec![self.patch.clone()];
+        }
+        let (mut pieces, mut size): (Vec<Vec<Line>>, _) = (vec![], bytes);
+        for line in self.lines() {
+            size += line.text.len() + 1;
+            if size > bytes {
+                size = line.text.len() + 1;
+                pieces.push(vec![]);
+            }
+            pieces.last_mut().expect("the first line made one").push(line);
+        }
+        pieces.iter().map(|lines| self.header().to_owned() + &as_hunks(lines)).collect()
+    }
+}
+
+impl Line<'_> {
+    fn is(&self, number: u32) -> bool {
+        self.new == number && self.text.starts_with([' ', '+'])
+    }
+}
+
+fn as_hunks(lines: &[Line]) -> String {
+    let hunk = |lines: &[Line]| {
+        let count = |sign| lines.iter().filter(|line| line.text.starts_with([' ', sign])).count();
+        let body: String = lines.iter().flat_map(|line| [line.text, "\n"]).collect();
+        format!("@@ -{},{} +{},{} @@\n{body}", lines[0].old, count('-'), lines[0].new, count('+'))
+    };
+    lines.chunk_by(|_, next| !next.opens_hunk).map(hunk).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const OUTPUT: &str = ":100644 120000 a b T\0link\0:100644 100644 a b R090\0old\0new é\0\0\
+        diff --git a/link b/link\n--- a/link\n+++ /dev/null\n@@ -1 +0,0 @@\n-text\n\
+        diff --git a/link b/link\n--- /dev/null\n+++ b/link\n@@ -0,0 +1 @@\n+target\n\\ No newline at end of file\n\
+        diff --git a/old b/new é\n--- a/old\n+++ b/new é\n@@ -4,3 +4,3 @@ fn a\n four\n--- five\n+++ five\n six\n@@ -20 +20,2 @@\n twenty\n+more\n";
+
+    #[test]
+    fn each_patch_is_matched_with_its_file() {
+        let Diff(files) = Diff::parse(OUTPUT);
+        let facts: Vec<_> =
+            files.iter().map(|file| (file.path.as_str(), file.change, file.added, file.removed)).collect();
+        assert_eq!(facts, [("link", Change::Edited, 1, 1), ("new é", Change::Renamed, 2, 1)]);
+        assert_eq!((1..30).filter(|&line| files[1].shows(line)).collect::<Vec<_>>(), [4, 5, 6, 20, 21]);
+        assert_eq!(files[1].around(6, 1).unwrap(), "@@ -6,1 +5,2 @@\n+++ five\n six\n@@ -20,1 +20,1 @@\n twenty\n");
+    }
+
+    #[test]
+    fn pieces_keep_every_line_under_its_own_number() {
+        let file = Diff::parse(OUTPUT).0.remove(1);
+        let numbered =
+            |file: &FileDiff| file.lines().map(|line| format!("{} {}", line.new, line.text)).collect::<Vec<_>>();
+        let pieces = file.pieces(20);
+        assert!(pieces.len() > 1);
+        let again: Vec<_> =
+            pieces.into_iter().flat_map(|patch| numbered(&FileDiff { patch, ..file.clone() })).collect();
+        assert_eq!(again, numbered(&file));
+    }
+}

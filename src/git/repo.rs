@@ -1,0 +1,286 @@
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Diff;
+use super::command::{Git, copy_index, failure};
+use crate::model::{Context, Error, Result};
+
+/// Where git does not ignore them, these would reach a model or a branch.
+const SECRETS: [&str; 3] = [".env", ".env.local", ".env.*.local"];
+const MOST_LOOSE_FILES: usize = 50_000;
+const MOST_LOOSE_GIB: u64 = 2;
+
+/// The user's repository; or, where they have none, one in the run's folder.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Repo {
+    pub git_dir: PathBuf,
+    /// The top of the user's files, unless the repository only holds a pull request.
+    pub top: Option<PathBuf>,
+    /// The working folder, from the top.
+    pub prefix: PathBuf,
+    pub private: bool,
+    /// The user has not told git who they are.
+    anonymous: bool,
+    /// The date of every commit, so that making one again gives the same commit.
+    date: Timestamp,
+}
+
+/// What is at a path of a tree. Mode 0 means nothing.
+pub struct Entry {
+    pub path: Vec<u8>,
+    mode: String,
+    id: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Merged {
+    /// With markers in the files that conflict.
+    pub tree: String,
+    pub conflicts: Vec<String>,
+}
+
+impl Repo {
+    /// The repository that tracks a folder.
+    pub async fn find(dir: &Path, date: Timestamp) -> Result<Option<Self>> {
+        let (git, asking) = (Git::at(dir), ["rev-parse", "--absolute-git-dir", "--show-toplevel"]);
+        let (found, ignored, anonymous) =
+            tokio::join!(git.attempt(&asking, b""), git.run(&["check-ignore", "-q", "."]), is_anonymous(&git));
+        let found = found?;
+        let paths = String::from_utf8_lossy(&found.stdout);
+        let Some((git_dir, top)) = paths.trim_end_matches('\n').split_once('\n').filter(|_| found.status.success())
+        else {
+            return if String::from_utf8_lossy(&found.stderr).contains("not a git repository") {
+                Ok(None)
+            } else {
+                Err(failure(&asking, &found))
+            };
+        };
+        let prefix = dir.strip_prefix(top).unwrap_or("".as_ref()).to_owned();
+        let is_tracked = ignored.is_err() || prefix.as_os_str().is_empty();
+        Ok(is_tracked.then(|| Self {
+            git_dir: git_dir.into(),
+            top: Some(top.into()),
+            prefix,
+            private: false,
+            anonymous,
+            date,
+        }))
+    }
+
+    /// Makes a repository in `store` for a folder that has none.
+    pub async fn private(store: &Path, top: Option<&Path>, date: Timestamp) -> Result<Self> {
+        top.map(check_size).transpose()?;
+        let git = Git::at(store);
+        git.run(&["init", "-q", "--bare", "--template=", "repo.git"]).await?;
+        let (git_dir, top) = (store.join("repo.git"), top.map(Path::to_owned));
+        Ok(Self { git_dir, top, prefix: PathBuf::new(), private: true, anonymous: is_anonymous(&git).await, date })
+    }
+
+    pub(super) fn git(&self) -> Git {
+        let git = Git::at(self.top.as_ref().unwrap_or(&self.git_dir)).env("GIT_DIR", &self.git_dir);
+        self.top.iter().fold(git, |git, top| git.env("GIT_WORK_TREE", top))
+    }
+
+    /// The commit that a name stands for.
+    pub async fn resolve(&self, name: &str) -> Option<String> {
+        self.git().run(&["rev-parse", "-q", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]).await.ok()
+    }
+
+    pub async fn tree_of(&self, commit: &str) -> Result<String> {
+        self.git().run(&["rev-parse", &format!("{commit}^{{tree}}")]).await
+    }
+
+    pub async fn empty_tree(&self) -> Result<String> {
+        self.git().run(&["mktree"]).await
+    }
+
+    pub async fn fork_point(&self, one: &str, other: &str) -> Result<String> {
+        let none = |_| {
+            Error::usage("the change and its base have no commit in common")
+                .hint("in a shallow clone, run `git fetch --unshallow`")
+        };
+        self.git().run(&["merge-base", one, other]).await.map_err(none)
+    }
+
+    pub async fn messages(&self, from: &str, to: &str) -> Result<String> {
+        self.git()
+            .run(&["log", "--no-show-signature", "--max-count=50", "--format=%B", &format!("{from}..{to}"), "--"])
+            .await
+    }
+
+    pub async fn diff(&self, from: &str, to: &str) -> Result<Diff> {
+        self.git().diff(from, to).await
+    }
+
+    /// A file's text in a commit.
+    pub async fn read(&self, commit: &str, path: &str) -> Option<String> {
+        self.git().run(&["cat-file", "blob", &format!("{commit}:{path}")]).await.ok()
+    }
+
+    pub async fn names_in(&self, commit: &str, folder: &Path) -> Vec<String> {
+        let listed = self.git().run(&["ls-tree", "--name-only", &format!("{commit}:{}", folder.display())]).await;
+        listed.unwrap_or_default().lines().map(str::to_owned).collect()
+    }
+
+    /// Those of the paths that the user's .gitattributes call generated.
+    pub async fn marked_generated(&self, paths: impl Iterator<Item = &str>) -> Result<Vec<String>> {
+        let paths: String = paths.flat_map(|path| [path, "\0"]).collect();
+        let found = self.git().bytes(&["check-attr", "-z", "--stdin", "linguist-generated"], paths.as_bytes()).await?;
+        let found = String::from_utf8_lossy(&found);
+        let fields: Vec<&str> = found.split('\0').collect();
+        Ok(fields
+            .chunks_exact(3)
+            .filter(|field| matches!(field[2], "set" | "true"))
+            .map(|field| field[0].to_owned())
+            .collect())
+    }
+
+    /// A commit of what the user sees: `parent` itself if that is all there is.
+    pub async fn snapshot(&self, parent: Option<&str>) -> Result<String> {
+        let (git, scratch) = self.with_own_index()?;
+        copy_index(&self.git_dir.join("index"), &scratch.path().join("index")).cannot("copy git's index")?;
+        let tree = git.capture(&SECRETS).await?;
+        match parent {
+            Some(parent) if self.tree_of(parent).await? == tree => Ok(parent.to_owned()),
+            _ => self.commit(&tree, parent.as_slice(), "Uncommitted changes").await,
+        }
+    }
+
+    pub async fn commit(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
+        self.commit_with(tree, parents, message, "--no-gpg-sign").await
+    }
+
+    /// A commit that will be the user's own, and so is signed if theirs are.
+    pub async fn commit_for_user(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
+        let signs = self.git().run(&["config", "--type=bool", "commit.gpgSign"]).await.is_ok_and(|set| set == "true");
+        self.commit_with(tree, parents, message, if signs { "--gpg-sign" } else { "--no-gpg-sign" }).await
+    }
+
+    async fn commit_with(&self, tree: &str, parents: &[&str], message: &str, signing: &str) -> Result<String> {
+        let date = format!("{} +0000", self.date.as_second());
+        let mut git = self.git().env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date);
+        if self.anonymous {
+            git = git.set("user.name=magui").set("user.email=magui@localhost");
+        }
+        let args: Vec<&str> = ["commit-tree", signing, tree]
+            .into_iter()
+            .chain(parents.iter().flat_map(|parent| ["-p", parent]))
+            .collect();
+        let id = git.bytes(&args, format!("{}\n", message.trim_end()).as_bytes()).await?;
+        Ok(String::from_utf8_lossy(&id).trim().to_owned())
+    }
+
+    /// What `to` has wherever it differs from `from`.
+    pub async fn entries(&self, from: &str, to: &str) -> Result<Vec<Entry>> {
+        let raw = self.git().bytes(&["diff-tree", "-r", "-z", "--no-renames", from, to], b"").await?;
+        let fields: Vec<&[u8]> = raw.split(|&byte| byte == 0).collect();
+        let entry = |pair: &[&[u8]]| {
+            let record = String::from_utf8_lossy(pair[0]);
+            let words: Vec<&str> = record.split(' ').collect();
+            Entry { path: pair[1].to_vec(), mode: words[1].to_owned(), id: words[3].to_owned() }
+        };
+        Ok(fields.chunks_exact(2).map(entry).collect())
+    }
+
+    /// The tree of a commit with some entries put in.
+    pub async fn overlay(&self, commit: &str, entries: &[Entry]) -> Result<String> {
+        let (git, _scratch) = self.with_own_index()?;
+        let records: Vec<u8> = entries
+            .iter()
+            .flat_map(|Entry { path, mode, id }| [format!("{mode} {id}\t").as_bytes(), path, b"\0"].concat())
+            .collect();
+        git.run(&["read-tree", commit]).await?;
+        git.bytes(&["update-index", "-z", "--index-info"], &records).await?;
+        git.run(&["write-tree"]).await
+    }
+
+    pub async fn merge(&self, ours: &str, theirs: &str) -> Result<Merged> {
+        let args = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs];
+        let output = self.git().attempt(&args, b"").await?;
+        let said = String::from_utf8_lossy(&output.stdout);
+        let mut fields = said.split_terminator('\0').map(str::to_owned);
+        let tree = fields.next().filter(|_| matches!(output.status.code(), Some(0 | 1)));
+        let tree = tree.ok_or_else(|| failure(&args, &output).hint("magui needs git 2.38 or later"))?;
+        Ok(Merged { tree, conflicts: fields.collect() })
+    }
+
+    /// Puts what changed from `base` to `work` into the user's files, merged with what they have changed since.
+    /// Either all of it goes in or none does.
+    pub async fn apply(&self, base: &str, work: &str) -> Result<()> {
+        let now = self.snapshot(Some(base)).await?;
+        let Merged { tree, conflicts } = self.merge(&now, work).await?;
+        if !conflicts.is_empty() {
+            return Err(Error::failed(format!(
+                "nothing was applied, since you have changed the same lines of {}",
+                conflicts.join(", ")
+            )));
+        }
+        let patch = self
+            .git()
+            .bytes(
+                &["diff-tree", "--patch", "--binary", "--no-renames", "--no-ext-diff", "--no-textconv", &now, &tree],
+                b"",
+            )
+            .await?;
+        // Unlike a checkout, this refuses to replace a file that git ignores, or that changed a moment ago.
+        let applied = self.git().bytes(&["apply", "--allow-empty", "--whitespace=nowarn"], &patch).await;
+        applied.map(drop).map_err(|error| Error::failed(format!("nothing was applied: {error}")))
+    }
+
+    /// Has a branch hold a commit, and returns its name: another, if this one holds something that would be lost.
+    pub async fn keep(&self, wanted: &str, commit: &str) -> Result<String> {
+        let (git, mut refusal) = (self.git(), None);
+        let names = [wanted.to_owned()].into_iter().chain((2..100).map(|number| format!("{wanted}-{number}")));
+        for name in names {
+            match self.resolve(&format!("refs/heads/{name}")).await {
+                Some(held) if git.run(&["merge-base", "--is-ancestor", commit, &held]).await.is_ok() => {
+                    return Ok(name);
+                }
+                Some(held) if git.run(&["merge-base", "--is-ancestor", &held, commit]).await.is_err() => {}
+                // It refuses to move a branch that is checked out.
+                _ => match git.run(&["branch", "--force", "--no-track", &name, commit]).await {
+                    Ok(_) => return Ok(name),
+                    Err(error) => refusal = Some(error),
+                },
+            }
+        }
+        Err(refusal.unwrap_or_else(|| Error::failed(format!("every name like {wanted} is taken by another branch"))))
+    }
+
+    pub async fn has_branches(&self) -> bool {
+        self.git().run(&["for-each-ref", "--count=1", "refs/heads"]).await.is_ok_and(|found| !found.is_empty())
+    }
+
+    fn with_own_index(&self) -> Result<(Git, tempfile::TempDir)> {
+        let scratch = tempfile::tempdir().cannot("make a temporary folder")?;
+        Ok((self.git().env("GIT_INDEX_FILE", scratch.path().join("index")), scratch))
+    }
+}
+
+async fn is_anonymous(git: &Git) -> bool {
+    git.clone().set("user.useConfigOnly=true").run(&["var", "GIT_COMMITTER_IDENT"]).await.is_err()
+}
+
+/// Each worktree is a copy, so a home folder must not be taken for a project.
+fn check_size(dir: &Path) -> Result<()> {
+    let mut walk = ignore::WalkBuilder::new(dir);
+    walk.hidden(false).require_git(false).filter_entry(|entry| {
+        !["node_modules", ".venv", "target", ".git"].iter().any(|name| entry.file_name() == *name)
+    });
+    let mut bytes = 0;
+    let too_much = walk.build().flatten().enumerate().any(|(count, entry)| {
+        bytes += entry.metadata().map_or(0, |file| file.len());
+        count > MOST_LOOSE_FILES || bytes > MOST_LOOSE_GIB << 30
+    });
+    let message = format!(
+        "{} is no git repository, and holds over {MOST_LOOSE_FILES} files or {MOST_LOOSE_GIB} GiB",
+        dir.display()
+    );
+    if too_much {
+        Err(Error::usage(message).hint("work in a smaller folder, or list what to leave out in a .gitignore"))
+    } else {
+        Ok(())
+    }
+}

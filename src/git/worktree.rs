@@ -1,0 +1,97 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Repo;
+use super::command::Git;
+use crate::model::{Context, Result};
+
+/// A checkout of its own, on no branch. It is described in a file beside it, since an agent can rewrite the
+/// `.git` file within it, and so choose the settings that git would obey.
+#[derive(Serialize, Deserialize)]
+pub struct Worktree {
+    pub dir: PathBuf,
+    git_dir: PathBuf,
+    /// The commit that it was made at.
+    pub start: String,
+}
+
+impl Worktree {
+    pub fn find(dir: &Path) -> Option<Self> {
+        let found: Self = serde_json::from_slice(&fs::read(dir.with_added_extension("json")).ok()?).ok()?;
+        (found.dir == dir && dir.is_dir()).then_some(found)
+    }
+
+    pub fn all_in(folder: &Path) -> Vec<Self> {
+        fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| Self::find(&entry.path())).collect()
+    }
+
+    /// The worktree in that folder; a new one has no files until it is reset.
+    pub async fn open(repo: &Repo, dir: &Path, commit: &str) -> Result<Self> {
+        // git reads every worktree's records while it adds one, and fails on those that are half written.
+        static ADDING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+        if let Some(found) = Self::find(dir) {
+            return Ok(found);
+        }
+        let _ = fs::remove_dir_all(dir);
+        let turn = ADDING.lock().await;
+        repo.git()
+            .run(&["worktree", "add", "-q", "-f", "-f", "--detach", "--no-checkout", &dir.to_string_lossy(), commit])
+            .await?;
+        drop(turn);
+        let git_dir = Git::at(dir).run(&["rev-parse", "--absolute-git-dir"]).await?.into();
+        let worktree = Self { dir: dir.to_owned(), git_dir, start: commit.to_owned() };
+        let record = serde_json::to_vec(&worktree).cannot("describe a worktree")?;
+        fs::write(dir.with_added_extension("json"), record).cannot(format_args!("write beside {}", dir.display()))?;
+        Ok(worktree)
+    }
+
+    fn git(&self) -> Git {
+        Git::at(&self.dir).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.dir)
+    }
+
+    /// Makes its files those of a commit. What git ignores stays.
+    pub async fn reset(&self, commit: &str) -> Result<()> {
+        self.reset_with(self.git(), commit).await
+    }
+
+    /// For readers: a link becomes a file that names its target, and nothing is downloaded.
+    pub async fn reset_inert(&self, commit: &str) -> Result<()> {
+        self.reset_with(self.git().set("core.symlinks=false").env("GIT_LFS_SKIP_SMUDGE", "1"), commit).await
+    }
+
+    async fn reset_with(&self, git: Git, commit: &str) -> Result<()> {
+        self.unlock();
+        git.run(&["update-ref", "--no-deref", "HEAD", commit]).await?;
+        git.run(&["read-tree", "--reset", "-u", commit]).await?;
+        git.run(&["clean", "-qfd"]).await.map(drop)
+    }
+
+    /// The tree of its files now.
+    pub async fn capture(&self) -> Result<String> {
+        self.unlock();
+        self.git().capture(&[]).await
+    }
+
+    /// The tree of its files when they were last captured.
+    pub async fn last_capture(&self) -> Result<String> {
+        self.git().run(&["write-tree"]).await
+    }
+
+    /// Says which commit its files stand for, and leaves them as they are.
+    pub async fn point_at(&self, commit: &str) -> Result<()> {
+        self.git().run(&["update-ref", "--no-deref", "HEAD", commit]).await.map(drop)
+    }
+
+    /// A git that was killed with the run leaves its locks behind.
+    fn unlock(&self) {
+        ["index.lock", "HEAD.lock"].iter().for_each(|lock| _ = fs::remove_file(self.git_dir.join(lock)));
+    }
+
+    pub fn remove(self) -> Result<()> {
+        fs::remove_dir_all(&self.dir).cannot(format_args!("remove {}", self.dir.display()))?;
+        let _ = fs::remove_dir_all(&self.git_dir).map(|()| self.git_dir.parent().map(fs::remove_dir));
+        fs::remove_file(self.dir.with_added_extension("json")).cannot(format_args!("remove {}", self.dir.display()))
+    }
+}

@@ -1,0 +1,97 @@
+use std::path::Path;
+use std::process::{Output, Stdio};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use crate::model::{Context, Error, Result, text};
+
+/// GitHub asks for writes to come one at a time, this far apart.
+const BETWEEN_WRITES: Duration = Duration::from_secs(1);
+const USUAL_WAIT: u64 = 60;
+const LONGEST_WAIT: u64 = 300;
+const DEADLINE: Duration = Duration::from_secs(600);
+
+/// GitHub's answer to a write that it would not take.
+pub struct Rejection {
+    pub status: u16,
+    pub error: Error,
+}
+
+pub async fn read<T: DeserializeOwned>(dir: &Path, args: &[&str]) -> Result<Vec<T>> {
+    let output = run(dir, args, b"").await?;
+    if !output.status.success() {
+        return Err(failure(&output));
+    }
+    serde_json::Deserializer::from_slice(&output.stdout)
+        .into_iter()
+        .collect::<Result<_, _>>()
+        .cannot("read what gh printed")
+}
+
+/// Sends a body to the API. If the rate limit is in the way, it waits once.
+pub async fn write(host: &str, path: &str, body: &Value) -> Result<Value, Rejection> {
+    static LAST: Mutex<Option<Instant>> = Mutex::const_new(None);
+    let (mut last, mut has_waited) = (LAST.lock().await, false);
+    loop {
+        if let Some(last) = *last {
+            sleep_until(last + BETWEEN_WRITES).await;
+        }
+        let args = ["api", "--hostname", host, "--include", "--input", "-", path];
+        let output = run("/".as_ref(), &args, body.to_string().as_bytes())
+            .await
+            .map_err(|error| Rejection { status: 0, error })?;
+        *last = Some(Instant::now());
+        let reply = String::from_utf8_lossy(&output.stdout);
+        let (head, body) = reply.split_once("\r\n\r\n").unwrap_or((&reply, ""));
+        if output.status.success() {
+            return Ok(serde_json::from_str(body).unwrap_or_default());
+        }
+        let (status, error) =
+            (head.split(' ').nth(1).and_then(|code| code.parse().ok()).unwrap_or(0), failure(&output));
+        let told = head.lines().find_map(|line| line.to_lowercase().strip_prefix("retry-after:")?.trim().parse().ok());
+        let wait = told.or(error.message.contains("rate limit").then_some(USUAL_WAIT));
+        match wait.filter(|&seconds| seconds <= LONGEST_WAIT && !std::mem::replace(&mut has_waited, true)) {
+            Some(seconds) => sleep(Duration::from_secs(seconds)).await,
+            None => return Err(Rejection { status, error }),
+        }
+    }
+}
+
+async fn run(dir: &Path, args: &[&str], input: &[u8]) -> Result<Output> {
+    let mut gh = Command::new("gh");
+    gh.args(args)
+        .current_dir(dir)
+        .env("GH_PROMPT_DISABLED", "1")
+        .env("GH_NO_UPDATE_NOTIFIER", "1")
+        .env("NO_COLOR", "1");
+    gh.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY").kill_on_drop(true);
+    let missing = |error| {
+        Error::usage(format!("cannot run gh: {error}"))
+            .hint("install it from https://cli.github.com, then run `gh auth login`")
+    };
+    let mut child = gh.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(missing)?;
+    let mut stdin = child.stdin.take().expect("it is piped");
+    let talk = async { tokio::join!(async move { stdin.write_all(input).await }, child.wait_with_output()).1 };
+    tokio::time::timeout(DEADLINE, talk).await.cannot("hear from GitHub")?.cannot("run gh")
+}
+
+/// gh's own message may give only the status. The reason is in the JSON on stdout.
+fn failure(output: &Output) -> Error {
+    let (said, reply) = (String::from_utf8_lossy(&output.stderr), String::from_utf8_lossy(&output.stdout));
+    let reply: Value = serde_json::from_str(reply.rsplit("\r\n\r\n").next().unwrap_or_default()).unwrap_or_default();
+    let reasons = reply["errors"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|reason| reason.as_str().or(reason["message"].as_str()));
+    let words: Vec<&str> =
+        [said.trim_start_matches("gh: ")].into_iter().chain(reasons.filter(|reason| !said.contains(reason))).collect();
+    let error = Error::failed(format!("gh: {}", text::one_line(&words.join(" "), 600)));
+    if output.status.code() == Some(4) || said.contains("HTTP 401") { error.hint("run `gh auth login`") } else { error }
+}

@@ -1,0 +1,249 @@
+//! `fix-pr` and `fix`: review, fix, test and push, until a review is clean.
+
+mod iteration;
+mod report;
+mod requests;
+
+use serde::{Deserialize, Serialize};
+
+use self::iteration::Iteration;
+use self::requests::Request;
+use super::review::{Panel, Review, seat_reviewers};
+use super::subject::{Hosted, Subject};
+use super::workshop::{Bench, Offer};
+use crate::engine::Run;
+use crate::model::{Choice, Chores, Error, Finding, Gate, Outcome, Result};
+
+const FIXER: &str = "@fixer";
+const USUAL_ITERATIONS: u32 = 3;
+
+#[derive(Serialize, Deserialize, clap::Args)]
+pub struct PullParams {
+    /// The pull request's number or URL
+    #[arg(value_name = "NUMBER|URL", value_parser = crate::github::Pull::reference)]
+    pub pull: String,
+    /// Keep the commits on a local branch: push nothing and answer nobody
+    #[arg(long)]
+    #[serde(default)]
+    pub no_push: bool,
+    /// Run the set-up and the tests on a fork's code without asking
+    #[arg(long)]
+    #[serde(default)]
+    pub run_fork_tests: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub options: Options,
+}
+
+#[derive(Default, Serialize, Deserialize, clap::Args)]
+#[serde(default)]
+pub struct LocalParams {
+    /// Review what has changed since this branch or commit [default: the main branch]
+    #[arg(long, value_name = "REF")]
+    pub base: Option<String>,
+    /// Put the fixes into your files without asking, if the tests pass
+    #[arg(long)]
+    pub apply: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub options: Options,
+}
+
+#[derive(Default, Serialize, Deserialize, clap::Args)]
+#[serde(default)]
+pub struct Options {
+    /// The shell command that runs the tests [default: the configured or the usual one]
+    #[arg(long, value_name = "CMD")]
+    pub test: Option<String>,
+    /// Fix at most this many times [default: 3]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
+    pub max_iterations: Option<u32>,
+    /// Run the checks that verifiers write, without asking; they are not confined
+    #[arg(long)]
+    pub run_checks: bool,
+}
+
+impl Options {
+    /// The calls that a roster of this size plainly needs.
+    pub fn calls_needed(&self, agents: u32) -> u32 {
+        (self.max_iterations.unwrap_or(USUAL_ITERATIONS) + 1) * (2 * agents + 3)
+    }
+}
+
+/// Why the loop ended.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum End {
+    Clean,
+    IterationLimit,
+    NoProgress,
+    FindingReturned,
+    TestsFailed,
+    HeadMoved,
+    NotPushed,
+    Stopped,
+    Error,
+}
+
+struct Mender<'a> {
+    subject: &'a Subject<'a>,
+    panel: Panel<'a>,
+    pushes: bool,
+    /// The last commit that passed. The next review is of this.
+    head: String,
+    bench: Option<Bench>,
+    /// People's requests that the fixer has not had yet.
+    requests: Vec<Request>,
+    /// Requests that it had and did not meet.
+    unmet: Vec<Finding>,
+    /// Requests that were not acted on, since nobody was there to allow them.
+    left_alone: Vec<Request>,
+    dismissed: Vec<Finding>,
+    iterations: Vec<Iteration>,
+    review: Review,
+}
+
+pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Outcome> {
+    let seats = seat_everyone(run);
+    let mut subject = Subject::open(run, with_test(chores, &params.options), Some(&params.pull), None).await?;
+    subject.shop.find_tests().await?;
+    if !params.no_push {
+        run.effect("may-push", check_push(&subject)).await?;
+    }
+    if subject.hosted.as_ref().is_some_and(|hosted| hosted.pull.is_fork) && !params.run_fork_tests {
+        ask_for_fork(run, &mut subject.shop.chores, &params).await?;
+    }
+    let mut mender = Mender::new(&subject, seats, &params.options, !params.no_push);
+    let ended = mender.mend(&params.options).await;
+    let branch = mender.keep_branch().await;
+    let whereabouts = branch
+        .as_ref()
+        .ok()
+        .and_then(Option::as_deref)
+        .map(|branch| format!("The work is on {}.", subject.shop.branch_in_words(branch)));
+    let mut outcome =
+        mender.outcome(ended.and_then(|end| branch.clone().map(|_| end)), &whereabouts.unwrap_or_default());
+    outcome.result["branch"] = serde_json::json!(branch.ok().flatten());
+    Ok(outcome)
+}
+
+pub async fn of_local(run: &Run, params: LocalParams, chores: Chores) -> Result<Outcome> {
+    let seats = seat_everyone(run);
+    let mut subject = Subject::open(run, with_test(chores, &params.options), None, params.base.as_deref()).await?;
+    subject.shop.find_tests().await?;
+    let mut mender = Mender::new(&subject, seats, &params.options, false);
+    let ended = mender.mend(&params.options).await;
+    let (work, shop) = (mender.work().to_owned(), &subject.shop);
+    let mut delivery = match ended {
+        Ok(End::Stopped) | Err(_) => shop.shelve(&work).await?,
+        Ok(end) => {
+            run.phase("deliver", &[]);
+            let caveat =
+                format!("{} {}", end.in_words(), mender.iterations.last().map(Iteration::caveat).unwrap_or_default());
+            shop.deliver(Offer { commit: &work, caveat: &caveat, apply: params.apply && end != End::TestsFailed })
+                .await?
+        }
+    };
+    let mut outcome =
+        mender.outcome(ended.and_then(|end| delivery.error.take().map_or(Ok(end), Err)), &delivery.report);
+    super::extend(&mut outcome.result, &delivery);
+    Ok(outcome)
+}
+
+/// The moderator's agent does the fixing, in a pane of its own.
+fn seat_everyone(run: &Run) -> Vec<String> {
+    let seats = seat_reviewers(run);
+    run.reserve(FIXER, &run.spec().moderator);
+    let roles = seats.iter().map(|seat| (seat.as_str(), "Reviewer")).chain([(FIXER, "Fixer")]);
+    run.note(
+        "roles",
+        crate::model::Note::Roles(roles.map(|(seat, role)| (seat.to_owned(), role.to_owned())).collect()),
+    );
+    seats
+}
+
+fn with_test(chores: Chores, options: &Options) -> Chores {
+    Chores { test: options.test.clone().or(chores.test), ..chores }
+}
+
+/// Finds out, before anything is paid for, whether a fix could be pushed.
+async fn check_push(Subject { shop, hosted, .. }: &Subject<'_>) -> Result<()> {
+    let Some(Hosted { pull, head, .. }) = hosted else { return Ok(()) };
+    let refusal = match head {
+        _ if !pull.is_open => Some("it is no longer open".to_owned()),
+        None => Some("its fork has been deleted".to_owned()),
+        Some(fork) if !pull.takes_pushes().await => {
+            Some(format!("its fork {} does not allow edits by maintainers", fork.path))
+        }
+        Some(remote) => {
+            shop.repo().push(remote, &shop.start.base, &pull.head_branch, true).await.err().map(|error| error.message)
+        }
+    };
+    let error = |why| {
+        Error::usage(format!("a fix cannot be pushed to {}: {why}", pull.url))
+            .hint("--no-push keeps the fixes on a local branch")
+    };
+    refusal.map(error).map_or(Ok(()), Err)
+}
+
+/// A fork's code runs only with the user's consent. `--test` is that consent for its own command.
+async fn ask_for_fork(run: &Run, chores: &mut Chores, params: &PullParams) -> Result<()> {
+    let test = chores.test.as_ref().filter(|_| params.options.test.is_none());
+    let commands: Vec<String> = chores.setup.iter().chain(test).map(|command| format!("`{command}`")).collect();
+    if commands.is_empty() {
+        return Ok(());
+    }
+    let commands = commands.join(" and ");
+    let gate = Gate::new(
+        "fork-tests",
+        format!("This pull request is from a fork. Run {commands} on its code, unconfined?"),
+        Choice::Finish,
+    );
+    match run.gate(gate.offer(Choice::Allow, "run them").offer(Choice::Refuse, "go on without")).await.choice {
+        Choice::Allow => return Ok(()),
+        Choice::Finish if test.is_some() && !params.no_push => {
+            let error =
+                Error::usage(format!("a fix would be pushed untested, since {commands} would run a fork's code"));
+            return Err(
+                error.hint("allow that with --run-fork-tests or --test CMD, or keep the fixes local with --no-push")
+            );
+        }
+        _ => run.warn(format!("Not run, since the code is a fork's: {commands}. --run-fork-tests allows it.")),
+    }
+    (chores.setup, chores.test) = (None, params.options.test.clone());
+    Ok(())
+}
+
+impl<'a> Mender<'a> {
+    fn new(subject: &'a Subject<'a>, seats: Vec<String>, options: &Options, pushes: bool) -> Self {
+        let requests = subject.hosted.iter().flat_map(|hosted| requests::open_requests(&hosted.feedback)).collect();
+        let (panel, head) =
+            (Panel { shop: &subject.shop, seats, run_checks: options.run_checks }, subject.brief.head.clone());
+        let (bench, unmet, left_alone, dismissed, iterations, review) = Default::default();
+        Self { subject, panel, pushes, head, bench, requests, unmet, left_alone, dismissed, iterations, review }
+    }
+
+    /// The last fix is reviewed too, since nothing else could call it clean.
+    async fn mend(&mut self, options: &Options) -> Result<End> {
+        let limit = options.max_iterations.unwrap_or(USUAL_ITERATIONS);
+        for number in 1.. {
+            if let Some(end) = self.iterate(number, number > limit).await? {
+                return Ok(end);
+            }
+        }
+        unreachable!("the limit ends it")
+    }
+
+    /// All that has been done, also what did not pass.
+    fn work(&self) -> &str {
+        self.bench.as_ref().map_or(&self.head, |bench| &bench.commit)
+    }
+
+    async fn keep_branch(&self) -> Result<Option<String>> {
+        let (shop, work) = (&self.subject.shop, self.work());
+        if work == shop.start.base {
+            return Ok(None);
+        }
+        shop.run.effect(&format!("branch/{work}"), shop.repo().keep(&shop.branch_name(), work)).await.map(Some)
+    }
+}

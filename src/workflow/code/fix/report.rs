@@ -1,0 +1,105 @@
+//! What a fix run came to.
+
+use serde_json::json;
+
+use super::iteration::Iteration;
+use super::{End, Mender};
+use crate::model::{Error, Finding, Outcome, Result, Status, text};
+use crate::workflow::code::ending;
+use crate::workflow::code::review::Verdict;
+use crate::workflow::transcript::Transcript;
+
+impl End {
+    pub(super) fn in_words(self) -> &'static str {
+        match self {
+            Self::Clean => "The last review is clean.",
+            Self::IterationLimit => "Blocking findings remain after the last iteration.",
+            Self::NoProgress => "The fixer made no progress on what remains.",
+            Self::FindingReturned => "A finding that was fixed has come back.",
+            Self::TestsFailed => "The tests still fail after the repairs, so that work was not committed as a fix.",
+            Self::HeadMoved => "Someone has pushed to the pull request meanwhile, so magui pushed nothing over it.",
+            Self::NotPushed => "You kept the last fix local.",
+            Self::Stopped => "You stopped the run.",
+            Self::Error => "The run ended early.",
+        }
+    }
+}
+
+impl Mender<'_> {
+    pub(super) fn outcome(mut self, ended: Result<End>, whereabouts: &str) -> Outcome {
+        let (run, end) = (self.subject.shop.run, *ended.as_ref().unwrap_or(&End::Error));
+        self.subject.shop.tidy_up();
+        self.review.findings.append(&mut self.unmet);
+        // A review says nothing of a commit that came after it.
+        let is_stale = self.review.commit != self.head;
+        let verdict = if is_stale && self.review.verdict() == Verdict::Clean {
+            Verdict::Inconclusive
+        } else {
+            self.review.verdict()
+        };
+
+        let mut report =
+            format!("# Fixes for {}\n\n{} {whereabouts}", self.subject.title(), end.in_words()).trim_end().to_owned();
+        report.extend(self.iterations.iter().map(Iteration::markdown));
+        report += &format!(
+            "\n\n## The last review{}\n\n{}",
+            if is_stale { ", from before the last fix" } else { "" },
+            self.review.markdown()
+        );
+        if !self.left_alone.is_empty() {
+            report += "\n\n## Left alone\n\nThese are from neither the author nor a collaborator, so only you can allow them, in the dashboard.\n";
+            report.extend(self.left_alone.iter().map(|request| format!("\n- {}", line(&request.finding))));
+        }
+        let mut result = self.review.as_result();
+        let left_alone: Vec<&Finding> = self.left_alone.iter().map(|request| &request.finding).collect();
+        let pull = self.subject.hosted.as_ref().map(|hosted| &hosted.pull.url);
+        let unresolved = verdict == Verdict::Findings || end == End::TestsFailed;
+        let more = json!({"verdict": verdict, "unresolved": unresolved, "ended": end, "iterations": self.iterations, "left_alone": left_alone, "pull": pull});
+        crate::workflow::code::extend(&mut result, &more);
+
+        let moved =
+            || Error::failed("the pull request's head has moved").hint("run it again, to start from the new head");
+        let error = ended.err().or((end == End::HeadMoved).then(moved));
+        if error.is_none() {
+            Transcript::in_run_folder(run).add(&report);
+            run.say("result", "Result", format!("{} {whereabouts}", end.in_words()));
+        }
+        let status = if matches!(end, End::Stopped | End::NotPushed) { Status::Stopped } else { Status::Done };
+        Outcome { report, result, ..ending(status, error) }
+    }
+}
+
+impl Iteration {
+    fn markdown(&self) -> String {
+        let items = self.items.iter().map(|item| {
+            let note = if item.note.is_empty() { String::new() } else { format!(": {}", item.note) };
+            format!(
+                "- {}: {}{note}\n",
+                if item.fixed && self.commit.is_some() { "Fixed" } else { "Not fixed" },
+                line(&item.finding)
+            )
+        });
+        let commit = self
+            .commit
+            .as_ref()
+            .map(|commit| format!("Commit {commit:.7}{}. ", if self.pushed { ", pushed" } else { "" }));
+        let output = self
+            .tests
+            .as_ref()
+            .filter(|tests| !tests.passed())
+            .map(|tests| format!("\n\n{}", crate::workflow::code::last_words(tests)));
+        format!(
+            "\n\n## Iteration {}\n\n{}\n{}{}{}",
+            self.number,
+            items.collect::<String>(),
+            commit.unwrap_or_default(),
+            self.caveat(),
+            output.unwrap_or_default()
+        )
+    }
+}
+
+fn line(finding: &Finding) -> String {
+    let facts = [text::one_line(&finding.place(), 200), format!("from {}", finding.raised_by.join(", "))];
+    format!("{} ({})", finding.title, facts.join(", ").trim_start_matches(", "))
+}

@@ -1,0 +1,29 @@
+//! The user's own say on the findings.
+
+use crate::engine::Run;
+use crate::model::{Choice, Finding, Gate, Note};
+
+/// Asks until the user stops dismissing and regrading, and returns what they chose then.
+pub async fn curate(
+    run: &Run,
+    number: u32,
+    visit: u32,
+    findings: &mut [Finding],
+    ask: impl Fn(String, &[Finding]) -> Gate,
+) -> Choice {
+    for showing in 1.. {
+        let key = format!("findings/{number}/shown-{visit}-{showing}");
+        run.note(&key, Note::Findings(findings.to_vec()));
+        let gate = ask(key, findings).offer(Choice::Edit, "edit the grades");
+        let decision = run.gate(Gate { draft: Some(Finding::grades(findings)), ..gate }).await;
+        if decision.choice != Choice::Edit {
+            return decision.choice;
+        }
+        for line in decision.text.unwrap_or_default().lines().filter(|line| !line.trim().is_empty()) {
+            if Finding::regrade(findings, line).is_none() {
+                run.warn(format!("\"{line}\" was not understood. Write a finding's number, and then critical, major, minor or dismissed."));
+            }
+        }
+    }
+    unreachable!("the showings never run out")
+}

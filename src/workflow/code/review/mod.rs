@@ -1,0 +1,233 @@
+//! One review of a change: reviewers read it alone, code merges and places what they found, and another agent
+//! tries to refute each blocking finding.
+
+mod curate;
+mod findings;
+mod parts;
+mod report;
+mod verify;
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+pub use self::curate::curate;
+pub use self::findings::take_match;
+pub use self::report::{finding_in_full, sarif};
+
+use self::parts::Piece;
+use super::workshop::Workshop;
+use crate::engine::{Ask, Closed, Place, Run};
+use crate::git::Diff;
+use crate::model::{Access, Error, Finding, Note, Result, Seat};
+use crate::workflow::{name_seats, prompts};
+
+/// The change, and what reviewers are told about it.
+#[derive(Clone, Default)]
+pub struct Brief {
+    pub base: String,
+    pub head: String,
+    pub description: String,
+    /// What people have said of it already.
+    pub feedback: String,
+    /// What earlier reviews by magui found. These are to be reported again if they still hold.
+    pub earlier: Vec<Finding>,
+    pub contract: String,
+    /// The agents that wrote each file, which then do not review it.
+    pub authors: HashMap<String, Vec<String>>,
+    /// What is known not to have been read.
+    pub unread: Vec<Unread>,
+}
+
+pub struct Panel<'a> {
+    pub shop: &'a Workshop<'a>,
+    pub seats: Vec<String>,
+    /// Run the verifiers' checks without asking.
+    pub run_checks: bool,
+}
+
+#[derive(Default, Serialize)]
+pub struct Review {
+    pub commit: String,
+    pub findings: Vec<Finding>,
+    /// The agents that answered.
+    pub reviewers: Vec<String>,
+    pub failed: Vec<Failed>,
+    pub unread: Vec<Unread>,
+    #[serde(skip)]
+    pub diff: Diff,
+    /// Someone answered for every part that was put to the reviewers.
+    #[serde(skip)]
+    pub is_complete: bool,
+    #[serde(skip)]
+    pub stopped: bool,
+    /// What cut it short. A resume takes it up there.
+    #[serde(skip)]
+    pub error: Option<Error>,
+}
+
+#[derive(Serialize)]
+pub struct Failed {
+    pub agent: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Unread {
+    pub what: String,
+    pub why: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Verdict {
+    Clean,
+    Findings,
+    Inconclusive,
+}
+
+impl Review {
+    pub fn verdict(&self) -> Verdict {
+        match (self.findings.iter().any(Finding::blocks), self.is_complete) {
+            (true, _) => Verdict::Findings,
+            (false, true) => Verdict::Clean,
+            (false, false) => Verdict::Inconclusive,
+        }
+    }
+
+    pub fn as_result(&self) -> Value {
+        let mut result = json!(self);
+        (result["verdict"], result["unresolved"]) = (json!(self.verdict()), json!(self.verdict() == Verdict::Findings));
+        result
+    }
+}
+
+/// Gives the moderator its pane and each agent of the roster a seat, and returns those seats.
+pub fn seat_reviewers(run: &Run) -> Vec<String> {
+    run.reserve(Seat::MODERATOR, &run.spec().moderator);
+    name_seats(run.spec().roster.iter(), |seat, agent| run.reserve(seat, agent))
+}
+
+impl Panel<'_> {
+    /// `later` names the phases that follow this review.
+    pub async fn review(&self, number: u32, brief: &Brief, later: &[&str]) -> Result<Review> {
+        let (run, repo) = (self.shop.run, self.shop.repo());
+        let suffix = if number == 1 { String::new() } else { format!(" {number}") };
+        run.phase(&format!("review{suffix}"), &[&["verify"], later].concat());
+        let diff = repo.diff(&brief.base, &brief.head).await?;
+        let (pieces, mut unread) = parts::pieces(repo, &diff).await?;
+        unread.extend(brief.unread.iter().cloned());
+        run.note(format!("review/{number}/diff"), Note::Diff { title: "Under review".to_owned(), patch: diff.patch() });
+        let aside = unread.iter().take(10).map(|unread| format!("\n- Not read: {} ({})", unread.what, unread.why));
+        run.say(
+            format!("review/{number}"),
+            format!("Review{suffix}"),
+            format!("{}.\n{}", diff.summary(), aside.collect::<String>()),
+        );
+
+        let mut review = Review { commit: brief.head.clone(), diff, unread, ..Review::default() };
+        let raised = self.read(number, brief, &pieces, &mut review).await?;
+        review.findings = findings::merge(findings::locate(raised, self.shop, &review).await?);
+        if review.error.is_none() {
+            run.note(format!("findings/{number}/raised"), Note::Findings(review.findings.clone()));
+        }
+        if review.error.is_none() && !review.stopped && review.findings.iter().any(Finding::blocks) {
+            run.phase(&format!("verify{suffix}"), later);
+            review.error = self.verify(number, &mut review).await.err();
+        }
+        Ok(review)
+    }
+
+    /// Puts each part of the diff to the reviewers, and returns all that they raise.
+    async fn read(&self, number: u32, brief: &Brief, pieces: &[Piece], review: &mut Review) -> Result<Vec<Finding>> {
+        let run = self.shop.run;
+        let agent_of = |seat: &String| &run.agent_at(seat).id;
+        let wrote = |seat: &String, piece: &Piece| {
+            brief.authors.get(&piece.path).is_some_and(|authors| authors.contains(agent_of(seat)))
+        };
+        let may_read =
+            |seat: &String, piece: &Piece| !wrote(seat, piece) || self.seats.iter().all(|other| wrote(other, piece));
+        let shares: Vec<_> = self
+            .seats
+            .iter()
+            .map(|seat| parts::pack(pieces.iter().enumerate().filter(|(_, piece)| may_read(seat, piece))))
+            .collect();
+        let (mut raised, mut read) = (vec![], HashSet::<usize>::new());
+        for part in 0..shares.iter().map(Vec::len).max().unwrap_or(0).min(parts::MOST_PARTS) {
+            let key = format!("review/{number}#{}", part + 1);
+            let due: Vec<_> = self.seats.iter().zip(&shares).filter(|(_, share)| part < share.len()).collect();
+            let asks = due.iter().map(|(seat, share)| {
+                let diff: String = share[part].iter().map(|&index| pieces[index].patch.as_str()).collect();
+                let values = json!({
+                    "description": brief.description, "feedback": brief.feedback, "earlier": brief.earlier, "contract": brief.contract,
+                    "diff": diff, "part": part + 1, "parts": share.len(), "steering": self.shop.guidance(&key, seat),
+                });
+                Ok(Ask::new(seat, prompts::render(run, "code-review", values)?).checked_by(|answer| findings::read(answer).map(drop)))
+            });
+            let title =
+                format!("Review {number}{}", if part > 0 { format!(", part {}", part + 1) } else { String::new() });
+            let asked = self.ask_in_checkout(&key, &title, asks.collect::<Result<_>>()?, &brief.head, true).await;
+            for (seat, share) in &due {
+                let Some(turn) = run.state().call(&key, seat).and_then(|call| call.last.clone()) else { continue };
+                match &turn.failure {
+                    Some(_) if review.failed.iter().any(|failed| failed.agent == turn.agent) => {}
+                    Some(failure) => review.failed.push(Failed { agent: turn.agent, reason: failure.to_string() }),
+                    None => {
+                        let found = findings::read(&turn.text).unwrap_or_default();
+                        raised.extend(
+                            found.into_iter().map(|finding| Finding { raised_by: vec![turn.agent.clone()], ..finding }),
+                        );
+                        review.reviewers.extend(Some(turn.agent).filter(|agent| !review.reviewers.contains(agent)));
+                        read.extend(&share[part]);
+                    }
+                }
+            }
+            (review.stopped, review.error) =
+                asked.map_or_else(|error| (false, Some(error)), |closed| (closed.stopped, None));
+            if review.stopped || review.error.is_some() {
+                break;
+            }
+        }
+        let mut missed: Vec<&String> = (0..)
+            .zip(pieces)
+            .filter(|(index, _): &(usize, _)| !read.contains(index))
+            .map(|(_, piece)| &piece.path)
+            .collect();
+        missed.dedup();
+        review.is_complete = missed.is_empty() && !review.reviewers.is_empty();
+        review.unread.extend(missed.into_iter().map(|path| Unread { what: path.clone(), why: "no reviewer read it" }));
+        Ok(raised)
+    }
+
+    /// Asks seats in fresh conversations, in a checkout of the commit.
+    async fn ask_in_checkout(
+        &self,
+        key: &str,
+        title: &str,
+        asks: Vec<Ask>,
+        commit: &str,
+        required: bool,
+    ) -> Result<Closed> {
+        let run = self.shop.run;
+        let is_due = run.state().steps.get(key).is_none_or(|step| !step.closed);
+        let room = if is_due { Some(self.shop.reading_room(commit).await?) } else { None };
+        let place = Place { dir: self.shop.folder("review")?, access: Access::ReadOnly };
+        let mut unconfined = vec![];
+        for ask in &asks {
+            run.sit(key, &ask.seat, place.clone()).await;
+            unconfined
+                .extend(run.state().seats[&ask.seat].seat.unconfined.then(|| run.agent_at(&ask.seat).name.as_str()));
+        }
+        let asked = if required { run.ask_all(key, title, asks).await } else { run.canvass(key, title, asks).await };
+        if let Some(room) = room.filter(|_| !unconfined.is_empty()) {
+            let changed = self.shop.repo().entries(&room.last_capture().await?, &room.capture().await?).await?;
+            let names: Vec<_> = changed.iter().take(20).map(|entry| String::from_utf8_lossy(&entry.path)).collect();
+            if !names.is_empty() {
+                run.warn(format!("Files of the checkout changed during the read-only step {title}, and are put back: {}. Unconfined then: {}.", names.join(", "), unconfined.join(", ")));
+            }
+        }
+        asked
+    }
+}

@@ -1,0 +1,222 @@
+//! Another agent tries to refute each blocking finding, and magui runs the checks that it offers.
+
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+use super::{Panel, Review, findings};
+use crate::engine::Ask;
+use crate::model::{Choice, Ending, Finding, Gate, Note, Result, Seat, Standing, Turn, text};
+use crate::workflow::{prompts, reading};
+
+const FINDINGS_PER_TURN: usize = 10;
+const MOST_VERIFIED: usize = 60;
+/// A person has to read a check before allowing it.
+const LONGEST_CHECK: usize = 4000;
+
+/// What a verifier said of one finding.
+struct Judgement {
+    id: usize,
+    state: Standing,
+    reason: String,
+    duplicate_of: Option<usize>,
+    check: Option<String>,
+    /// What the check prints when it fails for the finding's reason.
+    expect: Option<String>,
+}
+
+impl Panel<'_> {
+    pub(super) async fn verify(&self, number: u32, review: &mut Review) -> Result<()> {
+        let (run, shares) = (self.shop.run, self.assign(review));
+        for finding in review.findings.iter_mut().filter(|finding| finding.blocks()) {
+            finding.reason = "No verifier got to it.".to_owned();
+        }
+        let mut judgements = vec![];
+        for batch in 0..shares.values().map(|ids| ids.len().div_ceil(FINDINGS_PER_TURN)).max().unwrap_or(0) {
+            let key = format!("verify/{number}#{}", batch + 1);
+            let due: Vec<(&String, &[usize])> = shares
+                .iter()
+                .filter_map(|(seat, ids)| Some((seat, ids.chunks(FINDINGS_PER_TURN).nth(batch)?)))
+                .collect();
+            let asks = due.iter().map(|(seat, ids)| {
+                let (own, others): (Vec<&Finding>, Vec<_>) =
+                    review.findings.iter().take(2 * MOST_VERIFIED).partition(|finding| ids.contains(&finding.id));
+                let values = json!({"findings": own, "others": others, "steering": self.shop.guidance(&key, seat)});
+                let has_verdicts = |answer: &str| {
+                    if read(answer).is_empty() { Err("it has no readable `verdicts` list".to_owned()) } else { Ok(()) }
+                };
+                Ok(Ask::new(seat, prompts::render(run, "code-verify", values)?).checked_by(has_verdicts))
+            });
+            let closed = self
+                .ask_in_checkout(
+                    &key,
+                    &format!("Verification {number}"),
+                    asks.collect::<Result<_>>()?,
+                    &review.commit,
+                    false,
+                )
+                .await?;
+            for turn in &closed.turns {
+                let ids = due.iter().find(|(seat, _)| **seat == turn.seat).map_or(&[][..], |(_, ids)| ids);
+                judgements.extend(judge(turn, review.findings.iter_mut().filter(|finding| ids.contains(&finding.id))));
+            }
+            review.stopped = closed.stopped;
+            if review.stopped {
+                break;
+            }
+        }
+        fold_duplicates(&mut review.findings, &judgements);
+        run.note(format!("findings/{number}/verified"), Note::Findings(review.findings.clone()));
+
+        for Judgement { id, expect, .. } in judgements {
+            let Some(index) = review
+                .findings
+                .iter()
+                .position(|finding| finding.id == id && finding.check.is_some() && !review.stopped)
+            else {
+                continue;
+            };
+            review.stopped = self
+                .prove(&format!("check/{number}/{id}"), &mut review.findings[index], expect, &review.commit)
+                .await?;
+            run.note(format!("findings/{number}/checked-{id}"), Note::Findings(review.findings.clone()));
+        }
+        Ok(())
+    }
+
+    /// The findings for each seat. A verifier is, if at all possible, one that did not raise it and runs another CLI.
+    fn assign(&self, review: &Review) -> IndexMap<String, Vec<usize>> {
+        let run = self.shop.run;
+        let has_failed = |seat: &&str| {
+            review.failed.iter().any(|failed| failed.agent == run.agent_at(seat).id)
+                && !review.reviewers.contains(&run.agent_at(seat).id)
+        };
+        let seats: Vec<&str> =
+            self.seats.iter().map(String::as_str).chain([Seat::MODERATOR]).filter(|seat| !has_failed(seat)).collect();
+        let mut shares: IndexMap<String, Vec<usize>> = IndexMap::new();
+        for finding in review.findings.iter().filter(|finding| finding.blocks()).take(MOST_VERIFIED) {
+            let unfitness = |seat: &&&str| {
+                let agent = run.agent_at(seat);
+                let is_kin = |raiser: &String| run.spec().agent(raiser).is_some_and(|raiser| raiser.base == agent.base);
+                let load = shares.get(**seat).map_or(0, Vec::len);
+                (
+                    finding.raised_by.contains(&agent.id),
+                    finding.raised_by[0] == agent.id,
+                    **seat == Seat::MODERATOR,
+                    finding.raised_by.iter().any(is_kin),
+                    load,
+                )
+            };
+            if let Some(seat) = seats.iter().min_by_key(unfitness) {
+                shares.entry((*seat).to_owned()).or_default().push(finding.id);
+            }
+        }
+        shares
+    }
+
+    /// Runs a finding's check, if that is allowed. Returns whether the user stopped the run.
+    async fn prove(&self, key: &str, finding: &mut Finding, expect: Option<String>, commit: &str) -> Result<bool> {
+        let (run, script) = (self.shop.run, finding.check.clone().unwrap_or_default());
+        let setup = self.shop.chores.setup.as_ref().map(|setup| format!(", after `{setup}`")).unwrap_or_default();
+        let question = format!(
+            "{} offers this check for finding {}. Run it, unconfined, in a copy of the code{setup}?\n{script}",
+            finding.verifier.as_deref().unwrap_or_default(),
+            finding.id
+        );
+        let gate = Gate::new(key, question, Choice::Refuse)
+            .offer(Choice::Allow, "run it")
+            .offer(Choice::Refuse, "skip it")
+            .offer(Choice::Stop, "stop");
+        let choice = if self.run_checks { Choice::Allow } else { run.gate(gate).await.choice };
+        if choice != Choice::Allow {
+            finding.reason += " Its check was not run.";
+            return Ok(choice == Choice::Stop);
+        }
+        let execution = self.shop.check(key, &format!("Check of finding {}", finding.id), &script, commit).await?;
+        let shows_it = expect.is_none_or(|expected| execution.output.contains(expected.trim()));
+        let (state, result) = match execution.ending {
+            Ending::Exit(0) => (Standing::Unverified, "But its check passed, and so did not show it.".to_owned()),
+            // The shell's codes for a program that is missing or cannot be run.
+            Ending::Exit(code) if shows_it && !matches!(code, 126 | 127) => {
+                (Standing::Proven, format!("magui ran its check, which {}.", execution.verdict()))
+            }
+            Ending::Exit(_) => (finding.state, "Its check failed, but for another reason.".to_owned()),
+            _ => (finding.state, format!("Its check {}.", execution.verdict())),
+        };
+        (finding.state, finding.reason) = (state, format!("{} {result}", finding.reason).trim().to_owned());
+        Ok(execution.ending == Ending::Stopped)
+    }
+}
+
+/// Applies a verifier's turn to its findings, and returns its judgements of them.
+fn judge<'a>(turn: &Turn, findings: impl Iterator<Item = &'a mut Finding>) -> Vec<Judgement> {
+    let mut given = turn.answer().map(read).unwrap_or_default();
+    let judged = findings.filter_map(|finding| {
+        finding.verifier = Some(turn.agent.clone());
+        finding.reason = turn.failure.as_ref().map_or("The verifier gave no verdict on it.".to_owned(), |failure| {
+            format!("The verifier failed: {failure}.")
+        });
+        let judgement = given.remove(given.iter().position(|judgement| judgement.id == finding.id)?);
+        (finding.state, finding.reason, finding.check) =
+            (judgement.state, judgement.reason.clone(), judgement.check.clone());
+        if finding.raised_by.contains(&turn.agent) {
+            finding.reason += " (Its verifier had raised it too, as no other agent was left.)";
+        }
+        Some(judgement)
+    });
+    judged.collect()
+}
+
+fn read(answer: &str) -> Vec<Judgement> {
+    let number = |value: &Value| value.as_u64().or_else(|| value.as_str()?.parse().ok()).map(|number| number as usize);
+    let judgement = |entry: &Value| {
+        let reason = reading::phrase(&entry["reason"], 1000);
+        let state = match entry["verdict"].as_str()?.trim().to_lowercase().as_str() {
+            "confirmed" => Standing::Confirmed,
+            // A bare denial refutes nothing.
+            "refuted" if reason.is_some() => Standing::Refuted,
+            "unsure" | "refuted" => Standing::Unverified,
+            _ => return None,
+        };
+        // What the user is shown must be all that runs.
+        let is_plain = |script: &&str| {
+            script.len() <= LONGEST_CHECK
+                && text::printable(script) == **script
+                && !script
+                    .contains(|c| ('\u{202a}'..='\u{202e}').contains(&c) || ('\u{2066}'..='\u{2069}').contains(&c))
+        };
+        let check = entry["check"]
+            .as_str()
+            .map(str::trim)
+            .filter(|script| !script.is_empty() && state != Standing::Refuted)
+            .filter(is_plain);
+        let (reason, expect) =
+            (reason.unwrap_or_else(|| "It gave no reason.".to_owned()), entry["expect"].as_str().map(str::to_owned));
+        Some(Judgement {
+            id: number(&entry["id"])?,
+            state,
+            reason,
+            duplicate_of: number(&entry["duplicate_of"]),
+            check: check.map(str::to_owned),
+            expect,
+        })
+    };
+    reading::split(answer, &["verdicts"]).1["verdicts"].as_array().into_iter().flatten().filter_map(judgement).collect()
+}
+
+/// Code sees only like titles. A verifier can also tell the same fault in other words.
+fn fold_duplicates(findings: &mut Vec<Finding>, judgements: &[Judgement]) {
+    for (id, other) in judgements.iter().filter_map(|judgement| Some((judgement.id, judgement.duplicate_of?))) {
+        let index_of = |id| findings.iter().position(|finding| finding.id == id && finding.stands());
+        let Some((one, other)) = index_of(id)
+            .zip(index_of(other))
+            .filter(|&(one, other)| one != other && findings[one].path == findings[other].path)
+        else {
+            continue;
+        };
+        let strength = |index: usize| (findings[index].check.is_none(), findings[index].state, index);
+        let (kept, gone) = if strength(one) < strength(other) { (one, other) } else { (other, one) };
+        let duplicate = findings[gone].clone();
+        findings::absorb(&mut findings[kept], duplicate);
+        findings.remove(gone);
+    }
+}

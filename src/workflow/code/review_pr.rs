@@ -1,0 +1,147 @@
+//! `review-pr` and `review`: one review, posted or printed.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::posting::{self, Draft, Posted};
+use super::review::{Panel, Review, Verdict, curate, sarif, seat_reviewers};
+use super::subject::{Hosted, Subject};
+use crate::engine::Run;
+use crate::model::{Choice, Chores, Context, Error, Finding, Gate, Outcome, Result, Status, format};
+use crate::workflow::transcript::Transcript;
+
+#[derive(Serialize, Deserialize, clap::Args)]
+pub struct PullParams {
+    /// The pull request's number or URL
+    #[arg(value_name = "NUMBER|URL", value_parser = crate::github::Pull::reference)]
+    pub pull: String,
+    /// Print the review, and post nothing
+    #[arg(long)]
+    #[serde(default)]
+    pub no_post: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub options: Options,
+}
+
+#[derive(Default, Serialize, Deserialize, clap::Args)]
+pub struct LocalParams {
+    /// Review what has changed since this branch or commit [default: the main branch]
+    #[arg(long, value_name = "REF")]
+    pub base: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub options: Options,
+}
+
+#[derive(Default, Serialize, Deserialize, clap::Args)]
+#[serde(default)]
+pub struct Options {
+    /// Run the checks that verifiers write, without asking; they are not confined
+    #[arg(long)]
+    pub run_checks: bool,
+    /// Also write the findings to this file, as SARIF
+    #[arg(long, value_name = "FILE")]
+    pub sarif: Option<PathBuf>,
+}
+
+pub async fn of_pull(run: &Run, PullParams { pull, no_post, options }: PullParams, chores: Chores) -> Result<Outcome> {
+    let seats = seat_reviewers(run);
+    conduct(Subject::open(run, chores, Some(&pull), None).await?, seats, !no_post, options).await
+}
+
+pub async fn of_local(run: &Run, LocalParams { base, options }: LocalParams, chores: Chores) -> Result<Outcome> {
+    let seats = seat_reviewers(run);
+    conduct(Subject::open(run, chores, None, base.as_deref()).await?, seats, false, options).await
+}
+
+async fn conduct(subject: Subject<'_>, seats: Vec<String>, posts: bool, options: Options) -> Result<Outcome> {
+    let (run, panel) = (subject.shop.run, Panel { shop: &subject.shop, seats, run_checks: options.run_checks });
+    let mut review = panel.review(1, &subject.brief, if posts { &["post"] } else { &[] }).await?;
+    let mut posted = None;
+    if review.error.is_none() && !review.stopped && (review.verdict() != Verdict::Inconclusive) {
+        match settle(run, &mut review, subject.hosted.as_ref().filter(|_| posts)).await {
+            Ok(done) => posted = done,
+            Err(error) => review.error = Some(error),
+        }
+    }
+    if let Some(path) = options.sarif.map(|path| run.spec().dir.join(path)) {
+        let written =
+            std::fs::write(&path, format!("{:#}\n", sarif(&review))).cannot(format_args!("write {}", path.display()));
+        review.error = review.error.or(written.err());
+    }
+    subject.shop.tidy_up();
+
+    let ending = match &posted {
+        Some(Posted { url: Some(url) }) => format!("\n\nPosted: {url}"),
+        Some(Posted { url: None }) => "\n\nNothing new was found, so nothing was posted.".to_owned(),
+        None => if posts { "\n\nNothing was posted." } else { "" }.to_owned(),
+    };
+    let report = format!("# Review of {}\n\n{}{ending}", subject.title(), review.markdown());
+    let mut result = review.as_result();
+    (result["pull"], result["posted"]) =
+        (json!(subject.hosted.map(|hosted| hosted.pull.url)), json!(posted.and_then(|posted| posted.url)));
+    if review.error.is_none() {
+        Transcript::in_run_folder(run).add(&report);
+        run.say("result", "Result", format!("{}{ending}", review.summary()));
+    }
+    let error = review.error.take().or_else(|| inconclusive(&review));
+    let status = if review.stopped { Status::Stopped } else { Status::Done };
+    Ok(Outcome { report, result, ..super::ending(status, error) })
+}
+
+/// For a review that nothing cut short, and that still says nothing.
+pub fn inconclusive(review: &Review) -> Option<Error> {
+    let message = if review.reviewers.is_empty() && review.failed.is_empty() {
+        "every changed file is binary, generated or a lock file"
+    } else {
+        "part of the change was not read"
+    };
+    (review.verdict() == Verdict::Inconclusive && !review.stopped).then(|| {
+        Error::failed(format!("the review is inconclusive: {message}")).hint("the report names what was not read")
+    })
+}
+
+/// Lets the user go over the findings, and posts them if there is somewhere to.
+async fn settle(run: &Run, review: &mut Review, hosted: Option<&Hosted>) -> Result<Option<Posted>> {
+    let ask = |key, findings: &[Finding]| {
+        let blocking = format::plural(findings.iter().filter(|finding| finding.blocks()).count(), "blocking finding");
+        let gate = Gate::new(key, format!("{blocking}. Dismiss or regrade any, then go on."), Choice::Continue);
+        gate.offer(Choice::Continue, if hosted.is_some() { "see the review" } else { "finish" })
+            .offer(Choice::Stop, "stop")
+    };
+    run.phase(if hosted.is_some() { "post" } else { "findings" }, &[]);
+    for visit in 1.. {
+        review.stopped =
+            !review.findings.is_empty() && curate(run, 1, visit, &mut review.findings, ask).await == Choice::Stop;
+        let Some(Hosted { pull, feedback, .. }) =
+            hosted.filter(|_| !review.stopped && review.verdict() != Verdict::Inconclusive)
+        else {
+            break;
+        };
+        let draft = Draft::new(review, feedback, true);
+        if draft.is_old {
+            return Ok(Some(Posted { url: None }));
+        }
+        run.say(format!("preview/{visit}"), "The review, as it will be posted", draft.preview());
+        let gate = Gate::new(format!("post/{visit}"), format!("Post this review on {}?", pull.url), Choice::Allow);
+        let gate =
+            gate.offer(Choice::Allow, "post it").offer(Choice::Refuse, "do not post").offer(Choice::Stop, "stop");
+        let gate = if review.findings.is_empty() { gate } else { gate.offer(Choice::Redo, "back to the findings") };
+        match run.gate(gate).await.choice {
+            Choice::Redo => continue,
+            Choice::Allow if !super::is_halted(run, "post") => {
+                let retry = |error: Error| Error {
+                    hint: Some(format!("`magui resume {}` posts it without reviewing again", run.spec().id)),
+                    ..error
+                };
+                return run.effect("post", posting::post(pull, review)).await.map(Some).map_err(retry);
+            }
+            choice => review.stopped = choice != Choice::Refuse,
+        }
+        break;
+    }
+    Ok(None)
+}

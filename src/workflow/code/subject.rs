@@ -1,0 +1,172 @@
+//! What is reviewed: a pull request, or the user's own changes.
+
+use super::review::{Brief, Unread};
+use super::workshop::{Start, Workshop};
+use crate::engine::Run;
+use crate::git::{Remote, Repo};
+use crate::github::{Comment, Feedback, Pull, marks};
+use crate::model::{Chores, Error, Finding, Result, text};
+
+const USUAL_BASES: [&str; 5] = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
+const COMMENT_COLUMNS: usize = 4000;
+const FEEDBACK_BYTES: usize = 120_000;
+/// The kind of mark that a posted finding carries.
+pub const FINDING_MARK: &str = "finding";
+
+pub struct Subject<'a> {
+    pub shop: Workshop<'a>,
+    pub brief: Brief,
+    pub hosted: Option<Hosted>,
+}
+
+/// A pull request as GitHub has it.
+pub struct Hosted {
+    pub pull: Pull,
+    pub feedback: Feedback,
+    /// Where its branch is.
+    pub head: Option<Remote>,
+}
+
+impl<'a> Subject<'a> {
+    pub async fn open(run: &'a Run, chores: Chores, pull: Option<&str>, base: Option<&str>) -> Result<Self> {
+        let subject = match pull {
+            Some(reference) => Self::pull_request(run, chores, reference).await?,
+            None => Self::local(run, chores, base).await?,
+        };
+        if subject.shop.repo().entries(&subject.brief.base, &subject.brief.head).await?.is_empty() {
+            let hint = if pull.is_some() {
+                "its base has all of its commits"
+            } else {
+                "name the commit to compare with, as in --base HEAD~1"
+            };
+            return Err(Error::usage("there are no changes to review").hint(hint));
+        }
+        Ok(subject)
+    }
+
+    async fn local(run: &'a Run, chores: Chores, base: Option<&str>) -> Result<Self> {
+        let start = async {
+            let repo = Repo::find(&run.spec().dir, run.spec().created).await?;
+            let none = || {
+                Error::usage(format!("{} is not in a git repository", run.spec().dir.display()))
+                    .hint("run this in one, or name one with -C")
+            };
+            Start::here(run, Some(repo.ok_or_else(none)?)).await
+        };
+        let shop = Workshop::at(run, chores, start).await?;
+        let (base, description) = run.effect("compared-with", compared_with(&shop.start, base)).await?;
+        Ok(Self {
+            brief: Brief { base, head: shop.start.base.clone(), description, ..Brief::default() },
+            shop,
+            hosted: None,
+        })
+    }
+
+    async fn pull_request(run: &'a Run, mut chores: Chores, reference: &str) -> Result<Self> {
+        let spec = run.spec();
+        let pull: Pull = run.effect("pull", Pull::find(&spec.dir, reference)).await?;
+        let clone = async {
+            let found = Repo::find(&spec.dir, spec.created).await?;
+            Ok(match found {
+                Some(repo) if let Some(name) = repo.remote_for(&pull.repo).await => {
+                    (repo, Some((name, pull.repo.clone())))
+                }
+                _ => (Repo::private(run.folder(), None, spec.created).await?, None),
+            })
+        };
+        let (repo, like): (Repo, Option<(String, String)>) = run.effect("clone", clone).await?;
+        let remote = |path: &String| Remote { host: pull.host.clone(), path: path.clone(), like: like.clone() };
+        let start = async {
+            let refs = [format!("refs/pull/{}/head", pull.number), format!("refs/heads/{}", pull.base_branch)];
+            let [head, trusted] =
+                repo.fetch(&remote(&pull.repo), refs.each_ref().map(String::as_str), &spec.id).await?;
+            let name = repo.top.as_ref().map_or(pull.repo.clone(), |top| top.display().to_string());
+            Ok(Start {
+                trusted: Some(repo.fork_point(&trusted, &head).await?),
+                repo: repo.clone(),
+                head: None,
+                base: head,
+                name,
+            })
+        };
+        // A stranger's code gets none of the user's own files.
+        chores.copy.retain(|_| !pull.is_fork);
+        let (shop, feedback) =
+            tokio::try_join!(Workshop::at(run, chores, start), run.effect("feedback", pull.feedback()))?;
+
+        let (said, unread) = digest(&feedback);
+        let is_open = |finding: &Finding| {
+            !feedback.threads.iter().any(|thread| thread.is_resolved && posted(&thread.comments).contains(finding))
+        };
+        let brief = Brief {
+            base: shop.start.trusted.clone().unwrap_or_default(),
+            head: shop.start.base.clone(),
+            description: format!("{}\n\n{}", pull.title, crate::github::without_hidden(&pull.body)),
+            feedback: said,
+            earlier: posted(feedback.all()).into_iter().filter(is_open).collect(),
+            unread: unread.into_iter().collect(),
+            ..Brief::default()
+        };
+        Ok(Self { shop, brief, hosted: Some(Hosted { head: pull.head_repo.as_ref().map(remote), pull, feedback }) })
+    }
+
+    pub fn title(&self) -> String {
+        self.hosted.as_ref().map_or("local changes".to_owned(), |Hosted { pull, .. }| {
+            format!("{}#{}: {}", pull.repo, pull.number, text::one_line(&pull.title, 100))
+        })
+    }
+}
+
+/// The findings that magui has posted for this user. Anyone can write a mark, so only theirs count.
+pub fn posted<'a>(comments: impl IntoIterator<Item = &'a Comment>) -> Vec<Finding> {
+    let marked =
+        comments.into_iter().filter(|comment| comment.is_own).flat_map(|comment| marks(FINDING_MARK, &comment.body));
+    marked.map(|(severity, path, line, title)| Finding { severity, path, line, title, ..Finding::default() }).collect()
+}
+
+/// Where the user's work left its base, and their commit messages since.
+async fn compared_with(Start { repo, head, .. }: &Start, named: Option<&str>) -> Result<(String, String)> {
+    let mut base = None;
+    for name in named.as_ref().map_or(&USUAL_BASES[..], std::slice::from_ref) {
+        if base.is_none() {
+            base = repo.resolve(name).await;
+        }
+    }
+    match (head, base, named) {
+        (_, None, Some(name)) => {
+            Err(Error::usage(format!("git knows no commit `{name}`")).hint("give --base a branch, a tag or a commit"))
+        }
+        (None, ..) => Ok((repo.empty_tree().await?, String::new())),
+        (Some(head), base, _) => {
+            let base = repo.fork_point(base.as_ref().unwrap_or(head), head).await?;
+            Ok((base.clone(), repo.messages(&base, head).await?))
+        }
+    }
+}
+
+/// What people have said, a line for each comment; and a word on any that did not fit.
+fn digest(feedback: &Feedback) -> (String, Option<Unread>) {
+    let mut threads: Vec<_> = feedback.threads.iter().collect();
+    threads.sort_by_key(|thread| thread.is_resolved);
+    let in_threads = threads.into_iter().flat_map(|thread| {
+        let line = thread.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let place = format!(" on {}{line} ({})", thread.path, if thread.is_resolved { "resolved" } else { "open" });
+        thread.comments.iter().map(move |comment| (comment, place.clone()))
+    });
+    let general = feedback.reviews.iter().chain(&feedback.comments).map(|comment| (comment, String::new()));
+    let (mut said, mut left_out) = (String::new(), 0);
+    // What magui posted is given apart, since it is to be repeated while it holds.
+    for (comment, place) in
+        in_threads.chain(general).filter(|(comment, _)| !comment.is_noise && !comment.is_from_magui())
+    {
+        match text::one_line(&comment.visible(), COMMENT_COLUMNS) {
+            words if words.is_empty() => {}
+            _ if said.len() > FEEDBACK_BYTES => left_out += 1,
+            words => said += &format!("- {}{place}: {words}\n", comment.author),
+        }
+    }
+    (
+        said,
+        (left_out > 0).then(|| Unread { what: format!("{left_out} earlier comments"), why: "too many for one turn" }),
+    )
+}
