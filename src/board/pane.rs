@@ -25,6 +25,8 @@ pub struct Pane {
     pub doing: Doing,
     /// The block from which a reader should start, if not at the end.
     pub bookmark: Option<usize>,
+    /// Differs each time that the answer starts again.
+    pub draft: u64,
     /// Its turns are drafts, which the workflow's notes then replace.
     drafts: bool,
     step: String,
@@ -48,12 +50,23 @@ struct Progress {
 impl Pane {
     pub fn new(drafts: bool, mount: Mount) -> Self {
         let (feed, doing, bookmark, step, attempted, turn, held) = Default::default();
-        Self { mount: Rc::new(mount), feed, doing, bookmark, drafts, step, attempted, turn, held }
+        Self { mount: Rc::new(mount), feed, doing, bookmark, draft: 0, drafts, step, attempted, turn, held }
     }
 
     /// Differs after anything that can be seen has changed.
     pub fn revision(&self) -> (u64, Option<u64>) {
         (self.feed.revision(), self.mount.terminal().map(|terminal| terminal.revision()))
+    }
+
+    /// The answer that is being written, from that byte on.
+    pub fn draft_from(&self, mut skipped: usize) -> String {
+        let blocks = self.feed.blocks().iter().skip(self.turn.answer_start).filter(|_| self.turn.streaming);
+        let rests = blocks.filter(|block| block.kind == Kind::Markdown).filter_map(|block| {
+            let rest = block.text.get(skipped..);
+            skipped = skipped.saturating_sub(block.text.len());
+            rest
+        });
+        rests.collect()
     }
 
     pub fn tell(&mut self, kind: Kind, text: &str) {
@@ -114,6 +127,7 @@ impl Pane {
                 self.set(Doing::UsingTool);
                 self.feed.push(Kind::Tool, title);
                 self.turn.tools_shown += 1;
+                self.draft += 1;
                 (self.turn.answer_start, self.turn.muted) = (self.feed.blocks().len(), false);
             }
             Activity::ToolFailed(reason) => {
@@ -179,6 +193,7 @@ impl Pane {
     }
 
     fn drop_answer(&mut self) {
+        self.draft += 1;
         self.feed.remove_from(self.turn.answer_start, |kind| kind == Kind::Markdown);
         (self.turn.console, self.turn.muted) = (None, false);
     }

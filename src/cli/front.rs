@@ -8,6 +8,7 @@ use tokio::net::UnixStream;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::args::Output;
+use super::service::Caller;
 use super::{INTERRUPTED, SUCCESS, UNRESOLVED, emit, own_path, tell};
 use crate::agent::Homes;
 use crate::board::Board;
@@ -49,7 +50,7 @@ impl Front {
     pub fn choose(output: Output, config: &Config) -> Result<Self> {
         // Read whatever the front end, so that a wrong name shows the first time and not some later day.
         let (theme, keymap) = (config.theme()?, config.keymap()?);
-        if output.json {
+        if output.json || Caller::current().is_some() {
             return Ok(Self::Json);
         }
         if output.plain || !io::stdout().is_terminal() || config.around.var("TERM") == Some("dumb") {
@@ -105,6 +106,9 @@ impl Front {
         launch: Launch,
         around: &Surroundings,
     ) -> Result<u8> {
+        if let Some(caller) = Caller::current() {
+            return caller.take_run(folder, known, launch).await.map(|()| SUCCESS);
+        }
         let signalled = signals()?;
         let link = host::start_or_join(&own_path()?, folder, self.role(!launch.stop)?, launch).await?;
         match self {

@@ -9,12 +9,13 @@ mod front;
 mod health;
 mod home;
 mod runs;
+mod service;
 mod settings;
 mod start;
 mod trust;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -23,6 +24,7 @@ use etcetera::BaseStrategy;
 use serde_json::json;
 
 use self::args::{Args, Subcommand};
+use self::service::Caller;
 use crate::config::{Config, Surroundings};
 use crate::journal::RunFolder;
 use crate::model::{Context, Error, Result};
@@ -40,8 +42,7 @@ pub fn main() -> ExitCode {
         Ok(args) => run(args).inspect_err(|error| tell(&print::error(error))),
         Err(error) if error.use_stderr() => {
             let _ = error.print();
-            let told = error.to_string();
-            Err(Error::usage(told.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ")))
+            Err(usage_error(&error))
         }
         Err(help) => help.exit(),
     };
@@ -54,6 +55,10 @@ pub fn main() -> ExitCode {
         }
         error.exit_code()
     }))
+}
+
+fn usage_error(error: &clap::Error) -> Error {
+    Error::usage(error.to_string().split("\n\n").next().unwrap_or_default().trim_start_matches("error: "))
 }
 
 /// The workflow on the command line, if it has `--json`. The line may be one that cannot be parsed.
@@ -85,6 +90,7 @@ fn run(args: Args) -> Result<u8> {
 }
 
 /// What every command starts from.
+#[derive(Clone)]
 struct Invocation {
     around: Surroundings,
     config_file: Option<PathBuf>,
@@ -127,14 +133,16 @@ impl Invocation {
     }
 }
 
-fn surroundings(directory: Option<PathBuf>) -> Result<Surroundings> {
-    let dir = directory.unwrap_or_else(|| ".".into());
+fn working_folder(dir: &Path) -> Result<PathBuf> {
     let unusable =
         |why: String| Error::usage(format!("cannot work in {}: {why}", dir.display())).hint("name a folder with -C");
-    let dir = dir
-        .canonicalize()
+    dir.canonicalize()
         .map_err(|error| unusable(error.to_string()))
-        .and_then(|found| if found.is_dir() { Ok(found) } else { Err(unusable("it is not a folder".to_owned())) })?;
+        .and_then(|found| if found.is_dir() { Ok(found) } else { Err(unusable("it is not a folder".to_owned())) })
+}
+
+fn surroundings(directory: Option<PathBuf>) -> Result<Surroundings> {
+    let dir = working_folder(&directory.unwrap_or_else(|| ".".into()))?;
     let folders = etcetera::base_strategy::Xdg::new().cannot("find the home folder")?;
     let vars = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
@@ -159,6 +167,10 @@ fn own_path() -> Result<PathBuf> {
 
 /// Writes a result to stdout. A reader that has had enough is no error.
 fn emit(text: &str) -> Result<()> {
+    if let Some(caller) = Caller::current() {
+        caller.output.borrow_mut().push_str(text);
+        return Ok(());
+    }
     HAS_EMITTED.store(true, Ordering::Relaxed);
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
@@ -173,5 +185,8 @@ fn emit_json(value: &impl serde::Serialize) -> Result<u8> {
 
 /// Writes to stderr, which may be gone.
 fn tell(text: &str) {
-    let _ = io::stderr().write_all(text.as_bytes());
+    match Caller::current() {
+        Some(caller) => caller.remarks.borrow_mut().push_str(text),
+        None => _ = io::stderr().write_all(text.as_bytes()),
+    }
 }

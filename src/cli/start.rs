@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::args::{Output, RosterFlags, Terms, WorkflowFlags};
 use super::front::{Front, launch};
+use super::service::Caller;
 use super::{Invocation, own_path};
 use crate::agent::{self, DEPTH_VARIABLE, demo};
 use crate::config::{Agent, Config, Lineup, Wanted};
@@ -180,14 +181,15 @@ fn demo_lineup(front: &Front) -> Result<Lineup> {
 /// The text of an argument, which is stdin's if it is `-`.
 pub fn text_argument(name: &str, mut text: String) -> Result<String> {
     let limit = LONGEST_TEXT_MIB << 20;
-    if text == "-" {
+    let mut length = text.len();
+    if text == "-" && Caller::current().is_none() {
         let mut bytes = vec![];
         io::stdin().take(limit as u64 + 1).read_to_end(&mut bytes).cannot("read stdin")?;
-        text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
-        if bytes.len() > limit {
-            let error = Error::usage(format!("the {name} is longer than the limit of {LONGEST_TEXT_MIB} MiB"));
-            return Err(error.hint("put the material in a file in the project, and name that file"));
-        }
+        (text, length) = (encoding_rs::UTF_8.decode(&bytes).0.into_owned(), bytes.len());
+    }
+    if length > limit {
+        let error = Error::usage(format!("the {name} is longer than the limit of {LONGEST_TEXT_MIB} MiB"));
+        return Err(error.hint("put the material in a file in the project, and name that file"));
     }
     if text::printable(&text).trim().is_empty() {
         return Err(

@@ -1,10 +1,14 @@
 //! One process per run. It owns the agents and the journal; every front end is only a client of it.
 
 mod client;
+mod handle;
 mod keeper;
 mod server;
+mod service;
 mod wire;
 
 pub use client::{SUBCOMMAND, join, start_or_join};
+pub use handle::{Handle, Update};
 pub use server::{Control, main};
+pub use service::{Request, Response, Service};
 pub use wire::{ClientLink, Favor, HostLink, Launch, Role, ToClient, ToHost};

@@ -1,3 +1,4 @@
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsFd;
@@ -128,6 +129,19 @@ fn listen(folder: &RunFolder) -> io::Result<(UnixListener, TempDir)> {
     Ok((listener, dir))
 }
 
+/// `sent` has, for each seat, which draft a client is being sent and how many bytes of it.
+fn unsent_text(board: &Board, sent: &mut HashMap<String, (u64, usize)>) -> Vec<ToClient> {
+    let panes = board.panes();
+    let unsent = panes.iter().filter_map(|(seat, pane)| {
+        let (draft, bytes) =
+            sent.get(seat).copied().filter(|(draft, _)| *draft == pane.draft).unwrap_or((pane.draft, 0));
+        let text = Some(pane.draft_from(bytes)).filter(|text| !text.is_empty())?;
+        sent.insert(seat.clone(), (draft, bytes + text.len()));
+        Some(ToClient::Text { seat: seat.clone(), text, anew: bytes == 0 })
+    });
+    unsent.collect()
+}
+
 impl Host {
     async fn see_through(
         self: &Rc<Self>,
@@ -201,10 +215,11 @@ impl Host {
         let host = Rc::clone(self);
         let serving = match role {
             Role::Follower { owner } => spawn_local(async move {
-                if host.follow(link).await.is_none() && owner {
+                if host.follow(link, false).await.is_none() && owner {
                     host.obey(Command::Interrupt);
                 }
             }),
+            Role::Reader => spawn_local(async move { _ = host.follow(link, true).await }),
             Role::Viewer(settings) => {
                 let board = Rc::clone(&self.run.board);
                 spawn_local((self.serve_viewer)(link, board, Rc::new(move |command| host.obey(command)), settings))
@@ -219,9 +234,10 @@ impl Host {
     }
 
     /// Sends every record. `None` if the client went away first.
-    async fn follow(&self, mut link: HostLink) -> Option<()> {
+    async fn follow(&self, mut link: HostLink, with_text: bool) -> Option<()> {
         let board = &self.run.board;
-        let (mut changes, mut sent) = (board.watch_records(), 0);
+        let mut changes = if with_text { board.watch_all() } else { board.watch_records() };
+        let (mut sent, mut streamed) = (0, HashMap::new());
         let record = |index: usize| board.records().get(index).cloned();
         loop {
             while let Some(record) = record(sent) {
@@ -230,6 +246,9 @@ impl Host {
             }
             if !board.state().is_live() {
                 return link.send(&ToClient::Bye).await.ok();
+            }
+            for text in if with_text { unsent_text(board, &mut streamed) } else { vec![] } {
+                link.queue(&text).await.ok()?;
             }
             link.flush().await.ok()?;
             tokio::select! {

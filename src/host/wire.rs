@@ -39,6 +39,8 @@ pub enum ToHost {
 pub enum Role {
     /// Gets every record. If an owner goes away, the run is interrupted.
     Follower { owner: bool },
+    /// Gets every record, and the answers while they are written.
+    Reader,
     /// Gets frames for a terminal. Only the dashboard knows what its settings mean.
     Viewer(serde_json::Value),
 }
@@ -60,6 +62,12 @@ pub struct Launch {
 #[derive(Serialize, Deserialize)]
 pub enum ToClient {
     Record(Box<Record>),
+    /// More of a seat's answer. If it is `anew`, what came before it is void.
+    Text {
+        seat: String,
+        text: String,
+        anew: bool,
+    },
     Refused(Error),
     Favor(Favor),
     /// The host has nothing more for this client.

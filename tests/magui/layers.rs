@@ -8,7 +8,7 @@ const LAYERS: [&[&str]; 8] = [
     &["engine"],
     &["workflow"],
     &["host"],
-    &["print", "tui"],
+    &["a2a", "discord", "mcp", "print", "tui"],
     &["cli"],
 ];
 

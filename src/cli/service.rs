@@ -1,0 +1,62 @@
+//! Runs magui's own commands for a front end that has no terminal.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use clap::Parser;
+use futures_util::future::LocalBoxFuture;
+
+use super::args::Args;
+use super::{Invocation, own_path, usage_error, working_folder};
+use crate::config::Surroundings;
+use crate::host::{Handle, Launch, Request, Response, Service};
+use crate::journal::RunFolder;
+use crate::model::Result;
+
+tokio::task_local! {
+    static CALLER: Rc<Caller>;
+}
+
+/// Stands in for the terminal while a command runs: it takes what would be printed, and the run that would be shown.
+#[derive(Default)]
+pub struct Caller {
+    attended: bool,
+    pub output: RefCell<String>,
+    pub remarks: RefCell<String>,
+    run: RefCell<Option<Handle>>,
+}
+
+impl Caller {
+    /// `None` for a command that was typed.
+    pub fn current() -> Option<Rc<Self>> {
+        CALLER.try_with(Rc::clone).ok()
+    }
+
+    pub async fn take_run(&self, folder: &RunFolder, known: usize, launch: Launch) -> Result<()> {
+        let launch = Launch { attended: self.attended, ..launch };
+        self.run.replace(Some(Handle::launch(&own_path()?, folder, known, launch).await?));
+        Ok(())
+    }
+}
+
+impl Service for Invocation {
+    fn call(&self, request: Request) -> LocalBoxFuture<'_, Result<Response>> {
+        Box::pin(async move {
+            let args = Args::try_parse_from(["magui"].into_iter().chain(request.words()))
+                .map_err(|error| usage_error(&error))?;
+            let dir = working_folder(&self.around.dir.join(request.dir.unwrap_or_default()))?;
+            let around = Surroundings { dir, ..self.around.clone() };
+            let invocation = Self { around, config_file: self.config_file.clone() };
+            let caller = Rc::new(Caller { attended: request.attended, ..Caller::default() });
+            CALLER.scope(Rc::clone(&caller), invocation.dispatch(args.command)).await?;
+            Ok(match caller.run.take() {
+                Some(handle) => Response::Run(handle.into()),
+                None => Response::Printed { output: caller.output.take(), remarks: caller.remarks.take() },
+            })
+        })
+    }
+
+    fn open<'a>(&'a self, run: &'a str) -> LocalBoxFuture<'a, Result<Handle>> {
+        Box::pin(async move { Handle::open(&self.find(Some(run), "open", &[])?.folder).await })
+    }
+}
