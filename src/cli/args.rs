@@ -38,12 +38,16 @@ pub enum Subcommand {
         #[command(flatten)]
         flags: WorkflowFlags,
     },
+    #[command(flatten)]
+    Quick(super::quick::Command),
     /// Send one message to one agent
     Send {
         /// An agent, as in codex or claude:opus
         agent: String,
         #[command(flatten)]
         params: send::Params,
+        #[command(flatten)]
+        files: super::quick::Files,
         /// The deadline for the turn [default: 600]
         #[arg(long, value_name = "SECONDS")]
         timeout: Option<Positive>,

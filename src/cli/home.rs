@@ -47,7 +47,14 @@ impl Invocation {
                 self.panes(agents, Vec::from_iter(Some(text).filter(|text| !text.is_empty()))).await
             }
             Some(Wish::Start { workflow: Workflow::Send, agents, text }) => {
-                self.send(&agents[0], send::Params { text, edit: false }, None, Default::default()).await
+                self.send(
+                    &agents[0],
+                    send::Params { text, ..Default::default() },
+                    &Default::default(),
+                    None,
+                    Default::default(),
+                )
+                .await
             }
             Some(Wish::Start { workflow, agents, text }) => {
                 let flags =

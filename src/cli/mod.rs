@@ -8,6 +8,7 @@ mod fork;
 mod front;
 mod health;
 mod home;
+mod quick;
 mod runs;
 mod service;
 mod settings;
@@ -101,10 +102,11 @@ impl Invocation {
         let Some(command) = command else { return self.home().await };
         match command {
             Subcommand::RoundTable { params, demo, flags } => self.round_table(params, demo, &flags).await,
-            Subcommand::Send { agent, params, timeout, terms } => {
-                self.send(&agent, params, timeout.map(f64::from), terms).await
+            Subcommand::Send { agent, params, files, timeout, terms } => {
+                self.send(&agent, params, &files, timeout.map(f64::from), terms).await
             }
             Subcommand::Panes { agents, cmd } => self.panes(agents, cmd).await,
+            Subcommand::Quick(command) => self.quick(command).await,
             Subcommand::Code(command) => self.code(command).await,
             Subcommand::Watch => self.watch().await,
             Subcommand::Fork { run, round, steer, output, limits } => {

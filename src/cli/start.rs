@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::args::{Output, RosterFlags, Terms, WorkflowFlags};
 use super::front::{Front, launch};
+use super::quick::Files;
 use super::service::Caller;
 use super::{Invocation, own_path};
 use crate::agent::{self, DEPTH_VARIABLE, demo};
@@ -15,7 +16,7 @@ use crate::journal::Runs;
 use crate::model::{AgentSpec, Context, Driver, Error, FORMAT, Program, Result, RunSpec, text};
 use crate::workflow::{self, panes, round_table, send};
 
-const LONGEST_TEXT_MIB: usize = 4;
+pub const LONGEST_TEXT_MIB: usize = 4;
 const DEEPEST: u32 = 1;
 pub const TITLE_COLUMNS: usize = 120;
 
@@ -48,18 +49,20 @@ impl Invocation {
         self.start(plan, &config, &front, &flags.terms).await
     }
 
-    pub async fn send(&self, agent: &str, mut params: send::Params, timeout: Option<f64>, terms: Terms) -> Result<u8> {
+    pub async fn send(
+        &self,
+        agent: &str,
+        mut params: send::Params,
+        files: &Files,
+        timeout: Option<f64>,
+        terms: Terms,
+    ) -> Result<u8> {
         let config = self.config()?;
         let front = Front::choose(terms.output, &config)?;
-        params.text = text_argument("message", params.text)?;
+        let title;
+        (title, params.text) = self.with_files("message", params.text, files)?;
         let lineup = self.trusted(&config, &front, || config.soloist(agent, timeout))?;
-        let plan = Plan {
-            workflow: send::NAME,
-            title: text::one_line(&params.text, TITLE_COLUMNS),
-            params,
-            lineup,
-            demo: false,
-        };
+        let plan = Plan { workflow: send::NAME, title, params, lineup, demo: false };
         self.start(plan, &config, &front, &terms).await
     }
 

@@ -222,6 +222,8 @@ impl Config {
         spec.timeout = table.timeout.map_or(spec.timeout, f64::from);
         spec.instructions = table.instructions.clone().or(spec.instructions.take());
         spec.remote_dir = table.remote_dir.clone().or(spec.remote_dir.take());
+        spec.family = table.family.as_deref().map(|family| family.trim().to_lowercase()).or(spec.family.take());
+        spec.context = table.context.map(u32::from).or(spec.context);
         spec.price =
             table.price.map(|price| Price { input: price.input.into(), output: price.output.into() }).or(spec.price);
         agent.title = table.name.as_deref().map_or(agent.title, |name| text::one_line(name, 40));

@@ -72,6 +72,8 @@ pub struct AgentTable {
     pub remote_dir: Option<String>,
     pub env: BTreeMap<String, String>,
     pub tags: BTreeMap<String, Bounded<0, 1000>>,
+    pub family: Option<String>,
+    pub context: Option<NonZeroU32>,
     pub price: Option<PriceTable>,
     pub quota: Option<Quota>,
 }

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
+use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
@@ -70,10 +71,8 @@ impl Run {
                 break;
             }
             if failure.cause == Cause::Unreadable && reminder.is_none() && retry <= retries.count {
-                let prompt = format!(
-                    "{}\n\nYour last answer could not be used: {failure}. Give it again, in the form asked for.",
-                    ask.prompt
-                );
+                let complaint = self.spec().prompt("reminder", json!({"reason": failure.to_string()}))?;
+                let prompt = format!("{}\n\n{complaint}", ask.prompt);
                 reminder = Some(Ask { prompt: prompt.into(), ..ask.clone() });
                 continue;
             }

@@ -1,1 +1,112 @@
-//! Conversations that outlast a run.
+//! What a seat remembers: a conversation from earlier runs, or for a while nothing.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+
+use super::{Place, Run};
+use crate::agent::{Conversation, Exchange};
+use crate::model::{Access, Context, Result, Turn};
+use crate::store::{Said, Store};
+
+/// A file's lock cannot be awaited.
+const LOOK_AGAIN: Duration = Duration::from_millis(25);
+
+/// An agent's named conversation, which one run at a time holds.
+pub struct Session {
+    name: String,
+    agent: String,
+    store: Store,
+    _lock: File,
+}
+
+impl Run {
+    pub fn store(&self) -> Result<Store> {
+        Store::open(self.state_dir())
+    }
+
+    fn state_dir(&self) -> &Path {
+        self.folder().ancestors().nth(2).expect("a run's folder is in the state folder's `runs`")
+    }
+
+    /// Waits for any other run that is in the session. `None` if the user stops this one meanwhile.
+    pub async fn hold_session(&self, name: &str, agent: &str) -> Result<Option<Session>> {
+        let (store, locks) = (self.store()?, self.state_dir().join("sessions"));
+        let file: String =
+            Sha256::digest(format!("{agent}\0{name}")).iter().map(|byte| format!("{byte:02x}")).collect();
+        let lock =
+            fs::create_dir_all(&locks).and_then(|()| File::create(locks.join(file))).cannot("lock the session")?;
+        while let Err(refusal) = lock.try_lock() {
+            if let fs::TryLockError::Error(cause) = refusal {
+                return Err(cause).cannot("lock the session");
+            }
+            if self.state().stop_pending {
+                return Ok(None);
+            }
+            self.warn(format!("Another message in the session `{name}` is being answered. This one follows it."));
+            tokio::time::sleep(LOOK_AGAIN).await;
+        }
+        Ok(Some(Session { name: name.to_owned(), agent: agent.to_owned(), store, _lock: lock }))
+    }
+
+    /// Puts a session into a seat's memory, and returns how many messages it has.
+    pub async fn recall(&self, seat: &str, session: &Session) -> Result<usize> {
+        let mut said = session.store.session(&session.name, &session.agent)?;
+        said.retain(|said| said.run != self.spec().id);
+        let exchange = |said: &Said| Exchange {
+            step: said.run.clone(),
+            prompt: said.prompt.as_str().into(),
+            answer: said.answer.as_str().into(),
+        };
+        let history: Vec<Exchange> = said.iter().map(exchange).collect();
+        for id in self.copies_of(seat).iter().map(String::as_str).chain([seat]) {
+            self.chair(id).history.replace(history.clone());
+        }
+        // A CLI keeps its conversations by folder. Elsewhere the history is told again.
+        let chair = self.chair(seat);
+        let id =
+            said.last().filter(|last| Path::new(&last.dir) == chair.dir).and_then(|last| last.conversation.clone());
+        let site = self.site(seat, self.agent_at(seat), &Place { dir: chair.dir.clone(), access: chair.access });
+        *chair.conversation.lock().await = Some(Conversation::new(site, id));
+        Ok(said.len())
+    }
+
+    pub fn remember(&self, session: &Session, prompt: &str, turn: &Turn) -> Result<()> {
+        let said = Said {
+            run: self.spec().id.clone(),
+            dir: self.spec().dir.to_string_lossy().into_owned(),
+            prompt: prompt.to_owned(),
+            answer: turn.text.clone(),
+            conversation: turn.conversation.clone().filter(|_| turn.agent == session.agent),
+        };
+        session.store.add_to_session(&session.name, &session.agent, &said)
+    }
+
+    /// Has the seats take the step `key` read-only and in new conversations, and then gives them back their memories.
+    pub async fn apart<T>(&self, key: &str, seats: &[&str], work: impl Future<Output = T>) -> T {
+        let mut chairs = vec![];
+        for &seat in seats {
+            let ids = self.copies_of(seat).into_iter().chain([seat.to_owned()]);
+            let histories: Vec<_> = ids.map(|id| (self.chair(&id).history.take(), id)).collect();
+            let chair = self.chair(seat);
+            chairs.push((seat, Place { dir: chair.dir.clone(), access: chair.access }, histories));
+            self.sit(key, seat, self.at_home(Access::ReadOnly)).await;
+        }
+        let done = work.await;
+        if self.state().steps.get(key).is_some_and(|step| step.closed) {
+            for (seat, place, histories) in chairs {
+                self.sit(&format!("{key}/back"), seat, place).await;
+                histories.into_iter().for_each(|(history, id)| _ = self.chair(&id).history.replace(history));
+            }
+        }
+        done
+    }
+}
+
+impl Session {
+    pub fn forget(&self) -> Result<()> {
+        self.store.forget_session(&self.name, &self.agent)
+    }
+}

@@ -223,6 +223,14 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// What a workflow has to show, however it ended.
+    pub fn of(ending: Result<Status, Error>, report: String, result: serde_json::Value) -> Self {
+        match ending {
+            Ok(status) => Self { status, report, result, error: None },
+            Err(error) => Self { report, result, ..error.into() },
+        }
+    }
+
     /// Whether blocking findings or failing tests remain.
     pub fn is_unresolved(&self) -> bool {
         self.status == Status::Done && self.result["unresolved"] == true

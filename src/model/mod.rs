@@ -6,10 +6,12 @@ mod error;
 mod event;
 mod execution;
 mod failure;
+mod family;
 mod finding;
 pub mod format;
 mod spec;
 mod state;
+pub mod template;
 pub mod text;
 mod turn;
 

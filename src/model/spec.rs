@@ -75,6 +75,10 @@ pub struct AgentSpec {
     pub team: Option<u8>,
     /// What it is good at, each from 0 to 1.
     pub tags: BTreeMap<String, f64>,
+    /// As the user gave it. `family()` also knows the usual ones.
+    pub family: Option<String>,
+    /// How many tokens its model can take in, as the user gave it.
+    pub context: Option<u32>,
 }
 
 impl AgentSpec {
@@ -99,6 +103,8 @@ impl AgentSpec {
             price: None,
             team: None,
             tags: BTreeMap::new(),
+            family: None,
+            context: None,
         }
     }
 

@@ -4,6 +4,7 @@ mod choices;
 mod ledger;
 mod runs;
 mod scorecard;
+mod sessions;
 
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
@@ -15,6 +16,7 @@ use rusqlite::{Connection, TransactionBehavior};
 pub use choices::Team;
 pub use ledger::{Grouping, Spending};
 pub use runs::RunSummary;
+pub use sessions::Said;
 
 use crate::journal::Runs;
 use crate::model::{Context, Error, Result};

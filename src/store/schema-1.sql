@@ -31,3 +31,15 @@ CREATE INDEX calls_by_time ON calls (at);
 CREATE TABLE teams (name TEXT PRIMARY KEY COLLATE NOCASE, members TEXT NOT NULL, lead TEXT, created INTEGER NOT NULL);
 
 CREATE TABLE trust (path TEXT PRIMARY KEY, digest TEXT NOT NULL);
+
+-- The exchanges of each `send --session`. `conversation` is the CLI's id for all of them up to that one.
+CREATE TABLE sessions (
+    name TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    run TEXT NOT NULL UNIQUE,
+    dir TEXT NOT NULL,
+    prompt TEXT NOT NULL,
+    answer TEXT NOT NULL,
+    conversation TEXT
+);
+CREATE INDEX sessions_by_name ON sessions (name, agent);

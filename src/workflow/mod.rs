@@ -1,11 +1,14 @@
 //! The workflows. Each is a plain function that acts only through the `Run`.
 
+pub mod ask;
 pub mod code;
 pub mod panes;
 mod prompts;
+mod ranking;
 mod reading;
 pub mod round_table;
 pub mod send;
+pub mod tags;
 mod transcript;
 
 use serde::de::DeserializeOwned;
@@ -18,6 +21,7 @@ use crate::model::{Access, AgentSpec, Context, Error, Outcome, Result};
 pub async fn perform(run: &Run) -> Result<Outcome> {
     match run.spec().workflow.as_str() {
         round_table::NAME => round_table::run(run, params(run)?).await,
+        ask::NAME => ask::run(run, params(run)?).await,
         send::NAME => send::run(run, params(run)?).await,
         panes::NAME => panes::run(run, params(run)?).await,
         other => code::perform(run)

@@ -1,44 +1,30 @@
 use std::collections::BTreeMap;
 
-use minijinja::syntax::SyntaxConfig;
-use minijinja::value::Serde;
-use minijinja::{Environment, UndefinedBehavior};
 use serde_json::Value;
 
 use crate::engine::Run;
-use crate::model::{Context, Result, text};
+use crate::model::Result;
 
-const TEMPLATES: [(&str, &str); 4] = [
+const TEMPLATES: &[(&str, &str)] = &[
     ("cast", include_str!("prompts/cast.md")),
     ("round", include_str!("prompts/round.md")),
     ("synthesis", include_str!("prompts/synthesis.md")),
     ("summary", include_str!("prompts/summary.md")),
+    ("ask-synthesis", include_str!("prompts/ask-synthesis.md")),
+    ("rank", include_str!("prompts/rank.md")),
+    ("merge-drafts", include_str!("prompts/merge-drafts.md")),
+    ("reminder", include_str!("prompts/reminder.md")),
 ];
 
 pub fn built_in() -> BTreeMap<String, String> {
     TEMPLATES
-        .into_iter()
+        .iter()
+        .copied()
         .chain(super::code::TEMPLATES)
         .map(|(name, source)| (name.to_owned(), source.to_owned()))
         .collect()
 }
 
-/// Fills in one of the templates that the run started with. Every value goes in as quoted text.
-pub fn render(run: &Run, name: &str, mut values: Value) -> Result<String> {
-    quote(&mut values);
-    let source = run.spec().templates.get(name).ok_or("the run has no such template");
-    let mut environment = Environment::new();
-    environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).build().cannot("set up templates")?);
-    let doing = format!("fill in the `{name}` prompt");
-    environment.render_str(source.cannot(&doing)?, Serde(values)).cannot(&doing)
-}
-
-fn quote(value: &mut Value) {
-    match value {
-        Value::String(string) => *string = text::quoted(string),
-        Value::Array(items) => items.iter_mut().for_each(quote),
-        Value::Object(fields) => fields.values_mut().for_each(quote),
-        _ => {}
-    }
+pub fn render(run: &Run, name: &str, values: Value) -> Result<String> {
+    run.spec().prompt(name, values)
 }

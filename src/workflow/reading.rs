@@ -94,6 +94,12 @@ pub fn phrase(value: &Value, columns: usize) -> Option<String> {
     (phrase.contains(char::is_alphanumeric) && phrase != "null").then_some(phrase)
 }
 
+/// A field that should hold the number of something, which models also write as "2" or "[#2]".
+pub fn number(value: &Value) -> Option<usize> {
+    let written = || value.as_str()?.trim_matches(['[', ']', '#', ' ']).parse().ok();
+    value.as_u64().and_then(|number| number.try_into().ok()).or_else(written)
+}
+
 /// The last line of some prose that is a question, from the start of its sentence.
 pub fn last_question(prose: &str) -> Option<String> {
     let mut lines = prose.lines().map(|line| line.trim_matches(['*', '_', '#', '>', '-', ' ', '"']));

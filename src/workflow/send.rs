@@ -6,26 +6,49 @@ use serde_json::json;
 
 use crate::engine::{Ask, Run};
 use crate::git::Camera;
-use crate::model::{Access, Note, Outcome, Result, Status};
+use crate::model::{Access, Note, Outcome, Result, Status, format};
 
 pub const NAME: &str = "send";
 
-#[derive(Serialize, Deserialize, clap::Args)]
+#[derive(Default, Serialize, Deserialize, clap::Args)]
 pub struct Params {
     /// What to say, or - to read it from stdin
     pub text: String,
     /// Let the agent change files in the working folder
     #[arg(long)]
     pub edit: bool,
+    /// Carry on the agent's conversation of this name, or begin it
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub session: Option<String>,
+    /// Forget what the session holds, and begin it again
+    #[arg(long, requires = "session")]
+    pub new: bool,
 }
 
-pub async fn run(run: &Run, Params { text, edit }: Params) -> Result<Outcome> {
+pub async fn run(run: &Run, Params { text, edit, session, new }: Params) -> Result<Outcome> {
     let agent = &run.spec().roster[0];
-    run.seat(&agent.id, agent, if edit { Access::Edit } else { Access::ReadOnly });
+    let access = if edit { Access::Edit } else { Access::ReadOnly };
     run.phase("answer", &[]);
+    let mut held = None;
+    if let Some(name) = &session {
+        run.reserve(&agent.id, agent);
+        let Some(session) = run.hold_session(name, &agent.id).await? else { return Ok(ended(None, Some(name))) };
+        if new {
+            run.effect("forget", async { session.forget() }).await?;
+        }
+        run.sit("session", &agent.id, run.at_home(access)).await;
+        let news = match run.recall(&agent.id, &session).await? {
+            0 => "It begins here.".to_owned(),
+            count => format!("It carries on after {}.", format::plural(count, "message")),
+        };
+        run.say("session", format!("Session {name}"), news);
+        held = Some(session);
+    } else {
+        run.seat(&agent.id, agent, access);
+    }
     let camera = if edit { Camera::new(&run.spec().dir, run.folder().join("snapshots")).await } else { None };
     let before = OptionFuture::from(camera.as_ref().map(Camera::snapshot)).await.flatten();
-    let asked = run.ask_all("answer", "Answer", vec![Ask::new(&agent.id, text)]).await;
+    let asked = run.ask_all("answer", "Answer", vec![Ask::new(&agent.id, text.as_str())]).await;
     // Also after a failure, which may have left its work half done.
     if let Some((camera, before)) = camera.zip(before)
         && let Some(patch) = camera.changes_since(&before).await.filter(|patch| !patch.is_empty())
@@ -33,11 +56,17 @@ pub async fn run(run: &Run, Params { text, edit }: Params) -> Result<Outcome> {
         run.note(format!("diff/{before}"), Note::Diff { title: "Changes".to_owned(), patch });
     }
     let closed = asked?;
-    let status = if closed.answer().is_some() { Status::Done } else { Status::Stopped };
-    Ok(Outcome {
-        status,
-        report: closed.answer().unwrap_or_default().to_owned(),
-        result: json!({"answer": closed.answer()}),
+    if let Some((held, turn)) = held.zip(closed.turns.iter().find(|turn| turn.answer().is_some())) {
+        run.remember(&held, &text, turn)?;
+    }
+    Ok(ended(closed.answer(), session.as_ref()))
+}
+
+fn ended(answer: Option<&str>, session: Option<&String>) -> Outcome {
+    Outcome {
+        status: if answer.is_some() { Status::Done } else { Status::Stopped },
+        report: answer.unwrap_or_default().to_owned(),
+        result: json!({"answer": answer, "session": session}),
         error: None,
-    })
+    }
 }

@@ -21,7 +21,9 @@ impl Dashboard {
         let label = |seat: &str| board.state().label(seat);
         match (action, chosen, troubled) {
             (_, Some((Choice::Edit, gate)), _) => {
-                self.open_editor("Edit", Purpose::Draft { gate: gate.key }, &gate.draft.unwrap_or_default())
+                let mut title = gate.label(Choice::Edit).unwrap_or_default().to_owned();
+                title.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+                self.open_editor(&title, Purpose::Draft { gate: gate.key }, &gate.draft.unwrap_or_default())
             }
             (_, Some((choice, gate)), _) => self.send(Command::Decide { gate: gate.key, decision: choice.into() }),
             (Action::Steer | Action::SteerOne, ..) => {

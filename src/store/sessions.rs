@@ -1,0 +1,45 @@
+//! Named conversations, which carry on from one run to the next.
+
+use rusqlite::params;
+
+use super::Store;
+use crate::model::{Context, Result};
+
+/// One message of a session, with its answer.
+pub struct Said {
+    pub run: String,
+    pub dir: String,
+    pub prompt: String,
+    pub answer: String,
+    pub conversation: Option<String>,
+}
+
+impl Store {
+    /// Oldest first.
+    pub fn session(&self, name: &str, agent: &str) -> Result<Vec<Said>> {
+        let query =
+            "SELECT run, dir, prompt, answer, conversation FROM sessions WHERE name = ? AND agent = ? ORDER BY rowid";
+        let said = self.db.prepare(query).and_then(|mut query| {
+            let said = query.query_map((name, agent), |row| {
+                let (run, dir, prompt, answer, conversation) = row.try_into()?;
+                Ok(Said { run, dir, prompt, answer, conversation })
+            });
+            said?.collect()
+        });
+        said.cannot("read the session")
+    }
+
+    /// A run adds to a session once, however often it is resumed.
+    pub fn add_to_session(&self, name: &str, agent: &str, said: &Said) -> Result<()> {
+        let row = params![name, agent, said.run, said.dir, said.prompt, said.answer, said.conversation];
+        self.db
+            .execute("INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            .map(drop)
+            .cannot("save the session")
+    }
+
+    pub fn forget_session(&self, name: &str, agent: &str) -> Result<()> {
+        let forgotten = self.db.execute("DELETE FROM sessions WHERE name = ? AND agent = ?", (name, agent));
+        forgotten.map(drop).cannot("clear the session")
+    }
+}

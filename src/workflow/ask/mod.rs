@@ -1,0 +1,246 @@
+//! Everyone answers one question, and a judge says where they agree.
+
+mod agreement;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use self::agreement::Agreement;
+use super::transcript::nested;
+use super::{prompts, ranking, reading, seat_all};
+use crate::engine::{Ask, Run};
+use crate::model::{
+    Access, Cause, Choice, Error, Gate, Note, Outcome, Position, Positions, Result, Seat, Status, Steer, Turn, text,
+};
+
+pub const NAME: &str = "ask";
+
+#[derive(Default, Serialize, Deserialize, clap::Args)]
+pub struct Params {
+    #[arg(skip)]
+    pub question: String,
+    /// Have the agents rank each other's answers, blind
+    #[arg(long)]
+    pub rank: bool,
+    /// Go on once this many have answered
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub quorum: Option<u16>,
+    /// Skip the call that compares the answers
+    #[arg(long)]
+    pub no_synthesis: bool,
+}
+
+/// One question, and what came of it.
+#[derive(Serialize)]
+struct Round {
+    question: String,
+    answers: Vec<Answer>,
+    /// Each that gave no answer, and why.
+    #[serde(skip)]
+    absent: Vec<String>,
+    synthesis: Option<String>,
+    #[serde(flatten)]
+    agreement: Agreement,
+}
+
+#[derive(Serialize)]
+struct Answer {
+    /// Counted from 1, as on the screen.
+    #[serde(skip)]
+    number: usize,
+    seat: String,
+    agent: String,
+    name: String,
+    family: Option<String>,
+    text: String,
+    /// From the blind ranking.
+    score: Option<f64>,
+}
+
+struct Panel<'a> {
+    run: &'a Run,
+    params: Params,
+    seats: Vec<String>,
+    rounds: Vec<Round>,
+}
+
+pub async fn run(run: &Run, params: Params) -> Result<Outcome> {
+    let spec = run.spec();
+    match (spec.roster.len(), params.no_synthesis) {
+        (1, _) => {}
+        (_, true) => run.reserve(Seat::MODERATOR, &spec.moderator),
+        (_, false) => run.seat(Seat::MODERATOR, &spec.moderator, Access::ReadOnly),
+    }
+    let seats = seat_all(run, spec.roster.iter(), Access::ReadOnly);
+    let mut panel = Panel { run, params, seats, rounds: vec![] };
+    let ending = panel.converse().await;
+
+    let Panel { rounds, seats, .. } = panel;
+    let mut result = rounds.first().map_or(json!({}), |first| json!(first));
+    result["follow_ups"] = json!(rounds.iter().skip(1).collect::<Vec<_>>());
+    let parts = rounds.iter().enumerate().map(|(index, round)| {
+        let heading = (index > 0).then(|| format!("# {}\n\n", text::one_line(&round.question, 200)));
+        heading.unwrap_or_default() + &round.as_markdown(seats.len() == 1)
+    });
+    Ok(Outcome::of(ending, parts.collect::<Vec<_>>().join("\n\n"), result))
+}
+
+impl Panel<'_> {
+    async fn converse(&mut self) -> Result<Status> {
+        let mut questions = vec![Steer { text: self.params.question.clone(), to: None }];
+        while !questions.is_empty() {
+            if self.hear(&questions).await? || self.compare().await? {
+                return Ok(Status::Stopped);
+            }
+            questions = self.follow_ups().await;
+        }
+        Ok(Status::Done)
+    }
+
+    /// Returns whether the user stopped the run meanwhile.
+    async fn hear(&mut self, questions: &[Steer]) -> Result<bool> {
+        let (run, number) = (self.run, self.rounds.len() + 1);
+        let joined = |seat: Option<&String>| {
+            let meant =
+                questions.iter().filter(|steer| seat.is_none() || steer.to.is_none() || steer.to.as_ref() == seat);
+            meant.map(|steer| steer.text.as_str()).collect::<Vec<_>>().join("\n\n")
+        };
+        let (key, phase) = if number == 1 {
+            ("answer".to_owned(), "answer".to_owned())
+        } else {
+            (format!("answer#{number}"), format!("answer {number}"))
+        };
+        run.phase(&phase, &["follow-up"]);
+        let mut asks: Vec<Ask> = self.seats.iter().map(|seat| Ask::new(seat, joined(Some(seat)))).collect();
+        asks.retain(|ask| !ask.prompt.is_empty());
+        let quorum = self.params.quorum.map(|quorum| usize::from(quorum).min(asks.len()));
+        let title = if number == 1 { "Answer".to_owned() } else { text::one_line(&joined(None), 60) };
+        let closed = run.ask_quorum(&key, &title, asks, quorum.unwrap_or(usize::MAX)).await?;
+
+        let absent = closed.turns.iter().filter_map(|turn| {
+            Some(format!("No answer from {}: {}", run.state().label(&turn.seat), turn.failure.as_ref()?))
+        });
+        let answers: Vec<Answer> = closed.turns.iter().filter_map(|turn| self.answer_in(turn)).collect();
+        let was_cut_short = closed.stopped || closed.turns.iter().any(|turn| turn.cause() == Some(Cause::Cancelled));
+        let shortfall = quorum.filter(|&quorum| answers.len() < quorum && !was_cut_short).map(|quorum| {
+            Error::failed(format!("only {} answered, and the quorum is {quorum}", answers.len()))
+                .hint("mend those that failed or lower --quorum, and ask again")
+        });
+        let (question, agreement) = (joined(None), Agreement::unknown());
+        self.rounds.push(Round { question, answers, absent: absent.collect(), synthesis: None, agreement });
+        shortfall.map_or(Ok(closed.stopped), Err)
+    }
+
+    fn answer_in(&self, turn: &Turn) -> Option<Answer> {
+        let (agent, index) =
+            (self.run.spec().agent(&turn.agent)?, self.seats.iter().position(|seat| *seat == turn.seat)?);
+        let copy = turn.seat.strip_prefix(&agent.id).filter(|rest| rest.starts_with('#')).unwrap_or_default();
+        Some(Answer {
+            number: index + 1,
+            seat: turn.seat.clone(),
+            agent: agent.id.clone(),
+            name: format!("{}{copy}", agent.name),
+            family: agent.family().map(str::to_owned),
+            text: turn.answer()?.to_owned(),
+            score: None,
+        })
+    }
+
+    /// Returns whether the user stopped the run meanwhile.
+    async fn compare(&mut self) -> Result<bool> {
+        let (run, number) = (self.run, self.rounds.len());
+        let (round, earlier) = self.rounds.split_last_mut().expect("a question was asked");
+        if round.answers.len() < 2 {
+            return Ok(false);
+        }
+        let mut stopped = false;
+        if let Some(agreement) = Agreement::at_sight(&round.answers) {
+            round.agreement = agreement;
+        } else {
+            stopped = self.params.rank && round.rank(run, number).await?;
+            if !stopped && !self.params.no_synthesis {
+                stopped = round.synthesize(run, number, earlier).await?;
+            }
+        }
+        let held = round.agreement.groups.iter().flat_map(|group| {
+            let position =
+                |seat: &String| Position { seat: seat.clone(), position: group.position.clone(), moved_because: None };
+            group.seats.iter().map(position)
+        });
+        let positions = Positions { round: number as u32, held: held.collect(), dissent: None };
+        run.note(format!("positions/{number}"), Note::Positions(positions));
+        // The first one is not told twice to those who get the result on stdout.
+        run.say(
+            if number == 1 { "result".to_owned() } else { format!("synthesis/{number}") },
+            "Synthesis",
+            round.conclusion(),
+        );
+        Ok(stopped)
+    }
+
+    /// What the user steers is their next question.
+    async fn follow_ups(&self) -> Vec<Steer> {
+        let (run, key) = (self.run, format!("follow-up/{}", self.rounds.len()));
+        let typed_ahead = run.steering(&format!("{key}/ahead"));
+        if !typed_ahead.is_empty() {
+            return typed_ahead;
+        }
+        let gate = Gate::new(&key, "Ask a follow-up, or finish.", Choice::Continue);
+        let gate = gate.offer(Choice::Continue, "finish").offer(Choice::Edit, "follow up").steerable();
+        let written = run.gate(gate).await.text.map(|text| Steer { text, to: None });
+        written.into_iter().chain(run.steering(&key)).filter(|steer| !steer.text.trim().is_empty()).collect()
+    }
+}
+
+impl Round {
+    async fn rank(&mut self, run: &Run, number: usize) -> Result<bool> {
+        let entries: Vec<_> = self.answers.iter().map(|answer| (answer.seat.as_str(), answer.text.as_str())).collect();
+        let ranking = ranking::rank(run, &format!("rank/{number}"), &self.question, &entries).await?;
+        if ranking.ballots == 0 && !ranking.stopped {
+            let why = "no ballot could be read, or nobody had two answers by others to compare";
+            run.warn(format!("The answers are not ranked: {why}."));
+        }
+        self.answers.iter_mut().zip(ranking.scores).for_each(|(answer, score)| answer.score = score);
+        Ok(ranking.stopped)
+    }
+
+    /// The judge sees numbers and a shuffled order, since both a model's name and coming first sway a reader.
+    async fn synthesize(&mut self, run: &Run, number: usize, earlier: &[Self]) -> Result<bool> {
+        let mut answers: Vec<_> =
+            self.answers.iter().map(|answer| json!({"number": answer.number, "text": answer.text})).collect();
+        fastrand::Rng::with_seed(run.spec().seed).shuffle(&mut answers);
+        let earlier: Vec<_> = earlier.iter().map(|round| &round.question).collect();
+        let values = json!({"question": self.question, "earlier": earlier, "answers": answers});
+        let (key, prompt) = (format!("synthesis/{number}"), prompts::render(run, "ask-synthesis", values)?);
+        if number > 1 {
+            run.sit(&key, Seat::MODERATOR, run.at_home(Access::ReadOnly)).await;
+        }
+        let closed = run.consult(&key, "Synthesis", Ask::new(Seat::MODERATOR, prompt)).await?;
+
+        if let Some((prose, data)) = closed.answer().map(|answer| reading::split_for_show(answer, &["groups"])) {
+            let named = |prose: String, answer: &Answer| prose.replace(&format!("[#{}]", answer.number), &answer.name);
+            self.synthesis = Some(self.answers.iter().fold(prose, named)).filter(|prose| !prose.is_empty());
+            self.agreement = Agreement::as_judged(&self.answers, &data["groups"]).unwrap_or_else(Agreement::unknown);
+        }
+        Ok(closed.stopped)
+    }
+
+    fn conclusion(&self) -> String {
+        let mut ranked: Vec<_> = self.answers.iter().filter_map(|answer| Some((answer.score?, &answer.name))).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let places: Vec<String> = ranked.iter().map(|(score, name)| format!("{name} {score:.2}")).collect();
+        let ranking = (!places.is_empty()).then(|| format!("**Blind ranking:** {}.", places.join(", ")));
+        let synthesis = self.synthesis.as_deref().map(|synthesis| nested(synthesis, 2));
+        [synthesis, Some(self.agreement.as_markdown()), ranking].into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+    }
+
+    fn as_markdown(&self, is_alone: bool) -> String {
+        if is_alone {
+            return self.answers.iter().map(|answer| answer.text.as_str()).collect();
+        }
+        let answers = self.answers.iter().map(|answer| format!("## {}\n\n{}", answer.name, nested(&answer.text, 2)));
+        let absent = self.absent.iter().map(|absence| format!("> {absence}"));
+        let conclusion = (self.answers.len() > 1).then(|| format!("## Synthesis\n\n{}", self.conclusion()));
+        answers.chain(absent).chain(conclusion).collect::<Vec<_>>().join("\n\n")
+    }
+}

@@ -1,0 +1,69 @@
+//! The agents rank each other's answers, not knowing whose they are.
+
+use serde_json::json;
+
+use super::{prompts, reading};
+use crate::engine::{Ask, Run};
+use crate::model::{Result, Seat};
+
+pub struct Ranking {
+    /// For each entry, from 0 (last on every ballot) to 1 (first on every one). `None` if no ballot placed it.
+    pub scores: Vec<Option<f64>>,
+    /// How many ballots could be read.
+    pub ballots: usize,
+    pub stopped: bool,
+}
+
+/// Each entry is a seat with its text. A seat ranks the other agents' entries, in a new conversation and an order of
+/// its own. Where that leaves nobody two to compare, a moderator with no entry ranks them.
+pub async fn rank(run: &Run, key: &str, question: &str, entries: &[(&str, &str)]) -> Result<Ranking> {
+    // By the run's first seating, so that a later hand-over does not change what a replay takes the ballots to mean.
+    let agents = async { Ok(entries.iter().map(|(seat, _)| run.agent_at(seat).id.clone()).collect::<Vec<_>>()) };
+    let authors = run.effect(&format!("{key}/authors"), agents).await?;
+    let mut random = fastrand::Rng::with_seed(run.spec().seed);
+    let mut paper_for = |voter: &String| {
+        let mut shown: Vec<usize> = (0..entries.len()).filter(|&entry| authors[entry] != *voter).collect();
+        random.shuffle(&mut shown);
+        (shown.len() > 1).then_some(shown)
+    };
+    let mut papers: Vec<(&str, Vec<usize>)> =
+        entries.iter().zip(&authors).filter_map(|((seat, _), agent)| Some((*seat, paper_for(agent)?))).collect();
+    if papers.is_empty() && run.state().seats.contains_key(Seat::MODERATOR) {
+        papers.extend(paper_for(&run.spec().moderator.id).map(|shown| (Seat::MODERATOR, shown)));
+    }
+    if papers.is_empty() {
+        return Ok(Ranking { scores: vec![None; entries.len()], ballots: 0, stopped: false });
+    }
+
+    let asks = papers.iter().map(|(seat, shown)| {
+        let answers: Vec<_> =
+            (1..).zip(shown).map(|(number, &entry)| json!({"number": number, "text": entries[entry].1})).collect();
+        Ok(Ask::new(seat, prompts::render(run, "rank", json!({"question": question, "answers": answers}))?))
+    });
+    let voters: Vec<&str> = papers.iter().map(|(seat, _)| *seat).collect();
+    let closed = run.apart(key, &voters, run.canvass(key, "Ranking", asks.collect::<Result<_>>()?)).await?;
+
+    let (mut marks, mut ballots) = (vec![vec![]; entries.len()], 0);
+    for (seat, shown) in &papers {
+        let Some(answer) = closed.turns.iter().find(|turn| turn.seat == *seat).and_then(|turn| turn.answer()) else {
+            continue;
+        };
+        let Some(order) = read_ballot(answer, shown.len()) else {
+            run.warn(format!("The ballot of {} could not be read, and counts for nothing.", run.state().label(seat)));
+            continue;
+        };
+        ballots += 1;
+        for (below, number) in order.into_iter().rev().enumerate() {
+            marks[shown[number - 1]].push(below as f64 / (shown.len() - 1) as f64);
+        }
+    }
+    let mean = |marks: &Vec<f64>| (!marks.is_empty()).then(|| marks.iter().sum::<f64>() / marks.len() as f64);
+    Ok(Ranking { scores: marks.iter().map(mean).collect(), ballots, stopped: closed.stopped })
+}
+
+/// The numbers from 1 to `count`, best first, if each is there once.
+fn read_ballot(answer: &str, count: usize) -> Option<Vec<usize>> {
+    let data = reading::split(answer, &["ranking"]).1;
+    let order: Vec<usize> = data["ranking"].as_array()?.iter().map(reading::number).collect::<Option<_>>()?;
+    (order.len() == count && (1..=count).all(|number| order.contains(&number))).then_some(order)
+}
