@@ -1,5 +1,6 @@
 //! What a run has to show: its state, and a pane of text for each seat.
 
+pub mod diff;
 mod feed;
 mod pane;
 
@@ -132,6 +133,21 @@ impl Board {
             }
             Event::CallStarted { step, seat } => self.with_pane(seat, |pane| pane.begin(step, title(step))),
             Event::CallEnded(turn) => self.with_pane(&turn.seat, |pane| pane.end(turn, title(&turn.step))),
+            Event::ExecutionStarted { title, command } => self.with_pane(Seat::TESTS, |pane| {
+                pane.feed.push(Kind::Heading, title);
+                pane.feed.push(Kind::Tool, command);
+            }),
+            Event::Executed { execution, .. } => self.with_pane(Seat::TESTS, |pane| {
+                execution.output.lines().for_each(|line| pane.feed.push_joined(Kind::Console, line.to_owned(), None));
+                let kind = if execution.passed() { Kind::Notice } else { Kind::Failure };
+                pane.feed.push(kind, &format!("It {}.", execution.verdict()));
+            }),
+            Event::Noted { note: Note::Standings(entrants), .. } => entrants.iter().for_each(|entrant| {
+                self.with_pane(&entrant.seat, |pane| {
+                    pane.bookmark = Some(pane.feed.blocks().len());
+                    diff::fill(&mut pane.feed, &entrant.diff);
+                })
+            }),
             Event::Unseated { seat } => _ = self.panes.borrow_mut().shift_remove(seat),
             Event::HandedBack { seat, .. } => {
                 self.with_pane(seat, |pane| pane.tell(Kind::Notice, "You took this seat over, and handed it back."))

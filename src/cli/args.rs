@@ -167,6 +167,7 @@ pub enum Subcommand {
     Host { folder: PathBuf },
     #[command(name = crate::agent::demo::SUBCOMMAND, hide = true)]
     DemoAgent {
+        play: String,
         id: String,
         #[arg(long)]
         paced: bool,

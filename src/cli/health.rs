@@ -68,16 +68,18 @@ impl Invocation {
 
     pub async fn status(&self, json: bool) -> Result<u8> {
         let mut found = self.examine(true).await?;
-        let mut runs = self.store()?.runs()?;
+        let mut store = self.store()?;
+        let (mut runs, scores) = (store.runs()?, store.scorecard()?);
         runs.truncate(RECENT_RUNS);
         if json {
             let mut status = json!(found);
-            status["runs"] = json!(runs);
+            (status["runs"], status["scorecard"]) = (json!(runs), json!(scores));
             return emit_json(&status);
         }
         found.agents.retain(|report| report.installed || report.in_roster);
         let runs = if runs.is_empty() { "No runs yet.\n".to_owned() } else { runs_table(&runs) };
-        emit(&format!("{}{}\n{runs}{}", found.table(), quota_lines(&found.quotas), found.problem_lines()))
+        let scores = super::code::scorecard(&scores);
+        emit(&format!("{}{}\n{runs}{scores}{}", found.table(), quota_lines(&found.quotas), found.problem_lines()))
             .map(|()| SUCCESS)
     }
 

@@ -1,6 +1,7 @@
 //! Arguments, wiring and exit codes. Only this layer reads argv and the environment.
 
 mod args;
+mod cleanup;
 mod code;
 mod cost;
 mod favors;
@@ -74,8 +75,8 @@ fn workflow_with_json() -> Option<String> {
 fn run(args: Args) -> Result<u8> {
     match args.command {
         Some(Subcommand::Host { folder }) => host::main(&RunFolder(folder), tui::serve).map(|()| SUCCESS),
-        Some(Subcommand::DemoAgent { id, paced }) => {
-            agent::demo::serve(&id, paced, io::stdin().lock(), io::stdout().lock())
+        Some(Subcommand::DemoAgent { play, id, paced }) => {
+            agent::demo::serve(&play, &id, paced, io::stdin().lock(), io::stdout().lock())
                 .map(|()| SUCCESS)
                 .cannot("play the demo")
         }

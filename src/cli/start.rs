@@ -34,11 +34,12 @@ impl Invocation {
         let config = self.config()?;
         let front = Front::choose(flags.terms.output, &config)?;
         params.topic = if demo && params.topic.is_empty() {
-            demo::TOPIC.to_owned()
+            demo::Play::named(round_table::NAME).scene.task
         } else {
             text_argument("topic", params.topic)?
         };
-        let lineup = if demo { demo_lineup(&front)? } else { self.lineup(&config, &flags.roster, &front)? };
+        let lineup =
+            if demo { demo_lineup(round_table::NAME, &front)? } else { self.lineup(&config, &flags.roster, &front)? };
         let plan = Plan {
             workflow: round_table::NAME,
             title: text::one_line(&params.topic, TITLE_COLUMNS),
@@ -176,8 +177,8 @@ pub fn new_id(now: &ZonedDateTime) -> String {
     format!("{}-{suffix}", now.strftime("%Y%m%d-%H%M%S"))
 }
 
-fn demo_lineup(front: &Front) -> Result<Lineup> {
-    let (roster, moderator) = demo::cast(&own_path()?.to_string_lossy(), front.is_dashboard());
+pub fn demo_lineup(play: &str, front: &Front) -> Result<Lineup> {
+    let (roster, moderator) = demo::cast(&own_path()?.to_string_lossy(), play, front.is_dashboard());
     Ok(Lineup::of(roster.into_iter().map(Agent::new).collect(), Agent::new(moderator)))
 }
 

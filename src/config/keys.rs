@@ -26,7 +26,7 @@ pub enum Action {
     /// Stop, with a summary
     #[strum(message = "x")]
     Stop,
-    /// Edit the roles
+    /// Edit the roles, the plan, the contract or the grades
     #[strum(message = "e i")]
     Edit,
     /// Retry an agent, recast the roles, or restart a pane
@@ -38,12 +38,18 @@ pub enum Action {
     /// Hand a seat or a pane to another agent
     #[strum(message = "h")]
     HandOver,
-    /// Allow what is asked
+    /// Allow what is asked: run, post or apply
     #[strum(message = "a")]
     Allow,
     /// Refuse what is asked
     #[strum(message = "R")]
     Refuse,
+    /// Dismiss the chosen finding, or bring it back
+    #[strum(message = "D")]
+    Dismiss,
+    /// Give the chosen finding the next severity
+    #[strum(message = "G")]
+    Regrade,
     /// Take over the focused agent, or send it a message
     #[strum(message = "t")]
     TakeOver,
@@ -119,6 +125,9 @@ pub enum Action {
     /// Show the positions of every round
     #[strum(message = "p")]
     Positions,
+    /// Switch the moderator's pane between its words and the table of findings or results
+    #[strum(message = "f")]
+    Table,
     /// Show the changes to files
     #[strum(message = "v")]
     Diff,

@@ -69,6 +69,10 @@ impl Repo {
         }))
     }
 
+    pub async fn init(dir: &Path) -> Result<()> {
+        Git::at(dir).run(&["init", "-q", "--template="]).await.map(drop)
+    }
+
     /// Makes a repository in `store` for a folder that has none.
     pub async fn private(store: &Path, top: Option<&Path>, date: Timestamp) -> Result<Self> {
         top.map(check_size).transpose()?;

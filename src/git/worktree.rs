@@ -13,8 +13,6 @@ use crate::model::{Context, Result};
 pub struct Worktree {
     pub dir: PathBuf,
     git_dir: PathBuf,
-    /// The commit that it was made at.
-    pub start: String,
 }
 
 impl Worktree {
@@ -41,7 +39,7 @@ impl Worktree {
             .await?;
         drop(turn);
         let git_dir = Git::at(dir).run(&["rev-parse", "--absolute-git-dir"]).await?.into();
-        let worktree = Self { dir: dir.to_owned(), git_dir, start: commit.to_owned() };
+        let worktree = Self { dir: dir.to_owned(), git_dir };
         let record = serde_json::to_vec(&worktree).cannot("describe a worktree")?;
         fs::write(dir.with_added_extension("json"), record).cannot(format_args!("write beside {}", dir.display()))?;
         Ok(worktree)
@@ -77,6 +75,10 @@ impl Worktree {
     /// The tree of its files when they were last captured.
     pub async fn last_capture(&self) -> Result<String> {
         self.git().run(&["write-tree"]).await
+    }
+
+    pub async fn head(&self) -> Result<String> {
+        self.git().run(&["rev-parse", "HEAD"]).await
     }
 
     /// Says which commit its files stand for, and leaves them as they are.

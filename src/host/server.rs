@@ -23,9 +23,6 @@ use crate::model::{Command, Context, Error, Event, Pause, Result, RunState};
 use crate::term::reap;
 use crate::workflow;
 
-/// Onlookers hold the lock for an instant, and a dying host for a little longer.
-const LOCK_PATIENCE: Duration = Duration::from_secs(3);
-
 /// Passes a command to the run.
 pub type Control = Rc<dyn Fn(Command)>;
 /// Serves one terminal until its user leaves.
@@ -42,7 +39,7 @@ struct Host {
 pub fn main(folder: &RunFolder, serve_viewer: ServeViewer) -> Result<()> {
     let _ = rustix::process::setsid();
     let mark = format!("{RUN_VARIABLE}={}", folder.0.file_name().unwrap_or_default().display());
-    let lock = take_lock(folder);
+    let lock = folder.lock();
     keeper::fork_host(&mark).cannot("start the host")?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the host")?;
     LocalSet::new().block_on(&runtime, async {
@@ -62,17 +59,6 @@ pub fn main(folder: &RunFolder, serve_viewer: ServeViewer) -> Result<()> {
             Err(error) => link.send(&ToClient::Refused(error)).await.cannot("reach the first client"),
         }
     })
-}
-
-fn take_lock(folder: &RunFolder) -> Result<File> {
-    let (lock, since) = (folder.lock_file().cannot("lock the run")?, Instant::now());
-    while lock.try_lock().is_err() {
-        if since.elapsed() > LOCK_PATIENCE {
-            return Err(Error::failed("the run already has a host").hint("`magui attach` shows it"));
-        }
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    Ok(lock)
 }
 
 fn first_link() -> io::Result<HostLink> {

@@ -2,6 +2,7 @@ use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::ErrorKind::NotFound;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
@@ -73,8 +74,17 @@ impl RunFolder {
         self.0.join("socket")
     }
 
-    pub fn lock_file(&self) -> std::io::Result<File> {
-        File::options().create(true).append(true).open(self.0.join("lock"))
+    pub fn lock(&self) -> Result<File> {
+        // Onlookers hold it for an instant, and a dying host for a little longer.
+        let deadline = Instant::now() + Duration::from_secs(3);
+        let lock = File::options().create(true).append(true).open(self.0.join("lock")).cannot("lock the run")?;
+        while lock.try_lock().is_err() {
+            if Instant::now() > deadline {
+                return Err(Error::failed("the run already has a host").hint("`magui attach` shows it"));
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        Ok(lock)
     }
 
     /// A held lock proves that a host lives; a process id would not.

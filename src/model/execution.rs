@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::format;
+
 /// What a project needs done in a worktree.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Chores {
@@ -63,5 +65,31 @@ pub struct Entrant {
     pub seconds: f64,
     pub cost_usd: Option<f64>,
     pub flags: Vec<String>,
+    /// As in "3 files, +20 -4".
+    pub size: String,
     pub diff: String,
+}
+
+impl Entrant {
+    /// Its name, tests, rank, time, cost and changes, for a table.
+    pub fn cells(&self) -> [String; 6] {
+        let tests = match self.passed {
+            _ if self.failure.is_some() => "no result",
+            Some(true) if !self.flags.is_empty() => "pass, edited",
+            Some(true) => "pass",
+            Some(false) => "fail",
+            None => "not tested",
+        };
+        let or_unknown = |figure: Option<String>| figure.unwrap_or_else(|| "-".to_owned());
+        let (score, cost) =
+            (self.score.map(|score| format!("{:.0}%", 100.0 * score)), self.cost_usd.map(format::dollars));
+        [
+            self.name.clone(),
+            tests.to_owned(),
+            or_unknown(score),
+            format::duration(self.seconds),
+            or_unknown(cost),
+            self.size.clone(),
+        ]
+    }
 }

@@ -64,6 +64,9 @@ pub enum Standing {
 }
 
 impl Finding {
+    /// How the key of a gate begins, at which findings can be graded.
+    pub const GATE: &str = "findings/";
+
     pub fn stands(&self) -> bool {
         !self.dismissed && self.state != Standing::Refuted
     }

@@ -16,6 +16,7 @@ use rusqlite::{Connection, TransactionBehavior};
 pub use choices::Team;
 pub use ledger::{Grouping, Spending};
 pub use runs::RunSummary;
+pub use scorecard::Score;
 pub use sessions::Said;
 
 use crate::journal::Runs;

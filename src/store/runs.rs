@@ -75,7 +75,8 @@ impl Store {
     }
 }
 
-fn insert(db: &Connection, id: &str, bytes: i64, StoredRun { spec, records, .. }: &StoredRun) -> rusqlite::Result<()> {
+fn insert(db: &Connection, id: &str, bytes: i64, stored: &StoredRun) -> rusqlite::Result<()> {
+    let StoredRun { spec, records, .. } = stored;
     let state = RunState::from_records(records);
     let (dir, created, status) =
         (spec.dir.to_string_lossy(), spec.created.as_millisecond(), state.status().to_string());
@@ -93,6 +94,7 @@ fn insert(db: &Connection, id: &str, bytes: i64, StoredRun { spec, records, .. }
         state.usage.cost_usd
     ];
     db.prepare_cached("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(run)?;
+    super::scorecard::insert(db, id, stored, &state)?;
 
     // A call counts from its start, since one that never ended was made all the same.
     let (mut agents, mut in_flight) = (HashMap::new(), HashMap::new());

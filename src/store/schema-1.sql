@@ -1,4 +1,4 @@
--- `runs` and `calls` are a cache of the journals. Times are Unix milliseconds.
+-- `runs`, `calls` and `scores` are a cache of the journals. Times are Unix milliseconds.
 CREATE TABLE runs (
     id TEXT PRIMARY KEY,
     journal_bytes INTEGER NOT NULL,
@@ -27,6 +27,17 @@ CREATE TABLE calls (
 );
 CREATE INDEX calls_by_run ON calls (run);
 CREATE INDEX calls_by_time ON calls (at);
+
+CREATE TABLE scores (
+    run TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    repository TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    confirmed INTEGER NOT NULL,
+    alone INTEGER NOT NULL,
+    refuted INTEGER NOT NULL,
+    cost_usd REAL
+);
+CREATE INDEX scores_by_run ON scores (run);
 
 CREATE TABLE teams (name TEXT PRIMARY KEY COLLATE NOCASE, members TEXT NOT NULL, lead TEXT, created INTEGER NOT NULL);
 

@@ -12,10 +12,11 @@ use super::layout::Arrangement;
 use super::overlay::Overlay;
 use super::pages::Page;
 use super::painter::{Cursor, Painter};
+use super::table::Table;
 use super::view::{Lines, View, Window};
 use crate::board::Board;
 use crate::host::{Control, Favor};
-use crate::model::Seat;
+use crate::model::{Event, Note, Seat};
 use crate::term::{Rgb, Terminal};
 
 /// The pane that a page is shown as, so that scrolling, searching and copying work on it too.
@@ -51,6 +52,7 @@ pub struct Sight {
     pub arrangement: Arrangement,
     pub overlay: Option<Overlay>,
     pub page: Option<Page>,
+    pub table: Table,
     pub search: Option<Search>,
     pub selection: Option<Selection>,
     /// The step that every pane is turned back to.
@@ -64,8 +66,8 @@ impl Dashboard {
     pub fn new(board: Rc<Board>, control: Control, settings: Settings) -> Self {
         let (painter, records_seen) = (Painter::new(settings.colors), board.records().len());
         let (sight, keyboard, announcer, favors, buffer, cursor) = Default::default();
-        Self {
-            board,
+        let mut dashboard = Self {
+            board: Rc::clone(&board),
             control,
             settings,
             sight,
@@ -79,7 +81,14 @@ impl Dashboard {
             outer_colors: None,
             records_seen,
             painter,
-        }
+        };
+        let notes = board.records();
+        let last_table = notes.iter().rposition(|record| {
+            matches!(record.event, Event::Noted { note: Note::Findings(_) | Note::Standings(_), .. })
+        });
+        notes[last_table.unwrap_or(notes.len())..].iter().for_each(|record| dashboard.follow_table(&record.event));
+        drop(notes);
+        dashboard
     }
 
     pub fn is_over(&self) -> bool {
@@ -120,7 +129,8 @@ impl Dashboard {
     /// Gives `read` a pane's text and this viewer's window onto it.
     pub fn with_lines<T>(&mut self, seat: &str, read: impl FnOnce(&mut Window, &mut dyn Lines) -> T) -> Option<T> {
         let (terminal, panes) = (self.terminal_of(seat), self.board.panes());
-        let pane = self.sight.page.as_ref().filter(|_| seat == PAGE).map(|page| &page.pane).or(panes.get(seat))?;
+        let page = self.sight.page.as_ref().filter(|_| seat == PAGE).map(|page| &page.pane);
+        let pane = page.or(self.sight.table.detail.as_ref().filter(|_| seat == Seat::MODERATOR)).or(panes.get(seat))?;
         Some(self.sight.views.entry(seat.to_owned()).or_default().with_lines(pane, terminal.as_deref(), read))
     }
 
@@ -139,6 +149,7 @@ impl Dashboard {
         let board = Rc::clone(&self.board);
         for record in &board.records()[self.records_seen..] {
             self.keyboard.hear_of(&record.event, &mut self.sight.chosen);
+            self.follow_table(&record.event);
             self.records_seen += 1;
             self.stale = true;
         }

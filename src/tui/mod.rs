@@ -15,6 +15,7 @@ mod pages;
 mod painter;
 mod probe;
 mod session;
+mod table;
 pub mod terminal;
 mod view;
 

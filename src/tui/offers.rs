@@ -4,7 +4,7 @@ use super::dashboard::Dashboard;
 use crate::agent;
 use crate::board::Doing;
 use crate::config::Action;
-use crate::model::{Choice, RunState, Seat, StepState};
+use crate::model::{Choice, Finding, RunState, Seat, StepState};
 
 pub fn action_for(choice: Choice) -> Action {
     match choice {
@@ -32,7 +32,8 @@ impl Dashboard {
             .collect();
         let mut offer = |action, label: &str, when: bool| {
             if when && offers.iter().all(|(offered, _)| *offered != action) {
-                let place = if action == Action::Steer { offers.len().min(1) } else { offers.len() };
+                let is_first = matches!(action, Action::Steer | Action::Dismiss | Action::Regrade);
+                let place = if is_first { offers.len().min(1) } else { offers.len() };
                 offers.insert(place, (action, label.to_owned()));
             }
         };
@@ -68,6 +69,11 @@ impl Dashboard {
         let is_free = gate.is_none_or(|gate| gate.steerable);
         offer(Action::TakeOver, &take_over, self.needs_user(&lent, &state));
         offer(Action::Steer, "steer", steerable);
+        let finding =
+            self.chosen_finding(&state).filter(|_| gate.is_some_and(|gate| gate.key.starts_with(Finding::GATE)));
+        let dismiss = if finding.is_some_and(|finding| finding.dismissed) { "bring back" } else { "dismiss" };
+        offer(Action::Dismiss, dismiss, finding.is_some());
+        offer(Action::Regrade, "regrade", finding.is_some());
         offer(Action::Stop, if steerable { "stop" } else { "stop now" }, true);
         offer(Action::GoOn, "go on", is_free && state.open_steps().any(StepState::can_close));
         offer(
@@ -78,8 +84,16 @@ impl Dashboard {
         let has_failed = troubled.as_ref().is_some_and(|seat| !state.is_running(seat));
         let has_stand_in = troubled.as_ref().is_some_and(|seat| !self.stand_ins(seat).is_empty());
         offer(Action::HandOver, "hand over", is_free && has_stand_in && (has_failed || self.sight.chosen.is_some()));
-        offer(Action::TakeOver, &take_over, is_free);
-        offer(Action::SteerOne, &format!("steer {}", number(&focus)), steerable && focus != Seat::MODERATOR);
+        offer(Action::TakeOver, &take_over, is_free && lent != Seat::TESTS);
+        offer(
+            Action::SteerOne,
+            &format!("steer {}", number(&focus)),
+            steerable && focus != Seat::MODERATOR && focus != Seat::TESTS,
+        );
+        if let Some(entrant) = self.chosen_entrant(&state) {
+            let applying = offers.iter_mut().filter(|(action, _)| *action == Action::Allow);
+            applying.for_each(|(_, label)| *label = format!("{label} {}", entrant.name));
+        }
         offers
     }
 

@@ -9,16 +9,32 @@ use serde_json::{Value, json};
 
 use crate::model::{AgentSpec, Driver, text};
 
-pub const TOPIC: &str = "Monolith or services for a team of six?";
 /// The hidden subcommand that runs `serve`.
 pub const SUBCOMMAND: &str = "demo-agent";
 const PANEL: [(&str, &str); 3] = [("ada", "Ada"), ("bo", "Bo"), ("cy", "Cy")];
-const SCRIPT: &str = include_str!("script.toml");
+/// The part whose lines an agent speaks where it has none of its own.
+const CHORUS: &str = "all";
+
+#[derive(Deserialize)]
+pub struct Play {
+    pub scene: Scene,
+    #[serde(flatten)]
+    parts: HashMap<String, Part>,
+}
+
+/// What the agents are asked, and the project that they find.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Scene {
+    pub task: String,
+    pub test: String,
+    pub files: HashMap<String, String>,
+}
 
 #[derive(Deserialize)]
 struct Part {
     /// Milliseconds between words.
-    pace: u64,
+    pace: Option<u64>,
     steps: HashMap<String, Lines>,
 }
 
@@ -27,27 +43,41 @@ struct Lines {
     retry: Option<String>,
     thinking: Option<String>,
     tool: Option<String>,
+    #[serde(default)]
+    writes: HashMap<String, String>,
     text: String,
 }
 
+impl Play {
+    pub fn named(workflow: &str) -> Self {
+        let script = match workflow {
+            "fix" => include_str!("plays/fix.toml"),
+            "collab" => include_str!("plays/collab.toml"),
+            _ => include_str!("plays/round-table.toml"),
+        };
+        toml::from_str(script).expect("the tests play every script")
+    }
+}
+
 /// The panel and its moderator. They speak at a human pace only when someone is `watching`.
-pub fn cast(magui: &str, watching: bool) -> (Vec<AgentSpec>, AgentSpec) {
+pub fn cast(magui: &str, play: &str, watching: bool) -> (Vec<AgentSpec>, AgentSpec) {
     let agent = |(id, name): (&str, &str)| {
-        let command = [magui, SUBCOMMAND, id].into_iter().chain(watching.then_some("--paced"));
+        let command = [magui, SUBCOMMAND, play, id].into_iter().chain(watching.then_some("--paced"));
         AgentSpec::new(id, name, Driver::Demo, command.map(str::to_owned).collect())
     };
     (PANEL.map(agent).into(), agent(("mo", "Mo")))
 }
 
-pub fn serve(id: &str, paced: bool, input: impl BufRead, output: impl Write) -> io::Result<()> {
-    let mut script: HashMap<String, Part> = toml::from_str(SCRIPT).map_err(io::Error::other)?;
-    let part = script.remove(id).ok_or(io::ErrorKind::NotFound)?;
-    let mut actor = Actor { output, beat: Duration::from_millis(if paced { part.pace } else { 0 }) };
+pub fn serve(play: &str, id: &str, paced: bool, input: impl BufRead, output: impl Write) -> io::Result<()> {
+    let mut play = Play::named(play);
+    let parts: Vec<Part> = [id, CHORUS].iter().filter_map(|&name| play.parts.remove(name)).collect();
+    let pace = parts.iter().find_map(|part| part.pace).filter(|_| paced);
+    let mut actor = Actor { output, beat: Duration::from_millis(pace.unwrap_or(0)) };
     for line in input.lines() {
         let request: Value = serde_json::from_str(&line?)?;
         let result = match request["method"].as_str() {
             Some("initialize") => json!({"protocolVersion": 1, "agentCapabilities": {"loadSession": true}}),
-            Some("session/prompt") => actor.perform(&part, &request["params"])?,
+            Some("session/prompt") => actor.perform(&parts, &request["params"])?,
             _ => json!({"sessionId": "demo"}),
         };
         writeln!(actor.output, "{}", json!({"jsonrpc": "2.0", "id": request["id"], "result": result}))?;
@@ -61,11 +91,14 @@ struct Actor<W> {
 }
 
 impl<W: Write> Actor<W> {
-    fn perform(&mut self, part: &Part, params: &Value) -> io::Result<Value> {
+    fn perform(&mut self, parts: &[Part], params: &Value) -> io::Result<Value> {
         let step = params["_meta"]["magui/step"].as_str().unwrap_or_default();
         let prompt = params["prompt"][0]["text"].as_str().unwrap_or_default();
         let kind = step.split('/').next().unwrap_or(step);
-        let lines = part.steps.get(step).or_else(|| part.steps.get(kind)).ok_or(io::ErrorKind::NotFound)?;
+        let lines = parts
+            .iter()
+            .find_map(|part| part.steps.get(step).or(part.steps.get(kind)))
+            .ok_or(io::ErrorKind::NotFound)?;
         let tagged = |tag: &str| {
             Some(text::one_line(prompt.rsplit_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0, 90))
         };
@@ -79,6 +112,7 @@ impl<W: Write> Actor<W> {
         if let Some(title) = &lines.tool {
             self.update(json!({"sessionUpdate": "tool_call", "toolCallId": step, "title": title}), 12)?;
         }
+        lines.writes.iter().try_for_each(|(path, text)| std::fs::write(path, text))?;
         let steered =
             tagged("steering").filter(|_| kind == "round").map(|steer| format!("> On \"{steer}\": noted.\n\n"));
         let text =

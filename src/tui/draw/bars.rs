@@ -11,6 +11,7 @@ use crate::model::{Pause, Status, format, text};
 use crate::tui::dashboard::Dashboard;
 use crate::tui::markdown::{glyphs, wrap};
 use crate::tui::pages::Subject;
+use crate::tui::table::rows_in;
 
 /// The title keeps this much, before the figures beside it give way.
 const SHORTEST_TITLE: usize = 26;
@@ -105,7 +106,13 @@ impl Dashboard {
                 (Action::Earlier, "earlier"),
                 (Action::Later, "later"),
             ]),
-            _ => owned(&[(Action::Diff, "view changes")][..usize::from(state.diff.is_some())]),
+            _ => owned(&[(Action::Diff, "diff")][..usize::from(state.diff.is_some() || !state.standings.is_empty())]),
+        };
+        let table = match () {
+            () if rows_in(&state) == 0 || sight.page.is_some() => vec![],
+            () if self.is_in_table() => owned(&[(Action::ScrollDown, "next"), (Action::Table, "words")]),
+            () if sight.table.is_shown => owned(&[(Action::FocusModerator, "table")]),
+            () => owned(&[(Action::Table, if state.findings.is_some() { "findings" } else { "results" })]),
         };
         let offers = match &sight.overlay {
             Some(overlay) => owned(&overlay.offers()),
@@ -115,6 +122,7 @@ impl Dashboard {
             None if state.is_live() => [
                 reading,
                 self.offers(),
+                table,
                 owned(&[
                     (Action::Detach, "detach"),
                     (Action::Focus, "focus"),
@@ -127,6 +135,7 @@ impl Dashboard {
             .concat(),
             None => [
                 reading,
+                table,
                 owned(&[
                     (Action::Leave, "leave"),
                     (Action::Focus, "focus"),

@@ -7,6 +7,7 @@ mod home;
 mod pane;
 mod positions;
 mod status;
+mod table;
 
 use std::rc::Rc;
 
@@ -80,7 +81,8 @@ impl Dashboard {
 
     fn needs(&mut self, seats: &[String], body: Rect) -> Needs {
         let (state, panes, focus) = (self.board.state(), self.board.panes(), self.focus());
-        let positions = state.positions.iter().any(|positions| !positions.held.is_empty());
+        let has_table = self.sight.table.is_shown;
+        let positions = !has_table && state.positions.iter().any(|positions| !positions.held.is_empty());
         // While the panel works it has most of the room. When the run waits, what the moderator said comes first.
         let moderator = panes.get(Seat::MODERATOR).filter(|_| self.sight.page.is_none()).map(|pane| {
             let usual = (body.height * 3 / 10).max(6);
@@ -88,6 +90,8 @@ impl Dashboard {
             // A terminal that is resized draws itself again, so beside one the sizes stay as they are.
             let has_terminals = self.board.spec.native || panes.values().any(|pane| pane.mount.terminal().is_some());
             let most = match state.status() {
+                Status::Running if has_table => return usual.max(body.height * 2 / 5),
+                _ if has_table => return usual.max(body.height * if state.standings.is_empty() { 3 } else { 2 } / 5),
                 _ if has_terminals => {
                     return if pane.mount.terminal().is_some() { (body.height * 2 / 5).max(usual) } else { usual };
                 }

@@ -7,7 +7,7 @@ use ratatui::style::{Color, Modifier, Style};
 use super::{Frame, Words, cells, status, width, words};
 use crate::board::{Doing, Kind, Pane};
 use crate::config::Role;
-use crate::model::{RunState, SeatState, format};
+use crate::model::{RunState, Seat, SeatState, format};
 use crate::term::{Rgb, Size, Terminal};
 use crate::tui::dashboard::{Dashboard, PAGE};
 use crate::tui::input::matches;
@@ -43,6 +43,9 @@ impl Dashboard {
         }
         pane.mount.set_colors(self.own_colors());
         let more_below = match self.terminal_of(id) {
+            None if seat.seat.is_moderator() && self.sight.table.is_shown => {
+                self.draw_table(rect.inner(Margin::new(2, 1)))
+            }
             Some(terminal) => self.draw_terminal(id, &terminal, inside),
             None => self.draw_text(id, text_area(rect), placeholder(seat, pane, &state)),
         };
@@ -114,7 +117,7 @@ impl Dashboard {
     }
 
     /// Returns whether there is more below.
-    fn draw_text(&mut self, id: &str, area: Rect, placeholder: Option<String>) -> bool {
+    pub(super) fn draw_text(&mut self, id: &str, area: Rect, placeholder: Option<String>) -> bool {
         let placeholder = placeholder.map(|text| glyphs(&text, Role::Muted.into()));
         let extra: Vec<String> =
             placeholder.iter().flat_map(|text| wrap(text, area.width.max(2).into())).map(styled).collect();
@@ -180,6 +183,9 @@ fn placeholder(seat: &SeatState, pane: &Pane, state: &RunState) -> Option<String
         state.is_running(&seat.seat.id) && pane.feed.blocks().last().is_some_and(|last| last.kind == Kind::Heading);
     match pane.doing {
         _ if seat.taken_over => Some(format!("Opening {}…", seat.seat.name)),
+        _ if pane.feed.blocks().is_empty() && seat.seat.id == Seat::TESTS => {
+            Some(if state.is_live() { "Waiting for something to test." } else { "Nothing was run." }.to_owned())
+        }
         _ if pane.feed.blocks().is_empty() => Some(status::awaited(state)),
         Doing::Starting if is_new => Some(format!("Starting {}…", seat.seat.name)),
         _ => is_new.then(|| "Waiting for its first words…".to_owned()),

@@ -4,13 +4,14 @@ use jiff::Timestamp;
 
 use crate::board::{Doing, Pane};
 use crate::config::Role;
-use crate::model::{RunState, SeatState, Status, TurnStatus, format};
+use crate::model::{Ending, RunState, Seat, SeatState, Status, TurnStatus, format};
 
 pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool) -> (String, Role) {
     let call = state.latest_call(&seat.seat.id);
     match pane.mount.terminal().map(|terminal| terminal.exit.status()) {
         _ if is_typing => return ("▸ typing".to_owned(), Role::Focus),
         _ if seat.taken_over => return ("◆ taken over".to_owned(), Role::Accent),
+        _ if seat.seat.id == Seat::TESTS => return of_tests(state),
         _ if !state.free_panes => {}
         Some(None) => return ("● running".to_owned(), Role::Busy),
         Some(Some(status)) if status.success() => return ("✓ exited".to_owned(), Role::Ok),
@@ -59,6 +60,20 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool)
     (text.to_owned(), role)
 }
 
+fn of_tests(state: &RunState) -> (String, Role) {
+    match (state.executing_since, state.executions.last().map(|(_, last)| last.ending)) {
+        (Some(since), _) => (
+            format!("● running {}", format::duration(Timestamp::now().duration_since(since).as_secs_f64())),
+            Role::Busy,
+        ),
+        (_, Some(Ending::Exit(0))) => ("✓ passed".to_owned(), Role::Ok),
+        (_, Some(Ending::Exit(code))) => (format!("✗ exited {code}"), Role::Error),
+        (_, Some(Ending::Timeout)) => ("✗ timed out".to_owned(), Role::Error),
+        (_, Some(Ending::Stopped)) => ("○ stopped".to_owned(), Role::Muted),
+        (_, None) => ("○ not run".to_owned(), Role::Muted),
+    }
+}
+
 pub fn of_run(status: Status) -> (String, Role) {
     let (glyph, role) = match status {
         Status::Running => ('●', Role::Busy),
@@ -80,6 +95,7 @@ pub fn awaited(state: &RunState) -> String {
         _ if !state.is_live() => "The run ended before this seat was asked.".to_owned(),
         _ if !state.gates.is_empty() => "Waiting for your go-ahead.".to_owned(),
         Some(step) => format!("Waiting for this step: {}.", step.step.title.to_lowercase()),
-        None => "Waiting for the run to start.".to_owned(),
+        None if state.phases.is_empty() => "Waiting for the run to start.".to_owned(),
+        None => "Waiting for its turn.".to_owned(),
     }
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::config::Action;
-use crate::model::{Choice, Command, PaneCommand, Program};
+use crate::model::{Choice, Command, Decision, PaneCommand, Program};
 use crate::tui::dashboard::Dashboard;
 use crate::tui::editor::Purpose;
 use crate::tui::offers::action_for;
@@ -25,6 +25,10 @@ impl Dashboard {
                 title.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
                 self.open_editor(&title, Purpose::Draft { gate: gate.key }, &gate.draft.unwrap_or_default())
             }
+            (_, Some((Choice::Allow, gate)), _) if !board.state().standings.is_empty() => {
+                let text = self.chosen_entrant(&board.state()).map(|entrant| entrant.seat.clone());
+                self.send(Command::Decide { gate: gate.key, decision: Decision { choice: Choice::Allow, text } })
+            }
             (_, Some((choice, gate)), _) => self.send(Command::Decide { gate: gate.key, decision: choice.into() }),
             (Action::Steer | Action::SteerOne, ..) => {
                 let to = (action == Action::SteerOne).then(|| self.focused_seat());
@@ -33,6 +37,10 @@ impl Dashboard {
                     Purpose::Steer { to },
                     "",
                 );
+            }
+            (Action::Dismiss | Action::Regrade, ..) => {
+                let gate = board.state().gates[0].key.clone();
+                self.grade(gate, action == Action::Regrade)
             }
             (Action::Stop, ..) => self.send(Command::Stop),
             (Action::GoOn, ..) => self.send(Command::GoOn),

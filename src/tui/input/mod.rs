@@ -53,6 +53,13 @@ impl Dashboard {
             }
             Action::Zoom => self.sight.zoomed = !self.sight.zoomed,
             Action::Layout => self.next_layout(),
+            Action::ScrollUp if self.is_in_table() => self.move_in_table(-1),
+            Action::ScrollDown if self.is_in_table() => self.move_in_table(1),
+            Action::Table => {
+                self.show_table(!self.sight.table.is_shown);
+                self.sight.page = None;
+                self.choose(Some(Seat::MODERATOR.to_owned()));
+            }
             Action::ScrollUp => self.scroll(&self.focus(), Scroll::Rows(-1)),
             Action::ScrollDown => self.scroll(&self.focus(), Scroll::Rows(1)),
             Action::PageUp => self.scroll(&self.focus(), Scroll::Pages(-1)),

@@ -1,13 +1,12 @@
 //! Long reading, shown in place of the panes: the keys, the event log, the positions, a diff.
 
-mod diff;
 mod log;
 
 use strum::IntoEnumIterator;
 
 use super::dashboard::{Dashboard, PAGE};
 use super::view::Scroll;
-use crate::board::{Kind, Pane};
+use crate::board::{Kind, Pane, diff};
 use crate::config::{Action, Keymap};
 use crate::model::RunState;
 use crate::term::Mount;
@@ -65,7 +64,10 @@ impl Dashboard {
             Subject::Help => ("Keys".to_owned(), help(&self.settings.keymap)),
             Subject::Log => ("Event log".to_owned(), log::lines(&records, &state, &self.board.spec)),
             Subject::Positions => ("Positions".to_owned(), positions(&state)?),
-            Subject::Diff => state.diff.clone()?,
+            Subject::Diff => self
+                .chosen_entrant(&state)
+                .map(|entrant| (entrant.name.clone(), entrant.diff.clone()))
+                .or(state.diff.clone())?,
         };
         let mut pane = Pane::new(false, Mount::new(Default::default()));
         match subject {

@@ -1,7 +1,9 @@
 //! The workflows that read and change code.
 
+pub mod collab;
 pub mod fix;
 mod posting;
+pub mod race;
 mod review;
 pub mod review_pr;
 mod subject;
@@ -11,12 +13,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::engine::Run;
-use crate::model::{Chores, Error, Execution, Outcome, Result, Status};
+use crate::model::{Chores, Error, Execution, Outcome, Result, Status, format, text};
 
-pub const TEMPLATES: [(&str, &str); 3] = [
+pub const TEMPLATES: [(&str, &str); 8] = [
     ("code-review", include_str!("prompts/review.md")),
     ("code-verify", include_str!("prompts/verify.md")),
     ("code-fix", include_str!("prompts/fix.md")),
+    ("collab-plan", include_str!("prompts/plan.md")),
+    ("collab-discuss", include_str!("prompts/discuss.md")),
+    ("collab-contract", include_str!("prompts/contract.md")),
+    ("collab-work", include_str!("prompts/work.md")),
+    ("race", include_str!("prompts/race.md")),
 ];
 /// How many times failing tests go back to the agent.
 const REPAIRS: u32 = 2;
@@ -30,6 +37,8 @@ pub enum Work {
     Review(review_pr::LocalParams),
     FixPr(fix::PullParams),
     Fix(fix::LocalParams),
+    Collab(collab::Params),
+    Race(race::Params),
 }
 
 /// What a run stores: the work, and the project's settings as they were.
@@ -50,6 +59,8 @@ pub async fn perform(run: &Run) -> Result<Option<Outcome>> {
         Work::Review(params) => review_pr::of_local(run, params, chores).await,
         Work::FixPr(params) => fix::of_pull(run, params, chores).await,
         Work::Fix(params) => fix::of_local(run, params, chores).await,
+        Work::Collab(params) => collab::run(run, params, chores).await,
+        Work::Race(params) => race::run(run, params, chores).await,
     };
     outcome.map(Some)
 }
@@ -75,4 +86,22 @@ fn extend(result: &mut Value, more: &impl Serialize) {
 fn last_words(execution: &Execution) -> String {
     let lines: Vec<&str> = execution.output.lines().collect();
     lines[lines.len().saturating_sub(20)..].iter().map(|line| format!("    {line}")).collect::<Vec<_>>().join("\n")
+}
+
+/// How the tests went, and what bears on how far to trust that.
+fn tests_in_words(tests: Option<&Execution>, flags: &[String]) -> String {
+    let tests = tests.map_or("Not tested.".to_owned(), |tests| {
+        format!("`{}` {}.", text::one_line(&tests.command, 60), tests.verdict())
+    });
+    flags.iter().fold(tests, |words, flag| format!("{words} Note, {flag}."))
+}
+
+/// The calls of the whole run, and what each seat has used, where that is known.
+fn cost_list(run: &Run) -> String {
+    let (state, unknown) = (run.state(), || vec!["no tokens or cost reported".to_owned()]);
+    let figures =
+        |usage| Some(format::usage(usage)).filter(|known| !known.is_empty()).unwrap_or_else(unknown).join(", ");
+    let asked = state.seats.values().filter(|held| held.step.is_some() && held.seat.helps.is_none());
+    let seats: String = asked.map(|held| format!("\n- {}: {}", held.label(), figures(held.usage))).collect();
+    format!("{}, {}.\n{seats}", format::plural(state.calls as usize, "call"), figures(state.usage))
 }

@@ -13,7 +13,7 @@ use crate::workflow::code::review::{Brief, curate, take_match};
 use crate::workflow::code::review_pr::inconclusive;
 use crate::workflow::code::subject::Hosted;
 use crate::workflow::code::workshop::{Job, test_flags};
-use crate::workflow::code::{REPAIRS, is_halted};
+use crate::workflow::code::{REPAIRS, is_halted, tests_in_words};
 use crate::workflow::{prompts, reading};
 
 #[derive(Default, Serialize)]
@@ -45,10 +45,7 @@ pub struct Item {
 
 impl Iteration {
     pub fn caveat(&self) -> String {
-        let tests = self.tests.as_ref().map_or("Not tested.".to_owned(), |tests| {
-            format!("`{}` {}.", text::one_line(&tests.command, 60), tests.verdict())
-        });
-        self.flags.iter().fold(tests, |caveat, flag| format!("{caveat} Note, {flag}."))
+        tests_in_words(self.tests.as_ref(), &self.flags)
     }
 
     fn message(&self) -> String {

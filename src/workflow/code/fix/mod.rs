@@ -20,8 +20,8 @@ const USUAL_ITERATIONS: u32 = 3;
 #[derive(Serialize, Deserialize, clap::Args)]
 pub struct PullParams {
     /// The pull request's number or URL
-    #[arg(value_name = "NUMBER|URL", value_parser = crate::github::Pull::reference)]
-    pub pull: String,
+    #[arg(value_name = "NUMBER|URL", value_parser = crate::github::Pull::reference, required_unless_present = "demo")]
+    pub pull: Option<String>,
     /// Keep the commits on a local branch: push nothing and answer nobody
     #[arg(long)]
     #[serde(default)]
@@ -105,8 +105,9 @@ struct Mender<'a> {
 
 pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Outcome> {
     let seats = seat_everyone(run);
-    let mut subject = Subject::open(run, with_test(chores, &params.options), Some(&params.pull), None).await?;
-    subject.shop.find_tests().await?;
+    let mut subject = Subject::open(run, with_test(chores, &params.options), params.pull.as_deref(), None).await?;
+    subject.shop = subject.shop.with_usual_tests().await?;
+    subject.shop.reserve_tests();
     if !params.no_push {
         run.effect("may-push", check_push(&subject)).await?;
     }
@@ -130,7 +131,8 @@ pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Ou
 pub async fn of_local(run: &Run, params: LocalParams, chores: Chores) -> Result<Outcome> {
     let seats = seat_everyone(run);
     let mut subject = Subject::open(run, with_test(chores, &params.options), None, params.base.as_deref()).await?;
-    subject.shop.find_tests().await?;
+    subject.shop = subject.shop.with_usual_tests().await?;
+    subject.shop.reserve_tests();
     let mut mender = Mender::new(&subject, seats, &params.options, false);
     let ended = mender.mend(&params.options).await;
     let (work, shop) = (mender.work().to_owned(), &subject.shop);

@@ -12,7 +12,7 @@ pub async fn curate(
     ask: impl Fn(String, &[Finding]) -> Gate,
 ) -> Choice {
     for showing in 1.. {
-        let key = format!("findings/{number}/shown-{visit}-{showing}");
+        let key = format!("{}{number}/shown-{visit}-{showing}", Finding::GATE);
         run.note(&key, Note::Findings(findings.to_vec()));
         let gate = ask(key, findings).offer(Choice::Edit, "edit the grades");
         let decision = run.gate(Gate { draft: Some(Finding::grades(findings)), ..gate }).await;

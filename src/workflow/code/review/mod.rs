@@ -34,7 +34,7 @@ pub struct Brief {
     /// What earlier reviews by magui found. These are to be reported again if they still hold.
     pub earlier: Vec<Finding>,
     pub contract: String,
-    /// The agents that wrote each file, which then do not review it.
+    /// The seats whose agents wrote each file, which then do not review it.
     pub authors: HashMap<String, Vec<String>>,
     /// What is known not to have been read.
     pub unread: Vec<Unread>,
@@ -143,10 +143,9 @@ impl Panel<'_> {
     /// Puts each part of the diff to the reviewers, and returns all that they raise.
     async fn read(&self, number: u32, brief: &Brief, pieces: &[Piece], review: &mut Review) -> Result<Vec<Finding>> {
         let run = self.shop.run;
-        let agent_of = |seat: &String| &run.agent_at(seat).id;
-        let wrote = |seat: &String, piece: &Piece| {
-            brief.authors.get(&piece.path).is_some_and(|authors| authors.contains(agent_of(seat)))
-        };
+
+        let wrote =
+            |seat: &String, piece: &Piece| brief.authors.get(&piece.path).is_some_and(|authors| authors.contains(seat));
         let may_read =
             |seat: &String, piece: &Piece| !wrote(seat, piece) || self.seats.iter().all(|other| wrote(other, piece));
         let shares: Vec<_> = self

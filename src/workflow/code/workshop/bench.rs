@@ -9,7 +9,6 @@ use crate::git::Worktree;
 use crate::model::{Access, Context, Ending, Error, Execution, Result, text};
 
 pub struct Bench {
-    name: String,
     pub root: PathBuf,
     /// All the work so far.
     pub commit: String,
@@ -36,12 +35,22 @@ impl Workshop<'_> {
         let root = self.folder(name)?;
         let planted = self.run.effect(&format!("bench/{name}"), self.furnish(&root, commit)).await?;
         self.set_up(&format!("{name}/{commit}"), &root).await?;
-        Ok(Bench { name: name.to_owned(), root, commit: commit.to_owned(), planted, set_up_at: commit.to_owned() })
+        Ok(Bench { root, commit: commit.to_owned(), planted, set_up_at: commit.to_owned() })
     }
 
     pub async fn move_to(&self, key: &str, bench: &mut Bench, commit: &str) -> Result<()> {
         bench.planted = self.run.effect(key, self.furnish(&bench.root, commit)).await?;
         commit.clone_into(&mut bench.commit);
+        self.set_up_again(key, bench).await
+    }
+
+    /// An agent may have broken the set-up, and then the tests say so.
+    async fn set_up_again(&self, key: &str, bench: &mut Bench) -> Result<()> {
+        bench.set_up_at.clone_from(&bench.commit);
+        if let Some(command) = &self.chores.setup {
+            let dir = self.within(&bench.root);
+            self.run.execute(&format!("setup/{key}"), "Set-up", command, &dir, self.chores.timeout).await?;
+        }
         Ok(())
     }
 
@@ -53,6 +62,10 @@ impl Workshop<'_> {
     /// Has a seat that sits at the bench take a turn, and commits what changed during it, even if it failed.
     pub async fn edit(&self, bench: &mut Bench, Job { key, title, ask, message, required }: Job<'_>) -> Result<Closed> {
         let run = self.run;
+        // A stop that another step has acted on holds for those that have not begun.
+        if !run.state().steps.contains_key(key) && run.state().steps.values().any(|step| step.stopped) {
+            return Ok(Closed { turns: vec![], stopped: true });
+        }
         // What the set-up and the tests have left behind is not the agent's work.
         let before: String =
             run.effect(&format!("{key}/before"), async { self.worktree(bench).await?.capture().await }).await?;
@@ -79,9 +92,7 @@ impl Workshop<'_> {
                     .iter()
                     .any(|file| files::names_dependencies(&file.path))
             {
-                // An agent may have broken it, and then the tests say so.
-                let _ = self.set_up(&format!("{}/{}", bench.name, bench.commit), &bench.root).await;
-                bench.set_up_at.clone_from(&bench.commit);
+                self.set_up_again(key, bench).await?;
             }
         }
         let execution = self.run.execute(key, title, command, &self.within(&bench.root), self.chores.timeout).await?;

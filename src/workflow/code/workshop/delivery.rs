@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Workshop;
 use crate::model::{Choice, Error, Gate, Note, Result, text};
+use crate::workflow::code::is_halted;
+
+pub const APPLY: &str = "apply";
 
 /// Work that is ready, or as ready as it will get.
 pub struct Offer<'a> {
@@ -40,27 +43,39 @@ impl Workshop<'_> {
         let gate =
             Gate::new("deliver", format!("Apply this to your files? {}. {caveat}", diff.summary()), Choice::Finish);
         let gate = gate.offer(Choice::Allow, "apply").offer(Choice::Continue, "keep the branch");
-        let is_stopping = run.state().stop_pending && !run.state().effects.contains_key("apply");
-        if !is_stopping && (apply || run.gate(gate).await.choice == Choice::Allow) {
-            match run.effect("apply", self.repo().apply(&self.start.base, commit)).await {
-                Ok(()) => {
-                    delivery.report = format!(
-                        "The changes are in your files, uncommitted. They are also on {}.",
-                        self.whereabouts(&delivery)
-                    );
-                    delivery.applied = true;
-                }
-                Err(error) => {
-                    let hint = format!(
-                        "merge {} yourself, or put those edits aside and run `magui apply {}`",
-                        self.whereabouts(&delivery),
-                        run.spec().id
-                    );
-                    delivery.error = Some(error.hint(hint));
-                }
-            }
+        if !is_halted(run, APPLY) && (apply || run.gate(gate).await.choice == Choice::Allow) {
+            self.apply(&mut delivery).await;
         }
         Ok(delivery)
+    }
+
+    /// Puts work that is on a branch into the user's files.
+    pub async fn apply(&self, delivery: &mut Delivery) {
+        let (commit, branch) = (delivery.commit.as_deref().unwrap_or_default(), self.whereabouts(delivery));
+        match self.run.effect(APPLY, self.repo().apply(&self.start.base, commit)).await {
+            Ok(()) => {
+                delivery.report = format!("The changes are in your files, uncommitted. They are also on {branch}.");
+                delivery.applied = true;
+            }
+            Err(error) => {
+                let again = format!("magui apply {}", self.run.spec().id);
+                delivery.error =
+                    Some(error.hint(format!("merge {branch} yourself, or put those edits aside and run `{again}`")));
+            }
+        }
+    }
+
+    /// Puts one of several pieces of work on a branch of its own, and returns that.
+    pub async fn keep_apart(&self, name: &str, commit: &str) -> Result<String> {
+        Ok(self.keep_as(&format!("{}-{name}", self.branch_name()), commit).await?.0)
+    }
+
+    async fn keep_as(&self, branch: &str, commit: &str) -> Result<(String, bool)> {
+        let keeping = async {
+            let (tidy, has_uncommitted) = self.without_uncommitted(commit).await?;
+            Ok((self.repo().keep(branch, &tidy).await?, has_uncommitted))
+        };
+        self.run.effect(&format!("branch/{branch}/{commit}"), keeping).await
     }
 
     /// Puts work on a branch, and asks nothing.
@@ -68,11 +83,7 @@ impl Workshop<'_> {
         if self.repo().entries(&self.start.base, commit).await?.is_empty() {
             return Ok(Delivery { report: "No file was changed.".to_owned(), ..Delivery::default() });
         }
-        let keeping = async {
-            let (tidy, has_uncommitted) = self.without_uncommitted(commit).await?;
-            Ok((self.repo().keep(&self.branch_name(), &tidy).await?, has_uncommitted))
-        };
-        let (branch, has_uncommitted): (String, bool) = self.run.effect(&format!("branch/{commit}"), keeping).await?;
+        let (branch, has_uncommitted) = self.keep_as(&self.branch_name(), commit).await?;
         let mut delivery = Delivery { branch: Some(branch), commit: Some(commit.to_owned()), ..Delivery::default() };
         let first = if has_uncommitted { ", after a commit of the uncommitted changes that it builds on" } else { "" };
         delivery.report = format!(

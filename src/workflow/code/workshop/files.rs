@@ -63,18 +63,21 @@ pub fn is_generated(file: &FileDiff) -> Option<&'static str> {
     }
 }
 
-/// The tests that were there and have been edited or deleted, since that is one way to make them pass.
-pub fn test_flags(diff: &Diff) -> Vec<String> {
+pub fn is_test_path(path: &str) -> bool {
     static PATH: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i:(^|[/_.-])(tests?|specs?|conftest)([/_.-]|$))|[a-z](Tests?|Spec)\.\w+$")
             .expect("a valid pattern")
     });
+    PATH.is_match(path)
+}
+
+/// The tests that were there and have been edited or deleted, since that is one way to make them pass.
+pub fn test_flags(diff: &Diff) -> Vec<String> {
     static LINE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^-\s*(#\[(\w+::)?test|assert_(eq|ne)!)|^\+\s*#\[ignore").expect("a valid pattern")
     });
-    let is_test = |file: &&FileDiff| {
-        file.paths().any(|path| PATH.is_match(path)) || file.lines().any(|line| LINE.is_match(line.text))
-    };
+    let is_test =
+        |file: &&FileDiff| file.paths().any(is_test_path) || file.lines().any(|line| LINE.is_match(line.text));
     let touched = diff.0.iter().filter(|file| file.change != Change::New).filter(is_test);
     touched.map(|file| format!("tests {}: {}", file.change, file.renamed_from.as_ref().unwrap_or(&file.path))).collect()
 }

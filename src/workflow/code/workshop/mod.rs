@@ -1,6 +1,7 @@
 //! Where agents change code: worktrees in the run's folder, the project's tests, and handing the work over.
 
 mod bench;
+mod clearing;
 mod delivery;
 mod files;
 
@@ -11,15 +12,18 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 pub use bench::{Bench, Job};
-pub use delivery::{Delivery, Offer};
-pub use files::{is_generated, test_flags};
+pub use clearing::clear;
+pub use delivery::{APPLY, Delivery, Offer};
+pub use files::{is_generated, is_test_path, test_flags};
 
 use crate::engine::Run;
 use crate::git::{Repo, Worktree};
-use crate::model::{Chores, Context, Execution, Result, Steer};
+use crate::model::{Chores, Context, Execution, Result, RunState, Steer};
 
 /// The folder, within a run's, that holds its worktrees.
-pub const TREES: &str = "trees";
+const TREES: &str = "trees";
+/// The worktrees that hold nobody's work.
+const SCRATCH_TREES: [&str; 3] = ["review", "check", "whole"];
 
 /// What a run works on. It is the run's first effect, so `magui apply` and `rm` can find it.
 #[derive(Serialize, Deserialize)]
@@ -36,7 +40,11 @@ pub struct Start {
 }
 
 impl Start {
-    pub const KEY: &str = "start";
+    const KEY: &str = "start";
+
+    pub fn of(state: &RunState) -> Option<Self> {
+        Self::deserialize(state.effects.get(Self::KEY)?).ok()
+    }
 
     /// From what the user sees in the working folder.
     pub async fn here(run: &Run, repo: Option<Repo>) -> Result<Self> {
@@ -74,15 +82,19 @@ impl<'a> Workshop<'a> {
     }
 
     /// Where no test command was given, takes the one that the project's files suggest.
-    pub async fn find_tests(&mut self) -> Result<()> {
-        let usual = async { Ok(files::usual_test(self.repo(), &self.start.base).await) };
+    pub async fn with_usual_tests(mut self) -> Result<Self> {
         if self.chores.test.is_none() {
+            let usual = async { Ok(files::usual_test(self.repo(), &self.start.base).await) };
             self.chores.test = self.run.effect("test-command", usual).await?;
         }
+        Ok(self)
+    }
+
+    /// Makes the tests' pane now, if there will be any, so that the panes do not move later.
+    pub fn reserve_tests(&self) {
         if self.chores.test.is_some() {
             self.run.reserve_tests();
         }
-        Ok(())
     }
 
     /// All that the user has told a seat up to a step. It holds for the rest of the run.
@@ -115,16 +127,14 @@ impl<'a> Workshop<'a> {
     pub async fn check(&self, key: &str, title: &str, script: &str, commit: &str) -> Result<Execution> {
         let dir = self.folder("check")?;
         if !self.run.state().executions.contains_key(key) {
-            let is_new = Worktree::find(&dir).is_none();
             self.furnish(&dir, commit).await?;
-            self.set_up(&format!("check/{}", if is_new { key } else { commit }), &dir).await?;
+            self.set_up(key, &dir).await?;
         }
         self.run.execute(key, title, script, &dir, self.chores.timeout).await
     }
 
-    /// Removes the worktrees that hold nobody's work.
     pub fn tidy_up(&self) {
-        let found = ["review", "check"].into_iter().filter_map(|name| Worktree::find(&self.folder(name).ok()?));
+        let found = SCRATCH_TREES.into_iter().filter_map(|name| Worktree::find(&self.folder(name).ok()?));
         found.filter_map(|worktree| worktree.remove().err()).for_each(|error| self.run.warn(error.message));
     }
 

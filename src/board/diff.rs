@@ -1,6 +1,6 @@
 //! A unified diff as a feed: a heading for each file, and its lines with their numbers.
 
-use crate::board::{Feed, Kind};
+use super::{Feed, Kind};
 
 /// Blocks are laid out only when they are in sight, so a long hunk is cut into several.
 const BLOCK_LINES: usize = 40;
@@ -25,13 +25,13 @@ pub fn fill(feed: &mut Feed, patch: &str) {
                 .any(|start| line.starts_with(start))
         };
         header.iter().filter(is_telling).for_each(|line| feed.push_joined(Kind::Notice, (*line).to_owned(), None));
-        for block in numbered(hunks).chunks(BLOCK_LINES) {
-            feed.push_joined(
-                Kind::Diff,
-                block.join("\n"),
-                path.rsplit_once('.').map(|(_, language)| language.to_owned()),
-            );
-        }
+        fill_hunks(feed, path, hunks);
+    }
+}
+
+pub fn fill_hunks(feed: &mut Feed, path: &str, hunks: &[&str]) {
+    for block in numbered(hunks).chunks(BLOCK_LINES) {
+        feed.push_joined(Kind::Diff, block.join("\n"), path.rsplit_once('.').map(|(_, language)| language.to_owned()));
     }
 }
 

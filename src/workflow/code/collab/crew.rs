@@ -1,0 +1,125 @@
+//! Having a role do a job in its own worktree, whichever agent it takes.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::plan::Role;
+use super::{Going, Halt};
+use crate::engine::Ask;
+use crate::git::FileDiff;
+use crate::model::{Access, Error, Finding};
+use crate::workflow::code::workshop::{self, Bench, Workshop};
+use crate::workflow::prompts;
+
+pub struct Crew<'a> {
+    pub shop: &'a Workshop<'a>,
+    pub task: &'a str,
+    pub contract: &'a str,
+    /// The agents that have changed each file.
+    pub authors: RefCell<HashMap<String, Vec<String>>>,
+}
+
+/// A role, and what it has done.
+#[derive(Default, Serialize)]
+pub struct Part {
+    /// Its agent is the last that held it.
+    #[serde(flatten)]
+    pub role: Role,
+    /// What it changed before the merge.
+    #[serde(rename = "changes")]
+    pub files: Vec<FileDiff>,
+    pub flags: Vec<String>,
+    /// The files whose conflicts it resolved.
+    #[serde(skip)]
+    pub resolved: Vec<String>,
+    /// Where it began, and its own work on that.
+    #[serde(skip)]
+    pub start: String,
+    #[serde(skip)]
+    pub commit: String,
+    #[serde(skip)]
+    pub bench: Option<Bench>,
+    /// Its conversation has the task and the contract.
+    #[serde(skip)]
+    pub is_briefed: bool,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Job<'a> {
+    Implement,
+    Idle,
+    Strayed { paths: &'a [String] },
+    Steered,
+    Conflicts { paths: &'a [String] },
+    Failure { command: &'a str, output: &'a str },
+    Findings { findings: Vec<&'a Finding> },
+}
+
+impl Part {
+    pub fn new(role: Role) -> Self {
+        Self { role, ..Self::default() }
+    }
+
+    /// What its worktree has now.
+    pub fn at(&self) -> &str {
+        self.bench.as_ref().map_or(&self.commit, |bench| &bench.commit)
+    }
+}
+
+impl<'a> Crew<'a> {
+    pub fn new(shop: &'a Workshop<'a>, task: &'a str, contract: &'a str) -> Self {
+        Self { shop, task, contract, authors: RefCell::default() }
+    }
+
+    /// Gives a role's worktree the files of a commit.
+    pub(super) async fn place(&self, key: &str, part: &mut Part, commit: &str) -> Going {
+        match &mut part.bench {
+            Some(bench) if bench.commit == commit => {}
+            Some(bench) => self.shop.move_to(&format!("bench/{key}/{}", part.role.name), bench, commit).await?,
+            None => part.bench = Some(self.shop.bench(&format!("role-{}", part.role.name), commit).await?),
+        }
+        Ok(())
+    }
+
+    /// `step` has a `#`. When an agent fails, the next takes the role and finds what it left.
+    pub(super) async fn work(&self, step: &str, title: &str, part: &mut Part, job: Job<'_>) -> Going {
+        let (shop, run, seat) = (self.shop, self.shop.run, part.role.seat());
+        let bench = part.bench.as_mut().expect("a role is placed before it works");
+        let mut failed: Vec<String> = vec![];
+        loop {
+            let key = format!("{step}/{}", failed.len() + 1);
+            if !part.is_briefed {
+                run.sit(&key, &seat, shop.place(bench, Access::Edit)).await;
+            }
+            let values = json!({
+                "is_new": !part.is_briefed, "takes_over": !failed.is_empty(), "task": self.task, "role": part.role,
+                "contract": self.contract, "test": shop.chores.test, "job": job, "steering": shop.guidance(&key, &seat),
+            });
+            let (ask, holder) = (Ask::new(&seat, prompts::render(run, "collab-work", values)?), run.agent_at(&seat));
+            let is_last = run.spec().roster.iter().all(|agent| agent.id == holder.id || failed.contains(&agent.id));
+            let (before, message) = (bench.commit.clone(), format!("{title}: {}", part.role.name));
+            let closed =
+                shop.edit(bench, workshop::Job { key: &key, title, ask, message: &message, required: is_last }).await?;
+
+            part.role.agent = closed.turns.last().map_or(&part.role.agent, |turn| &turn.agent).clone();
+            for entry in shop.repo().entries(&before, &bench.commit).await? {
+                let path = String::from_utf8_lossy(&entry.path).into_owned();
+                self.authors.borrow_mut().entry(path).or_default().push(part.role.agent.clone());
+            }
+            part.is_briefed = closed.answer().is_some();
+            if closed.stopped || part.is_briefed {
+                return if closed.stopped { Err(Halt::Stopped) } else { Ok(()) };
+            }
+            failed.push(part.role.agent.clone());
+            let next = run.spec().roster.iter().find(|agent| !failed.contains(&agent.id));
+            let next = next.ok_or_else(|| Error::failed(format!("every agent failed as {}", part.role.name)))?;
+            let why = format!("{} failed as {}, so {} took the role.", part.role.agent, part.role.name, next.id);
+            part.flags.push(format!("{} failed, and {} took over", part.role.agent, next.id));
+            run.hand_over(&format!("{key}/handed-over"), &seat, next, why);
+        }
+    }
+}

@@ -1,0 +1,294 @@
+//! The parts become one: merged, tested and reviewed, with each fault sent back to its owner.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::crew::{Crew, Job, Part};
+use super::{Going, Halt};
+use crate::git::FileDiff;
+use crate::model::{Choice, Ending, Error, Execution, Finding, Gate, Note, format};
+use crate::workflow::code::review::{Brief, Panel, Review, Verdict, curate, take_match};
+use crate::workflow::code::workshop::{Bench, is_test_path, test_flags};
+use crate::workflow::code::{REPAIRS, tests_in_words};
+
+const MARKERS: [&str; 4] = ["<<<<<<< ", "||||||| ", "=======", ">>>>>>> "];
+/// The second is of what was fixed after the first.
+const REVIEWS: u32 = 2;
+
+#[derive(Default, Serialize)]
+pub struct Whole {
+    /// `None` until every part is in it.
+    #[serde(skip)]
+    pub commit: Option<String>,
+    /// The files whose conflicts were resolved.
+    pub conflicts: Vec<String>,
+    /// The last run of the tests.
+    pub tests: Option<Execution>,
+    pub repairs: u32,
+    pub flags: Vec<String>,
+    #[serde(skip)]
+    pub review: Option<Review>,
+    #[serde(skip)]
+    bench: Option<Bench>,
+}
+
+impl Crew<'_> {
+    /// Merges two commits. The role resolves what conflicts, in its own worktree.
+    pub(super) async fn merge(&self, occasion: &str, part: &mut Part, ours: &str, theirs: &str) -> Going<String> {
+        let (repo, key) = (self.shop.repo(), format!("{}/{occasion}", part.role.name));
+        let merging = async {
+            let merged = repo.merge(ours, theirs).await?;
+            Ok((repo.commit(&merged.tree, &[ours, theirs], "Merge").await?, merged.conflicts))
+        };
+        let (commit, conflicts): (String, Vec<String>) = self.shop.run.effect(&format!("merge/{key}"), merging).await?;
+        if conflicts.is_empty() {
+            return Ok(commit);
+        }
+        let told = format!("{} resolves {}.", part.role.name, conflicts.join(", "));
+        self.shop.run.say(format!("conflicts/{key}"), "Conflicts", told);
+        if part.bench.is_none() {
+            // The first set-up has to work, and might not with markers in its files.
+            self.place(occasion, part, ours).await?;
+        }
+        self.place(&format!("merge-{occasion}"), part, &commit).await?;
+        let mut left = conflicts.clone();
+        for attempt in 0..=REPAIRS {
+            self.work(&format!("resolve#{key}/{attempt}"), "Resolve", part, Job::Conflicts { paths: &left }).await?;
+            left.clear();
+            for path in &conflicts {
+                left.extend(self.has_markers(path, part.at(), [ours, theirs]).await.then(|| path.clone()));
+            }
+            if left.is_empty() {
+                part.resolved.extend(conflicts);
+                return Ok(part.at().to_owned());
+            }
+        }
+        let error = Error::failed(format!("conflict markers remain in {}, so nothing was merged", left.join(", ")));
+        Err(error.hint("merge the roles' branches yourself").into())
+    }
+
+    /// A file may have had such lines before, as a heading's underline or in a test.
+    async fn has_markers(&self, path: &str, commit: &str, sides: [&str; 2]) -> bool {
+        let count = async |commit| {
+            let text = self.shop.repo().read(commit, path).await.unwrap_or_default();
+            MARKERS.map(|marker| {
+                text.lines()
+                    .filter(|line| line.trim_end() == marker || marker.ends_with(' ') && line.starts_with(marker))
+                    .count()
+            })
+        };
+        let (now, ours, theirs) = tokio::join!(count(commit), count(sides[0]), count(sides[1]));
+        (0..MARKERS.len()).any(|kind| now[kind] > ours[kind] + theirs[kind])
+    }
+}
+
+impl Whole {
+    pub(super) async fn merge(&mut self, crew: &Crew<'_>, parts: &mut [Part]) -> Going {
+        crew.shop.run.phase("verify", &["review", "deliver"]);
+        // Dependents go first, since they have resolved the conflicts between those that they depend on.
+        let (last, others) = parts.split_last_mut().expect("a plan has a role");
+        let mut commit = last.commit.clone();
+        for part in others.iter_mut().rev() {
+            commit = crew.merge("whole", part, &commit, &part.commit.clone()).await?;
+        }
+        self.conflicts = parts.iter().flat_map(|part| part.resolved.clone()).collect();
+        self.commit = Some(commit);
+        Ok(())
+    }
+
+    pub(super) async fn verify(
+        &mut self,
+        crew: &Crew<'_>,
+        parts: &mut [Part],
+        seats: Vec<String>,
+        run_checks: bool,
+    ) -> Going {
+        let run = crew.shop.run;
+        for number in 1..=REVIEWS {
+            if !self.pass_tests(crew, parts, number).await? {
+                break;
+            }
+            self.have_it_reviewed(crew, number, &seats, run_checks).await?;
+            parts.iter_mut().for_each(|part| part.is_briefed = false);
+            let findings = &mut self.review.as_mut().expect("it was just reviewed").findings;
+            if number == REVIEWS || !findings.iter().any(Finding::blocks) {
+                break;
+            }
+            let ask = |key, findings: &[Finding]| {
+                let blocking =
+                    format::plural(findings.iter().filter(|finding| finding.blocks()).count(), "blocking finding");
+                let gate = Gate::new(key, format!("Send {blocking} back to the roles?"), Choice::Continue);
+                gate.offer(Choice::Continue, "fix them")
+                    .offer(Choice::Refuse, "leave them")
+                    .offer(Choice::Stop, "stop")
+                    .steerable()
+            };
+            match curate(run, number, 1, findings, ask).await {
+                Choice::Stop => return Err(Halt::Stopped),
+                Choice::Continue if self.fix_findings(crew, parts, number).await? => {}
+                _ => break,
+            }
+        }
+        Ok(())
+    }
+
+    async fn pass_tests(&mut self, crew: &Crew<'_>, parts: &mut [Part], number: u32) -> Going<bool> {
+        let shop = crew.shop;
+        for attempt in 0..=REPAIRS {
+            let (key, commit) = (format!("{number}/{attempt}"), self.commit.clone().unwrap_or_default());
+            let diff = shop.repo().diff(&shop.start.base, &commit).await?;
+            for flag in test_flags(&diff) {
+                self.flag(crew, flag);
+            }
+            shop.run.note(format!("diff/{commit}"), Note::Diff { title: "Changes".to_owned(), patch: diff.patch() });
+            if shop.chores.test.is_none() {
+                return Ok(true);
+            }
+            // In a worktree that no agent has been in, so that only what will be delivered can make them pass.
+            match &mut self.bench {
+                Some(bench) => shop.move_to(&format!("bench/whole/{key}"), bench, &commit).await?,
+                None => self.bench = Some(shop.bench("whole", &commit).await?),
+            }
+            self.tests =
+                shop.test(&format!("test/{key}"), "Tests", self.bench.as_mut().expect("it was just made")).await?;
+            let Some(failed) = self.tests.clone().filter(|tests| !tests.passed()) else { return Ok(true) };
+            if failed.ending == Ending::Stopped {
+                return Err(Halt::Stopped);
+            }
+            if attempt < REPAIRS {
+                self.repairs += 1;
+                let part = &mut parts[suspect(parts, &failed.output, attempt as usize)];
+                shop.run.say(format!("test/{key}"), "The tests fail", format!("They go back to {}.", part.role.name));
+                let job = Job::Failure { command: &failed.command, output: &failed.output };
+                self.send_back(crew, &format!("repair/{}#{}", self.repairs, part.role.name), "Repair", part, job)
+                    .await?;
+            }
+        }
+        Ok(false)
+    }
+
+    async fn have_it_reviewed(&mut self, crew: &Crew<'_>, number: u32, seats: &[String], run_checks: bool) -> Going {
+        let (shop, run) = (crew.shop, crew.shop.run);
+        // Stored, since a seat may be handed to another agent later.
+        let lineup = async {
+            let mut reviewers: Vec<String> = vec![];
+            for seat in seats {
+                let is_twin = |other: &String| run.agent_at(other).id == run.agent_at(seat).id;
+                reviewers.extend((!reviewers.iter().any(is_twin)).then(|| seat.clone()));
+            }
+            let seats_of = |agents: &[String]| {
+                reviewers.iter().filter(|seat| agents.contains(&run.agent_at(seat).id)).cloned().collect()
+            };
+            let authors = crew.authors.borrow().iter().map(|(path, agents)| (path.clone(), seats_of(agents))).collect();
+            Ok((reviewers, authors))
+        };
+        let (seats, authors): (Vec<String>, HashMap<String, Vec<String>>) =
+            run.effect(&format!("reviewers/{number}"), lineup).await?;
+        if authors.values().any(|authors| authors.len() == seats.len()) {
+            self.flag(
+                crew,
+                "an author reviewed its own work, in a new conversation, since no other agent was left".to_owned(),
+            );
+        }
+        let earlier = self.review.take().map(|review| review.findings).unwrap_or_default();
+        let (mut dismissed, earlier): (Vec<_>, Vec<_>) = earlier.into_iter().partition(|finding| finding.dismissed);
+        let brief = Brief {
+            base: shop.start.base.clone(),
+            head: self.commit.clone().unwrap_or_default(),
+            description: crew.task.to_owned(),
+            contract: crew.contract.to_owned(),
+            earlier: earlier.into_iter().filter(Finding::blocks).collect(),
+            authors,
+            ..Brief::default()
+        };
+        let review = self.review.insert(Panel { shop, seats, run_checks }.review(number, &brief, &["deliver"]).await?);
+        for finding in &mut review.findings {
+            finding.dismissed = take_match(&mut dismissed, finding, |old| old).is_some();
+        }
+        match review.error.take() {
+            Some(error) => Err(error.into()),
+            None if review.stopped => Err(Halt::Stopped),
+            None => Ok(()),
+        }
+    }
+
+    /// Returns whether anything changed.
+    async fn fix_findings(&mut self, crew: &Crew<'_>, parts: &mut [Part], number: u32) -> Going<bool> {
+        crew.shop.run.phase("fix", &["review", "deliver"]);
+        let before = self.commit.clone();
+        let blocking = self.review.iter().flat_map(|review| &review.findings).filter(|finding| finding.blocks());
+        let owned: Vec<(usize, Finding)> = blocking
+            .map(|finding| (suspect(parts, finding.path.as_deref().unwrap_or_default(), 0), finding.clone()))
+            .collect();
+        for (index, part) in parts.iter_mut().enumerate() {
+            let findings: Vec<&Finding> =
+                owned.iter().filter(|(owner, _)| *owner == index).map(|(_, finding)| finding).collect();
+            if !findings.is_empty() {
+                let step = format!("fix/{number}#{}", part.role.name);
+                self.send_back(crew, &step, "Fix", part, Job::Findings { findings }).await?;
+            }
+        }
+        Ok(self.commit != before)
+    }
+
+    async fn send_back(&mut self, crew: &Crew<'_>, step: &str, title: &str, part: &mut Part, job: Job<'_>) -> Going {
+        let before = self.commit.clone().unwrap_or_default();
+        crew.place(step, part, &before).await?;
+        let worked = crew.work(step, title, part, job).await;
+        self.commit = Some(part.at().to_owned());
+        // Also the tests that this run wrote.
+        for flag in test_flags(&crew.shop.repo().diff(&before, part.at()).await?) {
+            self.flag(crew, flag);
+        }
+        worked
+    }
+
+    fn flag(&mut self, crew: &Crew<'_>, flag: String) {
+        if !self.flags.contains(&flag) {
+            crew.shop.run.warn(format!("Note, {flag}."));
+            self.flags.push(flag);
+        }
+    }
+
+    /// A review says nothing of a commit that came after it.
+    pub fn verdict(&self) -> Verdict {
+        match &self.review {
+            Some(review) if review.verdict() == Verdict::Findings || Some(&review.commit) == self.commit.as_ref() => {
+                review.verdict()
+            }
+            _ => Verdict::Inconclusive,
+        }
+    }
+
+    pub fn is_unresolved(&self) -> bool {
+        self.tests.as_ref().is_some_and(|tests| !tests.passed()) || self.verdict() == Verdict::Findings
+    }
+
+    pub fn caveat(&self) -> String {
+        let review = match self.verdict() {
+            Verdict::Clean => "The review is clean.",
+            Verdict::Findings => "Blocking findings remain.",
+            Verdict::Inconclusive => "Not reviewed in full.",
+        };
+        format!("{} {review}", tests_in_words(self.tests.as_ref(), &self.flags))
+    }
+}
+
+/// The role whose files a text names most, with tests counting for less than the code under them; or, with a `rank`
+/// above 0, the next that it names.
+fn suspect(parts: &[Part], text: &str, rank: usize) -> usize {
+    let weight = |file: &FileDiff| {
+        let name = file.path.rsplit('/').next().unwrap_or_default();
+        let named = 2 * usize::from(text.contains(&file.path)) + usize::from(text.contains(name));
+        named * if is_test_path(&file.path) { 1 } else { 4 }
+    };
+    let size = |part: &Part| part.files.iter().map(|file| file.added + file.removed).sum::<usize>();
+    let mut ranked: Vec<_> = parts
+        .iter()
+        .enumerate()
+        .map(|(index, part)| (part.files.iter().map(weight).max().unwrap_or(0), size(part), index))
+        .collect();
+    ranked.sort_by(|a, b| b.cmp(a));
+    ranked.get(rank).filter(|(named, ..)| *named > 0 || ranked[0].0 == 0).unwrap_or(&ranked[0]).2
+}

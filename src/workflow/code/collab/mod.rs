@@ -1,0 +1,124 @@
+//! `collab`: plan roles, agree on a contract, build in parallel, merge, test, review and deliver.
+
+mod crew;
+mod discussion;
+mod implement;
+mod integrate;
+mod plan;
+mod report;
+
+use serde::{Deserialize, Serialize};
+
+use self::crew::{Crew, Part};
+use self::discussion::Discussion;
+use self::integrate::Whole;
+use self::plan::Plan;
+use super::workshop::{Delivery, Offer, Workshop};
+use crate::engine::Run;
+use crate::model::{Choice, Chores, Error, Gate, Outcome, Result, Seat};
+
+const USUAL_ROUNDS: u32 = 3;
+
+#[derive(Default, Serialize, Deserialize, clap::Args)]
+#[serde(default)]
+pub struct Params {
+    /// What to build, or - to read it from stdin
+    #[arg(required_unless_present = "demo", default_value = "", hide_default_value = true)]
+    pub task: String,
+    /// The shell command that runs the tests [default: the configured or the usual one]
+    #[arg(long, value_name = "CMD")]
+    pub test: Option<String>,
+    /// Discuss for at most this many rounds [default: 3]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=20))]
+    pub rounds: Option<u32>,
+    /// Put the result into your files without asking, unless tests fail or findings remain
+    #[arg(long)]
+    pub apply: bool,
+    /// Run the checks that verifiers write, without asking; they are not confined
+    #[arg(long)]
+    pub run_checks: bool,
+}
+
+impl Params {
+    /// The calls that a roster of this size plainly needs.
+    pub fn calls_needed(&self, agents: u32) -> u32 {
+        agents * (self.rounds.unwrap_or(USUAL_ROUNDS) + 4) + 12
+    }
+}
+
+/// Why the work ends before it is delivered.
+enum Halt {
+    Stopped,
+    Failed(Error),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+type Going<T = ()> = Result<T, Halt>;
+
+/// All that has been done, for the report however the run ends.
+#[derive(Default)]
+struct Progress {
+    plan: Plan,
+    discussion: Discussion,
+    parts: Vec<Part>,
+    whole: Whole,
+}
+
+pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
+    run.reserve(Seat::MODERATOR, &run.spec().moderator);
+    let shop = Workshop::open(run, Chores { test: params.test.clone().or(chores.test), ..chores }).await?;
+    let (shop, mut progress) = (shop.with_usual_tests().await?, Progress::default());
+    let mut ended = collaborate(&shop, &params, &mut progress).await;
+    shop.tidy_up();
+
+    let mut delivery = match &progress.whole.commit {
+        Some(commit) if ended.is_ok() => {
+            run.phase("deliver", &[]);
+            let apply = params.apply && !progress.whole.is_unresolved();
+            shop.deliver(Offer { commit, caveat: &progress.whole.caveat(), apply }).await?
+        }
+        Some(commit) => shop.shelve(commit).await?,
+        None => shelve_parts(&shop, &progress).await?,
+    };
+    if let Some(error) = delivery.error.take() {
+        ended = Err(error.into());
+    }
+    Ok(progress.outcome(run, &params.task, ended, &delivery))
+}
+
+async fn collaborate(shop: &Workshop<'_>, params: &Params, progress: &mut Progress) -> Going {
+    let Progress { plan, discussion, parts, whole } = progress;
+    *plan = Plan::agree(shop, &params.task).await?;
+    let reviewers = plan.seat_everyone(shop);
+    if plan.is_discussed() {
+        discussion.hold(shop, &params.task, plan, params.rounds.unwrap_or(USUAL_ROUNDS)).await?;
+    }
+    if plan.is_opinion {
+        return Ok(());
+    }
+    let crew = Crew::new(shop, &params.task, &discussion.contract);
+    *parts = plan.roles.iter().cloned().map(Part::new).collect();
+    crew.implement(parts).await?;
+    whole.merge(&crew, parts).await?;
+    whole.verify(&crew, parts, reviewers, params.run_checks).await
+}
+
+/// The pause between two phases.
+fn between(key: String, question: impl Into<String>, go_on: &str) -> Gate {
+    Gate::new(key, question, Choice::Continue).offer(Choice::Continue, go_on).offer(Choice::Stop, "stop").steerable()
+}
+
+/// Work that was never merged is kept role by role.
+async fn shelve_parts(shop: &Workshop<'_>, progress: &Progress) -> Result<Delivery> {
+    let mut places = vec![];
+    for part in progress.parts.iter().filter(|part| !part.files.is_empty()) {
+        let branch = shop.keep_apart(&part.role.name, &part.commit).await?;
+        places.push(format!("The work of {} is on {}.", part.role.name, shop.branch_in_words(&branch)));
+    }
+    Ok(Delivery { report: places.join(" "), ..Delivery::default() })
+}

@@ -1,0 +1,106 @@
+//! What a collab came to.
+
+use serde_json::json;
+
+use super::crew::Part;
+use super::discussion::Discussion;
+use super::{Going, Halt, Progress};
+use crate::engine::Run;
+use crate::model::{Outcome, Status, format, text};
+use crate::workflow::code::workshop::Delivery;
+use crate::workflow::code::{cost_list, ending, extend, last_words};
+use crate::workflow::transcript::{Transcript, nested};
+
+const MOST_FILES_NAMED: usize = 30;
+
+impl Progress {
+    pub(super) fn outcome(self, run: &Run, task: &str, ended: Going, delivery: &Delivery) -> Outcome {
+        let Self { plan, discussion, parts: built, whole } = &self;
+        let stands = match &ended {
+            Ok(()) if plan.is_opinion => discussion.verdict(),
+            Ok(()) => whole.caveat(),
+            Err(Halt::Stopped) => "You stopped the run.".to_owned(),
+            Err(Halt::Failed(_)) if delivery.branch.is_some() => format!("The run ended early. {}", whole.caveat()),
+            Err(Halt::Failed(_)) => "The run ended early.".to_owned(),
+        };
+        let headline = format!("{stands} {}", delivery.report).trim_end().to_owned();
+        let tests = whole.commit.as_ref().map(|_| {
+            let conflicts = Some(whole.conflicts.join(", ")).filter(|paths| !paths.is_empty());
+            let facts = [
+                conflicts.map(|paths| format!("Conflicts were resolved in {paths}.")),
+                Some(crate::workflow::code::tests_in_words(whole.tests.as_ref(), &whole.flags)),
+                (whole.repairs > 0)
+                    .then(|| format!("That is after {}.", format::plural(whole.repairs as usize, "repair"))),
+                whole.tests.as_ref().filter(|tests| !tests.passed()).map(|tests| format!("\n\n{}", last_words(tests))),
+            ];
+            facts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+        });
+        let sections = [
+            ("Plan", plan.markdown(run)),
+            ("Discussion", discussion.markdown()),
+            (if plan.is_opinion { "Answer" } else { "Contract" }, nested(&discussion.contract, 2)),
+            ("Files", parts(built)),
+            ("Tests", tests.unwrap_or_default()),
+            ("Review", whole.review.as_ref().map(|review| review.markdown()).unwrap_or_default()),
+            ("Cost", cost_list(run)),
+        ];
+        let sections = sections.iter().filter(|(_, body)| !body.is_empty());
+        let mut report = format!("# {}\n\n{headline}", text::one_line(task, 200));
+        report.extend(sections.map(|(title, body)| format!("\n\n## {title}\n\n{}", body.trim_end())));
+
+        let is_built = whole.commit.is_some();
+        let mut result = json!({
+            "kind": if plan.is_opinion { "opinion" } else { "build" },
+            "roles": if built.is_empty() { json!(plan.roles) } else { json!(built) },
+            "discussion": (discussion.rounds > 0).then_some(discussion),
+            "contract": Some(&discussion.contract).filter(|contract| !contract.is_empty()),
+            "verdict": is_built.then(|| whole.verdict()),
+            "findings": whole.review.as_ref().map_or(&[][..], |review| &review.findings),
+            "unresolved": whole.is_unresolved(),
+        });
+        extend(&mut result, whole);
+        extend(&mut result, delivery);
+        let ending = match ended {
+            Ok(()) => ending(Status::Done, None),
+            Err(Halt::Stopped) => ending(Status::Stopped, None),
+            Err(Halt::Failed(error)) => error.into(),
+        };
+        if ending.error.is_none() {
+            Transcript::in_run_folder(run).add(&report);
+            if !plan.is_opinion || ending.status == Status::Stopped {
+                run.say("result", "Result", headline);
+            }
+        }
+        Outcome { report, result, ..ending }
+    }
+}
+
+impl Discussion {
+    fn markdown(&self) -> String {
+        if self.rounds == 0 {
+            return String::new();
+        }
+        let statements = self.statements.iter().map(|said| {
+            let open: String = said.open.iter().map(|point| format!("\n- Open: {point}")).collect();
+            let heading = format!("Round {}, {}: {}", said.round, said.role, said.position.to_lowercase());
+            format!("\n\n### {heading}\n\n{}\n{open}", nested(&said.text, 3)).trim_end().to_owned()
+        });
+        format!("{}\n\n{}", self.verdict(), self.open_list()).trim_end().to_owned() + &statements.collect::<String>()
+    }
+}
+
+/// Each role's files, as git saw them change.
+pub fn parts(parts: &[Part]) -> String {
+    let part = |part: &Part| {
+        let files = part.files.iter().take(MOST_FILES_NAMED).map(|file| {
+            let from = file.renamed_from.as_ref().map(|old| format!(" from `{}`", text::one_line(old, 200)));
+            format!("`{}` ({}{})", text::one_line(&file.path, 200), file.change, from.unwrap_or_default())
+        });
+        let more = part.files.len().checked_sub(MOST_FILES_NAMED).filter(|&more| more > 0);
+        let files: Vec<String> = files.chain(more.map(|more| format!("{more} more"))).collect();
+        let files = if files.is_empty() { "no files".to_owned() } else { files.join(", ") };
+        let flags: String = part.flags.iter().map(|flag| format!(" **Flagged:** {flag}.")).collect();
+        format!("- **{}** ({}): {files}.{flags}\n", part.role.name, part.role.agent)
+    };
+    parts.iter().map(part).collect()
+}

@@ -1,0 +1,269 @@
+//! `race`: every agent does the same task alone; the same tests and a blind ranking say whose result to take.
+
+use std::cmp::Ordering;
+
+use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::workshop::{APPLY, Delivery, Job, Workshop, is_test_path, test_flags};
+use super::{cost_list, ending, extend, is_halted};
+use crate::engine::{Ask, Run};
+use crate::model::{Access, Choice, Chores, Ending, Entrant, Error, Gate, Note, Outcome, Result, Seat, Status, text};
+use crate::workflow::transcript::Transcript;
+use crate::workflow::{name_seats, prompts, ranking};
+
+/// Every ranker is given all the other diffs.
+const RANKED_BYTES: usize = 400_000;
+
+#[derive(Default, Serialize, Deserialize, clap::Args)]
+#[serde(default)]
+pub struct Params {
+    /// What to do, or - to read it from stdin
+    pub task: String,
+    /// The shell command that runs the tests [default: the configured or the usual one]
+    #[arg(long, value_name = "CMD")]
+    pub test: Option<String>,
+    /// Put the winner's result into your files without asking, unless it fails the tests
+    #[arg(long)]
+    pub apply: bool,
+}
+
+struct Runner {
+    entrant: Entrant,
+    commit: String,
+    branch: Option<String>,
+    /// It took lines out of the tests, which is one way to pass them.
+    cut_tests: bool,
+    stopped: bool,
+}
+
+pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
+    let roster = &run.spec().roster;
+    run.reserve(Seat::MODERATOR, &run.spec().moderator);
+    // One agent can race itself.
+    let seats = name_seats(roster.iter().cycle().take(roster.len().max(2)), |seat, agent| run.reserve(seat, agent));
+    let shop = Workshop::open(run, Chores { test: params.test.clone().or(chores.test), ..chores }).await?;
+    let shop = shop.with_usual_tests().await?;
+    shop.reserve_tests();
+    run.phase("race", &["rank", "deliver"]);
+    let tested = shop
+        .chores
+        .test
+        .as_ref()
+        .map_or("There is no test command.".to_owned(), |test| format!("`{test}` is run on each result."));
+    run.say("start", "Race", format!("Each agent works in its own copy of the project. {tested}"));
+
+    // A heat in which every agent failed is run again by a resume.
+    let has_failed = |key: String| {
+        run.state()
+            .steps
+            .get(&key)
+            .is_some_and(|step| step.closed && !step.stopped && !step.calls.values().any(|call| call.answered()))
+    };
+    let heat = (1..).find(|&heat| !seats.iter().all(|seat| has_failed(step_key(heat, seat)))).unwrap_or_default();
+    let runners = join_all((1..).zip(&seats).map(|(lane, seat)| compete(&shop, &params.task, heat, lane, seat))).await;
+    let mut runners = runners.into_iter().collect::<Result<Vec<_>>>()?;
+    let mut stopped = runners.iter().any(|runner| runner.stopped);
+    if !stopped && runners.iter().all(|runner| runner.entrant.failure.is_some()) {
+        let reasons = runners.iter().map(|runner| {
+            format!("\n  {}: {}", runner.entrant.name, runner.entrant.failure.as_deref().unwrap_or_default())
+        });
+        let error = Error::failed(format!("no agent has a result:{}", reasons.collect::<String>()));
+        return Err(
+            error.hint("`magui show` has what they said; if all of them failed, `magui resume` asks them again")
+        );
+    }
+    if !stopped {
+        stopped = rank(&shop, &params.task, &mut runners).await?;
+    }
+    runners.sort_by(Runner::against);
+    shop.tidy_up();
+
+    let (chosen, mut delivery) = deliver(&shop, &runners, params.apply, stopped).await?;
+    let report = report(run, &params.task, &runners, &delivery);
+    let entrants = runners.iter().map(|runner| {
+        let mut entrant = json!({"commit": runner.commit, "branch": runner.branch});
+        extend(&mut entrant, &runner.entrant);
+        entrant
+    });
+    let winner =
+        runners.first().filter(|best| best.entrant.failure.is_none() && !stopped).map(|best| &best.entrant.seat);
+    let unresolved = chosen.is_some_and(|chosen| chosen.entrant.passed == Some(false));
+    let mut result = json!({"winner": winner, "entrants": entrants.collect::<Vec<_>>(), "unresolved": unresolved});
+    extend(&mut result, &delivery);
+    if delivery.error.is_none() {
+        Transcript::in_run_folder(run).add(&report);
+        run.say("result", "Result", &delivery.report);
+    }
+    Ok(Outcome {
+        report,
+        result,
+        ..ending(if stopped { Status::Stopped } else { Status::Done }, delivery.error.take())
+    })
+}
+
+fn step_key(heat: u32, seat: &str) -> String {
+    format!("implement#{heat}/{seat}")
+}
+
+async fn compete(shop: &Workshop<'_>, task: &str, heat: u32, lane: usize, seat: &str) -> Result<Runner> {
+    let (run, key) = (shop.run, step_key(heat, seat));
+    let mut bench = shop.bench(&format!("heat-{heat}-lane-{lane}"), &shop.start.base).await?;
+    run.sit(&key, seat, shop.place(&bench, Access::Edit)).await;
+    let ask = Ask::new(seat, prompts::render(run, "race", json!({"task": task, "test": shop.chores.test}))?);
+    let closed =
+        shop.edit(&mut bench, Job { key: &key, title: "Implement", ask, message: "Race", required: false }).await?;
+    let diff = shop.repo().diff(&shop.start.base, &bench.commit).await?;
+
+    let (turn, name) = (closed.turns.first(), run.agent_at(seat).name.clone());
+    let failure = match turn.map(|turn| &turn.failure) {
+        None => Some("it was not asked".to_owned()),
+        Some(Some(failure)) => Some(failure.to_string()),
+        Some(None) => diff.0.is_empty().then(|| "it changed no file".to_owned()),
+    };
+    let is_tested = failure.is_none() && !closed.stopped;
+    let tests = if is_tested {
+        shop.test(&format!("test/{key}"), &format!("Tests of {name}"), &mut bench).await?
+    } else {
+        None
+    };
+    let was_cut_short = tests.as_ref().is_some_and(|tests| tests.ending == Ending::Stopped);
+    let slug: String = seat.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
+    let branch = if diff.0.is_empty() { None } else { Some(shop.keep_apart(&slug, &bench.commit).await?) };
+    let entrant = Entrant {
+        seat: seat.to_owned(),
+        name: seat.rsplit_once('#').map_or(name.clone(), |(_, number)| format!("{name} {number}")),
+        failure,
+        passed: tests.filter(|_| !was_cut_short).map(|tests| tests.passed()),
+        score: None,
+        seconds: turn.map_or(0.0, |turn| turn.seconds),
+        cost_usd: run.state().call(&key, seat).and_then(|call| call.usage.cost_usd),
+        flags: test_flags(&diff),
+        size: diff.summary(),
+        diff: diff.patch(),
+    };
+    let cut_tests =
+        diff.0.iter().any(|file| file.paths().any(is_test_path) && (file.removed > 0 || file.renamed_from.is_some()));
+    Ok(Runner { entrant, commit: bench.commit, branch, cut_tests, stopped: closed.stopped || was_cut_short })
+}
+
+/// Returns whether the user stopped the run.
+async fn rank(shop: &Workshop<'_>, task: &str, runners: &mut [Runner]) -> Result<bool> {
+    let run = shop.run;
+    let mut finished: Vec<&mut Entrant> =
+        runners.iter_mut().map(|runner| &mut runner.entrant).filter(|entrant| entrant.failure.is_none()).collect();
+    if finished.len() < 2 {
+        return Ok(false);
+    }
+    run.phase("rank", &["deliver"]);
+    let share = RANKED_BYTES / finished.len();
+    let mut diffs = vec![];
+    for Entrant { seat, name, diff, .. } in finished.iter().map(|entrant| &**entrant) {
+        run.sit("rank", seat, run.at_home(Access::ReadOnly)).await;
+        if diff.len() > share {
+            run.warn(format!("The diff of {name} is too long to rank whole, so only its start is ranked."));
+        }
+        let rest = if diff.len() > share { "\n(The rest of this diff is left out.)" } else { "" };
+        diffs.push(diff[..diff.floor_char_boundary(share)].to_owned() + rest);
+    }
+    let entries: Vec<(&str, &str)> =
+        finished.iter().zip(&diffs).map(|(entrant, diff)| (&*entrant.seat, &**diff)).collect();
+    let ranking = ranking::rank(run, "rank", task, &entries).await?;
+    if ranking.ballots == 0 && !ranking.stopped {
+        run.warn(
+            "No agent could rank the results without judging its own, or none did. The smaller change comes first."
+                .to_owned(),
+        );
+    }
+    finished.iter_mut().zip(ranking.scores).for_each(|(entrant, score)| entrant.score = score);
+    Ok(ranking.stopped)
+}
+
+impl Runner {
+    /// The better comes first. No ranking lifts a result that fails the tests over one that passes.
+    fn against(&self, other: &Self) -> Ordering {
+        let class = |runner: &Self| {
+            let Entrant { failure, passed, .. } = &runner.entrant;
+            (failure.is_some(), *passed != Some(true), *passed == Some(false), runner.cut_tests)
+        };
+        let score = |runner: &Self| runner.entrant.score.unwrap_or(0.5);
+        let by_score = class(self).cmp(&class(other)).then(score(other).total_cmp(&score(self)));
+        by_score.then(self.entrant.diff.len().cmp(&other.entrant.diff.len()))
+    }
+}
+
+async fn deliver<'a>(
+    shop: &Workshop<'_>,
+    runners: &'a [Runner],
+    apply: bool,
+    stopped: bool,
+) -> Result<(Option<&'a Runner>, Delivery)> {
+    let (run, best) = (shop.run, &runners[0]);
+    run.note("standings", Note::Standings(runners.iter().map(|runner| runner.entrant.clone()).collect()));
+    let mut wanted = (apply && !stopped && best.entrant.passed != Some(false)).then_some(best);
+    if !stopped {
+        run.phase("deliver", &[]);
+    }
+    for showing in (1..).take_while(|_| !stopped && !apply) {
+        let gate = Gate::new(
+            format!("deliver/{showing}"),
+            format!("{} comes first. Apply a result to your files?", best.entrant.name),
+            Choice::Continue,
+        );
+        let decided = run.gate(gate.offer(Choice::Allow, "apply").offer(Choice::Continue, "keep the branches")).await;
+        let named = decided.text.map_or(Some(best), |seat| runners.iter().find(|runner| runner.entrant.seat == seat));
+        wanted = named.filter(|runner| decided.choice == Choice::Allow && runner.branch.is_some());
+        if wanted.is_some() || decided.choice != Choice::Allow {
+            break;
+        }
+    }
+    let Some(chosen) = wanted.or(Some(best)).filter(|chosen| chosen.branch.is_some()) else {
+        return Ok((None, Delivery { report: "No result is finished.".to_owned(), ..Delivery::default() }));
+    };
+    let branch = shop.branch_in_words(chosen.branch.as_deref().unwrap_or_default());
+    let report = format!(
+        "It is on {branch}. `magui apply {}` puts it into your files, and --agent picks another.",
+        run.spec().id
+    );
+    let mut delivery =
+        Delivery { branch: chosen.branch.clone(), commit: Some(chosen.commit.clone()), report, ..Delivery::default() };
+    if wanted.is_some() && !is_halted(run, APPLY) {
+        shop.apply(&mut delivery).await;
+    }
+    let tests = match chosen.entrant.passed {
+        _ if chosen.entrant.failure.is_some() => "is unfinished",
+        Some(true) => "passes the tests",
+        Some(false) => "fails the tests",
+        None => "is not tested",
+    };
+    let standing = if std::ptr::eq(chosen, best) { "comes first" } else { "is your choice" };
+    delivery.report = format!("The result of {} {standing}, and {tests}. {}", chosen.entrant.name, delivery.report);
+    Ok((Some(chosen), delivery))
+}
+
+fn report(run: &Run, task: &str, runners: &[Runner], delivery: &Delivery) -> String {
+    let rows = runners.iter().map(|runner| {
+        let cells = runner.entrant.cells().map(|cell| cell.replace('|', "\\|")).join(" | ");
+        format!("| {cells} | {} |\n", runner.branch.as_deref().unwrap_or("-"))
+    });
+    let remarks = runners.iter().flat_map(|Runner { entrant, .. }| {
+        entrant
+            .failure
+            .iter()
+            .chain(&entrant.flags)
+            .map(|remark| format!("\n- {}: {}", entrant.name, text::one_line(remark, 300)))
+    });
+    let table = format!(
+        "| Agent | Tests | Rank | Time | Cost | Changes | Branch |\n|---|---|---|---|---|---|---|\n{}",
+        rows.collect::<String>()
+    );
+    let body = table + &remarks.collect::<String>();
+    format!(
+        "# {}\n\n{}\n\n{}\n\n## Cost\n\n{}",
+        text::one_line(task, 200),
+        delivery.report,
+        body.trim_end(),
+        cost_list(run)
+    )
+}

@@ -1,0 +1,62 @@
+//! Taking a run's worktrees away without losing what is in them.
+
+use std::fs;
+use std::path::Path;
+
+use super::{SCRATCH_TREES, Start, TREES};
+use crate::git::Worktree;
+use crate::model::{Context, Error, Result, RunSpec, RunState};
+
+/// Puts unsaved work on branches, removes the worktrees, and says where the work is. A repository that lives in the
+/// run's folder moves to `saved`.
+pub async fn clear(spec: &RunSpec, state: &RunState, folder: &Path, saved: &Path) -> Result<Vec<String>> {
+    let trees = folder.canonicalize().cannot("find the run's folder")?.join(TREES);
+    let (Some(Start { repo, base, .. }), worktrees) = (Start::of(state), Worktree::all_in(&trees)) else {
+        return Ok(vec![]);
+    };
+    // A run that ended without an error has put its work on branches.
+    let is_shelved = state.outcome.as_ref().is_some_and(|outcome| outcome.error.is_none());
+    let planted =
+        state.effects.iter().filter(|(key, _)| key.starts_with("bench/")).filter_map(|(_, paths)| paths.as_array());
+    let planted: Vec<&[u8]> = planted.flatten().filter_map(|path| Some(path.as_str()?.as_bytes())).collect();
+
+    let mut branches = vec![];
+    for worktree in &worktrees {
+        let name = worktree.dir.file_name().unwrap_or_default().to_string_lossy();
+        if SCRATCH_TREES.contains(&&*name) {
+            continue;
+        }
+        let lost = |_| {
+            let error = Error::failed(format!("git can no longer read its worktree {}", worktree.dir.display()));
+            error.hint("copy what you want from there, delete that folder, and try again")
+        };
+        let (head, before) = (worktree.head().await.map_err(lost)?, worktree.last_capture().await.map_err(lost)?);
+        let now = worktree.capture().await?;
+        let mut entries = repo.entries(&head, &now).await?;
+        entries.retain(|entry| !planted.contains(&&entry.path[..]));
+        if is_shelved && before == now || entries.is_empty() && head == base {
+            continue;
+        }
+        let commit = match entries[..] {
+            [] => head,
+            _ => repo.commit(&repo.overlay(&head, &entries).await?, &[&head], "Work that was left uncommitted").await?,
+        };
+        // From here on a second try finds it committed, and not merely captured.
+        worktree.point_at(&commit).await?;
+        branches.push((repo.keep(&format!("magui/saved-{}-{name}", spec.id), &commit).await?, name.into_owned()));
+    }
+    worktrees.into_iter().try_for_each(Worktree::remove)?;
+
+    let mut said: Vec<String> = branches
+        .iter()
+        .map(|(branch, name)| format!("The work in its worktree {name} is on the branch `{branch}`."))
+        .collect();
+    if repo.private && repo.has_branches().await {
+        let kept = saved.join(format!("{}.git", spec.id));
+        fs::create_dir_all(saved)
+            .and_then(|()| fs::rename(&repo.git_dir, &kept))
+            .cannot(format_args!("keep {}", kept.display()))?;
+        said.push(format!("Its branches are in the repository {}.", kept.display()));
+    }
+    Ok(said)
+}

@@ -1,0 +1,53 @@
+use super::collab::team;
+use crate::sandbox::Sandbox;
+use crate::support::{has, lacks, text};
+
+fn newest_id(sandbox: &Sandbox) -> String {
+    text(&sandbox.newest()["run"]).to_owned()
+}
+
+#[test]
+fn rm_first_saves_what_a_failed_agent_left() {
+    let sandbox = team();
+    sandbox.configure("copy = ['.env']");
+    sandbox.write("project/.env", "KEY=secret\n");
+    sandbox.all_cast(&[("implement", "echo x > new.txt; exit 1")]);
+    sandbox.run(&["collab", "Build a shop"]).exits(1);
+    let id = newest_id(&sandbox);
+    let said = sandbox.run(&["rm", &id]).exits(0).stdout;
+    let branch = format!("magui/saved-{id}-role-writer");
+    has(&said, &branch);
+    assert_eq!(sandbox.git(&["ls-tree", "--name-only", &branch]), "code.txt\nnew.txt");
+    assert_eq!(sandbox.git(&["worktree", "list"]).lines().count(), 1);
+    assert_eq!(sandbox.run(&["runs", "--json"]).stdout.trim(), "[]");
+}
+
+#[test]
+fn pruning_saves_only_what_is_on_no_branch_and_leaves_live_runs() {
+    let sandbox = team();
+    sandbox.run(&["collab", "Build a shop", "--test", "echo x > litter"]).exits(0);
+    let (old, folder) = (newest_id(&sandbox), sandbox.run_folder());
+    std::fs::write(folder.join("trees/role-web/by-hand.txt"), "mine\n").unwrap();
+    sandbox.casts("mod", &[("plan", "hold never")]);
+    let mut live = sandbox.spawn(&["collab", "Another"]);
+    crate::support::until("the second plan", || sandbox.count("mod plan") == 2);
+    has(&sandbox.run(&["rm", &newest_id(&sandbox)]).exits(2).stderr, "under way");
+
+    has(&sandbox.run(&["rm", "--older-than", "30d"]).exits(0).stderr, "No run is that old");
+    let said = sandbox.run(&["rm", "--older-than", "2999-01-01"]).exits(0).stdout;
+    lacks(&said, "role-api");
+    assert_eq!(sandbox.git(&["show", &format!("magui/saved-{old}-role-web:by-hand.txt")]), "mine");
+    assert_eq!(sandbox.run(&["runs", "--json"]).json().as_array().unwrap().len(), 1);
+    live.kill().unwrap();
+    live.wait().unwrap();
+}
+
+#[test]
+fn work_in_a_folder_with_no_repository_outlives_its_run() {
+    let sandbox = Sandbox::table().planning(&[]);
+    let run = sandbox.run(&["collab", "Build a shop", "--json"]).exits(0).json();
+    let saved = sandbox.path(&format!("home/.local/state/magui/saved/{}.git", text(&run["run"])));
+    has(&sandbox.run(&["rm", text(&run["run"])]).exits(0).stdout, &saved.to_string_lossy());
+    let file = format!("{}:ann.txt", text(&run["result"]["branch"]));
+    assert_eq!(sandbox.git(&["--git-dir", &saved.to_string_lossy(), "show", &file]), "by ann");
+}

@@ -1,0 +1,115 @@
+use serde_json::Value;
+
+use super::{confirms, finding, finds, finds_bug, numbered};
+use crate::sandbox::Sandbox;
+use crate::support::{has, text};
+
+const MEND: &str =
+    r#"seq -f 'line %g' 19 > code.txt; echo mended >> code.txt; seq -f 'line %g' 21 40 >> code.txt; echo Fixed."#;
+const NO_BUG: &str = "case $(cat code.txt) in *BUG*) echo 'the bug is there'; exit 1; esac";
+
+/// ann finds the bug, and the moderator fixes with this script.
+pub fn with_fixer(script: &str) -> Sandbox {
+    let sandbox = Sandbox::with_bug();
+    sandbox.all_cast(&[("verify/*", &confirms(Some(NO_BUG)))]);
+    sandbox.casts("ann", &[("review/*", &finds_bug())]);
+    sandbox.casts("mod", &[("fix/*", script)]);
+    sandbox
+}
+
+pub fn mending() -> Sandbox {
+    with_fixer(MEND)
+}
+
+fn fix(sandbox: &Sandbox, flags: &[&str], code: i32) -> Value {
+    sandbox.run(&[&["fix", "--json"], flags].concat()).exits(code).json()["result"].take()
+}
+
+#[test]
+fn a_proven_bug_is_fixed_tested_and_reviewed_again_on_a_branch() {
+    let sandbox = mending();
+    let before = sandbox.users_state();
+    let result = fix(&sandbox, &["--test", NO_BUG, "--run-checks"], 0);
+    assert_eq!([&result["verdict"], &result["ended"]], ["clean", "clean"]);
+    assert_eq!(result["iterations"][0]["items"][0]["state"], "proven");
+    assert_eq!(result["iterations"][0]["tests"]["ending"]["exit"], 0);
+    assert_eq!(sandbox.users_state(), before);
+    has(&sandbox.git(&["show", &format!("{}:code.txt", text(&result["branch"]))]), "mended");
+
+    sandbox.run(&["apply"]).exits(0);
+    assert_eq!(sandbox.read("project/code.txt"), numbered(20, "mended"));
+}
+
+#[test]
+fn failing_tests_are_repaired_or_else_nothing_is_applied() {
+    let sandbox = with_fixer(&format!("if [ -e tried ]; then {MEND}; else echo x > tried; echo Fixed.; fi"));
+    assert_eq!(fix(&sandbox, &["--test", NO_BUG, "--apply"], 0)["applied"], true);
+    has(&sandbox.prompt("mod", "fix/1"), "the bug is there");
+
+    let sandbox = mending();
+    let result = fix(&sandbox, &["--test", "exit 7", "--apply"], 3);
+    assert_eq!((text(&result["ended"]), sandbox.count("mod fix/1")), ("tests_failed", 3));
+    assert!(result["branch"].is_string() && sandbox.read("project/code.txt").contains("BUG"));
+}
+
+#[test]
+fn a_proven_check_must_pass_whatever_the_fixer_says() {
+    let sandbox = with_fixer(r#"echo x >> other.txt; echo '{"items": [{"id": 1, "fixed": true}]}'"#);
+    assert_eq!(fix(&sandbox, &["--run-checks"], 3)["ended"], "tests_failed");
+}
+
+#[test]
+fn the_loop_always_ends() {
+    assert_eq!(fix(&with_fixer("echo 'I fixed it.'"), &[], 3)["ended"], "no_progress");
+    assert_eq!(fix(&with_fixer("echo more >> code.txt; echo Fixed."), &[], 3)["ended"], "finding_returned");
+
+    let sandbox = with_fixer("echo more >> code.txt; echo Fixed.");
+    let faults =
+        ["Overflow", "A leaked handle", "Wrong sign", "Stale cache"].map(|title| finds(&[finding("major", 20, title)]));
+    sandbox.casts(
+        "ann",
+        &[("review/1", &faults[0]), ("review/2", &faults[1]), ("review/3", &faults[2]), ("review/4", &faults[3])],
+    );
+    assert_eq!(fix(&sandbox, &[], 3)["ended"], "iteration_limit");
+    assert_eq!((sandbox.count("mod fix/3"), sandbox.count("mod fix/4")), (1, 0));
+
+    let sandbox = mending();
+    sandbox
+        .casts("ann", &[("review/*", r#"echo "{\"findings\": [{\"severity\": \"minor\", \"title\": \"Nit $$\"}]}""#)]);
+    assert_eq!(fix(&sandbox, &[], 0)["ended"], "clean");
+    assert_eq!(sandbox.calls(), ["ann review/1", "bob review/1", "cy review/1"]);
+}
+
+#[test]
+fn a_usage_limit_is_no_finding() {
+    let sandbox = mending();
+    sandbox.agent("ann", "echo 'usage limit reached' >&2; exit 1");
+    let ran = sandbox.run(&["fix", "--agents", "ann", "--json"]).exits(1);
+    has(&ran.stderr, "usage limit");
+    assert_eq!(
+        (text(&ran.json()["result"]["verdict"]), sandbox.calls()),
+        ("inconclusive", vec!["ann review/1".to_owned()])
+    );
+}
+
+#[test]
+fn a_deleted_test_is_flagged_and_the_usual_test_command_is_found() {
+    let sandbox = with_fixer(&format!("rm tests/a.sh; {MEND}"));
+    sandbox.write("project/tests/a.sh", "false\n");
+    sandbox.write("project/Makefile", "test:\n");
+    sandbox.program("make", "#!/bin/sh\necho \"made $1\"");
+    let report = sandbox.run(&["fix"]).exits(0).stdout;
+    ["tests deleted: tests/a.sh", "`make test` passed"].iter().for_each(|part| has(&report, part));
+}
+
+#[test]
+fn the_demo_fixes_a_scratch_repository() {
+    let sandbox = Sandbox::empty();
+    let run = sandbox.run(&["fix-pr", "--demo", "--json"]).exits(0).json();
+    assert_eq!(run["result"]["iterations"][0]["items"][0]["state"], "proven");
+    assert_eq!(run["result"]["verdict"], "clean");
+    sandbox.run(&["rm", text(&run["run"])]).exits(0);
+    for folder in ["project", "home/.local/state/magui/demos"] {
+        assert_eq!(std::fs::read_dir(sandbox.path(folder)).unwrap().count(), 0, "{folder}");
+    }
+}
