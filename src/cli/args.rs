@@ -47,7 +47,7 @@ pub enum Subcommand {
         #[command(flatten)]
         params: send::Params,
         #[command(flatten)]
-        files: super::quick::Files,
+        files: super::files::Files,
         /// The deadline for the turn [default: 600]
         #[arg(long, value_name = "SECONDS")]
         timeout: Option<Positive>,
@@ -140,13 +140,15 @@ pub enum Subcommand {
         #[arg(long)]
         json: bool,
     },
+    /// List the built-in prompts, or print one to start your own from
+    Prompts { name: Option<String> },
     /// Let this project's magui.toml and .env name commands, until they change
     Trust {
         /// Withdraw the trust
         #[arg(long)]
         revoke: bool,
     },
-    /// Keep named rosters
+    /// Keep named rosters, with their task lists and mailboxes
     Team {
         #[command(subcommand)]
         action: TeamAction,
@@ -222,7 +224,9 @@ pub enum TeamAction {
         #[arg(long)]
         json: bool,
     },
-    /// Forget a team
+    #[command(flatten)]
+    Work(super::teamwork::Command),
+    /// Forget a team, with its tasks and messages
     Destroy { name: String },
 }
 

@@ -14,6 +14,7 @@ use crate::config::{Agent, Config, Wanted};
 use crate::model::{Cli, Error, QuotaUse, Result, text};
 use crate::print::table::aligned;
 use crate::term::Processes;
+use crate::workflow::{self, pipeline::Chain};
 
 const RECENT_RUNS: usize = 5;
 
@@ -99,7 +100,7 @@ impl Invocation {
     /// Unless `strict`, settings that cannot be read are one more problem, and the rest is examined without them.
     async fn examine(&self, strict: bool) -> Result<Examination> {
         let mut problems: Vec<Problem> = vec![];
-        let config = match self.config().and_then(|config| config.check().map(|()| config)) {
+        let config = match self.config().and_then(|config| check(&config).map(|()| config)) {
             Err(error) if !strict => {
                 problems.push(error.into());
                 Config::load(self.around.clone(), Some("/dev/null".as_ref()))?
@@ -139,6 +140,21 @@ impl Invocation {
             problems,
         })
     }
+}
+
+/// The settings, and the prompts and chains that only their workflows would read.
+fn check(config: &Config) -> Result<()> {
+    config.check()?;
+    config.templates(workflow::templates())?;
+    config.chain_names().try_for_each(|name| config.chain(name, Chain::defined).map(drop))
+}
+
+/// What is wrong with each agent, as `magui doctor` would say.
+pub async fn problems(agents: &[Agent], config: &Config) -> Vec<Option<String>> {
+    let processes = Processes::default();
+    let reports = join_all(agents.iter().map(|agent| report(agent, true, config, &processes))).await;
+    processes.all_ended().await;
+    reports.into_iter().map(|report| Some(report.problem?.what)).collect()
 }
 
 async fn report(agent: &Agent, in_roster: bool, config: &Config, processes: &Processes) -> Report {

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use super::args::{Output, RosterFlags, WorkflowFlags};
+use clap::{CommandFactory, Parser};
+
+use super::args::{Args, Output};
 use super::front::{Front, local_link, signals};
-use super::{Invocation, SUCCESS, emit, tell};
+use super::{Invocation, SUCCESS, emit, tell, usage_error};
 use crate::config::Wanted;
 use crate::journal::Runs;
 use crate::model::{Budget, Context, Result, Status};
@@ -19,8 +21,7 @@ impl Invocation {
     pub async fn home(&self) -> Result<u8> {
         let config = self.config()?;
         let Front::Dashboard(settings) = Front::choose(Output::default(), &config)? else {
-            return emit(&<super::args::Args as clap::CommandFactory>::command().render_help().to_string())
-                .map(|()| SUCCESS);
+            return emit(&Args::command().render_help().to_string()).map(|()| SUCCESS);
         };
         let lineup = config.lineup(&Wanted::default());
         let mut agents: Vec<Candidate> = vec![];
@@ -57,10 +58,13 @@ impl Invocation {
                 .await
             }
             Some(Wish::Start { workflow, agents, text }) => {
-                let flags =
-                    WorkflowFlags { roster: RosterFlags { agents, ..Default::default() }, terms: Default::default() };
-                self.round_table(round_table::Params { topic: text, rounds: None }, workflow == Workflow::Demo, &flags)
-                    .await
+                let (name, flag) = match workflow {
+                    Workflow::Command(name) => (name, format!("--agents={}", agents.join(","))),
+                    _ => (round_table::NAME, "--demo".to_owned()),
+                };
+                let args =
+                    Args::try_parse_from(["magui", name, &flag, "--", &text]).map_err(|error| usage_error(&error))?;
+                Box::pin(self.dispatch(args.command)).await
             }
         }
     }

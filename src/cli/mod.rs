@@ -5,15 +5,18 @@ mod cleanup;
 mod code;
 mod cost;
 mod favors;
+mod files;
 mod fork;
 mod front;
 mod health;
 mod home;
 mod quick;
+mod route;
 mod runs;
 mod service;
 mod settings;
 mod start;
+mod teamwork;
 mod trust;
 
 use std::io::{self, Write};
@@ -117,8 +120,9 @@ impl Invocation {
             Subcommand::Status { json } => self.status(json).await,
             Subcommand::Doctor => self.doctor().await,
             Subcommand::Config { action, json } => self.configure(action, json),
+            Subcommand::Prompts { name } => self.prompts(name.as_deref()),
             Subcommand::Trust { revoke } => self.trust(revoke),
-            Subcommand::Team { action } => self.team(action),
+            Subcommand::Team { action } => self.team(action).await,
             Subcommand::Cost { since, by, json } => self.cost(since, by, json),
             Subcommand::Runs { json } => self.list_runs(json),
             Subcommand::Show { run, json } => self.show(run.id.as_deref(), json),

@@ -1,23 +1,31 @@
 //! The quick workflows.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
-
 use super::Invocation;
-use super::args::WorkflowFlags;
+use super::args::{RosterFlags, WorkflowFlags};
+use super::files::Files;
 use super::front::Front;
-use super::service::Caller;
-use super::start::{LONGEST_TEXT_MIB, Plan, TITLE_COLUMNS, text_argument};
+use super::start::Plan;
 use crate::config::{Agent, Config, Lineup};
-use crate::model::{Error, Result, text};
-use crate::workflow::ask;
+use crate::model::{Error, Result};
+use crate::workflow::pipeline::Chain;
+use crate::workflow::{self, ask, pipeline, route, supervise};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Have everyone answer a question, and see where they agree
     #[command(visible_alias = "fanout", override_usage = "magui ask [OPTIONS] [AGENT] <QUESTION>")]
     Ask(AskArgs),
+    /// Give a task to the best-suited agent
+    Route {
+        #[command(flatten)]
+        params: route::Params,
+        #[command(flatten)]
+        flags: WorkflowFlags,
+    },
+    /// Have one agent write, another review, and a third write the final answer
+    Pipeline(WithFiles<pipeline::Params>),
+    /// Split a task among the agents, have each part scored, and merge them
+    Supervise(WithFiles<supervise::Params>),
 }
 
 #[derive(clap::Args)]
@@ -38,17 +46,23 @@ pub struct AskArgs {
     flags: WorkflowFlags,
 }
 
-#[derive(Default, clap::Args)]
-pub struct Files {
-    /// Add a file as context, or - for stdin; may be repeated
-    #[arg(long = "file", value_name = "FILE")]
-    paths: Vec<PathBuf>,
+#[derive(clap::Args)]
+pub struct WithFiles<P: clap::Args> {
+    #[command(flatten)]
+    params: P,
+    #[command(flatten)]
+    files: Files,
+    #[command(flatten)]
+    flags: WorkflowFlags,
 }
 
 impl Invocation {
     pub async fn quick(&self, command: Command) -> Result<u8> {
         match command {
             Command::Ask(args) => self.ask(args).await,
+            Command::Route { params, flags } => self.route(params, &flags).await,
+            Command::Pipeline(args) => self.pipeline(args).await,
+            Command::Supervise(args) => self.supervise(args).await,
         }
     }
 
@@ -78,6 +92,80 @@ impl Invocation {
             .await
     }
 
+    async fn pipeline(&self, WithFiles { params, files, flags }: WithFiles<pipeline::Params>) -> Result<u8> {
+        let config = self.config()?;
+        let front = Front::choose(flags.terms.output, &config)?;
+        let (title, task) = self.with_files("task", params.task, &files)?;
+        let mut lineup = self.lineup(&config, &flags.roster, &front)?;
+        let listed = lineup.roster.len();
+        let mut enlist = |mut chain: Chain| {
+            for name in chain.0.iter_mut().flat_map(|stage| &mut stage.agents) {
+                *name = self.enlist(name, &mut lineup, &config, &flags.roster, &front)?;
+            }
+            Ok(chain)
+        };
+        let mut chain = match &params.chain {
+            Some(name) => config.chain(name, |stages| enlist(Chain::defined(stages)?))?,
+            None => {
+                let templates = config.templates(workflow::templates())?;
+                enlist(Chain::usual([params.writer, params.reviewer, params.synth], &templates)?)?
+            }
+        };
+        chain.staff(&lineup.roster.iter().map(|agent| &agent.spec).collect::<Vec<_>>(), listed);
+        let plan =
+            Plan { workflow: pipeline::NAME, title, params: pipeline::Order { task, chain }, lineup, demo: false };
+        self.start(plan, &config, &front, &flags.terms).await
+    }
+
+    async fn supervise(&self, WithFiles { mut params, files, flags }: WithFiles<supervise::Params>) -> Result<u8> {
+        let config = self.config()?;
+        let front = Front::choose(flags.terms.output, &config)?;
+        let title;
+        (title, params.task) = self.with_files("task", params.task, &files)?;
+        let lineup = self.lineup(&config, &flags.roster, &front)?;
+        if lineup.agents().all(|agent| agent.spec.id == lineup.moderator.spec.id) {
+            return Err(Error::usage("supervise needs two agents, since none may score its own work")
+                .hint("two models of one CLI will do, as in --agents claude:opus,claude:sonnet"));
+        }
+        self.start(
+            Plan { workflow: supervise::NAME, title, params, lineup, demo: false },
+            &config,
+            &front,
+            &flags.terms,
+        )
+        .await
+    }
+
+    /// The id of the agent of that name, which joins the roster if it is not on it.
+    fn enlist(
+        &self,
+        name: &str,
+        lineup: &mut Lineup,
+        config: &Config,
+        flags: &RosterFlags,
+        front: &Front,
+    ) -> Result<String> {
+        if let Some(agent) = Agent::named(name, &lineup.roster) {
+            return Ok(agent.spec.id.clone());
+        }
+        let alone = RosterFlags { agents: vec![name.to_owned()], timeout: flags.timeout, ..RosterFlags::default() };
+        let agent = self.lineup(config, &alone, front)?.roster.remove(0);
+        let id = agent.spec.id.clone();
+        if flags.skip.iter().any(|skip| agent.goes_by(skip)) {
+            return Err(
+                Error::usage(format!("`{name}` has a stage, and --skip leaves it out")).hint("drop one of the two")
+            );
+        }
+        if lineup.roster.iter().any(|other| other.spec.id == id) {
+            return Err(Error::usage(format!("the id `{id}` is taken by another agent"))
+                .hint("give each its own, as in id:cli:model"));
+        }
+        lineup.roster.push(agent);
+        // A pipeline has no moderator, and one of the same id would lend the agent its variables.
+        lineup.moderator = lineup.roster[0].clone();
+        Ok(id)
+    }
+
     /// Those on the roster that go by a name, or else the agent of that name.
     fn narrowed_to(&self, name: &str, config: &Config, flags: &mut WorkflowFlags, front: &Front) -> Result<Lineup> {
         let is_meant = |agent: &Agent| agent.goes_by(name);
@@ -95,44 +183,5 @@ impl Invocation {
         })?;
         (flags.roster.agents, flags.roster.team) = (vec![name.to_owned()], None);
         self.lineup(config, &flags.roster, front)
-    }
-
-    /// The run's title, and the text of an argument with each file after it as a block of code.
-    pub fn with_files(&self, name: &str, argument: String, Files { paths }: &Files) -> Result<(String, String)> {
-        if usize::from(argument == "-") + paths.iter().filter(|path| *path == "-").count() > 1 {
-            return Err(Error::usage("stdin can be read only once").hint(format!("give the {name} in quotes")));
-        }
-        let mut text = text_argument(name, argument)?;
-        let title = text::one_line(&text, TITLE_COLUMNS);
-        for path in paths {
-            let label = if path == "-" { String::new() } else { format!("{}:\n", path.display()) };
-            let content = self.read_context(path, (LONGEST_TEXT_MIB << 20).saturating_sub(text.len()))?;
-            text += &format!("\n\n{label}{}", text::fenced(&content, ""));
-        }
-        Ok((title, text))
-    }
-
-    fn read_context(&self, path: &Path, room: usize) -> Result<String> {
-        let name = if path == "-" { "stdin".to_owned() } else { path.display().to_string() };
-        let source: io::Result<Box<dyn Read>> = if path == "-" && Caller::current().is_none() {
-            Ok(Box::new(io::stdin()))
-        } else {
-            File::open(self.around.dir.join(path)).map(|file| Box::new(file) as _)
-        };
-        let mut bytes = vec![];
-        source.and_then(|source| source.take(room as u64 + 1).read_to_end(&mut bytes)).map_err(|cause| {
-            Error::usage(format!("cannot read {name}: {cause}")).hint("check the path given to --file")
-        })?;
-        let content = encoding_rs::UTF_8.decode(&bytes).0;
-        let (fault, hint) = match () {
-            () if bytes.len() > room => (
-                format!("takes the text past the limit of {LONGEST_TEXT_MIB} MiB"),
-                "put it in the project and name it in your text; agents can read it there",
-            ),
-            () if content.contains('\0') => ("is not text".to_owned(), "--file takes only text"),
-            () if content.trim().is_empty() => ("is empty".to_owned(), "check what produced it, or leave out --file"),
-            () => return Ok(text::printable(&content).into_owned()),
-        };
-        Err(Error::usage(format!("{name} {fault}")).hint(hint))
     }
 }

@@ -1,13 +1,14 @@
-//! `magui config` and `magui team`.
+//! `magui config`, `prompts` and `team`.
 
 use jiff::Timestamp;
 
 use super::args::{ConfigAction, TeamAction};
 use super::{Invocation, SUCCESS, emit, emit_json, tell};
 use crate::config::{Config, unknown};
-use crate::model::{Error, Result, text};
+use crate::model::{Error, Result, template, text};
 use crate::print::table::aligned;
 use crate::store::Team;
+use crate::workflow;
 
 impl Invocation {
     pub fn configure(&self, action: Option<ConfigAction>, json: bool) -> Result<u8> {
@@ -42,7 +43,22 @@ impl Invocation {
         emit(&(notes + &aligned(["", ""], rows))).map(|()| SUCCESS)
     }
 
-    pub fn team(&self, action: TeamAction) -> Result<u8> {
+    pub fn prompts(&self, name: Option<&str>) -> Result<u8> {
+        let (config, built_in) = (self.config()?, workflow::templates());
+        if let Some(name) = name {
+            let source = built_in.get(&name.to_lowercase()).ok_or_else(|| unknown("prompt", name, built_in.keys()))?;
+            return emit(source).map(|()| SUCCESS);
+        }
+        let used = config.templates(built_in.clone())?;
+        let row = |(name, source): (&String, &String)| {
+            let origin = if used[name] == *source { "built-in" } else { "yours" };
+            [name.clone(), origin.to_owned(), template::variables(source, false).unwrap_or_default().join(", ")]
+        };
+        tell(&format!("A file NAME.md in {} replaces one.\n", config.prompts_dir().display()));
+        emit(&aligned(["NAME", "SOURCE", "VALUES"], built_in.iter().map(row))).map(|()| SUCCESS)
+    }
+
+    pub async fn team(&self, action: TeamAction) -> Result<u8> {
         let store = self.store()?;
         let (teams, json) = match action {
             TeamAction::Create { name, members, moderator, force } => {
@@ -55,9 +71,10 @@ impl Invocation {
                 }
                 (vec![team], false)
             }
+            TeamAction::Work(command) => return self.teamwork(command).await,
             TeamAction::Destroy { name } => {
                 store.remove_team(&self.find_team(&name)?.name)?;
-                tell(&format!("The team `{name}` is gone. Its runs are kept.\n"));
+                tell(&format!("The team `{name}` is gone, with its tasks and messages. Its runs are kept.\n"));
                 return Ok(SUCCESS);
             }
             TeamAction::Show { name, json: true } => return emit_json(&self.find_team(&name)?),

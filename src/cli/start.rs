@@ -6,8 +6,8 @@ use jiff::ZonedDateTime;
 use serde::Serialize;
 
 use super::args::{Output, RosterFlags, Terms, WorkflowFlags};
+use super::files::Files;
 use super::front::{Front, launch};
-use super::quick::Files;
 use super::service::Caller;
 use super::{Invocation, own_path};
 use crate::agent::{self, DEPTH_VARIABLE, demo};
@@ -158,7 +158,7 @@ impl Invocation {
             roster: roster.iter().map(|agent| agent.spec.clone()).collect(),
             moderator: moderator.spec.clone(),
             retries: config.retries(),
-            templates: workflow::templates(),
+            templates: config.templates(workflow::templates())?,
             config: self.config_file.clone(),
             demo: plan.demo,
             native: terms.native,

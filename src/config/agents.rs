@@ -57,6 +57,11 @@ impl Agent {
         self.spec.name = format!("{}{team}{}", self.title, model.unwrap_or_default());
     }
 
+    /// The one among them that has the name as its id, or else the first that goes by it.
+    pub fn named<'a>(name: &str, agents: &'a [Self]) -> Option<&'a Self> {
+        agents.iter().find(|agent| agent.spec.id == name).or_else(|| agents.iter().find(|agent| agent.goes_by(name)))
+    }
+
     /// Whether a name that the user gave, in any case, means this agent.
     pub fn goes_by(&self, name: &str) -> bool {
         let spec = &self.spec;

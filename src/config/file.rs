@@ -30,6 +30,7 @@ pub struct File {
     pub mouse: Option<bool>,
     pub notify: Option<Notify>,
     pub agents: IndexMap<String, AgentTable>,
+    pub pipelines: IndexMap<String, Vec<StageTable>>,
     pub keys: IndexMap<Action, KeyNames>,
 }
 
@@ -76,6 +77,18 @@ pub struct AgentTable {
     pub context: Option<NonZeroU32>,
     pub price: Option<PriceTable>,
     pub quota: Option<Quota>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StageTable {
+    pub name: String,
+    pub agent: Option<String>,
+    #[serde(default)]
+    pub agents: Vec<String>,
+    pub prompt: String,
+    #[serde(default)]
+    pub parallel: bool,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

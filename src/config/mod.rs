@@ -9,6 +9,7 @@ mod imported;
 mod installed;
 mod keys;
 mod markdown_list;
+mod prompts;
 mod roster;
 mod shown;
 mod theme;
@@ -18,7 +19,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use agents::Agent;
-pub use file::{Layout, Notify, Positive, Span};
+pub use file::{Layout, Notify, Positive, Span, StageTable};
 pub use keys::{Action, Key, Keymap};
 pub use roster::{Lineup, Wanted};
 pub use theme::{Role, Theme};

@@ -46,6 +46,7 @@ impl Config {
                 ["agents", _, "cli"] => user_sets(&key[..2]),
                 ["agents", _, "enabled" | "price" | "quota", ..] => user_sets(&key[..3]),
                 ["test" | "setup" | "copy"] => true,
+                ["pipelines", _] => user_sets(key),
                 ["max_calls" | "max_cost" | "retries"] => user_sets(key),
                 _ => false,
             };

@@ -5,7 +5,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::Value;
 
-use super::{Context, Result, RunSpec, text};
+use super::{Context, Error, Result, RunSpec, text};
 
 impl RunSpec {
     /// Fills in one of the templates that the run started with.
@@ -29,6 +29,13 @@ pub fn variables(source: &str, nested: bool) -> Result<Vec<String>, minijinja::E
         used.into_iter().filter(|name| environment.globals().all(|(global, _)| global != name)).collect();
     names.sort();
     Ok(names)
+}
+
+/// For a template that a user wrote.
+pub fn unreadable(cause: minijinja::Error) -> Error {
+    let what = cause.detail().map_or_else(|| cause.kind().to_string(), str::to_owned);
+    Error::usage(format!("the prompt cannot be used: {what}, on its line {}", cause.line().unwrap_or(1)))
+        .hint("it is a Jinja template; put literal braces between {% raw %} and {% endraw %}")
 }
 
 fn environment<'a>() -> Result<Environment<'a>, minijinja::Error> {

@@ -44,7 +44,8 @@ impl Store {
     }
 
     pub fn remove_team(&self, name: &str) -> Result<()> {
-        self.db.execute("DELETE FROM teams WHERE name = ?", [name]).map(drop).cannot("remove the team")
+        let deletions = ["DELETE FROM items WHERE team = ?", "DELETE FROM teams WHERE name = ?"];
+        deletions.into_iter().try_for_each(|delete| self.db.execute(delete, [name]).map(drop)).cannot("remove the team")
     }
 
     pub fn trusts(&self, file: &Path, digest: &str) -> Result<bool> {

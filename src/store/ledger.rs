@@ -54,6 +54,13 @@ impl Store {
         both.cannot("add up the calls")
     }
 
+    /// Whether the agent's last call failed, if it has had one since then.
+    pub fn is_failing(&mut self, agent: &str, since: Timestamp) -> Result<bool> {
+        self.refresh()?;
+        let query = "SELECT coalesce((SELECT failed FROM calls WHERE agent = ? AND at >= ? AND failed IS NOT NULL ORDER BY at DESC, rowid DESC), 0)";
+        self.db.query_row(query, (agent, since.as_millisecond()), |row| row.get(0)).cannot("look up the last call")
+    }
+
     /// The calls of the agent with that id, with any model and as a team.
     pub fn requests(&mut self, agent: &str, since: Timestamp) -> Result<u32> {
         self.refresh()?;

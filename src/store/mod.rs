@@ -1,6 +1,7 @@
 //! What spans runs, in one SQLite file beside them.
 
 mod choices;
+mod items;
 mod ledger;
 mod runs;
 mod scorecard;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use choices::Team;
+pub use items::{Item, ItemStatus, Worker};
 pub use ledger::{Grouping, Spending};
 pub use runs::RunSummary;
 pub use scorecard::Score;

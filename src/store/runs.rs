@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Store;
 use crate::journal::StoredRun;
-use crate::model::{Context, Event, Result, RunState, Status};
+use crate::model::{Cause, Context, Event, Result, RunState, Status};
 
 #[derive(Serialize)]
 pub struct RunSummary {
@@ -118,10 +118,14 @@ fn insert(db: &Connection, id: &str, bytes: i64, stored: &StoredRun) -> rusqlite
                     input,
                     output,
                     turn.usage.cost_usd,
+                    (turn.cause() != Some(Cause::Cancelled))
+                        .then(|| turn.cause().is_some_and(|cause| cause != Cause::Unreadable)),
                     in_flight.remove(&(&turn.step, &turn.seat))
                 ];
-                db.prepare_cached("UPDATE calls SET seconds = ?, input = ?, output = ?, cost_usd = ? WHERE rowid = ?")?
-                    .execute(ended)?;
+                db.prepare_cached(
+                    "UPDATE calls SET seconds = ?, input = ?, output = ?, cost_usd = ?, failed = ? WHERE rowid = ?",
+                )?
+                .execute(ended)?;
             }
             _ => {}
         }

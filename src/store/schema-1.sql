@@ -23,6 +23,8 @@ CREATE TABLE calls (
     seconds REAL,
     input INTEGER,
     output INTEGER,
+    -- Whether the agent itself failed. Null for a call that was cancelled or never ended.
+    failed INTEGER,
     cost_usd REAL
 );
 CREATE INDEX calls_by_run ON calls (run);
@@ -54,3 +56,20 @@ CREATE TABLE sessions (
     conversation TEXT
 );
 CREATE INDEX sessions_by_name ON sessions (name, agent);
+
+-- The teams' tasks and messages. Only a message has a sender.
+CREATE TABLE items (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    team TEXT NOT NULL COLLATE NOCASE,
+    sender TEXT,
+    owner TEXT,
+    reply_to INTEGER,
+    text TEXT NOT NULL,
+    created INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    -- Who took it last, and in which run. It is theirs only while that run has a host.
+    worker TEXT,
+    run TEXT,
+    result TEXT
+);
+CREATE INDEX items_by_team ON items (team, status);

@@ -14,17 +14,24 @@ use crate::store::RunSummary;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Workflow {
-    RoundTable,
+    /// A subcommand that takes a text and `--agents`.
+    Command(&'static str),
     Send,
     Panes,
     Demo,
 }
 
-pub const WORKFLOWS: [(Workflow, &str, &str); 4] = [
-    (Workflow::RoundTable, "Round table", "Everyone takes a role and discusses your topic, round by round."),
-    (Workflow::Send, "Send", "One message to the first agent that is ticked."),
-    (Workflow::Panes, "Panes", "The agents' own interfaces, side by side."),
-    (Workflow::Demo, "Demo", "A round table with scripted agents. No model is called."),
+/// Each with its name, what its text is, and what it does.
+#[rustfmt::skip]
+pub const WORKFLOWS: &[(Workflow, &str, &str, &str)] = &[
+    (Workflow::Command("round-table"), "Round table", "Topic", "Everyone takes a role and discusses your topic, round by round."),
+    (Workflow::Command("ask"), "Ask", "Question", "Everyone answers at once, and a judge says where they agree."),
+    (Workflow::Send, "Send", "Message", "One message to the first agent that is ticked."),
+    (Workflow::Command("route"), "Route", "Task", "The best-suited agent does your task, in a worktree."),
+    (Workflow::Command("pipeline"), "Pipeline", "Task", "One agent writes, another reviews, and a third finishes."),
+    (Workflow::Command("supervise"), "Supervise", "Task", "The agents do parts of your task, and score each other's work."),
+    (Workflow::Panes, "Panes", "A shell command for one more pane (optional)", "The agents' own interfaces, side by side."),
+    (Workflow::Demo, "Demo", "Topic (optional)", "A round table with scripted agents. No model is called."),
 ];
 
 pub enum Wish {
@@ -159,10 +166,10 @@ impl Home {
         let agents: Vec<String> =
             self.agents.iter().filter(|agent| agent.ticked).map(|agent| agent.entry.clone()).collect();
         let (part, lack) = match workflow {
-            Workflow::RoundTable | Workflow::Send if agents.is_empty() => {
+            Workflow::Command(_) | Workflow::Send if agents.is_empty() => {
                 (Part::Agents, "Tick at least one agent. `magui doctor` says how to install one.")
             }
-            Workflow::RoundTable | Workflow::Send if text.is_empty() => (Part::Topic, "Type what it is about first."),
+            Workflow::Command(_) | Workflow::Send if text.is_empty() => (Part::Topic, "Type what it is about first."),
             _ => return Some(Wish::Start { workflow, agents, text }),
         };
         (self.part, self.notice) = (part, Some(lack.to_owned()));

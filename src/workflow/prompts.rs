@@ -1,9 +1,9 @@
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::engine::Run;
-use crate::model::Result;
+use crate::engine::{Ask, Run};
+use crate::model::{Event, Result};
 
 const TEMPLATES: &[(&str, &str)] = &[
     ("cast", include_str!("prompts/cast.md")),
@@ -14,6 +14,18 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("rank", include_str!("prompts/rank.md")),
     ("merge-drafts", include_str!("prompts/merge-drafts.md")),
     ("reminder", include_str!("prompts/reminder.md")),
+    ("steering", include_str!("prompts/steering.md")),
+    ("route-pick", include_str!("prompts/route-pick.md")),
+    ("route-task", include_str!("prompts/route-task.md")),
+    ("pipeline-write", include_str!("prompts/pipeline-write.md")),
+    ("pipeline-review", include_str!("prompts/pipeline-review.md")),
+    ("pipeline-synthesize", include_str!("prompts/pipeline-synthesize.md")),
+    ("supervise-plan", include_str!("prompts/supervise-plan.md")),
+    ("supervise-work", include_str!("prompts/supervise-work.md")),
+    ("supervise-review", include_str!("prompts/supervise-review.md")),
+    ("supervise-merge", include_str!("prompts/supervise-merge.md")),
+    ("team-task", include_str!("prompts/team-task.md")),
+    ("team-message", include_str!("prompts/team-message.md")),
 ];
 
 pub fn built_in() -> BTreeMap<String, String> {
@@ -27,4 +39,21 @@ pub fn built_in() -> BTreeMap<String, String> {
 
 pub fn render(run: &Run, name: &str, values: Value) -> Result<String> {
     run.spec().prompt(name, values)
+}
+
+/// A prompt for a seat, followed by all that the user has told that seat in this run.
+pub fn steered(run: &Run, key: &str, seat: &str, prompt: String) -> Result<Ask> {
+    if !run.state().steering.is_empty() {
+        run.steering(key);
+    }
+    let records = run.board.records();
+    let steering = records.iter().filter_map(|record| match &record.event {
+        Event::Steered(steer) if steer.to.as_ref().is_none_or(|to| to == seat) => Some(&steer.text),
+        _ => None,
+    });
+    let steering: Vec<_> = steering.collect();
+    if steering.is_empty() {
+        return Ok(Ask::new(seat, prompt));
+    }
+    Ok(Ask::new(seat, format!("{prompt}\n\n{}", render(run, "steering", json!({"steering": steering}))?)))
 }

@@ -87,6 +87,11 @@ pub fn tags_of(agent: &AgentSpec) -> BTreeMap<String, f64> {
     shipped(agent).0.iter().map(|&(tag, weight)| (tag.to_owned(), weight)).chain(own).collect()
 }
 
+/// The agent's tags with their weights, for a prompt.
+pub fn listed(agent: &AgentSpec) -> Vec<String> {
+    tags_of(agent).iter().filter(|(_, weight)| **weight > 0.0).map(|(tag, weight)| format!("{tag} {weight}")).collect()
+}
+
 /// How many tokens the agent can take in, if that is known.
 pub fn context_of(agent: &AgentSpec) -> Option<u32> {
     agent.context.or(shipped(agent).1)

@@ -6,7 +6,7 @@ use ratatui::widgets::{Paragraph, Widget};
 use super::{Frame, Words, bars, clear, line, status, width, words};
 use crate::config::{Action, Role};
 use crate::model::format;
-use crate::tui::home::{Home, Part, WORKFLOWS, Workflow};
+use crate::tui::home::{Home, Part, WORKFLOWS};
 
 const WIDEST: u16 = 120;
 
@@ -14,10 +14,11 @@ pub fn draw_home(home: &Home, buffer: &mut Buffer) {
     let (theme, whole) = (&home.settings.theme, buffer.area);
     clear(buffer, whole, theme);
     let area = whole.inner(Margin::new(whole.width.saturating_sub(WIDEST) / 2, 0));
-    let agents = agent_rows(home, usize::from(area.width.saturating_sub(4)));
+    let room = usize::from(area.width.saturating_sub(4));
+    let (tabs, agents) = (workflow_rows(home, room), agent_rows(home, room));
     let heights = [
         Constraint::Length(1),
-        Constraint::Length(4),
+        Constraint::Length(tabs.len() as u16 + 2),
         Constraint::Length(agents.len() as u16 + 2),
         Constraint::Length(5),
         Constraint::Fill(1),
@@ -37,27 +38,10 @@ pub fn draw_home(home: &Home, buffer: &mut Buffer) {
     };
 
     put(&[vec![(" magui ".to_owned(), Role::Bar), (format!(" {}", home.folder), Role::Muted)]], header, buffer);
-    let tabs = WORKFLOWS.iter().enumerate().map(|(index, (_, name, _))| {
-        if index == home.workflow {
-            (format!("● {name}   "), Role::Key)
-        } else {
-            (format!("○ {name}   "), Role::Text)
-        }
-    });
-    put(
-        &[tabs.collect(), words(WORKFLOWS[home.workflow].2, Role::Muted)],
-        open(Part::Workflow, "Workflow", workflows, buffer),
-        buffer,
-    );
+    put(&tabs, open(Part::Workflow, "Workflow", workflows, buffer), buffer);
     put(&agents, open(Part::Agents, "Agents", roster, buffer), buffer);
 
-    let title = match WORKFLOWS[home.workflow].0 {
-        Workflow::RoundTable => "Topic",
-        Workflow::Send => "Message",
-        Workflow::Panes => "A shell command for one more pane (optional)",
-        Workflow::Demo => "Topic (optional)",
-    };
-    match open(Part::Topic, title, topic, buffer) {
+    match open(Part::Topic, WORKFLOWS[home.workflow].2, topic, buffer) {
         inside if home.part == Part::Topic && !inside.is_empty() => home.topic.area.render(inside, buffer),
         inside => Paragraph::new(home.topic.text()).render(inside, buffer),
     }
@@ -66,12 +50,18 @@ pub fn draw_home(home: &Home, buffer: &mut Buffer) {
     put(&[footer_words(home, area.width.into())], footer, buffer);
 }
 
+fn workflow_rows(home: &Home, room: usize) -> Vec<Words> {
+    let tabs = WORKFLOWS.iter().enumerate().map(|(index, (_, name, ..))| {
+        if index == home.workflow { (format!("● {name}"), Role::Key) } else { (format!("○ {name}"), Role::Text) }
+    });
+    [in_rows(tabs, room), vec![words(WORKFLOWS[home.workflow].3, Role::Muted)]].concat()
+}
+
 fn agent_rows(home: &Home, room: usize) -> Vec<Words> {
     if home.agents.is_empty() {
         return vec![words("None is installed. `magui doctor` says how; the demo needs none.", Role::Muted)];
     }
-    let mut rows = vec![Words::new()];
-    for (index, agent) in home.agents.iter().enumerate() {
+    let boxes = home.agents.iter().enumerate().map(|(index, agent)| {
         let is_pointed = home.part == Part::Agents && index == home.agent;
         let role = if is_pointed {
             Role::Selection
@@ -80,10 +70,14 @@ fn agent_rows(home: &Home, room: usize) -> Vec<Words> {
         } else {
             Role::Muted
         };
-        let item = vec![
-            (format!("[{}] {}", if agent.ticked { 'x' } else { ' ' }, agent.name), role),
-            ("  ".to_owned(), Role::Text),
-        ];
+        (format!("[{}] {}", if agent.ticked { 'x' } else { ' ' }, agent.name), role)
+    });
+    in_rows(boxes, room)
+}
+
+fn in_rows(items: impl Iterator<Item = (String, Role)>, room: usize) -> Vec<Words> {
+    let mut rows = vec![Words::new()];
+    for item in items.map(|item| vec![item, ("  ".to_owned(), Role::Text)]) {
         if rows.last().is_some_and(|row| !row.is_empty() && width(row) + width(&item) > room + 2) {
             rows.push(vec![]);
         }

@@ -1,7 +1,12 @@
 //! ask, send, route, pipeline, supervise and team tasks.
 
 mod ask;
+mod pipeline;
+mod prompts;
+mod route;
 mod send;
+mod supervise;
+mod team;
 
 use crate::sandbox::Sandbox;
 
@@ -22,4 +27,21 @@ fn table() -> Sandbox {
 /// A script that prints a text as it is.
 fn saying(text: &str) -> String {
     format!("cat <<'END'\n{text}\nEND")
+}
+
+#[test]
+fn the_home_screen_starts_each_of_them() {
+    let sandbox = table();
+    for (steps, about, call) in [
+        (1, "a judge says", "cy answer"),
+        (3, "best-suited", "mod route"),
+        (4, "another reviews", "ann write"),
+        (5, "score each other", "mod plan"),
+    ] {
+        let mut terminal = sandbox.open(&[]);
+        terminal.see("Recent runs").press("--why?\x1b[Z\x1b[Z").press(&"\x1b[C".repeat(steps)).see(about).press("\r");
+        sandbox.called(call);
+        let (agent, step) = call.split_once(' ').unwrap();
+        crate::support::has(&sandbox.prompt(agent, step), "--why?");
+    }
 }

@@ -1,0 +1,168 @@
+//! A team's task list and mailboxes, which many processes change at once.
+
+use jiff::Timestamp;
+use rusqlite::{Params, Transaction, TransactionBehavior, params};
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+use crate::model::{Context, Result};
+
+/// A task, or a message if it has a sender.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Item {
+    pub id: i64,
+    #[serde(rename = "from")]
+    pub sender: Option<String>,
+    /// Whose it is. A task that is nobody's goes to the first member that is free.
+    #[serde(rename = "to")]
+    pub owner: Option<String>,
+    pub reply_to: Option<i64>,
+    pub text: String,
+    pub created: Timestamp,
+    pub status: ItemStatus,
+    pub worker: Option<String>,
+    pub run: Option<String>,
+    /// The answer, or why there is none.
+    pub result: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum ItemStatus {
+    Pending,
+    Working,
+    Done,
+    Failed,
+}
+
+/// A member in one run.
+pub struct Worker<'a> {
+    pub team: &'a str,
+    pub member: &'a str,
+    pub run: &'a str,
+}
+
+impl Item {
+    /// Who the person at the keyboard is, as a sender and as a mailbox.
+    pub const USER: &'static str = "user";
+
+    pub fn is_open(&self) -> bool {
+        matches!(self.status, ItemStatus::Pending | ItemStatus::Failed)
+    }
+
+    fn is_free_for(&self, worker: &Worker) -> bool {
+        let is_held = self.run.as_deref() == Some(worker.run) && self.worker.as_deref() == Some(worker.member);
+        self.owner.as_deref().is_none_or(|owner| owner == worker.member)
+            && (self.is_open() || self.status == ItemStatus::Working && is_held)
+    }
+}
+
+impl Store {
+    /// Returns its id. No member answers a reply or the user's mail, so those are done as they come.
+    pub fn add_item(
+        &self,
+        team: &str,
+        sender: Option<&str>,
+        owner: Option<&str>,
+        reply_to: Option<i64>,
+        text: &str,
+    ) -> Result<i64> {
+        let status =
+            if reply_to.is_some() || owner == Some(Item::USER) { ItemStatus::Done } else { ItemStatus::Pending };
+        let insert =
+            "INSERT INTO items (team, sender, owner, reply_to, text, created, status) VALUES (?, ?, ?, ?, ?, ?, ?)";
+        let row = params![team, sender, owner, reply_to, text, Timestamp::now().as_millisecond(), status.to_string()];
+        self.db.prepare(insert).and_then(|mut insert| insert.insert(row)).cannot("add to the team's list")
+    }
+
+    /// Oldest first.
+    pub fn tasks(&self, team: &str) -> Result<Vec<Item>> {
+        self.items("team = ? AND sender IS NULL", [team])
+    }
+
+    pub fn inbox(&self, team: &str, owner: &str) -> Result<Vec<Item>> {
+        self.items("team = ? AND owner = ? AND sender IS NOT NULL", [team, owner])
+    }
+
+    pub fn unfinished(&self, team: &str) -> Result<Vec<Item>> {
+        self.items("team = ? AND status != 'done'", [team])
+    }
+
+    /// Gives a task to a member. Returns false, and changes nothing, unless it is open.
+    pub fn assign(&self, team: &str, id: i64, owner: &str) -> Result<bool> {
+        self.exclusively(|| {
+            let is_open = self.unfinished(team)?.iter().any(|item| item.id == id && item.is_open());
+            let assign = "UPDATE items SET owner = ?, status = 'pending', result = NULL WHERE id = ?";
+            Ok(is_open && self.db.execute(assign, (owner, id)).cannot("assign the task")? > 0)
+        })
+    }
+
+    pub fn remove_item(&self, id: i64) -> Result<()> {
+        self.db.execute("DELETE FROM items WHERE id = ?", [id]).map(drop).cannot("remove the task")
+    }
+
+    /// Takes the next wanted item that is free for a member: its mail, then its own tasks, then anybody's.
+    pub fn claim(&self, worker: &Worker, is_wanted: impl Fn(&Item) -> bool) -> Result<Option<Item>> {
+        self.exclusively(|| {
+            let free =
+                self.unfinished(worker.team)?.into_iter().filter(|item| item.is_free_for(worker) && is_wanted(item));
+            let next = free.min_by_key(|item| (item.sender.is_none(), item.owner.is_none()));
+            let take = "UPDATE items SET status = 'working', worker = ?, run = ?, result = NULL WHERE id = ?";
+            let taken = next.as_ref().map(|item| self.db.execute(take, (worker.member, worker.run, item.id)));
+            taken.transpose().cannot("take a task").map(|_| next)
+        })
+    }
+
+    /// Records how an item ended and posts a message's reply, unless another has taken it over.
+    pub fn settle(&self, worker: &Worker, item: &Item) -> Result<()> {
+        self.exclusively(|| {
+            let update = "UPDATE items SET status = ?, result = ? WHERE id = ? AND status = 'working' AND run = ? AND worker = ?";
+            let row = params![item.status.to_string(), item.result, item.id, worker.run, worker.member];
+            if self.db.execute(update, row).cannot("record a task's result")? > 0
+                && let (ItemStatus::Done, Some(sender), Some(reply)) = (item.status, &item.sender, &item.result)
+            {
+                self.add_item(worker.team, Some(worker.member), Some(sender), Some(item.id), reply)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn exclusively<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
+        let transaction =
+            Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate).cannot("lock the team's list")?;
+        let changed = change()?;
+        transaction.commit().map(|()| changed).cannot("save the team's list")
+    }
+
+    fn items(&self, condition: &str, values: impl Params) -> Result<Vec<Item>> {
+        let columns = "id, sender, owner, reply_to, text, created, status, worker, run, result";
+        let items = self.db.prepare(&format!("SELECT {columns} FROM items WHERE {condition} ORDER BY id")).and_then(
+            |mut query| {
+                let items = query.query_map(values, |row| {
+                    let (id, sender, owner, reply_to, text, created, status, worker, run, result): (
+                        _,
+                        _,
+                        _,
+                        _,
+                        _,
+                        _,
+                        String,
+                        _,
+                        Option<String>,
+                        _,
+                    ) = row.try_into()?;
+                    let is_hosted = || run.as_ref().is_some_and(|run| self.runs.folder(run).has_host());
+                    let status = status.parse().ok().filter(|status| *status != ItemStatus::Working || is_hosted());
+                    let (status, created) = (
+                        status.unwrap_or(ItemStatus::Pending),
+                        Timestamp::from_millisecond(created).unwrap_or_default(),
+                    );
+                    Ok(Item { id, sender, owner, reply_to, text, created, status, worker, run, result })
+                });
+                items?.collect()
+            },
+        );
+        items.cannot("read the team's list")
+    }
+}

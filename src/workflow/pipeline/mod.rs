@@ -1,0 +1,139 @@
+//! Stages that each work on what the earlier ones wrote.
+
+mod chain;
+
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+pub use self::chain::Chain;
+
+use self::chain::Stage;
+use super::{may_go_on, prompts, seat_all};
+use crate::engine::Run;
+use crate::model::{Access, Note, Outcome, Result, Status};
+
+pub const NAME: &str = "pipeline";
+
+#[derive(Serialize, Deserialize, clap::Args)]
+pub struct Params {
+    /// What to write, or - to read it from stdin
+    pub task: String,
+    /// Who writes the draft [default: the roster's first]
+    #[arg(long, value_name = "AGENT")]
+    pub writer: Option<String>,
+    /// Who reviews it [default: one of another model family]
+    #[arg(long, value_name = "AGENT")]
+    pub reviewer: Option<String>,
+    /// Who writes the final answer [default: one of a third]
+    #[arg(long, value_name = "AGENT")]
+    pub synth: Option<String>,
+    /// Run a chain from your configuration in place of those three
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["writer", "reviewer", "synth"])]
+    pub chain: Option<String>,
+}
+
+/// What a run stores: the task, and the chain as it was.
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub task: String,
+    pub chain: Chain,
+}
+
+#[derive(Serialize)]
+struct Output {
+    stage: String,
+    agent: String,
+    text: String,
+}
+
+struct Pipeline<'a> {
+    run: &'a Run,
+    task: &'a str,
+    /// Each stage with a seat, once for each of its agents.
+    steps: Vec<(&'a Stage, String)>,
+    outputs: Vec<Output>,
+    /// What the last finished stages wrote.
+    latest: String,
+}
+
+pub async fn run(run: &Run, Order { task, chain }: Order) -> Result<Outcome> {
+    let steps = || chain.0.iter().flat_map(|stage| stage.agents.iter().map(move |id| (stage, id)));
+    let agents = steps().map(|(_, id)| run.spec().agent(id).expect("a chain is staffed from the roster"));
+    let steps: Vec<_> = steps().map(|(stage, _)| stage).zip(seat_all(run, agents, Access::ReadOnly)).collect();
+    run.note("roles", Note::Roles(steps.iter().map(|(stage, seat)| (seat.clone(), stage.name.clone())).collect()));
+
+    let mut pipeline = Pipeline { run, task: &task, steps, outputs: vec![], latest: String::new() };
+    let ending = pipeline.work_through(&chain).await;
+    let Pipeline { outputs, latest, .. } = pipeline;
+    let result = json!({"answer": (ending == Ok(Status::Done)).then_some(&latest), "stages": outputs});
+    // A draft must not pass for the answer in a pipe.
+    let report = match (&ending, outputs.last()) {
+        (Ok(Status::Done), _) => latest,
+        (Ok(_), Some(_)) => format!("> Stopped before the last stage.\n\n{}", labelled(outputs.iter())),
+        _ => String::new(),
+    };
+    Ok(Outcome::of(ending, report, result))
+}
+
+impl Pipeline<'_> {
+    async fn work_through(&mut self, chain: &Chain) -> Result<Status> {
+        let name = |group: &[Stage]| group.iter().map(|stage| stage.name.as_str()).collect::<Vec<_>>().join(" + ");
+        let (names, mut written): (Vec<String>, _) = (chain.groups().map(name).collect(), BTreeMap::new());
+        for (index, (group, name)) in chain.groups().zip(&names).enumerate() {
+            if index > 0 && !may_go_on(self.run, format!("before/{name}"), format!("Next: {name}.")).await {
+                return Ok(Status::Stopped);
+            }
+            self.run.phase(name, &names[index + 1..].iter().map(String::as_str).collect::<Vec<_>>());
+            let first = self.outputs.len();
+            if self.take(group, &written).await? {
+                return Ok(Status::Stopped);
+            }
+            let new = &self.outputs[first..];
+            let of_stage = |stage: &Stage| joined(new.iter().filter(|output| output.stage == stage.name).collect());
+            written.extend(group.iter().map(|stage| (stage.name.as_str(), of_stage(stage))));
+            self.latest = joined(new.iter().collect());
+        }
+        Ok(Status::Done)
+    }
+
+    /// Each seat has a step of its own, so that one's failure is not hidden by another's answer. Returns whether
+    /// the user stopped the run meanwhile.
+    async fn take(&mut self, group: &[Stage], written: &BTreeMap<&str, String>) -> Result<bool> {
+        let (run, mut steps) = (self.run, vec![]);
+        for (stage, seat) in self.steps.iter().filter(|(stage, _)| group.iter().any(|own| own.name == stage.name)) {
+            let key = if stage.agents.len() == 1 { stage.name.clone() } else { format!("{}#{seat}", stage.name) };
+            let ask = prompts::steered(run, &key, seat, stage.prompt_with(self.task, &self.latest, written)?)?;
+            steps.push(async move { (stage, run.ask_all(&key, &stage.name, vec![ask]).await) });
+        }
+        let (mut stopped, mut failure) = (false, None);
+        for (stage, closed) in join_all(steps).await {
+            match closed {
+                Ok(closed) => {
+                    stopped |= closed.stopped;
+                    self.outputs.extend(closed.turns.iter().filter_map(|turn| {
+                        Some(Output {
+                            stage: stage.name.clone(),
+                            agent: turn.agent.clone(),
+                            text: turn.answer()?.to_owned(),
+                        })
+                    }));
+                }
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        failure.filter(|_| !stopped).map_or(Ok(stopped), Err)
+    }
+}
+
+/// One output as it is, and several under headings.
+fn joined(outputs: Vec<&Output>) -> String {
+    if let [only] = outputs[..] { only.text.clone() } else { labelled(outputs.into_iter()) }
+}
+
+fn labelled<'a>(outputs: impl Iterator<Item = &'a Output>) -> String {
+    let part = |Output { stage, agent, text }: &Output| format!("## {stage}: {agent}\n\n{text}");
+    outputs.map(part).collect::<Vec<_>>().join("\n\n")
+}

@@ -1,0 +1,137 @@
+//! The best-suited agent does a task in a worktree. If it fails, the next best takes over.
+
+mod score;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+pub use self::score::{Condition, Pick, Score, scores};
+
+use super::code::workshop::{Job, Offer, Workshop};
+use super::{prompts, reading, tags};
+use crate::engine::{Ask, Run};
+use crate::model::{Access, AgentSpec, Chores, Outcome, Result, Seat, Status, Turn};
+
+pub const NAME: &str = "route";
+
+#[derive(Serialize, Deserialize, clap::Args)]
+pub struct Params {
+    /// What to do, or - to read it from stdin
+    pub task: String,
+    /// Show every agent's score, and call none
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Put any changes into your files without asking
+    #[arg(long, conflicts_with = "dry_run")]
+    pub apply: bool,
+}
+
+/// What a run stores: the task, and the agents and settings as they were.
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub params: Params,
+    pub scores: Vec<Score>,
+    /// The moderator is healthy and has quota left.
+    pub can_consult: bool,
+    pub chores: Chores,
+}
+
+pub async fn run(run: &Run, order: Order) -> Result<Outcome> {
+    let Order { params: Params { task, apply, .. }, scores, chores, .. } = &order;
+    run.reserve(Seat::MODERATOR, &run.spec().moderator);
+    run.require_budget()?;
+    run.phase("route", &["implement"]);
+    let workshop = Workshop::open(run, chores.clone()).await?;
+    let Some(pick) = pick(run, &order).await? else {
+        return Ok(Outcome::of(Ok(Status::Stopped), String::new(), json!({})));
+    };
+    run.say("route", "Route", pick.in_words());
+
+    run.phase("implement", &[]);
+    let others = scores.iter().filter(|score| score.is_usable() && score.agent != pick.agent);
+    let line: Vec<&AgentSpec> = [&pick.agent]
+        .into_iter()
+        .chain(others.map(|score| &score.agent))
+        .filter_map(|id| run.spec().agent(id))
+        .collect();
+    let (commit, turn, stopped) = implement(&workshop, task, &line).await?;
+
+    let delivery = if stopped {
+        workshop.shelve(&commit).await?
+    } else {
+        workshop.deliver(Offer { commit: &commit, caveat: "No tests were run.", apply: *apply }).await?
+    };
+    let answer = turn.as_ref().and_then(Turn::answer);
+    let whereabouts = delivery.branch.is_some().then_some(delivery.report.as_str());
+    let report = answer.into_iter().chain(whereabouts).collect::<Vec<_>>().join("\n\n");
+    run.say("result", "Result", &delivery.report);
+    let result = json!({
+        "picked": pick.agent, "reason": pick.reason, "confidence": pick.confidence, "picked_by": pick.picked_by,
+        "scores": scores, "agent": turn.as_ref().map(|turn| &turn.agent), "answer": answer,
+        "branch": delivery.branch, "commit": delivery.commit, "applied": delivery.applied,
+    });
+    Ok(Outcome::of(
+        delivery.error.map_or(Ok(if stopped { Status::Stopped } else { Status::Done }), Err),
+        report,
+        result,
+    ))
+}
+
+/// `None` if the user stopped the run meanwhile.
+async fn pick(run: &Run, Order { params, scores, can_consult, .. }: &Order) -> Result<Option<Pick>> {
+    let sound: Vec<&Score> = scores.iter().filter(|score| score.is_sound()).collect();
+    if sound.len() < 2 || !can_consult {
+        return Ok(Pick::by(scores));
+    }
+    let described = |score: &&Score| {
+        let tags = run.spec().agent(&score.agent).map(tags::listed);
+        json!({"id": score.agent, "name": score.name, "score": score.score, "tags": tags, "remarks": score.remarks})
+    };
+    let values = json!({"task": params.task, "agents": sound.iter().map(described).collect::<Vec<_>>()});
+    let closed = run
+        .consult("route", "Choosing an agent", Ask::new(Seat::MODERATOR, prompts::render(run, "route-pick", values)?))
+        .await?;
+    if closed.stopped {
+        return Ok(None);
+    }
+    let read = read_pick(&reading::split(closed.answer().unwrap_or_default(), &["agent"]).1, &sound);
+    if read.is_none() {
+        run.warn("The moderator named no agent that can take the task, so the scores decide.".to_owned());
+    }
+    Ok(read.or_else(|| Pick::by(scores)))
+}
+
+fn read_pick(data: &Value, sound: &[&Score]) -> Option<Pick> {
+    let name = data["agent"].as_str()?.trim();
+    let named =
+        sound.iter().find(|score| [&score.agent, &score.name].iter().any(|own| own.eq_ignore_ascii_case(name)))?;
+    Some(Pick {
+        agent: named.agent.clone(),
+        reason: reading::phrase(&data["reason"], 400).unwrap_or_else(|| "It gave no reason.".to_owned()),
+        confidence: data["confidence"].as_f64().filter(|share| (0.0..=1.0).contains(share)),
+        picked_by: "moderator",
+    })
+}
+
+/// Returns the work, the turn that finished it, and whether the user stopped the run meanwhile.
+async fn implement(workshop: &Workshop<'_>, task: &str, line: &[&AgentSpec]) -> Result<(String, Option<Turn>, bool)> {
+    let (run, base) = (workshop.run, &workshop.start.base);
+    let mut bench = workshop.bench("work", base).await?;
+    for (place, agent) in (1..).zip(line) {
+        let key = &format!("implement#{place}");
+        if place > 1 {
+            run.warn(format!("{} did not finish, so {} starts the task again.", line[place - 2].name, agent.name));
+            workshop.move_to(&format!("{key}/reset"), &mut bench, base).await?;
+        }
+        run.reserve(&agent.id, agent);
+        run.sit(key, &agent.id, workshop.place(&bench, Access::Edit)).await;
+        let ask = prompts::steered(run, key, &agent.id, prompts::render(run, "route-task", json!({"task": task}))?)?;
+        let job = Job { key, title: "Task", ask, message: &run.spec().title, required: place == line.len() };
+        let closed = workshop.edit(&mut bench, job).await?;
+        let turn = closed.turns.into_iter().find(|turn| turn.answer().is_some());
+        if turn.is_some() || closed.stopped {
+            return Ok((bench.commit, turn, closed.stopped));
+        }
+    }
+    unreachable!("the last in line answers, or its step fails")
+}

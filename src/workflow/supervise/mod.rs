@@ -1,0 +1,170 @@
+//! The moderator splits a task; agents do the parts and score each other's; the moderator merges what passed.
+
+mod plan;
+mod subtask;
+
+use std::collections::HashMap;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+
+use self::plan::Subtask;
+use self::subtask::{Progress, Standing};
+use super::{is_too_late_for, may_go_on, name_seats, prompts, tags};
+use crate::engine::{Ask, Run};
+use crate::model::{Access, Error, Note, Outcome, Result, Seat, Status, format, text};
+
+pub const NAME: &str = "supervise";
+
+#[derive(Serialize, Deserialize, clap::Args)]
+pub struct Params {
+    /// What to do, or - to read it from stdin
+    pub task: String,
+    /// How often a subtask that did not pass is tried again
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=10))]
+    pub max_retries: u8,
+}
+
+struct Crew<'a> {
+    run: &'a Run,
+    params: Params,
+    subtasks: Vec<Subtask>,
+    /// One for each subtask.
+    seats: Vec<String>,
+    /// Each agent has one seat for its reviews, and so gives one at a time. True once that seat is made.
+    desks: HashMap<&'a str, Mutex<bool>>,
+}
+
+pub async fn run(run: &Run, params: Params) -> Result<Outcome> {
+    run.seat(Seat::MODERATOR, &run.spec().moderator, Access::ReadOnly);
+    run.phase("plan", &["subtasks", "merge"]);
+    let stopped = || Outcome::of(Ok(Status::Stopped), String::new(), json!({"answer": null, "subtasks": []}));
+    let Some(subtasks) = plan(run, &params.task).await? else { return Ok(stopped()) };
+    let staff = plan::staff(&subtasks, &run.spec().roster);
+    let seats = name_seats(staff.into_iter(), |seat, agent| run.reserve(seat, agent));
+    run.note(
+        "roles",
+        Note::Roles(seats.iter().cloned().zip(subtasks.iter().map(|subtask| subtask.id.clone())).collect()),
+    );
+    let desks = run.spec().agents().map(|agent| (agent.id.as_str(), Mutex::default())).collect();
+    let crew = Crew { run, params, subtasks, seats, desks };
+    run.say("plan", "The plan", crew.plan_as_markdown());
+    if !may_go_on(run, "accept-plan".to_owned(), "Start on this plan?".to_owned()).await {
+        return Ok(stopped());
+    }
+
+    run.phase("subtasks", &["merge"]);
+    let (progress, mut ending) = crew.work_through().await;
+    let mut answer = None;
+    if ending.is_ok() {
+        ending = crew.merge(&progress).await.map(|merged| answer = merged);
+    }
+    Ok(crew.conclude(&progress, answer, ending))
+}
+
+/// `None` if the user stopped the run meanwhile.
+async fn plan(run: &Run, task: &str) -> Result<Option<Vec<Subtask>>> {
+    let agents: Vec<_> =
+        run.spec().roster.iter().map(|agent| json!({"id": agent.id, "tags": tags::listed(agent)})).collect();
+    let prompt =
+        prompts::render(run, "supervise-plan", json!({"task": task, "agents": agents, "most": plan::MOST_SUBTASKS}))?;
+    let ask = Ask::new(Seat::MODERATOR, prompt).checked_by(|answer| plan::read(answer).map(drop));
+    let closed = run.consult("plan", "Planning", ask).await?;
+    let whole = || {
+        run.warn("The moderator gave no usable plan, so the task is done in one piece.".to_owned());
+        vec![Subtask::whole(task)]
+    };
+    Ok((!closed.stopped).then(|| closed.answer().and_then(|answer| plan::read(answer).ok()).unwrap_or_else(whole)))
+}
+
+impl Crew<'_> {
+    /// Starts each subtask once all that it needs has passed. After an error, those under way may finish.
+    async fn work_through(&self) -> (Vec<Progress>, Result<()>) {
+        let mut progress: Vec<Progress> = self.subtasks.iter().map(|_| Progress::default()).collect();
+        let (mut waiting, mut ending): (Vec<usize>, _) = ((0..progress.len()).collect(), Ok(()));
+        let mut running = FuturesUnordered::new();
+        loop {
+            let has_inputs = |index: &mut usize| {
+                self.subtasks[*index].needs.iter().all(|&need| progress[need].status == Standing::Passed)
+            };
+            for index in waiting.extract_if(.., has_inputs) {
+                let inputs = self.passed(&progress, self.subtasks[index].needs.iter().copied());
+                running.push(async move {
+                    let mut own = Progress::default();
+                    (index, self.see_to(index, &inputs, &mut own).await, own)
+                });
+            }
+            let Some((index, ended, own)) = running.next().await else { return (progress, ending) };
+            (progress[index], ending) = (own, ending.and(ended));
+        }
+    }
+
+    fn passed(&self, progress: &[Progress], among: impl Iterator<Item = usize>) -> Vec<Value> {
+        let passed = among.filter(|&index| progress[index].status == Standing::Passed);
+        passed.map(|index| json!({"id": self.subtasks[index].id, "text": progress[index].text})).collect()
+    }
+
+    /// `None` if there is no one answer.
+    async fn merge(&self, progress: &[Progress]) -> Result<Option<String>> {
+        let (run, results) = (self.run, self.passed(progress, 0..progress.len()));
+        if results.is_empty() || is_too_late_for(run, "merge") {
+            return Ok(None);
+        }
+        if let [only] = progress {
+            return Ok(only.text.clone());
+        }
+        run.phase("merge", &[]);
+        let missing = self.subtasks.iter().zip(progress).filter(|(_, own)| own.status != Standing::Passed);
+        let missing: Vec<_> = missing.map(|(subtask, _)| &subtask.task).collect();
+        let values = json!({"task": self.params.task, "results": results, "missing": missing});
+        let ask = prompts::steered(run, "merge", Seat::MODERATOR, prompts::render(run, "supervise-merge", values)?)?;
+        let merged = run.consult("merge", "Merging", ask).await?.answer().map(str::to_owned);
+        if merged.is_none() {
+            run.warn("The moderator did not merge the results, so they are given one after another.".to_owned());
+        }
+        Ok(merged)
+    }
+
+    fn conclude(&self, progress: &[Progress], answer: Option<String>, ending: Result<()>) -> Outcome {
+        let all = || self.subtasks.iter().zip(progress);
+        let (passed, unpassed): (Vec<_>, Vec<_>) = all().partition(|(_, own)| own.status == Standing::Passed);
+        let part = |(subtask, own): &(&Subtask, &Progress)| {
+            format!("## {}\n\n{}", subtask.id, own.text.as_deref().unwrap_or_default())
+        };
+        let lacks = unpassed.iter().map(|(subtask, own)| format!("> Not done: **{}**. {}", subtask.id, own.in_words()));
+        let body = answer.clone().map_or_else(|| passed.iter().map(part).collect(), |answer| vec![answer]);
+        let report = body.into_iter().chain(lacks).collect::<Vec<_>>().join("\n\n");
+        if ending.is_ok() {
+            self.run.say("result", "Result", &report);
+        }
+
+        let described = |(subtask, own): (&Subtask, &Progress)| {
+            let mut described = json!(own);
+            (described["id"], described["task"]) = (json!(subtask.id), json!(subtask.task));
+            described["needs"] = subtask.needs.iter().map(|&need| self.subtasks[need].id.as_str()).collect();
+            described
+        };
+        let ending = ending.and_then(|()| match unpassed.len() {
+            _ if self.run.state().stops > 0 => Ok(Status::Stopped),
+            0 => Ok(Status::Done),
+            count => {
+                Err(Error::failed(format!("{count} of {} did not pass", format::plural(progress.len(), "subtask")))
+                    .hint(format!("`magui show {}` has every attempt and review", self.run.spec().id)))
+            }
+        });
+        Outcome::of(ending, report, json!({"answer": answer, "subtasks": all().map(described).collect::<Vec<_>>()}))
+    }
+
+    fn plan_as_markdown(&self) -> String {
+        let line = |(number, (subtask, seat)): (usize, (&Subtask, &String))| {
+            let needs: Vec<&str> = subtask.needs.iter().map(|&need| self.subtasks[need].id.as_str()).collect();
+            let after = if needs.is_empty() { String::new() } else { format!(", after {}", needs.join(", ")) };
+            let agent = &self.run.agent_at(seat).name;
+            format!("{number}. **{}** ({agent}{after}): {}\n", subtask.id, text::one_line(&subtask.task, 600))
+        };
+        (1..).zip(self.subtasks.iter().zip(&self.seats)).map(line).collect()
+    }
+}

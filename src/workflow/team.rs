@@ -1,0 +1,205 @@
+//! A team's members work through their mail and the task list.
+
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::code::workshop::{Bench, Delivery, Job, Offer, Workshop};
+use super::transcript::nested;
+use super::{name_seats, prompts};
+use crate::engine::{Closed, Run};
+use crate::model::{Access, Cause, Chores, Error, Outcome, Result, Seat, Status, format, text};
+use crate::store::{Item, ItemStatus, Store, Worker};
+
+pub const NAME: &str = "team-work";
+/// After this many failures in a row a member takes no more, so that a broken one does not fail the whole list.
+const STRIKES: u8 = 3;
+const RECENT_MAIL: usize = 10;
+const MAIL_COLUMNS: usize = 4000;
+
+#[derive(Serialize, Deserialize, clap::Args)]
+pub struct Params {
+    pub name: String,
+    /// Let the members change files, one after another, in a worktree
+    #[arg(long)]
+    pub edit: bool,
+    /// Put the changes into your files without asking
+    #[arg(long, requires = "edit")]
+    pub apply: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub params: Params,
+    pub chores: Chores,
+}
+
+struct Member<'a> {
+    run: &'a Run,
+    store: &'a Store,
+    worker: Worker<'a>,
+    seat: String,
+    /// How often it has looked for work.
+    looks: u32,
+    strikes: u8,
+    handled: Vec<Item>,
+}
+
+type Workplace<'a, 'b> = Option<(&'a Workshop<'a>, &'b mut Bench)>;
+
+pub async fn run(run: &Run, Order { params, chores }: Order) -> Result<Outcome> {
+    let (spec, store) = (run.spec(), &run.store()?);
+    run.reserve(Seat::MODERATOR, &spec.moderator);
+    let seats = name_seats(spec.roster.iter(), |seat, agent| run.reserve(seat, agent));
+    let members = spec.roster.iter().zip(seats).map(|(agent, seat)| {
+        let worker = Worker { team: &params.name, member: &agent.id, run: &spec.id };
+        Member { run, store, worker, seat, looks: 0, strikes: 0, handled: vec![] }
+    });
+    let mut members: Vec<Member> = members.collect();
+    run.require_budget()?;
+    run.phase("work", &["done"]);
+    if !params.edit {
+        let ending = work_at_once(&mut members).await;
+        return conclude(run, &members, ending, Delivery::default());
+    }
+
+    let workshop = Workshop::open(run, chores).await?;
+    let mut bench = workshop.bench("work", &workshop.start.base).await?;
+    let ending = work_in_turn(&mut members, &workshop, &mut bench).await;
+    let delivery = if ending.is_ok() && run.state().stops == 0 {
+        workshop.deliver(Offer { commit: &bench.commit, caveat: "No tests were run.", apply: params.apply }).await?
+    } else {
+        workshop.shelve(&bench.commit).await?
+    };
+    conclude(run, &members, ending, delivery)
+}
+
+/// Goes on until nobody finds work, since one may fail at a task after the others have run out.
+async fn work_at_once(members: &mut [Member<'_>]) -> Result<()> {
+    loop {
+        let shifts = members.iter_mut().map(async |member| {
+            let mut worked = false;
+            while member.take_next(None).await? {
+                worked = true;
+            }
+            Ok(worked)
+        });
+        if !join_all(shifts).await.into_iter().collect::<Result<Vec<_>>>()?.contains(&true) {
+            return Ok(());
+        }
+    }
+}
+
+async fn work_in_turn(members: &mut [Member<'_>], workshop: &Workshop<'_>, bench: &mut Bench) -> Result<()> {
+    let mut worked = true;
+    while std::mem::take(&mut worked) {
+        for member in members.iter_mut() {
+            worked |= member.take_next(Some((workshop, bench))).await?;
+        }
+    }
+    Ok(())
+}
+
+impl Member<'_> {
+    /// Returns whether there was anything for it.
+    async fn take_next(&mut self, workplace: Workplace<'_, '_>) -> Result<bool> {
+        self.looks += 1;
+        let (run, look) = (self.run, format!("{}/{}", self.seat, self.looks));
+        let is_willing = self.strikes < STRIKES && run.state().stops == 0;
+        let is_new = |item: &Item| is_willing && self.handled.iter().all(|tried| tried.id != item.id);
+        let claimed = run.effect(&format!("claim/{look}"), async { self.store.claim(&self.worker, is_new) }).await?;
+        let Some(mut item) = claimed else { return Ok(false) };
+
+        let key = format!("{}/{}#{look}", if item.sender.is_some() { "mail" } else { "task" }, item.id);
+        // While this run was interrupted, another may have taken the item.
+        let is_finished = run.state().steps.get(&key).is_some_and(|step| step.closed);
+        if !is_finished && self.store.claim(&self.worker, |free| free.id == item.id)?.is_none() {
+            return Ok(true);
+        }
+        let closed = self.attempt(&key, &item, workplace).await?;
+        let turn = closed.turns.first().filter(|turn| turn.cause() != Some(Cause::Cancelled));
+        (item.status, item.result, self.strikes) = match turn.map(|turn| (turn, &turn.failure)) {
+            None => (ItemStatus::Pending, None, self.strikes),
+            Some((turn, None)) => (ItemStatus::Done, Some(turn.text.clone()), 0),
+            Some((_, Some(failure))) => {
+                let is_lasting = matches!(failure.cause, Cause::Login | Cause::UnknownModel | Cause::UsageLimit);
+                (ItemStatus::Failed, Some(failure.to_string()), if is_lasting { STRIKES } else { self.strikes + 1 })
+            }
+        };
+        (item.worker, item.run) = (Some(self.worker.member.to_owned()), Some(self.worker.run.to_owned()));
+        run.effect(&format!("settle/{look}"), async { self.store.settle(&self.worker, &item) }).await?;
+        run.say(&key, title_of(&item), format!("{}: {}", self.worker.member, item.status));
+        if self.strikes == STRIKES {
+            run.warn(format!("{} is failing, and takes no more in this run.", self.worker.member));
+        }
+        self.handled.push(item);
+        Ok(true)
+    }
+
+    /// Each item has a conversation of its own, so a long list does not make each prompt longer than the last.
+    async fn attempt(&self, key: &str, item: &Item, workplace: Workplace<'_, '_>) -> Result<Closed> {
+        let (run, Worker { team, member, .. }, title) = (self.run, &self.worker, &title_of(item));
+        let mut mail = self.store.inbox(team, member)?;
+        mail.retain(|letter| letter.status == ItemStatus::Done);
+        let letter = |letter: &Item| json!({"sender": letter.sender, "text": text::fit(&letter.text, MAIL_COLUMNS)});
+        let mail: Vec<_> = mail[mail.len().saturating_sub(RECENT_MAIL)..].iter().map(letter).collect();
+        let values = json!({
+            "team": team, "member": member, "mail": mail, "sender": item.sender, "text": item.text, "edit": workplace.is_some(),
+        });
+        let template = if item.sender.is_some() { "team-message" } else { "team-task" };
+        let ask = prompts::steered(run, key, &self.seat, prompts::render(run, template, values)?)?;
+        let Some((workshop, bench)) = workplace else {
+            run.sit(key, &self.seat, run.at_home(Access::ReadOnly)).await;
+            return run.consult(key, title, ask).await;
+        };
+        run.sit(key, &self.seat, workshop.place(bench, Access::Edit)).await;
+        let before = bench.commit.clone();
+        let closed = workshop.edit(bench, Job { key, title, ask, message: title, required: false }).await?;
+        if closed.answer().is_none() {
+            workshop.move_to(&format!("{key}/undo"), bench, &before).await?;
+        }
+        Ok(closed)
+    }
+}
+
+fn title_of(item: &Item) -> String {
+    let kind = item.sender.as_ref().map_or("Task".to_owned(), |sender| format!("Message from {sender}"));
+    format!("{kind} #{}: {}", item.id, text::one_line(&item.text, 60))
+}
+
+fn conclude(run: &Run, members: &[Member<'_>], ending: Result<()>, delivery: Delivery) -> Result<Outcome> {
+    let mut handled: Vec<&Item> = members.iter().flat_map(|member| &member.handled).collect();
+    // Where one member failed and another did not, the answer stands.
+    handled.sort_by_key(|item| item.status == ItemStatus::Done);
+    let items: BTreeMap<i64, &Item> = handled.into_iter().map(|item| (item.id, item)).collect();
+    let done = items.values().filter(|item| item.status == ItemStatus::Done).count();
+    let Member { store, worker: Worker { team, .. }, .. } = members[0];
+    let left = store.unfinished(team)?.iter().filter(|item| item.is_open()).count();
+
+    let part = |item: &&Item| {
+        let (worker, result) = (item.worker.as_deref().unwrap_or_default(), item.result.as_deref().unwrap_or_default());
+        format!("## {}\n\n*{worker}: {}*\n\n{}", title_of(item), item.status, nested(result, 2))
+    };
+    let tally = format!("{done} done, {left} left. {}", delivery.report).trim().to_owned();
+    let report = items.values().map(part).chain([tally.clone()]).collect::<Vec<_>>().join("\n\n");
+    let result = json!({
+        "team": team, "items": items.values().collect::<Vec<_>>(), "done": done, "left": left,
+        "branch": delivery.branch, "commit": delivery.commit, "applied": delivery.applied,
+    });
+    let has_failed = items.values().any(|item| item.status == ItemStatus::Failed)
+        || members.iter().any(|member| member.strikes == STRIKES);
+    let ending = ending.and(delivery.error.map_or(Ok(()), Err)).and_then(|()| {
+        run.say("result", "Result", tally);
+        match () {
+            () if run.state().stops > 0 => Ok(Status::Stopped),
+            () if has_failed && left > 0 => {
+                Err(Error::failed(format!("{} could not be done", format::plural(left, "item")))
+                    .hint(format!("`magui team work {team}` tries again")))
+            }
+            () => Ok(Status::Done),
+        }
+    });
+    Ok(Outcome::of(ending, report, result))
+}
