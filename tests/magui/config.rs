@@ -40,7 +40,9 @@ fn the_example_parses_and_shows_every_key() {
     sandbox.write_config(example);
     sandbox.run(&["config"]).exits(0);
     // The error for a wrong key lists the right ones.
-    for wrong in ["zzz = 1", "agents.a.zzz = 1", "agents.a.price.zzz = 1", "agents.a.quota.zzz = 1", "pipelines.a = [{zzz = 1}]"] {
+    for wrong in
+        ["zzz = 1", "agents.a.zzz = 1", "agents.a.price.zzz = 1", "agents.a.quota.zzz = 1", "pipelines.a = [{zzz = 1}]"]
+    {
         sandbox.write_config(wrong);
         for key in sandbox.run(&["config"]).exits(2).stderr.rsplit("he choices are ").next().unwrap().trim().split(", ")
         {
