@@ -148,6 +148,16 @@ impl Board {
                     diff::fill(&mut pane.feed, &entrant.diff);
                 })
             }),
+            // A question that follows a diff is about it.
+            Event::GateOpened(_)
+                if let Some(Record { event: Event::Noted { note: Note::Diff { title, patch }, .. }, .. }) =
+                    self.records().last() =>
+            {
+                self.with_pane(chair, |pane| {
+                    pane.say(title, "");
+                    diff::fill(&mut pane.feed, patch);
+                })
+            }
             Event::Unseated { seat } => _ = self.panes.borrow_mut().shift_remove(seat),
             Event::HandedBack { seat, .. } => {
                 self.with_pane(seat, |pane| pane.tell(Kind::Notice, "You took this seat over, and handed it back."))

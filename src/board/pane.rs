@@ -4,6 +4,10 @@ use super::{Feed, Kind};
 use crate::model::{Activity, Cause, Turn};
 use crate::term::Mount;
 
+/// The steps whose answers end in data for magui, which it shows in its own way; and how that data begins.
+const DATA: [(&str, &str); 5] =
+    [("review/", "findings"), ("verify/", "verdicts"), ("fix/", "items"), ("discuss/", "agree"), ("rank", "ranking")];
+
 /// What an agent is doing within its turn.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Doing {
@@ -153,6 +157,9 @@ impl Pane {
             self.feed.remove_from(self.turn.start, |kind| {
                 matches!(kind, Kind::Heading | Kind::Markdown | Kind::Thinking | Kind::Console)
             });
+        } else if let Some((prose, key)) = self.before_data(&turn.text).filter(|_| turn.failure.is_none()) {
+            self.feed.append(Kind::Markdown, prose);
+            self.feed.push(Kind::Tool, &format!("Gave magui its `{key}` block"));
         } else {
             self.feed.append(Kind::Markdown, &turn.text);
         }
@@ -183,13 +190,26 @@ impl Pane {
         self.feed.append(Kind::Markdown, text);
         let last = self.feed.blocks().len() - 1;
         let text = &self.feed.blocks()[last].text;
-        if self.drafts
+        if (self.drafts || self.data_key().is_some())
             && let Some(data) = text.find("```json").or(text.find("{\""))
         {
             let prose = text[..data].to_owned();
             self.feed.replace(last, &prose);
             self.turn.muted = true;
         }
+    }
+
+    fn data_key(&self) -> Option<&'static str> {
+        DATA.iter().find(|(step, _)| self.step.starts_with(step)).map(|(_, key)| *key)
+    }
+
+    /// An answer's words, if they are followed by this step's data and by nothing else.
+    fn before_data<'a>(&self, answer: &'a str) -> Option<(&'a str, &'static str)> {
+        let (prose, data) = answer.trim_end().strip_suffix("```")?.rsplit_once("```json")?;
+        let data: serde_json::Value = serde_json::from_str(data).ok()?;
+        self.data_key()
+            .filter(|key| data.get(key).is_some() && !prose.trim().is_empty())
+            .map(|key| (prose.trim_end(), key))
     }
 
     fn drop_answer(&mut self) {

@@ -22,7 +22,7 @@ impl Dashboard {
     pub fn follow_table(&mut self, event: &Event) {
         match event {
             Event::Noted { note: Note::Findings(_) | Note::Standings(_), .. } => self.show_table(true),
-            Event::Noted { note: Note::Say { .. } | Note::Warning(_), .. } => self.show_table(false),
+            Event::Noted { note: Note::Say { .. } | Note::Diff { .. }, .. } => self.show_table(false),
             Event::CallStarted { seat, .. } if seat == Seat::MODERATOR => self.show_table(false),
             Event::Finished(outcome) if outcome.error.is_some() => self.show_table(false),
             _ => {}

@@ -38,8 +38,9 @@ impl Dashboard {
         for ((index, row), area) in shown.zip(table.rows()) {
             let mut cells = words(if index == chosen + 1 { "▸ " } else { "  " }, Role::Key);
             for (column, ((cell, role), &width)) in row.iter().zip(&widths).enumerate() {
-                let cell = if column + 1 == row.len() { cell.into() } else { text::fit(cell, width) };
-                cells.push((format!("{cell}{}", " ".repeat((width + 2).saturating_sub(cell.width()).max(1))), *role));
+                let fitted = text::fit(cell, width);
+                let padded = format!("{fitted}{}", " ".repeat((width + 2).saturating_sub(fitted.width())));
+                cells.push((if column + 1 == row.len() { cell.clone() } else { padded }, *role));
             }
             line(&cells, area.width.into(), theme).render(area, &mut self.buffer);
         }

@@ -8,7 +8,9 @@ use super::{End, FIXER, Mender};
 use crate::engine::{Ask, Place};
 use crate::git::Diff;
 use crate::github::inert;
-use crate::model::{Access, Choice, Ending, Error, Execution, Finding, Gate, Note, Result, Standing, format, text};
+use crate::model::{
+    Access, Choice, Ending, Error, Execution, Finding, Gate, Note, Result, Severity, Standing, format, text,
+};
 use crate::workflow::code::review::{Brief, curate, take_match};
 use crate::workflow::code::review_pr::inconclusive;
 use crate::workflow::code::subject::Hosted;
@@ -39,8 +41,23 @@ pub struct Item {
     /// Whether the fixer said that it had fixed it, if it said either.
     #[serde(skip)]
     claim: Option<bool>,
+    /// Whether git shows a change where it points.
+    #[serde(skip)]
+    is_touched: bool,
     #[serde(skip)]
     request: Option<Request>,
+}
+
+impl Item {
+    /// A request that may have been met, for all that anyone said, stays open for its writer to judge.
+    fn as_unmet(&self, is_committed: bool) -> Finding {
+        let mut finding = Finding { reason: self.note.clone(), ..self.finding.clone() };
+        if is_committed && self.is_touched && self.claim.is_none() {
+            (finding.severity, finding.reason) =
+                (Severity::Minor, "The fixer did not say whether it met this, so it is left open.".to_owned());
+        }
+        finding
+    }
 }
 
 impl Iteration {
@@ -94,12 +111,16 @@ impl Mender<'_> {
             .items
             .iter()
             .filter(|item| item.finding.state == Standing::Requested && !(item.fixed && iteration.commit.is_some()));
-        self.unmet.extend(unmet.map(|item| Finding { reason: item.note.clone(), ..item.finding.clone() }));
+        self.unmet.extend(unmet.map(|item| item.as_unmet(iteration.commit.is_some())));
         Ok(ended?.map(|end| if end == End::NoProgress { self.end_with_nothing_to_do() } else { end }))
     }
 
     fn end_with_nothing_to_do(&self) -> End {
-        if self.review.findings.iter().chain(&self.unmet).any(Finding::blocks) { End::NoProgress } else { End::Clean }
+        match [&self.review.findings, &self.unmet].map(|findings| findings.iter().any(Finding::blocks)) {
+            [true, _] => End::NoProgress,
+            [_, true] => End::RequestsRemain,
+            _ => End::Clean,
+        }
     }
 
     async fn look(&mut self, number: u32) -> Result<()> {
@@ -170,7 +191,14 @@ impl Mender<'_> {
             match request {
                 // Only a person's key, never the unattended choice, lets a stranger direct the fixer.
                 Some(request) if !request.has_standing && choice != Choice::Continue => self.left_alone.push(request),
-                request => items.push(Item { finding, fixed: false, note: String::new(), claim: None, request }),
+                request => items.push(Item {
+                    finding,
+                    fixed: false,
+                    note: String::new(),
+                    claim: None,
+                    is_touched: false,
+                    request,
+                }),
             }
         }
         (choice != Choice::Stop).then_some(items)
@@ -258,7 +286,7 @@ impl Mender<'_> {
         if let Some(failed) = iteration.tests.clone().filter(|tests| !tests.passed()) {
             return Ok(Some(failed));
         }
-        for Item { finding, fixed, claim, request, .. } in &mut iteration.items {
+        for Item { finding, fixed, claim, is_touched, request, .. } in &mut iteration.items {
             if let Some(script) = finding.check.as_ref().filter(|_| finding.state == Standing::Proven) {
                 let checked = shop
                     .check(
@@ -274,9 +302,9 @@ impl Mender<'_> {
                 }
             }
             // The next review has the last word on a finding. A person is told "fixed" only on the fixer's word and git's.
-            let is_touched = finding.path.as_ref().is_none_or(|path| diff.file(path).is_some());
+            *is_touched = finding.path.as_ref().is_none_or(|path| diff.file(path).is_some());
             *fixed = finding.state == Standing::Proven
-                || if request.is_some() { *claim == Some(true) && is_touched } else { claim.unwrap_or(is_touched) };
+                || if request.is_some() { *claim == Some(true) && *is_touched } else { claim.unwrap_or(*is_touched) };
         }
         Ok(None)
     }

@@ -77,6 +77,7 @@ enum End {
     Clean,
     IterationLimit,
     NoProgress,
+    RequestsRemain,
     FindingReturned,
     TestsFailed,
     HeadMoved,

@@ -118,9 +118,9 @@ impl Panel<'_> {
         let (run, script) = (self.shop.run, finding.check.clone().unwrap_or_default());
         let setup = self.shop.chores.setup.as_ref().map(|setup| format!(", after `{setup}`")).unwrap_or_default();
         let question = format!(
-            "{} offers this check for finding {}. Run it, unconfined, in a copy of the code{setup}?\n{script}",
+            "{} offers this check for \"{}\". Run it, unconfined, in a copy of the code{setup}?\n{script}",
             finding.verifier.as_deref().unwrap_or_default(),
-            finding.id
+            text::one_line(&finding.title, 60)
         );
         let gate = Gate::new(key, question, Choice::Refuse)
             .offer(Choice::Allow, "run it")

@@ -39,7 +39,7 @@ impl Workshop<'_> {
         if delivery.branch.is_none() {
             return Ok(delivery);
         }
-        run.note(format!("diff/{commit}"), Note::Diff { title: "Changes".to_owned(), patch: diff.patch() });
+        run.note("deliver", Note::Diff { title: "Changes".to_owned(), patch: diff.patch() });
         let gate =
             Gate::new("deliver", format!("Apply this to your files? {}. {caveat}", diff.summary()), Choice::Finish);
         let gate = gate.offer(Choice::Allow, "apply").offer(Choice::Continue, "keep the branch");
