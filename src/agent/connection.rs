@@ -57,9 +57,10 @@ impl Connection {
     }
 
     /// Lets the process save its conversation and end by itself.
-    pub async fn close(mut self) {
+    /// Returns whether it ended in time.
+    pub async fn close(mut self) -> bool {
         self.process.close_input();
-        let _ = tokio::time::timeout(CLOSING, async { while self.next().await.is_ok() {} }).await;
+        tokio::time::timeout(CLOSING, async { while self.next().await.is_ok() {} }).await.is_ok()
     }
 
     pub fn takes_another_turn(&self) -> bool {

@@ -112,12 +112,7 @@ impl Conversation {
             self.idle = Some(self.connect().await?);
             id = self.idle.as_ref().and_then(|idle| idle.connection.conversation());
         }
-        self.warming = None;
-        if let Some(Opened { connection, .. }) = self.idle.take() {
-            self.previous = Some(connection.exit());
-            connection.close().await;
-        }
-        self.await_previous().await;
+        self.close().await;
         let mut interface = Interface::open(&self.site, id.as_deref()).await?;
         self.previous = Some(interface.exit());
         interface.lend(done).await;
@@ -126,6 +121,19 @@ impl Conversation {
         self.await_previous().await;
         self.warm();
         Ok(self.id.clone())
+    }
+
+    /// Lets the process end by itself, since a CLI may not have saved the last turn until then.
+    /// Returns whether there was one, and it did.
+    pub async fn close(&mut self) -> bool {
+        let mut has_ended = false;
+        (self.warming, self.interface) = (None, None);
+        if let Some(Opened { connection, .. }) = self.idle.take() {
+            self.previous = Some(connection.exit());
+            has_ended = connection.close().await;
+        }
+        self.await_previous().await;
+        has_ended
     }
 
     async fn ensure_interface(&mut self) -> Result<(), Failure> {

@@ -64,24 +64,34 @@ impl Run {
         for id in self.copies_of(seat).iter().map(String::as_str).chain([seat]) {
             self.chair(id).history.replace(history.clone());
         }
-        // A CLI keeps its conversations by folder. Elsewhere the history is told again.
+        // A CLI keeps a conversation by folder, and may keep its permissions with it. Elsewhere the history is told again.
         let chair = self.chair(seat);
         let id =
-            said.last().filter(|last| Path::new(&last.dir) == chair.dir).and_then(|last| last.conversation.clone());
+            said.last().filter(|last| last.place == self.place_of(seat)).and_then(|last| last.conversation.clone());
         let site = self.site(seat, self.agent_at(seat), &Place { dir: chair.dir.clone(), access: chair.access });
         *chair.conversation.lock().await = Some(Conversation::new(site, id));
         Ok(said.len())
     }
 
-    pub fn remember(&self, session: &Session, prompt: &str, turn: &Turn) -> Result<()> {
+    pub async fn remember(&self, session: &Session, prompt: &str, turn: &Turn) -> Result<()> {
+        // After a crash there is no process to close, and no telling what its CLI had saved.
+        let is_saved = match &mut *self.chair(&turn.seat).conversation.lock().await {
+            Some(conversation) => conversation.close().await,
+            None => false,
+        };
         let said = Said {
             run: self.spec().id.clone(),
-            dir: self.spec().dir.to_string_lossy().into_owned(),
+            place: self.place_of(&turn.seat),
             prompt: prompt.to_owned(),
             answer: turn.text.clone(),
-            conversation: turn.conversation.clone().filter(|_| turn.agent == session.agent),
+            conversation: turn.conversation.clone().filter(|_| is_saved && turn.agent == session.agent),
         };
         session.store.add_to_session(&session.name, &session.agent, &said)
+    }
+
+    fn place_of(&self, seat: &str) -> String {
+        let chair = self.chair(seat);
+        format!("{:?} in {}", chair.access, chair.dir.display())
     }
 
     /// Has the seats take the step `key` read-only and in new conversations, and then gives them back their memories.

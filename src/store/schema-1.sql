@@ -50,7 +50,7 @@ CREATE TABLE sessions (
     name TEXT NOT NULL,
     agent TEXT NOT NULL,
     run TEXT NOT NULL UNIQUE,
-    dir TEXT NOT NULL,
+    place TEXT NOT NULL,
     prompt TEXT NOT NULL,
     answer TEXT NOT NULL,
     conversation TEXT

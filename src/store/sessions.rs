@@ -8,7 +8,8 @@ use crate::model::{Context, Result};
 /// One message of a session, with its answer.
 pub struct Said {
     pub run: String,
-    pub dir: String,
+    /// Where the agent was, and what it could do there.
+    pub place: String,
     pub prompt: String,
     pub answer: String,
     pub conversation: Option<String>,
@@ -18,11 +19,11 @@ impl Store {
     /// Oldest first.
     pub fn session(&self, name: &str, agent: &str) -> Result<Vec<Said>> {
         let query =
-            "SELECT run, dir, prompt, answer, conversation FROM sessions WHERE name = ? AND agent = ? ORDER BY rowid";
+            "SELECT run, place, prompt, answer, conversation FROM sessions WHERE name = ? AND agent = ? ORDER BY rowid";
         let said = self.db.prepare(query).and_then(|mut query| {
             let said = query.query_map((name, agent), |row| {
-                let (run, dir, prompt, answer, conversation) = row.try_into()?;
-                Ok(Said { run, dir, prompt, answer, conversation })
+                let (run, place, prompt, answer, conversation) = row.try_into()?;
+                Ok(Said { run, place, prompt, answer, conversation })
             });
             said?.collect()
         });
@@ -31,7 +32,7 @@ impl Store {
 
     /// A run adds to a session once, however often it is resumed.
     pub fn add_to_session(&self, name: &str, agent: &str, said: &Said) -> Result<()> {
-        let row = params![name, agent, said.run, said.dir, said.prompt, said.answer, said.conversation];
+        let row = params![name, agent, said.run, said.place, said.prompt, said.answer, said.conversation];
         self.db
             .execute("INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
             .map(drop)

@@ -57,7 +57,7 @@ pub async fn run(run: &Run, Params { text, edit, session, new }: Params) -> Resu
     }
     let closed = asked?;
     if let Some((held, turn)) = held.zip(closed.turns.iter().find(|turn| turn.answer().is_some())) {
-        run.remember(&held, &text, turn)?;
+        run.remember(&held, &text, turn).await?;
     }
     Ok(ended(closed.answer(), session.as_ref()))
 }
