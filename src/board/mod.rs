@@ -142,21 +142,15 @@ impl Board {
                 let kind = if execution.passed() { Kind::Notice } else { Kind::Failure };
                 pane.feed.push(kind, &format!("It {}.", execution.verdict()));
             }),
-            Event::Noted { note: Note::Standings(entrants), .. } => entrants.iter().for_each(|entrant| {
-                self.with_pane(&entrant.seat, |pane| {
-                    pane.bookmark = Some(pane.feed.blocks().len());
-                    diff::fill(&mut pane.feed, &entrant.diff);
-                })
-            }),
+            Event::Noted { note: Note::Standings(entrants), .. } => {
+                entrants.iter().for_each(|entrant| self.with_pane(&entrant.seat, |pane| pane.show_diff(&entrant.diff)))
+            }
             // A question that follows a diff is about it.
             Event::GateOpened(_)
-                if let Some(Record { event: Event::Noted { note: Note::Diff { title, patch }, .. }, .. }) =
+                if let Some(Record { event: Event::Noted { note: Note::Diff { patch, .. }, .. }, .. }) =
                     self.records().last() =>
             {
-                self.with_pane(chair, |pane| {
-                    pane.say(title, "");
-                    diff::fill(&mut pane.feed, patch);
-                })
+                self.with_pane(chair, |pane| pane.show_diff(patch))
             }
             Event::Unseated { seat } => _ = self.panes.borrow_mut().shift_remove(seat),
             Event::HandedBack { seat, .. } => {

@@ -83,6 +83,11 @@ impl Pane {
         self.feed.append(Kind::Markdown, markdown);
     }
 
+    pub fn show_diff(&mut self, patch: &str) {
+        self.bookmark = Some(self.after_last_read());
+        super::diff::fill(&mut self.feed, patch);
+    }
+
     /// The end, less any warnings just before it: those belong with what comes next.
     fn after_last_read(&self) -> usize {
         self.feed
@@ -159,7 +164,7 @@ impl Pane {
             });
         } else if let Some((prose, key)) = self.before_data(&turn.text).filter(|_| turn.failure.is_none()) {
             self.feed.append(Kind::Markdown, prose);
-            self.feed.push(Kind::Tool, &format!("Gave magui its `{key}` block"));
+            self.feed.push(Kind::Tool, &format!("Reported to magui: {key}"));
         } else {
             self.feed.append(Kind::Markdown, &turn.text);
         }

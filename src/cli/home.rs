@@ -58,12 +58,15 @@ impl Invocation {
                 .await
             }
             Some(Wish::Start { workflow, agents, text }) => {
-                let (name, flag) = match workflow {
-                    Workflow::Command(name) => (name, format!("--agents={}", agents.join(","))),
-                    _ => (round_table::NAME, "--demo".to_owned()),
+                let agents = format!("--agents={}", agents.join(","));
+                let words = match workflow {
+                    Workflow::Command(name) => vec![name.to_owned(), agents, "--".to_owned(), text],
+                    Workflow::Code(name) if text.is_empty() => vec![name.to_owned(), agents],
+                    Workflow::Code(name) => vec![format!("{name}-pr"), agents, "--".to_owned(), text],
+                    _ => vec![round_table::NAME.to_owned(), "--demo".to_owned(), "--".to_owned(), text],
                 };
-                let args =
-                    Args::try_parse_from(["magui", name, &flag, "--", &text]).map_err(|error| usage_error(&error))?;
+                let args = Args::try_parse_from(["magui".to_owned()].into_iter().chain(words))
+                    .map_err(|error| usage_error(&error))?;
                 Box::pin(self.dispatch(args.command)).await
             }
         }

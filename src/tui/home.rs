@@ -16,6 +16,8 @@ use crate::store::RunSummary;
 pub enum Workflow {
     /// A subcommand that takes a text and `--agents`.
     Command(&'static str),
+    /// A subcommand for local changes, with a twin for a pull request.
+    Code(&'static str),
     Send,
     Panes,
     Demo,
@@ -30,6 +32,10 @@ pub const WORKFLOWS: &[(Workflow, &str, &str, &str)] = &[
     (Workflow::Command("route"), "Route", "Task", "The best-suited agent does your task, in a worktree."),
     (Workflow::Command("pipeline"), "Pipeline", "Task", "One agent writes, another reviews, and a third finishes."),
     (Workflow::Command("supervise"), "Supervise", "Task", "The agents do parts of your task, and score each other's work."),
+    (Workflow::Command("collab"), "Collab", "Task", "The agents split your task, build it together, test it and review it."),
+    (Workflow::Command("race"), "Race", "Task", "Each agent does your task alone, and you apply the best result."),
+    (Workflow::Code("review"), "Review", "A pull request (or nothing, for your own changes)", "Each agent reviews, and another checks each finding."),
+    (Workflow::Code("fix"), "Fix", "A pull request (or nothing, for your own changes)", "Review, fix and test, until a review is clean."),
     (Workflow::Panes, "Panes", "A shell command for one more pane (optional)", "The agents' own interfaces, side by side."),
     (Workflow::Demo, "Demo", "Topic (optional)", "A round table with scripted agents. No model is called."),
 ];
@@ -166,7 +172,7 @@ impl Home {
         let agents: Vec<String> =
             self.agents.iter().filter(|agent| agent.ticked).map(|agent| agent.entry.clone()).collect();
         let (part, lack) = match workflow {
-            Workflow::Command(_) | Workflow::Send if agents.is_empty() => {
+            Workflow::Command(_) | Workflow::Code(_) | Workflow::Send if agents.is_empty() => {
                 (Part::Agents, "Tick at least one agent. `magui doctor` says how to install one.")
             }
             Workflow::Command(_) | Workflow::Send if text.is_empty() => (Part::Topic, "Type what it is about first."),

@@ -82,7 +82,8 @@ impl Dashboard {
     fn needs(&mut self, seats: &[String], body: Rect) -> Needs {
         let (state, panes, focus) = (self.board.state(), self.board.panes(), self.focus());
         let has_table = self.sight.table.is_shown;
-        let positions = !has_table && state.positions.iter().any(|positions| !positions.held.is_empty());
+        let positions =
+            !has_table && state.diff.is_none() && state.positions.iter().any(|positions| !positions.held.is_empty());
         // While the panel works it has most of the room. When the run waits, what the moderator said comes first.
         let moderator = panes.get(Seat::MODERATOR).filter(|_| self.sight.page.is_none()).map(|pane| {
             let usual = (body.height * 3 / 10).max(6);

@@ -10,6 +10,7 @@ use super::{Going, Halt, between};
 use crate::engine::{Ask, Run};
 use crate::model::{AgentSpec, Choice, Gate, Note, Seat, format, text};
 use crate::workflow::code::workshop::Workshop;
+use crate::workflow::transcript::nested;
 use crate::workflow::{name_seats, prompts, reading, tags};
 
 const MOST_ROLES: usize = 8;
@@ -22,6 +23,8 @@ pub struct Plan {
     pub is_opinion: bool,
     /// Each comes after those that it depends on.
     pub roles: Vec<Role>,
+    /// The moderator's words on it.
+    pub reasons: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -98,7 +101,7 @@ impl Plan {
         if closed.stopped {
             return Err(Halt::Stopped);
         }
-        let (_, data) = reading::split(closed.answer().unwrap_or_default(), &["roles"]);
+        let (reasons, data) = reading::split_for_show(closed.answer().unwrap_or_default(), &["roles"]);
         let mut roles: Vec<Role> = data["roles"].as_array().into_iter().flatten().filter_map(read_role).collect();
         for index in 0..roles.len() {
             let named = agent_named(&roles[index].agent, roster);
@@ -108,11 +111,11 @@ impl Plan {
         let names: Vec<String> = roles.iter().map(|role| role.name.clone()).collect();
         roles.iter_mut().for_each(|role| role.after.retain(|name| names.contains(name) && *name != role.name));
         let is_opinion = data["kind"].as_str().is_some_and(|kind| kind.trim().eq_ignore_ascii_case("opinion"));
-        Ok(Self::ordered(is_opinion, roles).unwrap_or_else(|why| {
+        Ok(Self::ordered(is_opinion, roles).map(|plan| Self { reasons, ..plan }).unwrap_or_else(|why| {
             run.warn(format!("No usable plan came back ({why}), so one agent takes the whole task."));
             let (name, builds) = ("writer".to_owned(), "The whole task.".to_owned());
             let agent = best_for(task, roster, &[]).id.clone();
-            Self { is_opinion, roles: vec![Role { name, agent, builds, ..Role::default() }] }
+            Self { is_opinion, roles: vec![Role { name, agent, builds, ..Role::default() }], ..Self::default() }
         }))
     }
 
@@ -131,7 +134,7 @@ impl Plan {
             }
             roles.push(role);
         }
-        Ok(Self { is_opinion, roles })
+        Ok(Self { is_opinion, roles, ..Self::default() })
     }
 
     pub fn is_discussed(&self) -> bool {
@@ -168,7 +171,7 @@ impl Plan {
                 if role.after.is_empty() { String::new() } else { format!(", after {}", role.after.join(", ")) };
             format!("- **{}** ({agent}{after}): {}{}\n", role.name, role.builds, owned(role))
         });
-        lines.collect::<String>()
+        format!("{}\n\n{}", nested(&self.reasons, 2), lines.collect::<String>()).trim_start().to_owned()
             + if self.is_opinion { "\nThe task asks for an opinion, so no file will change.\n" } else { "" }
     }
 
