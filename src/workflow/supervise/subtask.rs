@@ -39,7 +39,7 @@ impl Progress {
         match (self.status, &self.review) {
             (Standing::Passed | Standing::Rejected, Some(Review { reviewer, score, .. })) => {
                 let verdict = if self.status == Standing::Passed { "passes" } else { "does not pass" };
-                format!("{reviewer} gave attempt {} {score} of 10, which {verdict}.", self.attempts)
+                format!("Attempt {} got {score} of 10 from {reviewer}, which {verdict}.", self.attempts)
             }
             (Standing::Skipped, _) => "It was not begun.".to_owned(),
             (Standing::Failed, _) => format!("Attempt {} gave no result.", self.attempts),

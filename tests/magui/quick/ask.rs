@@ -195,3 +195,10 @@ fn the_dashboard_shows_each_answer_as_it_lands_and_takes_follow_ups() {
     assert_eq!((sandbox.count("ann answer"), sandbox.count("bob answer")), (2, 3));
     assert_eq!(sandbox.newest()["result"]["follow_ups"][0]["question"], "And 97?");
 }
+
+#[test]
+fn it_resumes_from_any_call() {
+    let sandbox = divided();
+    sandbox.agent("ann", r#"echo No. '{"ranking": [2, 1]}'"#);
+    super::assert_resumes_from_any_call(&sandbox, &["ask", "Is 91 prime?", "--rank"]);
+}

@@ -24,6 +24,24 @@ fn table() -> Sandbox {
     sandbox
 }
 
+/// Cuts a finished run's journal after each call's start and end, and resumes it from there.
+fn assert_resumes_from_any_call(sandbox: &Sandbox, words: &[&str]) {
+    let whole = sandbox.run(&[words, &["--json"]].concat()).exits(0).json();
+    let (journal, calls) = (sandbox.run_folder().join("events.jsonl"), sandbox.calls().len());
+    let (recorded, mut kept) = (std::fs::read_to_string(&journal).unwrap(), String::new());
+    for line in recorded.split_inclusive('\n') {
+        kept += line;
+        if line.contains("\"call_") {
+            sandbox.falls_silent();
+            std::fs::write(&journal, &kept).unwrap();
+            sandbox.write("calls", "");
+            let run = sandbox.run(&["resume", "--json"]).exits(0).json();
+            assert_eq!(sandbox.calls().len(), calls - kept.matches("\"call_ended\"").count(), "{line}");
+            assert_eq!(run["result"], whole["result"], "{line}");
+        }
+    }
+}
+
 /// A script that prints a text as it is.
 fn saying(text: &str) -> String {
     format!("cat <<'END'\n{text}\nEND")

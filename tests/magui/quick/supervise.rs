@@ -56,7 +56,7 @@ fn a_low_score_is_retried_twice_with_the_feedback_and_then_fails() {
     assert_eq!(sandbox.count("ann subtask/1"), 3);
     has(&sandbox.prompt("ann", "subtask/1"), "More salt.");
     lacks(&sandbox.prompt("mod", "merge"), "words of ann");
-    has(&sandbox.run(&["show"]).stdout, "> Not done: **soup**. cy gave attempt 3 6.5 of 10");
+    has(&sandbox.run(&["show"]).stdout, "> Not done: **soup**. Attempt 3 got 6.5 of 10 from cy");
 }
 
 #[test]
@@ -114,4 +114,18 @@ fn the_dashboard_shows_the_plan_first_and_a_stop_keeps_what_passed() {
 
     sandbox.release("bob");
     sandbox.open(&["supervise", "Dinner"]).see("Start on this plan?").press("c").see("✓ done").see("Dinner.");
+}
+
+#[test]
+fn it_resumes_from_any_call() {
+    let sandbox = crew(
+        PANELIST,
+        &format!(r#"[ "$(cat "$SANDBOX/prompts/$name" | tr -cd '!')" ] && echo '{{"score": 1}}' || {PASS}"#),
+    );
+    sandbox.agent(
+        "bob",
+        r#"case $(cat "$SANDBOX/prompts/$name") in *"out of 10"*) echo Bread. ;; *) echo 'Dough!' ;; esac"#,
+    );
+    super::assert_resumes_from_any_call(&sandbox, &["supervise", "Dinner"]);
+    assert_eq!(sandbox.newest()["result"]["subtasks"][1]["attempts"], 2);
 }
