@@ -15,6 +15,7 @@
 
 #![allow(dead_code, unused_imports)]
 
+mod a2a;
 mod agent;
 mod board;
 mod cli;
@@ -24,6 +25,7 @@ mod git;
 mod github;
 mod host;
 mod journal;
+mod mcp;
 mod model;
 mod print;
 mod store;

@@ -9,7 +9,7 @@ use tokio::task::{JoinHandle, spawn_local};
 use super::catalog::{self, Mode, Wish};
 use super::connection::Connection;
 use super::native::Interface;
-use super::{Listener, Reply, Site, command};
+use super::{Listener, Reply, Site, command, remote};
 use crate::model::{AgentSpec, Cause, Cli, Driver, Failure, text};
 use crate::term::Exit;
 
@@ -84,8 +84,9 @@ impl Conversation {
 
     /// Starts the process ahead of its first prompt.
     pub fn warm(&mut self) {
-        let keeps_a_process =
-            self.site.agent.driver != Driver::Command && self.mode == Mode::LongLived && !self.is_native();
+        let keeps_a_process = !matches!(self.site.agent.driver, Driver::Command | Driver::Remote)
+            && self.mode == Mode::LongLived
+            && !self.is_native();
         if keeps_a_process && self.idle.is_none() && self.warming.is_none() {
             self.warming = Some(Warming(spawn_local(open(Rc::clone(&self.site), self.mode, self.id.clone()))));
         }
@@ -181,6 +182,9 @@ impl Conversation {
                 .site
                 .command(self.site.agent.command.clone(), [("MAGUI_STEP".to_owned(), request.step.to_owned())]);
             command::turn(&self.site, spawn, &request.text(&self.site.agent, false), reply, listener).await
+        } else if self.site.agent.driver == Driver::Remote {
+            let ending = remote::turn(&self.site, self.id.as_deref(), request, reply, listener).await;
+            ending.inspect(|()| self.id.clone_from(&reply.conversation))
         } else if self.is_native() {
             self.native_turn(request, reply, listener).await
         } else {
@@ -282,7 +286,7 @@ async fn open(site: Rc<Site>, mode: Mode, id: Option<String>) -> Result<Opened, 
 }
 
 impl Request<'_> {
-    fn text(&self, agent: &AgentSpec, agent_remembers: bool) -> String {
+    pub(super) fn text(&self, agent: &AgentSpec, agent_remembers: bool) -> String {
         let mut text = String::new();
         // Claude takes its instructions by a flag, and an interactive program as a message of their own.
         let has_its_own_way = agent.cli() == Some(Cli::Claude) || agent.driver == Driver::Interactive;
@@ -301,7 +305,11 @@ impl Request<'_> {
             }
         }
         // A CLI would take these for a command or an option of its own.
-        let signs: &[char] = if agent.driver == Driver::Command { &['-'] } else { &['/', '!', '$'] };
+        let signs: &[char] = match agent.driver {
+            Driver::Command => &['-'],
+            Driver::Remote => &[],
+            _ => &['/', '!', '$'],
+        };
         if text.is_empty() && self.prompt.trim_start().starts_with(signs) && !command::reads_stdin(agent) {
             text += "Message:\n";
         }

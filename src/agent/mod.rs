@@ -8,6 +8,7 @@ pub mod demo;
 pub mod health;
 mod native;
 mod protocol;
+pub mod remote;
 mod reply;
 mod site;
 

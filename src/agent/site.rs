@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 use tokio::process::ChildStdout;
+use tokio_util::task::TaskTracker;
 
 use super::{DEPTH_VARIABLE, RUN_VARIABLE};
 use crate::model::{Access, AgentSpec, Failure};
@@ -14,6 +15,7 @@ const SCRIPT_KINDS: [&str; 10] = ["sh", "bash", "py", "js", "mjs", "cjs", "ts", 
 /// An agent, and where and how it runs.
 pub struct Site {
     pub agent: AgentSpec,
+    pub seat: String,
     pub access: Access,
     pub dir: PathBuf,
     /// The user's working folder. `dir` differs from it in a worktree.
@@ -24,6 +26,8 @@ pub struct Site {
     pub scratch: PathBuf,
     pub env: Vec<(String, String)>,
     pub processes: Processes,
+    /// What must be told to other machines before the host ends.
+    pub farewells: TaskTracker,
     /// Where its own interface is shown, and whether it takes its turns there.
     pub mount: Rc<Mount>,
     pub native: bool,

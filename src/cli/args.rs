@@ -165,6 +165,25 @@ pub enum Subcommand {
         #[arg(long)]
         json: bool,
     },
+    /// Show how much of each agent's quota is used
+    Quota {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Be an MCP server on stdin and stdout, with every workflow as a tool
+    Mcp,
+    /// Print or install the registration of `magui mcp` with claude, codex and gemini
+    Setup(super::setup::Args),
+    /// Print Claude Code's status line: the agents, and the live or recent runs
+    Statusline,
+    /// Serve the agents and the workflows to other machines, over A2A
+    Serve(super::serve::Args),
+    /// Keep agents on other machines, which can then take seats
+    Remote {
+        #[command(subcommand)]
+        command: super::remote::Command,
+    },
     #[command(name = crate::host::SUBCOMMAND, hide = true)]
     Host { folder: PathBuf },
     #[command(name = crate::agent::demo::SUBCOMMAND, hide = true)]

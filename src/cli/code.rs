@@ -85,7 +85,7 @@ impl Invocation {
         if let Work::Collab(collab::Params { task, .. }) | Work::Race(race::Params { task, .. }) = &mut work {
             *task = text_argument("task", std::mem::take(task))?;
         }
-        let lineup = self.lineup(&config, &flags.roster, &front)?;
+        let lineup = self.lineup(&config, &flags.roster, &front)?.without_remotes()?;
         let limits = &mut flags.terms.limits;
         limits.max_calls = limits.max_calls.or(config.budget().calls).or(most_calls(&work, &lineup));
         self.start(plan(work, config.chores(), lineup), &config, &front, &flags.terms).await

@@ -14,9 +14,7 @@ use crate::store::{Grouping, Spending};
 impl Invocation {
     pub fn cost(&self, since: Option<Timestamp>, by: Grouping, json: bool) -> Result<u8> {
         let (groups, total) = self.store()?.spending(since, by)?;
-        let config = self.config()?;
-        let agents: Vec<Agent> = config.agent_names().iter().map(|name| config.agent(name)).collect::<Result<_>>()?;
-        let quotas = self.quota_use(&agents)?;
+        let quotas = self.all_quotas()?;
         if json {
             return emit_json(&json!({"since": since, "by": by, "rows": groups, "total": total, "quotas": quotas}));
         }
@@ -40,6 +38,20 @@ impl Invocation {
             aligned(["", "CALLS", "INPUT", "OUTPUT", "TIME", "COST"], groups.iter().chain([&total]).map(row))
         };
         emit(&(table + &quota_lines(&quotas))).map(|()| SUCCESS)
+    }
+
+    pub fn quota(&self, json: bool) -> Result<u8> {
+        match self.all_quotas()? {
+            quotas if json => emit_json(&quotas),
+            quotas if quotas.is_empty() => emit("No agent has a `quota` in its table.\n").map(|()| SUCCESS),
+            quotas => emit(quota_lines(&quotas).trim_start()).map(|()| SUCCESS),
+        }
+    }
+
+    fn all_quotas(&self) -> Result<Vec<QuotaUse>> {
+        let config = self.config()?;
+        let agents: Vec<Agent> = config.agent_names().iter().map(|name| config.agent(name)).collect::<Result<_>>()?;
+        self.quota_use(&agents)
     }
 
     pub fn quota_use<'a>(&self, agents: impl IntoIterator<Item = &'a Agent>) -> Result<Vec<QuotaUse>> {

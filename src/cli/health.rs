@@ -218,7 +218,7 @@ impl Examination {
     fn table(&self) -> String {
         let row = |report: &Report| {
             let login = match (report.logged_in, report.set_up) {
-                _ if !report.installed || matches!(report.cli, "command" | "acp") => "-",
+                _ if !report.installed || matches!(report.cli, "command" | "acp" | "a2a") => "-",
                 (Some(true), _) => "logged in",
                 (None, true) => "set up",
                 _ => "none",

@@ -11,17 +11,22 @@ mod front;
 mod health;
 mod home;
 mod quick;
+mod remote;
 mod route;
 mod runs;
+mod serve;
 mod service;
 mod settings;
+mod setup;
 mod start;
+mod statusline;
 mod teamwork;
 mod trust;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::{CommandFactory, Parser};
@@ -33,7 +38,7 @@ use self::service::Caller;
 use crate::config::{Config, Surroundings};
 use crate::journal::RunFolder;
 use crate::model::{Context, Error, Result};
-use crate::{agent, host, print, tui};
+use crate::{agent, host, mcp, print, tui};
 
 const SUCCESS: u8 = 0;
 const UNRESOLVED: u8 = 3;
@@ -60,6 +65,10 @@ pub fn main() -> ExitCode {
         }
         error.exit_code()
     }))
+}
+
+fn operations() -> Vec<host::Operation> {
+    host::Operation::all(&Args::command())
 }
 
 fn usage_error(error: &clap::Error) -> Error {
@@ -118,6 +127,12 @@ impl Invocation {
             }
             Subcommand::Agents { json } => self.agents(json).await,
             Subcommand::Status { json } => self.status(json).await,
+            Subcommand::Quota { json } => self.quota(json),
+            Subcommand::Mcp => mcp::serve(Rc::new(self.clone()), operations()).await.map(|()| SUCCESS),
+            Subcommand::Setup(args) => self.setup(args).await,
+            Subcommand::Statusline => self.statusline(),
+            Subcommand::Serve(args) => self.serve(args).await,
+            Subcommand::Remote { command } => self.remote(command).await,
             Subcommand::Doctor => self.doctor().await,
             Subcommand::Config { action, json } => self.configure(action, json),
             Subcommand::Prompts { name } => self.prompts(name.as_deref()),

@@ -20,7 +20,7 @@ impl Invocation {
         let config = self.config()?;
         let front = Front::choose(flags.terms.output, &config)?;
         params.task = text_argument("task", params.task)?;
-        let lineup = self.lineup(&config, &flags.roster, &front)?;
+        let lineup = self.lineup(&config, &flags.roster, &front)?.without_remotes()?;
         let (scores, can_consult) = self.score(&params.task, &lineup, &config).await?;
         let pick = Pick::by(&scores);
         if params.dry_run {

@@ -125,7 +125,7 @@ impl Invocation {
         let id = match id {
             Some(wanted) => {
                 let mut ids = all.ids()?;
-                ids.retain(|id| id.starts_with(wanted) || id.ends_with(wanted));
+                ids.retain(|id| !wanted.is_empty() && (id.starts_with(wanted) || id.ends_with(wanted)));
                 match &ids[..] {
                     [id] => id.clone(),
                     [] => return Err(not_found(format!("there is no run `{wanted}`"))),

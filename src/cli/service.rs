@@ -21,6 +21,8 @@ tokio::task_local! {
 #[derive(Default)]
 pub struct Caller {
     attended: bool,
+    pub task: Option<String>,
+    pub secret: Option<String>,
     pub output: RefCell<String>,
     pub remarks: RefCell<String>,
     run: RefCell<Option<Handle>>,
@@ -47,7 +49,8 @@ impl Service for Invocation {
             let dir = working_folder(&self.around.dir.join(request.dir.unwrap_or_default()))?;
             let around = Surroundings { dir, ..self.around.clone() };
             let invocation = Self { around, config_file: self.config_file.clone() };
-            let caller = Rc::new(Caller { attended: request.attended, ..Caller::default() });
+            let Request { attended, task, secret, .. } = request;
+            let caller = Rc::new(Caller { attended, task, secret, ..Caller::default() });
             CALLER.scope(Rc::clone(&caller), invocation.dispatch(args.command)).await?;
             Ok(match caller.run.take() {
                 Some(handle) => Response::Run(handle.into()),

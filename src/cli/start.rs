@@ -63,6 +63,7 @@ impl Invocation {
         let title;
         (title, params.text) = self.with_files("message", params.text, files)?;
         let lineup = self.trusted(&config, &front, || config.soloist(agent, timeout))?;
+        let lineup = if params.edit { lineup.without_remotes()? } else { lineup };
         let plan = Plan { workflow: send::NAME, title, params, lineup, demo: false };
         self.start(plan, &config, &front, &terms).await
     }
@@ -145,9 +146,11 @@ impl Invocation {
         let quotas = self.quota_use(plan.lineup.agents())?;
         let Lineup { roster, moderator, notes, .. } = plan.lineup;
         let now = ZonedDateTime::now();
+        let task = Caller::current().and_then(|caller| caller.task.clone());
         let spec = RunSpec {
             format: FORMAT,
-            id: new_id(&now),
+            served: task.is_some(),
+            id: task.unwrap_or_else(|| new_id(&now)),
             workflow: plan.workflow.to_owned(),
             title: plan.title,
             params: serde_json::to_value(plan.params).cannot("store the run")?,
@@ -173,8 +176,7 @@ impl Invocation {
 }
 
 pub fn new_id(now: &ZonedDateTime) -> String {
-    let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(4).collect();
-    format!("{}-{suffix}", now.strftime("%Y%m%d-%H%M%S"))
+    RunSpec::new_id(now, 4)
 }
 
 pub fn demo_lineup(play: &str, front: &Front) -> Result<Lineup> {

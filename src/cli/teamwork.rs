@@ -171,6 +171,7 @@ impl Invocation {
         let (mut lineup, mut seen) = (self.lineup(&config, flags, &front)?, HashSet::new());
         // An agent that is listed twice has one mailbox.
         lineup.roster.retain(|agent| seen.insert(agent.spec.id.clone()));
+        let lineup = if params.edit { lineup.without_remotes()? } else { lineup };
         params.name = self.find_team(&params.name)?.name;
         let items = self.store()?.unfinished(&params.name)?.len() as u32;
         let copies = lineup.roster.iter().filter_map(|agent| agent.spec.team).max().map_or(0, u32::from);

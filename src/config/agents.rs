@@ -38,6 +38,9 @@ impl Agent {
             return Err(Error::usage(format!("`{model}` is not a model's name"))
                 .hint(format!("write it as in {}:MODEL", self.spec.base)));
         }
+        if self.spec.driver == Driver::Remote {
+            return Err(Error::usage(format!("`{}` is a remote, and chooses its own model", self.spec.base)));
+        }
         if matches!(self.spec.driver, Driver::Command | Driver::Interactive)
             && !self.spec.command.iter().any(|word| word.contains("{model}"))
         {
@@ -111,7 +114,9 @@ impl Config {
         let launchers = LAUNCHERS.iter().filter_map(|provider| self.launcher_program(provider));
         let defined = self.imports.agents.keys().chain(self.file.agents.keys()).cloned();
         let mut names: Vec<String> = vec![];
-        for name in Cli::iter().map(|cli| cli.to_string()).chain(launchers).chain(defined) {
+        for name in
+            Cli::iter().map(|cli| cli.to_string()).chain(launchers).chain(defined).chain(self.around.remote_names())
+        {
             if !names.iter().any(|known| known.eq_ignore_ascii_case(&name)) {
                 names.push(name);
             }
@@ -162,7 +167,11 @@ impl Config {
         let lower = name.to_lowercase();
         let agent = match self.table(name).filter(|(_, table)| table.defines_an_agent()) {
             Some((id, table)) => Some(self.defined(id, table).map_err(|error| self.blame(&["agents", id], error))?),
-            None => self.imports.agents.get(&lower).cloned().or_else(|| self.built_in(&lower)),
+            None => match self.built_in(&lower) {
+                // A project's .env does not get to stand in for a remote.
+                None if let Some(remote) = self.around.remote_agent(&lower)? => Some(remote),
+                built_in => self.imports.agents.get(&lower).cloned().or(built_in),
+            },
         };
         let with_timeout = |mut agent: Agent| {
             agent.spec.timeout = self.file.timeout.map_or(agent.spec.timeout, f64::from);

@@ -107,7 +107,7 @@ fn put(parent: &mut Item, key: &[Key], value: Option<Value>, depth: usize) -> Re
 }
 
 /// All at once, through any link, and keeping the file's permissions. A new file is private.
-fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
+pub fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let dir = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(dir)?;

@@ -10,6 +10,7 @@ mod installed;
 mod keys;
 mod markdown_list;
 mod prompts;
+mod remotes;
 mod roster;
 mod shown;
 mod theme;
@@ -19,6 +20,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use agents::Agent;
+pub use document::read_text;
+pub use edit::replace_file;
 pub use file::{Layout, Notify, Positive, Span, StageTable};
 pub use keys::{Action, Key, Keymap};
 pub use roster::{Lineup, Wanted};

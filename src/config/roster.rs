@@ -6,7 +6,7 @@ use strum::IntoEnumIterator;
 
 use super::document::read_text;
 use super::{Agent, Config, Origin, find_file, markdown_list};
-use crate::model::{Cli, Error, Result};
+use crate::model::{Cli, Driver, Error, Result};
 
 const MOST_SEATS: usize = 64;
 /// The last source of a roster.
@@ -152,6 +152,9 @@ impl Config {
 
     /// Why an agent cannot be started, if its program is missing.
     pub fn absence(&self, agent: &Agent) -> Option<String> {
+        if agent.spec.driver == Driver::Remote {
+            return None;
+        }
         let program = &agent.spec.command[0];
         let own_path = agent.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.as_str());
         let found = which::which_in(program, own_path.or(self.around.var("PATH")), &self.around.dir).is_ok();

@@ -20,6 +20,7 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 use tokio::sync::{Mutex, broadcast, watch};
+use tokio_util::task::TaskTracker;
 
 pub use seats::Place;
 pub use step::{Ask, Closed};
@@ -41,6 +42,7 @@ pub struct Run {
     fault: watch::Sender<Option<Error>>,
     env: AgentEnv,
     processes: Processes,
+    farewells: TaskTracker,
     chairs: RefCell<HashMap<String, Rc<seats::Chair>>>,
     homes: Homes,
     /// The commands that an open step, an errand or the workflow acts on.
@@ -71,6 +73,7 @@ impl Run {
             fault,
             env,
             processes,
+            farewells: TaskTracker::new(),
             chairs,
             homes,
             commands: broadcast::Sender::new(256),
@@ -170,6 +173,8 @@ impl Run {
     pub async fn dismiss_agents(&self) {
         self.chairs.take();
         self.processes.all_ended().await;
+        self.farewells.close();
+        self.farewells.wait().await;
     }
 
     fn next_seq(&self) -> usize {

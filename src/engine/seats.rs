@@ -128,6 +128,8 @@ impl Run {
         let mount = self.board.panes().get(seat).map(|pane| Rc::clone(&pane.mount));
         Site {
             agent: agent.clone(),
+            seat: seat.to_owned(),
+            farewells: self.farewells.clone(),
             access: place.access,
             dir: place.dir.clone(),
             project: self.spec().dir.clone(),

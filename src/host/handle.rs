@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{ClientLink, Launch, Role, ToClient, ToHost, join, start_or_join};
 use crate::journal::RunFolder;
-use crate::model::{Command, Event, Record, Result, RunSpec, RunState};
+use crate::model::{Command, Event, Note, Record, Result, RunSpec, RunState};
 
 /// A host takes its lock just before it listens, and a dead one's keeper holds it a moment longer.
 const LOOK_AGAIN: Duration = Duration::from_millis(10);
@@ -15,7 +15,9 @@ const LOOK_AGAIN: Duration = Duration::from_millis(10);
 pub struct Handle {
     pub spec: RunSpec,
     pub state: RunState,
-    folder: RunFolder,
+    /// What the workflow has told those watching since its last step, as Markdown.
+    told: Vec<String>,
+    pub folder: RunFolder,
     link: Option<ClientLink>,
     records: usize,
     streaming: HashMap<String, String>,
@@ -43,8 +45,10 @@ impl Handle {
         loop {
             let (stored, state) = folder.inspect()?;
             if !state.is_live() {
-                let (folder, records, streaming) = (folder.clone(), stored.records.len(), HashMap::new());
-                return Ok(Self { spec: stored.spec, state, folder, link: None, records, streaming });
+                let mut handle = Self::new(folder, stored.spec, None);
+                stored.records.iter().for_each(|record| handle.apply(record));
+                handle.state.abandon();
+                return Ok(handle);
             }
             match join(folder, Role::Reader).await {
                 Some(link) => return Self::catch_up(folder, stored.spec, link, stored.records.len()).await,
@@ -53,9 +57,13 @@ impl Handle {
         }
     }
 
+    fn new(folder: &RunFolder, spec: RunSpec, link: Option<ClientLink>) -> Self {
+        let (state, told, streaming) = Default::default();
+        Self { spec, state, told, folder: folder.clone(), link, records: 0, streaming }
+    }
+
     async fn catch_up(folder: &RunFolder, spec: RunSpec, link: ClientLink, records: usize) -> Result<Self> {
-        let (state, streaming) = Default::default();
-        let mut handle = Self { spec, state, folder: folder.clone(), link: Some(link), records: 0, streaming };
+        let mut handle = Self::new(folder, spec, Some(link));
         while handle.records < records && handle.receive().await?.is_some() {}
         Ok(handle)
     }
@@ -77,20 +85,68 @@ impl Handle {
         }
     }
 
+    /// Sends a steer or a decision, and waits until the state shows it. False if the run ended first.
+    pub async fn order(&mut self, command: Command) -> bool {
+        let open_gate = self.state.gates.iter().find(|gate| gate.steerable).map(|gate| gate.key.clone());
+        self.send(command.clone()).await;
+        let gate = match command {
+            Command::Decide { gate, .. } => Some(gate),
+            _ => loop {
+                match self.next().await {
+                    Some(Update::Record(record)) if matches!(record.event, Event::Steered(_)) => break open_gate,
+                    Some(_) => {}
+                    None => return false,
+                }
+            },
+        };
+        self.until(|state| state.gates.iter().all(|open| Some(&open.key) != gate.as_ref())).await;
+        gate.is_none_or(|gate| self.state.decisions.contains_key(&gate))
+    }
+
     /// What the seat has written so far of the answer that it is working on.
     pub fn streaming(&self, seat: &str) -> &str {
         self.streaming.get(seat).map_or("", String::as_str)
+    }
+
+    /// What it is doing, in a line.
+    pub fn progress(&self) -> String {
+        let state = &self.state;
+        let working = state.seats.values().filter(|held| state.is_running(&held.seat.id));
+        let names: Vec<&str> = working.map(|held| held.seat.name.as_str()).collect();
+        let phase = state.phases.last().map_or("starting", String::as_str);
+        if names.is_empty() { phase.to_owned() } else { format!("{phase}: waiting for {}", names.join(", ")) }
+    }
+
+    /// What someone at a gate needs to have seen: the workflow's latest words, or else the last step's answers.
+    pub fn news(&self) -> String {
+        if !self.told.is_empty() {
+            return self.told.join("\n\n");
+        }
+        let calls = self.state.steps.values().next_back().into_iter().flat_map(|step| step.calls.values());
+        let turns = calls.filter_map(|call| call.last.as_ref());
+        let answers =
+            turns.filter_map(|turn| Some(format!("## {}\n\n{}", self.state.label(&turn.seat), turn.answer()?)));
+        answers.collect::<Vec<_>>().join("\n\n")
+    }
+
+    fn apply(&mut self, record: &Record) {
+        match &record.event {
+            Event::CallEnded(turn) => _ = self.streaming.remove(&turn.seat),
+            Event::StepOpened(_) => self.told.clear(),
+            Event::Noted { note: Note::Say { title, markdown }, .. } => {
+                self.told.push(format!("## {title}\n\n{}", markdown.trim_end()));
+            }
+            _ => {}
+        }
+        self.state.apply(record);
+        self.records += 1;
     }
 
     async fn receive(&mut self) -> Result<Option<Update>> {
         let Some(link) = &mut self.link else { return Ok(None) };
         let last_word = match link.receive().await {
             Some(ToClient::Record(record)) => {
-                if let Event::CallEnded(turn) = &record.event {
-                    self.streaming.remove(&turn.seat);
-                }
-                self.state.apply(&record);
-                self.records += 1;
+                self.apply(&record);
                 return Ok(Some(Update::Record(record)));
             }
             Some(ToClient::Text { seat, text, anew }) => {
@@ -107,7 +163,7 @@ impl Handle {
         self.streaming.clear();
         // A host that is cut off has written more than it has sent.
         if let Some(stored) = self.state.is_live().then(|| self.folder.read().ok()).flatten() {
-            self.state = RunState::from_records(&stored.records);
+            stored.records.iter().skip(self.records).for_each(|record| self.apply(record));
         }
         self.state.abandon();
         if let Some(ToClient::Refused(error)) = last_word { Err(error) } else { Ok(None) }

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use futures_util::future::LocalBoxFuture;
+use serde::{Deserialize, Serialize};
 
 use super::Handle;
 use crate::model::{Error, Result};
 
 /// A command line, put together so that no value can be read as a flag. A `-` is text too, and never stdin.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Request {
     command: Vec<String>,
     options: Vec<String>,
@@ -17,12 +18,21 @@ pub struct Request {
     pub dir: Option<PathBuf>,
     /// Whether gates wait for a decision.
     pub attended: bool,
+    /// The id of the task from another machine that the run is for. The run gets the same id.
+    pub task: Option<String>,
+    /// For a command that takes a secret on stdin.
+    pub secret: Option<String>,
 }
 
 impl Request {
     /// The command's words, as in `send` or `team list`.
     pub fn new(command: &str) -> Self {
         Self { command: command.split(' ').map(str::to_owned).collect(), ..Self::default() }
+    }
+
+    pub(super) fn before_last_word(mut self, name: String) -> Self {
+        self.command.insert(self.command.len() - 1, name);
+        self
     }
 
     pub fn flag(mut self, name: &str) -> Self {

@@ -112,13 +112,29 @@ impl Gate {
         Self { steerable: true, ..self }
     }
 
+    /// The command for the offer that goes by this name or these words.
+    pub fn answer(&self, words: &str, text: Option<String>) -> Option<Command> {
+        let is = |name: &str| name.eq_ignore_ascii_case(words.trim().trim_end_matches('.'));
+        let &(choice, _) = self.offers.iter().find(|(choice, label)| is(&choice.to_string()) || is(label))?;
+        Some(Command::Decide { gate: self.key.clone(), decision: Decision { choice, text } })
+    }
+
+    /// As in "continue, allow (post it)".
+    pub fn menu(&self) -> String {
+        let entry = |(choice, label): &(Choice, String)| {
+            if choice.to_string() == *label { label.clone() } else { format!("{choice} ({label})") }
+        };
+        self.offers.iter().map(entry).collect::<Vec<_>>().join(", ")
+    }
+
     pub fn label(&self, choice: Choice) -> Option<&str> {
         self.offers.iter().find(|(offered, _)| *offered == choice).map(|(_, label)| label.as_str())
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Choice {
     Continue,
     Edit,

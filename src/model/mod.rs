@@ -1,5 +1,6 @@
 //! Plain data and its rules. Nothing here does I/O.
 
+pub mod a2a;
 mod cli;
 mod command;
 mod error;
@@ -22,6 +23,6 @@ pub use event::{Event, Note, Outcome, Pause, Position, Positions, Record, Seat, 
 pub use execution::{Chores, Ending, Entrant, Execution};
 pub use failure::{Cause, Failure};
 pub use finding::{Finding, Severity, Standing};
-pub use spec::{Access, AgentSpec, Budget, Driver, FORMAT, Price, QuotaUse, Retries, RunSpec};
+pub use spec::{Access, AgentSpec, Budget, Driver, FORMAT, Price, QuotaUse, Remote, Retries, RunSpec};
 pub use state::{RunState, SeatState, StepState};
 pub use turn::{Activity, Tokens, Turn, TurnStatus, Usage};

@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use jiff::civil::DateTime;
+use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
 use super::{Cli, Tokens};
@@ -32,11 +32,18 @@ pub struct RunSpec {
     pub demo: bool,
     /// Turns are taken in the agents' own interfaces.
     pub native: bool,
+    /// It was started from another machine, so its transcript stays out of the working folder.
+    pub served: bool,
     /// How many runs this one is inside of.
     pub depth: u32,
 }
 
 impl RunSpec {
+    pub fn new_id(now: &ZonedDateTime, random_digits: usize) -> String {
+        let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(random_digits).collect();
+        format!("{}-{suffix}", now.strftime("%Y%m%d-%H%M%S"))
+    }
+
     pub fn agents(&self) -> impl Iterator<Item = &AgentSpec> {
         self.roster.iter().chain([&self.moderator])
     }
@@ -116,6 +123,7 @@ impl AgentSpec {
             Driver::Command => "command",
             Driver::Interactive => "interactive",
             Driver::Demo => "demo",
+            Driver::Remote => "a2a",
         }
     }
 
@@ -138,7 +146,25 @@ pub enum Driver {
     Command,
     /// Any program that shows a prompt and reads what is typed.
     Interactive,
+    /// An Agent2Agent server. There is no program, and the `Remote` comes in a variable.
+    Remote,
     Demo,
+}
+
+/// An agent on another machine.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Remote {
+    pub url: String,
+    pub token: Option<String>,
+    /// The certificate to trust in place of the system's, as PEM.
+    pub authority: Option<String>,
+    /// What its card said that it is good at.
+    pub tags: Vec<String>,
+}
+
+impl Remote {
+    /// It travels as the agent's variable, since those reach a host and are never stored.
+    pub const VARIABLE: &str = "MAGUI_REMOTE";
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

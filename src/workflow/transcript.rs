@@ -21,7 +21,8 @@ pub struct Transcript<'a> {
 
 impl<'a> Transcript<'a> {
     pub fn new(run: &'a Run) -> Self {
-        Self { run, dir: &run.spec().dir, text: String::new(), parts: 0 }
+        let dir = if run.spec().served { run.folder() } else { &run.spec().dir };
+        Self { run, dir, text: String::new(), parts: 0 }
     }
 
     /// For a workflow that must leave the working folder as it is.

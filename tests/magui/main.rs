@@ -7,6 +7,7 @@ mod dashboard;
 mod layers;
 mod lifecycle;
 mod money;
+mod peers;
 mod quick;
 mod rosters;
 mod round_table;

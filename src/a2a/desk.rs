@@ -1,0 +1,259 @@
+//! Sees each task through: its place in the queue, its run, and what the caller says meanwhile.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::{Rc, Weak};
+use std::time::Duration;
+
+use tokio::sync::{Mutex, Notify, Semaphore, watch};
+use tokio::task::spawn_local;
+use tokio::time::{Instant, sleep_until};
+
+use super::fault::{Code, Fault};
+use super::ledger::Ledger;
+use super::offer::Offer;
+use super::task::Task;
+use super::{Limits, Log};
+use crate::host::{Handle, Request, Service, Update};
+use crate::model::a2a::{Part, State};
+use crate::model::{Command, ErrorKind, Result, text};
+
+/// How much of a team's context a workflow is told. An agent's own session holds all of its context.
+const MOST_RECALLED: u32 = 20;
+const MOST_RECALLED_BYTES: usize = 1 << 20;
+
+pub struct Desk {
+    pub offer: Offer,
+    pub ledger: Ledger,
+    service: Rc<dyn Service>,
+    limits: Limits,
+    log: Log,
+    slots: Semaphore,
+    open: RefCell<HashMap<String, Rc<Open>>>,
+    /// A context's tasks take turns.
+    turns: RefCell<HashMap<String, Weak<Mutex<()>>>>,
+}
+
+/// A task that is being seen through. The others are only in the ledger.
+struct Open {
+    task: watch::Sender<Task>,
+    /// The caller has said something.
+    told: Notify,
+}
+
+impl Desk {
+    /// Takes up the tasks that an earlier server left.
+    pub fn new(offer: Offer, ledger: Ledger, service: Rc<dyn Service>, limits: Limits, log: Log) -> Result<Rc<Self>> {
+        let (slots, open, turns) = (Semaphore::new(limits.running as usize), RefCell::default(), RefCell::default());
+        let desk = Rc::new(Self { offer, ledger, service, limits, log, slots, open, turns });
+        desk.ledger.under_way()?.into_iter().for_each(|task| _ = desk.take_up(task));
+        Ok(desk)
+    }
+
+    pub fn submit(self: &Rc<Self>, task: Task) -> Result<watch::Receiver<Task>, Fault> {
+        let Limits { running, queued, .. } = self.limits;
+        if self.open.borrow().len() >= running as usize + queued as usize {
+            let full = format!("the server is full: its limits are {running} tasks running and {queued} waiting");
+            return Err(Code::Unavailable.because(full + "; try again later"));
+        }
+        self.ledger.save(&task)?;
+        Ok(self.take_up(task).task.subscribe())
+    }
+
+    /// The task as it is now, and as it changes.
+    pub async fn watch(self: &Rc<Self>, endpoint: &str, id: &str) -> Result<watch::Receiver<Task>, Fault> {
+        let look = || match self.open.borrow().get(id) {
+            Some(open) => Ok(Some(open.task.subscribe())),
+            None => self.ledger.get(id).map(|task| task.map(|task| watch::Sender::new(task).subscribe())),
+        };
+        let found = look()?.filter(|task| endpoint.is_empty() || task.borrow().endpoint == endpoint);
+        let found = found
+            .ok_or_else(|| Code::TaskNotFound.because(format!("there is no task `{}`", text::one_line(id, 80))))?;
+        if found.borrow().state.is_final() || found.has_changed().is_ok() {
+            return Ok(found);
+        }
+        // It was left at a gate, which the operator may have answered since.
+        let run = self.service.open(id).await.ok().filter(|run| run.state.is_live() || run.state.outcome.is_some());
+        let found = look()?.unwrap_or(found);
+        let is_left = found.has_changed().is_err() && !found.borrow().state.is_final();
+        let Some(run) = run.filter(|_| is_left) else { return Ok(found) };
+        let mut task = found.borrow().clone();
+        task.reflect(&run, &self.offer);
+        self.ledger.save(&task)?;
+        Ok(if task.state.is_under_way() {
+            self.take_up(task).task.subscribe()
+        } else {
+            watch::Sender::new(task).subscribe()
+        })
+    }
+
+    /// Puts in place of a task that has not ended the same one with the caller's new word.
+    pub fn tell(self: &Rc<Self>, task: Task) -> Result<watch::Receiver<Task>, Fault> {
+        self.ledger.save(&task)?;
+        let open = self.open.borrow().get(&task.id).cloned();
+        let Some(open) = open else { return Ok(self.take_up(task).task.subscribe()) };
+        open.task.send_replace(task);
+        open.told.notify_one();
+        Ok(open.task.subscribe())
+    }
+
+    fn take_up(self: &Rc<Self>, mut task: Task) -> Rc<Open> {
+        // An answer that was sent as the last server died may not have come through.
+        task.answered.take_if(|_| task.inbox.is_empty());
+        let (id, desk) = (task.id.clone(), Rc::clone(self));
+        let open = Rc::new(Open { task: watch::Sender::new(task), told: Notify::new() });
+        self.open.borrow_mut().insert(id.clone(), Rc::clone(&open));
+        let driven = Rc::clone(&open);
+        spawn_local(async move {
+            if let Err(error) = desk.see_through(&driven, &id).await {
+                let state = if error.kind == ErrorKind::Usage { State::Rejected } else { State::Failed };
+                desk.change(&driven, |task| task.end(state, error.message));
+            }
+            desk.open.borrow_mut().remove(&id);
+        });
+        open
+    }
+
+    /// Returns when the task has ended, or has been left at a gate for long.
+    async fn see_through(&self, open: &Open, id: &str) -> Result<()> {
+        let turn = self.turn_of(&open.task.borrow());
+        let mut changes = open.task.subscribe();
+        let mut admission = tokio::select! {
+            biased;
+            _ = changes.wait_for(|task| task.is_canceling) => None,
+            admission = async { (turn.lock().await, self.slots.acquire().await) } => Some(admission),
+        };
+        let (is_canceling, is_new, attended) = {
+            let task = open.task.borrow();
+            (task.is_canceling, task.state == State::Submitted, task.request.attended)
+        };
+        let mut run = match self.service.open(id).await {
+            Ok(run) if run.state.is_live() || run.state.outcome.is_some() || is_canceling => run,
+            Ok(_) => self.service.resume(id, attended).await?,
+            Err(_) if is_canceling => {
+                self.change(open, |task| task.set(State::Canceled, vec![]));
+                return Ok(());
+            }
+            Err(_) if is_new => {
+                let request = self.request_for(&open.task.borrow())?;
+                self.service.start(request).await?
+            }
+            Err(error) => return Err(error),
+        };
+
+        let (mut has_canceled, mut waiting_since) = (false, None);
+        loop {
+            self.change(open, |task| task.reflect(&run, &self.offer));
+            let (state, is_canceling) = (open.task.borrow().state, open.task.borrow().is_canceling);
+            if state.is_final() {
+                return Ok(());
+            }
+            // Whoever keeps a task waiting does not keep others from running.
+            if state == State::InputRequired {
+                admission = None;
+                waiting_since.get_or_insert_with(Instant::now);
+            } else if admission.is_none() && !is_canceling {
+                waiting_since = None;
+                tokio::select! {
+                    admitted = async { (turn.lock().await, self.slots.acquire().await) } => admission = Some(admitted),
+                    _ = changes.wait_for(|task| task.is_canceling) => continue,
+                }
+            }
+            if is_canceling && !std::mem::replace(&mut has_canceled, true) {
+                // A workflow that is stopped pays for a summary.
+                let is_lone = open.task.borrow().is_for_an_agent();
+                run.send(if is_lone { Command::Stop } else { Command::Interrupt }).await;
+            }
+            for command in self.deliverable(open, &run) {
+                run.send(command).await;
+            }
+            let patience = Duration::from_secs_f64(self.limits.idle_seconds);
+            tokio::select! {
+                biased;
+                () = open.told.notified() => {}
+                () = next_record(&mut run, open) => {}
+                () = sleep_until(waiting_since.unwrap_or_else(Instant::now) + patience), if state == State::InputRequired => return Ok(()),
+            }
+        }
+    }
+
+    /// An answer waits for its gate, which a resumed run has yet to come back to.
+    fn deliverable(&self, open: &Open, run: &Handle) -> Vec<Command> {
+        let mut commands = vec![];
+        if !open.task.borrow().inbox.is_empty()
+            && (open.task.borrow().answered.is_none() || !run.state.gates.is_empty())
+        {
+            open.task.send_modify(|task| commands = std::mem::take(&mut task.inbox));
+            self.keep(&open.task.borrow());
+        }
+        commands
+    }
+
+    fn change(&self, open: &Open, change: impl FnOnce(&mut Task)) {
+        open.task.send_if_modified(|task| {
+            let (state, updated) = (task.state, task.updated);
+            change(task);
+            if task.updated != updated {
+                self.keep(task);
+            }
+            if task.state != state {
+                (self.log)(&format!("{} {}/ {}\n", task.id, task.endpoint, task.state));
+            }
+            task.updated != updated
+        });
+    }
+
+    /// The run's journal has what matters, so a task that cannot be stored goes on.
+    fn keep(&self, task: &Task) {
+        if let Err(error) = self.ledger.save(task) {
+            (self.log)(&format!("! {}: {error}\n", task.id));
+        }
+    }
+
+    fn turn_of(&self, task: &Task) -> Rc<Mutex<()>> {
+        let mut turns = self.turns.borrow_mut();
+        turns.retain(|_, turn| turn.strong_count() > 0);
+        let held = turns.entry(format!("{} {}", task.endpoint, task.context)).or_default();
+        let turn = held.upgrade().unwrap_or_default();
+        *held = Rc::downgrade(&turn);
+        turn
+    }
+
+    fn request_for(&self, task: &Task) -> Result<Request> {
+        let mut request = task.request.clone();
+        request.task = Some(task.id.clone());
+        let Some(text) = &task.text else { return Ok(request) };
+        // A pull request's number is no place for a conversation.
+        if task.is_for_an_agent() || request.words().next().is_some_and(|workflow| workflow.ends_with("-pr")) {
+            return Ok(request.argument(text));
+        }
+        let mut recalled = String::new();
+        for earlier in self.ledger.completed_in(&task.endpoint, &task.context, MOST_RECALLED)? {
+            let (Some(asked), Some(Part::Text(answer))) = (&earlier.text, earlier.artifact.first()) else { continue };
+            let exchange =
+                format!("\n\nAsked:\n{}\n\nAnswered:\n{}", text::fenced(asked, ""), text::fenced(answer, ""));
+            if recalled.len() + exchange.len() > MOST_RECALLED_BYTES {
+                break;
+            }
+            recalled.insert_str(0, &exchange);
+        }
+        let heading = if recalled.is_empty() { "" } else { "\n\nThis follows on from an earlier conversation." };
+        Ok(request.argument(format!("{text}{heading}{recalled}")))
+    }
+}
+
+/// Passes on a lone agent's text until something else happens.
+async fn next_record(run: &mut Handle, open: &Open) {
+    while let Some(Update::Text { text, anew, .. }) = run.next().await {
+        open.task.send_if_modified(|task| {
+            if task.is_for_an_agent() {
+                if anew {
+                    task.draft.text.clear();
+                    task.draft.restarts += 1;
+                }
+                task.draft.text += &text;
+            }
+            task.is_for_an_agent()
+        });
+    }
+}

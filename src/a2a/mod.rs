@@ -1,0 +1,107 @@
+//! The front end for other machines: agents and workflows served over the Agent2Agent protocol.
+
+mod desk;
+mod fault;
+mod http;
+mod ledger;
+mod offer;
+mod rpc;
+mod task;
+mod token;
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustls::ServerConfig;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio_rustls::TlsAcceptor;
+
+pub use offer::Offer;
+pub use token::TokenFile;
+
+use self::desk::Desk;
+use self::http::Door;
+use self::ledger::Ledger;
+use crate::agent::remote::cryptography;
+use crate::config::read_text;
+use crate::host::Service;
+use crate::model::{Context, Error, Result};
+
+const BACKLOG: u32 = 1024;
+
+/// Takes a line for the operator.
+type Log = fn(&str);
+
+pub struct Settings {
+    pub address: SocketAddr,
+    /// The files of the certificate chain and of its key.
+    pub tls: Option<(PathBuf, PathBuf)>,
+    pub public_url: Option<String>,
+    pub token: TokenFile,
+    pub ledger: PathBuf,
+    pub limits: Limits,
+    pub log: Log,
+}
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub running: u32,
+    pub queued: u32,
+    /// How long a task that waits at a gate keeps its run's host.
+    pub idle_seconds: f64,
+}
+
+pub struct Server {
+    door: Door,
+    listener: TcpListener,
+}
+
+impl Server {
+    pub fn bind(offer: Offer, settings: Settings, service: Rc<dyn Service>) -> Result<Self> {
+        let Settings { address, tls, public_url, token, ledger, limits, log } = settings;
+        let tls = tls.map(|(chain, key)| acceptor(&chain, &key)).transpose()?;
+        let listening = listen(address).and_then(|listener| Ok((listener.local_addr()?, listener)));
+        let (address, listener) = listening
+            .cannot(format_args!("listen on {address}"))
+            .map_err(|error| error.hint("choose another address with --listen"))?;
+        token.ensure()?;
+        let own_url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
+        let desk = Desk::new(offer, Ledger::open(&ledger)?, service, limits, log)?;
+        Ok(Self { door: Door { desk, token, tls, public_url, own_url }, listener })
+    }
+
+    /// Where each thing is served, the team first.
+    pub fn urls(&self) -> Vec<String> {
+        let (offer, base) = (&self.door.desk.offer, self.door.public_url.as_ref().unwrap_or(&self.door.own_url));
+        offer.endpoints().map(|endpoint| format!("{base}{}", offer.path(endpoint))).collect()
+    }
+
+    pub async fn run(self) -> Infallible {
+        self.door.serve(self.listener).await
+    }
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+fn acceptor(chain: &Path, key: &Path) -> Result<TlsAcceptor> {
+    let read =
+        |path: &Path| read_text(path)?.ok_or_else(|| Error::usage(format!("there is no file {}", path.display())));
+    let lacks = |path: &Path, what: &str| Error::usage(format!("{} holds no {what} in PEM", path.display()));
+    let certificates = CertificateDer::pem_slice_iter(read(chain)?.as_bytes()).collect::<Result<Vec<_>, _>>();
+    let certificates = certificates.ok().filter(|all| !all.is_empty()).ok_or_else(|| lacks(chain, "certificate"))?;
+    let key = PrivateKeyDer::from_pem_slice(read(key)?.as_bytes()).map_err(|_| lacks(key, "private key"))?;
+    let settings = ServerConfig::builder_with_provider(cryptography())
+        .with_safe_default_protocol_versions()
+        .and_then(|builder| builder.with_no_client_auth().with_single_cert(certificates, key))
+        .map_err(|error| Error::usage(format!("cannot use the certificate and its key: {error}")))?;
+    Ok(Arc::new(settings).into())
+}

@@ -1,0 +1,172 @@
+//! A turn of an agent on another machine, over the Agent2Agent protocol.
+
+mod client;
+mod task;
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures_util::TryStreamExt;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+pub use client::{Client, cryptography};
+
+use self::client::Server;
+use self::task::Task;
+use super::{Listener, Reply, Request, Site};
+use crate::model::a2a::{Message, Method, Part, State, Version};
+use crate::model::{Access, Activity, Cause, Failure, Remote};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// How long a host stays on to tell a server that its task is not wanted.
+const FAREWELL_LIMIT: Duration = Duration::from_secs(3);
+
+/// Dropping it cancels the task, unless that has ended or its server was lost.
+struct Errand<'a> {
+    site: &'a Site,
+    server: Server,
+    task: Task,
+    /// Holds the task's id, so that a retry or a resume rejoins the task and does not pay for another.
+    ticket: PathBuf,
+    lost: bool,
+}
+
+/// `conversation` is the server's URL and its id for the context, since a remote's name may be given to another.
+pub(super) async fn turn(
+    site: &Site,
+    conversation: Option<&str>,
+    request: &Request<'_>,
+    reply: &mut Reply,
+    listener: &dyn Listener,
+) -> Result<(), Failure> {
+    if site.access == Access::Edit || site.dir != site.project {
+        return Err(Failure::other("a remote cannot work on the files on this machine"));
+    }
+    let remote = site.env.iter().rfind(|(name, _)| name == Remote::VARIABLE);
+    let remote: Remote = remote
+        .and_then(|(_, json)| serde_json::from_str(json).ok())
+        .ok_or_else(|| Failure::other("it is no longer among the remotes"))?;
+    let client = Client::new(&remote)?;
+    let card = client.card().await?;
+    let server = client.server(&card)?;
+
+    let context = conversation.and_then(|held| held.strip_prefix(&remote.url)?.strip_prefix(' '));
+    let prompt = request.text(&site.agent, context.is_some() && server.keeps_contexts);
+    let digest = Sha256::digest(json!([site.seat, request.step, request.prompt]).to_string());
+    let name: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+    let ticket = site.scratch.join(format!("remote-{name}"));
+    let mut errand = Errand { site, server, task: Task::default(), ticket, lost: false };
+
+    let ending = errand.see_through(prompt, context, reply, listener).await;
+    errand.lost = ending.as_ref().is_err_and(|failure| failure.cause == Cause::Transient);
+    reply.usage = errand.task.usage;
+    reply.text = ending.and_then(|()| errand.task.answer())?;
+    reply.conversation = errand.task.context.as_ref().map(|context| format!("{} {context}", remote.url));
+    Ok(())
+}
+
+impl Errand<'_> {
+    async fn see_through(
+        &mut self,
+        prompt: String,
+        context: Option<&str>,
+        reply: &mut Reply,
+        listener: &dyn Listener,
+    ) -> Result<(), Failure> {
+        listener.show(&Activity::Asked);
+        let mut begun = Ok(());
+        if !self.rejoin().await? {
+            let (method, params) = self.opening(prompt, context);
+            begun = self.follow(method, params, reply, listener).await;
+        }
+        // A stream that breaks says nothing about its task.
+        begun.or_else(|failure| {
+            self.task.id.as_ref().filter(|_| failure.cause == Cause::Transient).map(drop).ok_or(failure)
+        })?;
+        let mut pause = FIRST_PAUSE;
+        while self.task.state.is_under_way() {
+            let id = self.task.id.as_ref().ok_or_else(|| Failure::other("the remote named no task"))?;
+            let params = json!({"id": id});
+            self.follow(Method::Get, params.clone(), reply, listener).await?;
+            if self.task.state.is_under_way() && self.server.streams {
+                let _ = self.follow(Method::Subscribe, params, reply, listener).await;
+            }
+            if self.task.state.is_under_way() {
+                tokio::time::sleep(pause).await;
+                pause = LONGEST_PAUSE.min(pause * 2);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether an earlier attempt left a task that is still of use.
+    async fn rejoin(&mut self) -> Result<bool, Failure> {
+        let Ok(id) = fs::read_to_string(&self.ticket) else { return Ok(false) };
+        let mut found = Task::default();
+        let is_of_use = match self.server.about_task(Method::Get, &id).await {
+            Err(failure) if failure.cause == Cause::Transient => return Err(failure),
+            asked => {
+                asked.and_then(|result| found.apply(&result)).is_ok()
+                    && (found.state.is_under_way() || found.state == State::Completed)
+            }
+        };
+        self.task.id = is_of_use.then_some(id);
+        Ok(is_of_use)
+    }
+
+    fn opening(&self, prompt: String, context: Option<&str>) -> (Method, Value) {
+        let mut message = self.server.version.message(&Message::new(true, vec![Part::Text(prompt)]));
+        if let Some(context) = context {
+            message["contextId"] = context.into();
+        }
+        let configuration = match self.server.version {
+            _ if self.server.streams => json!({}),
+            Version::V03 => json!({"blocking": false}),
+            Version::V1 => json!({"returnImmediately": true}),
+        };
+        // Another magui then waits at no gate.
+        let params = json!({"message": message, "configuration": configuration, "metadata": {"auto": true}});
+        (if self.server.streams { Method::Stream } else { Method::Send }, params)
+    }
+
+    async fn follow(
+        &mut self,
+        method: Method,
+        params: Value,
+        reply: &mut Reply,
+        listener: &dyn Listener,
+    ) -> Result<(), Failure> {
+        let mut results = self.server.call(method, params).await?;
+        while let Some(result) = results.try_next().await? {
+            let was_known = self.task.id.is_some();
+            let shown = self.task.apply(&result)?;
+            if let Some(id) = self.task.id.as_ref().filter(|_| !was_known) {
+                let _ = fs::write(&self.ticket, id);
+            }
+            for activity in shown {
+                reply.note(&activity)?;
+                listener.show(&activity);
+            }
+            if !self.task.state.is_under_way() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Errand<'_> {
+    fn drop(&mut self) {
+        let Some(id) = self.task.id.take().filter(|_| !self.lost) else { return };
+        let _ = fs::remove_file(&self.ticket);
+        if !self.task.state.is_final() {
+            let server = self.server.clone();
+            self.site.farewells.spawn_local(async move {
+                let _ = tokio::time::timeout(FAREWELL_LIMIT, server.about_task(Method::Cancel, &id)).await;
+            });
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! `magui serve`: what the operator chooses to offer, and to whom.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use sha2::{Digest, Sha256};
+
+use super::args::{Limits, RosterFlags};
+use super::front::{Front, signals};
+use super::{Invocation, SUCCESS, absolute, emit, operations, tell};
+use crate::a2a::{self, Offer, Server, Settings, TokenFile};
+use crate::agent::is_confined;
+use crate::config::{Agent, Config, unknown};
+use crate::host::Operation;
+use crate::model::{AgentSpec, Driver, Error, Result};
+
+const USUAL_PORT: u16 = 7420;
+/// The workflows that run no command and change no file.
+const HARMLESS: [&str; 4] = ["ask", "round-table", "pipeline", "supervise"];
+/// Enough for every connection, and a link to every task's host.
+const OPEN_FILES: u64 = 8192;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An address, a port, or both; port 0 takes any that is free
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7420", value_parser = address)]
+    listen: SocketAddr,
+    /// The certificate chain, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Allow plain HTTP off loopback, where the token and the prompts can be read on the way
+    #[arg(long, conflicts_with = "tls_cert")]
+    insecure_http: bool,
+    /// The address that cards give, for a server behind a proxy
+    #[arg(long, value_parser = public_url)]
+    url: Option<String>,
+    /// Let agents change files in the working folder, and callers grant what they ask for
+    #[arg(long)]
+    edit: bool,
+    /// Also serve the agents that magui cannot keep from writing
+    #[arg(long)]
+    allow_unconfined: bool,
+    /// Also serve a workflow that can run commands, write, push or post; may be repeated
+    #[arg(long, value_name = "NAME", requires = "edit")]
+    workflow: Vec<String>,
+    /// Run at most this many tasks at once
+    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u32).range(1..=1024))]
+    max_tasks: u32,
+    /// Let at most this many more wait
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u32).range(..=4096))]
+    max_queue: u32,
+    /// Replace the token and exit; a running server refuses the old one from then on
+    #[arg(long)]
+    rotate_token: bool,
+    #[command(flatten)]
+    roster: RosterFlags,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+impl Invocation {
+    pub async fn serve(&self, args: Args) -> Result<u8> {
+        let token = TokenFile::in_state_dir(&self.around.state_dir);
+        let token_line = format!("The token is in {}\n", token.0.display());
+        if args.rotate_token {
+            return token.rotate().and_then(|()| emit(&format!("Rotated. {token_line}"))).map(|()| SUCCESS);
+        }
+        if !args.listen.ip().to_canonical().is_loopback() && args.tls_cert.is_none() && !args.insecure_http {
+            return Err(Error::usage(format!("other machines can reach {}, so it needs TLS", args.listen))
+                .hint("pass --tls-cert and --tls-key; on a network that you trust, pass --insecure-http"));
+        }
+        self.depth()?;
+        let config = self.config()?;
+        let offer = self.offer(&config, &args)?;
+        let scope = Sha256::digest(format!("{}\0{}", self.around.dir.display(), offer.name.to_lowercase()));
+        let scope: String = scope.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        let settings = Settings {
+            address: args.listen,
+            tls: args.tls_cert.map(absolute).transpose()?.zip(args.tls_key.map(absolute).transpose()?),
+            public_url: args.url,
+            token,
+            ledger: self.around.state_dir.join("served").join(scope + ".db"),
+            limits: a2a::Limits {
+                running: args.max_tasks,
+                queued: args.max_queue,
+                idle_seconds: config.idle_seconds(),
+            },
+            log: tell,
+        };
+        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+        let wanted = current.map(|current| current.max(OPEN_FILES.min(maximum.unwrap_or(u64::MAX))));
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: wanted, maximum });
+
+        let (signalled, server) = (signals()?, Server::bind(offer, settings, Rc::new(self.clone()))?);
+        let access = if args.edit { "agents may change files" } else { "read-only" };
+        emit(&format!(
+            "Serving on {}\n{token_line}Working in {}: {access}\n",
+            server.urls().join("\n  "),
+            self.around.dir.display()
+        ))?;
+        tokio::select! {
+            never = server.run() => match never {},
+            _ = signalled => tell("Stopped. Runs under way go on, and the next `magui serve` here takes them up.\n"),
+        }
+        Ok(SUCCESS)
+    }
+
+    fn offer(&self, config: &Config, args: &Args) -> Result<Offer> {
+        let lineup = self.lineup(config, &args.roster, &Front::Plain)?;
+        let objection = |agent: &Agent| match agent.spec.driver {
+            Driver::Remote => Some("it is a remote itself"),
+            _ if is_confined(&agent.spec) || args.allow_unconfined => None,
+            _ => Some("magui cannot keep it from writing; --allow-unconfined serves it"),
+        };
+        let (mut agents, mut notes) = (Vec::<AgentSpec>::new(), lineup.notes.clone());
+        for agent in &lineup.roster {
+            match objection(agent) {
+                Some(why) => notes.push(format!("{} is not served: {why}.", agent.spec.name)),
+                None if agents.iter().any(|served| served.id == agent.spec.id) => {}
+                None => agents.push(served(agent, config)),
+            }
+        }
+        let first =
+            agents.first().cloned().ok_or_else(|| Error::usage("there is no agent to serve").hint(notes.join("\n")))?;
+        notes.iter().for_each(|note| tell(&format!("! {note}\n")));
+
+        // The others are about a run or an agent, and not the team.
+        let is_teams = |one: &Operation| one.is_workflow && one.parameter("agents").is_some();
+        let mut workflows: Vec<Operation> = operations().into_iter().filter(is_teams).collect();
+        if let Some(wrong) = args.workflow.iter().find(|name| workflows.iter().all(|one| one.command != **name)) {
+            return Err(unknown("workflow", wrong, workflows.iter().map(|one| &one.command)));
+        }
+        workflows.retain(|one| HARMLESS.contains(&&*one.command) || args.workflow.contains(&one.command));
+        Ok(Offer {
+            name: args.roster.team.clone().unwrap_or_else(|| "magui".to_owned()),
+            moderator: if objection(&lineup.moderator).is_none() { served(&lineup.moderator, config) } else { first },
+            agents,
+            workflows,
+            edit: args.edit,
+            budget: args.limits.budget(),
+            timeout: args.roster.timeout.map(f64::from),
+        })
+    }
+}
+
+/// Each task names the agent by its entry, which must then carry a model that a flag chose.
+fn served(agent: &Agent, config: &Config) -> AgentSpec {
+    let mut spec = agent.spec.clone();
+    if let Some(model) =
+        spec.model.as_ref().filter(|_| config.agent(&spec.entry).is_ok_and(|usual| usual.spec.model != spec.model))
+    {
+        spec.entry = format!("{}{}:{model}", spec.base, if spec.team.is_some() { "-team" } else { "" });
+    }
+    spec
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.trim_start_matches(':').parse().ok().map(|port| (IpAddr::from(Ipv4Addr::LOCALHOST), port));
+    let ip = text.parse::<IpAddr>().ok().map(|ip| (ip, USUAL_PORT));
+    let resolved = || text.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6);
+    ip.or(port).map(Into::into).or_else(resolved).ok_or("write it as 127.0.0.1:7420, as a port, or as an address")
+}
+
+fn public_url(text: &str) -> Result<String, &'static str> {
+    let is_url = text.parse::<hyper::Uri>().is_ok_and(|url| matches!(url.scheme_str(), Some("http" | "https")));
+    is_url.then(|| text.trim_end_matches('/').to_owned()).ok_or("write it as https://HOST/PATH")
+}

@@ -1,0 +1,92 @@
+//! What a tool's caller is told. Clients read either the text or the structure, so each has everything.
+
+use rmcp::model::{CallToolResult, ContentBlock};
+use serde_json::{Value, json};
+
+use crate::host::{Handle, Request, Response, Service};
+use crate::model::{Error, Status, text};
+
+/// Claude Code takes 25,000 tokens from a tool.
+const LONGEST_SUMMARY: usize = 40_000;
+
+pub fn refusal(error: &Error) -> CallToolResult {
+    CallToolResult::error(vec![ContentBlock::text(explained(error))])
+}
+
+pub fn printed(output: &str, remarks: &str) -> CallToolResult {
+    let told = clipped(format!("{output}{remarks}").trim_end(), "the rest is left out");
+    let mut result = CallToolResult::success(vec![ContentBlock::text(told)]);
+    let is_whole = output.len() <= LONGEST_SUMMARY && remarks.is_empty();
+    result.structured_content = serde_json::from_str(output).ok().filter(|json: &Value| json.is_object() && is_whole);
+    result
+}
+
+pub async fn standing(service: &dyn Service, handle: &Handle) -> CallToolResult {
+    let (run, state) = (&handle.spec.id, &handle.state);
+    let (status, outcome, gate) = (state.status(), state.outcome.as_ref(), state.gates.first());
+    let summary = outcome.map(|outcome| outcome.report.clone()).or_else(|| gate.map(|_| handle.news()));
+    let summary = summary.map(|summary| clipped(summary.trim_end(), "the transcript has the rest"));
+    let error = outcome.and_then(|outcome| outcome.error.as_ref()).map(explained);
+    let next = match (status, gate) {
+        (_, Some(gate)) => {
+            let steer = if gate.steerable { " `steer` also continues." } else { "" };
+            let draft = gate.draft.as_ref().map(|draft| format!("\nThe text to edit:\n{draft}")).unwrap_or_default();
+            Some(format!("{}\nCall `answer` with one of: {}.{steer}{draft}", gate.question, gate.menu()))
+        }
+        (Status::Running, _) => {
+            Some(format!("It is still going ({}). Call `wait` with this run's id.", handle.progress()))
+        }
+        (Status::Interrupted | Status::Waiting, _) => Some("Call `resume` to carry on.".to_owned()),
+        _ => None,
+    };
+    let calls = state.steps.values().flat_map(|step| step.calls.values()).filter_map(|call| call.last.as_ref());
+    let failures = calls
+        .filter_map(|turn| Some(format!("{} in {}: {}", state.label(&turn.seat), turn.step, turn.failure.as_ref()?)));
+    let unresolved = outcome.is_some_and(|outcome| outcome.is_unresolved());
+    let caveat = unresolved.then(|| "Blocking findings or failing tests remain.".to_owned());
+    let warnings: Vec<String> =
+        caveat.into_iter().chain(state.warnings.clone()).chain(failures.filter(|_| error.is_none())).collect();
+    let transcript = transcript(service, handle).await;
+
+    let told = [
+        Some(format!("Run {run}: {status}.")),
+        summary.clone(),
+        error.clone(),
+        Some(warnings.iter().map(|warning| format!("! {warning}\n")).collect::<String>().trim_end().to_owned()),
+        next.clone(),
+        transcript.as_ref().map(|path| format!("Transcript: {path}")),
+    ];
+    let told: Vec<String> = told.into_iter().flatten().filter(|part| !part.is_empty()).collect();
+    let mut result = CallToolResult::success(vec![ContentBlock::text(text::printable(&told.join("\n\n")))]);
+    result.is_error = Some(error.is_some() || status == Status::Failed);
+    result.structured_content = Some(json!({
+        "run": run, "workflow": handle.spec.workflow, "status": status, "summary": summary, "error": error,
+        "unresolved": unresolved, "warnings": warnings, "next": next, "transcript": transcript,
+        "calls": state.calls, "cost_usd": state.usage.cost_usd,
+    }));
+    result
+}
+
+/// A finished run that has written none gets what `magui show` prints.
+async fn transcript(service: &dyn Service, handle: &Handle) -> Option<String> {
+    if let Some(path) = &handle.state.transcript {
+        return Some(path.display().to_string());
+    }
+    handle.state.outcome.as_ref()?;
+    let shown = service.call(Request::new("show").argument(&handle.spec.id)).await.ok()?;
+    let (Response::Printed { output, .. }, path) = (shown, handle.folder.0.join("turns.md")) else { return None };
+    std::fs::write(&path, output).ok().map(|()| path.display().to_string())
+}
+
+fn explained(error: &Error) -> String {
+    error.hint.as_ref().map_or_else(|| error.to_string(), |hint| format!("{error}\nhint: {hint}"))
+}
+
+fn clipped(text: &str, rest: &str) -> String {
+    let kept = &text[..text.floor_char_boundary(LONGEST_SUMMARY)];
+    if kept.len() == text.len() {
+        text.to_owned()
+    } else {
+        format!("{kept}\n\n[Cut at {LONGEST_SUMMARY} bytes: {rest}.]")
+    }
+}

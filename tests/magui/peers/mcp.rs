@@ -1,0 +1,264 @@
+use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+
+use serde_json::{Value, json};
+
+use super::Served;
+use crate::sandbox::Sandbox;
+use crate::support::{PATIENCE, has, lacks, text, until};
+
+struct Client {
+    server: Child,
+    lines: Receiver<String>,
+    /// What came while something else was awaited.
+    others: Vec<Value>,
+    sent: u64,
+}
+
+impl Client {
+    fn bare(sandbox: &Sandbox) -> Self {
+        let mut server = sandbox.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (stdout, (sender, lines)) = (BufReader::new(server.stdout.take().unwrap()), channel());
+        std::thread::spawn(move || stdout.lines().try_for_each(|line| sender.send(line.unwrap())));
+        Self { server, lines, others: vec![], sent: 0 }
+    }
+
+    fn new(sandbox: &Sandbox) -> Self {
+        let mut client = Self::bare(sandbox);
+        let hello =
+            json!({"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+        assert_eq!(client.ask("initialize", hello)["result"]["protocolVersion"], "2024-11-05");
+        client.write(json!({"method": "notifications/initialized"}));
+        client
+    }
+
+    fn write(&mut self, mut message: Value) {
+        message["jsonrpc"] = json!("2.0");
+        writeln!(self.server.stdin.as_ref().unwrap(), "{message}").unwrap();
+    }
+
+    fn begin(&mut self, method: &str, params: Value) -> u64 {
+        self.sent += 1;
+        self.write(json!({"id": self.sent, "method": method, "params": params}));
+        self.sent
+    }
+
+    fn reply(&mut self, id: u64) -> Value {
+        loop {
+            if let Some(index) = self.others.iter().position(|message| message["id"] == id) {
+                return self.others.remove(index);
+            }
+            self.others.push(serde_json::from_str(&self.lines.recv_timeout(PATIENCE).unwrap()).unwrap());
+        }
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> Value {
+        let id = self.begin(method, params);
+        self.reply(id)
+    }
+
+    fn call(&mut self, tool: &str, arguments: Value) -> Value {
+        self.ask("tools/call", json!({"name": tool, "arguments": arguments}))["result"].take()
+    }
+
+    /// How the run stands.
+    #[track_caller]
+    fn run(&mut self, tool: &str, arguments: Value) -> Value {
+        let mut result = self.call(tool, arguments);
+        assert_eq!(result["isError"], false, "{result}");
+        result["structuredContent"].take()
+    }
+
+    #[track_caller]
+    fn text(&mut self, tool: &str, arguments: Value, is_error: bool) -> String {
+        let result = self.call(tool, arguments);
+        assert_eq!(result["isError"], is_error, "{result}");
+        text(&result["content"][0]["text"]).to_owned()
+    }
+}
+
+#[test]
+fn every_workflow_is_a_tool_with_its_flags_and_true_annotations() {
+    let sandbox = Sandbox::table();
+    let tools = Client::new(&sandbox).ask("tools/list", json!({}))["result"]["tools"].take();
+    let tools = tools.as_array().unwrap();
+    let tool = |name: &str| tools.iter().find(|tool| tool["name"] == name).unwrap_or_else(|| panic!("no tool {name}"));
+    let help = sandbox.run(&["--help"]).stdout;
+    let commands = help
+        .lines()
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|word| word.starts_with(char::is_alphabetic));
+    for (command, help) in commands
+        .map(|command| (command, sandbox.run(&[command, "-h"]).stdout))
+        .filter(|(_, help)| help.contains("--plain"))
+    {
+        let properties = &tool(&command.replace('-', "_"))["inputSchema"]["properties"];
+        for flag in help.lines().filter_map(|line| line.strip_prefix("      --")?.split(' ').next()) {
+            let is_withheld = ["auto", "plain", "json", "native", "demo", "config"].contains(&flag);
+            assert_eq!(properties[flag.replace('-', "_")].is_null(), is_withheld, "{command} --{flag}");
+        }
+    }
+    let schema = &tool("round_table")["inputSchema"]["properties"];
+    let kinds = ["topic", "rounds", "agents", "max_cost", "interactive"].map(|name| text(&schema[name]["type"]));
+    assert_eq!(kinds, ["string", "integer", "array", "number", "boolean"]);
+    assert_eq!(tool("send")["inputSchema"]["required"], json!(["agent", "text"]));
+    assert!(tool("remote_add")["inputSchema"]["properties"]["token_env"].is_null());
+
+    let reading: BTreeSet<&str> = tools
+        .iter()
+        .filter(|tool| tool["annotations"]["readOnlyHint"] == true)
+        .map(|tool| text(&tool["name"]))
+        .collect();
+    let expected = "agents ask cost doctor pipeline quota remote_card remote_list runs show status supervise team_inbox team_list \
+        team_show team_tasks_list team_tasks_show wait";
+    assert_eq!(reading, expected.split(' ').collect());
+    for name in
+        ["send", "route", "team_work", "review_pr", "fix_pr", "fix", "collab", "race", "resume", "answer", "apply"]
+    {
+        let annotations = &tool(name)["annotations"];
+        assert_eq!(annotations["destructiveHint"], true, "{name}");
+    }
+    assert!(tools.iter().all(|tool| !["trust", "config_set", "serve", "panes"].contains(&text(&tool["name"]))));
+}
+
+#[test]
+fn the_current_revision_needs_no_handshake() {
+    let sandbox = Sandbox::table();
+    let mut client = Client::bare(&sandbox);
+    let meta = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}});
+    has(&client.ask("server/discover", json!({"_meta": meta}))["result"].to_string(), "2026-07-28");
+    let call = json!({"name": "send", "arguments": {"agent": "ann", "text": "Hi"}, "_meta": meta});
+    let result = client.ask("tools/call", call)["result"].take();
+    assert_eq!(
+        (text(&result["resultType"]), text(&result["structuredContent"]["summary"])),
+        ("complete", "words of ann in answer")
+    );
+}
+
+#[test]
+fn a_result_is_a_summary_and_a_transcript_and_text_stays_text() {
+    let sandbox = Sandbox::table();
+    let mut client = Client::new(&sandbox);
+    let told = client.text("round_table", json!({"topic": "--rounds", "rounds": 1, "agents": ["ann", "bob"]}), false);
+    has(&told, "The final summary.");
+    lacks(&told, "words of ann");
+    has(&std::fs::read_to_string(told.rsplit_once("Transcript: ").unwrap().1).unwrap(), "words of ann in round/1");
+    has(&sandbox.prompt("ann", "round/1"), "--rounds");
+
+    sandbox.agent("cy", "yes 語 | head -50000; echo The end");
+    sandbox.write("elsewhere/file", "");
+    let run = client.run("send", json!({"agent": "cy", "text": "-", "dir": sandbox.path("elsewhere")}));
+    assert_eq!(sandbox.prompt("cy", "answer"), "-");
+    assert!(text(&run["summary"]).len() < 41_000);
+    has(&std::fs::read_to_string(text(&run["transcript"])).unwrap(), "The end");
+    let listed = sandbox.run(&["runs", "--json"]).json()[0].take();
+    assert_eq!((&listed["run"], &listed["dir"]), (&run["run"], &json!(sandbox.path("elsewhere"))));
+}
+
+#[test]
+fn a_long_call_reports_progress_returns_an_id_and_is_steered_and_awaited() {
+    let sandbox = Sandbox::table();
+    sandbox.agent("ann", "hold ann; echo Late");
+    let mut client = Client::new(&sandbox);
+    let run = client.run("round_table", json!({"topic": "Tabs?", "wait_seconds": 0}));
+    assert_eq!(run["status"], "running");
+    sandbox.called("ann round/1");
+    let waiting = client.begin(
+        "tools/call",
+        json!({"name": "wait", "arguments": {"run": run["run"]}, "_meta": {"progressToken": "p"}}),
+    );
+    client.run("steer", json!({"run": run["run"], "text": "Think of Makefiles", "wait_seconds": 0}));
+    assert_eq!(client.run("send", json!({"agent": "bob", "text": "Meanwhile"}))["status"], "done");
+    sandbox.release("ann");
+    assert_eq!(client.reply(waiting)["result"]["structuredContent"]["status"], "done");
+    has(&sandbox.prompt("bob", "round/2"), "Think of Makefiles");
+    let progress: Vec<f64> =
+        client.others.iter().map(|report| report["params"]["progress"].as_f64().unwrap()).collect();
+    assert!(progress.len() > 1 && progress.is_sorted_by(|a, b| a < b), "{progress:?}");
+    has(text(&client.others[0]["params"]["message"]), "round 1: waiting for ann");
+    has(&client.text("steer", json!({"run": run["run"], "text": "Too late"}), true), "takes no guidance");
+}
+
+#[test]
+fn giving_up_on_a_call_or_on_the_server_leaves_the_run_going_and_cancel_ends_it() {
+    let sandbox = Sandbox::table();
+    sandbox.agent("ann", "hold never");
+    let mut client = Client::new(&sandbox);
+    let call = client.begin("tools/call", json!({"name": "send", "arguments": {"agent": "ann", "text": "Go"}}));
+    sandbox.called("ann answer");
+    client.write(json!({"method": "notifications/cancelled", "params": {"requestId": call}}));
+    has(&client.text("runs", json!({}), false), "running");
+    client.server.stdin = None;
+    assert!(client.server.wait().unwrap().success());
+    assert!(client.others.is_empty() && client.lines.iter().next().is_none());
+    assert_eq!(sandbox.newest()["status"], "running");
+
+    let (mut client, run) = (Client::new(&sandbox), sandbox.newest()["run"].take());
+    assert_eq!(client.run("cancel", json!({"run": run, "no_summary": true}))["status"], "interrupted");
+    assert_eq!(client.run("resume", json!({"run": run, "wait_seconds": 0}))["status"], "running");
+    assert_eq!(client.run("cancel", json!({"run": run}))["status"], "stopped");
+    assert!(sandbox.running("bin/ann").is_empty());
+}
+
+#[test]
+fn a_gate_is_a_follow_up_call_even_after_its_host_has_gone() {
+    let sandbox = Sandbox::table();
+    sandbox.configure("idle_timeout = 0.2");
+    let mut client = Client::new(&sandbox);
+    let run = client.run("round_table", json!({"topic": "Tabs?", "interactive": true}));
+    has(text(&run["next"]), "Start with these roles?");
+    until("the host to go", || sandbox.running("magui host").is_empty());
+    has(&client.text("answer", json!({"run": run["run"], "choice": "allow"}), true), "the choices are continue");
+    has(
+        text(&client.run("answer", json!({"run": run["run"], "choice": "continue"}))["summary"]),
+        "Gist of synthesis/1",
+    );
+    has(text(&client.run("steer", json!({"run": run["run"], "text": "Go on"}))["summary"]), "Gist of synthesis/2");
+    has(text(&client.run("cancel", json!({"run": run["run"]}))["summary"]), "The final summary.");
+}
+
+#[test]
+fn mistakes_and_failures_are_errors_that_say_why() {
+    let sandbox = Sandbox::table();
+    sandbox.agent("ann", "echo 'disk on fire' >&2; exit 1");
+    let mut client = Client::new(&sandbox);
+    for (tool, arguments, why) in [
+        ("send", json!({"agent": "ann", "text": "Go"}), "disk on fire"),
+        ("send", json!({"agent": "anne", "text": "Go"}), "did you mean `ann`"),
+        ("send", json!({"text": "Go"}), "`agent` is missing"),
+        ("send", json!({"agent": "bob", "text": "Go", "edit": "no"}), "must be of type boolean"),
+        ("send", json!({"agent": "bob", "text": "x".repeat(5 << 20)}), "limit of 4 MiB"),
+        ("round_table", json!({"topic": "T", "round": 1}), "did you mean `rounds`"),
+        ("round_table", json!({"topic": "T", "rounds": "many"}), "invalid value"),
+        ("wait", json!({"run": "nothing"}), "there is no run"),
+        ("wait", json!({"run": "x", "wait_seconds": -1}), "must be from 0"),
+        ("cancel", json!({"run": ""}), "there is no run"),
+    ] {
+        has(&client.text(tool, arguments, true), why);
+    }
+    assert_eq!(client.ask("tools/call", json!({"name": "trust"}))["error"]["code"], -32602);
+    has(&client.text("ask", json!({"question": "Well?"}), false), "disk on fire");
+    sandbox.write("project/magui.toml", "[agents.bob]\ncommand = 'sh'\n");
+    has(&client.text("send", json!({"agent": "bob", "text": "Go"}), true), "not trusted");
+}
+
+#[test]
+fn agents_teams_remotes_cost_and_quota_are_tools() {
+    let (sandbox, there) = (Sandbox::table(), Sandbox::table());
+    sandbox.configure("[agents.lab]\nquota = { requests = 4, window = '5h' }");
+    let served = Served::start(&there, &[]);
+    let (mut client, url) = (Client::new(&sandbox), format!("http://{}/agents/cy", served.address));
+    assert_eq!(client.run("remote_card", json!({"remote": url}))["name"], "cy");
+    client.text("remote_add", json!({"name": "lab", "url": url, "token": served.token}), false);
+    client.text("team_create", json!({"name": "pair", "members": ["ann", "lab"]}), false);
+    has(&client.text("team_list", json!({}), false), "pair");
+    let task = client.run("team_tasks_add", json!({"name": "pair", "text": "--json", "to": "lab"}));
+    assert_eq!(client.run("team_tasks_show", json!({"name": "pair", "id": task["id"]}))["text"], "--json");
+    has(&client.text("agents", json!({}), false), "\"a2a\"");
+    let run = client.run("ask", json!({"question": "Well?", "team": "pair", "no_synthesis": true}));
+    has(&client.text("show", json!({"run": run["run"]}), false), "words of cy in answer");
+    assert_eq!(client.run("cost", json!({"by": "agent"}))["total"]["calls"], 2);
+    has(&client.text("quota", json!({}), false), "\"used\":1");
+}
