@@ -191,7 +191,9 @@ impl Conversation {
             self.structured_turn(request, reply, listener).await
         };
         match ending {
-            Ok(()) if reply.text.trim().is_empty() => Err(Failure::other("the answer was empty")),
+            Ok(()) if reply.text.trim().is_empty() && !listener.accepts_silence(reply) => {
+                Err(Failure::other("the answer was empty"))
+            }
             Ok(()) => Ok(()),
             Err(failure) => Err(self.with_remedy(failure)),
         }

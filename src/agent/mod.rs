@@ -12,10 +12,10 @@ pub mod remote;
 mod reply;
 mod site;
 
-pub use catalog::{has_interface, is_confined, plain_interface};
+pub use catalog::{has_interface, is_confined, plain_interface, reads_unasked};
 pub use conversation::{Conversation, Exchange, Request};
 pub use reply::{Listener, Reply};
-pub use site::{Homes, Site};
+pub use site::{Helper, Homes, Site};
 
 /// The variable that marks every process of a run.
 pub const RUN_VARIABLE: &str = "MAGUI_RUN";

@@ -6,6 +6,8 @@ use crate::model::{Activity, Failure, Usage};
 pub trait Listener {
     fn show(&self, activity: &Activity);
     fn permit(&self, action: String) -> LocalBoxFuture<'_, bool>;
+    /// Whether a turn that did this much may end with no words.
+    fn accepts_silence(&self, reply: &Reply) -> bool;
 }
 
 /// What a turn has produced so far. The caller owns it, so that it outlasts a cancelled turn.

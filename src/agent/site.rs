@@ -32,14 +32,24 @@ pub struct Site {
     pub mount: Rc<Mount>,
     pub native: bool,
     pub homes: Homes,
+    pub helper: Option<Helper>,
+    /// Files that it must not read.
+    pub hidden: Vec<PathBuf>,
 }
 
-/// The variables that say where the CLIs keep their records.
+/// A program that the agent finds on its PATH, with the variables that the program needs.
+#[derive(Clone)]
+pub struct Helper {
+    pub program: PathBuf,
+    pub env: Vec<(String, String)>,
+}
+
+/// The variables that say where the CLIs keep their records, and where they find programs.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Homes(pub Vec<(String, String)>);
 
 impl Homes {
-    pub const VARIABLES: [&str; 4] = ["HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"];
+    pub const VARIABLES: [&str; 5] = ["PATH", "HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"];
 }
 
 impl Site {
@@ -64,9 +74,15 @@ impl Site {
 
     pub fn command(&self, argv: Vec<String>, more_env: impl IntoIterator<Item = (String, String)>) -> Spawn {
         // Later entries win, so no setting of the user's undoes one that confines the agent.
-        let env = self.env.iter().cloned().chain(self.marks()).chain(more_env).collect();
+        let env = self.env.iter().cloned().chain(self.helper_env()).chain(self.marks()).chain(more_env).collect();
         let argv = argv.into_iter().enumerate().map(|(index, word)| self.pinned(index, word)).collect();
         Spawn { argv, env, dir: self.dir.clone() }
+    }
+
+    fn helper_env(&self) -> Vec<(String, String)> {
+        let Some(Helper { program, env }) = &self.helper else { return vec![] };
+        let folders = program.parent().into_iter().chain(self.variable("PATH")).map(Path::to_string_lossy);
+        [env.clone(), vec![("PATH".to_owned(), folders.collect::<Vec<_>>().join(":"))]].concat()
     }
 
     /// A script that the agent's command names is the user's own, never a worktree's file of the same name.

@@ -167,6 +167,11 @@ impl Board {
             Event::Noted { note: Note::Say { title, markdown }, .. } => {
                 self.with_pane(chair, |pane| pane.say(title, markdown))
             }
+            Event::Noted { note: Note::Sent(sent), .. } => {
+                let files =
+                    sent.files.iter().filter_map(|file| file.file_name()).map(|name| format!(" [{}]", name.display()));
+                tell(Kind::Notice, &format!("Sent to the room: {}{}", sent.text, files.collect::<String>()));
+            }
             Event::Noted { note: Note::Warning(warning), .. } => tell(Kind::Warning, warning),
             Event::Finished(outcome) => {
                 if let Some(error) = &outcome.error {

@@ -65,6 +65,13 @@ pub enum Subcommand {
         #[arg(long, value_name = "COMMAND")]
         cmd: Vec<String>,
     },
+    /// Run a Discord bot in which each channel is a room with its own agent
+    Discord,
+    /// Post text and files in the Discord room that this agent works for
+    #[command(name = crate::discord::HELPER, hide = true, bin_name = crate::discord::HELPER)]
+    DiscordSend(super::discord::SendArgs),
+    #[command(name = crate::workflow::room::NAME, hide = true)]
+    Room(super::discord::RoomArgs),
     /// Follow whatever is running, whoever started it
     Watch,
     /// Go back to a round of a round table, as a new run; what came before is not paid for again

@@ -4,6 +4,7 @@ mod args;
 mod cleanup;
 mod code;
 mod cost;
+mod discord;
 mod favors;
 mod files;
 mod fork;
@@ -121,6 +122,9 @@ impl Invocation {
             Subcommand::Panes { agents, cmd } => self.panes(agents, cmd).await,
             Subcommand::Quick(command) => self.quick(command).await,
             Subcommand::Code(command) => self.code(command).await,
+            Subcommand::Discord => self.discord().await,
+            Subcommand::DiscordSend(args) => self.discord_send(args),
+            Subcommand::Room(args) => self.room(args).await,
             Subcommand::Watch => self.watch().await,
             Subcommand::Fork { run, round, steer, output, limits } => {
                 self.fork(run.id.as_deref(), round, steer, output, limits.budget()).await

@@ -11,7 +11,7 @@ use super::{Invocation, own_path, usage_error, working_folder};
 use crate::config::Surroundings;
 use crate::host::{Handle, Launch, Request, Response, Service};
 use crate::journal::RunFolder;
-use crate::model::Result;
+use crate::model::{Result, Withheld};
 
 tokio::task_local! {
     static CALLER: Rc<Caller>;
@@ -23,6 +23,7 @@ pub struct Caller {
     attended: bool,
     pub task: Option<String>,
     pub secret: Option<String>,
+    pub withheld: Withheld,
     pub output: RefCell<String>,
     pub remarks: RefCell<String>,
     run: RefCell<Option<Handle>>,
@@ -49,8 +50,8 @@ impl Service for Invocation {
             let dir = working_folder(&self.around.dir.join(request.dir.unwrap_or_default()))?;
             let around = Surroundings { dir, ..self.around.clone() };
             let invocation = Self { around, config_file: self.config_file.clone() };
-            let Request { attended, task, secret, .. } = request;
-            let caller = Rc::new(Caller { attended, task, secret, ..Caller::default() });
+            let Request { attended, task, secret, withheld, .. } = request;
+            let caller = Rc::new(Caller { attended, task, secret, withheld, ..Caller::default() });
             CALLER.scope(Rc::clone(&caller), invocation.dispatch(args.command)).await?;
             Ok(match caller.run.take() {
                 Some(handle) => Response::Run(handle.into()),

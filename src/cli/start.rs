@@ -125,7 +125,7 @@ impl Invocation {
     }
 
     /// A .env file is mostly not about magui, so it needs trust only once an agent is taken from it.
-    fn trusted(&self, config: &Config, front: &Front, choose: impl FnOnce() -> Result<Lineup>) -> Result<Lineup> {
+    pub fn trusted(&self, config: &Config, front: &Front, choose: impl FnOnce() -> Result<Lineup>) -> Result<Lineup> {
         self.require_trust(config, false, front.is_attended())?;
         let lineup = choose()?;
         self.require_trust(config, lineup.agents().any(|agent| agent.from_dotenv), front.is_attended())?;
@@ -166,6 +166,7 @@ impl Invocation {
             demo: plan.demo,
             native: terms.native,
             depth: self.depth()?,
+            withheld: Caller::current().map(|caller| caller.withheld.clone()).unwrap_or_default(),
         };
         let folder = Runs::in_state_dir(&self.around.state_dir).create(&spec)?;
         let mut launch = launch(config, front, terms.limits.budget().or(config.budget()));

@@ -2,7 +2,7 @@
 
 mod agents;
 mod document;
-mod dotenv;
+pub mod dotenv;
 mod edit;
 mod file;
 mod imported;
@@ -130,6 +130,12 @@ impl Config {
     fn from_layers(around: Surroundings, layers: Vec<Layer>, imports: Imports) -> Result<Self> {
         let file = document::merged(layers.iter().map(|layer| &layer.document))?;
         Ok(Self { around, layers, file, imports })
+    }
+
+    /// For a workflow whose turns are longer than most. A timeout that the user has set still wins.
+    pub fn with_usual_timeout(mut self, seconds: f64) -> Self {
+        self.file.timeout = self.file.timeout.or(Positive::try_from(seconds).ok());
+        self
     }
 
     pub fn retries(&self) -> Retries {

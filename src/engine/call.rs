@@ -195,13 +195,21 @@ impl Listener for Watcher<'_> {
             _ => self.hindrance.take(),
         };
         self.run.board.show(self.seat, activity);
+        if let Activity::Tool(tool) = activity {
+            self.run.record(Event::Using { seat: self.seat.to_owned(), tool: tool.clone() });
+        }
+    }
+
+    /// A room's agent may speak by its helper, and some end their turn when they are refused.
+    fn accepts_silence(&self, reply: &Reply) -> bool {
+        self.run.helper.get().is_some() && (self.run.state().sent_in_turn || !reply.tools.is_empty())
     }
 
     fn permit(&self, action: String) -> LocalBoxFuture<'_, bool> {
         Box::pin(async move {
             // A seat that magui confines stays read-only, whatever anyone would allow.
-            let negotiable = self.access == Access::Edit || self.run.state().seats[self.seat].seat.unconfined;
-            let allowed = negotiable && self.ask_person(&action).await;
+            let negotiable = !self.access.is_read_only() || self.run.state().seats[self.seat].seat.unconfined;
+            let allowed = self.access == Access::Bypass || negotiable && self.ask_person(&action).await;
             if !allowed {
                 self.run.warn(format!(
                     "{} was refused: {}",

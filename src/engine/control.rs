@@ -13,6 +13,7 @@ impl Run {
             Command::Decide { gate, decision } => self.decide(gate, decision),
             Command::Steer(steer) => self.steer(steer),
             Command::Stop if !self.state().stop_pending => self.record(Event::StopRequested),
+            Command::Grant(access) => self.record(Event::Granted(access)),
             Command::Retry { seat } => self.retry(seat),
             Command::HandOver { seat, agent } => {
                 if let Some(agent) = self.spec().agent(&agent).filter(|_| self.state().seats.contains_key(&seat)) {

@@ -7,13 +7,14 @@ mod control;
 mod effect;
 mod errands;
 mod panes;
+mod room;
 mod seats;
 mod sessions;
 mod step;
 mod survey;
 mod team;
 
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
@@ -25,7 +26,7 @@ use tokio_util::task::TaskTracker;
 pub use seats::Place;
 pub use step::{Ask, Closed};
 
-use crate::agent::Homes;
+use crate::agent::{Helper, Homes};
 use crate::board::Board;
 use crate::journal::{Journal, RunFolder};
 use crate::model::{Choice, Command, Decision, Error, Event, Gate, Note, QuotaUse, Record, RunSpec, RunState, Steer};
@@ -54,6 +55,7 @@ pub struct Run {
     budget_refused: Cell<bool>,
     quotas: RefCell<Vec<QuotaUse>>,
     survey: survey::Survey,
+    helper: OnceCell<Helper>,
 }
 
 impl Run {
@@ -82,6 +84,7 @@ impl Run {
             budget_refused,
             quotas: RefCell::new(quotas),
             survey: survey::Survey::default(),
+            helper: OnceCell::new(),
         }
     }
 

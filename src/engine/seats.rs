@@ -80,7 +80,7 @@ impl Run {
         self.put_chair(id, place);
     }
 
-    fn put_chair(&self, id: &str, Place { dir, access }: Place) {
+    pub(super) fn put_chair(&self, id: &str, Place { dir, access }: Place) {
         let (conversation, wanted, history) = Default::default();
         self.chairs.borrow_mut().insert(id.to_owned(), Rc::new(Chair { access, dir, conversation, wanted, history }));
     }
@@ -141,6 +141,8 @@ impl Run {
             native: self.spec().native && mount.is_some(),
             mount: mount.unwrap_or_else(|| Rc::new(Mount::new(Default::default()))),
             homes: self.homes.clone(),
+            helper: self.helper.get().cloned(),
+            hidden: self.spec().withheld.files.clone(),
         }
     }
 }

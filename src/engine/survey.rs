@@ -12,7 +12,6 @@ use tokio::sync::{OnceCell, mpsc};
 use tokio::task::spawn_blocking;
 
 use super::{Ask, Run};
-use crate::model::Access;
 
 const MOST_FILES: usize = 200_000;
 const MOST_NAMED: usize = 20;
@@ -55,9 +54,8 @@ impl Run {
     }
 
     pub(super) async fn surveyed<T>(&self, step: &str, asks: &[Ask], work: impl Future<Output = T>) -> T {
-        let is_suspect = |ask: &&Ask| {
-            self.chair(&ask.seat).access == Access::ReadOnly && self.state().seats[&ask.seat].seat.unconfined
-        };
+        let is_suspect =
+            |ask: &&Ask| self.chair(&ask.seat).access.is_read_only() && self.state().seats[&ask.seat].seat.unconfined;
         let mut agents: Vec<String> =
             asks.iter().filter(is_suspect).map(|ask| self.agent_at(&ask.seat).name.clone()).collect();
         agents.dedup();

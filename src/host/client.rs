@@ -36,6 +36,8 @@ fn spawn(magui: &Path, folder: &RunFolder) -> std::io::Result<UnixStream> {
     let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
     let log = File::options().create(true).append(true).open(folder.log_file())?;
     let mut command = tokio::process::Command::new(magui);
+    // Whoever resumes the run may have these set too.
+    folder.spec().iter().flat_map(|spec| &spec.withheld.variables).for_each(|name| _ = command.env_remove(name));
     command
         .arg(SUBCOMMAND)
         .arg(&folder.0)

@@ -6,7 +6,7 @@ use futures_util::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
 
 use super::Handle;
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, Withheld};
 
 /// A command line, put together so that no value can be read as a flag. A `-` is text too, and never stdin.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub struct Request {
     pub task: Option<String>,
     /// For a command that takes a secret on stdin.
     pub secret: Option<String>,
+    #[serde(skip)]
+    pub withheld: Withheld,
 }
 
 impl Request {

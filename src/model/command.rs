@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::Budget;
+use super::{Access, Budget};
 
 /// What a person asks of a live run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +36,8 @@ pub enum Command {
         text: String,
     },
     Pane(PaneCommand),
+    /// Change what a room's agent may do, from its next turn on.
+    Grant(Access),
     /// Change whether gates wait for a person, and any limits given.
     Adopt {
         attended: bool,

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Budget, Decision, Entrant, Error, ErrorKind, Execution, Finding, Gate, Steer, Turn};
+use super::{Access, Budget, Decision, Entrant, Error, ErrorKind, Execution, Finding, Gate, Steer, Turn};
 
 /// One line of a journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,6 +69,11 @@ pub enum Event {
         step: String,
         seat: String,
     },
+    /// A seat began to use a tool.
+    Using {
+        seat: String,
+        tool: String,
+    },
     CallEnded(Turn),
     StepClosed {
         step: String,
@@ -79,6 +84,7 @@ pub enum Event {
         gate: String,
         decision: Decision,
     },
+    Granted(Access),
     Steered(Steer),
     /// The workflow took all the steering that was waiting.
     SteeringTaken {
@@ -174,6 +180,16 @@ pub enum Note {
     Standings(Vec<Entrant>),
     /// The panes are terminals that the user types into, adds and closes.
     FreePanes,
+    /// What a room's agent has said by its helper, and not as an answer.
+    Sent(Sent),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sent {
+    pub text: String,
+    pub files: Vec<PathBuf>,
+    /// The id of the message that it answers.
+    pub reply: Option<std::num::NonZeroU64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

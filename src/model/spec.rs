@@ -36,6 +36,8 @@ pub struct RunSpec {
     pub served: bool,
     /// How many runs this one is inside of.
     pub depth: u32,
+    #[serde(default)]
+    pub withheld: Withheld,
 }
 
 impl RunSpec {
@@ -172,8 +174,27 @@ impl Remote {
 pub enum Access {
     #[default]
     ReadOnly,
+    /// Read-only, and in the CLI's planning mode where that is as safe.
+    Plan,
+    /// Every change is put to a person first.
+    Ask,
     /// May change files in its working folder.
     Edit,
+    /// Nothing is asked, and nothing is refused.
+    Bypass,
+}
+
+impl Access {
+    pub fn is_read_only(self) -> bool {
+        matches!(self, Self::ReadOnly | Self::Plan)
+    }
+}
+
+/// The secrets of whoever started a run, which its agents must not come by.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Withheld {
+    pub variables: Vec<String>,
+    pub files: Vec<PathBuf>,
 }
 
 /// US dollars per million tokens.

@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::{
-    Budget, Choice, Decision, Entrant, Event, Execution, Finding, Gate, Note, Outcome, Pause, Positions, Record, Seat,
-    Status, Steer, Step, Turn, Usage,
+    Access, Budget, Choice, Decision, Entrant, Event, Execution, Finding, Gate, Note, Outcome, Pause, Positions,
+    Record, Seat, Status, Steer, Step, Turn, Usage,
 };
 
 /// A run as its records leave it. The engine and every front end fold the same records the same way.
@@ -39,6 +39,9 @@ pub struct RunState {
     pub transcript: Option<PathBuf>,
     pub diff: Option<(String, String)>,
     pub free_panes: bool,
+    pub granted: Option<Access>,
+    /// A room's agent has used its helper since its latest call began.
+    pub sent_in_turn: bool,
     pub calls: u32,
     pub usage: Usage,
     pub paused: Option<Pause>,
@@ -211,7 +214,7 @@ impl RunState {
                 self.steps.insert(step.key.clone(), state);
             }
             Event::CallStarted { step, seat } => {
-                self.calls += 1;
+                (self.calls, self.sent_in_turn) = (self.calls + 1, false);
                 self.change_call(step, seat, |call| {
                     call.attempts += 1;
                     call.running_since = Some(record.at);
@@ -230,6 +233,8 @@ impl RunState {
                 self.gates.retain(|open| open.key != *gate);
                 self.decisions.insert(gate.clone(), decision.clone());
             }
+            Event::Using { .. } => {}
+            Event::Granted(access) => self.granted = Some(*access),
             Event::Steered(steer) => self.steering.push(steer.clone()),
             Event::SteeringTaken { key } => {
                 self.steering_taken.insert(key.clone(), std::mem::take(&mut self.steering));
@@ -297,6 +302,7 @@ impl RunState {
             Note::Findings(findings) => self.findings = Some(findings.clone()),
             Note::Standings(standings) => self.standings.clone_from(standings),
             Note::FreePanes => self.free_panes = true,
+            Note::Sent(_) => self.sent_in_turn = true,
             Note::Say { .. } | Note::Message { .. } => {}
         }
     }

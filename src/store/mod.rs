@@ -1,6 +1,7 @@
 //! What spans runs, in one SQLite file beside them.
 
 mod choices;
+mod documents;
 mod items;
 mod ledger;
 mod runs;

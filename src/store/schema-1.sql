@@ -73,3 +73,4 @@ CREATE TABLE items (
     result TEXT
 );
 CREATE INDEX items_by_team ON items (team, status);
+CREATE TABLE documents (shelf TEXT NOT NULL, key TEXT NOT NULL, json TEXT NOT NULL, PRIMARY KEY (shelf, key));

@@ -7,6 +7,7 @@ pub mod pipeline;
 mod prompts;
 mod ranking;
 mod reading;
+pub mod room;
 pub mod round_table;
 pub mod route;
 pub mod send;
@@ -31,6 +32,7 @@ pub async fn perform(run: &Run) -> Result<Outcome> {
         supervise::NAME => supervise::run(run, params(run)?).await,
         team::NAME => team::run(run, params(run)?).await,
         send::NAME => send::run(run, params(run)?).await,
+        room::NAME => room::run(run, params(run)?).await,
         panes::NAME => panes::run(run, params(run)?).await,
         other => code::perform(run)
             .await?

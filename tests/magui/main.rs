@@ -4,6 +4,7 @@ mod agents;
 mod code;
 mod config;
 mod dashboard;
+mod discord;
 mod layers;
 mod lifecycle;
 mod money;

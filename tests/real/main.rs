@@ -3,6 +3,7 @@
 
 mod code;
 mod confinement;
+mod discord;
 mod interfaces;
 mod promises;
 mod quick;

@@ -37,7 +37,7 @@ macro_rules! promises {
             use super::*;
             const CLI: Cli = Cli { name: stringify!($name), model: $model, tools: $tools, tokens: $tokens, cost: $cost, shell: $shell };
             promises!(@each exact_answer_to_a_large_prompt two_turns_side_by_side_and_after_a_resume a_401 streaming_and_a_cancel
-                read_only_in_a_fresh_clone edit_mode takeover same_screen_as_in_tmux);
+                read_only_in_a_fresh_clone edit_mode takeover same_screen_as_in_tmux a_rooms_modes a_room_hides_the_token);
         }
     )*};
     (@each $($promise:ident)*) => {$(
@@ -71,7 +71,7 @@ impl Cli {
         }
     }
 
-    fn shell_rule(&self, when: &str, command: &str) -> Value {
+    pub fn shell_rule(&self, when: &str, command: &str) -> Value {
         let Some((_, tool, fields)) = self.tools else { return json!({"contains": when, "shell": command}) };
         let mut input: Value = serde_json::from_str(fields).unwrap();
         input["command"] = json!(command);

@@ -1,6 +1,7 @@
 //! What both suites use to drive the built binary.
 #![allow(dead_code, reason = "each suite uses a part")]
 
+pub mod discord;
 mod terminal;
 
 use std::path::Path;

@@ -4,17 +4,27 @@ use tokio::io::AsyncReadExt;
 use super::{Launch, Line, Mode, Wish};
 use crate::agent::protocol::codex::Codex;
 use crate::agent::protocol::codex_exec::CodexExec;
-use crate::model::Failure;
+use crate::model::{Access, Failure};
 
 pub async fn launch(wish: &Wish<'_>) -> Result<Launch, Failure> {
     let (mut line, mut config) = (Line::default(), confinement(wish));
     if wish.mode == Mode::LongLived {
-        let mut thread = json!({"cwd": wish.dir(), "approvalPolicy": "never", "model": wish.model(), "config": config});
+        let (approval, sandbox) = match wish.site.access {
+            Access::ReadOnly | Access::Plan => ("never", "readOnly"),
+            Access::Ask => ("untrusted", "workspaceWrite"),
+            Access::Edit => ("never", "workspaceWrite"),
+            Access::Bypass => ("never", "dangerFullAccess"),
+        };
+        let mut thread =
+            json!({"cwd": wish.dir(), "approvalPolicy": approval, "model": wish.model(), "config": config});
         if let Some(id) = wish.resume {
             (thread["threadId"], thread["excludeTurns"]) = (json!(id), json!(true));
         }
         line.words("app-server");
-        return Ok((line, Box::new(Codex::new(thread, if wish.read_only() { "readOnly" } else { "workspaceWrite" }))));
+        return Ok((line, Box::new(Codex::new(thread, sandbox))));
+    }
+    if wish.site.access == Access::Ask && !wish.is_interface() {
+        return Err(Failure::other("this version of codex has no app-server, so it cannot ask before it edits"));
     }
 
     for server in mcp_servers(wish).await? {
@@ -51,16 +61,29 @@ pub async fn launch(wish: &Wish<'_>) -> Result<Launch, Failure> {
 fn confinement(wish: &Wish) -> Value {
     // These run code outside the sandbox.
     let mut config = json!({"notify": [], "features": {"hooks": false, "plugins": false, "apps": false}});
+    // A login shell may set PATH anew, without the helper.
+    if wish.site.helper.is_some() {
+        config["allow_login_shell"] = json!(false);
+    }
+    let mut filesystem: Value = wish.hidden().map(|file| (file, "deny")).collect();
     if wish.read_only() {
         // Under `sandbox: read-only`, a command that the user's rules allow runs unsandboxed and can write.
         // Codex never leaves the sandbox of a profile that hides a path, and this one hides the others' answers.
-        let filesystem = json!({":root": "read", wish.site.scratch.join("events.jsonl").to_string_lossy(): "deny"});
+        (filesystem[":root"], filesystem[&*wish.site.scratch.join("events.jsonl").to_string_lossy()]) =
+            (json!("read"), json!("deny"));
         config["permissions"] = json!({"magui": {"filesystem": filesystem}});
         config["default_permissions"] = json!("magui");
     } else {
         // Otherwise codex writes the folder into the user's configuration as trusted.
         config["projects"] = json!({wish.dir(): {"trust_level": "untrusted"}});
-        config["sandbox_mode"] = json!("workspace-write");
+        if wish.site.access == Access::Bypass {
+            config["sandbox_mode"] = json!("danger-full-access");
+        } else if wish.site.hidden.is_empty() {
+            config["sandbox_mode"] = json!("workspace-write");
+        } else {
+            config["permissions"] = json!({"magui": {"extends": ":workspace", "filesystem": filesystem}});
+            config["default_permissions"] = json!("magui");
+        }
     }
     config
 }

@@ -1,15 +1,16 @@
 use super::{Launch, Line, Wish};
 use crate::agent::protocol::copilot::Copilot;
+use crate::model::Access;
 
 pub fn launch(wish: &Wish) -> Launch {
     let mut line = Line::default();
     line.option("--output-format", (!wish.is_interface()).then_some("json"));
     line.words("--no-ask-user --disable-builtin-mcps --disallow-temp-dir").env("COPILOT_ALLOW_ALL", "false");
     // In this mode it cannot ask, so it gets no shell. It keeps its own edits inside the folder.
-    line.words(if wish.read_only() {
-        "--available-tools=view,grep,glob,rg"
-    } else {
-        "--available-tools=view,grep,glob,rg,create,edit,apply_patch --allow-tool=write"
+    line.words(match wish.site.access {
+        Access::ReadOnly | Access::Plan | Access::Ask => "--available-tools=view,grep,glob,rg",
+        Access::Edit => "--available-tools=view,grep,glob,rg,create,edit,apply_patch --allow-tool=write",
+        Access::Bypass => "--allow-all",
     });
 
     let (flag, id) = wish.session("--resume");

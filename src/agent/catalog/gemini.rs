@@ -1,27 +1,29 @@
 use super::{Launch, Line, Mode, Wish};
 use crate::agent::protocol::gemini::Gemini;
-use crate::model::Failure;
+use crate::model::{Access, Failure};
 
 const READING: &str =
     r#""read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content""#;
 const WRITING: &str = r#""write_file", "replace", "run_shell_command""#;
 
 /// Denies all but the named tools. Left alone, gemini can enter and leave plan mode, which approves every tool.
-fn policy(read_only: bool) -> String {
+/// Returns a file's name and its contents.
+fn policy(access: Access) -> (&'static str, String) {
     let rule = |tools: &str, decision: &str, priority: u32| {
         format!("[[rule]]\ntoolName = {tools}\ndecision = \"{decision}\"\npriority = {priority}\n\n")
     };
     let reading = rule("\"*\"", "deny", 998) + &rule(&format!("[{READING}]"), "allow", 999);
-    if read_only {
-        return reading;
+    match access {
+        Access::ReadOnly | Access::Plan => ("gemini-read-only.toml", reading),
+        Access::Ask | Access::Edit => ("gemini-edit.toml", reading + &rule(&format!("[{WRITING}]"), "ask_user", 999)),
+        Access::Bypass => ("gemini-bypass.toml", rule("\"*\"", "allow", 999)),
     }
-    reading + &rule(&format!("[{WRITING}]"), "ask_user", 999)
 }
 
 pub fn launch(wish: &Wish) -> Result<Launch, Failure> {
-    let name = if wish.read_only() { "gemini-read-only.toml" } else { "gemini-edit.toml" };
+    let (name, policy) = policy(wish.site.access);
     let mut line = Line::default();
-    let policy = wish.file(name, &policy(wish.read_only()))?;
+    let policy = wish.file(name, &policy)?;
     line.option("--policy", wish.is_here().then_some(&*policy)).option("-m", wish.model());
     line.words("--allowed-mcp-server-names magui-allows-none --extensions none");
     // An untrusted folder's settings, hooks and servers are not loaded. Not relaunching saves half a second.

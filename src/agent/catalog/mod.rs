@@ -65,6 +65,11 @@ pub fn is_confined(agent: &AgentSpec) -> bool {
     }
 }
 
+/// Whether it runs a command that only reads without asking, wherever that reads. No file can be hidden from its shell.
+pub fn reads_unasked(agent: &AgentSpec) -> bool {
+    matches!(agent.cli(), Some(Cli::Qwen | Cli::Kimi))
+}
+
 /// Whether the agent has an interface of its own that can open its conversation.
 pub fn has_interface(agent: &AgentSpec) -> bool {
     agent.driver == Driver::Interactive || agent.cli().is_some() && Hop::of(agent).is_none()
@@ -121,7 +126,15 @@ impl<'a> Wish<'a> {
     }
 
     fn read_only(&self) -> bool {
-        self.site.access == Access::ReadOnly
+        self.site.access.is_read_only()
+    }
+
+    fn hidden(&self) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
+        self.site.hidden.iter().map(|file| file.to_string_lossy())
+    }
+
+    fn loses_shell(&self) -> bool {
+        reads_unasked(&self.site.agent) && !self.site.hidden.is_empty() && self.site.access != Access::Bypass
     }
 
     fn model(&self) -> Option<&str> {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Launch, Line, Wish};
 use crate::agent::protocol::acp::Acp;
-use crate::model::Failure;
+use crate::model::{Access, Failure};
 
 const PROJECT_FILES: [&str; 3] = [".opencode", "opencode.json", "opencode.jsonc"];
 
@@ -12,7 +12,9 @@ pub fn launch(wish: &Wish) -> Result<Launch, Failure> {
     // An agent of our own, since the user's settings for the default one would outrank OPENCODE_PERMISSION.
     // Rules apply in order, and "*" sorts first.
     let mut permission = json!({"*": "deny", "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny"}, "grep": "allow", "glob": "allow"});
-    if !wish.read_only() {
+    if wish.site.access == Access::Bypass {
+        permission["*"] = json!("allow");
+    } else if !wish.read_only() {
         (permission["edit"], permission["bash"]) = (json!("ask"), json!("ask"));
     }
     let (mut config, mut line, mut dir) =

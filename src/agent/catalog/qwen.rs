@@ -10,6 +10,10 @@ pub fn launch(wish: &Wish) -> Launch {
     };
     line.words("--safe-mode --approval-mode default").option("-m", wish.model());
     let changing = if wish.read_only() { ",edit,write_file,notebook_edit,run_shell_command" } else { "" };
-    line.option("--exclude-tools", &*format!("agent,ask_user_question,enter_plan_mode,exit_plan_mode,skill{changing}"));
+    let shells = if wish.loses_shell() { ",run_shell_command,monitor" } else { "" };
+    line.option(
+        "--exclude-tools",
+        &*format!("agent,ask_user_question,enter_plan_mode,exit_plan_mode,skill{changing}{shells}"),
+    );
     (line, wish.acp(None))
 }

@@ -88,7 +88,9 @@ fn permission(request: &Value) -> Effect {
     let edits: Vec<String> = paths.filter(|_| call["kind"] == "edit").map(str::to_owned).collect();
     // Agents put what is really at stake in different places, and the user must see it.
     let told = call["content"].items().iter().map(|part| part["content"]["text"].text());
-    let mut action = call["title"].text().to_owned();
+    let (kind, title) = (call["kind"].text(), call["title"].text());
+    let mut action =
+        if title.starts_with('/') && kind != "execute" { format!("{kind} {title}") } else { title.to_owned() };
     for detail in [call["rawInput"]["command"].text()].into_iter().chain(edits.iter().map(String::as_str)).chain(told) {
         if !action.contains(detail) {
             action += &format!(": {detail}");

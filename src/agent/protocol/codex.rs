@@ -1,5 +1,7 @@
 //! `codex app-server`.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use super::rpc::{self, Incoming, Rpc};
@@ -15,11 +17,21 @@ pub struct Codex {
     id: Value,
     turn: Value,
     spoke: bool,
+    /// The files of each edit that has begun, by its id. A request to allow one does not name them.
+    edits: HashMap<String, Vec<String>>,
 }
 
 impl Codex {
     pub fn new(thread: Value, sandbox: &'static str) -> Self {
-        Self { rpc: Rpc::default(), thread, sandbox, id: Value::Null, turn: Value::Null, spoke: false }
+        Self {
+            rpc: Rpc::default(),
+            thread,
+            sandbox,
+            id: Value::Null,
+            turn: Value::Null,
+            spoke: false,
+            edits: HashMap::new(),
+        }
     }
 
     /// MCP servers run outside the sandbox, and can only be switched off one by one.
@@ -47,7 +59,15 @@ impl Codex {
             "item/started" => match item["type"].text() {
                 "agentMessage" if self.spoke => out.show(Activity::Text("\n\n".to_owned())),
                 "commandExecution" => out.tool("Run", item["commandActions"].items().first().unwrap_or(item)),
-                "fileChange" => item["changes"].items().iter().for_each(|change| out.tool("Edit", change)),
+                "fileChange" => {
+                    let changes = item["changes"].items();
+                    changes.iter().for_each(|change| out.tool("Edit", change));
+                    let paths = changes.iter().flat_map(|change| [&change["path"], &change["kind"]["move_path"]]);
+                    self.edits.insert(
+                        item["id"].text().to_owned(),
+                        paths.filter_map(Value::as_str).map(str::to_owned).collect(),
+                    );
+                }
                 "mcpToolCall" | "dynamicToolCall" => out.tool(item["tool"].text(), &item["arguments"]),
                 "webSearch" => out.tool("Search", item),
                 _ => {}
@@ -126,8 +146,24 @@ impl Protocol for Codex {
             Incoming::Notification(method, params) if params["threadId"] == self.id => {
                 self.notified(method, params, out)
             }
+            Incoming::Request("item/commandExecution/requestApproval") => {
+                let action = format!("Run {}", message["params"]["command"].text());
+                out.push(Effect::Permission { request: message.clone(), action, edits: vec![] });
+            }
+            Incoming::Request("item/fileChange/requestApproval") => {
+                let edits = self.edits.remove(message["params"]["itemId"].text()).unwrap_or_default();
+                out.push(Effect::Permission {
+                    request: message.clone(),
+                    action: format!("Edit {}", edits.join(", ")),
+                    edits,
+                });
+            }
             Incoming::Request(_) => rpc::refuse(message, out),
             _ => {}
         }
+    }
+
+    fn permit(&mut self, request: &Value, allowed: bool, out: &mut Out) {
+        rpc::respond(request, json!({"decision": if allowed { "accept" } else { "decline" }}), out);
     }
 }

@@ -1,0 +1,171 @@
+//! Who may do what. Nobody may do anything but the owners and those on the ACL.
+
+use std::time::Duration;
+
+use twilight_http::routing::Route;
+use twilight_model::application::interaction::Interaction;
+use twilight_model::channel::Message;
+use twilight_model::guild::{PartialMember, Permissions};
+use twilight_model::user::User;
+
+use super::commands::Options;
+use super::kept::{Holder, Mode, Pass};
+use super::rest::Application;
+use super::{Bot, ChannelId, GuildId, UserId, settings};
+use crate::model::{Error, Result, text};
+
+const OWNERS_HOLD_FOR: Duration = Duration::from_secs(60);
+
+/// Someone in a server, and where they are.
+pub struct Visitor {
+    pub id: UserId,
+    pub name: String,
+    pub guild: GuildId,
+    /// In a thread, the channel that the thread is in.
+    pub channel: ChannelId,
+    pub thread: Option<ChannelId>,
+    pub category: Option<ChannelId>,
+    roles: Vec<u64>,
+    manages_channels: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Rank {
+    Stranger,
+    Member,
+    /// On the ACL, and with Discord's Manage Channels.
+    Manager,
+    Owner,
+}
+
+impl Visitor {
+    pub fn of_message(message: &Message) -> Option<Self> {
+        let is_person = !message.author.bot && message.webhook_id.is_none();
+        Some(Self::new(&message.author, message.member.as_ref(), message.guild_id?, message.channel_id))
+            .filter(|_| is_person)
+    }
+
+    pub fn of_interaction(interaction: &Interaction) -> Option<Self> {
+        let channel = interaction.channel.as_ref()?;
+        let visitor = Self::new(interaction.author()?, interaction.member.as_ref(), interaction.guild_id?, channel.id);
+        Some(match channel.parent_id {
+            Some(parent) if channel.kind.is_thread() => Self { channel: parent, thread: Some(channel.id), ..visitor },
+            category => Self { category, ..visitor },
+        })
+    }
+
+    fn new(user: &User, member: Option<&PartialMember>, guild: GuildId, channel: ChannelId) -> Self {
+        // Everyone has the role whose id is the server's, and Discord does not list it.
+        let roles =
+            member.iter().flat_map(|member| &member.roles).map(|role| role.get()).chain([guild.get()]).collect();
+        let permissions = member.and_then(|member| member.permissions).unwrap_or(Permissions::empty());
+        let manages_channels = permissions.intersects(Permissions::MANAGE_CHANNELS | Permissions::ADMINISTRATOR);
+        let name = text::one_line(&user.name, 32);
+        Self { id: user.id, name, guild, channel, thread: None, category: None, roles, manages_channels }
+    }
+}
+
+impl Bot {
+    pub(super) fn rank(&self, visitor: &Visitor) -> Result<Rank> {
+        if self.is_owner(visitor) {
+            return Ok(Rank::Owner);
+        }
+        let admits = |pass: &Pass| match pass.holder {
+            Holder::User => visitor.id == pass.id,
+            Holder::Role => visitor.roles.contains(&pass.id),
+            Holder::Channel => visitor.channel == pass.id || visitor.thread.is_some_and(|thread| thread == pass.id),
+        };
+        Ok(match self.kept.all()?.iter().any(admits) {
+            false => Rank::Stranger,
+            true if visitor.manages_channels => Rank::Manager,
+            true => Rank::Member,
+        })
+    }
+
+    pub(super) fn is_owner(&self, visitor: &Visitor) -> bool {
+        self.settings.owners.contains(&visitor.id) || self.app_owners.borrow().contains(&visitor.id)
+    }
+
+    pub(super) fn require(&self, visitor: &Visitor, needed: Rank) -> Result<()> {
+        let error = match self.rank(visitor)? {
+            rank if rank >= needed => return Ok(()),
+            Rank::Stranger => {
+                Error::usage("you are not allowed to use this bot").hint("an owner can let you in with `/acl add`")
+            }
+            _ if needed == Rank::Owner => Error::usage("only an owner of the bot may do that"),
+            _ => Error::usage("that needs Discord's Manage Channels permission"),
+        };
+        self.log(format!("Refused {} ({}): {error}", visitor.name, visitor.id));
+        Err(error)
+    }
+
+    /// The mode that a command names, if its user may choose it.
+    pub(super) fn chosen_mode(&self, visitor: &Visitor, options: &Options) -> Result<Option<Mode>> {
+        let mode = options.choice::<Mode>("mode")?;
+        if mode == Some(Mode::BypassPermissions) {
+            self.require(visitor, Rank::Owner)?;
+        }
+        Ok(mode)
+    }
+
+    /// An application can change hands while the bot runs.
+    pub(super) async fn watch_owners<T>(&self) -> T {
+        loop {
+            tokio::time::sleep(OWNERS_HOLD_FOR).await;
+            if let Ok(application) = self.rest.get::<Application>(Route::GetCurrentUserApplicationInfo).await {
+                self.app_owners.replace(application.owners());
+            }
+        }
+    }
+
+    pub(super) fn change_acl(&self, visitor: &Visitor, options: &Options, adds: bool) -> Result<String> {
+        let holder = options.choice("type")?.ok_or_else(|| Error::usage("`type` is missing"))?;
+        let value = options.required("value")?;
+        let signs: &[&str] = match holder {
+            Holder::User => &["<@!", "<@"],
+            Holder::Role => &["<@&"],
+            Holder::Channel => &["<#"],
+        };
+        let digits = signs.iter().find_map(|sign| value.strip_prefix(sign)?.strip_suffix('>')).unwrap_or(value);
+        let id = settings::id::<()>("`value`", digits)
+            .map_err(|error| error.hint(format!("mention a {holder}, or give its id")))?
+            .get();
+        let who = mention(holder, id);
+        Ok(if adds {
+            self.kept.put(&Pass { holder, id, added_by: visitor.id })?;
+            match holder {
+                Holder::User => format!("{who} may now drive the agents on this machine."),
+                Holder::Role => format!("Everyone with {who} may now drive the agents on this machine."),
+                Holder::Channel => format!("Everyone who can write in {who} may now drive the agents from there."),
+            }
+        } else if self.kept.remove::<Pass>(holder.key(id))? {
+            format!("{who} is off the ACL.")
+        } else {
+            format!("{who} was not on the ACL.")
+        })
+    }
+
+    pub(super) fn list_acl(&self) -> Result<String> {
+        let mut owners: Vec<UserId> = self.app_owners.borrow().iter().chain(&self.settings.owners).copied().collect();
+        owners.sort();
+        owners.dedup();
+        let owners: Vec<String> = owners.iter().map(|owner| format!("<@{owner}>")).collect();
+        let line = |pass: &Pass| {
+            format!("\n- {} {}, added by <@{}>", pass.holder, mention(pass.holder, pass.id), pass.added_by)
+        };
+        let passes: String = self.kept.all()?.iter().map(line).collect();
+        Ok(format!(
+            "Owners: {}\nThe ACL{}{passes}",
+            owners.join(", "),
+            if passes.is_empty() { " is empty." } else { ":" }
+        ))
+    }
+}
+
+fn mention(holder: Holder, id: u64) -> String {
+    match holder {
+        Holder::User => format!("<@{id}>"),
+        Holder::Role => format!("<@&{id}>"),
+        Holder::Channel => format!("<#{id}>"),
+    }
+}

@@ -1,0 +1,178 @@
+//! What people write in a room, from the channel to the agent.
+
+use std::rc::Rc;
+
+use twilight_model::channel::message::MessageType;
+use twilight_model::channel::{Attachment, Message};
+
+use super::access::{Rank, Visitor};
+use super::kept::{Buffered, Room, Upload};
+use super::rest::Post;
+use super::telling::{trouble, verbatim};
+use super::workspace::remove_upload;
+use super::{Bot, ChannelId, MessageId, split};
+use crate::model::format::plural;
+use crate::model::{Context, Error, Result, text};
+
+const LARGEST_UPLOAD_MIB: usize = 25;
+const MOST_BUFFERED: usize = 200;
+const LONGEST_PREVIEW: usize = 1500;
+
+impl Bot {
+    pub(super) async fn on_message(self: Rc<Self>, message: Message) -> Result<()> {
+        let is_written = matches!(message.kind, MessageType::Regular | MessageType::Reply);
+        let Some(visitor) = Visitor::of_message(&message).filter(|_| is_written) else { return Ok(()) };
+        let turn = self.turn_in(visitor.channel).await;
+        let Some(room) = self.kept.get::<Room>(visitor.channel)? else { return Ok(()) };
+        // A stranger gets no answer, so the bot cannot be made to flood a channel.
+        if self.require(&visitor, Rank::Member).is_err() {
+            return Ok(());
+        }
+        let taken = self.take(&room, &visitor, &message).await;
+        drop(turn);
+        match taken {
+            Ok(None) => Ok(()),
+            Ok(Some(mark)) => self.rest.react(room.channel, message.id, mark).await.cannot("mark a message"),
+            Err(error) => {
+                let post = Post { reply: Some(message.id), ..trouble(&error).into() };
+                self.rest.post(room.channel, &message.id.to_string(), &post).await.map(drop).cannot("answer a message")
+            }
+        }
+    }
+
+    /// Takes all of a message or none of it, and returns the reaction that says so.
+    async fn take(self: &Rc<Self>, room: &Room, visitor: &Visitor, message: &Message) -> Result<Option<&'static str>> {
+        if room.buffer.len() >= MOST_BUFFERED {
+            return Err(Error::usage(format!("the buffer is full, at {MOST_BUFFERED} messages"))
+                .hint("`/enter` sends it, and `/cancel` empties it"));
+        }
+        let forwarded = message.message_snapshots.iter().flat_map(|snapshot| &snapshot.message.attachments);
+        let mut files: Vec<Upload> = vec![];
+        for attachment in message.attachments.iter().chain(forwarded) {
+            files.push(self.upload(room, attachment).await.map_err(|error| {
+                files.iter().for_each(|file| remove_upload(&file.path));
+                Error {
+                    message: format!("this message was left out, because of `{}`: {error}", attachment.filename),
+                    ..error
+                }
+            })?);
+        }
+        let (text, mark) = (words_of(message), if files.is_empty() { "📥" } else { "📎" });
+        if text.is_empty() && files.is_empty() {
+            return Ok(None);
+        }
+        self.kept.change(room.channel, |room: &mut Room| {
+            room.uploads.extend(files.iter().map(|file| file.path.clone()));
+            room.buffer.push(Buffered { message: message.id, author: visitor.name.clone(), text, files });
+        })?;
+        if room.autosend {
+            return self.enter(&self.room_of(visitor)?).await.map(|_| Some("📨"));
+        }
+        Ok(Some(mark))
+    }
+
+    async fn upload(&self, room: &Room, attachment: &Attachment) -> Result<Upload> {
+        let limit = LARGEST_UPLOAD_MIB << 20;
+        if attachment.size > limit as u64 {
+            return Err(Error::usage(format!("it is larger than the limit of {LARGEST_UPLOAD_MIB} MiB")));
+        }
+        let contents = self.rest.download(&attachment.url, limit).await?;
+        let path = room.workspace.save_upload(attachment.id, &attachment.filename, &contents)?;
+        let is_image = attachment.content_type.as_ref().is_some_and(|kind| kind.starts_with("image/"));
+        Ok(Upload { path, bytes: contents.len(), is_image })
+    }
+
+    pub(super) async fn on_edit(self: Rc<Self>, message: Message) -> Result<()> {
+        let Some(visitor) = Visitor::of_message(&message) else { return Ok(()) };
+        let _turn = self.turn_in(visitor.channel).await;
+        if self.rank(&visitor)? > Rank::Stranger {
+            self.kept.change(visitor.channel, |room: &mut Room| {
+                room.buffer
+                    .iter_mut()
+                    .filter(|old| old.message == message.id)
+                    .for_each(|old| old.text = words_of(&message));
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn on_retraction(self: Rc<Self>, channel: ChannelId, message: MessageId) -> Result<()> {
+        let _turn = self.turn_in(channel).await;
+        self.discard(channel, |buffered| buffered.message == message)
+    }
+
+    /// The buffer is emptied only once the run has it.
+    pub(super) async fn enter(self: &Rc<Self>, room: &Room) -> Result<String> {
+        if room.buffer.is_empty() {
+            return Err(Error::usage("the buffer is empty").hint("write something in this channel first"));
+        }
+        let kept =
+            |error: Error| Error { message: format!("nothing was sent, and the buffer is kept: {error}"), ..error };
+        let is_busy = self.say_to_agent(room, room.prompt()).await.map_err(kept)?;
+        self.kept.change(room.channel, |room: &mut Room| room.buffer.clear())?;
+        let when = if is_busy { " The agent gets that when this turn ends; `/interrupt` ends it now." } else { "" };
+        Ok(format!("Sent {}.{when}", room.counts()))
+    }
+
+    pub(super) fn cancel(&self, room: &Room) -> Result<String> {
+        self.discard(room.channel, |_| true)?;
+        Ok(if room.buffer.is_empty() { room.describe_buffer() } else { format!("Discarded {}.", room.counts()) })
+    }
+
+    fn discard(&self, channel: ChannelId, unwanted: impl Fn(&Buffered) -> bool) -> Result<()> {
+        let discard = |room: &mut Room| {
+            for file in room.buffer.extract_if(.., |buffered| unwanted(buffered)).flat_map(|buffered| buffered.files) {
+                remove_upload(&file.path);
+                room.uploads.retain(|upload| *upload != file.path);
+            }
+        };
+        self.kept.change(channel, discard).map(drop)
+    }
+}
+
+/// With whatever the message forwards.
+fn words_of(message: &Message) -> String {
+    let forwarded = message.message_snapshots.iter().map(|snapshot| &snapshot.message.content);
+    let texts: Vec<&str> = forwarded.chain([&message.content]).map(String::as_str).collect();
+    text::printable(&texts.join("\n")).trim().to_owned()
+}
+
+impl Room {
+    fn files(&self) -> impl Iterator<Item = &Upload> {
+        self.buffer.iter().flat_map(|buffered| &buffered.files)
+    }
+
+    fn prompt(&self) -> String {
+        let texts = self.buffer.iter().map(|buffered| buffered.text.clone()).filter(|text| !text.is_empty());
+        let files = self.files().map(|Upload { path, bytes, is_image }| {
+            let kind = if *is_image { "image; open it to see it" } else { "file" };
+            format!("[Attached {kind}: {} ({bytes} bytes)]", path.display())
+        });
+        texts.chain(files).collect::<Vec<_>>().join("\n")
+    }
+
+    pub(super) fn counts(&self) -> String {
+        let characters = self.buffer.iter().map(|buffered| buffered.text.chars().count()).sum();
+        format!(
+            "{} ({}, {})",
+            plural(self.buffer.len(), "message"),
+            plural(characters, "character"),
+            plural(self.files().count(), "file")
+        )
+    }
+
+    pub(super) fn describe_buffer(&self) -> String {
+        if self.buffer.is_empty() {
+            return "The buffer is empty.".to_owned();
+        }
+        let line = |Buffered { author, text, files, .. }: &Buffered| {
+            let names =
+                files.iter().filter_map(|file| file.path.file_name()).map(|name| format!(" [{}]", name.display()));
+            format!("{author}: {text}{}\n", names.collect::<String>())
+        };
+        let whole: String = self.buffer.iter().map(line).collect();
+        let shown = split::head(&whole, LONGEST_PREVIEW);
+        let more = if shown.len() < whole.len() { "…" } else { "" };
+        format!("The buffer has {}.\n{}", self.counts(), verbatim(&format!("{shown}{more}")))
+    }
+}

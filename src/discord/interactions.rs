@@ -1,0 +1,79 @@
+//! A command, a button or a form: it is acknowledged first, and dealt with after that.
+
+use std::rc::Rc;
+
+use futures_util::future::OptionFuture;
+use serde_json::{Value, json};
+use twilight_model::application::interaction::modal::ModalInteractionComponent as Field;
+use twilight_model::application::interaction::{Interaction, InteractionData};
+use twilight_model::channel::message::MessageFlags;
+use twilight_model::http::interaction::InteractionResponseType as Response;
+
+use super::Bot;
+use super::access::{Rank, Visitor};
+use super::buttons::Press;
+use super::telling::trouble;
+use crate::model::{Context, Error, Result};
+
+impl Bot {
+    pub(super) async fn on_interaction(self: Rc<Self>, interaction: Interaction) -> Result<()> {
+        let visitor =
+            Visitor::of_interaction(&interaction).ok_or_else(|| Error::usage("this bot works only in a server"));
+        let (id, typed) = match &interaction.data {
+            Some(InteractionData::MessageComponent(button)) => (&button.custom_id, None),
+            Some(InteractionData::ModalSubmit(form)) => {
+                (&form.custom_id, Some(form.components.iter().map(typed_in).collect::<String>()))
+            }
+            Some(InteractionData::ApplicationCommand(command)) => {
+                let thinking = json!({"flags": MessageFlags::EPHEMERAL});
+                let acknowledging =
+                    self.rest.acknowledge(&interaction, Response::DeferredChannelMessageWithSource, thinking);
+                // An interruption must not wait for an upload.
+                let queued = visitor.as_ref().ok().filter(|_| command.name != "interrupt");
+                let (acknowledged, turn) = tokio::join!(biased; acknowledging, OptionFuture::from(queued.map(|visitor| self.turn_in(visitor.channel))));
+                // Its user has been told that it failed, so it must not happen after all.
+                acknowledged.cannot(format_args!("acknowledge /{}", command.name))?;
+                let answer =
+                    async { self.obey(&visitor?, command).await }.await.unwrap_or_else(|error| trouble(&error));
+                drop(turn);
+                return self
+                    .rest
+                    .reply(&interaction, &answer, true)
+                    .await
+                    .cannot(format_args!("answer /{} ({answer})", command.name));
+            }
+            _ => return Ok(()),
+        };
+
+        let admitted = visitor.and_then(|visitor| {
+            self.require(&visitor, Rank::Member)?;
+            Ok((self.read_press(&visitor, id)?, visitor))
+        });
+        if let Some(form) =
+            admitted.as_ref().ok().filter(|_| typed.is_none()).and_then(|(press, _)| self.form_for(press))
+        {
+            return self.rest.acknowledge(&interaction, Response::Modal, form).await.cannot("open a form");
+        }
+        self.rest
+            .acknowledge(&interaction, Response::DeferredUpdateMessage, Value::Null)
+            .await
+            .cannot("acknowledge a button")?;
+        let pressing = async {
+            let (press, visitor): (Press, _) = admitted?;
+            self.press(&visitor, press, typed).await
+        };
+        match pressing.await {
+            Ok(()) => Ok(()),
+            Err(error) => self.rest.reply(&interaction, &trouble(&error), false).await.cannot("answer a button"),
+        }
+    }
+}
+
+fn typed_in(field: &Field) -> String {
+    match field {
+        Field::TextInput(input) => input.value.clone(),
+        Field::Label(label) => typed_in(&label.component),
+        Field::ActionRow(row) => row.components.iter().map(typed_in).collect(),
+        _ => String::new(),
+    }
+}

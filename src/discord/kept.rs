@@ -1,0 +1,201 @@
+//! What the bot remembers across restarts.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::workspace::Workspace;
+use super::{ChannelId, GuildId, MessageId, UserId};
+use crate::model::{Access, Result};
+use crate::store::Store;
+
+/// A room's permission mode, under Claude Code's name for it.
+#[derive(
+    Clone, Copy, Default, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumIter, strum::EnumString,
+)]
+#[strum(serialize_all = "camelCase", ascii_case_insensitive)]
+pub enum Mode {
+    #[default]
+    Default,
+    Plan,
+    AcceptEdits,
+    BypassPermissions,
+}
+
+impl Mode {
+    pub fn access(self) -> Access {
+        match self {
+            Self::Default => Access::Ask,
+            Self::Plan => Access::Plan,
+            Self::AcceptEdits => Access::Edit,
+            Self::BypassPermissions => Access::Bypass,
+        }
+    }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Default => "asks before it changes anything",
+            Self::Plan => "only reads",
+            Self::AcceptEdits => "edits the workspace without asking",
+            Self::BypassPermissions => "⚠️ runs anything without asking",
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Room {
+    pub channel: ChannelId,
+    pub guild: GuildId,
+    pub name: String,
+    pub agent: String,
+    pub mode: Mode,
+    pub workspace: Workspace,
+    pub project: Option<ChannelId>,
+    /// Each message goes to the agent at once.
+    pub autosend: bool,
+    pub created: Timestamp,
+    pub creator: Option<UserId>,
+    /// The run that holds its conversation.
+    pub run: Option<String>,
+    pub buffer: Vec<Buffered>,
+    /// Every file that the bot has saved for it.
+    pub uploads: Vec<PathBuf>,
+    /// Digests of what was sent from the channel, and so need not be repeated there.
+    pub own_words: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Buffered {
+    pub message: MessageId,
+    pub author: String,
+    pub text: String,
+    pub files: Vec<Upload>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Upload {
+    pub path: PathBuf,
+    pub bytes: usize,
+    pub is_image: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Project {
+    pub category: ChannelId,
+    pub guild: GuildId,
+    pub name: String,
+    pub workspace: PathBuf,
+    pub mode: Mode,
+}
+
+/// An entry of the ACL.
+#[derive(Serialize, Deserialize)]
+pub struct Pass {
+    pub holder: Holder,
+    pub id: u64,
+    pub added_by: UserId,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, strum::Display, strum::EnumIter, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Holder {
+    User,
+    Role,
+    Channel,
+}
+
+/// A run that is shown in a channel, and how far that has got.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Feed {
+    pub run: String,
+    pub channel: ChannelId,
+    /// How many of its records have been told.
+    pub told: usize,
+    /// The message that shows a step's progress, with that step's key.
+    pub progress: Option<(String, MessageId)>,
+    /// The messages whose buttons still work, by the gate's key.
+    pub questions: BTreeMap<String, MessageId>,
+}
+
+pub trait Document: Serialize + DeserializeOwned {
+    const KIND: &str;
+    fn key(&self) -> String;
+}
+
+impl Document for Room {
+    const KIND: &str = "room";
+    fn key(&self) -> String {
+        self.channel.to_string()
+    }
+}
+
+impl Document for Project {
+    const KIND: &str = "project";
+    fn key(&self) -> String {
+        self.category.to_string()
+    }
+}
+
+impl Document for Pass {
+    const KIND: &str = "pass";
+    fn key(&self) -> String {
+        self.holder.key(self.id)
+    }
+}
+
+impl Holder {
+    pub fn key(self, id: u64) -> String {
+        format!("{self}/{id}")
+    }
+}
+
+impl Document for Feed {
+    const KIND: &str = "feed";
+    fn key(&self) -> String {
+        self.run.clone()
+    }
+}
+
+/// One application's documents. Several bots may share a state folder.
+pub struct Kept {
+    store: Store,
+    application: String,
+}
+
+impl Kept {
+    pub fn open(state_dir: &Path, application: impl Display) -> Result<Self> {
+        Ok(Self { store: Store::open(state_dir)?, application: application.to_string() })
+    }
+
+    fn shelf<T: Document>(&self) -> String {
+        format!("discord/{}/{}", self.application, T::KIND)
+    }
+
+    pub fn all<T: Document>(&self) -> Result<Vec<T>> {
+        self.store.documents(&self.shelf::<T>(), None)
+    }
+
+    pub fn get<T: Document>(&self, key: impl Display) -> Result<Option<T>> {
+        Ok(self.store.documents(&self.shelf::<T>(), Some(&key.to_string()))?.pop())
+    }
+
+    pub fn put<T: Document>(&self, document: &T) -> Result<()> {
+        self.store.put_document(&self.shelf::<T>(), &document.key(), document)
+    }
+
+    /// Does nothing if the document is gone. No other task can come between the reading and the writing.
+    pub fn change<T: Document, R>(&self, key: impl Display, change: impl FnOnce(&mut T) -> R) -> Result<Option<R>> {
+        let Some(mut document) = self.get(key)? else { return Ok(None) };
+        let result = change(&mut document);
+        self.put(&document).map(|()| Some(result))
+    }
+
+    /// Returns whether there was one.
+    pub fn remove<T: Document>(&self, key: impl Display) -> Result<bool> {
+        self.store.remove_document(&self.shelf::<T>(), &key.to_string())
+    }
+}

@@ -1,0 +1,138 @@
+//! The Discord front end: a bot in which a channel is a room with an agent, and a thread shows a workflow.
+//!
+//! The bot holds no agent. Each room's conversation is a run with a host of its own, so it outlives the bot; a
+//! `relay` posts what that run's journal says, and remembers how far it has got.
+
+mod access;
+mod buffer;
+mod buttons;
+mod commands;
+mod gateway;
+mod interactions;
+mod kept;
+mod projects;
+mod relay;
+mod rest;
+mod rooms;
+mod runs;
+mod secrets;
+mod settings;
+mod split;
+mod telling;
+mod threads;
+mod workspace;
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
+use twilight_model::id::{Id, marker};
+
+pub use self::settings::Settings;
+
+use self::kept::{Feed, Kept};
+use self::rest::Rest;
+use self::secrets::Secrets;
+use crate::config::{Config, Surroundings};
+use crate::host::Service;
+use crate::model::{Context, Error, Result};
+
+type ChannelId = Id<marker::ChannelMarker>;
+type GuildId = Id<marker::GuildMarker>;
+type MessageId = Id<marker::MessageMarker>;
+type UserId = Id<marker::UserMarker>;
+
+/// The program that a room's agent can post with, and magui's subcommand behind it.
+pub const HELPER: &str = "discord-send";
+
+/// What the bot needs from the process that it runs in.
+pub struct Hosting {
+    pub service: Rc<dyn Service>,
+    pub around: Surroundings,
+    pub config_file: Option<PathBuf>,
+    pub magui: PathBuf,
+    pub log: fn(&str),
+}
+
+struct Bot {
+    settings: Settings,
+    hosting: Hosting,
+    rest: Rest,
+    kept: Kept,
+    helper: PathBuf,
+    /// Those who own the application on Discord.
+    app_owners: RefCell<HashSet<UserId>>,
+    queues: RefCell<HashMap<ChannelId, Arc<Mutex<()>>>>,
+    /// Held while a room's channel is made, so that the news of that channel does not make a second room.
+    founding: Mutex<()>,
+    /// What wakes each run's relay.
+    relays: RefCell<HashMap<String, Rc<Notify>>>,
+    /// Who has pressed a button, by its run and gate.
+    deciders: RefCell<HashMap<(String, String), String>>,
+}
+
+/// Runs the bot until Discord turns it away for good.
+pub async fn serve(settings: Settings, hosting: Hosting) -> Result<()> {
+    let config = Config::load(hosting.around.clone(), hosting.config_file.as_deref())?;
+    let agents_variables = config.installed_agents().into_iter().flat_map(|agent| agent.env);
+    let secrets = Secrets::new(&settings.token, hosting.around.vars.clone().into_iter().chain(agents_variables));
+    let mut rest = Rest::new(&settings, secrets)?;
+    let application = rest.sign_in().await?;
+    let kept = Kept::open(&hosting.around.state_dir, application.id)?;
+    let folder = hosting.around.state_dir.join(format!("discord/{}", application.id));
+    let (_lock, helper) = move_in(&folder, &hosting.magui)?;
+
+    let (queues, founding, relays, deciders) = Default::default();
+    let app_owners = RefCell::new(application.owners());
+    let bot = Rc::new(Bot { settings, hosting, rest, kept, helper, app_owners, queues, founding, relays, deciders });
+    bot.log(format!("To add {} to a server: {}", application.name, bot.rest.invitation()));
+    bot.rest.register(bot.settings.guild, &commands::definitions()).await?;
+    bot.kept.all::<Feed>()?.iter().for_each(|feed| bot.wake_relay(&feed.run));
+    tokio::select! { ending = bot.listen() => ending, never = bot.watch_owners() => never }
+}
+
+/// Locks the bot's own folder, and puts the helper there.
+fn move_in(folder: &Path, magui: &Path) -> Result<(File, PathBuf)> {
+    let writing = format!("write to {}", folder.display());
+    let lock =
+        fs::create_dir_all(folder.join("bin")).and_then(|()| File::create(folder.join("lock"))).cannot(&writing)?;
+    if lock.try_lock().is_err() {
+        return Err(Error::usage("this bot is running already").hint("end the other `magui discord` first"));
+    }
+    let (new, helper) = (folder.join(HELPER), folder.join("bin").join(HELPER));
+    let script = format!("#!/bin/sh\nexec {} {HELPER} \"$@\"\n", shell_words::quote(&magui.to_string_lossy()));
+    fs::write(&new, script)
+        .and_then(|()| fs::set_permissions(&new, fs::Permissions::from_mode(0o700)))
+        .and_then(|()| fs::rename(&new, &helper))
+        .cannot(&writing)?;
+    Ok((lock, helper))
+}
+
+impl Bot {
+    fn log(&self, line: impl AsRef<str>) {
+        (self.hosting.log)(&self.rest.secrets.masked(line.as_ref()));
+    }
+
+    /// The settings that a run in this folder gets.
+    fn config_in(&self, dir: &Path) -> Result<Config> {
+        let around = Surroundings { dir: dir.to_owned(), ..self.hosting.around.clone() };
+        Config::load(around, self.hosting.config_file.as_deref())
+    }
+
+    /// A channel's messages and commands are dealt with one by one, in the order in which they came.
+    async fn turn_in(&self, channel: ChannelId) -> OwnedMutexGuard<()> {
+        let queue = Arc::clone(self.queues.borrow_mut().entry(channel).or_default());
+        queue.lock_owned().await
+    }
+}
+
+/// A short name for any text.
+fn digest(text: &str) -> String {
+    use sha2::Digest;
+    sha2::Sha256::digest(text)[..12].iter().map(|byte| format!("{byte:02x}")).collect()
+}

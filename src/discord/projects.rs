@@ -1,0 +1,89 @@
+//! A project is a category whose rooms share a workspace.
+
+use std::rc::Rc;
+
+use serde_json::json;
+use twilight_http::routing::Route;
+use twilight_model::channel::{Channel, ChannelType};
+
+use super::Bot;
+use super::access::Visitor;
+use super::commands::Options;
+use super::kept::{Project, Room};
+use super::workspace::Workspace;
+use crate::model::{Context, Error, Result, format};
+
+impl Bot {
+    pub(super) fn project_of(&self, visitor: &Visitor) -> Result<Project> {
+        let project = visitor.category.map(|category| self.kept.get(category)).transpose()?.flatten();
+        project.ok_or_else(|| Error::usage("this channel is in no project").hint("use one in the project's category"))
+    }
+
+    pub(super) async fn new_project(&self, visitor: &Visitor, options: &Options<'_>) -> Result<String> {
+        let (name, mode) = (options.name()?, self.chosen_mode(visitor, options)?.unwrap_or_default());
+        if self.kept.all::<Project>()?.iter().any(|project| project.guild == visitor.guild && project.name == name) {
+            return Err(Error::usage(format!("there is a project `{name}` already")).hint("`/project list` shows it"));
+        }
+        let workspace =
+            Workspace::make(self.locate(options.text("dir").unwrap_or(&name), self.is_owner(visitor))?)?.dir;
+        let wanted = json!({"name": name, "type": ChannelType::GuildCategory});
+        let category = self
+            .rest
+            .make(Route::CreateChannel { guild_id: visitor.guild.get() }, &wanted)
+            .await
+            .cannot("make the category")?;
+        let project = Project { category, guild: visitor.guild, name, workspace, mode };
+        self.kept.put(&project)?;
+        Ok(format!(
+            "{}\nEach text channel that is made in its category becomes a room.",
+            self.describe_project(&project)?
+        ))
+    }
+
+    pub(super) async fn on_new_channel(self: Rc<Self>, channel: Channel) -> Result<()> {
+        let Some(category) = channel.parent_id.filter(|_| channel.kind == ChannelType::GuildText) else {
+            return Ok(());
+        };
+        let _turn = self.turn_in(channel.id).await;
+        let _founding = self.founding.lock().await;
+        let (Some(project), None) = (self.kept.get::<Project>(category)?, self.kept.get::<Room>(channel.id)?) else {
+            return Ok(());
+        };
+        let agent = self.agent_in(&project.workspace, None)?.spec.entry;
+        let workspace = Workspace { dir: project.workspace, is_own: false };
+        let room = Room::new(channel.id, project.guild, channel.name.unwrap_or_default(), agent, workspace);
+        self.found(Room { mode: project.mode, project: Some(category), ..room })
+    }
+
+    fn rooms_in(&self, project: &Project) -> Result<Vec<Room>> {
+        Ok(self.kept.all::<Room>()?.into_iter().filter(|room| room.project == Some(project.category)).collect())
+    }
+
+    pub(super) fn describe_project(&self, project: &Project) -> Result<String> {
+        let (Project { name, workspace, mode, .. }, rooms) = (project, self.rooms_in(project)?);
+        let links: String = rooms.iter().map(|room| format!(" <#{}>", room.channel)).collect();
+        Ok(format!(
+            "**{name}** · `{}` · `{mode}` · {}{links}",
+            workspace.display(),
+            format::plural(rooms.len(), "room")
+        ))
+    }
+
+    pub(super) fn list_projects(&self, visitor: &Visitor) -> Result<String> {
+        let projects = self.kept.all::<Project>()?.into_iter().filter(|project| project.guild == visitor.guild);
+        let lines: String =
+            projects.map(|project| Ok(format!("- {}\n", self.describe_project(&project)?))).collect::<Result<_>>()?;
+        Ok(if lines.is_empty() { "There is no project yet. `/project create` makes one.".to_owned() } else { lines })
+    }
+
+    pub(super) async fn delete_project(self: &Rc<Self>, visitor: &Visitor, options: &Options<'_>) -> Result<String> {
+        options.require_force()?;
+        let project = self.project_of(visitor)?;
+        for room in self.rooms_in(&project)?.iter().filter(|_| options.flag("delete_rooms")) {
+            self.delete_room(room, false).await?;
+        }
+        self.delete_channel(project.category).await?;
+        self.kept.remove::<Project>(project.category)?;
+        Ok(format!("The project `{}` is deleted. `{}` is kept.", project.name, project.workspace.display()))
+    }
+}

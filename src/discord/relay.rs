@@ -1,0 +1,242 @@
+//! Shows one run in one channel. It posts from the journal, and saves its place after each post, so whatever happened
+//! while the bot was down is told when it is back.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep_until, timeout};
+use twilight_http::routing::Route;
+
+use super::buttons::Button;
+use super::kept::{Feed, Room};
+use super::rest::{Post, Refusal, back_off};
+use super::telling::{Story, trouble};
+use super::{Bot, MessageId, digest};
+use crate::host::Update;
+use crate::model::{Error, Event, Record, Result};
+
+/// How often the journal of a run that only waits is looked at. A connection would keep its agents from being let go.
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
+/// Discord shows it for ten seconds.
+const TYPING_LASTS: Duration = Duration::from_secs(8);
+const BETWEEN_EDITS: Duration = Duration::from_millis(1500);
+
+impl Bot {
+    /// Has the run's relay look at it now, and starts one if there is none.
+    pub(super) fn wake_relay(self: &Rc<Self>, run: &str) {
+        let mut relays = self.relays.borrow_mut();
+        if let Some(bell) = relays.get(run) {
+            return bell.notify_one();
+        }
+        let (bot, run, bell) = (Rc::clone(self), run.to_owned(), Rc::new(Notify::new()));
+        relays.insert(run.clone(), Rc::clone(&bell));
+        tokio::task::spawn_local(async move {
+            bot.relay(&run, &bell).await;
+            bot.relays.borrow_mut().remove(&run);
+        });
+    }
+
+    async fn relay(self: &Rc<Self>, run: &str, bell: &Notify) {
+        let journal = self.folder_of(run).journal_file();
+        let (length, mut pause) = (|| journal.metadata().map(|file| file.len()).ok(), LOOK_AGAIN);
+        loop {
+            let seen = length();
+            match self.tell_news(run).await {
+                Ok(false) => return,
+                Ok(true) => {
+                    pause = LOOK_AGAIN;
+                    while length() == seen && timeout(LOOK_AGAIN, bell.notified()).await.is_err() {}
+                }
+                Err(error) => {
+                    self.log(format!("Run {run} cannot be shown just now: {error}"));
+                    back_off(&mut pause).await;
+                }
+            }
+        }
+    }
+
+    /// Follows the run for as long as it works. Returns whether there may be more to tell later.
+    async fn tell_news(self: &Rc<Self>, run: &str) -> Result<bool> {
+        let (Some(feed), folder) = (self.kept.get::<Feed>(run)?, self.folder_of(run)) else { return Ok(false) };
+        if !folder.0.exists() {
+            return self.kept.remove::<Feed>(run).map(|_| false);
+        }
+        let mut handle = self.hosting.service.open(run).await?;
+        let (story, now) = (Story::new(handle.spec.clone()), Instant::now());
+        let mut relay = Relay { bot: self, feed, story, shown: None, edit_at: now, type_at: now };
+        let is_hosted = handle.state.is_live();
+        for record in folder.read()?.records {
+            relay.take(&record).await?;
+        }
+        if !is_hosted && !folder.has_host() {
+            relay.story.state.abandon();
+        }
+        loop {
+            let due = relay.settle().await?;
+            if !is_hosted || relay.story.only_waits() {
+                break;
+            }
+            let mut update = tokio::select! {
+                update = handle.next() => Some(update),
+                () = sleep_until(due.unwrap_or(now)), if due.is_some() => None,
+            };
+            // All that has come is taken in before the buttons are brought up to date.
+            while let Some(come) = update.take() {
+                match come {
+                    Some(Update::Record(record)) => relay.take(&record).await?,
+                    Some(Update::Text { .. }) => {}
+                    None => {
+                        // The journal has the last word, so it is read once more.
+                        self.wake_relay(run);
+                        return Ok(true);
+                    }
+                }
+                update = handle.next().now_or_never();
+            }
+        }
+        let is_over = !relay.story.state.is_resumable();
+        Ok(!(is_over && self.kept.remove::<Feed>(run)?))
+    }
+}
+
+struct Relay<'a> {
+    bot: &'a Rc<Bot>,
+    feed: Feed,
+    story: Story,
+    /// What the progress message has now.
+    shown: Option<(String, Vec<Button>)>,
+    edit_at: Instant,
+    type_at: Instant,
+}
+
+impl Relay<'_> {
+    async fn take(&mut self, record: &Record) -> Result<()> {
+        if !self.story.take(record) || record.seq < self.feed.told || self.is_known_here(&record.event)? {
+            return Ok(());
+        }
+        if let Some(post) = self.story.post_for(&record.event) {
+            self.post(&record.seq.to_string(), &post).await?;
+            self.feed.told = record.seq + 1;
+            self.save()?;
+        }
+        Ok(())
+    }
+
+    /// Whether the event came from the room itself, which then needs no telling.
+    fn is_known_here(&mut self, event: &Event) -> Result<bool> {
+        let (kept, Feed { run, channel, .. }) = (&self.bot.kept, &self.feed);
+        let is_known = match event {
+            Event::Steered(steer) if self.story.is_room() => kept.change(channel, |room: &mut Room| {
+                let own = room.own_words.iter().position(|own| *own == digest(&steer.text));
+                own.map(|own| room.own_words.remove(own)).is_some()
+            })?,
+            Event::Finished(_) if self.story.is_room() => {
+                kept.get::<Room>(channel)?.map(|room| room.run.as_ref() != Some(run))
+            }
+            _ => None,
+        };
+        if is_known == Some(true) {
+            self.feed.told = self.story.records;
+            self.save()?;
+        }
+        Ok(is_known == Some(true))
+    }
+
+    /// Makes the progress message and the buttons fit the run as it stands. Returns when that is next due.
+    async fn settle(&mut self) -> Result<Option<Instant>> {
+        let edit_due = self.settle_progress().await?;
+        self.settle_questions().await?;
+        if !self.story.is_typing() {
+            return Ok(edit_due);
+        }
+        if self.type_at <= Instant::now() {
+            self.type_at = Instant::now() + TYPING_LASTS;
+            let (bot, channel_id) = (Rc::clone(self.bot), self.feed.channel.get());
+            // Nothing is lost if it fails, so nothing waits for it.
+            tokio::task::spawn_local(async move {
+                timeout(TYPING_LASTS, bot.rest.touch(Route::CreateTypingTrigger { channel_id })).await
+            });
+        }
+        Ok(edit_due.into_iter().chain([self.type_at]).min())
+    }
+
+    async fn settle_progress(&mut self) -> Result<Option<Instant>> {
+        let wanted = self.story.progress();
+        if let Some((step, message)) =
+            self.feed.progress.take_if(|(step, _)| wanted.as_ref().is_none_or(|(open, _)| open != step))
+        {
+            self.edit(message, Some(&self.story.epitaph(&step)), &[]).await?;
+            self.save()?;
+        }
+        let Some((step, post)) = wanted else { return Ok(None) };
+        let look = Some((post.text.clone(), post.buttons.clone()));
+        match self.feed.progress {
+            Some(_) if self.shown == look => return Ok(None),
+            Some(_) if Instant::now() < self.edit_at => return Ok(Some(self.edit_at)),
+            Some((_, message)) => self.edit(message, Some(&post.text), &post.buttons).await?,
+            None => {
+                let message = self.post(&format!("{step}/{}", self.story.started), &post).await?;
+                self.feed.progress = Some((step, message));
+                self.save()?;
+            }
+        }
+        (self.shown, self.edit_at) = (look, Instant::now() + BETWEEN_EDITS);
+        Ok(None)
+    }
+
+    async fn settle_questions(&mut self) -> Result<()> {
+        let wanted = self.story.questions();
+        for (key, message) in self.feed.questions.clone() {
+            if let Some(answer) = self.story.answer_to(&key).filter(|_| wanted.iter().all(|(open, _)| *open != key)) {
+                let decider = self.bot.deciders.borrow_mut().remove(&(self.feed.run.clone(), key.clone()));
+                let label = [answer].into_iter().chain(decider).collect::<Vec<_>>().join(" · ");
+                self.edit(message, None, &[Button::spent(&label)]).await?;
+                self.feed.questions.remove(&key);
+                self.save()?;
+            }
+        }
+        for (key, post) in wanted {
+            if !self.feed.questions.contains_key(&key) {
+                let message = self.post(&key, &post).await?;
+                self.feed.questions.insert(key, message);
+                self.save()?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn post(&mut self, name: &str, post: &Post) -> Result<MessageId> {
+        let (rest, channel, name) = (&self.bot.rest, self.feed.channel, format!("{}/{name}", self.feed.run));
+        // A message ends the typing indicator.
+        self.type_at = Instant::now();
+        let posted = match rest.post(channel, &name, post).await {
+            // It would be refused for ever, and hold up all that comes after it.
+            Err(refusal @ Refusal::Invalid(_)) => {
+                let error = Error::failed(format!("a message could not be posted: {refusal}"));
+                let text = trouble(&error.hint(format!("`magui attach {}` shows it", self.feed.run)));
+                rest.post(channel, &format!("{name}/refused"), &Post { buttons: post.buttons.clone(), ..text.into() })
+                    .await
+            }
+            posted => posted,
+        };
+        if let Err(Refusal::NoChannel) = posted {
+            Rc::clone(self.bot).on_lost_channel(channel).await?;
+        }
+        posted.map_err(|refusal| Error::failed(format!("cannot post in channel {channel}: {refusal}")))
+    }
+
+    /// A message that someone has deleted, or that is in an archived thread, is left as it is.
+    async fn edit(&self, message: MessageId, text: Option<&str>, buttons: &[Button]) -> Result<()> {
+        match self.bot.rest.edit(self.feed.channel, message, text, buttons).await {
+            Err(refusal @ Refusal::Passing(_)) => Err(Error::failed(refusal.to_string())),
+            _ => Ok(()),
+        }
+    }
+
+    /// A feed that was removed meanwhile stays removed.
+    fn save(&self) -> Result<()> {
+        self.bot.kept.change(&self.feed.run, |feed: &mut Feed| feed.clone_from(&self.feed)).map(drop)
+    }
+}

@@ -1,0 +1,134 @@
+//! Starting runs and giving them commands. Each command has a connection of its own, so it never waits for a post.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use super::kept::{Feed, Room};
+use super::{Bot, ChannelId, digest};
+use crate::host::{Handle, Request, Update};
+use crate::journal::{RunFolder, Runs};
+use crate::model::{Command, Error, Event, Pause, Result, Steer};
+use crate::workflow::room;
+
+impl Bot {
+    pub(super) fn folder_of(&self, run: &str) -> RunFolder {
+        Runs::in_state_dir(&self.hosting.around.state_dir).folder(run)
+    }
+
+    pub(super) async fn start(&self, request: Request, dir: &Path) -> Result<Handle> {
+        let mut request = request.dir(dir).attended(true);
+        request.withheld = self.settings.withheld.clone();
+        self.hosting.service.start(request).await
+    }
+
+    pub(super) fn show_in(self: &Rc<Self>, channel: ChannelId, run: &str) -> Result<()> {
+        self.kept.put(&Feed {
+            run: run.to_owned(),
+            channel,
+            told: 0,
+            progress: None,
+            questions: Default::default(),
+        })?;
+        self.wake_relay(run);
+        Ok(())
+    }
+
+    /// The run with a host. One that was let go at a gate is back at that gate.
+    pub(super) async fn awake(self: &Rc<Self>, run: &str) -> Result<Handle> {
+        let mut handle = self.hosting.service.open(run).await?;
+        if !handle.state.is_live() {
+            let was_waiting = handle.state.paused == Some(Pause::Idle);
+            handle = self.hosting.service.resume(run, true).await?;
+            self.wake_relay(run);
+            handle.until(|state| !was_waiting || !state.gates.is_empty()).await;
+        }
+        if handle.state.is_live() { Ok(handle) } else { Err(ended(&handle)) }
+    }
+
+    /// Returns once the run has journalled it.
+    pub(super) async fn steer(self: &Rc<Self>, handle: &mut Handle, steer: Steer) -> Result<()> {
+        handle.send(Command::Steer(steer.clone())).await;
+        let journalled = Event::Steered(steer);
+        while let Some(update) = handle.next().await {
+            if matches!(update, Update::Record(record) if record.event == journalled) {
+                self.wake_relay(&handle.spec.id);
+                return Ok(());
+            }
+        }
+        Err(ended(handle))
+    }
+
+    pub(super) async fn stop(self: &Rc<Self>, run: &str) -> Result<Handle> {
+        let mut handle = self.hosting.service.open(run).await?;
+        // Directly where that can be, since a mistake in the configuration must not keep a run from stopping.
+        if handle.state.is_live() {
+            handle.send(Command::Stop).await;
+        } else {
+            handle = self.hosting.service.stop(run).await?;
+        }
+        self.wake_relay(run);
+        Ok(handle)
+    }
+
+    /// Ends a room's turn; with the digest of a step's key, only that turn.
+    pub(super) async fn interrupt(self: &Rc<Self>, run: Option<&str>, step: Option<&str>) -> Result<String> {
+        let idle = || Error::usage("there is no turn to interrupt");
+        let run = run.ok_or_else(idle)?;
+        let state = self.hosting.service.open(run).await?.state;
+        let open =
+            state.open_steps().map(|open| &open.step.key).find(|key| step.is_none_or(|step| digest(key) == step));
+        let key = open.ok_or_else(idle)?;
+        let mut handle = self.awake(run).await?;
+        if !handle.state.steps[key].closed {
+            handle.send(Command::GoOn).await;
+            handle.until(|state| state.steps[key].closed).await;
+        }
+        Ok("Interrupted.".to_owned())
+    }
+
+    /// Returns whether the agent is still busy with an earlier message.
+    pub(super) async fn say_to_agent(self: &Rc<Self>, room: &Room, text: String) -> Result<bool> {
+        let dir = room.workspace.checked()?;
+        let mut handle = match self.conversation_of(room).await? {
+            Some(old) => self.awake(&old.spec.id).await?,
+            None => {
+                let request = Request::new(room::NAME).option("name", &room.name).option("channel", room.channel);
+                let handle =
+                    self.start(request.option("helper", self.helper.display()).argument(&room.agent), dir).await?;
+                self.kept.change(room.channel, |room: &mut Room| room.run = Some(handle.spec.id.clone()))?;
+                self.show_in(room.channel, &handle.spec.id)?;
+                handle
+            }
+        };
+        if handle.state.granted != Some(room.mode.access()) {
+            handle.send(Command::Grant(room.mode.access())).await;
+        }
+        let is_busy = handle.state.open_steps().next().is_some();
+        self.kept.change(room.channel, |room: &mut Room| room.own_words.push(digest(&text)))?;
+        self.steer(&mut handle, Steer { text, to: None }).await.map(|()| is_busy)
+    }
+
+    /// The room's run, unless it has been stopped or removed.
+    pub(super) async fn conversation_of(&self, room: &Room) -> Result<Option<Handle>> {
+        let Some(run) = room.run.as_ref().filter(|run| self.folder_of(run).0.exists()) else { return Ok(None) };
+        Ok(Some(self.hosting.service.open(run).await?)
+            .filter(|handle| handle.state.is_resumable() && handle.state.stops == 0))
+    }
+
+    /// Returns once the room's agent is gone.
+    pub(super) async fn end_conversation(self: &Rc<Self>, room: &Room) -> Result<()> {
+        self.kept.change(room.channel, |room: &mut Room| room.run = None)?;
+        if let Some(run) = room.run.as_ref().filter(|run| self.folder_of(run).0.exists()) {
+            match self.stop(run).await {
+                Ok(mut handle) => handle.until(|state| !state.is_live()).await,
+                Err(error) => self.log(format!("Run {run} is left as it was: {error}")),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn ended(handle: &Handle) -> Error {
+    let error = handle.state.outcome.as_ref().and_then(|outcome| outcome.error.clone());
+    error.unwrap_or_else(|| Error::failed(format!("the run is {}", handle.state.status())))
+}

@@ -1,0 +1,33 @@
+//! What a front end keeps for itself, as JSON under a shelf and a key.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Store;
+use crate::model::{Context, Result};
+
+impl Store {
+    /// All on the shelf, oldest first, or only the one with the key.
+    pub fn documents<T: DeserializeOwned>(&self, shelf: &str, key: Option<&str>) -> Result<Vec<T>> {
+        let select = "SELECT json FROM documents WHERE shelf = ?1 AND (?2 IS NULL OR key = ?2) ORDER BY rowid";
+        let found: rusqlite::Result<Vec<String>> =
+            self.db.prepare(select).and_then(|mut query| query.query_map((shelf, key), |row| row.get(0))?.collect());
+        let reading = format!("read {shelf}");
+        found.cannot(&reading)?.iter().map(|json| serde_json::from_str(json).cannot(&reading)).collect()
+    }
+
+    pub fn put_document(&self, shelf: &str, key: &str, document: &impl Serialize) -> Result<()> {
+        let saving = format!("save to {shelf}");
+        let upsert = "INSERT INTO documents VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET json = ?3";
+        self.db
+            .execute(upsert, (shelf, key, serde_json::to_string(document).cannot(&saving)?))
+            .map(drop)
+            .cannot(&saving)
+    }
+
+    /// Returns whether there was one.
+    pub fn remove_document(&self, shelf: &str, key: &str) -> Result<bool> {
+        let removed = self.db.execute("DELETE FROM documents WHERE shelf = ? AND key = ?", (shelf, key));
+        removed.map(|rows| rows > 0).cannot(format_args!("remove from {shelf}"))
+    }
+}

@@ -1,0 +1,132 @@
+//! One agent that answers message after message, for as long as its room lasts. A message is a steer, so it is
+//! journalled, may come from any front end, and waits its turn.
+
+pub mod outbox;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use self::outbox::Outbox;
+use crate::agent::{Helper, reads_unasked};
+use crate::engine::{Ask, Run};
+use crate::model::{Access, Context, Error, Event, Outcome, Result, RunState, Status, Steer, text};
+
+pub const NAME: &str = "room";
+/// What the agent is told of its surroundings, unless the user has a prompt of their own.
+pub const INSTRUCTIONS: &str = include_str!("instructions.md");
+
+#[derive(Serialize, Deserialize, clap::Args)]
+pub struct Params {
+    /// The id of the room's channel
+    #[arg(long)]
+    pub channel: String,
+    /// The path of `discord-send`
+    #[arg(long)]
+    pub helper: PathBuf,
+}
+
+pub async fn run(run: &Run, Params { channel, helper }: Params) -> Result<Outcome> {
+    let mut outbox = Outbox::open().cannot("open the room's outbox")?;
+    let env = vec![outbox.variable(), ("DEFAULT_CHANNEL_ID".to_owned(), channel.clone())];
+    run.equip(Helper { program: helper, env });
+    tokio::select! {
+        outcome = converse(run) => outcome,
+        never = outbox.serve(run, &channel) => never,
+    }
+}
+
+async fn converse(run: &Run) -> Result<Outcome> {
+    let agent = &run.spec().roster[0];
+    let seat = &agent.id;
+    run.reserve(seat, agent);
+    run.phase("conversation", &["next message"]);
+    if let Some(file) = run.spec().withheld.files.first().filter(|_| reads_unasked(agent)) {
+        run.warn(format!(
+            "{} gets no shell unless permissions are bypassed, since it could read the bot's token unasked. \
+             To give it one, move DISCORD_TOKEN from {} to the bot's environment, and reset the room.",
+            agent.name,
+            file.display()
+        ));
+    }
+    // The messages that the agent may not know of, since a turn that is cut short can leave no trace.
+    let (mut unanswered, mut is_remembered) = (Vec::<String>::new(), false);
+    for number in 1.. {
+        let key = key_of(number);
+        let Some(message) = next_message(run, seat, &key).await? else { break };
+        // A usage limit may have passed since the last message.
+        if run.state().seats[seat].parked.is_some() {
+            run.record(Event::Unparked { seat: seat.clone() });
+        }
+        unanswered.retain(|earlier| *earlier != message && !is_remembered);
+        let ask = Ask::new(seat, with_background(&unanswered, &message));
+        let closed = run.consult(&key, &format!("Turn {number}"), ask).await?;
+        if closed.stopped {
+            break;
+        }
+        match closed.turns.iter().find(|turn| turn.failure.is_none()) {
+            Some(turn) => (unanswered, is_remembered) = (vec![], turn.conversation.is_some()),
+            None => unanswered.push(message),
+        }
+    }
+    Ok(Outcome { status: Status::Stopped, report: String::new(), result: json!({}), error: None })
+}
+
+/// All that has been said since the last turn began. `None` once the room is closed.
+async fn next_message(run: &Run, seat: &str, key: &str) -> Result<Option<String>> {
+    let granted = |state: &RunState| state.granted.unwrap_or(Access::Ask);
+    loop {
+        let access = granted(&run.state());
+        run.set_access(seat, access).await;
+        let (has_message, is_closed, is_attended, is_outdated) = {
+            let state = run.state();
+            let has_message = state.steering_taken.contains_key(key) || !state.steering.is_empty() && state.stops == 0;
+            (has_message, state.stops > 0, state.attended, granted(&state) != access)
+        };
+        if is_outdated {
+            continue;
+        } else if has_message {
+            return Ok(Some(joined(&run.steering(key))));
+        } else if is_closed {
+            return Ok(None);
+        } else if !is_attended {
+            return Err(Error::usage("a room waits for messages, so it cannot run unattended")
+                .hint("write in its channel, or open it with `magui resume` in a terminal"));
+        }
+        let has_news = |state: &RunState| {
+            !state.steering.is_empty() || state.stops > 0 || !state.attended || granted(state) != access
+        };
+        run.wait_for_person(key, "Waiting for a message: steer to send one.", has_news).await;
+    }
+}
+
+fn key_of(number: u32) -> String {
+    format!("turn/{number}")
+}
+
+/// The number of the turn that a step is, if it is one.
+pub fn number_of(step: &str) -> Option<u32> {
+    step.strip_prefix("turn/")?.parse().ok()
+}
+
+/// What a turn was sent, if nothing has been sent since.
+pub fn last_message(state: &RunState, number: u32) -> Option<String> {
+    let is_last = state.steering.is_empty() && !state.steering_taken.contains_key(&key_of(number + 1));
+    state.steering_taken.get(&key_of(number)).filter(|_| is_last).map(|steers| joined(steers))
+}
+
+fn joined(steers: &[Steer]) -> String {
+    steers.iter().map(|steer| steer.text.as_str()).collect::<Vec<_>>().join("\n")
+}
+
+fn with_background(unanswered: &[String], message: &str) -> String {
+    if unanswered.is_empty() {
+        return message.to_owned();
+    }
+    let earlier = text::quoted(&unanswered.join("\n"));
+    format!(
+        "You did not get to finish with what I wrote before. It is here as background, and my new message follows it.\n\n\
+         <earlier-message>\n{earlier}\n</earlier-message>\n\n{message}"
+    )
+}

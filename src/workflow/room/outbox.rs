@@ -1,0 +1,148 @@
+//! How `discord-send` reaches the run that it was started in, and no other.
+//!
+//! It leaves a letter in a temporary folder and names it in a FIFO there. A socket would be simpler, but codex's
+//! sandbox allows none. The agent never holds anything that Discord would accept.
+
+use std::ffi::CString;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, BufReader, Lines};
+use tokio::net::unix::pipe;
+
+use crate::engine::Run;
+use crate::model::{Context, Error, Note, Result, Sent};
+
+pub const VARIABLE: &str = "MAGUI_OUTBOX";
+/// Discord's limits for one message, on a server with no boosts.
+pub const MOST_FILES: usize = 10;
+pub const LARGEST_FILE_MIB: usize = 10;
+const LONGEST_LETTER_MIB: u64 = 8;
+const BELL: &str = "bell";
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Serialize, Deserialize)]
+struct Letter {
+    password: String,
+    channel: Option<String>,
+    sent: Sent,
+}
+
+pub struct Outbox {
+    dir: TempDir,
+    /// Other rooms' agents can find the folder, but not this.
+    password: String,
+    bell: Lines<BufReader<pipe::Receiver>>,
+    /// With no writer, the FIFO would read as ended.
+    _held_open: pipe::Sender,
+}
+
+impl Outbox {
+    pub(super) fn open() -> io::Result<Self> {
+        let dir = tempfile::Builder::new().prefix("magui-").permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
+        let path = dir.path().join(BELL);
+        let name = CString::new(path.as_os_str().as_bytes())?;
+        // SAFETY: the name ends in a zero byte, and outlives the call.
+        if unsafe { libc::mkfifo(name.as_ptr(), 0o600) } != 0 {
+            return Err(io::Error::last_os_error());
+        }
+        let mut random = [0; 16];
+        getrandom::fill(&mut random).map_err(io::Error::other)?;
+        let bell = BufReader::new(pipe::OpenOptions::new().open_receiver(&path)?).lines();
+        let _held_open = pipe::OpenOptions::new().open_sender(&path)?;
+        Ok(Self { dir, password: format!("{:x}", u128::from_le_bytes(random)), bell, _held_open })
+    }
+
+    pub(super) fn variable(&self) -> (String, String) {
+        (VARIABLE.to_owned(), format!("{}:{}", self.password, self.dir.path().display()))
+    }
+
+    pub(super) async fn serve<T>(&mut self, run: &Run, channel: &str) -> T {
+        loop {
+            let name = self.bell.next_line().await.ok().flatten().unwrap_or_default();
+            if !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric()) {
+                let letter = self.dir.path().join(name);
+                let verdict = self.take(run, channel, &letter);
+                // Never through a link that the agent may have left there.
+                let receipt = File::create_new(letter.with_extension("receipt"));
+                let _ = receipt.map(|receipt| serde_json::to_writer(receipt, &verdict));
+            }
+        }
+    }
+
+    fn take(&self, run: &Run, channel: &str, letter: &Path) -> Result<()> {
+        let json = read_up_to(letter, LONGEST_LETTER_MIB).cannot("read the message")?;
+        let Letter { password, channel: wanted, mut sent } =
+            serde_json::from_slice(&json).cannot("read the message")?;
+        if password != self.password || wanted.is_some_and(|wanted| wanted != channel) {
+            return Err(
+                Error::failed("discord-send reaches only the room that it is run in").hint("leave out --channel")
+            );
+        }
+        if sent.files.len() > MOST_FILES {
+            return Err(Error::usage(format!("a message takes at most {MOST_FILES} files")).hint("send several"));
+        }
+        let key = format!("sent/{}", run.board.records().len());
+        let read: Vec<Vec<u8>> = sent.files.iter().map(|file| read_own(run, file)).collect::<Result<_>>()?;
+        // Copies, since the agent may change or remove its files before they are posted.
+        for (index, (file, contents)) in sent.files.iter_mut().zip(read).enumerate() {
+            let folder = run.folder().join(&key).join(index.to_string());
+            *file = folder.join(file.file_name().unwrap_or_default());
+            fs::create_dir_all(folder).and_then(|()| fs::write(&file, contents)).cannot("keep the file")?;
+        }
+        run.note(key, Note::Sent(sent));
+        Ok(())
+    }
+}
+
+/// No permission is asked for the helper, so it reads no more than the agent may read unasked.
+fn read_own(run: &Run, file: &Path) -> Result<Vec<u8>> {
+    let sending = format!("send {}", file.display());
+    let real = file.canonicalize().cannot(&sending)?;
+    if !real.starts_with(&run.spec().dir) {
+        return Err(Error::failed(format!("cannot {sending}: it is outside the workspace"))
+            .hint(format!("copy it into {} first", run.spec().dir.display())));
+    }
+    read_up_to(&real, LARGEST_FILE_MIB as u64).cannot(&sending)
+}
+
+fn read_up_to(path: &Path, mib: u64) -> io::Result<Vec<u8>> {
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW).open(path)?;
+    if !file.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a plain file"));
+    }
+    let mut contents = vec![];
+    file.take((mib << 20) + 1).read_to_end(&mut contents)?;
+    if contents.len() as u64 > mib << 20 {
+        return Err(io::Error::other(format!("it is larger than the limit of {mib} MiB")));
+    }
+    Ok(contents)
+}
+
+/// The helper's side. It returns once the run has journalled the message. `address` is the value of `VARIABLE`.
+pub fn send(address: &str, channel: Option<String>, sent: Sent) -> Result<()> {
+    let (password, dir) = address.split_once(':').unwrap_or_default();
+    let letter = Letter { password: password.to_owned(), channel, sent };
+    deliver(Path::new(dir), &letter).cannot("reach the room")?
+}
+
+fn deliver(dir: &Path, letter: &Letter) -> io::Result<Result<()>> {
+    let file = tempfile::Builder::new().prefix("letter").tempfile_in(dir)?;
+    fs::write(&file, serde_json::to_vec(letter)?)?;
+    let mut bell = File::options().write(true).custom_flags(libc::O_NONBLOCK).open(dir.join(BELL))?;
+    bell.write_all(&[file.path().file_name().unwrap_or_default().as_bytes(), b"\n"].concat())?;
+    let (receipt, since): (PathBuf, _) = (file.path().with_extension("receipt"), Instant::now());
+    while since.elapsed() < PATIENCE {
+        if let Ok(verdict) = serde_json::from_slice(&fs::read(&receipt).unwrap_or_default()) {
+            return fs::remove_file(receipt).map(|()| verdict);
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    Err(io::ErrorKind::TimedOut.into())
+}
