@@ -85,7 +85,7 @@ fn the_life_of_a_room_with_claude() {
         discord.enter(OLGA, room, "REPORT");
         let request = discord.offered(room, "Allow once");
         has(request.text(), "report.txt");
-discord.posted(room, "▸ `Write");
+        discord.posted(room, "▸ `Write");
         has(&discord.reply_to(&discord.press(MAX, &request, "Allow once")), "not allowed");
         drop(bot);
         let bot = rig.bot(&discord, dotenv);
@@ -164,7 +164,7 @@ impl Cli {
         let discord = &Discord::start();
         rig.vars.push(("DISCORD_TOKEN".to_owned(), TOKEN.to_owned()));
         rig.configure("idle_timeout = 2");
-let _bot = rig.bot(discord, "DISCORD_TOKEN=");
+        let _bot = rig.bot(discord, "DISCORD_TOKEN=");
         let room = discord.open(OLGA, LOBBY, "new", json!({"name": "app", "path": "app", "agent": self.name}));
         let set = |mode| has(&discord.command(OLGA, room, "mode", json!({"mode": mode})), "changed the mode");
 
@@ -190,7 +190,7 @@ let _bot = rig.bot(discord, "DISCORD_TOKEN=");
             discord.posted(room, "by the helper");
         }
         until("the idle agent's end", || rig.agent_processes().is_empty());
-set("bypassPermissions");
+        set("bypassPermissions");
         assert!(turn(discord, room, "Go: bypass", "Refuse").is_empty() && rig.home("bypassed").exists());
         let last = rig.requests().pop().unwrap();
         ["Go: refused", "Go: send"].iter().for_each(|earlier| has(&last.body(), earlier));
