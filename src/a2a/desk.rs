@@ -16,7 +16,7 @@ use super::task::Task;
 use super::{Limits, Log};
 use crate::host::{Handle, Request, Service, Update};
 use crate::model::a2a::{Part, State};
-use crate::model::{Command, ErrorKind, Result, text};
+use crate::model::{Choice, Command, Error, ErrorKind, Result, text};
 
 /// How much of a team's context a workflow is told. An agent's own session holds all of its context.
 const MOST_RECALLED: u32 = 20;
@@ -54,7 +54,7 @@ impl Desk {
         let Limits { running, queued, .. } = self.limits;
         if self.open.borrow().len() >= running as usize + queued as usize {
             let full = format!("the server is full: its limits are {running} tasks running and {queued} waiting");
-            return Err(Code::Unavailable.because(full + "; try again later"));
+            return Err(Code::Refused.because(full + "; try again later"));
         }
         self.ledger.save(&task)?;
         Ok(self.take_up(task).task.subscribe())
@@ -123,12 +123,16 @@ impl Desk {
             _ = changes.wait_for(|task| task.is_canceling) => None,
             admission = async { (turn.lock().await, self.slots.acquire().await) } => Some(admission),
         };
-        let (is_canceling, is_new, attended) = {
-            let task = open.task.borrow();
-            (task.is_canceling, task.state == State::Submitted, task.request.attended)
+        let (is_canceling, is_new, is_lone, attended, is_offered) = {
+            let (task, terms) = (open.task.borrow(), self.offer.terms());
+            let is_offered = task.terms.iter().all(|term| terms.contains(term));
+            (task.is_canceling, task.state == State::Submitted, task.is_for_an_agent(), task.request.attended, is_offered)
         };
         let mut run = match self.service.open(id).await {
             Ok(run) if run.state.is_live() || run.state.outcome.is_some() || is_canceling => run,
+            _ if !is_offered && !is_canceling => {
+                return Err(Error::usage("the server has been restarted, and offers less than when this was sent"));
+            }
             Ok(_) => self.service.resume(id, attended).await?,
             Err(_) if is_canceling => {
                 self.change(open, |task| task.set(State::Canceled, vec![]));
@@ -148,12 +152,11 @@ impl Desk {
             if state.is_final() {
                 return Ok(());
             }
-            // Whoever keeps a task waiting does not keep others from running.
-            if state == State::InputRequired {
+            waiting_since = (state == State::InputRequired).then(|| waiting_since.unwrap_or_else(Instant::now));
+            // A workflow at a gate keeps no other from running. A lone agent that asks is still in its turn.
+            if state == State::InputRequired && !is_lone {
                 admission = None;
-                waiting_since.get_or_insert_with(Instant::now);
             } else if admission.is_none() && !is_canceling {
-                waiting_since = None;
                 tokio::select! {
                     admitted = async { (turn.lock().await, self.slots.acquire().await) } => admission = Some(admitted),
                     _ = changes.wait_for(|task| task.is_canceling) => continue,
@@ -161,7 +164,6 @@ impl Desk {
             }
             if is_canceling && !std::mem::replace(&mut has_canceled, true) {
                 // A workflow that is stopped pays for a summary.
-                let is_lone = open.task.borrow().is_for_an_agent();
                 run.send(if is_lone { Command::Stop } else { Command::Interrupt }).await;
             }
             for command in self.deliverable(open, &run) {
@@ -172,7 +174,10 @@ impl Desk {
                 biased;
                 () = open.told.notified() => {}
                 () = next_record(&mut run, open) => {}
-                () = sleep_until(waiting_since.unwrap_or_else(Instant::now) + patience), if state == State::InputRequired => return Ok(()),
+                () = sleep_until(waiting_since.unwrap_or_else(Instant::now) + patience), if state == State::InputRequired => {
+                    let Some(gate) = run.state.gates.first().filter(|_| is_lone) else { return Ok(()) };
+                    run.order(Command::Decide { gate: gate.key.clone(), decision: Choice::Refuse.into() }).await;
+                }
             }
         }
     }

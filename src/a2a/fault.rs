@@ -18,8 +18,8 @@ pub enum Code {
     MethodNotFound = -32601,
     InvalidParams = -32602,
     InternalError = -32603,
-    /// The specification leaves this one to servers.
-    Unavailable = -32000,
+    /// The specification leaves this one to servers. The HTTP status says why.
+    Refused = -32000,
     TaskNotFound = -32001,
     TaskNotCancelable = -32002,
     PushNotificationNotSupported = -32003,

@@ -1,6 +1,7 @@
 //! HTTP: cards for anyone, calls for whoever has the token, and a limit on everything that a caller can make large.
 
 use std::convert::Infallible;
+use std::io::Write;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,6 +35,7 @@ use crate::model::a2a::{CARD_PATH, OLD_CARD_PATH, VERSION_HEADER, Version};
 
 const LONGEST_BODY_MIB: usize = 2;
 const MOST_CONNECTIONS: usize = 2048;
+const TOO_MANY_CONNECTIONS: &[u8] = b"HTTP/1.1 503 Too Many Connections\r\ncontent-length: 0\r\nconnection: close\r\n\r\n";
 const LONGEST_HEAD: usize = 64 << 10;
 /// For a handshake, a request's head, and its body. An idle connection is closed after it too.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -61,7 +63,10 @@ impl Door {
                 sleep(Duration::from_millis(100)).await;
                 continue;
             };
-            let (door, Ok(place)) = (Rc::clone(&door), Arc::clone(&room).try_acquire_owned()) else { continue };
+            let (door, Ok(place)) = (Rc::clone(&door), Arc::clone(&room).try_acquire_owned()) else {
+                let _ = socket.into_std().and_then(|mut socket| socket.write(TOO_MANY_CONNECTIONS));
+                continue;
+            };
             let _ = socket.set_nodelay(true);
             spawn_local(async move {
                 let stream = match &door.tls {
@@ -93,7 +98,7 @@ impl Door {
         let version = header(VERSION_HEADER).or(in_query).filter(|version| !version.is_empty());
 
         let refusal =
-            |status, why: &str| reply(status, &Code::InvalidRequest.because(why).reply(&Value::Null, Version::V03));
+            |status, why: &str| reply(status, &Code::Refused.because(why).reply(&Value::Null, Version::V03));
         let too_large =
             || refusal(StatusCode::PAYLOAD_TOO_LARGE, &format!("the body is past the limit of {LONGEST_BODY_MIB} MiB"));
         let refused = match endpoint {
@@ -150,7 +155,7 @@ impl Door {
         match answer {
             Ok(Answer::One(result)) => reply(StatusCode::OK, &success(&id, result)),
             Ok(Answer::Stream(results)) => event_stream(results.map(move |result| success(&id, result)).boxed_local()),
-            Err(fault) if fault.code == Code::Unavailable => {
+            Err(fault) if fault.code == Code::Refused => {
                 with(reply(StatusCode::TOO_MANY_REQUESTS, &fault.reply(&id, spoken)), header::RETRY_AFTER, "5")
             }
             Err(fault) => reply(StatusCode::OK, &fault.reply(&id, spoken)),

@@ -49,6 +49,13 @@ impl Offer {
         [Endpoint::Team].into_iter().chain(agents).chain(self.workflows.iter().map(Endpoint::Workflow))
     }
 
+    /// Each thing that the operator has allowed.
+    pub fn terms(&self) -> Vec<String> {
+        let agents = self.agents.iter().chain([&self.moderator]).map(|agent| agent.entry.clone());
+        let workflows = self.workflows.iter().map(|workflow| format!("--workflow {}", workflow.command));
+        agents.chain(workflows).chain(self.edit.then(|| "--edit".to_owned())).collect()
+    }
+
     /// With no slash at its end, so the team's is empty.
     pub fn path(&self, endpoint: Endpoint) -> String {
         let slug =
@@ -198,10 +205,10 @@ impl Offer {
     }
 }
 
-/// Never a path or a command, and of the switches only those that make a run do less.
+/// Never a path or a command, and of the switches only those that give a run no more rights.
 fn is_callers(parameter: &Parameter) -> bool {
     match parameter.kind {
-        Kind::Boolean => parameter.name.starts_with("no_"),
+        Kind::Boolean => parameter.name.starts_with("no_") || parameter.name == "rank",
         Kind::Integer | Kind::Number => !LIMITS.contains(&&*parameter.name),
         Kind::String => parameter.names_agents,
     }

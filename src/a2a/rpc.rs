@@ -19,6 +19,7 @@ use crate::model::{Command, RunSpec, Steer};
 
 const LONGEST_ID: usize = 256;
 const MOST_MESSAGES: usize = 200;
+const LONGEST_REPLY_KIB: usize = 64;
 const USUAL_PAGE: u32 = 50;
 const LARGEST_PAGE: u32 = 100;
 /// Hundreds of tasks can come in one second.
@@ -130,6 +131,7 @@ impl Call<'_> {
             endpoint,
             request,
             text,
+            terms: self.desk.offer.terms(),
             history: vec![message],
             updated,
             ..Task::default()
@@ -202,8 +204,9 @@ fn take_reply(task: &mut Task, message: Message) -> Result<(), Fault> {
     if task.state.is_final() {
         return Err(has_ended(Code::UnsupportedOperation, task));
     }
-    if task.history.len() >= MOST_MESSAGES {
-        return Err(Code::UnsupportedOperation.because(format!("a task takes at most {MOST_MESSAGES} messages")));
+    if task.history.len() >= MOST_MESSAGES || words(&message.parts, true).len() > LONGEST_REPLY_KIB << 10 {
+        let limits = format!("a task holds at most {MOST_MESSAGES} messages, and a reply at most {LONGEST_REPLY_KIB} KiB");
+        return Err(Code::InvalidParams.because(limits));
     }
     let data = message.parts.iter().find_map(|part| if let Part::Data(data) = part { Some(data) } else { None });
     let field = |name: &str| data.and_then(|data| data[name].as_str()).map(str::to_owned);

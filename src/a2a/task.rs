@@ -19,6 +19,8 @@ pub struct Task {
     pub endpoint: String,
     pub request: Request,
     pub text: Option<String>,
+    /// What was on offer when it came.
+    pub terms: Vec<String>,
     pub history: Vec<Message>,
     pub state: State,
     pub remark: Option<Message>,

@@ -116,8 +116,11 @@ impl Config {
             missing.iter().filter_map(|agent| Some(format!("Skipped {}: {}.", agent.spec.name, self.absence(agent)?))),
         );
 
-        let foremost =
-            roster.iter().rev().max_by(|a, b| a.priority.total_cmp(&b.priority).then(b.spec.team.cmp(&a.spec.team)));
+        // A remote that dies must cost only its own seat.
+        let is_local = |agent: &Agent| agent.spec.driver != Driver::Remote;
+        let foremost = roster.iter().rev().max_by(|a, b| {
+            is_local(a).cmp(&is_local(b)).then(a.priority.total_cmp(&b.priority)).then(b.spec.team.cmp(&a.spec.team))
+        });
         let Some(foremost) = foremost else {
             let error = Error::usage(format!("no agent is left of the roster from {source}: {names}"));
             return Err(error.hint(if notes.is_empty() {

@@ -5,6 +5,7 @@ mod code;
 mod confinement;
 mod discord;
 mod interfaces;
+mod peers;
 mod promises;
 mod quick;
 mod rig;

@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 use crate::support::{MAGUI, Ran, Terminal, write};
 
 pub const PROJECT: &str = "/tmp/demo";
+/// The Python environments of the outside clients.
+pub const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/peers");
 
 /// The inside of the sandbox.
 pub struct Rig {
@@ -27,6 +29,9 @@ pub fn inside(test: impl FnOnce(&mut Rig)) {
         .stdin(Stdio::null());
     sandbox.args([&agents, "--demo", "--env", "MAGUI_TEST_INSIDE_RIG=1", "--rules"]).arg(rules.path());
     sandbox.arg("--share").arg(Path::new(MAGUI).parent().unwrap()).arg("--share").arg(this.parent().unwrap());
+    if Path::new(PEERS).exists() {
+        sandbox.args(["--share", PEERS]);
+    }
     sandbox.arg("--").arg(&this).args(["--exact", std::thread::current().name().unwrap(), "--nocapture"]);
     let ran = Ran::from(sandbox.output().unwrap());
     assert!(ran.code == Some(0) && ran.stdout.contains("1 passed"), "{:.9000}", ran.stderr);

@@ -129,3 +129,29 @@ fn a_large_body_and_a_full_queue_are_refused_at_once() {
     [running, next].iter().for_each(|id| _ = served.reaches(id, "completed"));
     assert_eq!(sandbox.calls().len(), 2);
 }
+
+#[test]
+fn a_queued_task_does_not_keep_rights_that_a_restart_took_away() {
+    let sandbox = Sandbox::table();
+    sandbox.agent("ann", "hold never");
+    let mut served = Served::start(&sandbox, &["--edit", "--max-tasks", "1"]);
+    let [_, queued] = [ANN, "/agents/bob"].map(|path| served.submit(path, "Go", json!({})));
+    sandbox.called("ann answer");
+    served.kill();
+    Served::start(&sandbox, &[]).reaches(&queued, "rejected");
+    assert_eq!(sandbox.calls(), ["ann answer"]);
+}
+
+#[test]
+fn every_workflow_on_the_teams_card_runs() {
+    let sandbox = Sandbox::table();
+    sandbox.agent("mod", r#"echo '{"subtasks": [{"agent": "ann", "task": "All of it"}], "score": 9}'"#);
+    ["bob", "cy"].iter().for_each(|name| sandbox.agent(name, r#"echo '{"score": 9}'"#));
+    let served = Served::start(&sandbox, &[]);
+    let card = served.request("GET /.well-known/agent-card.json", "", "").json();
+    for skill in card["skills"].as_array().unwrap() {
+        let task = served.send("/", "Tabs?", json!({"metadata": {"workflow": skill["id"], "auto": true}}));
+        assert_eq!((text(&task["status"]["state"]), &sandbox.newest()["workflow"]), ("completed", &skill["id"]), "{task}");
+    }
+    assert_eq!(std::fs::read_dir(sandbox.path("project")).unwrap().count(), 0);
+}
