@@ -5,7 +5,7 @@
 //! | Layer | Job |
 //! |---|---|
 //! | `cli` | Arguments, wiring and exit codes; the only reader of argv and the environment |
-//! | `tui`, `print`, `discord` | Front ends: they show a run and pass on commands |
+//! | `tui`, `print`, `discord`, `mcp`, `a2a` | Front ends: they show a run and pass on commands |
 //! | `host` | One process per run: its socket, wire format and client |
 //! | `workflow` | The round table and its prompts |
 //! | `engine` | The `Run` that a workflow acts through: steps, replay, retries, budget, gates |

@@ -126,7 +126,13 @@ impl Desk {
         let (is_canceling, is_new, is_lone, attended, is_offered) = {
             let (task, terms) = (open.task.borrow(), self.offer.terms());
             let is_offered = task.terms.iter().all(|term| terms.contains(term));
-            (task.is_canceling, task.state == State::Submitted, task.is_for_an_agent(), task.request.attended, is_offered)
+            (
+                task.is_canceling,
+                task.state == State::Submitted,
+                task.is_for_an_agent(),
+                task.request.attended,
+                is_offered,
+            )
         };
         let mut run = match self.service.open(id).await {
             Ok(run) if run.state.is_live() || run.state.outcome.is_some() || is_canceling => run,

@@ -35,7 +35,8 @@ use crate::model::a2a::{CARD_PATH, OLD_CARD_PATH, VERSION_HEADER, Version};
 
 const LONGEST_BODY_MIB: usize = 2;
 const MOST_CONNECTIONS: usize = 2048;
-const TOO_MANY_CONNECTIONS: &[u8] = b"HTTP/1.1 503 Too Many Connections\r\ncontent-length: 0\r\nconnection: close\r\n\r\n";
+const TOO_MANY_CONNECTIONS: &[u8] =
+    b"HTTP/1.1 503 Too Many Connections\r\ncontent-length: 0\r\nconnection: close\r\n\r\n";
 const LONGEST_HEAD: usize = 64 << 10;
 /// For a handshake, a request's head, and its body. An idle connection is closed after it too.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -97,8 +98,7 @@ impl Door {
             in_query.filter(|(name, _)| name.eq_ignore_ascii_case(VERSION_HEADER)).map(|(_, value)| value).next();
         let version = header(VERSION_HEADER).or(in_query).filter(|version| !version.is_empty());
 
-        let refusal =
-            |status, why: &str| reply(status, &Code::Refused.because(why).reply(&Value::Null, Version::V03));
+        let refusal = |status, why: &str| reply(status, &Code::Refused.because(why).reply(&Value::Null, Version::V03));
         let too_large =
             || refusal(StatusCode::PAYLOAD_TOO_LARGE, &format!("the body is past the limit of {LONGEST_BODY_MIB} MiB"));
         let refused = match endpoint {

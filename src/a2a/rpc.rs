@@ -205,7 +205,8 @@ fn take_reply(task: &mut Task, message: Message) -> Result<(), Fault> {
         return Err(has_ended(Code::UnsupportedOperation, task));
     }
     if task.history.len() >= MOST_MESSAGES || words(&message.parts, true).len() > LONGEST_REPLY_KIB << 10 {
-        let limits = format!("a task holds at most {MOST_MESSAGES} messages, and a reply at most {LONGEST_REPLY_KIB} KiB");
+        let limits =
+            format!("a task holds at most {MOST_MESSAGES} messages, and a reply at most {LONGEST_REPLY_KIB} KiB");
         return Err(Code::InvalidParams.because(limits));
     }
     let data = message.parts.iter().find_map(|part| if let Part::Data(data) = part { Some(data) } else { None });

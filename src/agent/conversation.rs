@@ -125,9 +125,9 @@ impl Conversation {
     }
 
     /// Lets the process end by itself, since a CLI may not have saved the last turn until then.
-    /// Returns whether there was one, and it did.
+    /// Returns whether there was one, and it did. A remote has no process here, and nothing left to save.
     pub async fn close(&mut self) -> bool {
-        let mut has_ended = false;
+        let mut has_ended = self.site.agent.driver == Driver::Remote;
         (self.warming, self.interface) = (None, None);
         if let Some(Opened { connection, .. }) = self.idle.take() {
             self.previous = Some(connection.exit());

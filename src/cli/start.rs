@@ -79,8 +79,9 @@ impl Invocation {
         }
         let mut programs = vec![];
         let lineup = self.trusted(&config, &front, || {
-            let named = entries.iter().map(|entry| Ok(config.soloist(entry, None)?.moderator));
-            let usual = config.lineup(&Wanted::default()).ok().filter(|_| entries.is_empty() && commands.is_empty());
+            let named = entries.iter().map(|entry| Ok(config.soloist(entry, None)?.without_remotes()?.moderator));
+            let usual = config.lineup(&Wanted::default()).and_then(Lineup::without_remotes).ok();
+            let usual = usual.filter(|_| entries.is_empty() && commands.is_empty());
             let mut roster: Vec<Agent> =
                 named.chain(usual.into_iter().flat_map(|lineup| lineup.roster).map(Ok)).collect::<Result<_>>()?;
             programs.extend(

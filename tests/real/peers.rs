@@ -10,7 +10,8 @@ use crate::rig::{PEERS, PROJECT, Rig, inside};
 use crate::support::{MAGUI, PATIENCE, Ran, has, lacks, text, turn};
 
 const SDKS: [&str; 2] = ["a2a_0_3", "a2a_1"];
-const STAND_INS: &str = "retry_delay = 0\n[agents.echo]\ncommand = 'cat'\n[agents.slow]\ncommand = \"sh -c 'echo Begun; sleep 600'\"\n";
+const STAND_INS: &str =
+    "retry_delay = 0\n[agents.echo]\ncommand = 'cat'\n[agents.slow]\ncommand = \"sh -c 'echo Begun; sleep 600'\"\n";
 
 /// A server, and the lines that it prints. It ends with the sandbox.
 struct Server(Child, Receiver<String>);
@@ -19,7 +20,7 @@ impl Server {
     fn start(mut command: Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
         let (stdout, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), channel());
- std::thread::spawn(move || stdout.lines().try_for_each(|line| sender.send(line.unwrap())));
+        std::thread::spawn(move || stdout.lines().try_for_each(|line| sender.send(line.unwrap())));
         Self(child, lines)
     }
 
@@ -75,7 +76,7 @@ fn magui_seats_a_server_on_either_a2a_sdk() {
             assert_eq!(rig.run(&["send", "lab", "One", "--session", &session]).exits(0).stdout, "Echo: One\n");
             has(&rig.run(&["send", "lab", "Two", "--session", &session]).exits(0).stdout, "One");
             let mut screen = rig.open(&["send", "lab", "HANG"]);
- screen.see("Echo:").press("x");
+            screen.see("Echo:").press("x");
             assert_eq!(server.last_word(), "canceled");
         }
     });
@@ -97,7 +98,8 @@ fn a_real_cli_is_served_over_tls_read_only_and_a_table_survives_its_loss() {
         let openssl = "req -x509 -newkey rsa:2048 -nodes -days 365 -keyout /tmp/key.pem -out /tmp/cert.pem -subj /CN=lab \
             -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
         succeeds(program(rig, "openssl", &openssl.split_whitespace().collect::<Vec<_>>()));
-        let (mut server, url) = serve(rig, &["--agents", "claude", "--tls-cert", "/tmp/cert.pem", "--tls-key", "/tmp/key.pem"]);
+        let (mut server, url) =
+            serve(rig, &["--agents", "claude", "--tls-cert", "/tmp/cert.pem", "--tls-key", "/tmp/key.pem"]);
         let add = ["remote", "add", "lab", &format!("{url}/agents/claude"), "--token-env", "TOKEN"];
         has(&rig.run(&add).exits(1).stderr, "certificate");
         rig.run(&[&add[..], &["--ca", "/tmp/cert.pem"]].concat()).exits(0);
@@ -143,7 +145,10 @@ fn setup_is_repeatable_and_undone_and_claude_then_calls_magui() {
         assert_eq!(rig.run(&["show", "--json"]).json()["turns"][0]["text"], "Ultramarine.");
         for command in ["round-table", "review-pr", "fix-pr", "collab", "route"] {
             succeeds(program(rig, "claude", &["-p", &format!("/{command} 7")]));
-            has(&rig.requests().pop().unwrap().body(), &format!("Call the tool `mcp__magui__{}`", command.replace('-', "_")));
+            has(
+                &rig.requests().pop().unwrap().body(),
+                &format!("Call the tool `mcp__magui__{}`", command.replace('-', "_")),
+            );
         }
         // magui's own seats get none of its tools, or a read-only one could start a writer.
         for agent in ["claude", "codex", "gemini"] {

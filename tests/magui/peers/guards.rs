@@ -151,7 +151,11 @@ fn every_workflow_on_the_teams_card_runs() {
     let card = served.request("GET /.well-known/agent-card.json", "", "").json();
     for skill in card["skills"].as_array().unwrap() {
         let task = served.send("/", "Tabs?", json!({"metadata": {"workflow": skill["id"], "auto": true}}));
-        assert_eq!((text(&task["status"]["state"]), &sandbox.newest()["workflow"]), ("completed", &skill["id"]), "{task}");
+        assert_eq!(
+            (text(&task["status"]["state"]), &sandbox.newest()["workflow"]),
+            ("completed", &skill["id"]),
+            "{task}"
+        );
     }
     assert_eq!(std::fs::read_dir(sandbox.path("project")).unwrap().count(), 0);
 }
