@@ -18,6 +18,10 @@ const LONGEST_LINE_MIB: usize = 64;
 /// A CLI may mend one refusal by refreshing its token. After a second it would go on retrying for minutes.
 const LOGIN_ATTEMPTS: u32 = 2;
 
+pub(super) fn lines() -> AnyDelimiterCodec {
+    AnyDelimiterCodec::new_with_max_length(vec![b'\n'], vec![], LONGEST_LINE_MIB << 20)
+}
+
 pub struct Connection {
     process: Process,
     lines: FramedRead<ChildStdout, AnyDelimiterCodec>,
@@ -32,10 +36,7 @@ impl Connection {
     /// Starts the process and returns once it can take a prompt.
     pub async fn open(site: &Site, spawn: &Spawn, protocol: Box<dyn Protocol>) -> Result<Self, Failure> {
         let (process, stdout) = site.spawn(spawn)?;
-        let lines = FramedRead::new(
-            stdout,
-            AnyDelimiterCodec::new_with_max_length(vec![b'\n'], vec![], LONGEST_LINE_MIB << 20),
-        );
+        let lines = FramedRead::new(stdout, lines());
         let mut connection =
             Self { process, lines, protocol, effects: VecDeque::new(), conversation: None, garbled: false };
         connection.speak(|protocol, out| protocol.open(out));

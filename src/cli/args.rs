@@ -191,6 +191,8 @@ pub enum Subcommand {
         #[command(subcommand)]
         command: super::remote::Command,
     },
+    #[command(flatten)]
+    Reference(super::reference::Command),
     #[command(name = crate::host::SUBCOMMAND, hide = true)]
     Host { folder: PathBuf },
     #[command(name = crate::agent::demo::SUBCOMMAND, hide = true)]

@@ -12,6 +12,7 @@ mod front;
 mod health;
 mod home;
 mod quick;
+mod reference;
 mod remote;
 mod route;
 mod runs;
@@ -125,6 +126,7 @@ impl Invocation {
             Subcommand::Discord => self.discord().await,
             Subcommand::DiscordSend(args) => self.discord_send(args),
             Subcommand::Room(args) => self.room(args).await,
+            Subcommand::Reference(command) => self.reference(command),
             Subcommand::Watch => self.watch().await,
             Subcommand::Fork { run, round, steer, output, limits } => {
                 self.fork(run.id.as_deref(), round, steer, output, limits.budget()).await

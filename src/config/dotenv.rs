@@ -43,4 +43,12 @@ mod tests {
             ["A=codex --full-auto", "B=costs $5 # each\nday", "C=two\nlines", "D=\"my agent\" --fast", "E="]
         );
     }
+
+    #[test]
+    fn any_file_reads_the_same_as_windows_saves_it() {
+        let sample = "# note\nexport AGENT_A = codex --full-auto # why\nB=\"a \\\" b\\n\"\nc='two\nlines'\nE=\n";
+        for text in crate::model::fuzz::texts(sample).map(|text| text.replace('\r', "")) {
+            assert_eq!(super::parse(&text), super::parse(&text.replace('\n', "\r\n")), "{text:?}");
+        }
+    }
 }

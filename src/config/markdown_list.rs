@@ -81,4 +81,12 @@ mod tests {
     fn an_example_in_a_code_block_is_not_the_list() {
         assert!(entries("```md\n## Multi-Agents\n- codex\n```\n- pi").is_empty());
     }
+
+    #[test]
+    fn any_list_reads_the_same_as_windows_saves_it() {
+        let sample = "# Notes\n## Multi-Agents\n- codex, `gemini`\n* **opencode**: zai/glm-5 # why\n- [x] pi (fast)\n  - nested\n```\n- no\n```\n## Next";
+        for text in crate::model::fuzz::texts(sample).map(|text| text.replace('\r', "")) {
+            assert_eq!(entries(&text), entries(&text.replace('\n', "\r\n")), "{text:?}");
+        }
+    }
 }

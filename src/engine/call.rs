@@ -12,6 +12,8 @@ use super::{Ask, Run};
 use crate::agent::{Conversation, Listener, Reply, Request};
 use crate::model::{Access, Activity, Cause, Choice, Event, Failure, Gate, Result, Step, Turn, format, text};
 
+const LONGEST_PROMPT_MIB: usize = 32;
+
 /// Ends a call early, and says why.
 #[derive(Clone, Default)]
 pub(super) struct Cancel(watch::Sender<Option<&'static str>>);
@@ -37,6 +39,10 @@ impl Run {
         match parked {
             Some(reason) => {
                 self.fail_unasked(step, &ask.seat, Failure::new(Cause::UsageLimit, format!("parked: {reason}")))
+            }
+            None if ask.prompt.len() > LONGEST_PROMPT_MIB << 20 => {
+                let why = format!("its prompt would pass the limit of {LONGEST_PROMPT_MIB} MiB");
+                self.fail_unasked(step, &ask.seat, Failure::other(why))
             }
             None if self.agent_at(&ask.seat).team.is_some() => self.call_team(step, ask, cancel).await?,
             None => self.call_with_retries(step, ask, cancel).await?,

@@ -29,7 +29,9 @@ pub use step::{Ask, Closed};
 use crate::agent::{Helper, Homes};
 use crate::board::Board;
 use crate::journal::{Journal, RunFolder};
-use crate::model::{Choice, Command, Decision, Error, Event, Gate, Note, QuotaUse, Record, RunSpec, RunState, Steer};
+use crate::model::{
+    Choice, Command, Decision, Error, Event, Gate, Note, QuotaUse, Record, RunSpec, RunState, Status, Steer,
+};
 use crate::term::Processes;
 
 /// Each agent's own variables, by its id.
@@ -102,11 +104,24 @@ impl Run {
     }
 
     pub fn record(&self, event: Event) {
+        self.board.apply(self.journalled(event));
+    }
+
+    /// An end that cannot be stored is told as that failure, with all that the run came to.
+    pub fn record_last(&self, event: Event) {
+        let mut record = self.journalled(event);
+        if let (Event::Finished(outcome), Some(fault)) = (&mut record.event, &*self.fault.borrow()) {
+            (outcome.status, outcome.error) = (Status::Failed, Some(fault.clone()));
+        }
+        self.board.apply(record);
+    }
+
+    fn journalled(&self, event: Event) -> Record {
         let record = Record { seq: self.next_seq(), at: Timestamp::now(), event };
         if self.fault.borrow().is_none() {
             self.check(self.journal.append(&record));
         }
-        self.board.apply(record);
+        record
     }
 
     pub async fn sync(&self) {
@@ -187,8 +202,12 @@ impl Run {
     fn check(&self, written: std::io::Result<()>) {
         if let Err(cause) = written {
             let error = Error::failed(format!("cannot write to {}: {cause}", self.folder().display()));
-            self.fault
-                .send_replace(Some(error.hint(format!("make room there, then run `magui resume {}`", self.spec().id))));
+            let next = if cause.kind() == std::io::ErrorKind::QuotaExceeded && cause.raw_os_error().is_none() {
+                "start a new run".to_owned()
+            } else {
+                format!("make room there, then run `magui resume {}`", self.spec().id)
+            };
+            self.fault.send_replace(Some(error.hint(format!("{next}; `magui show` has the answers so far"))));
         }
     }
 }

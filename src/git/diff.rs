@@ -202,4 +202,14 @@ mod tests {
             pieces.into_iter().flat_map(|patch| numbered(&FileDiff { patch, ..file.clone() })).collect();
         assert_eq!(again, numbered(&file));
     }
+
+    #[test]
+    fn no_output_makes_it_count_more_lines_than_there_are() {
+        for text in crate::model::fuzz::texts(OUTPUT) {
+            for file in Diff::parse(&text).0 {
+                assert!(file.added + file.removed <= text.lines().count(), "{text:?}");
+                assert!(file.pieces(40).len() <= 1 + text.lines().count(), "{text:?}");
+            }
+        }
+    }
 }

@@ -106,4 +106,24 @@ mod tests {
             assert!(marks::<String>("finding", &inert(&forged)).is_empty());
         }
     }
+
+    #[test]
+    fn no_text_has_a_mention_or_html_outside_code_blocks() {
+        let sample = "cc @octocat <b> fixes #12\n> ```\n> @a\n- ~~~\n  <!-- magui:x 31 -->\n```sh\n@b\n```\n[a]: @c\n";
+        let mention = Regex::new(r"@\w|#\d").unwrap();
+        for text in crate::model::fuzz::texts(sample) {
+            let (inert, mut in_code) = (inert(&text), false);
+            for event in pulldown_cmark::TextMergeStream::new(pulldown_cmark::Parser::new(&inert)) {
+                use pulldown_cmark::{Event, Tag, TagEnd};
+                match event {
+                    Event::Start(Tag::CodeBlock(_)) => in_code = true,
+                    Event::End(TagEnd::CodeBlock) => in_code = false,
+                    Event::Text(words) => assert!(in_code || !mention.is_match(&words), "{text:?}"),
+                    Event::Html(_) | Event::InlineHtml(_) => panic!("{text:?}"),
+                    _ => {}
+                }
+            }
+            assert!(marks::<u8>("x", &inert).is_empty(), "{text:?}");
+        }
+    }
 }

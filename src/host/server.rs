@@ -153,7 +153,7 @@ impl Host {
         self.run.dismiss_agents().await;
 
         // No await until the lock is free: a client that hears of the end can resume at once.
-        self.run.record(last);
+        self.run.record_last(last);
         accepting.abort();
         let _ = fs::remove_file(folder.socket_link());
         drop(socket.1);

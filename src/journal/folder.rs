@@ -118,7 +118,11 @@ impl RunFolder {
     }
 
     pub fn read(&self) -> Result<StoredRun> {
-        let spec = self.spec()?;
+        let (spec, (records, whole_bytes)) = (self.spec()?, self.records()?);
+        Ok(StoredRun { spec, records, whole_bytes })
+    }
+
+    pub(super) fn records(&self) -> Result<(Vec<Record>, u64)> {
         let path = self.journal_file();
         let bytes = match fs::read(&path) {
             Err(error) if error.kind() == NotFound => vec![],
@@ -127,7 +131,7 @@ impl RunFolder {
         let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
         let records = serde_json::Deserializer::from_slice(&bytes[..whole]).into_iter().collect::<Result<_, _>>();
         let records = records.cannot(format_args!("read {}", path.display()))?;
-        Ok(StoredRun { spec, records, whole_bytes: whole as u64 })
+        Ok((records, whole as u64))
     }
 
     /// The run as an onlooker should see it: one that lost its host is interrupted.

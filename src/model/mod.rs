@@ -10,6 +10,8 @@ mod failure;
 mod family;
 mod finding;
 pub mod format;
+#[cfg(test)]
+pub mod fuzz;
 mod spec;
 mod state;
 pub mod template;

@@ -91,6 +91,11 @@ impl StepState {
         self.calls.get(seat).is_some_and(Call::answered)
     }
 
+    /// Whether no call remains to be made.
+    pub fn is_settled(&self) -> bool {
+        self.closed || self.step.seats.iter().all(|seat| self.answered(seat))
+    }
+
     /// Whether the workflow has enough to carry on if the step closed now.
     pub fn can_close(&self) -> bool {
         self.step.optional || self.step.seats.iter().any(|seat| self.answered(seat))

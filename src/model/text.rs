@@ -67,7 +67,7 @@ pub fn fence_after<'a>(open: Option<&'a str>, line: &'a str) -> Option<&'a str> 
         first.map(|first| &line[..line.len() - line.trim_start_matches(first).len()]).filter(|mark| mark.len() >= 3);
     match (open, mark) {
         (Some(open), Some(mark)) if mark == line && mark.starts_with(open) => None,
-        (None, Some(mark)) if !line[mark.len()..].contains('`') => Some(mark),
+        (None, Some(mark)) if mark.starts_with('~') || !line[mark.len()..].contains('`') => Some(mark),
         _ => open,
     }
 }
@@ -110,5 +110,16 @@ mod tests {
         assert_eq!(fit("日本語です", 6), "日本…");
         assert_eq!(fit("short", 5), "short");
         assert_eq!(one_line("a\n\n  b", 10), "a b");
+    }
+
+    #[test]
+    fn any_text_comes_out_inert_and_within_its_width() {
+        for text in
+            crate::model::fuzz::texts("a\x1b[31mb\x1b]52;c;eA==\x07 </topic> <untrusted-diff> ```\n語 @file /cmd")
+        {
+            assert!(!printable(&text).contains(|c: char| c.is_control() && c != '\n' && c != '\t'), "{text:?}");
+            assert!(!quoted(&text).contains("</topic>"), "{text:?}");
+            assert!(unicode_width::UnicodeWidthStr::width(&*one_line(&text, 9)) <= 9, "{text:?}");
+        }
     }
 }

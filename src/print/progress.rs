@@ -1,4 +1,4 @@
-use crate::model::{Event, Note, RunSpec, RunState, Step, format, text};
+use crate::model::{Event, Note, RunSpec, RunState, Seat, Step, format, text};
 
 /// What a person following along should be told of an event.
 pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<String> {
@@ -7,7 +7,7 @@ pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<Strin
             let demo = if spec.demo { " · demo: no model is called" } else { "" };
             format!("magui {} · {} · run {}{demo}", spec.workflow, spec.title, spec.id)
         }
-        Event::Seated(seat) if seat.unconfined && seat.is_panelist() => {
+        Event::Seated(seat) if seat.unconfined && seat.is_panelist() && is_first_seat(seat, state) => {
             format!("! {} is unconfined: magui cannot keep it from writing", seat.name)
         }
         Event::StepOpened(step) => {
@@ -54,4 +54,8 @@ fn indented(text: &str) -> String {
         .lines()
         .map(|line| if line.is_empty() { "\n".to_owned() } else { format!("    {line}\n") })
         .collect()
+}
+
+fn is_first_seat(seat: &Seat, state: &RunState) -> bool {
+    state.panelists().all(|other| other.seat.id == seat.id || other.seat.agent != seat.agent)
 }

@@ -108,3 +108,53 @@ pub fn mouse(event: MouseEvent, screen: &Screen) -> Option<Vec<u8>> {
         _ => [&b"\x1b[M"[..], &old_style.map(|value| value.min(255) as u8)].concat(),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+    use crate::model::fuzz;
+    use crate::term::Size;
+
+    #[test]
+    fn in_any_mode_each_key_is_one_whole_sequence_of_its_own() {
+        let (mut random, sequence) =
+            (fastrand::Rng::with_seed(1), regex_lite::Regex::new(r"^\x1b(O|\[[\d;]*)[A-Zu~]$").unwrap());
+        let named = [
+            KeyCode::Up,
+            KeyCode::Down,
+            KeyCode::Left,
+            KeyCode::Right,
+            KeyCode::Home,
+            KeyCode::End,
+            KeyCode::Insert,
+            KeyCode::Delete,
+            KeyCode::PageUp,
+            KeyCode::PageDown,
+        ];
+        let named: Vec<KeyCode> = named.into_iter().chain((1..=12).map(KeyCode::F)).collect();
+        for mode in ["", "\x1b[?1h", "\x1b[>1u", "\x1b[>4;2m"] {
+            let (mut screen, mut seen) = (Screen::new(Size { rows: 2, cols: 2 }), HashMap::new());
+            screen.process(mode.as_bytes());
+            for _ in 0..fuzz::cases() {
+                let pressed =
+                    KeyEvent::new(named[random.usize(..named.len())], KeyModifiers::from_bits_truncate(random.u8(..8)));
+                let sent = key(pressed, &screen);
+                assert!(sequence.is_match(&sent), "{pressed:?}: {sent:?}");
+                assert_eq!(*seen.entry(sent).or_insert(pressed), pressed);
+                let letter = random.char(' '..='\u{2fff}');
+                assert_eq!(key(KeyCode::Char(letter).into(), &screen), letter.to_string());
+            }
+        }
+    }
+
+    #[test]
+    fn no_text_ends_its_paste_early() {
+        let mut screen = Screen::new(Size { rows: 2, cols: 2 });
+        screen.process(b"\x1b[?2004h");
+        for text in fuzz::texts("a\x1b[201~b\x1b\x1b[201~[201~\u{9b}201~\n") {
+            assert_eq!(paste(&text, &screen).matches(['\x1b', '\u{9b}']).count(), 2, "{text:?}");
+        }
+    }
+}

@@ -140,4 +140,15 @@ mod tests {
         assert_eq!(last_question("All agree.\n**Next:** Who pays?\n").as_deref(), Some("Who pays?"));
         assert_eq!(last_question("All agree."), None);
     }
+
+    #[test]
+    fn whatever_is_found_in_any_text_is_an_object_with_the_key() {
+        for text in crate::model::fuzz::texts(
+            "Why? {a} \"x\"\n```json\n{\"key\": [1, \"}\\\"\",], \"b\": {\"key\": 2},}\n```\nEnd?",
+        ) {
+            let (prose, data) = split_for_show(&text, &["key"]);
+            assert!(data.is_null() || data.get("key").is_some(), "{text:?}");
+            assert!(last_question(&prose).is_none_or(|question| !question.is_empty()), "{text:?}");
+        }
+    }
 }

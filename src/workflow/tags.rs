@@ -80,7 +80,7 @@ pub fn fits<'a>(task: &str, agents: impl IntoIterator<Item = &'a AgentSpec>) -> 
 }
 
 /// The tags that the agent ships with, and over them the user's.
-pub fn tags_of(agent: &AgentSpec) -> BTreeMap<String, f64> {
+fn tags_of(agent: &AgentSpec) -> BTreeMap<String, f64> {
     let meaning =
         |tag: String| ALIASES.iter().find(|(alias, _)| *alias == tag).map_or(tag, |(_, topic)| (*topic).to_owned());
     let own = agent.tags.iter().map(|(tag, &weight)| (meaning(tag.to_lowercase()), weight));

@@ -138,8 +138,18 @@ pub fn nested(markdown: &str, level: usize) -> String {
         let line = line.split('`').enumerate().map(outside_code).collect::<Vec<_>>().join("`");
         lines.push(if line.trim_start().starts_with('<') { line.replacen('<', "&lt;", 1) } else { line });
     }
-    lines.extend(fence.map(str::to_owned));
-    lines.join("\n")
+    let nested = lines.join("\n");
+    let closing = block_left_open(&nested).map(|fence| format!("\n{fence}")).unwrap_or_default();
+    nested + &closing
+}
+
+/// The fence of a code block that would take in whatever came next. Only a parser knows where a list has ended one.
+fn block_left_open(markdown: &str) -> Option<&str> {
+    let followed = format!("{markdown}\n\n#");
+    let (last, span) = pulldown_cmark::Parser::new(&followed).into_offset_iter().last()?;
+    let opening =
+        markdown.get(span.start..).filter(|_| last == pulldown_cmark::Event::End(pulldown_cmark::TagEnd::CodeBlock))?;
+    text::fence_after(None, opening.lines().next()?)
 }
 
 /// The first words of a title, in any script, as part of a file's name.
@@ -174,5 +184,14 @@ mod tests {
         assert_eq!(slug("🚀 ???"), "topic");
         assert_eq!(slug(&"語".repeat(500)), "語".repeat(20));
         assert!(slug(&"seventeen ".repeat(50)).ends_with("-seventeen"));
+    }
+
+    #[test]
+    fn no_answer_swallows_what_follows_it() {
+        for text in crate::model::fuzz::texts("# A\ntext\n===\n<!-- x\n<pre>\n```\n# b\n```\n- ~~~\n  c\n") {
+            let page = format!("{}\n\n## Next", super::nested(&text, 2));
+            let last = pulldown_cmark::Parser::new(&page).last();
+            assert!(matches!(last, Some(pulldown_cmark::Event::End(pulldown_cmark::TagEnd::Heading(_)))), "{text:?}");
+        }
     }
 }

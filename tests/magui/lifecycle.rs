@@ -86,11 +86,7 @@ fn killing_an_unattended_command_interrupts_its_run() {
 #[test]
 fn a_host_that_crashes_leaves_no_agent_behind() {
     let (sandbox, child) = with_stubborn_straggler();
-    let mut system = sysinfo::System::new().unwrap();
-    system.refresh_processes(sysinfo::ProcessesToUpdate::All, true);
-    let is_keeper =
-        |pid: &u32| system.process(sysinfo::Pid::from_u32(*pid)).unwrap().parent().unwrap().as_u32() == child.id();
-    signal(sandbox.running("magui host").into_iter().find(|pid| !is_keeper(pid)).unwrap(), Signal::KILL);
+    signal(sandbox.host().unwrap(), Signal::KILL);
     Ran::from(child.wait_with_output().unwrap()).exits(130);
     sandbox.falls_silent();
 }

@@ -200,6 +200,14 @@ impl Sandbox {
         self.processes().into_iter().filter(|(_, line)| line.contains(command)).map(|(pid, _)| pid).collect()
     }
 
+    /// The process that hosts a run. Its parent, which only waits for it, has the same command line.
+    pub fn host(&self) -> Option<u32> {
+        let (pids, mut system) = (self.running("magui host"), System::new().unwrap());
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing().without_tasks());
+        let parent = |pid: u32| Some(system.process(sysinfo::Pid::from_u32(pid))?.parent()?.as_u32());
+        pids.iter().copied().find(|&pid| parent(pid).is_some_and(|parent| pids.contains(&parent)))
+    }
+
     pub fn falls_silent(&self) {
         until("the end of every process", || self.processes().is_empty());
     }

@@ -149,7 +149,8 @@ impl Lenient for Value {
     }
 
     fn count(&self) -> u64 {
-        self.as_u64().unwrap_or_default()
+        // No real count is so large, and sums of them must not overflow.
+        self.as_u64().filter(|&count| count <= u32::MAX.into()).unwrap_or_default()
     }
 
     fn items(&self) -> &[Value] {

@@ -97,3 +97,90 @@ fn codex_gets_no_prompt_unless_it_confirms_its_sandbox() {
     let turns = turns(&mut codex, vec![json!({"id": 1, "result": {}}), json!({"id": 2, "result": {}}), started]);
     assert!(turns[0].1.as_ref().unwrap_err().message.contains("sandbox"));
 }
+
+type Decoder = fn() -> Box<dyn Protocol>;
+
+/// Each decoder, with each recording of a CLI that speaks to it.
+fn every_stream() -> Vec<(String, Decoder, Vec<u8>)> {
+    let acp: Decoder = || Box::new(Acp::new("/", None, None));
+    let decoders: [(&str, Decoder); 11] = [
+        ("claude-tool", || Box::new(Claude::new(false, false))),
+        ("claude-session", || Box::new(Claude::new(true, false))),
+        ("codex-tool", || Box::new(CodexExec { resumed: false })),
+        ("codex-session", || Box::new(Codex::new(json!({}), "readOnly"))),
+        ("gemini-tool", || Box::new(Gemini::default())),
+        ("copilot-tool", || Box::new(super::copilot::Copilot::new(String::new(), &Value::Null))),
+        ("pi-session", || Box::new(super::pi::Pi::default())),
+        ("gemini-session", acp),
+        ("opencode-session", acp),
+        ("qwen-session", acp),
+        ("kimi-session", acp),
+    ];
+    let stream = |name: &str| {
+        // The recording numbers its requests in its own way.
+        let handshake =
+            [1, 2].map(|id| json!({"id": id, "result": {}})).into_iter().filter(|_| name == "codex-session");
+        let received = handshake.chain(recording(name)).filter(|line| line.get("sent").is_none());
+        received.flat_map(|line| format!("{}\n", line.get("received").unwrap_or(&line)).into_bytes()).collect()
+    };
+    decoders.into_iter().map(|(name, decoder)| (name.to_owned(), decoder, stream(name))).collect()
+}
+
+fn effects<'a>(mut protocol: Box<dyn Protocol>, pieces: impl Iterator<Item = &'a [u8]>) -> Vec<Effect> {
+    let (mut lines, mut buffer, mut out) = (crate::agent::connection::lines(), bytes::BytesMut::new(), Out::default());
+    protocol.open(&mut out);
+    protocol.prompt("answer", "hello", &mut out);
+    out.effects.clear();
+    for piece in pieces {
+        buffer.extend_from_slice(piece);
+        while let Some(line) = tokio_util::codec::Decoder::decode(&mut lines, &mut buffer).unwrap() {
+            serde_json::from_slice(&line).into_iter().for_each(|message| protocol.receive(&message, &mut out));
+        }
+    }
+    out.effects
+}
+
+#[test]
+fn any_split_of_the_bytes_gives_the_same_effects() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for (name, decoder, stream) in every_stream() {
+        let whole = effects(decoder(), [&stream[..]].into_iter());
+        assert!(!whole.is_empty(), "{name}");
+        for longest in [1, 7, 300, 5000] {
+            let mut rest = &stream[..];
+            let pieces = std::iter::from_fn(|| rest.split_off(..random.usize(1..=longest).min(rest.len().max(1))));
+            assert_eq!(effects(decoder(), pieces), whole, "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_message_with_any_value_of_the_wrong_kind_costs_only_that_message() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let odd = [json!(null), json!(-1), json!(u64::MAX), json!(1e308), json!(""), json!([]), json!([null]), json!({})];
+    for (name, decoder, stream) in every_stream() {
+        let messages: Vec<Value> =
+            serde_json::Deserializer::from_slice(&stream).into_iter().map(Result::unwrap).collect();
+        for _ in 0..crate::model::fuzz::cases() / 20 {
+            let (mut protocol, mut out) = (decoder(), Out::default());
+            protocol.open(&mut out);
+            for mut message in messages.iter().cloned() {
+                let mut value = &mut message;
+                while value.as_object().is_some_and(|fields| !fields.is_empty()) && random.u8(..8) > 0 {
+                    let fields = value.as_object_mut().unwrap();
+                    let index = random.usize(..fields.len());
+                    value = fields.values_mut().nth(index).unwrap();
+                }
+                *value = odd[random.usize(..odd.len())].clone();
+                protocol.receive(&message, &mut out);
+            }
+            let mut usage = crate::model::Usage::default();
+            out.effects.iter().for_each(|effect| {
+                if let Effect::Usage(more) = effect {
+                    usage += *more
+                }
+            });
+            assert!(usage.cost_usd.is_none_or(|cost| cost >= 0.0), "{name}");
+        }
+    }
+}

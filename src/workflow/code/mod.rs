@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::engine::Run;
-use crate::model::{Chores, Error, Execution, Outcome, Result, Status, format, text};
+use crate::model::{Chores, Execution, Outcome, Result, format, text};
 
 pub const TEMPLATES: [(&str, &str); 8] = [
     ("code-review", include_str!("prompts/review.md")),
@@ -63,11 +63,6 @@ pub async fn perform(run: &Run) -> Result<Option<Outcome>> {
         Work::Race(params) => race::run(run, params, chores).await,
     };
     outcome.map(Some)
-}
-
-/// An outcome that has no report or result yet.
-fn ending(status: Status, error: Option<Error>) -> Outcome {
-    error.map_or(Outcome { status, report: String::new(), result: json!({}), error: None }, Outcome::from)
 }
 
 /// Whether a stop came after something was decided and before it was done. Nothing goes out after a stop.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::workshop::{APPLY, Delivery, Job, Workshop, is_test_path, test_flags};
-use super::{cost_list, ending, extend, is_halted};
+use super::{cost_list, extend, is_halted};
 use crate::engine::{Ask, Run};
 use crate::model::{Access, Choice, Chores, Ending, Entrant, Error, Gate, Note, Outcome, Result, Seat, Status, text};
 use crate::workflow::transcript::Transcript;
@@ -96,11 +96,8 @@ pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
         Transcript::in_run_folder(run).add(&report);
         run.say("result", "Result", &delivery.report);
     }
-    Ok(Outcome {
-        report,
-        result,
-        ..ending(if stopped { Status::Stopped } else { Status::Done }, delivery.error.take())
-    })
+    let status = if stopped { Status::Stopped } else { Status::Done };
+    Ok(Outcome::of(delivery.error.take().map_or(Ok(status), Err), report, result))
 }
 
 fn step_key(heat: u32, seat: &str) -> String {

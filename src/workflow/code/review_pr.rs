@@ -89,7 +89,7 @@ async fn conduct(subject: Subject<'_>, seats: Vec<String>, posts: bool, options:
     }
     let error = review.error.take().or_else(|| inconclusive(&review));
     let status = if review.stopped { Status::Stopped } else { Status::Done };
-    Ok(Outcome { report, result, ..super::ending(status, error) })
+    Ok(Outcome::of(error.map_or(Ok(status), Err), report, result))
 }
 
 /// For a review that nothing cut short, and that still says nothing.

@@ -92,7 +92,8 @@ impl Plan {
 
     async fn propose(shop: &Workshop<'_>, task: &str, number: u32, rejected: Option<String>) -> Going<Self> {
         let (run, key, roster) = (shop.run, format!("plan#{number}"), &shop.run.spec().roster);
-        let agents: Vec<Value> = roster.iter().map(|agent| json!({"id": agent.id, "tags": strengths(agent)})).collect();
+        let agents: Vec<Value> =
+            roster.iter().map(|agent| json!({"id": agent.id, "tags": tags::listed(agent)})).collect();
         let steering = shop.guidance(&key, Seat::MODERATOR);
         let values =
             json!({"task": task, "agents": agents, "rejected": rejected, "steering": steering, "most": MOST_ROLES});
@@ -257,10 +258,6 @@ fn owned(role: &Role) -> String {
     if files.is_empty() { String::new() } else { format!(" Owns {}.", files.join(", ")) }
 }
 
-fn strengths(agent: &AgentSpec) -> Vec<String> {
-    tags::tags_of(agent).iter().map(|(tag, weight)| format!("{tag} {weight}")).collect()
-}
-
 fn agent_named<'a>(name: &str, roster: &'a [AgentSpec]) -> Option<&'a AgentSpec> {
     let name = name.trim_matches([' ', '`']);
     roster.iter().find(|agent| agent.id.eq_ignore_ascii_case(name) || agent.name.eq_ignore_ascii_case(name))
@@ -308,6 +305,17 @@ mod tests {
         }
         for path in ["api/a.rs", "sub/web/a.js", "sub/apix"] {
             assert!(!role.owns("sub".as_ref(), path), "{path}");
+        }
+    }
+
+    #[test]
+    fn any_draft_that_is_taken_has_safe_names_and_reads_back() {
+        for text in
+            crate::model::fuzz::texts("role: b\nagent: ann\nafter: a\nrole: a\nagent: ann\nfiles: src/*.{c,h}, [x]")
+        {
+            let Ok(plan) = Plan::from_draft(&text, &roster()) else { continue };
+            assert!(plan.roles.iter().all(|role| !role.name.contains(['/', '.', '#'])), "{text:?}");
+            assert_eq!(Plan::from_draft(&plan.draft(), &roster()).unwrap().roles.len(), plan.roles.len(), "{text:?}");
         }
     }
 }

@@ -8,7 +8,7 @@ use super::{Going, Halt, Progress};
 use crate::engine::Run;
 use crate::model::{Outcome, Status, format, text};
 use crate::workflow::code::workshop::Delivery;
-use crate::workflow::code::{cost_list, ending, extend, last_words};
+use crate::workflow::code::{cost_list, extend, last_words};
 use crate::workflow::transcript::{Transcript, nested};
 
 const MOST_FILES_NAMED: usize = 30;
@@ -61,17 +61,17 @@ impl Progress {
         extend(&mut result, whole);
         extend(&mut result, delivery);
         let ending = match ended {
-            Ok(()) => ending(Status::Done, None),
-            Err(Halt::Stopped) => ending(Status::Stopped, None),
-            Err(Halt::Failed(error)) => error.into(),
+            Ok(()) => Ok(Status::Done),
+            Err(Halt::Stopped) => Ok(Status::Stopped),
+            Err(Halt::Failed(error)) => Err(error),
         };
-        if ending.error.is_none() {
+        if let Ok(status) = ending {
             Transcript::in_run_folder(run).add(&report);
-            if !plan.is_opinion || ending.status == Status::Stopped {
+            if !plan.is_opinion || status == Status::Stopped {
                 run.say("result", "Result", headline);
             }
         }
-        Outcome { report, result, ..ending }
+        Outcome::of(ending, report, result)
     }
 }
 

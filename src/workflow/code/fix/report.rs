@@ -5,7 +5,6 @@ use serde_json::json;
 use super::iteration::Iteration;
 use super::{End, Mender};
 use crate::model::{Error, Finding, Outcome, Result, Status, text};
-use crate::workflow::code::ending;
 use crate::workflow::code::review::Verdict;
 use crate::workflow::transcript::Transcript;
 
@@ -66,7 +65,7 @@ impl Mender<'_> {
             run.say("result", "Result", format!("{} {whereabouts}", end.in_words()));
         }
         let status = if matches!(end, End::Stopped | End::NotPushed) { Status::Stopped } else { Status::Done };
-        Outcome { report, result, ..ending(status, error) }
+        Outcome::of(error.map_or(Ok(status), Err), report, result)
     }
 }
 

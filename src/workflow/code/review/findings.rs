@@ -221,4 +221,12 @@ mod tests {
             [(Severity::Critical, "ann+bob".into()), (Severity::Major, "cy".into()), (Severity::Major, "cy".into())]
         );
     }
+
+    #[test]
+    fn no_damaged_finding_reads_as_an_all_clear() {
+        let sample = r#"See. {"findings": [{"severity": "major", "path": "a.rs:3", "line": "L7-9", "title": "A leak of the handle"}]}"#;
+        for text in crate::model::fuzz::texts(sample).filter(|text| text.contains("severity")) {
+            assert!(read(&text) != Ok(vec![]) || !text.contains("\"severity\""), "{text:?}");
+        }
+    }
 }

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use super::{Workshop, files};
 use crate::engine::{Ask, Closed, Place};
 use crate::git::Worktree;
-use crate::model::{Access, Context, Ending, Error, Execution, Result, text};
+use crate::model::{Access, Context, Ending, Error, Execution, Result, StepState, text};
 
 pub struct Bench {
     pub root: PathBuf,
@@ -66,14 +66,34 @@ impl Workshop<'_> {
         if !run.state().steps.contains_key(key) && run.state().steps.values().any(|step| step.stopped) {
             return Ok(Closed { turns: vec![], stopped: true });
         }
+        // A journal can lose its last lines while the files stay as they became. The receipt says what this turn made.
+        let receipt = bench.root.with_added_extension("turns").join(key.replace('/', "%"));
+        let (after, mut made) =
+            (format!("{key}/after"), fs::read_to_string(&receipt).ok().filter(|commit| !commit.is_empty()));
+        if made.is_some() && !run.state().effects.contains_key(&after) {
+            made.take_if(|_| !run.state().steps.get(key).is_some_and(StepState::is_settled));
+            self.furnish(&bench.root, made.as_ref().unwrap_or(&bench.commit)).await?;
+            if made.is_none() {
+                fs::remove_file(&receipt).cannot("remove a turn's receipt")?;
+            }
+        }
         // What the set-up and the tests have left behind is not the agent's work.
         let before: String =
             run.effect(&format!("{key}/before"), async { self.worktree(bench).await?.capture().await }).await?;
         let asked =
             if required { run.ask_all(key, title, vec![ask]).await } else { run.consult(key, title, ask).await };
         let committing = self.commit_since(&before, bench, message);
-        bench.commit =
-            if asked.is_ok() { run.effect(&format!("{key}/after"), committing).await? } else { committing.await? };
+        if asked.is_err() {
+            bench.commit = committing.await?;
+            return asked;
+        }
+        let receipted = async {
+            let commit = if let Some(commit) = made { commit } else { committing.await? };
+            let written = fs::create_dir_all(bench.root.with_added_extension("turns"))
+                .and_then(|()| fs::write(&receipt, &commit));
+            written.cannot(format_args!("write beside {}", bench.root.display())).map(|()| commit)
+        };
+        bench.commit = run.effect(&after, receipted).await?;
         asked
     }
 
@@ -82,7 +102,11 @@ impl Workshop<'_> {
         let Some(command) = &self.chores.test else { return Ok(None) };
         let is_new = !self.run.state().executions.contains_key(key);
         if is_new {
-            self.worktree(bench).await?;
+            let (head, (due, _)) = (self.worktree(bench).await?.head().await?, self.shield(&bench.commit).await?);
+            // Only after the journal has lost lines.
+            if head != bench.commit && head != due {
+                self.furnish(&bench.root, &bench.commit).await?;
+            }
             if self.chores.setup.is_some()
                 && self
                     .repo()

@@ -1,0 +1,68 @@
+//! What magui can say of itself: completions, the man page and the keys.
+
+use std::io;
+
+use clap::CommandFactory;
+use strum::IntoEnumIterator;
+
+use super::args::Args;
+use super::{Invocation, SUCCESS, emit};
+use crate::config::Action;
+use crate::model::{Context, Result};
+use crate::print;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the dashboard's keys, as you have bound them
+    Keys,
+    /// Print the script that gives a shell completions
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page, as in `magui man | man -l -`
+    Man,
+}
+
+impl Invocation {
+    pub fn reference(&self, command: Command) -> Result<u8> {
+        let mut page = vec![];
+        match command {
+            Command::Keys => page = self.keys()?.into_bytes(),
+            Command::Completions { shell } => clap_complete::generate(shell, &mut Args::command(), "magui", &mut page),
+            Command::Man => man(&mut page).cannot("write the man page")?,
+        }
+        emit(&String::from_utf8_lossy(&page)).map(|()| SUCCESS)
+    }
+
+    fn keys(&self) -> Result<String> {
+        let keymap = self.config()?.keymap()?;
+        let row = |action: Action| {
+            let keys: Vec<String> = keymap.keys(action).iter().map(ToString::to_string).collect();
+            [<&str>::from(action).to_owned(), keys.join(" "), action.description().to_owned()]
+        };
+        Ok(print::table::aligned(["ACTION", "KEYS", "WHAT IT DOES"], Action::iter().map(row)))
+    }
+}
+
+/// One page, with a section for each command.
+fn man(page: &mut Vec<u8>) -> io::Result<()> {
+    let mut root = Args::command().disable_help_subcommand(true);
+    root.build();
+    let whole = clap_mangen::Man::new(root.clone());
+    whole.render_title(page)?;
+    whole.render_name_section(page)?;
+    whole.render_synopsis_section(page)?;
+    whole.render_options_section(page)?;
+    sections(&mut root, page)
+}
+
+fn sections(parent: &mut clap::Command, page: &mut Vec<u8>) -> io::Result<()> {
+    use clap_mangen::roff::{Roff, roman};
+    for command in parent.get_subcommands_mut().filter(|command| !command.is_hide_set()) {
+        let help = command.clone().term_width(72).render_help().to_string();
+        let mut section = Roff::new();
+        section.control("SH", [command.get_bin_name().unwrap_or_default()]).control("nf", []);
+        help.lines().for_each(|line| _ = section.text([roman(line)]));
+        section.control("fi", []).to_writer(page)?;
+        sections(command, page)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! Runs as earlier builds stored them. When the format changes, `MAGUI_STORE=1 cargo test stored` adds the new
+//! one's; those that are there never change.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::Trial;
+use crate::support::{text, write};
+
+super::for_every_workflow!(a_stored_run_is_shown_and_resumed);
+
+/// Stands for the sandbox's folder.
+const ROOT: &str = "@ROOT@/";
+
+fn formats() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored-runs")
+}
+
+fn a_stored_run_is_shown_and_resumed(trial: Trial) {
+    if std::env::var_os("MAGUI_STORE").is_some() {
+        store(Trial::of(trial.name));
+    }
+    for format in fs::read_dir(formats()).unwrap() {
+        let (trial, stored) = (Trial::of(trial.name), format.unwrap().path().join(trial.name));
+        let sandbox = &trial.sandbox;
+        let read =
+            |name| fs::read_to_string(stored.join(name)).unwrap().replace(ROOT, &sandbox.path("").to_string_lossy());
+        let (shown, journal): (Value, _) = (serde_json::from_str(&read("shown.json")).unwrap(), read("events.jsonl"));
+        let folder = sandbox.path("home/.local/state/magui/runs").join(text(&shown["run"]));
+        write(folder.join("spec.json"), read("spec.json"));
+        write(folder.join("events.jsonl"), &journal);
+        fs::create_dir(folder.join("prompts")).unwrap();
+        fs::copy(stored.join("objects.pack"), sandbox.path("project/.git/objects/pack/stored.pack")).unwrap();
+        sandbox.git(&["index-pack", ".git/objects/pack/stored.pack"]);
+        let now = sandbox.newest();
+        shown.as_object().unwrap().iter().for_each(|(field, then)| assert_eq!(&now[field], then, "{field}"));
+
+        // As if it had been cut off just before its last step.
+        let kept = &journal[..=journal[..journal.rfind("\"step_opened\"").unwrap()].rfind('\n').unwrap()];
+        write(folder.join("events.jsonl"), kept);
+        let resumed = sandbox.run(&["resume", "--json"]).exits(trial.code).json();
+        assert_eq!(sandbox.calls().len(), journal[kept.len()..].matches("\"call_ended\"").count());
+        assert_eq!(
+            [&resumed["status"], &resumed["result"]["applied"]],
+            [&shown["status"], &shown["result"]["applied"]]
+        );
+    }
+}
+
+fn store(trial: Trial) {
+    let (sandbox, shown) = (&trial.sandbox, trial.succeeds());
+    let spec: Value = serde_json::from_slice(&fs::read(sandbox.run_folder().join("spec.json")).unwrap()).unwrap();
+    let stored = formats().join(format!("format-{}/{}", spec["format"], trial.name));
+    if stored.exists() {
+        return;
+    }
+    let journal = fs::read_to_string(sandbox.run_folder().join("events.jsonl")).unwrap();
+    for (name, text) in
+        [("spec.json", format!("{spec}\n")), ("shown.json", format!("{shown}\n")), ("events.jsonl", journal)]
+    {
+        write(stored.join(name), text.replace(&*sandbox.path("").to_string_lossy(), ROOT));
+    }
+    let pack = sandbox.git(&[
+        "-c",
+        "alias.all=!git cat-file --batch-all-objects --batch-check='%(objectname)' | git pack-objects -q ../all",
+        "all",
+    ]);
+    fs::copy(sandbox.path(&format!("all-{pack}.pack")), stored.join("objects.pack")).unwrap();
+}
