@@ -5,6 +5,7 @@ mod code;
 mod config;
 mod dashboard;
 mod discord;
+mod docs;
 mod every;
 mod layers;
 mod lifecycle;
