@@ -41,7 +41,7 @@ impl Mode {
             Self::Default => "asks before it changes anything",
             Self::Plan => "only reads",
             Self::AcceptEdits => "edits the workspace without asking",
-            Self::BypassPermissions => "⚠️ runs anything without asking",
+            Self::BypassPermissions => "runs anything without asking ⚠️",
         }
     }
 }

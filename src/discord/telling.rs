@@ -240,7 +240,7 @@ impl Story {
             };
             (gate.key.clone(), Post { buttons, ..text.into() })
         });
-        let is_cut_short = self.state.paused == Some(Pause::Interrupted) || self.state.outcome.is_some();
+        let is_cut_short = !self.state.is_live() && (self.is_room() || self.state.paused != Some(Pause::Idle));
         let has_work = !self.is_room() || self.state.open_steps().next().is_some() || !self.state.steering.is_empty();
         let resume = (is_cut_short && has_work && self.state.is_resumable()).then(|| {
             let text =

@@ -148,7 +148,11 @@ impl Host {
                 Event::Paused(Pause::Interrupted)
             }
             outcome = self.run.perform(workflow::perform(&self.run)) => Event::Finished(outcome.unwrap_or_else(Into::into)),
-            () = self.left_alone_for(idle) => Event::Paused(Pause::Idle),
+            () = self.left_alone_for(idle) => {
+                // Whoever came while the agents are ending would have a command journalled, and never acted on.
+                accepting.abort();
+                Event::Paused(Pause::Idle)
+            }
         };
         self.run.dismiss_agents().await;
 
