@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use crate::config::{read_text, replace_file};
-use crate::model::{Context, Result};
+use crate::model::{Context, Result, format};
 
 pub struct TokenFile(pub PathBuf);
 
@@ -24,7 +24,7 @@ impl TokenFile {
     pub fn rotate(&self) -> Result<()> {
         let mut secret = [0; 32];
         getrandom::fill(&mut secret).cannot("make a token")?;
-        let token: String = secret.iter().map(|byte| format!("{byte:02x}")).collect();
+        let token = format::hex(&secret);
         if self.0.exists() {
             self.make_private()?;
         }

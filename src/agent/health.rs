@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
 
-use crate::model::{AgentSpec, Cli, text};
+use crate::model::{AgentSpec, Cli, Driver, text};
 use crate::term::{Processes, Spawn};
 
 /// Long enough for eight Node programs that start at once on a small machine.
@@ -26,6 +26,10 @@ pub struct Health {
 
 /// A `command` is never run to see how it is: any run of it could be a paid call.
 pub async fn examine(agent: &AgentSpec, env: &[(String, String)], dir: &Path, processes: &Processes) -> Health {
+    if agent.driver == Driver::Remote {
+        let version = super::remote::examine(env).await.map_err(|failure| failure.message);
+        return Health { version: Some(version), ..Health::default() };
+    }
     let Some(cli) = agent.cli() else { return Health::default() };
     let ask = async |words: &[&str]| {
         let argv = agent.command.iter().cloned().chain(words.iter().map(|&word| word.to_owned())).collect();

@@ -11,7 +11,7 @@ use super::runs::runs_table;
 use super::{Invocation, SUCCESS, emit, emit_json};
 use crate::agent::{self, health};
 use crate::config::{Agent, Config, Wanted};
-use crate::model::{Cli, Error, QuotaUse, Result, text};
+use crate::model::{Cli, Driver, Error, QuotaUse, Result, text};
 use crate::print::table::aligned;
 use crate::term::Processes;
 use crate::workflow::{self, pipeline::Chain};
@@ -183,6 +183,9 @@ async fn report(agent: &Agent, in_roster: bool, config: &Config, processes: &Pro
             problem("is not executable".to_owned(), format!("run `chmod +x {}`", file.display()))
         }
         (Some(_), ..) => problem("is not installed".to_owned(), install),
+        (_, Some(Err(why)), _) if spec.driver == Driver::Remote => {
+            problem(format!("does not answer: {why}"), "start its server, or add the remote again".to_owned())
+        }
         _ if health::has_crlf_shebang(program.as_ref()) => {
             problem("is a script saved with CRLF".to_owned(), format!("save {program} with LF line endings"))
         }

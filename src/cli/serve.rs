@@ -14,7 +14,7 @@ use crate::a2a::{self, Offer, Server, Settings, TokenFile};
 use crate::agent::is_confined;
 use crate::config::{Agent, Config, unknown};
 use crate::host::Operation;
-use crate::model::{AgentSpec, Driver, Error, Result};
+use crate::model::{AgentSpec, Driver, Error, Result, format};
 
 const USUAL_PORT: u16 = 7420;
 /// The workflows that run no command and change no file.
@@ -78,13 +78,12 @@ impl Invocation {
         let config = self.config()?;
         let offer = self.offer(&config, &args)?;
         let scope = Sha256::digest(format!("{}\0{}", self.around.dir.display(), offer.name.to_lowercase()));
-        let scope: String = scope.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
         let settings = Settings {
             address: args.listen,
             tls: args.tls_cert.map(absolute).transpose()?.zip(args.tls_key.map(absolute).transpose()?),
             public_url: args.url,
             token,
-            ledger: self.around.state_dir.join("served").join(scope + ".db"),
+            ledger: self.around.state_dir.join("served").join(format::hex(&scope[..8]) + ".db"),
             limits: a2a::Limits {
                 running: args.max_tasks,
                 queued: args.max_queue,

@@ -1,6 +1,5 @@
 //! A run as a front end with no terminal holds it.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -20,14 +19,12 @@ pub struct Handle {
     pub folder: RunFolder,
     link: Option<ClientLink>,
     records: usize,
-    streaming: HashMap<String, String>,
 }
 
 pub enum Update {
     Record(Box<Record>),
-    /// More of a seat's answer. If it is `anew`, what came before it is void.
+    /// More of an answer, which is of use in a run with one seat. If it is `anew`, what came before it is void.
     Text {
-        seat: String,
         text: String,
         anew: bool,
     },
@@ -58,8 +55,8 @@ impl Handle {
     }
 
     fn new(folder: &RunFolder, spec: RunSpec, link: Option<ClientLink>) -> Self {
-        let (state, told, streaming) = Default::default();
-        Self { spec, state, told, folder: folder.clone(), link, records: 0, streaming }
+        let (state, told) = Default::default();
+        Self { spec, state, told, folder: folder.clone(), link, records: 0 }
     }
 
     async fn catch_up(folder: &RunFolder, spec: RunSpec, link: ClientLink, records: usize) -> Result<Self> {
@@ -103,11 +100,6 @@ impl Handle {
         gate.is_none_or(|gate| self.state.decisions.contains_key(&gate))
     }
 
-    /// What the seat has written so far of the answer that it is working on.
-    pub fn streaming(&self, seat: &str) -> &str {
-        self.streaming.get(seat).map_or("", String::as_str)
-    }
-
     /// What it is doing, in a line.
     pub fn progress(&self) -> String {
         let state = &self.state;
@@ -131,7 +123,6 @@ impl Handle {
 
     fn apply(&mut self, record: &Record) {
         match &record.event {
-            Event::CallEnded(turn) => _ = self.streaming.remove(&turn.seat),
             Event::StepOpened(_) => self.told.clear(),
             Event::Noted { note: Note::Say { title, markdown }, .. } => {
                 self.told.push(format!("## {title}\n\n{}", markdown.trim_end()));
@@ -149,18 +140,10 @@ impl Handle {
                 self.apply(&record);
                 return Ok(Some(Update::Record(record)));
             }
-            Some(ToClient::Text { seat, text, anew }) => {
-                let answer = self.streaming.entry(seat.clone()).or_default();
-                if anew {
-                    answer.clear();
-                }
-                answer.push_str(&text);
-                return Ok(Some(Update::Text { seat, text, anew }));
-            }
+            Some(ToClient::Text { text, anew }) => return Ok(Some(Update::Text { text, anew })),
             other => other,
         };
         self.link = None;
-        self.streaming.clear();
         // A host that is cut off has written more than it has sent.
         if let Some(stored) = self.state.is_live().then(|| self.folder.read().ok()).flatten() {
             stored.records.iter().skip(self.records).for_each(|record| self.apply(record));

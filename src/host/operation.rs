@@ -90,10 +90,13 @@ impl Operation {
         let is_offered = |argument: &&Arg| {
             !argument.is_hide_set() && argument.get_long().is_none_or(|flag| !WITHHELD.contains(&flag))
         };
+        let parameters = command.get_arguments().filter(is_offered).map(Parameter::of);
+        // Only a demo can do without its subject.
+        let without_demo = |one: Parameter| if has("demo") && one.flag.is_none() { one.required() } else { one };
         Self {
             command: command.get_name().to_owned(),
             about: command.get_about().map(ToString::to_string).unwrap_or_default(),
-            parameters: command.get_arguments().filter(is_offered).map(Parameter::of).collect(),
+            parameters: parameters.map(without_demo).collect(),
             is_workflow: has("plain"),
             prints_json: has("json"),
         }
@@ -176,8 +179,10 @@ impl Parameter {
         // What follows is about stdin, and the place of an argument on a command line.
         let help = help.split(", or - ").next().unwrap_or_default().replace("; may be repeated", "");
         let choices = argument.get_possible_values().into_iter().filter(|_| kind == Kind::String);
+        // Models' APIs refuse a name such as NUMBER|URL.
+        let word = Some(placeholder).filter(|word| word.chars().all(char::is_alphabetic));
         Self {
-            name: argument.get_long().unwrap_or(placeholder).to_lowercase().replace('-', "_"),
+            name: argument.get_long().or(word).unwrap_or(argument.get_id().as_str()).to_lowercase().replace('-', "_"),
             kind,
             flag: argument.get_long().map(str::to_owned),
             is_required: argument.is_required_set(),

@@ -123,7 +123,7 @@ fn unsent_text(board: &Board, sent: &mut HashMap<String, (u64, usize)>) -> Vec<T
             sent.get(seat).copied().filter(|(draft, _)| *draft == pane.draft).unwrap_or((pane.draft, 0));
         let text = Some(pane.draft_from(bytes)).filter(|text| !text.is_empty())?;
         sent.insert(seat.clone(), (draft, bytes + text.len()));
-        Some(ToClient::Text { seat: seat.clone(), text, anew: bytes == 0 })
+        Some(ToClient::Text { text, anew: bytes == 0 })
     });
     unsent.collect()
 }

@@ -17,7 +17,7 @@ use self::client::Server;
 use self::task::Task;
 use super::{Listener, Reply, Request, Site};
 use crate::model::a2a::{Message, Method, Part, State, Version};
-use crate::model::{Access, Activity, Cause, Failure, Remote};
+use crate::model::{Access, Activity, Cause, Failure, Remote, format, text};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
@@ -45,10 +45,7 @@ pub(super) async fn turn(
     if site.access == Access::Edit || site.dir != site.project {
         return Err(Failure::other("a remote cannot work on the files on this machine"));
     }
-    let remote = site.env.iter().rfind(|(name, _)| name == Remote::VARIABLE);
-    let remote: Remote = remote
-        .and_then(|(_, json)| serde_json::from_str(json).ok())
-        .ok_or_else(|| Failure::other("it is no longer among the remotes"))?;
+    let remote = remote_in(&site.env)?;
     let client = Client::new(&remote)?;
     let card = client.card().await?;
     let server = client.server(&card)?;
@@ -56,8 +53,7 @@ pub(super) async fn turn(
     let context = conversation.and_then(|held| held.strip_prefix(&remote.url)?.strip_prefix(' '));
     let prompt = request.text(&site.agent, context.is_some() && server.keeps_contexts);
     let digest = Sha256::digest(json!([site.seat, request.step, request.prompt]).to_string());
-    let name: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
-    let ticket = site.scratch.join(format!("remote-{name}"));
+    let ticket = site.scratch.join(format!("remote-{}", format::hex(&digest[..8])));
     let mut errand = Errand { site, server, task: Task::default(), ticket, lost: false };
 
     let ending = errand.see_through(prompt, context, reply, listener).await;
@@ -66,6 +62,21 @@ pub(super) async fn turn(
     reply.text = ending.and_then(|()| errand.task.answer())?;
     reply.conversation = errand.task.context.as_ref().map(|context| format!("{} {context}", remote.url));
     Ok(())
+}
+
+/// The version on its card, if it is up and takes the token.
+pub(super) async fn examine(env: &[(String, String)]) -> Result<String, Failure> {
+    let client = Client::new(&remote_in(env)?)?;
+    let card = client.card().await?;
+    let refusal = client.server(&card)?.refusal_of_token().await;
+    refusal.map_or_else(|| Ok(text::one_line(card["version"].as_str().unwrap_or("-"), 20)), Err)
+}
+
+fn remote_in(env: &[(String, String)]) -> Result<Remote, Failure> {
+    let remote = env.iter().rfind(|(name, _)| name == Remote::VARIABLE);
+    remote
+        .and_then(|(_, json)| serde_json::from_str(json).ok())
+        .ok_or_else(|| Failure::other("it is no longer among the remotes"))
 }
 
 impl Errand<'_> {

@@ -104,6 +104,12 @@ fn every_workflow_is_a_tool_with_its_flags_and_true_annotations() {
     let kinds = ["topic", "rounds", "agents", "max_cost", "interactive"].map(|name| text(&schema[name]["type"]));
     assert_eq!(kinds, ["string", "integer", "array", "number", "boolean"]);
     assert_eq!(tool("send")["inputSchema"]["required"], json!(["agent", "text"]));
+    for (name, subject) in [("round_table", "topic"), ("review_pr", "pull"), ("fix_pr", "pull"), ("collab", "task")] {
+        assert_eq!(tool(name)["inputSchema"]["required"], json!([subject]));
+    }
+    for name in tools.iter().flat_map(|tool| tool["inputSchema"]["properties"].as_object().unwrap().keys()) {
+        assert!(!name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase() || c == '_'), "{name}");
+    }
     assert!(tool("remote_add")["inputSchema"]["properties"]["token_env"].is_null());
 
     let reading: BTreeSet<&str> = tools

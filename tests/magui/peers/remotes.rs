@@ -52,7 +52,7 @@ fn ok(body: Value) -> (String, Value) {
 #[test]
 fn remotes_are_added_listed_and_removed_and_the_token_is_kept_private() {
     let mut here = Sandbox::table();
-    let (_there, served) = lab(&here, "echo Hello");
+    let (_there, mut served) = lab(&here, "echo Hello");
     let url = format!("http://{}/agents/bob", served.address);
     here.vars.push(("LAB_TOKEN".to_owned(), served.token.clone()));
     here.run(&["remote", "add", "Other", &url, "--token-env", "LAB_TOKEN"]).exits(0);
@@ -79,6 +79,10 @@ fn remotes_are_added_listed_and_removed_and_the_token_is_kept_private() {
     ] {
         has(&here.run(&["remote", "add", name, url]).exits(2).stderr, why);
     }
+    let state = || here.run(&["agents"]).stdout.lines().find(|line| line.starts_with("lab ")).unwrap().to_owned();
+    has(&state(), "✓ ready");
+    served.kill();
+    has(&state(), "✗ start its server");
     here.run(&["remote", "remove", "lab"]).exits(0);
     has(&here.run(&["send", "lab", "Hi"]).exits(2).stderr, "unknown agent");
     here.run(&["remote", "remove", "lab"]).exits(2);
