@@ -63,7 +63,10 @@ pub struct Launch {
 pub enum ToClient {
     Record(Box<Record>),
     /// More of a seat's answer. If it is `anew`, what came before it is void.
-    Text { text: String, anew: bool },
+    Text {
+        text: String,
+        anew: bool,
+    },
     Refused(Error),
     Favor(Favor),
     /// The host has nothing more for this client.
