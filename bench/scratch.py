@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import http.client
 import json
 import os
 import pty
@@ -14,7 +15,7 @@ import tempfile
 import termios
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,18 +48,18 @@ class Scratch:
         self.env = {"HOME": str(root), "PATH": str(root / "bin"), "TERM": "xterm-256color"}
         for folder in ("bin", "project", ".config/magui"):
             (root / folder).mkdir(parents=True)
-        for tool in ("sh", "cat", "sleep", "git"):
+        for tool in ("sh", "cat", "sleep", "flock", "git"):
             (root / "bin" / tool).symlink_to(shutil.which(tool) or tool)
 
-    def seat(self, agents: int, script: str) -> None:
+    def seat(self, agents: int, script: str, reads_prompt: bool = False) -> None:
         """Makes the roster a0, a1 and so on, each of which runs this shell script."""
-        (self.root / "bin/stand-in").write_text(f"#!/bin/sh\ncat >/dev/null\n{script}\n")
+        (self.root / "bin/stand-in").write_text(f"#!/bin/sh\n{'' if reads_prompt else 'cat >/dev/null'}\n{script}\n")
         (self.root / "bin/stand-in").chmod(0o755)
         tables = "".join(f"[agents.a{n}]\ncommand = 'stand-in'\n" for n in range(agents))
         (self.root / ".config/magui/config.toml").write_text(f"roster = {[f'a{n}' for n in range(agents)]}\n{tables}")
 
-    def call(self, *command: str) -> bytes:
-        return subprocess.run(command, env=self.env, cwd=self.project, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout
+    def call(self, *command: str, stdin: bytes = b"") -> bytes:
+        return subprocess.run(command, env=self.env, cwd=self.project, input=stdin, capture_output=True, check=True).stdout
 
     def run(self, *words: str) -> Any:
         return json.loads(self.call(self.magui, *words, "--json"))
@@ -77,6 +78,37 @@ class Scratch:
                 process.terminate()
                 os.close(ours)
 
+    @contextmanager
+    def server(self, *flags: str) -> Iterator[Server]:
+        with subprocess.Popen([self.magui, "serve", "--listen", "0", "--allow-unconfined", *flags], env=self.env, cwd=self.project,
+                              stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+            assert process.stdout
+            try:
+                address = process.stdout.readline().split("//")[1].strip()
+                yield Server(process.pid, address, (self.runs.parent / "serve-token").read_text().strip())
+            finally:
+                process.terminate()
+
+
+class Server:
+    def __init__(self, pid: int, address: str, token: str) -> None:
+        self.pid, self.address, self.token = pid, address, token
+
+    def call(self, path: str, method: str, params: dict[str, Any]) -> Any:
+        connection = http.client.HTTPConnection(self.address, timeout=120)
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        connection.request("POST", path, body, {"Authorization": f"Bearer {self.token}", "A2A-Version": "1.0"})
+        reply = json.load(connection.getresponse())
+        connection.close()
+        return reply["result"]
+
+    def send(self, path: str, text: str, **metadata: object) -> Any:
+        """The task, once it is completed."""
+        message = {"messageId": os.urandom(8).hex(), "role": "ROLE_USER", "parts": [{"text": text}], "metadata": metadata}
+        task = self.call(path, "SendMessage", {"message": message})["task"]
+        assert task["status"]["state"] == "TASK_STATE_COMPLETED", task
+        return task
+
 
 class Screen:
     def __init__(self, terminal: int) -> None:
@@ -89,8 +121,13 @@ class Screen:
         self.unread = self.unread.partition(text.encode())[2]
         return (time.perf_counter() - self.opened) * 1e3
 
+    def read_to_end(self) -> None:
+        with suppress(OSError):
+            while os.read(self.terminal, 1 << 16):
+                pass
+
 
 @contextmanager
 def scratch(magui: str) -> Iterator[Scratch]:
     with tempfile.TemporaryDirectory() as root:
-        yield Scratch(Path(root), magui)
+        yield Scratch(Path(root).resolve(), magui)

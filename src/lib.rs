@@ -7,13 +7,11 @@
 //! | `cli` | Arguments, wiring and exit codes; the only reader of argv and the environment |
 //! | `tui`, `print`, `discord`, `mcp`, `a2a` | Front ends: they show a run and pass on commands |
 //! | `host` | One process per run: its socket, wire format and client |
-//! | `workflow` | The round table and its prompts |
+//! | `workflow` | Each workflow as one plain function, with its prompts |
 //! | `engine` | The `Run` that a workflow acts through: steps, replay, retries, budget, gates |
 //! | `agent`, `board`, `store` | Driving agent CLIs; what a run has to show; what spans runs |
-//! | `config`, `git`, `journal`, `term` | Settings; changes to files; a run's folder; PTYs, processes and screens |
+//! | `config`, `git`, `github`, `journal`, `term` | Settings; git and gh as programs; a run's folder; PTYs, processes and screens |
 //! | `model` | Plain data and its rules, with no I/O |
-
-#![allow(dead_code, unused_imports)]
 
 mod a2a;
 mod agent;

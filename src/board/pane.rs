@@ -210,11 +210,10 @@ impl Pane {
 
     /// An answer's words, if they are followed by this step's data and by nothing else.
     fn before_data<'a>(&self, answer: &'a str) -> Option<(&'a str, &'static str)> {
-        let (prose, data) = answer.trim_end().strip_suffix("```")?.rsplit_once("```json")?;
+        let fenced = answer.trim_end().strip_suffix("```").and_then(|open| open.rsplit_once("```json"));
+        let (prose, data) = fenced.or_else(|| Some(answer.split_at(answer.find("{\"")?)))?;
         let data: serde_json::Value = serde_json::from_str(data).ok()?;
-        self.data_key()
-            .filter(|key| data.get(key).is_some() && !prose.trim().is_empty())
-            .map(|key| (prose.trim_end(), key))
+        self.data_key().filter(|key| data.get(key).is_some()).map(|key| (prose.trim_end(), key))
     }
 
     fn drop_answer(&mut self) {

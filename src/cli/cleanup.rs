@@ -3,6 +3,7 @@
 use std::fs;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::code::DEMOS;
 use super::runs::Found;
@@ -31,9 +32,13 @@ impl Invocation {
         let (commit, start) = (commit_of(&found, agent)?, Start::of(&found.state));
         let start = start.ok_or_else(|| Error::failed("the run does not say what it began from"))?;
         let aside = |error: Error| error.hint("put those edits aside, or merge the run's branch yourself");
-        start.repo.apply(&start.base, &commit).await.map_err(aside)?;
+        if !start.repo.apply(&start.base, &commit).await.map_err(aside)? {
+            return emit("Your files have that work already.\n").map(|()| SUCCESS);
+        }
         let (run, changes) = (&found.stored.spec, start.repo.diff(&start.base, &commit).await?.summary());
-        emit(&format!("Applied run {} to {}: {changes}.\n", run.id, run.dir.display())).map(|()| SUCCESS)
+        let fails = work_of(&found, agent).is_some_and(|work| work["unresolved"] == true || work["passed"] == false);
+        let caveat = if fails { " Its tests fail, or blocking findings remain." } else { "" };
+        emit(&format!("Applied run {} to {}: {changes}.{caveat}\n", run.id, run.dir.display())).map(|()| SUCCESS)
     }
 
     pub async fn remove(&self, Which { mut runs, older_than }: Which) -> Result<u8> {
@@ -80,15 +85,18 @@ impl Invocation {
     }
 }
 
-fn commit_of(Found { stored, state, .. }: &Found, agent: Option<&str>) -> Result<String> {
-    let result = state.outcome.as_ref().map_or(&serde_json::Value::Null, |outcome| &outcome.result);
-    let entrants = || result["entrants"].as_array().into_iter().flatten();
-    let work = agent.map_or(Some(result), |agent| entrants().find(|entrant| entrant["seat"] == agent));
-    work.and_then(|work| work["commit"].as_str().filter(|_| work["branch"].is_string() && result["pull"].is_null()))
-        .map(str::to_owned)
-        .ok_or_else(|| {
-            let whose = agent.map(|agent| format!(" by {agent}")).unwrap_or_default();
-            Error::usage(format!("run {} has no finished work{whose} to apply", stored.spec.id))
-                .hint("`magui show` says what it left, and where")
-        })
+/// The part of a run's result that is about the work.
+fn work_of<'a>(found: &'a Found, agent: Option<&str>) -> Option<&'a Value> {
+    let result = Some(&found.state.outcome.as_ref()?.result).filter(|result| result["pull"].is_null())?;
+    let work = agent
+        .map_or(Some(result), |agent| result["entrants"].as_array()?.iter().find(|entrant| entrant["seat"] == agent));
+    work.filter(|work| work["branch"].is_string())
+}
+
+fn commit_of(found: &Found, agent: Option<&str>) -> Result<String> {
+    work_of(found, agent).and_then(|work| work["commit"].as_str()).map(str::to_owned).ok_or_else(|| {
+        let (id, whose) = (&found.stored.spec.id, agent.map(|agent| format!(" by {agent}")).unwrap_or_default());
+        Error::usage(format!("run {id} has no finished work{whose} to apply"))
+            .hint("`magui show` says what it left, and where")
+    })
 }

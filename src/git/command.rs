@@ -1,5 +1,6 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 
@@ -16,6 +17,10 @@ const INHERITED: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT
 const LITTER: &str = "__pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .venv/ node_modules/ .DS_Store \
     **/target/debug/ **/target/release/ **/target/tmp/ **/target/CACHEDIR.TAG **/target/.rustc_info.json \
     round-table-*-????-??-??-??????.md";
+
+/// Where git neither tracks nor ignores them, these would reach a model, a branch or a pull request.
+pub const SECRETS: [&str; 8] =
+    [".env", ".env.local", ".env.*.local", ".env.prod*", ".env.dev*", "*.env", ".envrc", ".dev.vars"];
 
 /// Where git runs, and with which variables and settings.
 #[derive(Clone)]
@@ -68,13 +73,43 @@ impl Git {
     }
 
     /// Brings the index up to date with the files, but for new ones that match `left_out`, and returns its tree.
-    pub async fn capture(&self, left_out: &[&str]) -> Result<String> {
+    /// With `whole`, a repository within it counts as plain files.
+    pub async fn capture(&self, left_out: &[&str], whole: bool) -> Result<String> {
         let mut listing =
             vec!["ls-files", "-z", "--others", "--modified", "--deleted", "--deduplicate", "--exclude-standard"];
         listing.extend(LITTER.split_whitespace().chain(left_out.iter().copied()).flat_map(|pattern| ["-x", pattern]));
-        let paths = self.bytes(&listing, b"").await?;
+        let mut paths = self.bytes(&listing, b"").await?;
+        let inner = paths.split(|&byte| byte == 0).filter(|path| whole && path.ends_with(b"/"));
+        let inner: Vec<PathBuf> = inner.flat_map(|folder| self.files_in(OsStr::from_bytes(folder), true)).collect();
+        let is_left_out =
+            |path: &&PathBuf| path.file_name().is_some_and(|name| left_out.iter().any(|left| name == *left));
+        paths.extend(
+            inner
+                .iter()
+                .filter(|path| !is_left_out(path))
+                .flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()),
+        );
         self.bytes(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &paths).await?;
         self.run(&["write-tree"]).await
+    }
+
+    /// Each file at or below a path, but for litter.
+    pub fn files_in(&self, path: &OsStr, heeds_gitignore: bool) -> Vec<PathBuf> {
+        let is_litter = |name: &OsStr| {
+            ["target", ".git"]
+                .into_iter()
+                .chain(LITTER.split_whitespace())
+                .any(|litter| name == litter.trim_end_matches('/'))
+        };
+        if Path::new(path).iter().any(is_litter) {
+            return vec![];
+        }
+        let mut walk = ignore::WalkBuilder::new(self.dir.join(path));
+        walk.standard_filters(false)
+            .git_ignore(heeds_gitignore)
+            .filter_entry(move |entry| !is_litter(entry.file_name()));
+        let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+        files.filter_map(|file| Some(file.path().strip_prefix(&self.dir).ok()?.to_owned())).collect()
     }
 }
 

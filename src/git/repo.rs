@@ -4,11 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Diff;
-use super::command::{Git, copy_index, failure};
+use super::command::{Git, SECRETS, copy_index, failure};
 use crate::model::{Context, Error, Result};
 
-/// Where git does not ignore them, these would reach a model or a branch.
-const SECRETS: [&str; 3] = [".env", ".env.local", ".env.*.local"];
 const MOST_LOOSE_FILES: usize = 50_000;
 const MOST_LOOSE_GIB: u64 = 2;
 
@@ -145,11 +143,29 @@ impl Repo {
     pub async fn snapshot(&self, parent: Option<&str>) -> Result<String> {
         let (git, scratch) = self.with_own_index()?;
         copy_index(&self.git_dir.join("index"), &scratch.path().join("index")).cannot("copy git's index")?;
-        let tree = git.capture(&SECRETS).await?;
+        let tree = git.capture(&SECRETS, false).await?;
         match parent {
             Some(parent) if self.tree_of(parent).await? == tree => Ok(parent.to_owned()),
             _ => self.commit(&tree, parent.as_slice(), "Uncommitted changes").await,
         }
+    }
+
+    /// The files that `snapshot` leaves out for the secrets that they may hold.
+    pub async fn withheld(&self) -> Result<Vec<String>> {
+        let globs = SECRETS.map(|pattern| format!(":(glob)**/{pattern}"));
+        let listing =
+            ["ls-files", "--others", "--exclude-standard", "--"].into_iter().chain(globs.iter().map(String::as_str));
+        Ok(self.git().run(&listing.collect::<Vec<_>>()).await?.lines().map(str::to_owned).collect())
+    }
+
+    /// Keeps a commit from being collected, with no branch.
+    pub async fn name(&self, reference: &str, commit: &str) -> Result<()> {
+        self.git().run(&["update-ref", reference, commit]).await.map(drop)
+    }
+
+    pub async fn is_ahead_of_a_branch(&self, commit: &str) -> bool {
+        let behind = self.git().run(&["for-each-ref", "--count=1", "--no-contains", commit, "refs/heads"]).await;
+        behind.is_ok_and(|branch| !branch.is_empty())
     }
 
     pub async fn commit(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
@@ -208,29 +224,6 @@ impl Repo {
         let tree = fields.next().filter(|_| matches!(output.status.code(), Some(0 | 1)));
         let tree = tree.ok_or_else(|| failure(&args, &output).hint("magui needs git 2.38 or later"))?;
         Ok(Merged { tree, conflicts: fields.collect() })
-    }
-
-    /// Puts what changed from `base` to `work` into the user's files, merged with what they have changed since.
-    /// Either all of it goes in or none does.
-    pub async fn apply(&self, base: &str, work: &str) -> Result<()> {
-        let now = self.snapshot(Some(base)).await?;
-        let Merged { tree, conflicts } = self.merge(&now, work).await?;
-        if !conflicts.is_empty() {
-            return Err(Error::failed(format!(
-                "nothing was applied, since you have changed the same lines of {}",
-                conflicts.join(", ")
-            )));
-        }
-        let patch = self
-            .git()
-            .bytes(
-                &["diff-tree", "--patch", "--binary", "--no-renames", "--no-ext-diff", "--no-textconv", &now, &tree],
-                b"",
-            )
-            .await?;
-        // Unlike a checkout, this refuses to replace a file that git ignores, or that changed a moment ago.
-        let applied = self.git().bytes(&["apply", "--allow-empty", "--whitespace=nowarn"], &patch).await;
-        applied.map(drop).map_err(|error| Error::failed(format!("nothing was applied: {error}")))
     }
 
     /// Has a branch hold a commit, and returns its name: another, if this one holds something that would be lost.

@@ -1,10 +1,12 @@
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use super::command::Git;
+use super::command::{Git, SECRETS};
 use crate::model::{Context, Result};
 
 /// A checkout of its own, on no branch. It is described in a file beside it, since an agent can rewrite the
@@ -69,7 +71,35 @@ impl Worktree {
     /// The tree of its files now.
     pub async fn capture(&self) -> Result<String> {
         self.unlock();
-        self.git().capture(&[]).await
+        self.git().capture(&SECRETS, true).await
+    }
+
+    pub async fn capture_inert(&self) -> Result<String> {
+        self.git().set("core.symlinks=false").capture(&[], false).await
+    }
+
+    /// The files written after a time that a capture does not see, but for litter.
+    pub async fn unseen_since(&self, time: SystemTime) -> Result<Vec<String>> {
+        let git = self.git();
+        let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let listing: Vec<&str> =
+            listing.into_iter().chain(SECRETS.iter().flat_map(|pattern| ["-x", pattern])).collect();
+        let ignored = git.run(&listing).await?;
+        let has_submodules = self.dir.join(".gitmodules").exists();
+        let staged = if has_submodules { git.run(&["ls-files", "-z", "--stage"]).await? } else { String::new() };
+        let places = ignored.split_terminator('\0').chain(super::submodules::links(&staged, 1).map(|(_, path)| path));
+        let is_new = |path: &PathBuf| {
+            self.dir.join(path).symlink_metadata().and_then(|file| file.modified()).is_ok_and(|at| at > time)
+        };
+        let files: BTreeSet<PathBuf> =
+            places.flat_map(|place| git.files_in(place.as_ref(), false)).filter(is_new).collect();
+        Ok(files.iter().map(|path| path.to_string_lossy().into_owned()).collect())
+    }
+
+    /// Makes its files those of an earlier capture.
+    pub async fn rewind(&self, commit: &str, tree: &str) -> Result<()> {
+        self.git().run(&["read-tree", "--reset", "-u", tree]).await?;
+        self.point_at(commit).await
     }
 
     /// The tree of its files when they were last captured.

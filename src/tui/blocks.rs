@@ -112,7 +112,7 @@ fn diff_rows(line: &str, language: &str, width: usize) -> Vec<Glyphs> {
     // A diff must not hide a control character that was written into a file.
     let line: String = line.chars().map(|c| if c.is_control() && c != '\t' { '␛' } else { c }).collect();
     let text = markdown::highlight(if line.starts_with(' ') { language } else { "diff" }, &line);
-    hanging(&glyphs(numbers, Role::Muted.into()), &text, width)
+    hanging(&glyphs(if width < 4 * numbers.len() { "" } else { numbers }, Role::Muted.into()), &text, width)
 }
 
 /// Text wrapped beside a mark.

@@ -17,13 +17,19 @@ impl Dashboard {
     /// Returns whether the detail has more below.
     pub(super) fn draw_table(&mut self, area: Rect) -> bool {
         let (rows, chosen) = (rows(&self.board.state()), self.sight.table.row);
+        // The agents' own panes have its diffs.
+        let is_race = self.board.state().findings.is_none();
         let (table, rule, detail) = if area.width >= SIDE_BY_SIDE {
             let table = Rect { width: area.width / 2, ..area };
             let detail = Rect { x: table.right() + 3, width: area.width - table.width - 3, ..area };
             (table, Rect { x: table.right() + 1, width: 1, ..area }, detail)
         } else {
-            let table =
-                Rect { height: (rows.len().min(99) as u16).min((area.height / 2).max(2)).min(area.height), ..area };
+            let table = Rect {
+                height: (rows.len().min(99) as u16)
+                    .min(if is_race { area.height } else { (area.height / 2).max(2) })
+                    .min(area.height),
+                ..area
+            };
             let rule = Rect { y: table.bottom(), height: 1, ..area }.intersection(area);
             (table, rule, Rect { y: rule.bottom(), height: area.height - table.height - rule.height, ..area })
         };
@@ -60,7 +66,14 @@ fn rows(state: &RunState) -> Vec<Words> {
                 .collect()
         }
         None => {
-            let names = headings(&["agent", "tests", "rank", "time", "cost", "changes"]);
+            let names = headings(&[
+                &format::plural(state.standings.len(), "result"),
+                "tests",
+                "rank",
+                "time",
+                "cost",
+                "changes",
+            ]);
             [names].into_iter().chain(state.standings.iter().map(entrant)).collect()
         }
     }

@@ -100,3 +100,8 @@ fn cost_list(run: &Run) -> String {
     let seats: String = asked.map(|held| format!("\n- {}: {}", held.label(), figures(held.usage))).collect();
     format!("{}, {}.\n{seats}", format::plural(state.calls as usize, "call"), figures(state.usage))
 }
+
+/// An empty one, as from a variable that is not set, would pass.
+fn test_command(command: &str) -> Result<String, &'static str> {
+    if command.trim().is_empty() { Err("the test command is empty") } else { Ok(command.to_owned()) }
+}

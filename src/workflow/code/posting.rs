@@ -31,8 +31,11 @@ impl Draft {
     pub fn new(review: &Review, feedback: &Feedback, with_inline: bool) -> Self {
         let mut earlier = posted(feedback.all());
         let standing = review.findings.iter().filter(|finding| finding.stands());
-        let (old, new): (Vec<&Finding>, Vec<_>) =
-            standing.partition(|finding| take_match(&mut earlier, finding, |old| old).is_some());
+        let (old, new): (Vec<&Finding>, Vec<_>) = standing.partition(|finding| {
+            // One that has turned out graver is news.
+            let mut same = std::iter::from_fn(|| take_match(&mut earlier, finding, |old| old));
+            same.any(|old| old.severity <= finding.severity)
+        });
         let mut head = review.summary();
         // Why an agent failed may name the user's accounts and files.
         head.extend(review.failed.iter().map(|failed| format!("\n- {} failed, and gave no review", failed.agent)));

@@ -6,10 +6,12 @@ use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::workshop::{APPLY, Delivery, Job, Workshop, is_test_path, test_flags};
+use super::workshop::{APPLY, Delivery, Job, Workshop};
 use super::{cost_list, extend, is_halted};
 use crate::engine::{Ask, Run};
-use crate::model::{Access, Choice, Chores, Ending, Entrant, Error, Gate, Note, Outcome, Result, Seat, Status, text};
+use crate::model::{
+    Access, Choice, Chores, Decision, Ending, Entrant, Error, Gate, Note, Outcome, Result, Seat, Status, text,
+};
 use crate::workflow::transcript::Transcript;
 use crate::workflow::{name_seats, prompts, ranking};
 
@@ -22,7 +24,7 @@ pub struct Params {
     /// What to do, or - to read it from stdin
     pub task: String,
     /// The shell command that runs the tests [default: the configured or the usual one]
-    #[arg(long, value_name = "CMD")]
+    #[arg(long, value_name = "CMD", value_parser = super::test_command)]
     pub test: Option<String>,
     /// Put the winner's result into your files without asking, unless it fails the tests
     #[arg(long)]
@@ -121,7 +123,7 @@ async fn compete(shop: &Workshop<'_>, task: &str, heat: u32, lane: usize, seat: 
     };
     let is_tested = failure.is_none() && !closed.stopped;
     let tests = if is_tested {
-        shop.test(&format!("test/{key}"), &format!("Tests of {name}"), &mut bench).await?
+        shop.test(&format!("test/{key}"), &format!("Tests of {name}"), &bench.commit).await?
     } else {
         None
     };
@@ -136,12 +138,11 @@ async fn compete(shop: &Workshop<'_>, task: &str, heat: u32, lane: usize, seat: 
         score: None,
         seconds: turn.map_or(0.0, |turn| turn.seconds),
         cost_usd: run.state().call(&key, seat).and_then(|call| call.usage.cost_usd),
-        flags: test_flags(&diff),
+        flags: shop.test_flags(&diff),
         size: diff.summary(),
         diff: diff.patch(),
     };
-    let cut_tests =
-        diff.0.iter().any(|file| file.paths().any(is_test_path) && (file.removed > 0 || file.renamed_from.is_some()));
+    let cut_tests = shop.edited_tests(&diff).any(|file| file.removed > 0 || file.renamed_from.is_some());
     Ok(Runner { entrant, commit: bench.commit, branch, cut_tests, stopped: closed.stopped || was_cut_short })
 }
 
@@ -198,45 +199,69 @@ async fn deliver<'a>(
 ) -> Result<(Option<&'a Runner>, Delivery)> {
     let (run, best) = (shop.run, &runners[0]);
     run.note("standings", Note::Standings(runners.iter().map(|runner| runner.entrant.clone()).collect()));
-    let mut wanted = (apply && !stopped && best.entrant.passed != Some(false)).then_some(best);
-    if !stopped {
-        run.phase("deliver", &[]);
+    if stopped {
+        return Ok(offered(shop, best, best));
     }
-    for showing in (1..).take_while(|_| !stopped && !apply) {
-        let gate = Gate::new(
-            format!("deliver/{showing}"),
-            format!("{} comes first. Apply a result to your files?", best.entrant.name),
-            Choice::Continue,
-        );
-        let decided = run.gate(gate.offer(Choice::Allow, "apply").offer(Choice::Continue, "keep the branches")).await;
-        let named = decided.text.map_or(Some(best), |seat| runners.iter().find(|runner| runner.entrant.seat == seat));
-        wanted = named.filter(|runner| decided.choice == Choice::Allow && runner.branch.is_some());
-        if wanted.is_some() || decided.choice != Choice::Allow {
-            break;
+    run.phase("deliver", &[]);
+    for showing in 1.. {
+        let (key, question) =
+            (format!("deliver/{showing}"), format!("{} comes first. Apply a result to your files?", best.entrant.name));
+        let gate = Gate::new(&key, question, Choice::Continue)
+            .offer(Choice::Allow, "apply")
+            .offer(Choice::Continue, "keep the branches");
+        let wanted = match apply {
+            true => Some(best).filter(|best| best.entrant.passed != Some(false)),
+            false => match run.gate(gate).await {
+                Decision { choice: Choice::Allow, text } => {
+                    text.map_or(Some(best), |seat| runners.iter().find(|runner| runner.entrant.seat == seat))
+                }
+                _ => None,
+            },
+        };
+        let Some(wanted) = wanted.filter(|_| !is_halted(run, APPLY)) else { break };
+        let (chosen, mut delivery) = offered(shop, wanted, best);
+        if chosen.is_some() {
+            shop.apply(&mut delivery).await;
+        }
+        match &delivery.error {
+            Some(clash) if !apply => {
+                run.say(key, "Not applied", format!("Your files are as they were: {}.", clash.message))
+            }
+            None if delivery.applied => {
+                delivery.report = format!("{} {}", standing(wanted, best), delivery.report);
+                return Ok((chosen, delivery));
+            }
+            _ if apply => return Ok((chosen, delivery)),
+            _ => {}
         }
     }
-    let Some(chosen) = wanted.or(Some(best)).filter(|chosen| chosen.branch.is_some()) else {
-        return Ok((None, Delivery { report: "No result is finished.".to_owned(), ..Delivery::default() }));
+    Ok(offered(shop, best, best))
+}
+
+/// A result as it lies on its branch, if it has one.
+fn offered<'a>(shop: &Workshop<'_>, chosen: &'a Runner, best: &Runner) -> (Option<&'a Runner>, Delivery) {
+    let Some(branch) = &chosen.branch else {
+        return (None, Delivery { report: "No result is finished.".to_owned(), ..Delivery::default() });
     };
-    let branch = shop.branch_in_words(chosen.branch.as_deref().unwrap_or_default());
-    let report = format!(
-        "It is on {branch}. `magui apply {}` puts it into your files, and --agent picks another.",
-        run.spec().id
-    );
-    let mut delivery =
-        Delivery { branch: chosen.branch.clone(), commit: Some(chosen.commit.clone()), report, ..Delivery::default() };
-    if wanted.is_some() && !is_halted(run, APPLY) {
-        shop.apply(&mut delivery).await;
-    }
+    let (standing, place, id) = (standing(chosen, best), shop.branch_in_words(branch), &shop.run.spec().id);
+    let report =
+        format!("{standing} It is on {place}. `magui apply {id}` puts it into your files, and --agent picks another.");
+    (
+        Some(chosen),
+        Delivery { branch: Some(branch.clone()), commit: Some(chosen.commit.clone()), report, ..Delivery::default() },
+    )
+}
+
+fn standing(chosen: &Runner, best: &Runner) -> String {
     let tests = match chosen.entrant.passed {
         _ if chosen.entrant.failure.is_some() => "is unfinished",
+        Some(true) if !chosen.entrant.flags.is_empty() => "passes the tests as it edited them",
         Some(true) => "passes the tests",
         Some(false) => "fails the tests",
         None => "is not tested",
     };
-    let standing = if std::ptr::eq(chosen, best) { "comes first" } else { "is your choice" };
-    delivery.report = format!("The result of {} {standing}, and {tests}. {}", chosen.entrant.name, delivery.report);
-    Ok((Some(chosen), delivery))
+    let place = if std::ptr::eq(chosen, best) { "comes first" } else { "is your choice" };
+    format!("The result of {} {place}, and {tests}.", chosen.entrant.name)
 }
 
 fn report(run: &Run, task: &str, runners: &[Runner], delivery: &Delivery) -> String {

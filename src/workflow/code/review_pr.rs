@@ -59,6 +59,13 @@ pub async fn of_local(run: &Run, LocalParams { base, options }: LocalParams, cho
 
 async fn conduct(subject: Subject<'_>, seats: Vec<String>, posts: bool, options: Options) -> Result<Outcome> {
     let (run, panel) = (subject.shop.run, Panel { shop: &subject.shop, seats, run_checks: options.run_checks });
+    let sarif_file = options.sarif.map(|path| run.spec().dir.join(path));
+    if let Some(path) =
+        sarif_file.as_ref().filter(|path| path.is_dir() || !path.parent().is_some_and(std::path::Path::is_dir))
+    {
+        return Err(Error::usage(format!("cannot write {}", path.display()))
+            .hint("give --sarif a file in a folder that exists"));
+    }
     let mut review = panel.review(1, &subject.brief, if posts { &["post"] } else { &[] }).await?;
     let mut posted = None;
     if review.error.is_none() && !review.stopped && (review.verdict() != Verdict::Inconclusive) {
@@ -67,7 +74,7 @@ async fn conduct(subject: Subject<'_>, seats: Vec<String>, posts: bool, options:
             Err(error) => review.error = Some(error),
         }
     }
-    if let Some(path) = options.sarif.map(|path| run.spec().dir.join(path)) {
+    if let Some(path) = sarif_file {
         let written =
             std::fs::write(&path, format!("{:#}\n", sarif(&review))).cannot(format_args!("write {}", path.display()));
         review.error = review.error.or(written.err());

@@ -7,7 +7,7 @@ use crate::git::{Remote, Repo};
 use crate::github::{Comment, Feedback, Pull, marks};
 use crate::model::{Chores, Error, Finding, Result, text};
 
-const USUAL_BASES: [&str; 5] = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
+const USUAL_BASES: [&str; 7] = ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop"];
 const COMMENT_COLUMNS: usize = 4000;
 const FEEDBACK_BYTES: usize = 120_000;
 /// The kind of mark that a posted finding carries.
@@ -37,7 +37,7 @@ impl<'a> Subject<'a> {
             let hint = if pull.is_some() {
                 "its base has all of its commits"
             } else {
-                "name the commit to compare with, as in --base HEAD~1"
+                "name the commit to compare with, as in --base HEAD~1; for a submodule's changes, name it with -C"
             };
             return Err(Error::usage("there are no changes to review").hint(hint));
         }
@@ -55,8 +55,11 @@ impl<'a> Subject<'a> {
         };
         let shop = Workshop::at(run, chores, start).await?;
         let (base, description) = run.effect("compared-with", compared_with(&shop.start, base)).await?;
+        let withheld: Vec<String> = run.effect("withheld", shop.repo().withheld()).await?;
+        let unread =
+            withheld.into_iter().map(|what| Unread { what, why: "untracked, and likely to hold secrets" }).collect();
         Ok(Self {
-            brief: Brief { base, head: shop.start.base.clone(), description, ..Brief::default() },
+            brief: Brief { base, head: shop.start.base.clone(), description, unread, ..Brief::default() },
             shop,
             hosted: None,
         })
@@ -111,7 +114,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn title(&self) -> String {
-        self.hosted.as_ref().map_or("local changes".to_owned(), |Hosted { pull, .. }| {
+        self.hosted.as_ref().map_or(format!("local changes since {:.7}", self.brief.base), |Hosted { pull, .. }| {
             format!("{}#{}: {}", pull.repo, pull.number, text::one_line(&pull.title, 100))
         })
     }
@@ -137,6 +140,10 @@ async fn compared_with(Start { repo, head, .. }: &Start, named: Option<&str>) ->
             Err(Error::usage(format!("git knows no commit `{name}`")).hint("give --base a branch, a tag or a commit"))
         }
         (None, ..) => Ok((repo.empty_tree().await?, String::new())),
+        (Some(head), None, _) if repo.is_ahead_of_a_branch(head).await => {
+            Err(Error::usage("there is no main branch to compare with")
+                .hint("name the one that you began from with --base"))
+        }
         (Some(head), base, _) => {
             let base = repo.fork_point(base.as_ref().unwrap_or(head), head).await?;
             Ok((base.clone(), repo.messages(&base, head).await?))

@@ -47,7 +47,7 @@ pub async fn run(run: &Run, order: Order) -> Result<Outcome> {
     };
     run.say("route", "Route", pick.in_words());
 
-    run.phase("implement", &[]);
+    run.phase("implement", &["deliver"]);
     let others = scores.iter().filter(|score| score.is_usable() && score.agent != pick.agent);
     let line: Vec<&AgentSpec> = [&pick.agent]
         .into_iter()
@@ -127,7 +127,19 @@ async fn implement(workshop: &Workshop<'_>, task: &str, line: &[&AgentSpec]) -> 
         run.sit(key, &agent.id, workshop.place(&bench, Access::Edit)).await;
         let ask = prompts::steered(run, key, &agent.id, prompts::render(run, "route-task", json!({"task": task}))?)?;
         let job = Job { key, title: "Task", ask, message: &run.spec().title, required: place == line.len() };
-        let closed = workshop.edit(&mut bench, job).await?;
+        let mut closed = workshop.edit(&mut bench, job).await?;
+        // A steer that came while it worked sends it back to work.
+        for again in 1.. {
+            let key = &format!("amend#{place}/{again}");
+            let steering = if closed.answer().is_some() && !closed.stopped { run.steering(key) } else { vec![] };
+            if steering.is_empty() {
+                break;
+            }
+            let ask = prompts::steered(run, key, &agent.id, "Go on with the task.".to_owned())?;
+            closed = workshop
+                .edit(&mut bench, Job { key, title: "Amend", ask, message: &run.spec().title, required: true })
+                .await?;
+        }
         let turn = closed.turns.into_iter().find(|turn| turn.answer().is_some());
         if turn.is_some() || closed.stopped {
             return Ok((bench.commit, turn, closed.stopped));

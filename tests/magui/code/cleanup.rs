@@ -15,7 +15,7 @@ fn rm_first_saves_what_a_failed_agent_left() {
     sandbox.run(&["collab", "Build a shop"]).exits(1);
     let id = newest_id(&sandbox);
     let said = sandbox.run(&["rm", &id]).exits(0).stdout;
-    let branch = format!("magui/saved-{id}-role-writer");
+    let branch = format!("magui/collab-{id}-writer");
     has(&said, &branch);
     assert_eq!(sandbox.git(&["ls-tree", "--name-only", &branch]), "code.txt\nnew.txt");
     assert_eq!(sandbox.git(&["worktree", "list"]).lines().count(), 1);

@@ -238,3 +238,20 @@ fn the_demo_builds_in_a_scratch_folder() {
     assert_eq!((&result["tests"]["ending"]["exit"], &result["verdict"]), (&json!(0), &json!("clean")));
     assert_eq!(fs::read_dir(sandbox.path("project")).unwrap().count(), 0);
 }
+
+#[test]
+fn roles_that_discuss_in_prose_have_no_consensus_and_still_build() {
+    let sandbox = team();
+    ["ann", "bob", "cy"].iter().for_each(|name| sandbox.member(name, &[("discuss/*", "echo 'Sounds good.'")]));
+    assert_eq!(sandbox.collab(&["--rounds=1"], 0)["discussion"]["settled_by"], "moderator");
+}
+
+#[test]
+fn a_conflict_that_nobody_edited_is_not_called_resolved() {
+    let sandbox = Sandbox::repository().planning(&[role("api", "ann", &[], &[]), role("web", "bob", &[], &[])]);
+    sandbox.member("ann", &[("implement", "rm code.txt; echo Deleted.")]);
+    sandbox.member("bob", &[("implement", "echo more >> code.txt; echo Edited.")]);
+    let result = sandbox.collab(&[], 0);
+    assert_eq!(result["conflicts"], json!([]));
+    has(&result["flags"].to_string(), "code.txt conflict, and only one side's is kept");
+}

@@ -6,6 +6,7 @@ mod fix;
 mod race;
 mod review;
 mod screens;
+mod worktrees;
 
 use std::process::Command;
 

@@ -35,6 +35,9 @@ pub struct Part {
     /// The files whose conflicts it resolved.
     #[serde(skip)]
     pub resolved: Vec<String>,
+    /// Those that it was asked to resolve, and left as git had them.
+    #[serde(skip)]
+    pub one_sided: Vec<String>,
     /// Where it began, and its own work on that.
     #[serde(skip)]
     pub start: String,

@@ -76,7 +76,7 @@ impl Discussion {
                 "is_new": !has_spoken, "task": task, "role": role, "roles": plan.roles, "opinion": plan.is_opinion,
                 "others": others, "open": self.open, "steering": shop.guidance(&key, &role.seat()),
             });
-            Ok(Ask::new(&role.seat(), prompts::render(run, "collab-discuss", values)?).checked_by(states_a_position))
+            Ok(Ask::new(&role.seat(), prompts::render(run, "collab-discuss", values)?))
         });
         let closed = run.ask_all(&key, &format!("Discussion {round}"), asks.collect::<Going<_>>()?).await?;
         if closed.stopped {
@@ -202,9 +202,4 @@ impl Statement {
         let open = objections.into_iter().chain(questions).chain(unexplained.map(str::to_owned)).collect();
         Self { round, role: role.to_owned(), text, position, open }
     }
-}
-
-fn states_a_position(answer: &str) -> Result<(), String> {
-    let is_stated = reading::split(answer, &["agree"]).1["agree"].is_boolean();
-    is_stated.then_some(()).ok_or_else(|| "it has no JSON object with `agree` as true or false".to_owned())
 }

@@ -29,17 +29,12 @@ impl Crew<'_> {
 
         for showing in 1.. {
             let key = format!("implement/shown-{showing}");
-            run.say(&key, "Built", super::report::parts(parts));
-            if parts.iter().all(|part| part.files.is_empty()) {
-                let hint = "read what the agents said with `magui show`, and put the task more exactly";
-                return Err(Error::failed("no role changed any file").hint(hint).into());
-            }
-            let question = if parts.len() > 1 { "Merge, test and review the parts?" } else { "Test and review it?" };
-            if run.gate(between(key.clone(), question, "verify")).await.choice == Choice::Stop {
-                return Err(Halt::Stopped);
-            }
             // A steer sends those that it is for back to work.
-            let steering = self.shop.take_steering(&key);
+            let mut steering = self.shop.take_steering(&format!("{key}/before"));
+            if steering.is_empty() {
+                self.offer(&key, parts).await?;
+                steering = self.shop.take_steering(&key);
+            }
             if steering.is_empty() {
                 break;
             }
@@ -50,6 +45,17 @@ impl Crew<'_> {
             all_well(join_all(again).await)?;
         }
         Ok(())
+    }
+
+    async fn offer(&self, key: &str, parts: &[Part]) -> Going {
+        self.shop.run.say(key, "Built", super::report::parts(parts));
+        if parts.iter().all(|part| part.files.is_empty()) {
+            let hint = "read what the agents said with `magui show`, and put the task more exactly";
+            return Err(Error::failed("no role changed any file").hint(hint).into());
+        }
+        let question = if parts.len() > 1 { "Merge, test and review the parts?" } else { "Test and review it?" };
+        let choice = self.shop.run.gate(between(key.to_owned(), question, "verify")).await.choice;
+        if choice == Choice::Stop { Err(Halt::Stopped) } else { Ok(()) }
     }
 
     async fn build(&self, part: &mut Part, needed: &[String]) -> Going {

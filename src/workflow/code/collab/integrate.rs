@@ -9,7 +9,7 @@ use super::{Going, Halt};
 use crate::git::FileDiff;
 use crate::model::{Choice, Ending, Error, Execution, Finding, Gate, Note, format};
 use crate::workflow::code::review::{Brief, Panel, Review, Verdict, curate, take_match};
-use crate::workflow::code::workshop::{Bench, is_test_path, test_flags};
+use crate::workflow::code::workshop::is_test_path;
 use crate::workflow::code::{REPAIRS, tests_in_words};
 
 const MARKERS: [&str; 4] = ["<<<<<<< ", "||||||| ", "=======", ">>>>>>> "];
@@ -26,11 +26,11 @@ pub struct Whole {
     /// The last run of the tests.
     pub tests: Option<Execution>,
     pub repairs: u32,
+    /// The files that were changed after the merge.
+    pub mended: Vec<String>,
     pub flags: Vec<String>,
     #[serde(skip)]
     pub review: Option<Review>,
-    #[serde(skip)]
-    bench: Option<Bench>,
 }
 
 impl Crew<'_> {
@@ -60,7 +60,11 @@ impl Crew<'_> {
                 left.extend(self.has_markers(path, part.at(), [ours, theirs]).await.then(|| path.clone()));
             }
             if left.is_empty() {
-                part.resolved.extend(conflicts);
+                // As with a binary file, or one that a side deleted.
+                let edited = repo.diff(&commit, part.at()).await?;
+                for path in conflicts {
+                    if edited.file(&path).is_some() { part.resolved.push(path) } else { part.one_sided.push(path) }
+                }
                 return Ok(part.at().to_owned());
             }
         }
@@ -93,6 +97,9 @@ impl Whole {
             commit = crew.merge("whole", part, &commit, &part.commit.clone()).await?;
         }
         self.conflicts = parts.iter().flat_map(|part| part.resolved.clone()).collect();
+        for path in parts.iter().flat_map(|part| &part.one_sided) {
+            self.flag(crew, format!("the roles' changes to {path} conflict, and only one side's is kept"));
+        }
         self.commit = Some(commit);
         Ok(())
     }
@@ -138,20 +145,11 @@ impl Whole {
         for attempt in 0..=REPAIRS {
             let (key, commit) = (format!("{number}/{attempt}"), self.commit.clone().unwrap_or_default());
             let diff = shop.repo().diff(&shop.start.base, &commit).await?;
-            for flag in test_flags(&diff) {
+            for flag in shop.test_flags(&diff) {
                 self.flag(crew, flag);
             }
             shop.run.note(format!("diff/{commit}"), Note::Diff { title: "Changes".to_owned(), patch: diff.patch() });
-            if shop.chores.test.is_none() {
-                return Ok(true);
-            }
-            // In a worktree that no agent has been in, so that only what will be delivered can make them pass.
-            match &mut self.bench {
-                Some(bench) => shop.move_to(&format!("bench/whole/{key}"), bench, &commit).await?,
-                None => self.bench = Some(shop.bench("whole", &commit).await?),
-            }
-            self.tests =
-                shop.test(&format!("test/{key}"), "Tests", self.bench.as_mut().expect("it was just made")).await?;
+            self.tests = shop.test(&format!("test/{key}"), "Tests", &commit).await?;
             let Some(failed) = self.tests.clone().filter(|tests| !tests.passed()) else { return Ok(true) };
             if failed.ending == Ending::Stopped {
                 return Err(Halt::Stopped);
@@ -237,8 +235,11 @@ impl Whole {
         crew.place(step, part, &before).await?;
         let worked = crew.work(step, title, part, job).await;
         self.commit = Some(part.at().to_owned());
+        let diff = crew.shop.repo().diff(&before, part.at()).await?;
+        let unnamed = diff.0.iter().map(|file| file.path.clone()).filter(|path| !self.mended.contains(path));
+        self.mended.extend(unnamed.collect::<Vec<_>>());
         // Also the tests that this run wrote.
-        for flag in test_flags(&crew.shop.repo().diff(&before, part.at()).await?) {
+        for flag in crew.shop.test_flags(&diff) {
             self.flag(crew, flag);
         }
         worked

@@ -26,7 +26,7 @@ pub struct Params {
     #[arg(required_unless_present = "demo", default_value = "", hide_default_value = true)]
     pub task: String,
     /// The shell command that runs the tests [default: the configured or the usual one]
-    #[arg(long, value_name = "CMD")]
+    #[arg(long, value_name = "CMD", value_parser = super::test_command)]
     pub test: Option<String>,
     /// Discuss for at most this many rounds [default: 3]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=20))]
@@ -76,7 +76,7 @@ pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
     let mut ended = collaborate(&shop, &params, &mut progress).await;
     shop.tidy_up();
 
-    let mut delivery = match &progress.whole.commit {
+    let delivery = match &progress.whole.commit {
         Some(commit) if ended.is_ok() => {
             run.phase("deliver", &[]);
             let apply = params.apply && !progress.whole.is_unresolved();
@@ -85,7 +85,7 @@ pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
         Some(commit) => shop.shelve(commit).await?,
         None => shelve_parts(&shop, &progress).await?,
     };
-    if let Some(error) = delivery.error.take() {
+    if let Some(error) = delivery.error.clone() {
         ended = Err(error.into());
     }
     Ok(progress.outcome(run, &params.task, ended, &delivery))

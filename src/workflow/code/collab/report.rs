@@ -20,6 +20,7 @@ impl Progress {
             Ok(()) if plan.is_opinion => discussion.verdict(),
             Ok(()) => whole.caveat(),
             Err(Halt::Stopped) => "You stopped the run.".to_owned(),
+            Err(Halt::Failed(_)) if delivery.error.is_some() => whole.caveat(),
             Err(Halt::Failed(_)) if delivery.branch.is_some() => format!("The run ended early. {}", whole.caveat()),
             Err(Halt::Failed(_)) => "The run ended early.".to_owned(),
         };
@@ -28,6 +29,9 @@ impl Progress {
             let conflicts = Some(whole.conflicts.join(", ")).filter(|paths| !paths.is_empty());
             let facts = [
                 conflicts.map(|paths| format!("Conflicts were resolved in {paths}.")),
+                Some(whole.mended.join(", "))
+                    .filter(|paths| !paths.is_empty())
+                    .map(|paths| format!("Repairs and fixes changed {paths}.")),
                 Some(crate::workflow::code::tests_in_words(whole.tests.as_ref(), &whole.flags)),
                 (whole.repairs > 0)
                     .then(|| format!("That is after {}.", format::plural(whole.repairs as usize, "repair"))),

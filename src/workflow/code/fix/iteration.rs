@@ -8,13 +8,11 @@ use super::{End, FIXER, Mender};
 use crate::engine::{Ask, Place};
 use crate::git::Diff;
 use crate::github::inert;
-use crate::model::{
-    Access, Choice, Ending, Error, Execution, Finding, Gate, Note, Result, Severity, Standing, format, text,
-};
+use crate::model::{Access, Choice, Ending, Error, Execution, Finding, Gate, Note, Result, Standing, format, text};
 use crate::workflow::code::review::{Brief, curate, take_match};
 use crate::workflow::code::review_pr::inconclusive;
 use crate::workflow::code::subject::Hosted;
-use crate::workflow::code::workshop::{Job, test_flags};
+use crate::workflow::code::workshop::Job;
 use crate::workflow::code::{REPAIRS, is_halted, tests_in_words};
 use crate::workflow::{prompts, reading};
 
@@ -41,23 +39,8 @@ pub struct Item {
     /// Whether the fixer said that it had fixed it, if it said either.
     #[serde(skip)]
     claim: Option<bool>,
-    /// Whether git shows a change where it points.
-    #[serde(skip)]
-    is_touched: bool,
     #[serde(skip)]
     request: Option<Request>,
-}
-
-impl Item {
-    /// A request that may have been met, for all that anyone said, stays open for its writer to judge.
-    fn as_unmet(&self, is_committed: bool) -> Finding {
-        let mut finding = Finding { reason: self.note.clone(), ..self.finding.clone() };
-        if is_committed && self.is_touched && self.claim.is_none() {
-            (finding.severity, finding.reason) =
-                (Severity::Minor, "The fixer did not say whether it met this, so it is left open.".to_owned());
-        }
-        finding
-    }
 }
 
 impl Iteration {
@@ -111,7 +94,7 @@ impl Mender<'_> {
             .items
             .iter()
             .filter(|item| item.finding.state == Standing::Requested && !(item.fixed && iteration.commit.is_some()));
-        self.unmet.extend(unmet.map(|item| item.as_unmet(iteration.commit.is_some())));
+        self.unmet.extend(unmet.map(|item| Finding { reason: item.note.clone(), ..item.finding.clone() }));
         Ok(ended?.map(|end| if end == End::NoProgress { self.end_with_nothing_to_do() } else { end }))
     }
 
@@ -191,14 +174,7 @@ impl Mender<'_> {
             match request {
                 // Only a person's key, never the unattended choice, lets a stranger direct the fixer.
                 Some(request) if !request.has_standing && choice != Choice::Continue => self.left_alone.push(request),
-                request => items.push(Item {
-                    finding,
-                    fixed: false,
-                    note: String::new(),
-                    claim: None,
-                    is_touched: false,
-                    request,
-                }),
+                request => items.push(Item { finding, fixed: false, note: String::new(), claim: None, request }),
             }
         }
         (choice != Choice::Stop).then_some(items)
@@ -279,14 +255,14 @@ impl Mender<'_> {
         let shop = &self.subject.shop;
         let (bench, iteration) = self.bench.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
         shop.run.phase(&format!("test {}", iteration.number), &["review"]);
-        iteration.flags = test_flags(diff);
+        iteration.flags = shop.test_flags(diff);
         iteration.flags.iter().for_each(|flag| shop.run.warn(format!("In fix {}, {flag}.", iteration.number)));
         iteration.tests =
-            shop.test(&format!("test/{attempt}"), &format!("Tests of fix {}", iteration.number), bench).await?;
+            shop.test(&format!("test/{attempt}"), &format!("Tests of fix {}", iteration.number), &bench.commit).await?;
         if let Some(failed) = iteration.tests.clone().filter(|tests| !tests.passed()) {
             return Ok(Some(failed));
         }
-        for Item { finding, fixed, claim, is_touched, request, .. } in &mut iteration.items {
+        for Item { finding, fixed, claim, request, .. } in &mut iteration.items {
             if let Some(script) = finding.check.as_ref().filter(|_| finding.state == Standing::Proven) {
                 let checked = shop
                     .check(
@@ -302,9 +278,9 @@ impl Mender<'_> {
                 }
             }
             // The next review has the last word on a finding. A person is told "fixed" only on the fixer's word and git's.
-            *is_touched = finding.path.as_ref().is_none_or(|path| diff.file(path).is_some());
+            let is_touched = finding.path.as_ref().is_none_or(|path| diff.file(path).is_some());
             *fixed = finding.state == Standing::Proven
-                || if request.is_some() { *claim == Some(true) && *is_touched } else { claim.unwrap_or(*is_touched) };
+                || if request.is_some() { *claim == Some(true) && is_touched } else { claim.unwrap_or(is_touched) };
         }
         Ok(None)
     }

@@ -53,7 +53,7 @@ pub struct LocalParams {
 #[serde(default)]
 pub struct Options {
     /// The shell command that runs the tests [default: the configured or the usual one]
-    #[arg(long, value_name = "CMD")]
+    #[arg(long, value_name = "CMD", value_parser = super::test_command)]
     pub test: Option<String>,
     /// Fix at most this many times [default: 3]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]

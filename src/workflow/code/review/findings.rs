@@ -19,7 +19,9 @@ pub fn read(answer: &str) -> Result<Vec<Finding>, String> {
     let (prose, data) = reading::split(answer, &["findings"]);
     let listed = data["findings"].as_array().ok_or("it has no readable JSON object with a `findings` list")?;
     if listed.is_empty() && prose.contains("\"severity\"") {
-        return Err("it has both an empty `findings` list and findings that cannot be read".to_owned());
+        let earlier = read(&prose).ok().filter(|found| !found.is_empty());
+        return earlier
+            .ok_or_else(|| "it has both an empty `findings` list and findings that cannot be read".to_owned());
     }
     listed.iter().map(|entry| read_one(entry).ok_or_else(|| "one of its findings has no title".to_owned())).collect()
 }
@@ -176,6 +178,10 @@ mod tests {
     #[test]
     fn only_an_explicit_empty_list_is_an_all_clear() {
         assert_eq!(read("Fine.\n```json\n{\"findings\": []}\n```"), Ok(vec![]));
+        assert_eq!(
+            read(r#"{"findings": [{"severity": "major", "title": "A"}]} and not {"findings": []}"#).unwrap().len(),
+            1
+        );
         let torn = r#"Not {"findings": []} but {"findings": [{"severity": "major", "title": "#;
         for nonsense in [
             "Looks good to me",

@@ -195,7 +195,8 @@ impl Panel<'_> {
             .map(|(_, piece)| &piece.path)
             .collect();
         missed.dedup();
-        review.is_complete = missed.is_empty() && !review.reviewers.is_empty();
+        // A fix may have undone all of the change.
+        review.is_complete = missed.is_empty() && (!review.reviewers.is_empty() || review.diff.0.is_empty());
         review.unread.extend(missed.into_iter().map(|path| Unread { what: path.clone(), why: "no reviewer read it" }));
         Ok(raised)
     }
@@ -221,7 +222,7 @@ impl Panel<'_> {
         }
         let asked = if required { run.ask_all(key, title, asks).await } else { run.canvass(key, title, asks).await };
         if let Some(room) = room.filter(|_| !unconfined.is_empty()) {
-            let changed = self.shop.repo().entries(&room.last_capture().await?, &room.capture().await?).await?;
+            let changed = self.shop.repo().entries(&room.last_capture().await?, &room.capture_inert().await?).await?;
             let names: Vec<_> = changed.iter().take(20).map(|entry| String::from_utf8_lossy(&entry.path)).collect();
             if !names.is_empty() {
                 run.warn(format!("Files of the checkout changed during the read-only step {title}, and are put back: {}. Unconfined then: {}.", names.join(", "), unconfined.join(", ")));

@@ -132,7 +132,9 @@ impl Panel<'_> {
             return Ok(choice == Choice::Stop);
         }
         let execution = self.shop.check(key, &format!("Check of finding {}", finding.id), &script, commit).await?;
-        let shows_it = expect.is_none_or(|expected| execution.output.contains(expected.trim()));
+        let is_broken = execution.command != script
+            || execution.output.to_lowercase().contains("syntax error") && execution.ending == Ending::Exit(2);
+        let shows_it = expect.is_none_or(|expected| execution.output.contains(expected.trim())) && !is_broken;
         let (state, result) = match execution.ending {
             Ending::Exit(0) => (Standing::Unverified, "But its check passed, and so did not show it.".to_owned()),
             // The shell's codes for a program that is missing or cannot be run.
@@ -152,9 +154,8 @@ fn judge<'a>(turn: &Turn, findings: impl Iterator<Item = &'a mut Finding>) -> Ve
     let mut given = turn.answer().map(read).unwrap_or_default();
     let judged = findings.filter_map(|finding| {
         finding.verifier = Some(turn.agent.clone());
-        finding.reason = turn.failure.as_ref().map_or("The verifier gave no verdict on it.".to_owned(), |failure| {
-            format!("The verifier failed: {failure}.")
-        });
+        finding.reason = // This may be posted, and why an agent failed may name the user's accounts and files.
+            if turn.failure.is_some() { "The verifier failed." } else { "The verifier gave no verdict on it." }.to_owned();
         let judgement = given.remove(given.iter().position(|judgement| judgement.id == finding.id)?);
         (finding.state, finding.reason, finding.check) =
             (judgement.state, judgement.reason.clone(), judgement.check.clone());

@@ -1,8 +1,10 @@
 //! Taking a run's worktrees away without losing what is in them.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use super::turn::LEFT_OUT;
 use super::{SCRATCH_TREES, Start, TREES};
 use crate::git::Worktree;
 use crate::model::{Context, Error, Result, RunSpec, RunState};
@@ -34,7 +36,9 @@ pub async fn clear(spec: &RunSpec, state: &RunState, folder: &Path, saved: &Path
         let now = worktree.capture().await?;
         let mut entries = repo.entries(&head, &now).await?;
         entries.retain(|entry| !planted.contains(&&entry.path[..]));
-        if is_shelved && before == now || entries.is_empty() && head == base {
+        let is_on_a_branch =
+            head == base || state.effects.keys().any(|key| key.starts_with("branch/") && key.ends_with(&head));
+        if is_shelved && before == now || entries.is_empty() && is_on_a_branch {
             continue;
         }
         let commit = match entries[..] {
@@ -45,12 +49,29 @@ pub async fn clear(spec: &RunSpec, state: &RunState, folder: &Path, saved: &Path
         worktree.point_at(&commit).await?;
         branches.push((repo.keep(&format!("magui/saved-{}-{name}", spec.id), &commit).await?, name.into_owned()));
     }
+    let left_out =
+        state.effects.iter().filter(|(key, _)| key.ends_with(LEFT_OUT)).filter_map(|(_, paths)| paths.as_array());
+    let (loose, mut has_loose) = (saved.join(&spec.id), false);
+    for path in left_out.flatten().filter_map(|path| path.as_str().map(Path::new)).filter(|path| path.is_file()) {
+        let kept = loose.join(path.strip_prefix(&trees).unwrap_or(Path::new(path.file_name().unwrap_or_default())));
+        let moved = fs::create_dir_all(kept.parent().unwrap_or(&loose)).and_then(|()| fs::rename(path, &kept));
+        has_loose = moved.cannot(format_args!("keep {}", path.display())).map(|()| true)?;
+    }
     worktrees.into_iter().try_for_each(Worktree::remove)?;
 
     let mut said: Vec<String> = branches
         .iter()
         .map(|(branch, name)| format!("The work in its worktree {name} is on the branch `{branch}`."))
         .collect();
+        let kept = state.effects.iter().filter(|(key, _)| key.starts_with("branch/"));
+    // Each is a name, or a list that starts with one.
+    for branch in kept.filter_map(|(_, kept)| kept.as_str().or(kept[0].as_str())).collect::<BTreeSet<_>>() {
+        let is_there = repo.resolve(&format!("refs/heads/{branch}")).await.is_some();
+        said.extend(is_there.then(|| format!("Its work stays on the branch `{branch}`.")));
+    }
+said.extend(
+        has_loose.then(|| format!("The files that its agents wrote and git leaves out are in {}.", loose.display())),
+    );
     if repo.private && repo.has_branches().await {
         let kept = saved.join(format!("{}.git", spec.id));
         fs::create_dir_all(saved)

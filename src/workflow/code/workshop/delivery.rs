@@ -40,11 +40,21 @@ impl Workshop<'_> {
             return Ok(delivery);
         }
         run.note("deliver", Note::Diff { title: "Changes".to_owned(), patch: diff.patch() });
-        let gate =
-            Gate::new("deliver", format!("Apply this to your files? {}. {caveat}", diff.summary()), Choice::Finish);
-        let gate = gate.offer(Choice::Allow, "apply").offer(Choice::Continue, "keep the branch");
-        if !is_halted(run, APPLY) && (apply || run.gate(gate).await.choice == Choice::Allow) {
+        for showing in 1.. {
+            let question = format!("Apply this to your files? {}. {caveat}", diff.summary());
+            let gate = Gate::new(format!("deliver/{showing}"), question, Choice::Finish);
+            let gate = gate.offer(Choice::Allow, "apply").offer(Choice::Continue, "keep the branch");
+            if is_halted(run, APPLY) || !apply && run.gate(gate).await.choice != Choice::Allow {
+                break;
+            }
             self.apply(&mut delivery).await;
+            // Whoever pressed the key can put their edits aside and press it again.
+            let Some(clash) = delivery.error.take_if(|_| !apply) else { break };
+            run.say(
+                format!("deliver/{showing}"),
+                "Not applied",
+                format!("Your files are as they were: {}.", clash.message),
+            );
         }
         Ok(delivery)
     }
@@ -53,7 +63,7 @@ impl Workshop<'_> {
     pub async fn apply(&self, delivery: &mut Delivery) {
         let (commit, branch) = (delivery.commit.as_deref().unwrap_or_default(), self.whereabouts(delivery));
         match self.run.effect(APPLY, self.repo().apply(&self.start.base, commit)).await {
-            Ok(()) => {
+            Ok(_) => {
                 delivery.report = format!("The changes are in your files, uncommitted. They are also on {branch}.");
                 delivery.applied = true;
             }

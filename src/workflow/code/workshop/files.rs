@@ -4,15 +4,16 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use crate::git::{Change, Diff, FileDiff, Repo};
+use crate::git::{Change, FileDiff, Repo};
 
 const AGENT_FILES: &str = "claude.md claude.local.md agents.md agents.override.md agent.md gemini.md qwen.md context.md .claude .codex .gemini \
     .opencode opencode.json opencode.jsonc .pi .qwen .kimi .kimi-code .agents .copilot .cursor .cursorrules .mcp.json .env magui.toml \
     copilot-instructions.md .geminiignore .qwenignore .ignore .rgignore .aider.conf.yml .goosehints";
 const AGENT_FOLDERS: [&str; 6] = ["instructions", "agents", "hooks", "skills", "prompts", "copilot"];
 const LOCK_FILES: &str = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml bun.lockb go.sum packages.lock.json package.resolved gradle.lockfile .terraform.lock.hcl";
-const MANIFESTS: &str =
-    "package.json cargo.toml pyproject.toml requirements.txt go.mod gemfile pom.xml build.gradle composer.json mix.exs";
+/// Each program with the files that tell it what "test" means.
+const RUNNERS: [(&str, &str); 3] =
+    [("make", "makefile gnumakefile"), ("just", "justfile"), ("pytest", "pytest.ini tox.ini")];
 const GENERATED_ENDINGS: &str =
     ".min.js .min.css .js.map .css.map .pb.go _pb2.py _pb2_grpc.py .pb.cc .pb.h .g.dart .generated.ts";
 /// No person writes a line this long.
@@ -34,10 +35,6 @@ pub fn configures_agents(path: &str) -> bool {
 
 fn is_lock_file(path: &str) -> bool {
     path.ends_with(".lock") || is_among(&name_of(path), LOCK_FILES)
-}
-
-pub fn names_dependencies(path: &str) -> bool {
-    is_lock_file(path) || is_among(&name_of(path), MANIFESTS)
 }
 
 /// Why a file is not worth a reviewer's time.
@@ -71,15 +68,21 @@ pub fn is_test_path(path: &str) -> bool {
     PATH.is_match(path)
 }
 
-/// The tests that were there and have been edited or deleted, since that is one way to make them pass.
-pub fn test_flags(diff: &Diff) -> Vec<String> {
+pub fn is_old_test(file: &FileDiff, command: &str) -> bool {
     static LINE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^-\s*(#\[(\w+::)?test|assert_(eq|ne)!)|^\+\s*#\[ignore").expect("a valid pattern")
+        Regex::new(r#"^-\s*(#\[(\w+::)?test|assert_(eq|ne)!|"test"\s*:)|^\+\s*#\[ignore"#).expect("a valid pattern")
     });
-    let is_test =
-        |file: &&FileDiff| file.paths().any(is_test_path) || file.lines().any(|line| LINE.is_match(line.text));
-    let touched = diff.0.iter().filter(|file| file.change != Change::New).filter(is_test);
-    touched.map(|file| format!("tests {}: {}", file.change, file.renamed_from.as_ref().unwrap_or(&file.path))).collect()
+    let (name, words) = (name_of(&file.path), command.split_whitespace().collect::<Vec<_>>());
+    let script = match words[..] {
+        ["sh" | "bash" | "python" | "python3" | "node", script, ..] | [script, ..] => name_of(script),
+        [] => String::new(),
+    };
+    let is_run =
+        name == script || RUNNERS.iter().any(|(runner, files)| words.contains(runner) && is_among(&name, files));
+    let is_test = is_run && file.removed > 0
+        || file.paths().any(is_test_path)
+        || file.lines().any(|line| LINE.is_match(line.text));
+    is_test && file.change != Change::New
 }
 
 pub async fn usual_test(repo: &Repo, commit: &str) -> Option<String> {

@@ -4,26 +4,29 @@ mod bench;
 mod clearing;
 mod delivery;
 mod files;
+mod turn;
 
 use std::cell::RefCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
 
-pub use bench::{Bench, Job};
+pub use bench::Bench;
 pub use clearing::clear;
 pub use delivery::{APPLY, Delivery, Offer};
-pub use files::{is_generated, is_test_path, test_flags};
+pub use files::{is_generated, is_test_path};
+pub use turn::Job;
 
 use crate::engine::Run;
-use crate::git::{Repo, Worktree};
+use crate::git::{Diff, FileDiff, Repo, Worktree};
 use crate::model::{Chores, Context, Execution, Result, RunState, Steer};
 
 /// The folder, within a run's, that holds its worktrees.
 const TREES: &str = "trees";
 /// The worktrees that hold nobody's work.
-const SCRATCH_TREES: [&str; 3] = ["review", "check", "whole"];
+const SCRATCH_TREES: [&str; 2] = ["review", "test"];
 
 /// What a run works on. It is the run's first effect, so `magui apply` and `rm` can find it.
 #[derive(Serialize, Deserialize)]
@@ -64,6 +67,8 @@ pub struct Workshop<'a> {
     pub start: Start,
     pub chores: Chores,
     steering: RefCell<IndexMap<String, Vec<Steer>>>,
+    /// Held by whoever has the tests' worktree.
+    testing: Mutex<()>,
 }
 
 impl<'a> Workshop<'a> {
@@ -74,7 +79,9 @@ impl<'a> Workshop<'a> {
     }
 
     pub async fn at(run: &'a Run, chores: Chores, start: impl Future<Output = Result<Start>>) -> Result<Self> {
-        Ok(Self { run, start: run.effect(Start::KEY, start).await?, chores, steering: RefCell::default() })
+        let (start, steering, testing) = (run.effect(Start::KEY, start).await?, Default::default(), Default::default());
+        let chores = Chores { test: chores.test.filter(|command| !command.trim().is_empty()), ..chores };
+        Ok(Self { run, start, chores, steering, testing })
     }
 
     pub fn repo(&self) -> &Repo {
@@ -123,14 +130,52 @@ impl<'a> Workshop<'a> {
         room.reset_inert(&shielded).await.map(|()| room)
     }
 
-    /// Runs a script in a worktree of its own, as fresh as the commit.
+    /// `None` if there is no test command.
+    pub async fn test(&self, key: &str, title: &str, commit: &str) -> Result<Option<Execution>> {
+        let Some(command) = &self.chores.test else { return Ok(None) };
+        self.try_on(commit, key, title, command, |root| self.within(root)).await.map(Some)
+    }
+
     pub async fn check(&self, key: &str, title: &str, script: &str, commit: &str) -> Result<Execution> {
-        let dir = self.folder("check")?;
-        if !self.run.state().executions.contains_key(key) {
-            self.furnish(&dir, commit).await?;
-            self.set_up(key, &dir).await?;
+        self.try_on(commit, key, title, script, Path::to_owned).await
+    }
+
+    /// In a worktree that no agent has been in, so that only what is committed can make it pass. If the set-up
+    /// fails there, that is what is returned.
+    async fn try_on(
+        &self,
+        commit: &str,
+        key: &str,
+        title: &str,
+        command: &str,
+        dir: impl Fn(&Path) -> PathBuf,
+    ) -> Result<Execution> {
+        let (root, _turn) = (self.folder("test")?, self.testing.lock().await);
+        let has_run = self.run.state().executions.contains_key(key);
+        if !has_run {
+            self.furnish(&root, commit).await?;
+            // One that passed before a crash has just lost what it made.
+            let mut attempts = (1..).map(|attempt| format!("{key}/{attempt}"));
+            let is_spent =
+                |key: &String| self.run.state().executions.get(&format!("setup/{key}")).is_some_and(Execution::passed);
+            if let Some(failed) =
+                self.set_up_again(&attempts.find(|key| !is_spent(key)).unwrap_or_default(), &root).await?
+            {
+                return Ok(failed);
+            }
         }
-        self.run.execute(key, title, script, &dir, self.chores.timeout).await
+        self.run.execute(key, title, command, &dir(&root), self.chores.timeout).await
+    }
+
+    /// The files that were there, say how the tests go, and have been changed: that is one way to make them pass.
+    pub fn edited_tests<'d>(&self, diff: &'d Diff) -> impl Iterator<Item = &'d FileDiff> {
+        diff.0.iter().filter(|file| files::is_old_test(file, self.chores.test.as_deref().unwrap_or_default()))
+    }
+
+    pub fn test_flags(&self, diff: &Diff) -> Vec<String> {
+        let flag =
+            |file: &FileDiff| format!("tests {}: {}", file.change, file.renamed_from.as_ref().unwrap_or(&file.path));
+        self.edited_tests(diff).map(flag).collect()
     }
 
     pub fn tidy_up(&self) {

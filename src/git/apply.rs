@@ -1,0 +1,48 @@
+//! Putting work into the user's own files.
+
+use std::fs;
+use std::path::PathBuf;
+
+use super::{Merged, Repo};
+use crate::model::{Context, Error, Result};
+
+impl Repo {
+    /// Puts in what changed from `base` to `work`, merged with what the user has changed since. Either all of it
+    /// goes in or none does. Returns whether any file changed.
+    pub async fn apply(&self, base: &str, work: &str) -> Result<bool> {
+        let now = self.snapshot(Some(base)).await?;
+        let Merged { tree, conflicts } = self.merge(&now, work).await?;
+        if !conflicts.is_empty() {
+            let paths = conflicts.join(", ");
+            return Err(Error::failed(format!(
+                "nothing was applied, since the same lines of {paths} have changed meanwhile"
+            )));
+        }
+        let changed = self.entries(&now, &tree).await?;
+        let paths = changed.iter().filter_map(|entry| Some(self.top.as_ref()?.join(str::from_utf8(&entry.path).ok()?)));
+        let with_crlf: Vec<PathBuf> =
+            paths.filter(|path| !path.is_symlink() && fs::read(path).is_ok_and(|text| is_crlf(&text))).collect();
+
+        let options = "diff-tree --patch --binary --no-renames --no-ext-diff --no-textconv".split(' ');
+        let patch = self.git().bytes(&options.chain([&*now, &*tree]).collect::<Vec<_>>(), b"").await?;
+        // Unlike a checkout, this refuses to replace a file that git ignores, or that changed a moment ago.
+        let applied = self.git().bytes(&["apply", "--allow-empty", "--whitespace=nowarn"], &patch).await;
+        applied.map_err(|error| Error::failed(format!("nothing was applied: {error}")))?;
+
+        // Under `text=auto` git has just written them with its own line ends.
+        for path in with_crlf.iter().filter(|path| !path.is_symlink()) {
+            let name = path.strip_prefix(self.top.as_ref().unwrap_or(path)).unwrap_or(path).to_string_lossy();
+            let is_normalised = self.read(&now, &name).await.is_some_and(|stored| !stored.contains('\r'));
+            if let Some(text) = fs::read(path).ok().filter(|text| is_normalised && !text.contains(&b'\r')) {
+                let lines: Vec<&[u8]> = text.split(|&byte| byte == b'\n').collect();
+                fs::write(path, lines.join(&b"\r\n"[..])).cannot(format_args!("write {}", path.display()))?;
+            }
+        }
+        Ok(!changed.is_empty())
+    }
+}
+
+fn is_crlf(text: &[u8]) -> bool {
+    let mut ends = memchr::memchr_iter(b'\n', text).peekable();
+    ends.peek().is_some() && ends.all(|end| text[..end].ends_with(b"\r"))
+}

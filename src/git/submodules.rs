@@ -1,0 +1,45 @@
+//! A worktree's submodules, as plain files from the user's own copies. Nothing is fetched.
+
+use std::path::Path;
+
+use super::Repo;
+use super::command::Git;
+use crate::model::{Context, Result};
+
+impl Repo {
+    /// Returns the paths of those that stay empty.
+    pub async fn lend_submodules(&self, commit: &str, root: &Path) -> Result<Vec<String>> {
+        match &self.top {
+            Some(top) => lend(self.git(), commit, top, root).await,
+            None => Ok(vec![]),
+        }
+    }
+}
+
+/// Each submodule's commit and path, from a listing in which the commit is at this place in a line.
+pub(super) fn links(listing: &str, place: usize) -> impl Iterator<Item = (&str, &str)> {
+    let entries =
+        listing.split('\0').filter(|entry| entry.starts_with("160000 ")).filter_map(|entry| entry.split_once('\t'));
+    entries.filter_map(move |(facts, path)| Some((facts.split(' ').nth(place)?, path)))
+}
+
+async fn lend(git: Git, commit: &str, theirs: &Path, ours: &Path) -> Result<Vec<String>> {
+    let mut empty = vec![];
+    if !ours.join(".gitmodules").exists() {
+        return Ok(empty);
+    }
+    for (commit, path) in links(&git.run(&["ls-tree", "-r", "-z", commit]).await?, 2) {
+        let (theirs, ours, scratch) =
+            (theirs.join(path), ours.join(path), tempfile::tempdir().cannot("make a temporary folder")?);
+        let git = Git::at(&ours).env("GIT_DIR", theirs.join(".git")).env("GIT_WORK_TREE", &ours);
+        let git = git.env("GIT_INDEX_FILE", scratch.path().join("index"));
+        if git.run(&["read-tree", "--reset", "-u", commit]).await.is_ok() {
+            empty.extend(
+                Box::pin(lend(git, commit, &theirs, &ours)).await?.iter().map(|inner| format!("{path}/{inner}")),
+            );
+        } else if theirs.join(".git").exists() {
+            empty.push(path.to_owned());
+        }
+    }
+    Ok(empty)
+}

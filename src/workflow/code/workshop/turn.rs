@@ -1,0 +1,138 @@
+//! One turn of editing. What the agent did is read from git, never from its words.
+
+use std::fs;
+use std::path::PathBuf;
+
+use super::{Bench, Workshop};
+use crate::engine::{Ask, Closed};
+use crate::model::{Context, Result, StepState, format};
+
+/// How the key of an effect ends, that lists the files which a turn wrote and which are in no commit.
+pub const LEFT_OUT: &str = "/left-out";
+
+pub struct Job<'a> {
+    pub key: &'a str,
+    pub title: &'a str,
+    pub ask: Ask,
+    /// For the commit that holds the turn's changes.
+    pub message: &'a str,
+    /// Without an answer the run fails, and a resume tries again.
+    pub required: bool,
+}
+
+impl Workshop<'_> {
+    /// Has a seat that sits at the bench take a turn, and commits what changed during it, even if it failed.
+    pub async fn edit(&self, bench: &mut Bench, Job { key, title, ask, message, required }: Job<'_>) -> Result<Closed> {
+        let (run, after, receipt) = (self.run, format!("{key}/after"), receipt_of(bench, key));
+        // A stop that another step has acted on holds for those that have not begun.
+        if !run.state().steps.contains_key(key) && run.state().steps.values().any(|step| step.stopped) {
+            return Ok(Closed { turns: vec![], stopped: true });
+        }
+        let made = if run.state().effects.contains_key(&after) { None } else { self.recover(bench, key).await? };
+        let write_receipt = |commit: &str| {
+            let written =
+                fs::create_dir_all(bench.root.with_added_extension("turns")).and_then(|()| fs::write(&receipt, commit));
+            written.cannot(format_args!("write beside {}", bench.root.display()))
+        };
+        // What the set-up has left behind is not the agent's work.
+        let beginning = async {
+            let worktree = self.worktree(bench).await?;
+            made.is_none().then(|| write_receipt("")).transpose()?;
+            worktree.capture().await
+        };
+        let before: String = run.effect(&format!("{key}/before"), beginning).await?;
+        let asked =
+            if required { run.ask_all(key, title, vec![ask]).await } else { run.consult(key, title, ask).await };
+
+        let committing = async || {
+            self.name_what_is_left_out(bench, key).await?;
+            self.commit_since(&before, bench, message).await
+        };
+        let commit = match (&asked, made.clone()) {
+            (Err(_), _) => committing().await?,
+            (Ok(_), Some(commit)) => run.effect(&after, async { Ok(commit) }).await?,
+            (Ok(_), None) => {
+                run.effect(&after, async {
+                    committing().await.and_then(|commit| write_receipt(&commit).map(|()| commit))
+                })
+                .await?
+            }
+        };
+        bench.commit = commit;
+        asked
+    }
+
+    /// Brings the files back in step with the journal after a crash. Returns the turn's commit, if it got that far.
+    async fn recover(&self, bench: &Bench, key: &str) -> Result<Option<String>> {
+        let (run, receipt) = (self.run, receipt_of(bench, key));
+        let (is_settled, was_cut_off, before) = {
+            let state = run.state();
+            let step = state.steps.get(key);
+            let is_cut_off =
+                |step: &StepState| step.calls.values().any(|call| call.attempts > 0 && call.last.is_none());
+            let before = state.effects.get(&format!("{key}/before")).and_then(|tree| tree.as_str().map(str::to_owned));
+            (step.is_some_and(StepState::is_settled), step.is_some_and(is_cut_off), before)
+        };
+        // A journal can lose its last lines while the files stay as they became.
+        if let Some(made) = fs::read_to_string(&receipt).ok().filter(|commit| !commit.is_empty()) {
+            self.furnish(&bench.root, if is_settled { &made } else { &bench.commit }).await?;
+            return if is_settled {
+                Ok(Some(made))
+            } else {
+                fs::write(&receipt, "").map(|()| None).cannot("clear a turn's receipt")
+            };
+        }
+        // The agent will begin again, and remembers nothing of what it had half done.
+        if let Some(before) = before.filter(|_| was_cut_off && !is_settled) {
+            let half_done = self.commit_since(&before, bench, "Half of an interrupted turn").await?;
+            if half_done != bench.commit {
+                let name = format!("refs/magui-interrupted/{}/{half_done:.7}", run.spec().id);
+                self.repo().name(&name, &half_done).await?;
+                self.worktree(bench).await?.rewind(&bench.commit, &before).await?;
+                run.warn(format!("An interrupted turn begins again. `git show {name}` has what it had done."));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn name_what_is_left_out(&self, bench: &Bench, key: &str) -> Result<()> {
+        let Ok(since) = receipt_of(bench, key).metadata().and_then(|receipt| receipt.modified()) else { return Ok(()) };
+        let paths = self.worktree(bench).await?.unseen_since(since).await?;
+        if !paths.is_empty() {
+            let more = paths
+                .len()
+                .checked_sub(5)
+                .filter(|&more| more > 0)
+                .map(|more| format!(" and {}", format::plural(more, "more file")));
+            self.run.warn(format!(
+                "Not part of the work, since they are ignored by git, in a submodule or likely to hold secrets: {}{}. They stay in {}.",
+                paths[..paths.len().min(5)].join(", "),
+                more.unwrap_or_default(),
+                bench.root.display()
+            ));
+            let whole: Vec<PathBuf> = paths.iter().map(|path| bench.root.join(path)).collect();
+            self.run.effect(&format!("{key}{LEFT_OUT}"), async { Ok(whole) }).await?;
+        }
+        Ok(())
+    }
+
+    async fn commit_since(&self, before: &str, bench: &Bench, message: &str) -> Result<String> {
+        let (repo, worktree) = (self.repo(), self.worktree(bench).await?);
+        let mut entries = repo.entries(before, &worktree.capture().await?).await?;
+        let is_planted = |path: &[u8]| bench.planted.iter().any(|planted| planted.as_bytes() == path);
+        for entry in entries.extract_if(.., |entry| is_planted(&entry.path)) {
+            let (path, root) = (String::from_utf8_lossy(&entry.path), bench.root.display());
+            self.run.warn(format!("The change to {path} is left out: that file is only a stand-in in {root}."));
+        }
+        if entries.is_empty() {
+            return Ok(bench.commit.clone());
+        }
+        let commit = repo.commit(&repo.overlay(&bench.commit, &entries).await?, &[&bench.commit], message).await?;
+        worktree.point_at(&commit).await.map(|()| commit)
+    }
+}
+
+/// A file that is empty from the turn's start, and then has the commit that it made.
+fn receipt_of(bench: &Bench, key: &str) -> PathBuf {
+    bench.root.with_added_extension("turns").join(key.replace('/', "%"))
+}
