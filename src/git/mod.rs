@@ -12,5 +12,5 @@ mod worktree;
 pub use camera::Camera;
 pub use diff::{Change, Diff, FileDiff};
 pub use remote::Remote;
-pub use repo::{Entry, Merged, Repo};
+pub use repo::{Merged, Repo};
 pub use worktree::Worktree;

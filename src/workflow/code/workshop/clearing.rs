@@ -63,13 +63,13 @@ pub async fn clear(spec: &RunSpec, state: &RunState, folder: &Path, saved: &Path
         .iter()
         .map(|(branch, name)| format!("The work in its worktree {name} is on the branch `{branch}`."))
         .collect();
-        let kept = state.effects.iter().filter(|(key, _)| key.starts_with("branch/"));
+    let kept = state.effects.iter().filter(|(key, _)| key.starts_with("branch/"));
     // Each is a name, or a list that starts with one.
     for branch in kept.filter_map(|(_, kept)| kept.as_str().or(kept[0].as_str())).collect::<BTreeSet<_>>() {
         let is_there = repo.resolve(&format!("refs/heads/{branch}")).await.is_some();
         said.extend(is_there.then(|| format!("Its work stays on the branch `{branch}`.")));
     }
-said.extend(
+    said.extend(
         has_loose.then(|| format!("The files that its agents wrote and git leaves out are in {}.", loose.display())),
     );
     if repo.private && repo.has_branches().await {
