@@ -217,13 +217,13 @@ fn an_idle_room_lets_its_host_go_and_the_dashboard_shares_the_conversation() {
 #[test]
 fn a_message_that_comes_while_an_idle_agent_is_ending_is_answered() {
     let mut server = Server::prepared();
-    // An ACP server that is slow to end, and says when it is asked to.
+    // An ACP server that is slow to end, and says when its input has been closed.
     let slow = r#"#!/bin/sh
-trap 'echo > "$SANDBOX/released/ending"; sleep 9' TERM; trap '' HUP
+trap '' TERM HUP
 while read -r line; do id=${line#*\"id\":}
   case $line in *session/prompt*) echo '{"method": "session/update", "params": {"sessionId": "s", "update": {"sessionUpdate": "agent_message_chunk", "content": {"text": "Aye."}}}}' ;; esac
   echo '{"id": '"${id%%,*}"', "result": {"sessionId": "s", "stopReason": "end_turn"}}'
-done; sleep 9"#;
+done; echo > "$SANDBOX/released/ending"; sleep 9"#;
     server.sandbox.program("slow", slow);
     server.sandbox.configure("idle_timeout = 0.2\n[agents.slow]\ncommand = 'slow'\nprotocol = 'acp'");
     server.restart();
