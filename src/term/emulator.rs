@@ -5,9 +5,9 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::marks::{Marks, PADDING};
 use super::queries::{Modes, Sides};
-use super::sgr::Pen;
+use super::sgr::{Numbers, Pen, readable};
 
-const ESC: u8 = 0x1b;
+pub const ESC: u8 = 0x1b;
 const SHIFT_OUT: u8 = 0x0e;
 const SHIFT_IN: u8 = 0x0f;
 /// The first byte of U+FE0F and of U+FFFD.
@@ -15,7 +15,8 @@ const SPECIALS: u8 = 0xef;
 const LONGEST_SEQUENCE: usize = 512;
 const LONGEST_STRING: usize = 1 << 16;
 const LONGEST_UPDATE: usize = 1 << 20;
-const END_OF_UPDATE: &[u8] = b"\x1b[?2026l";
+pub const BEGINNING_OF_UPDATE: &[u8] = b"\x1b[?2026h";
+pub const END_OF_UPDATE: &[u8] = b"\x1b[?2026l";
 /// What `_` to `~` stand for in the line-drawing set.
 const LINE_DRAWING: &str = " ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·";
 
@@ -29,6 +30,8 @@ pub struct Emulator {
     pen: Pen,
     line_drawing: [bool; 2],
     shifted: bool,
+    /// The last sequence was malformed, so vt100 may still be inside it.
+    astray: bool,
 }
 
 /// What to do with the bytes at some point, and how many they are.
@@ -51,12 +54,30 @@ impl Emulator {
             pen: Pen::default(),
             line_drawing: [false; 2],
             shifted: false,
+            astray: false,
         }
     }
 
     /// Whether output is being kept back until the program says that its frame is whole.
     pub fn is_updating(&self) -> bool {
         self.updating
+    }
+
+    /// The pen, if the next bytes would be read as text and drawn by vt100 just as they are.
+    pub fn pen_at_rest(&self) -> Option<Pen> {
+        let is_between = self.held.is_empty() && !self.updating && self.string.is_none() && !self.astray;
+        (is_between && !self.is_one_by_one() && self.pen == Pen::of(self.parser.screen())).then_some(self.pen)
+    }
+
+    pub fn set_pen(&mut self, pen: Pen) {
+        let mut sequences = "\x1b[m".to_owned();
+        pen.write(&mut sequences);
+        self.process(sequences.as_bytes());
+    }
+
+    fn is_one_by_one(&self) -> bool {
+        let modes = self.parser.callbacks().modes;
+        modes.insert || modes.no_wrap || !self.pen.marks().is_empty() || self.line_drawing[usize::from(self.shifted)]
     }
 
     pub fn end_update(&mut self) {
@@ -127,11 +148,7 @@ impl Emulator {
             };
         }
         self.string = None;
-        let modes = self.parser.callbacks().modes;
-        let one_by_one = modes.insert
-            || modes.no_wrap
-            || !self.pen.marks().is_empty()
-            || self.line_drawing[usize::from(self.shifted)];
+        let one_by_one = self.is_one_by_one();
         match bytes[0] {
             ESC => self.look_at_sequence(bytes),
             SHIFT_OUT | SHIFT_IN => Step::Act(1),
@@ -155,6 +172,7 @@ impl Emulator {
     }
 
     fn look_at_sequence(&mut self, bytes: &[u8]) -> Step {
+        self.astray = false;
         match bytes[1..] {
             [] | [b'(' | b')'] => Step::Incomplete,
             [b'(' | b')', b'0'..=b'~', ..] => Step::Act(3),
@@ -167,24 +185,31 @@ impl Emulator {
                 let Some(end) =
                     bytes[2..].iter().position(|byte| !(b' '..=b'?').contains(byte)).map(|length| length + 2)
                 else {
-                    return if bytes.len() < LONGEST_SEQUENCE { Step::Incomplete } else { Step::Pass(bytes.len()) };
+                    return if bytes.len() < LONGEST_SEQUENCE { Step::Incomplete } else { self.go_astray(bytes.len()) };
                 };
                 let parameters = &bytes[2..end];
                 match bytes[end] {
-                    b'm' if !parameters.starts_with(b">") && !parameters.starts_with(b"?") => {
-                        if self.pen.follow(parameters).is_some() { Step::Act(end + 1) } else { Step::Pass(end + 1) }
-                    }
+                    b'm' => match Numbers::default().read(parameters) {
+                        (codes, []) if self.pen.follow(codes).is_some() => Step::Pass(end + 1),
+                        (_, [] | [b':', ..]) => Step::Act(end + 1),
+                        _ => Step::Pass(end + 1),
+                    },
                     b'h' | b'l' if parameters != b"?25" => Step::Act(end + 1),
                     b's' | b'u' | b'J' | b'Z' | b'I' | b'e' | b'a' | b'p' => Step::Act(end + 1),
                     b'@'..=b'~' => Step::Pass(end + 1),
-                    _ => Step::Pass(end),
+                    _ => self.go_astray(end),
                 }
             }
             [b'0'..=b'~', ..] => Step::Pass(2),
             [b' '..=b'/'] => Step::Incomplete,
             [b' '..=b'/', b'0'..=b'~', ..] => Step::Pass(3),
-            _ => Step::Pass(1),
+            _ => self.go_astray(1),
         }
+    }
+
+    fn go_astray(&mut self, length: usize) -> Step {
+        self.astray = true;
+        Step::Pass(length)
     }
 
     fn act(&mut self, bytes: &[u8]) {
@@ -209,8 +234,9 @@ impl Emulator {
             ("3", 'J') => self.parser.callbacks_mut().history.clear(),
             ("!", 'p') => self.reset("\x1b7\x1b[r\x1b8\x1b[m\x1b[?1l\x1b[?25h"),
             (_, 'm') => {
-                let readable = self.pen.follow(parameters.as_bytes()).unwrap_or_default();
-                self.write(&format!("\x1b[{}m", String::from_utf8_lossy(&readable)));
+                let readable = readable(parameters);
+                self.pen.follow(Numbers::default().read(readable.as_bytes()).0);
+                self.write(&format!("\x1b[{readable}m"));
             }
             (_, 'Z') => self.write(&format!("\x1b[{}G", column.div_ceil(8).saturating_sub(count) * 8 + 1)),
             (_, 'I') => self.write(&"\t".repeat(count as usize)),

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use vt100::capture::{BasicFormattedCaptureState, RowContents};
 
+use super::marks::PADDING;
+use super::sgr::Pen;
+
 const LINES: usize = 10_000;
 const CHUNK_LINES: usize = 250;
 /// A line without end is cut into lines of about this many bytes.
@@ -57,21 +60,41 @@ impl History {
         }
     }
 
+    /// Adds a whole line of styled text that was never on the screen. The pen is the one that it starts with.
+    pub fn push_line(&mut self, pen: Pen, line: &[u8]) {
+        self.add_line(|text| {
+            pen.write(text);
+            // A reset at the end does nothing, and three would read as a cut.
+            let line = std::str::from_utf8(line).unwrap_or_default();
+            *text += if line.ends_with(CUT) { line.trim_end_matches("\x1b[m") } else { line };
+        });
+    }
+
     fn finish_line(&mut self) {
+        let mut line = std::mem::take(&mut self.unfinished);
+        self.add_line(|text| if line.is_ascii() { *text += &line } else { text.extend(line.split(PADDING)) });
+        line.clear();
+        self.unfinished = line;
+    }
+
+    fn add_line(&mut self, write: impl FnOnce(&mut String)) {
         if self.chunks.back().is_none_or(|chunk| chunk.ends.len() == CHUNK_LINES) {
+            let mut next = Chunk { text: String::new(), ends: Vec::with_capacity(CHUNK_LINES) };
             if let Some(full) = self.chunks.back_mut() {
-                full.text.shrink_to_fit()
+                // The full one keeps a copy of just its size, and its room to grow goes to the next.
+                let exact = full.text.clone();
+                next.text = std::mem::replace(&mut full.text, exact);
+                next.text.clear();
             }
             if self.chunks.len() > LINES / CHUNK_LINES {
                 self.chunks.pop_front();
                 self.first += CHUNK_LINES;
             }
-            self.chunks.push_back(Chunk::default());
+            self.chunks.push_back(next);
         }
         let chunk = self.chunks.back_mut().expect("one was just made");
-        self.unfinished.split(super::marks::PADDING).for_each(|piece| chunk.text += piece);
+        write(&mut chunk.text);
         chunk.ends.push(chunk.text.len() as u32);
-        self.unfinished.clear();
     }
 
     pub fn pop_line(&mut self) -> Option<String> {

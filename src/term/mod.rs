@@ -1,10 +1,13 @@
 //! Processes on pseudo-terminals, and the screens that they draw on.
 
+mod backlog;
 mod emulator;
 mod history;
 pub mod input;
 mod marks;
 mod mount;
+pub mod pace;
+mod piece;
 mod process;
 mod pty;
 mod queries;

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use unicode_width::UnicodeWidthStr;
 
+use super::backlog::Backlog;
 use super::emulator::{Emulator, write_padded};
 use super::history::CUT;
 use super::marks::PADDING;
@@ -25,7 +26,10 @@ impl Size {
 }
 
 /// A screen and its history, as numbered lines. A fault in the parser costs this screen's contents and nothing else.
-pub struct Screen(Emulator);
+pub struct Screen {
+    emulator: Emulator,
+    backlog: Backlog,
+}
 
 impl Screen {
     pub fn new(size: Size) -> Self {
@@ -34,28 +38,48 @@ impl Screen {
 
     fn with_sides(size: Size, sides: Sides) -> Self {
         let (rows, cols) = size.for_vt100();
-        Self(Emulator::new(vt100::Parser::new_with_callbacks(rows, cols, 0, sides)))
+        Self {
+            emulator: Emulator::new(vt100::Parser::new_with_callbacks(rows, cols, 0, sides)),
+            backlog: Backlog::default(),
+        }
     }
 
     fn guarded(&mut self, work: impl FnOnce(&mut Self)) {
         if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
             let modes = self.cells().input_mode_formatted();
-            *self = Self::with_sides(self.size(), std::mem::take(self.0.parser.callbacks_mut()));
-            self.0.process(modes.as_bytes());
+            *self = Self::with_sides(self.size(), std::mem::take(self.emulator.parser.callbacks_mut()));
+            self.emulator.process(modes.as_bytes());
         }
     }
 
     pub fn process(&mut self, bytes: &[u8]) {
-        self.guarded(|screen| screen.0.process(bytes));
+        self.settle();
+        self.guarded(|screen| screen.emulator.process(bytes));
+    }
+
+    /// Takes output whose text need not show until `settle`. Questions in it are answered at once.
+    pub(super) fn defer(&mut self, bytes: &[u8]) {
+        self.guarded(|screen| screen.backlog.push(bytes, &mut screen.emulator));
+    }
+
+    pub(super) fn is_settled(&self) -> bool {
+        self.backlog.is_empty()
+    }
+
+    pub(super) fn settle(&mut self) {
+        if !self.is_settled() {
+            self.guarded(|screen| screen.backlog.settle(&mut screen.emulator));
+        }
     }
 
     pub fn is_updating(&self) -> bool {
-        self.0.is_updating()
+        self.emulator.is_updating() || self.backlog.is_updating()
     }
 
     /// Shows a synchronized update that its program has not finished.
     pub fn end_update(&mut self) {
-        self.guarded(|screen| screen.0.end_update());
+        self.settle();
+        self.guarded(|screen| screen.emulator.end_update());
     }
 
     pub fn size(&self) -> Size {
@@ -64,11 +88,11 @@ impl Screen {
     }
 
     pub fn cells(&self) -> &vt100::Screen {
-        self.0.parser.screen()
+        self.emulator.parser.screen()
     }
 
     fn sides(&self) -> &Sides {
-        self.0.parser.callbacks()
+        self.emulator.parser.callbacks()
     }
 
     pub fn modes(&self) -> Modes {
@@ -84,7 +108,7 @@ impl Screen {
     }
 
     pub fn set_colors(&mut self, colors: Option<(Rgb, Rgb)>) {
-        self.0.parser.callbacks_mut().colors = colors;
+        self.emulator.parser.callbacks_mut().colors = colors;
     }
 
     /// The foreground and background, where the program has set them.
@@ -93,7 +117,7 @@ impl Screen {
     }
 
     pub fn take_replies(&mut self) -> String {
-        std::mem::take(&mut self.0.parser.callbacks_mut().replies)
+        std::mem::take(&mut self.emulator.parser.callbacks_mut().replies)
     }
 
     /// The numbers of the lines that have scrolled off. Those on the screen follow on.
@@ -142,11 +166,12 @@ impl Screen {
     }
 
     pub fn resize(&mut self, size: Size) {
+        self.settle();
         let (rows, cols) = size.for_vt100();
         if self.cells().size() != (rows, cols) {
             self.guarded(|screen| {
                 if screen.cells().alternate_screen() {
-                    screen.0.parser.set_size(rows, cols)
+                    screen.emulator.parser.set_size(rows, cols)
                 } else {
                     screen.reflow(rows, cols)
                 }
@@ -159,7 +184,7 @@ impl Screen {
         let (mut lines, (mut cursor_line, cursor_offset)) = (self.lines(), self.cursor_in_lines());
         while lines.len() > cursor_line + 1 && lines.pop_if(|line| line.is_empty()).is_some() {}
         let (pen, gained) = (self.cells().attributes_formatted(), rows.get().saturating_sub(self.size().rows));
-        let parser = &mut self.0.parser;
+        let parser = &mut self.emulator.parser;
         parser.callbacks_mut().history.unfinished.clear();
         for line in (0..gained).map_while(|_| parser.callbacks_mut().history.pop_line()) {
             lines.insert(0, line);
@@ -184,5 +209,7 @@ impl Screen {
     }
 }
 
+#[cfg(test)]
+mod differential;
 #[cfg(test)]
 mod tests;

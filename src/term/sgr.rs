@@ -1,79 +1,140 @@
 //! The sequences that set colours and attributes.
 
+use std::fmt::Write;
+
+use vt100::Color;
+
 use super::{Marks, unmarked};
 
-/// The attributes in force that vt100 does not keep.
-#[derive(Clone, Copy, Default)]
+/// The colours and attributes in force, with those that vt100 does not keep.
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Pen {
     marks: Marks,
-    bold: bool,
-    dim: bool,
+    foreground: Color,
+    background: Color,
+    /// A bit for each attribute, at its code.
+    attributes: u8,
+}
+
+const BOLD_AND_DIM: u8 = 1 << 1 | 1 << 2;
+
+/// A control sequence's parameters, as far as they are plain numbers.
+#[derive(Default)]
+pub struct Numbers([u16; 32]);
+
+impl Numbers {
+    /// Returns the numbers at the start of `bytes`, and what follows them.
+    #[inline]
+    pub fn read<'a>(&mut self, mut bytes: &'a [u8]) -> (&[u16], &'a [u8]) {
+        let mut count = 0;
+        loop {
+            let mut number = 0;
+            while let [digit @ b'0'..=b'9', rest @ ..] = bytes {
+                (number, bytes) = ((number * 10 + u32::from(digit - b'0')).min(u16::MAX.into()), rest);
+            }
+            self.0[count] = number as u16;
+            count += 1;
+            match bytes {
+                [b';', rest @ ..] if count < self.0.len() => bytes = rest,
+                _ => return (&self.0[..count], bytes),
+            }
+        }
+    }
 }
 
 impl Pen {
-    pub fn marks(self) -> Marks {
-        if self.bold && self.dim { self.marks | Marks::BOLD_AND_DIM } else { self.marks }
+    pub fn of(screen: &vt100::Screen) -> Self {
+        let set = [(1, screen.bold()), (2, screen.dim()), (3, screen.italic()), (4, screen.underline())];
+        let attributes = set.into_iter().chain([(7, screen.inverse())]).map(|(code, on)| u8::from(on) << code).sum();
+        Self { marks: Marks::empty(), foreground: screen.fgcolor(), background: screen.bgcolor(), attributes }
     }
 
-    /// Follows one sequence. If vt100 would misread it, returns parameters that it reads rightly.
-    pub fn follow(&mut self, parameters: &[u8]) -> Option<Vec<u8>> {
-        let mut misread = false;
-        for_each_setting(parameters, |code, setting| {
-            misread |= matches!(code, b"58" | b"21") || setting.contains(&b':');
-            match code {
-                b"" | b"0" | b"00" => *self = Self::default(),
-                b"1" | b"01" => self.bold = true,
-                b"2" | b"02" => self.dim = true,
-                b"22" => (self.bold, self.dim) = (false, false),
-                b"5" | b"05" | b"6" | b"25" => self.marks.set(Marks::BLINKING, code != b"25"),
-                b"8" | b"08" | b"28" => self.marks.set(Marks::HIDDEN, code != b"28"),
-                b"9" | b"09" | b"29" => self.marks.set(Marks::STRUCK, code != b"29"),
+    pub fn marks(self) -> Marks {
+        if self.attributes & BOLD_AND_DIM == BOLD_AND_DIM { self.marks | Marks::BOLD_AND_DIM } else { self.marks }
+    }
+
+    /// Follows one sequence. `None` if vt100 would misread it, and it has to be made `readable` first.
+    #[inline]
+    pub fn follow(&mut self, mut codes: &[u16]) -> Option<()> {
+        while let [code, rest @ ..] = codes {
+            codes = rest;
+            match *code {
+                0 => *self = Self::default(),
+                1..=4 | 7 => self.attributes |= 1 << code,
+                22 => self.attributes &= !BOLD_AND_DIM,
+                23 | 24 | 27 => self.attributes &= !(1 << (code - 20)),
+                5 | 6 | 25 => self.marks.set(Marks::BLINKING, *code != 25),
+                8 | 28 => self.marks.set(Marks::HIDDEN, *code != 28),
+                9 | 29 => self.marks.set(Marks::STRUCK, *code != 29),
+                21 | 58 => return None,
+                30..=49 | 90..=97 | 100..=107 => {
+                    let side =
+                        if matches!(code, 30..=39 | 90..=97) { &mut self.foreground } else { &mut self.background };
+                    (*side, codes) = match (code % 10, rest) {
+                        (8, &[5, index @ ..256, ref rest @ ..]) => (Color::Idx(index as u8), rest),
+                        (8, &[2, red @ ..256, green @ ..256, blue @ ..256, ref rest @ ..]) => {
+                            (Color::Rgb(red as u8, green as u8, blue as u8), rest)
+                        }
+                        (8, _) => break,
+                        (9, _) => (Color::Default, rest),
+                        (index, _) => (Color::Idx(index as u8 + if *code >= 90 { 8 } else { 0 }), rest),
+                    };
+                }
                 _ => {}
             }
-        });
-        misread.then(|| {
-            let mut settings: Vec<Vec<u8>> = vec![];
-            for_each_setting(parameters, |code, setting| {
-                let parts: Vec<&[u8]> = setting.split(|&byte| byte == b':').collect();
-                settings.push(match (code, &parts[..]) {
-                    // The underline's colour: 59 resets it, and vt100 ignores that.
-                    (b"58", _) => b"59".to_vec(),
-                    (b"4", [_, b"0"]) => b"24".to_vec(),
-                    (b"4" | b"21", _) => b"4".to_vec(),
-                    (_, [side, b"2", _colour_space, red, green, blue]) => [*side, b"2", red, green, blue].join(&b';'),
-                    _ => setting.to_vec(),
-                });
-            });
-            settings.join(&b';')
-        })
+        }
+        Some(())
+    }
+
+    /// Writes what turns the plain pen into this one, but for its marks.
+    pub fn write(self, out: &mut String) {
+        if self == Self::default() {
+            return;
+        }
+        out.push_str("\x1b[0");
+        (1..8).filter(|code| self.attributes >> code & 1 == 1).for_each(|code| _ = write!(out, ";{code}"));
+        for (side, color) in [(38, self.foreground), (48, self.background)] {
+            let _ = match color {
+                Color::Default => Ok(()),
+                Color::Idx(index) => write!(out, ";{side};5;{index}"),
+                Color::Rgb(red, green, blue) => write!(out, ";{side};2;{red};{green};{blue}"),
+            };
+        }
+        out.push('m');
     }
 }
 
-/// Calls `visit` with each setting's code and its whole text, such as `38` and `38;5;1`.
-fn for_each_setting(mut rest: &[u8], mut visit: impl FnMut(&[u8], &[u8])) {
-    loop {
-        let code = &rest[..rest.iter().take_while(|byte| byte.is_ascii_digit()).count()];
-        let fields = match (code, &rest[code.len()..]) {
-            (b"38" | b"48" | b"58", [b';', b'2', ..]) => 5,
-            (b"38" | b"48" | b"58", [b';', b'5', ..]) => 3,
-            _ => 1,
-        };
-        let end = rest.iter().enumerate().filter(|(_, byte)| **byte == b';').nth(fields - 1).map(|(at, _)| at);
-        visit(code, &rest[..end.unwrap_or(rest.len())]);
-        let Some(end) = end else { return };
-        rest = &rest[end + 1..];
+/// Parameters that mean the same, and that vt100 reads rightly.
+pub fn readable(parameters: &str) -> String {
+    let (mut fields, mut settings) = (parameters.split(';'), vec![]);
+    while let Some(field) = fields.next() {
+        let mut parts: Vec<&str> = field.split(':').collect();
+        if matches!(field, "38" | "48" | "58") {
+            parts.extend(fields.next());
+            parts.extend(fields.by_ref().take(if parts.get(1) == Some(&"2") { 3 } else { 1 }));
+        }
+        settings.push(match parts[..] {
+            ["4", "0"] => "24".to_owned(),
+            ["4" | "21", ..] => "4".to_owned(),
+            [side @ ("38" | "48"), "2", _colour_space, red, green, blue] => [side, "2", red, green, blue].join(";"),
+            ["38" | "48", ..] | [_] => parts.join(";"),
+            // Such as the underline's colour. 59 resets that, and vt100 ignores it.
+            _ => "59".to_owned(),
+        });
     }
+    settings.join(";")
 }
 
 /// Pieces of one styled text, each starting with the style that the one before it left in force.
 pub fn self_contained<'a>(pieces: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let mut style = String::new();
+    let (mut pen, mut numbers, mut before) = (Pen::default(), Numbers::default(), "");
     let contained = pieces.map(|piece| {
-        let whole = format!("{style}{piece}");
-        for sequence in piece.split('\x1b').skip(1).filter_map(|rest| Some(rest.split_once('m')?.0)) {
-            if sequence == "[" { style.clear() } else { style += &format!("\x1b{sequence}m") }
+        for sequence in std::mem::replace(&mut before, piece).split('\x1b').skip(1) {
+            pen.follow(numbers.read(sequence.as_bytes().get(1..).unwrap_or_default()).0);
         }
-        whole
+        let mut whole = String::with_capacity(piece.len());
+        pen.write(&mut whole);
+        whole + piece
     });
     contained.collect()
 }

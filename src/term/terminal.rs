@@ -5,6 +5,8 @@ use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep_until};
 
+use super::emulator::END_OF_UPDATE;
+use super::pace::{self, Flow};
 use super::pty::Pty;
 use super::{Exit, Rgb, Screen, Size};
 
@@ -12,6 +14,8 @@ use super::{Exit, Rgb, Screen, Size};
 const LONGEST_UPDATE: Duration = Duration::from_millis(250);
 /// Input past this is dropped while a program is not reading.
 const MOST_QUEUED: usize = 16 << 20;
+/// A trickle is over after this many frames with no output.
+const SILENT_FRAMES: usize = 3;
 
 /// A PTY and the screen that it draws on.
 pub struct Terminal {
@@ -19,6 +23,9 @@ pub struct Terminal {
     screen: RefCell<Screen>,
     queued: RefCell<VecDeque<u8>>,
     has_queued: Notify,
+    was_sent_to: Notify,
+    update_due: Cell<Option<Instant>>,
+    update_began: Notify,
     revision: Cell<u64>,
     changed: watch::Sender<()>,
     /// Whoever shows the terminal.
@@ -28,11 +35,15 @@ pub struct Terminal {
 
 impl Terminal {
     pub(super) fn new(pty: Pty, screen: Screen, wake: Option<watch::Sender<()>>, exit: Exit) -> Self {
-        let (queued, has_queued, revision, changed) = Default::default();
-        Self { pty, screen: RefCell::new(screen), queued, has_queued, revision, changed, wake, exit }
+        let (queued, has_queued, was_sent_to, update_due, update_began, revision, changed) = Default::default();
+        let screen = RefCell::new(screen);
+        Self { pty, screen, queued, has_queued, was_sent_to, update_due, update_began, revision, changed, wake, exit }
     }
 
     pub fn screen(&self) -> Ref<'_, Screen> {
+        if !self.screen.borrow().is_settled() {
+            self.screen.borrow_mut().settle();
+        }
         self.screen.borrow()
     }
 
@@ -47,7 +58,11 @@ impl Terminal {
 
     pub fn send(&self, bytes: impl AsRef<[u8]>) {
         let (bytes, mut queued) = (bytes.as_ref(), self.queued.borrow_mut());
-        let written = if queued.is_empty() && !bytes.is_empty() { self.pty.write_now(bytes) } else { 0 };
+        if bytes.is_empty() {
+            return;
+        }
+        self.was_sent_to.notify_waiters();
+        let written = if queued.is_empty() { self.pty.write_now(bytes) } else { 0 };
         if written < bytes.len() && queued.len() < MOST_QUEUED {
             queued.extend(&bytes[written..]);
             self.has_queued.notify_one();
@@ -84,29 +99,67 @@ impl Terminal {
 
     /// Moves bytes both ways for as long as it is polled.
     pub(super) async fn serve(&self) -> ! {
-        tokio::join!(self.read(), self.write());
+        tokio::join!(self.read(), self.write(), self.end_late_updates());
         std::future::pending().await
     }
 
     async fn read(&self) {
         let mut buffer = [0; 4096];
-        let mut update_due = None;
+        while self.read_until_trickle(&mut buffer).await.is_some() {
+            self.read_trickle(&mut buffer).await;
+        }
+    }
+
+    /// Reads output as it comes. `None` at its end.
+    async fn read_until_trickle(&self, buffer: &mut [u8]) -> Option<()> {
+        let (output, mut flow) = (self.pty.watch_output().ok()?, Flow::new());
         loop {
-            update_due =
-                self.screen().is_updating().then(|| update_due.unwrap_or_else(|| Instant::now() + LONGEST_UPDATE));
-            tokio::select! {
-                biased;
-                () = async { sleep_until(update_due.unwrap_or_else(Instant::now)).await }, if update_due.is_some() => {
-                    self.change(Screen::end_update);
-                    update_due = None;
-                }
-                count = self.pty.read(&mut buffer) => {
-                    if count == 0 {
-                        return;
+            let count = Some(output.read(buffer).await).filter(|&count| count > 0)?;
+            self.take(&buffer[..count]);
+            if flow.is_trickle_after(count) && self.wake.is_some() {
+                return Some(());
+            }
+            // One flooding pane must not keep the keys, or the other panes, waiting.
+            tokio::task::yield_now().await;
+        }
+    }
+
+    /// A trickle is read once a frame, which is as often as it can be seen. A key or a reply ends that.
+    async fn read_trickle(&self, buffer: &mut [u8]) {
+        let each_frame = async {
+            let mut silent = 0;
+            while silent < SILENT_FRAMES {
+                sleep_until(pace::next_frame()).await;
+                match self.pty.read_now(buffer) {
+                    0 => silent += 1,
+                    count => {
+                        self.take(&buffer[..count]);
+                        silent = if count < Flow::TRICKLE { 0 } else { SILENT_FRAMES };
                     }
-                    self.change(|screen| screen.process(&buffer[..count]));
-                    // One flooding pane must not keep the keys, or the other panes, waiting.
-                    tokio::task::yield_now().await;
+                }
+            }
+        };
+        tokio::select! { biased; () = self.was_sent_to.notified() => {}, () = each_frame => {} }
+    }
+
+    fn take(&self, output: &[u8]) {
+        self.change(|screen| screen.defer(output));
+        let is_the_same = |_: &Instant| memchr::memmem::find(output, END_OF_UPDATE).is_none();
+        let due = self.screen.borrow().is_updating().then(|| self.update_due.get().filter(is_the_same));
+        let due = due.map(|due| due.unwrap_or_else(|| Instant::now() + LONGEST_UPDATE));
+        if self.update_due.replace(due).is_none() && due.is_some() {
+            self.update_began.notify_waiters();
+        }
+    }
+
+    async fn end_late_updates(&self) {
+        loop {
+            match self.update_due.get() {
+                None => self.update_began.notified().await,
+                Some(due) if Instant::now() < due => sleep_until(due).await,
+                Some(_) => {
+                    self.change(Screen::end_update);
+                    self.update_due.set(self.screen().is_updating().then(|| Instant::now() + LONGEST_UPDATE));
                 }
             }
         }
@@ -115,9 +168,10 @@ impl Terminal {
     async fn write(&self) {
         loop {
             self.has_queued.notified().await;
+            let Ok(input) = self.pty.watch_input() else { continue };
             while self.is_sending() {
                 let piece: Vec<u8> = self.queued.borrow().iter().take(4096).copied().collect();
-                let written = self.pty.write(&piece).await;
+                let written = input.write(&piece).await;
                 let mut queued = self.queued.borrow_mut();
                 let done = written.unwrap_or(queued.len());
                 queued.drain(..done);
@@ -132,7 +186,7 @@ impl Terminal {
         for _ in 0..64 {
             match self.pty.read_now(&mut buffer) {
                 0 => break,
-                count => self.change(|screen| screen.process(&buffer[..count])),
+                count => self.take(&buffer[..count]),
             }
         }
         self.change(Screen::end_update);

@@ -144,8 +144,8 @@ impl Dashboard {
         self.announcer.forget();
     }
 
-    /// The bytes that bring the terminal up to date.
-    pub fn frame(&mut self) -> Vec<u8> {
+    /// The bytes that bring the terminal up to date. For an echo, the other panes' text can wait.
+    pub fn frame(&mut self, is_echo: bool) -> Vec<u8> {
         let board = Rc::clone(&self.board);
         for record in &board.records()[self.records_seen..] {
             self.keyboard.hear_of(&record.event, &mut self.sight.chosen);
@@ -159,7 +159,7 @@ impl Dashboard {
             self.draw_everything();
             vec![self.buffer.area]
         } else {
-            self.draw_changed_panes()
+            self.draw_changed_panes(is_echo)
         };
         self.stale = false;
         let announced = self.announcements();

@@ -1,6 +1,6 @@
 //! Turns what changed between two frames into bytes for the terminal.
 
-use std::io::Write;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
@@ -25,7 +25,7 @@ pub struct Cursor {
 
 type Pen = (Color, Color, Modifier);
 const PLAIN: Pen = (Color::Reset, Color::Reset, Modifier::empty());
-const MODIFIERS: [(Modifier, u8); 8] = [
+const MODIFIERS: [(Modifier, u16); 8] = [
     (Modifier::BOLD, 1),
     (Modifier::DIM, 2),
     (Modifier::ITALIC, 3),
@@ -36,20 +36,62 @@ const MODIFIERS: [(Modifier, u8); 8] = [
     (Modifier::CROSSED_OUT, 9),
 ];
 
+/// What shows even on a blank.
+const SEEN_ON_BLANKS: Modifier = Modifier::UNDERLINED.union(Modifier::REVERSED).union(Modifier::CROSSED_OUT);
+/// A move takes four bytes or more, so a shorter gap is written again.
+const SHORT_GAP: usize = 3;
+/// Erasing and then moving on takes about this many bytes.
+const SHORT_ERASURE: usize = 8;
+
+/// A cell as far as the eye can tell, in a form that is quick to compare.
+#[derive(Clone, Copy, PartialEq)]
+struct Look {
+    /// The bytes of its text, or a hash of them if they are more than eight.
+    text: u64,
+    pen: Pen,
+    width: u8,
+}
+
+impl Look {
+    const BLANK: Self = Self { text: b' ' as u64, pen: PLAIN, width: 1 };
+    /// The second half of a wide character.
+    const COVERED: Self = Self { text: 0, ..Self::BLANK };
+
+    fn of(cell: &Cell) -> Self {
+        let (symbol, pen) = (cell.symbol(), (cell.fg, cell.bg, cell.modifier));
+        let text = match symbol.as_bytes() {
+            b" " if !cell.modifier.intersects(SEEN_ON_BLANKS) => {
+                return Self { pen: (PLAIN.0, cell.bg, PLAIN.2), ..Self::BLANK };
+            }
+            &[byte] => return Self { text: byte.into(), pen, width: 1 },
+            bytes if bytes.len() <= 8 => bytes.iter().fold(0, |text, &byte| text << 8 | u64::from(byte)),
+            bytes => BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes),
+        };
+        Self { text, pen, width: symbol.width().clamp(1, 2) as u8 }
+    }
+
+    fn is_drawn_by(self, pen: Pen) -> bool {
+        let is_blank = self.text == Self::BLANK.text && !(self.pen.2 | pen.2).intersects(SEEN_ON_BLANKS);
+        self.pen == pen || is_blank && self.pen.1 == pen.1
+    }
+}
+
 pub struct Painter {
     colors: Colors,
     /// What the terminal shows, if that is known.
-    shown: Option<Buffer>,
+    shown: Option<Vec<Look>>,
     pen: Pen,
     cursor: Option<(u16, u16)>,
     /// The style of the cursor, while it is visible.
     visible: Option<u8>,
     out: Vec<u8>,
+    /// Room for the codes of one change of pen.
+    codes: Vec<u16>,
 }
 
 impl Painter {
     pub fn new(colors: Colors) -> Self {
-        Self { colors, shown: None, pen: PLAIN, cursor: None, visible: None, out: vec![] }
+        Self { colors, shown: None, pen: PLAIN, cursor: None, visible: None, out: vec![], codes: vec![] }
     }
 
     pub fn forget(&mut self) {
@@ -61,12 +103,12 @@ impl Painter {
         let mut shown = self.shown.take().unwrap_or_else(|| {
             self.out.extend(b"\x1b[m\x1b[2J\x1b[?25l");
             (self.pen, self.cursor, self.visible) = (PLAIN, None, None);
-            Buffer::empty(next.area)
+            vec![Look::BLANK; next.content.len()]
         });
         for row in changed.iter().flat_map(|area| area.rows()) {
             let start = usize::from(row.y) * usize::from(next.area.width) + usize::from(row.x);
             let span = start..start + usize::from(row.width);
-            self.paint_row(row, &mut shown.content[span.clone()], &next.content[span]);
+            self.paint_row(row, &mut shown[span.clone()], &next.content[span]);
         }
         self.shown = Some(shown);
         self.out.extend(also);
@@ -82,60 +124,105 @@ impl Painter {
         [b"\x1b[?2026h", &*std::mem::take(&mut self.out), b"\x1b[?2026l"].concat()
     }
 
-    fn paint_row(&mut self, row: Rect, shown: &mut [Cell], next: &[Cell]) {
+    fn paint_row(&mut self, row: Rect, shown: &mut [Look], next: &[Cell]) {
         let (mut index, mut damaged_until) = (0, 0);
         while let Some(cell) = next.get(index) {
-            let width = columns(cell);
-            if *cell != shown[index] || index < damaged_until {
-                // Writing over half of a wide character erases its other half.
-                let covered = index..(index + width).min(next.len());
-                damaged_until = covered.clone().map(|at| at + columns(&shown[at])).max().unwrap_or(0);
-                self.put(row.x + index as u16, row.y, cell, width as u16);
-                shown[covered.clone()].clone_from_slice(&next[covered]);
+            let look = Look::of(cell);
+            if look == shown[index] && index >= damaged_until {
+                index += usize::from(look.width);
+                continue;
             }
-            index += width;
+            let x = row.x + index as u16;
+            self.reach(x, row.y, &shown[..index]);
+            let blanks = next[index..].iter().take_while(|cell| look == Look::BLANK && Look::of(cell) == look).count();
+            let to_erase = shown[index..index + blanks].iter().rposition(|&old| old != look).map_or(0, |last| last + 1);
+            let covered = if to_erase > SHORT_ERASURE { to_erase } else { usize::from(look.width) };
+            let covered = index..(index + covered).min(next.len());
+            if to_erase > SHORT_ERASURE {
+                self.choose(PLAIN);
+                self.write_sequence(&[to_erase as u16], b'X');
+            } else {
+                if !look.is_drawn_by(self.pen) {
+                    self.choose(look.pen);
+                }
+                self.put(cell.symbol(), x + u16::from(look.width), row.y);
+            }
+            // Writing over half of a wide character erases its other half.
+            damaged_until = covered.end - 1 + usize::from(shown[covered.end - 1].width);
+            index = covered.end;
+            shown[covered.clone()].fill(if look.width == 1 { look } else { Look::COVERED });
+            shown[covered.start] = look;
         }
     }
 
-    fn move_to(&mut self, x: u16, y: u16) {
-        let _ = match self.cursor {
-            Some(cursor) if cursor == (x, y) => Ok(()),
-            Some((from, row)) if row == y && from < x => write!(self.out, "\x1b[{}C", x - from),
-            _ => write!(self.out, "\x1b[{};{}H", y + 1, x + 1),
+    /// Moves to a cell, given those before it.
+    fn reach(&mut self, x: u16, y: u16, before: &[Look]) {
+        let gap = match self.cursor {
+            Some(cursor) if cursor == (x, y) => return,
+            Some((from, row)) if row == y && from < x => before.len().checked_sub(usize::from(x - from)),
+            _ => None,
         };
+        let is_cheap = |look: &Look| (0x20..0x7f).contains(&look.text) && look.is_drawn_by(self.pen);
+        match gap.map(|start| &before[start..]).filter(|gap| gap.len() <= SHORT_GAP && gap.iter().all(is_cheap)) {
+            Some(gap) => self.out.extend(gap.iter().map(|look| look.text as u8)),
+            None => self.move_to(x, y),
+        }
         self.cursor = Some((x, y));
     }
 
-    fn put(&mut self, x: u16, y: u16, cell: &Cell, width: u16) {
-        self.move_to(x, y);
-        self.choose((cell.fg, cell.bg, cell.modifier));
-        self.out.extend(cell.symbol().as_bytes());
+    fn move_to(&mut self, x: u16, y: u16) {
+        match self.cursor.replace((x, y)) {
+            Some(cursor) if cursor == (x, y) => {}
+            Some((from, row)) if row == y && from < x => self.write_sequence(&[x - from], b'C'),
+            _ => self.write_sequence(&[y + 1, x + 1], b'H'),
+        }
+    }
+
+    fn put(&mut self, symbol: &str, next_x: u16, y: u16) {
+        match symbol.as_bytes() {
+            &[byte] => self.out.push(byte),
+            bytes => self.out.extend(bytes),
+        }
         // Terminals disagree on the width of emoji and of clusters, so the next cell is placed afresh.
-        self.cursor = (cell.symbol().len() <= 3).then_some((x + width, y));
+        self.cursor = (symbol.len() <= 3).then_some((next_x, y));
+    }
+
+    fn write_sequence(&mut self, numbers: &[u16], last: u8) {
+        self.out.push(0x1b);
+        for (index, &number) in numbers.iter().enumerate() {
+            self.out.push(if index == 0 { b'[' } else { b';' });
+            self.out.extend(itoa::Buffer::new().format(number).bytes());
+        }
+        self.out.push(last);
     }
 
     fn choose(&mut self, pen: Pen) {
-        if pen == self.pen {
+        let mut old = std::mem::replace(&mut self.pen, pen);
+        if pen == old {
             return;
+        } else if pen == PLAIN {
+            return self.out.extend(b"\x1b[m");
         }
-        let mut codes = vec![];
-        if !pen.2.contains(self.pen.2) || pen == PLAIN {
-            codes.push(String::new());
-            self.pen = PLAIN;
+        let mut codes = std::mem::take(&mut self.codes);
+        if !pen.2.contains(old.2) {
+            codes.push(0);
+            old = PLAIN;
         }
-        let added = MODIFIERS.iter().filter(|(modifier, _)| (pen.2 - self.pen.2).contains(*modifier));
-        codes.extend(added.map(|(_, code)| code.to_string()));
-        if self.colors != Colors::None {
-            codes.extend((pen.0 != self.pen.0).then(|| self.color(pen.0, 30)));
-            codes.extend((pen.1 != self.pen.1).then(|| self.color(pen.1, 40)));
+        codes
+            .extend(MODIFIERS.iter().filter(|(modifier, _)| (pen.2 - old.2).contains(*modifier)).map(|(_, code)| code));
+        for (color, old, base) in [(pen.0, old.0, 30), (pen.1, old.1, 40)] {
+            if color != old && self.colors != Colors::None {
+                self.add_color(color, base, &mut codes);
+            }
         }
         if !codes.is_empty() {
-            let _ = write!(self.out, "\x1b[{}m", codes.join(";"));
+            self.write_sequence(&codes, b'm');
         }
-        self.pen = pen;
+        codes.clear();
+        self.codes = codes;
     }
 
-    fn color(&self, color: Color, base: u8) -> String {
+    fn add_color(&self, color: Color, base: u16, codes: &mut Vec<u16>) {
         use Color::{
             Black, Blue, Cyan, DarkGray, Gray, Green, LightBlue, LightCyan, LightGreen, LightMagenta, LightRed,
             LightYellow, Magenta, Red, White, Yellow,
@@ -160,23 +247,19 @@ impl Painter {
         ];
         let index = match color {
             Color::Rgb(red, green, blue) if self.colors == Colors::True => {
-                return format!("{};2;{red};{green};{blue}", base + 8);
+                return codes.extend([base + 8, 2, red.into(), green.into(), blue.into()]);
             }
             Color::Rgb(red, green, blue) => Some(anstyle_lossy::rgb_to_xterm((red, green, blue).into()).0),
             Color::Indexed(index) => Some(index),
             named => NAMED.iter().position(|&known| known == named).map(|index| index as u8),
         };
-        match index {
-            None => (base + 9).to_string(),
-            Some(index @ 0..8) => (base + index).to_string(),
-            Some(index @ 8..16) => (base + 52 + index).to_string(),
-            Some(index) => format!("{};5;{index}", base + 8),
+        match index.map(u16::from) {
+            None => codes.push(base + 9),
+            Some(index @ 0..8) => codes.push(base + index),
+            Some(index @ 8..16) => codes.push(base + 52 + index),
+            Some(index) => codes.extend([base + 8, 5, index]),
         }
     }
-}
-
-fn columns(cell: &Cell) -> usize {
-    if cell.symbol().len() == 1 { 1 } else { cell.symbol().width().clamp(1, 2) }
 }
 
 #[cfg(test)]

@@ -12,8 +12,10 @@ use super::dashboard::Dashboard;
 use crate::board::Board;
 use crate::host::{Control, HostLink, ToClient, ToHost};
 use crate::model::{Error, Status};
+use crate::term::pace::{self, FRAME};
 
-const FRAME: Duration = Duration::from_millis(33);
+/// After a quiet spell this many frames are drawn with no wait, so that only a steady stream is held to the clock.
+const BURST: u32 = 10;
 const TICK: Duration = Duration::from_secs(1);
 
 pub fn serve(
@@ -39,15 +41,20 @@ pub fn serve(
 async fn attend(link: &mut HostLink, mut dashboard: Dashboard) -> Option<()> {
     let mut changes = dashboard.board.watch_all();
     let mut next_tick = Instant::now() + TICK;
+    let (mut next_frame, mut is_echo) = (None::<Instant>, false);
     while !dashboard.is_over() {
-        changes.mark_unchanged();
+        if !is_echo {
+            changes.mark_unchanged();
+            let earliest = Instant::now().checked_sub(FRAME * BURST);
+            next_frame = next_frame.max(earliest).map(|last| (last + FRAME).min(pace::next_frame()));
+        }
         // A slow terminal holds up only this task, and then gets one frame for all that it missed.
-        let frame =
-            Some(dashboard.frame()).filter(|frame| !frame.is_empty()).map(|frame| ToClient::Frame(frame.into()));
+        let frame = Some(dashboard.frame(std::mem::take(&mut is_echo)));
+        let frame = frame.filter(|frame| !frame.is_empty()).map(|frame| ToClient::Frame(frame.into()));
         for message in frame.into_iter().chain(dashboard.favors.drain(..).map(ToClient::Favor)) {
             link.send(&message).await.ok()?;
         }
-        let next_frame = Instant::now() + FRAME;
+        let wait_until = next_frame.filter(|&due| due > Instant::now()).map(|_| pace::next_frame());
         let has_clock = dashboard.board.state().status() == Status::Running && !dashboard.board.state().free_panes;
         // A key that went to a pane changes nothing here, but its echo is drawn the moment that it comes.
         while !dashboard.stale {
@@ -62,12 +69,12 @@ async fn attend(link: &mut HostLink, mut dashboard: Dashboard) -> Option<()> {
                         message = link.receive().now_or_never();
                     }
                 }
-                Some(_) = async { Some(echo.clone()?.changed().await) } => break,
+                Some(_) = async { Some(echo.clone()?.changed().await) } => { is_echo = true; break; }
                 Some(()) = async { sleep_until(alarm?).await; Some(()) } => dashboard.stale = true,
                 () = sleep_until(next_tick), if has_clock => (next_tick, dashboard.stale) = (Instant::now() + TICK, true),
                 () = async {
                     let _ = changes.clone().changed().await;
-                    sleep_until(next_frame).await;
+                    if let Some(due) = wait_until.filter(|&due| due > Instant::now()) { sleep_until(due).await; }
                 } => {
                     dashboard.keyboard.echo = echo;
                     break;

@@ -121,8 +121,8 @@ fn any_split_of_the_bytes_leaves_the_same_screen_and_nothing_panics() {
         let size = Size { rows: random.u16(1..8), cols: random.u16(1..20) };
         // Straight into the emulator, so that a panic is not caught.
         let (mut whole, mut split) = (Screen::new(size), Screen::new(size));
-        whole.0.process(output.as_bytes());
-        output.as_bytes().chunks(random.usize(1..6)).for_each(|bytes| split.0.process(bytes));
+        whole.emulator.process(output.as_bytes());
+        output.as_bytes().chunks(random.usize(1..6)).for_each(|bytes| split.emulator.process(bytes));
         let seen =
             |screen: &mut Screen| (screen.cells().contents_formatted(), screen.text_from(0), screen.take_replies());
         assert_eq!(seen(&mut whole), seen(&mut split), "{output:?}");

@@ -11,7 +11,7 @@ mod table;
 
 use std::rc::Rc;
 
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Widget};
@@ -59,11 +59,12 @@ impl Dashboard {
     }
 
     /// Returns the areas that it drew.
-    pub fn draw_changed_panes(&mut self) -> Vec<Rect> {
+    pub fn draw_changed_panes(&mut self, only_typed_in: bool) -> Vec<Rect> {
         let (seats, board) = (self.seats(), Rc::clone(&self.board));
         let mut drawn = vec![];
         for (index, rect) in self.sight.arrangement.panes.clone() {
-            let Some(seat) = seats.get(index) else { continue };
+            let is_wanted = |seat: &&String| !only_typed_in || self.keyboard.seat() == Some(seat);
+            let Some(seat) = seats.get(index).filter(is_wanted) else { continue };
             if self
                 .sight
                 .views
@@ -125,9 +126,15 @@ impl Dashboard {
 }
 
 fn clear(buffer: &mut Buffer, area: Rect, theme: &Theme) {
-    let mut blank = ratatui::buffer::Cell::EMPTY;
+    let mut blank = Cell::EMPTY;
     blank.set_style(theme[Role::Text]);
-    area.intersection(buffer.area).positions().for_each(|position| buffer[position].clone_from(&blank));
+    area.intersection(buffer.area).rows().for_each(|row| cells_in(buffer, row).fill(blank.clone()));
+}
+
+/// The cells of one row, which has to be inside the buffer.
+fn cells_in(buffer: &mut Buffer, row: Rect) -> &mut [Cell] {
+    let start = usize::from(row.y) * usize::from(buffer.area.width) + usize::from(row.x);
+    &mut buffer.content[start..start + usize::from(row.width)]
 }
 
 fn words(text: impl Into<String>, role: Role) -> Words {

@@ -1,0 +1,186 @@
+//! Output that waits until someone looks at the screen. In a flood most of it is out of sight by then, and never
+//! reaches vt100: a line that has scrolled off goes to the history as it is, and a row that was drawn again is dropped.
+
+use super::emulator::{END_OF_UPDATE, ESC, Emulator};
+use super::piece::{self, Kind, Stop};
+use super::sgr::Pen;
+
+/// The backlog is cut back to about a screenful when it has grown by this many bytes.
+const BATCH: usize = 32 << 10;
+/// After this many things in one read that are no piece, the rest of it is not searched for any.
+const MOST_MISSES: usize = 4;
+
+#[derive(Default)]
+pub struct Backlog {
+    /// The pieces, and then the start of the next.
+    bytes: Vec<u8>,
+    /// Either all of them are lines, or none is.
+    pieces: Vec<Piece>,
+    /// The pen after the last piece.
+    pen: Pen,
+    /// How many pieces come before a synchronized update that has not ended.
+    before_update: Option<usize>,
+    /// How many bytes were left by the last cutting back.
+    kept: usize,
+    cursor: Cursor,
+}
+
+struct Piece {
+    kind: Kind,
+    length: usize,
+    pen: Pen,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Cursor {
+    #[default]
+    Anywhere,
+    /// It starts a blank last row, and each line from here on scrolls the whole screen into the history.
+    Scrolling,
+    /// It starts a blank screen, whose rows are in the history, and a screenful of lines is waiting.
+    Home,
+}
+
+impl Backlog {
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
+    pub fn is_updating(&self) -> bool {
+        self.before_update.is_some()
+    }
+
+    pub fn push(&mut self, bytes: &[u8], emulator: &mut Emulator) {
+        let columns = usize::from(emulator.parser.screen().size().1.get());
+        let (mut end, mut misses) = (self.pieces.iter().map(|piece| piece.length).sum(), 0);
+        self.bytes.extend(bytes);
+        while end < self.bytes.len() {
+            let pen = if self.pieces.is_empty() { emulator.pen_at_rest() } else { Some(self.pen) };
+            let read = pen.ok_or(Stop::Other).and_then(|pen| {
+                self.pen = pen;
+                piece::read(&self.bytes[end..], &mut self.pen, columns).map(|(kind, length)| Piece {
+                    kind,
+                    length,
+                    pen,
+                })
+            });
+            match read {
+                Ok(piece)
+                    if self
+                        .pieces
+                        .last()
+                        .is_none_or(|last| (last.kind == Kind::Line) == (piece.kind == Kind::Line)) =>
+                {
+                    end += piece.length;
+                    match piece.kind {
+                        Kind::UpdateBegins => _ = self.before_update.get_or_insert(self.pieces.len()),
+                        Kind::UpdateEnds => self.before_update = None,
+                        _ => {}
+                    }
+                    self.pieces.push(piece);
+                }
+                Err(Stop::Unfinished) => break,
+                _ => {
+                    misses += 1;
+                    let rest = &self.bytes[end..];
+                    let other = next_start(rest, emulator.is_updating() || self.is_updating());
+                    self.pass(end + other.filter(|_| misses <= MOST_MISSES).unwrap_or(rest.len()), emulator);
+                    end = 0;
+                }
+            }
+        }
+        if self.bytes.len() > self.kept + BATCH {
+            self.cut_back(emulator);
+        }
+    }
+
+    /// Brings the screen up to date.
+    pub fn settle(&mut self, emulator: &mut Emulator) {
+        self.pass(self.bytes.len(), emulator);
+    }
+
+    /// Gives the emulator every piece, and what follows them up to that byte.
+    fn pass(&mut self, end: usize, emulator: &mut Emulator) {
+        let given = self.give(self.pieces.len(), emulator);
+        emulator.process(&self.bytes[given..end]);
+        self.bytes.drain(..end);
+        (self.before_update, self.kept, self.cursor) = Default::default();
+    }
+
+    fn cut_back(&mut self, emulator: &mut Emulator) {
+        let screenful = usize::from(emulator.parser.screen().size().0.get());
+        let count = self.before_update.unwrap_or(self.pieces.len()).saturating_sub(screenful + 2);
+        let given = self.give(count, emulator);
+        self.bytes.drain(..given);
+        (self.before_update, self.kept) = (self.before_update.map(|before| before - count), self.bytes.len());
+        // An update with no end is for the emulator to deal with.
+        if self.kept > 8 * BATCH {
+            self.settle(emulator);
+        }
+    }
+
+    /// Gives the emulator the effect of the oldest pieces, and returns their length.
+    fn give(&mut self, count: usize, emulator: &mut Emulator) -> usize {
+        let screenful = usize::from(emulator.parser.screen().size().0.get());
+        // A row of an unfinished update is not shown, so it replaces none.
+        let whole = self.before_update.unwrap_or(self.pieces.len());
+        let mut last_drawn = vec![];
+        for (index, piece) in self.pieces[..whole].iter().enumerate() {
+            if let Kind::Row(row) = piece.kind {
+                last_drawn.resize(screenful + 1, 0);
+                last_drawn[usize::from(row).clamp(1, screenful)] = index;
+            }
+        }
+        let (mut end, mut has_skipped) = (0, false);
+        for (index, piece) in self.pieces[..count].iter().enumerate() {
+            let bytes = &self.bytes[end..end + piece.length];
+            end += piece.length;
+            match piece.kind {
+                Kind::Line if self.cursor != Cursor::Anywhere && index + screenful < self.pieces.len() => {
+                    if std::mem::replace(&mut self.cursor, Cursor::Home) == Cursor::Scrolling {
+                        emulator.process(format!("\x1b[{}S\x1b[H", screenful - 1).as_bytes());
+                    }
+                    emulator.parser.callbacks_mut().history.push_line(piece.pen, &bytes[..bytes.len() - 2]);
+                }
+                Kind::Row(row)
+                    if last_drawn.get(usize::from(row).clamp(1, screenful)).is_some_and(|&last| index < last) => {}
+                Kind::UpdateBegins | Kind::UpdateEnds if index < whole => continue,
+                kind => {
+                    if std::mem::take(&mut has_skipped) {
+                        emulator.set_pen(piece.pen);
+                    }
+                    let scrolled = emulator.parser.callbacks().history.rows_scrolled;
+                    emulator.process(bytes);
+                    let is_scrolling = kind == Kind::Line && has_scrolled_whole_screen(emulator, scrolled);
+                    self.cursor = if is_scrolling { Cursor::Scrolling } else { Cursor::Anywhere };
+                    continue;
+                }
+            }
+            has_skipped = true;
+        }
+        if has_skipped {
+            emulator.set_pen(self.pieces.get(count).map_or(self.pen, |next| next.pen));
+        }
+        self.pieces.drain(..count);
+        end
+    }
+}
+
+/// vt100 does not tell its scroll region. But it adds to the history only from a region that starts at the top of the
+/// main screen, and the cursor is then on the region's last row.
+fn has_scrolled_whole_screen(emulator: &Emulator, scrolled_before: usize) -> bool {
+    let (screen, history) = (emulator.parser.screen(), &emulator.parser.callbacks().history);
+    let last = screen.size().0.get() - 1;
+    history.rows_scrolled > scrolled_before && screen.cursor_position() == (last, 0) && !screen.row_wrapped(last - 1)
+}
+
+/// Where a piece may start after these bytes' first: past the update that they are in, past a line, or at a move.
+fn next_start(bytes: &[u8], is_updating: bool) -> Option<usize> {
+    if is_updating {
+        return memchr::memmem::find(bytes, END_OF_UPDATE).map(|at| at + END_OF_UPDATE.len());
+    }
+    memchr::memchr2_iter(b'\n', b'H', bytes).find_map(|at| match bytes[at] {
+        b'\n' => Some(at + 1),
+        _ => (at.saturating_sub(8).max(1)..at).rfind(|&start| bytes[start] == ESC),
+    })
+}
