@@ -4,14 +4,13 @@ use std::collections::VecDeque;
 
 use futures_util::{FutureExt, StreamExt};
 use serde_json::Value;
-use tokio::process::ChildStdout;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
 use super::command::exit_failure;
 use super::protocol::{Effect, Out, Protocol};
 use super::{Listener, Reply, Site};
 use crate::model::{Activity, Cause, Failure};
-use crate::term::{Exit, Process, Spawn};
+use crate::term::{Exit, Output, Process, Spawn};
 
 const CLOSING: std::time::Duration = std::time::Duration::from_secs(3);
 const LONGEST_LINE_MIB: usize = 64;
@@ -24,7 +23,7 @@ pub(super) fn lines() -> AnyDelimiterCodec {
 
 pub struct Connection {
     process: Process,
-    lines: FramedRead<ChildStdout, AnyDelimiterCodec>,
+    lines: FramedRead<Output, AnyDelimiterCodec>,
     protocol: Box<dyn Protocol>,
     effects: VecDeque<Effect>,
     conversation: Option<String>,
@@ -77,6 +76,7 @@ impl Connection {
         listener: &dyn Listener,
     ) -> Result<(), Failure> {
         // Whatever came between turns, such as a replayed history, is no part of this answer.
+        self.lines.get_mut().hurry();
         while let Some(stale) = self.next().now_or_never() {
             stale?;
         }
@@ -126,7 +126,10 @@ impl Connection {
         act(&mut *self.protocol, &mut out);
         for effect in out.effects {
             match effect {
-                Effect::Write(bytes) => self.process.write(bytes),
+                Effect::Write(bytes) => {
+                    self.process.write(bytes);
+                    self.lines.get_mut().hurry();
+                }
                 Effect::CloseInput => self.process.close_input(),
                 Effect::Conversation(id) => self.conversation = Some(id),
                 other => self.effects.push_back(other),

@@ -3,12 +3,11 @@ use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
-use tokio::process::ChildStdout;
 use tokio_util::task::TaskTracker;
 
 use super::{DEPTH_VARIABLE, RUN_VARIABLE};
 use crate::model::{Access, AgentSpec, Failure};
-use crate::term::{Mount, Process, Processes, Spawn};
+use crate::term::{Mount, Output, Process, Processes, Spawn};
 
 const SCRIPT_KINDS: [&str; 10] = ["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php"];
 
@@ -95,7 +94,7 @@ impl Site {
         if is_ours && path.is_file() { path.to_string_lossy().into_owned() } else { word }
     }
 
-    pub(super) fn spawn(&self, spawn: &Spawn) -> Result<(Process, ChildStdout), Failure> {
+    pub(super) fn spawn(&self, spawn: &Spawn) -> Result<(Process, Output), Failure> {
         self.processes.spawn(spawn).map_err(|error| self.cannot_start(spawn, &error))
     }
 

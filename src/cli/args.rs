@@ -193,8 +193,6 @@ pub enum Subcommand {
     },
     #[command(flatten)]
     Reference(super::reference::Command),
-    #[command(name = crate::host::SUBCOMMAND, hide = true)]
-    Host { folder: PathBuf },
     #[command(name = crate::agent::demo::SUBCOMMAND, hide = true)]
     DemoAgent {
         play: String,

@@ -50,6 +50,14 @@ const INTERRUPTED: u8 = 130;
 static HAS_EMITTED: AtomicBool = AtomicBool::new(false);
 
 pub fn main() -> ExitCode {
+    // The host has no use for the parser, which is costly to build.
+    if let [_, command, folder] = &std::env::args_os().collect::<Vec<_>>()[..]
+        && command == host::SUBCOMMAND
+        && Path::new(folder).is_absolute()
+    {
+        let hosted = host::main(&RunFolder(folder.into()), tui::serve).inspect_err(|error| tell(&print::error(error)));
+        return hosted.map_or_else(|error| error.exit_code(), |()| SUCCESS).into();
+    }
     let ending = match Args::try_parse() {
         Ok(args) => run(args).inspect_err(|error| tell(&print::error(error))),
         Err(error) if error.use_stderr() => {
@@ -88,7 +96,6 @@ fn workflow_with_json() -> Option<String> {
 
 fn run(args: Args) -> Result<u8> {
     match args.command {
-        Some(Subcommand::Host { folder }) => host::main(&RunFolder(folder), tui::serve).map(|()| SUCCESS),
         Some(Subcommand::DemoAgent { play, id, paced }) => {
             agent::demo::serve(&play, &id, paced, io::stdin().lock(), io::stdout().lock())
                 .map(|()| SUCCESS)
@@ -152,7 +159,7 @@ impl Invocation {
                 self.resume(run.id.as_deref(), output, limits.budget(), timeout.map(f64::from)).await
             }
             Subcommand::Stop { run } => self.stop(run.id.as_deref()).await,
-            Subcommand::Host { .. } | Subcommand::DemoAgent { .. } => unreachable!("these need no surroundings"),
+            Subcommand::DemoAgent { .. } => unreachable!("it needs no surroundings"),
         }
     }
 

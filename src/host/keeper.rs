@@ -23,6 +23,7 @@ pub fn fork_host(mark: &str) -> io::Result<()> {
     };
     // The first client must see its connection close when the host dies.
     let _ = File::open("/dev/null").map(rustix::stdio::dup2_stdin);
+    super::shed_start_up();
     let status = loop {
         match waitpid(host, WaitOptions::empty()) {
             Err(Errno::INTR) => {}

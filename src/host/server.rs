@@ -54,6 +54,7 @@ pub fn main(folder: &RunFolder, serve_viewer: ServeViewer) -> Result<()> {
                 let idle = Duration::from_secs_f64(launch.idle_seconds);
                 host.adopt(launch);
                 host.welcome(link, role);
+                super::shed_start_up();
                 host.see_through(folder, lock, socket, idle).await.cannot("host the run")
             }
             Err(error) => link.send(&ToClient::Refused(error)).await.cannot("reach the first client"),
@@ -147,7 +148,7 @@ impl Host {
                 signalled = true;
                 Event::Paused(Pause::Interrupted)
             }
-            outcome = self.run.perform(workflow::perform(&self.run)) => Event::Finished(outcome.unwrap_or_else(Into::into)),
+            outcome = self.run.perform(Box::pin(workflow::perform(&self.run))) => Event::Finished(outcome.unwrap_or_else(Into::into)),
             () = self.left_alone_for(idle) => {
                 // Whoever came while the agents are ending would have a command journalled, and never acted on.
                 accepting.abort();

@@ -2,13 +2,17 @@
 
 use std::io;
 use std::marker::PhantomData;
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::{Mutex, PoisonError};
 
-use bytes::{BufMut, Bytes, BytesMut};
+use bytes::{Buf, Bytes, BytesMut};
 use futures_util::{SinkExt, StreamExt};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::net::UnixStream;
-use tokio_util::codec::{Framed, LengthDelimitedCodec};
+use tokio_util::codec::{Encoder, Framed, LengthDelimitedCodec};
 
 use crate::agent::Homes;
 use crate::engine::AgentEnv;
@@ -115,7 +119,7 @@ pub type HostLink = Link<ToClient, ToHost>;
 
 impl<Out: Message, In: Message> Link<Out, In> {
     pub fn new(stream: UnixStream) -> Self {
-        Self(LengthDelimitedCodec::builder().max_frame_length(LONGEST_FRAME).new_framed(stream), PhantomData)
+        Self(Framed::new(stream, codec()), PhantomData)
     }
 
     pub async fn send(&mut self, message: &Out) -> io::Result<()> {
@@ -124,15 +128,7 @@ impl<Out: Message, In: Message> Link<Out, In> {
     }
 
     pub async fn queue(&mut self, message: &Out) -> io::Result<()> {
-        let mut frame = BytesMut::new();
-        match message.as_raw() {
-            Some(bytes) => {
-                frame.put_u8(RAW);
-                frame.put_slice(bytes);
-            }
-            None => serde_json::to_writer((&mut frame).writer(), message)?,
-        }
-        self.0.feed(frame.freeze()).await
+        self.0.feed(encode(message)?).await
     }
 
     pub async fn flush(&mut self) -> io::Result<()> {
@@ -143,5 +139,38 @@ impl<Out: Message, In: Message> Link<Out, In> {
     pub async fn receive(&mut self) -> Option<In> {
         let frame = self.0.next().await?.ok()?.freeze();
         if frame.first() == Some(&RAW) { In::from_raw(frame.slice(1..)) } else { serde_json::from_slice(&frame).ok() }
+    }
+}
+
+fn codec() -> LengthDelimitedCodec {
+    LengthDelimitedCodec::builder().max_frame_length(LONGEST_FRAME).new_codec()
+}
+
+fn encode(message: &impl Message) -> io::Result<Bytes> {
+    Ok(match message.as_raw() {
+        Some(bytes) => [&[RAW], &bytes[..]].concat().into(),
+        None => serde_json::to_vec(message)?.into(),
+    })
+}
+
+/// Sends on a client's link from other threads. The link itself must then only receive.
+pub struct BlockingSender(Mutex<OwnedFd>);
+
+impl BlockingSender {
+    pub fn of(link: &ClientLink) -> io::Result<Self> {
+        Ok(Self(Mutex::new(link.0.get_ref().as_fd().try_clone_to_owned()?)))
+    }
+
+    pub fn send(&self, message: &ToHost) -> io::Result<()> {
+        let mut frame = BytesMut::new();
+        codec().encode(encode(message)?, &mut frame)?;
+        let socket = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        while !frame.is_empty() {
+            match rustix::io::write(&*socket, &frame) {
+                Err(Errno::AGAIN) => _ = poll(&mut [PollFd::new(&*socket, PollFlags::OUT)], None),
+                written => frame.advance(written?),
+            }
+        }
+        Ok(())
     }
 }

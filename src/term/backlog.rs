@@ -124,13 +124,7 @@ impl Backlog {
         let screenful = usize::from(emulator.parser.screen().size().0.get());
         // A row of an unfinished update is not shown, so it replaces none.
         let whole = self.before_update.unwrap_or(self.pieces.len());
-        let mut last_drawn = vec![];
-        for (index, piece) in self.pieces[..whole].iter().enumerate() {
-            if let Kind::Row(row) = piece.kind {
-                last_drawn.resize(screenful + 1, 0);
-                last_drawn[usize::from(row).clamp(1, screenful)] = index;
-            }
-        }
+        let is_replaced = replaced_rows(&self.pieces[..whole], emulator);
         let (mut end, mut has_skipped) = (0, false);
         for (index, piece) in self.pieces[..count].iter().enumerate() {
             let bytes = &self.bytes[end..end + piece.length];
@@ -142,8 +136,7 @@ impl Backlog {
                     }
                     emulator.parser.callbacks_mut().history.push_line(piece.pen, &bytes[..bytes.len() - 2]);
                 }
-                Kind::Row(row)
-                    if last_drawn.get(usize::from(row).clamp(1, screenful)).is_some_and(|&last| index < last) => {}
+                Kind::Row { .. } if is_replaced.get(index) == Some(&true) => {}
                 Kind::UpdateBegins | Kind::UpdateEnds if index < whole => continue,
                 kind => {
                     if std::mem::take(&mut has_skipped) {
@@ -164,6 +157,36 @@ impl Backlog {
         self.pieces.drain(..count);
         end
     }
+}
+
+/// For each piece, whether it draws only on rows that are erased later, and moves none. The cursor may be moved.
+fn replaced_rows(pieces: &[Piece], emulator: &mut Emulator) -> Vec<bool> {
+    if pieces.last().is_none_or(|last| last.kind == Kind::Line) {
+        return vec![];
+    }
+    let rows = usize::from(emulator.parser.screen().size().0.get());
+    let (mut is_replaced, mut is_erased, mut scrolls) =
+        (vec![false; pieces.len()], vec![false; rows], vec![None; rows]);
+    for (index, piece) in pieces.iter().enumerate().rev() {
+        let Kind::Row { row, more } = piece.kind else { continue };
+        let row = usize::from(row).clamp(1, rows) - 1;
+        if (row..row + more)
+            .any(|row| row + 1 >= rows || *scrolls[row].get_or_insert_with(|| is_at_margin(emulator, row)))
+        {
+            is_erased.fill(false);
+        }
+        is_replaced[index] = is_erased[row..rows.min(row + more + 1)].iter().all(|&is_erased| is_erased);
+        is_erased[row] = true;
+    }
+    is_replaced
+}
+
+/// Whether text that wraps from this row scrolls, which is where the cursor can go no further down.
+fn is_at_margin(emulator: &mut Emulator, row: usize) -> bool {
+    emulator.process(format!("\x1b[{}H", row + 1).as_bytes());
+    let before = emulator.parser.screen().cursor_position();
+    emulator.process(b"\x1b[B");
+    emulator.parser.screen().cursor_position() == before
 }
 
 /// vt100 does not tell its scroll region. But it adds to the history only from a region that starts at the top of the

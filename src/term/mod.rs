@@ -18,6 +18,7 @@ mod terminal;
 
 pub use marks::{Marks, unmarked};
 pub use mount::Mount;
+pub use pace::Output;
 pub use process::{Exit, Process, Processes, Spawn};
 pub use queries::{Rgb, parse_color};
 pub use screen::{Screen, Size};

@@ -13,7 +13,11 @@ pub enum Kind {
     /// Styled text, and then CR LF.
     Line,
     /// A move to the start of this row, and then styled text and erasures that leave nothing of what it held.
-    Row(u16),
+    /// The text may wrap onto some more rows.
+    Row {
+        row: u16,
+        more: usize,
+    },
     UpdateBegins,
     UpdateEnds,
 }
@@ -50,12 +54,14 @@ impl Reader<'_> {
             match self.numbers.read(parameters) {
                 (&([row] | [row, 0 | 1]), [b'H', rest @ ..]) => {
                     self.rest = rest;
-                    return self.rest_of_row(columns).map(|()| Kind::Row(row));
+                    return self.rest_of_row(columns).map(|more| Kind::Row { row, more });
                 }
                 (_, [b'?', ..]) => {
-if self.take(BEGINNING_OF_UPDATE)? { return Ok(Kind::UpdateBegins); }
-return if self.take(END_OF_UPDATE)? { Ok(Kind::UpdateEnds) } else { Err(Stop::Other) };
-}
+                    if self.take(BEGINNING_OF_UPDATE)? {
+                        return Ok(Kind::UpdateBegins);
+                    }
+                    return if self.take(END_OF_UPDATE)? { Ok(Kind::UpdateEnds) } else { Err(Stop::Other) };
+                }
                 _ => {}
             }
         }
@@ -63,14 +69,16 @@ return if self.take(END_OF_UPDATE)? { Ok(Kind::UpdateEnds) } else { Err(Stop::Ot
         if self.take(b"\r\n")? { Ok(Kind::Line) } else { Err(Stop::Other) }
     }
 
-    fn rest_of_row(&mut self, columns: usize) -> Result<(), Stop> {
+    fn rest_of_row(&mut self, columns: usize) -> Result<usize, Stop> {
         let mut is_erased = false;
         loop {
             self.styled_text()?;
             if !(self.take(b"\x1b[2K")? || self.take(b"\x1b[K")? || self.take(b"\x1b[0K")?) {
-                return if is_erased && self.width < columns { Ok(()) } else { Err(Stop::Other) };
+                // A wide character can leave a row's last column unused.
+                let more = if self.width < columns { 0 } else { self.width / (columns - 1) };
+                return if is_erased { Ok(more) } else { Err(Stop::Other) };
             }
-            is_erased = true;
+            is_erased |= self.width < columns;
         }
     }
 

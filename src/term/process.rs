@@ -13,10 +13,12 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::spawn_local;
 
 use super::pty::Pty;
-use super::{Mount, Screen, Size, Terminal, reap};
+use super::{Mount, Output, Screen, Size, Terminal, reap};
 
 /// How long a process has to tidy up between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_millis(500);
+/// The least that a pipe holds unread, which is on macOS.
+const PIPE_CAPACITY: usize = 16 << 10;
 const CONSOLE_SIZE: Size = Size { rows: 24, cols: 200 };
 const CONSOLE_HISTORY: usize = 200;
 const OUTER_TERMINAL: &str =
@@ -47,12 +49,12 @@ pub struct Exit(watch::Receiver<Option<ExitStatus>>);
 
 impl Processes {
     /// Stdin and stdout are pipes; only stderr is the terminal.
-    pub fn spawn(&self, spawn: &Spawn) -> io::Result<(Process, ChildStdout)> {
+    pub fn spawn(&self, spawn: &Spawn) -> io::Result<(Process, Output)> {
         let (mut process, pipes) = self.start(spawn, Screen::new(CONSOLE_SIZE), None)?;
         let ((stdin, stdout), (input, queued)) = (pipes.expect("both are piped"), mpsc::unbounded_channel());
         spawn_local(write_input(stdin, queued));
         process.input = Some(input);
-        Ok((process, stdout))
+        Ok((process, Output::new(stdout.into_owned_fd()?, PIPE_CAPACITY)?))
     }
 
     /// All three streams are the terminal, which is then shown in a pane.

@@ -1,13 +1,13 @@
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::fd::{BorrowedFd, RawFd};
 
 use portable_pty::{MasterPty, PtySize, native_pty_system};
 use rustix::fs::{Mode, OFlags};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use super::Size;
+use super::{Output, Size};
 
 /// Our end of a pseudo-terminal. portable-pty's own reader blocks, and dropping its writer types into the child.
 pub struct Pty {
@@ -15,8 +15,8 @@ pub struct Pty {
     fd: RawFd,
 }
 
-/// While there is none of these, nothing that happens on the terminal wakes this process.
-pub struct Watch<Fd: AsRawFd>(AsyncFd<Fd>);
+/// What a PTY holds unread, at the least.
+pub const CAPACITY: usize = 4096;
 
 impl From<Size> for PtySize {
     fn from(Size { rows, cols }: Size) -> Self {
@@ -40,13 +40,25 @@ impl Pty {
         unsafe { BorrowedFd::borrow_raw(self.fd) }
     }
 
-    pub fn watch_output(&self) -> io::Result<Watch<BorrowedFd<'_>>> {
-        Watch::new(self.fd(), Interest::READABLE)
+    /// It ends with an error once every process has let go of the terminal.
+    pub fn output(&self) -> io::Result<Output<BorrowedFd<'_>>> {
+        Output::new(self.fd(), CAPACITY)
     }
 
-    /// A descriptor can be watched only once, so this is on a copy.
-    pub fn watch_input(&self) -> io::Result<Watch<OwnedFd>> {
-        Watch::new(self.fd().try_clone_to_owned()?, Interest::WRITABLE)
+    /// Waits for room, and writes what fits. It fails once nothing can read it.
+    pub async fn write(&self, bytes: &[u8]) -> io::Result<usize> {
+        // A descriptor can be watched only once, and the output has this one.
+        // SAFETY: the watch owns its copy.
+        let watch = unsafe { AsyncFd::register_with_interest(self.fd().try_clone_to_owned()?, Interest::WRITABLE) }?;
+        loop {
+            let mut ready = watch.writable().await?;
+            if ready.ready().is_write_closed() {
+                return Err(io::ErrorKind::BrokenPipe.into());
+            }
+            if let Ok(written) = ready.try_io(|fd| Ok(rustix::io::write(fd, bytes)?)) {
+                return written;
+            }
+        }
     }
 
     /// Gives 0 when nothing is waiting.
@@ -66,27 +78,5 @@ impl Pty {
     pub fn is_canonical(&self) -> bool {
         let settings = rustix::termios::tcgetattr(self.fd());
         settings.is_ok_and(|settings| settings.local_modes.contains(rustix::termios::LocalModes::ICANON))
-    }
-}
-
-impl<Fd: AsFd + AsRawFd> Watch<Fd> {
-    fn new(fd: Fd, interest: Interest) -> io::Result<Self> {
-        // SAFETY: an owned or borrowed descriptor is always the same one, and stays open.
-        Ok(Self(unsafe { AsyncFd::register_with_interest(fd, interest) }?))
-    }
-
-    /// Gives 0 once every process has let go of the terminal.
-    pub async fn read(&self, buffer: &mut [u8]) -> usize {
-        self.0.async_io(Interest::READABLE, |fd| Ok(rustix::io::read(fd, &mut *buffer)?)).await.unwrap_or(0)
-    }
-
-    /// `None` once nothing can read it.
-    pub async fn write(&self, bytes: &[u8]) -> Option<usize> {
-        loop {
-            let mut ready = self.0.writable().await.ok().filter(|ready| !ready.ready().is_write_closed())?;
-            if let Ok(written) = ready.try_io(|fd| Ok(rustix::io::write(fd, bytes)?)) {
-                return written.ok();
-            }
-        }
     }
 }

@@ -57,6 +57,14 @@ impl Screen {
         self.guarded(|screen| screen.emulator.process(bytes));
     }
 
+    /// Draws stored text on the first row, in place of what was there.
+    pub fn show_row(&mut self, styled: &str) {
+        self.guarded(|screen| {
+            screen.emulator.parser.process(b"\x1b[m\x1b[H\x1b[2K");
+            screen.emulator.parser.process(styled.as_bytes());
+        });
+    }
+
     /// Takes output whose text need not show until `settle`. Questions in it are answered at once.
     pub(super) fn defer(&mut self, bytes: &[u8]) {
         self.guarded(|screen| screen.backlog.push(bytes, &mut screen.emulator));

@@ -86,6 +86,15 @@ impl Pen {
         Some(())
     }
 
+    /// Follows the sequence at the start of stored text, less its ESC. There, bold and dim each end the other.
+    pub fn follow_stored(&mut self, sequence: &str) {
+        let before = self.attributes & BOLD_AND_DIM;
+        self.follow(Numbers::default().read(sequence.as_bytes().get(1..).unwrap_or_default()).0);
+        if self.attributes & BOLD_AND_DIM == BOLD_AND_DIM {
+            self.attributes &= !before;
+        }
+    }
+
     /// Writes what turns the plain pen into this one, but for its marks.
     pub fn write(self, out: &mut String) {
         if self == Self::default() {
@@ -127,11 +136,9 @@ pub fn readable(parameters: &str) -> String {
 
 /// Pieces of one styled text, each starting with the style that the one before it left in force.
 pub fn self_contained<'a>(pieces: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let (mut pen, mut numbers, mut before) = (Pen::default(), Numbers::default(), "");
+    let (mut pen, mut before) = (Pen::default(), "");
     let contained = pieces.map(|piece| {
-        for sequence in std::mem::replace(&mut before, piece).split('\x1b').skip(1) {
-            pen.follow(numbers.read(sequence.as_bytes().get(1..).unwrap_or_default()).0);
-        }
+        std::mem::replace(&mut before, piece).split('\x1b').skip(1).for_each(|sequence| pen.follow_stored(sequence));
         let mut whole = String::with_capacity(piece.len());
         pen.write(&mut whole);
         whole + piece

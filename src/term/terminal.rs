@@ -2,20 +2,18 @@ use std::cell::{Cell, Ref, RefCell};
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use tokio::io::AsyncReadExt;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep_until};
 
 use super::emulator::END_OF_UPDATE;
-use super::pace::{self, Flow};
-use super::pty::Pty;
+use super::pty::{CAPACITY, Pty};
 use super::{Exit, Rgb, Screen, Size};
 
 /// A program that begins a synchronized update and never ends it is shown all the same.
 const LONGEST_UPDATE: Duration = Duration::from_millis(250);
 /// Input past this is dropped while a program is not reading.
 const MOST_QUEUED: usize = 16 << 20;
-/// A trickle is over after this many frames with no output.
-const SILENT_FRAMES: usize = 3;
 
 /// A PTY and the screen that it draws on.
 pub struct Terminal {
@@ -61,7 +59,7 @@ impl Terminal {
         if bytes.is_empty() {
             return;
         }
-        self.was_sent_to.notify_waiters();
+        self.was_sent_to.notify_one();
         let written = if queued.is_empty() { self.pty.write_now(bytes) } else { 0 };
         if written < bytes.len() && queued.len() < MOST_QUEUED {
             queued.extend(&bytes[written..]);
@@ -104,42 +102,19 @@ impl Terminal {
     }
 
     async fn read(&self) {
-        let mut buffer = [0; 4096];
-        while self.read_until_trickle(&mut buffer).await.is_some() {
-            self.read_trickle(&mut buffer).await;
-        }
-    }
-
-    /// Reads output as it comes. `None` at its end.
-    async fn read_until_trickle(&self, buffer: &mut [u8]) -> Option<()> {
-        let (output, mut flow) = (self.pty.watch_output().ok()?, Flow::new());
+        let (Ok(mut output), mut buffer) = (self.pty.output(), [0; CAPACITY]) else { return };
         loop {
-            let count = Some(output.read(buffer).await).filter(|&count| count > 0)?;
-            self.take(&buffer[..count]);
-            if flow.is_trickle_after(count) && self.wake.is_some() {
-                return Some(());
-            }
-            // One flooding pane must not keep the keys, or the other panes, waiting.
-            tokio::task::yield_now().await;
-        }
-    }
-
-    /// A trickle is read once a frame, which is as often as it can be seen. A key or a reply ends that.
-    async fn read_trickle(&self, buffer: &mut [u8]) {
-        let each_frame = async {
-            let mut silent = 0;
-            while silent < SILENT_FRAMES {
-                sleep_until(pace::next_frame()).await;
-                match self.pty.read_now(buffer) {
-                    0 => silent += 1,
-                    count => {
-                        self.take(&buffer[..count]);
-                        silent = if count < Flow::TRICKLE { 0 } else { SILENT_FRAMES };
-                    }
+            tokio::select! {
+                biased;
+                () = self.was_sent_to.notified() => output.hurry(),
+                read = output.read(&mut buffer) => {
+                    let Ok(count @ 1..) = read else { return };
+                    self.take(&buffer[..count]);
+                    // One flooding pane must not keep the keys, or the other panes, waiting.
+                    tokio::task::yield_now().await;
                 }
             }
-        };
-        tokio::select! { biased; () = self.was_sent_to.notified() => {}, () = each_frame => {} }
+        }
     }
 
     fn take(&self, output: &[u8]) {
@@ -168,10 +143,9 @@ impl Terminal {
     async fn write(&self) {
         loop {
             self.has_queued.notified().await;
-            let Ok(input) = self.pty.watch_input() else { continue };
             while self.is_sending() {
                 let piece: Vec<u8> = self.queued.borrow().iter().take(4096).copied().collect();
-                let written = input.write(&piece).await;
+                let written = self.pty.write(&piece).await;
                 let mut queued = self.queued.borrow_mut();
                 let done = written.unwrap_or(queued.len());
                 queued.drain(..done);
@@ -181,7 +155,7 @@ impl Terminal {
 
     /// Takes in what the program wrote just before it ended.
     pub(super) fn drain(&self) {
-        let mut buffer = [0; 4096];
+        let mut buffer = [0; CAPACITY];
         // Bounded, since without a subreaper a stray writer may live on.
         for _ in 0..64 {
             match self.pty.read_now(&mut buffer) {

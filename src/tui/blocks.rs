@@ -1,5 +1,6 @@
 //! How each kind of block in a pane's feed looks.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
@@ -64,6 +65,17 @@ impl Lines for FeedLines<'_> {
             blank.into_iter().chain(rows.iter().map(|row| markdown::styled(row))).collect()
         });
         Rc::clone(rows)
+    }
+
+    fn words(&self, block: usize) -> Option<Cow<'_, str>> {
+        let Block { kind, text, opening, .. } = &self.pane.feed.blocks()[block];
+        // An entity spells out a character, and a table that goes on repeats its header.
+        let is_entity =
+            |rest: &str| rest.trim_start_matches(|c: char| c == '#' || c.is_alphanumeric()).starts_with(';');
+        let has_more = matches!(kind, Kind::Markdown | Kind::Thinking)
+            && (text.split('&').skip(1).any(is_entity)
+                || opening.as_ref().is_some_and(|opening| opening.contains('|')));
+        (!has_more && !text.contains('\x1b')).then(|| text.into())
     }
 
     fn bookmark(&self) -> Option<usize> {

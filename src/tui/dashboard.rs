@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
 
 use super::Settings;
 use super::announce::Announcer;
@@ -35,6 +36,8 @@ pub struct Dashboard {
     /// Something outside the panes' text has changed, so everything is drawn again.
     pub stale: bool,
     pub buffer: Buffer,
+    /// The parts of it that were drawn since the last frame.
+    pub changed: Vec<Rect>,
     pub cursor: Option<Cursor>,
     /// The terminal's own foreground and background, once it has said.
     pub outer_colors: Option<(Rgb, Rgb)>,
@@ -65,7 +68,7 @@ pub struct Sight {
 impl Dashboard {
     pub fn new(board: Rc<Board>, control: Control, settings: Settings) -> Self {
         let (painter, records_seen) = (Painter::new(settings.colors), board.records().len());
-        let (sight, keyboard, announcer, favors, buffer, cursor) = Default::default();
+        let (sight, keyboard, announcer, favors, buffer, changed, cursor) = Default::default();
         let mut dashboard = Self {
             board: Rc::clone(&board),
             control,
@@ -77,6 +80,7 @@ impl Dashboard {
             leaving: false,
             stale: true,
             buffer,
+            changed,
             cursor,
             outer_colors: None,
             records_seen,
@@ -154,15 +158,15 @@ impl Dashboard {
             self.stale = true;
         }
         self.settle_keyboard();
-        let changed = if self.stale || self.sight.overlay.is_some() {
+        if self.stale || self.sight.overlay.is_some() {
             self.buffer.resize(self.settings.area());
             self.draw_everything();
-            vec![self.buffer.area]
+            self.changed = vec![self.buffer.area];
         } else {
-            self.draw_changed_panes(is_echo)
-        };
+            self.draw_changed_panes(is_echo);
+        }
         self.stale = false;
         let announced = self.announcements();
-        self.painter.paint(&self.buffer, &changed, self.cursor, announced.as_bytes())
+        self.painter.paint(&self.buffer, &std::mem::take(&mut self.changed), self.cursor, announced.as_bytes())
     }
 }

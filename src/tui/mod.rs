@@ -5,6 +5,7 @@ mod blocks;
 mod dashboard;
 mod draw;
 mod editor;
+mod forwarder;
 pub mod home;
 mod input;
 mod layout;

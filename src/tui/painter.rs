@@ -271,26 +271,27 @@ mod tests {
 
     #[test]
     fn a_terminal_that_gets_every_frame_shows_the_last() {
-        let (mut painter, mut terminal) = (Painter::new(Colors::True), Screen::new(Size { rows: 3, cols: 12 }));
+        let (mut painter, mut terminal) = (Painter::new(Colors::True), Screen::new(Size { rows: 3, cols: 24 }));
         let styles = [
             Style::new(),
             Style::new().red().bold(),
             Style::new().on_blue(),
+            Style::new().reversed(),
             Style::new().fg(Color::Rgb(1, 2, 3)).italic(),
         ];
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..3000 {
-            let mut frame = Buffer::empty(Rect::new(0, 0, 12, 3));
+            let mut frame = Buffer::empty(Rect::new(0, 0, 24, 3));
             for y in 0..3 {
                 let mut x = 0;
-                for _ in 0..random.usize(..8) {
+                for _ in 0..random.usize(..14) {
                     x = frame
                         .set_stringn(
                             x,
                             y,
                             ["a", "語", " ", "b語", "    "][random.usize(..5)],
-                            12,
-                            styles[random.usize(..4)],
+                            24,
+                            styles[random.usize(..8).saturating_sub(3)],
                         )
                         .0;
                 }
@@ -302,6 +303,7 @@ mod tests {
                 assert!(
                     got.is_wide_continuation() || (want.bg == Color::Blue) == (got.bgcolor() == vt100::Color::Idx(4))
                 );
+                assert!(got.is_wide_continuation() || want.modifier.contains(Modifier::REVERSED) == got.inverse());
                 assert!(want.symbol() == " " || want.modifier.contains(Modifier::BOLD) == got.bold());
             }
         }

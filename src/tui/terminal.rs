@@ -1,13 +1,14 @@
 //! The thin client: it owns the user's terminal, forwards input, and writes the frames that come back.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
-use crossterm::event::{Event, EventStream};
+use crossterm::event::Event;
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
-use futures_util::StreamExt;
 
-use super::probe::{Probe, QUERY};
-use crate::host::{ClientLink, Favor, ToClient, ToHost};
+use super::forwarder::Forwarder;
+use super::probe::QUERY;
+use crate::host::{BlockingSender, ClientLink, Favor, ToClient, ToHost, shed_start_up};
 use crate::model::{Context, Result};
 
 /// The title saved, the alternate screen, no cursor, no wrapping, bracketed paste, focus reports, and keys told
@@ -72,33 +73,34 @@ pub async fn show(
     oblige: &dyn Fn(Favor) -> Result<String, String>,
 ) -> Result<Parting> {
     let mut taken = Taken::new().cannot("use the terminal")?;
-    let (mut input, mut probe) = (EventStream::new(), Probe::default());
+    let host = Arc::new(BlockingSender::of(&link).cannot("reach the dashboard")?);
+    let forward = || Forwarder::start(Arc::clone(&host)).cannot("read the terminal");
+    let tell = |message| {
+        let host = Arc::clone(&host);
+        tokio::task::spawn_blocking(move || host.send(&message))
+    };
+    let mut input = forward()?;
     write(QUERY.as_bytes()).cannot("use the terminal")?;
+    shed_start_up();
     tokio::pin!(signalled);
     loop {
         tokio::select! {
             biased;
             _ = &mut signalled => return Ok(Parting::Left),
-            event = input.next() => match event {
-                Some(Ok(event)) => {
-                    for message in probe.sift(event) {
-                        let _ = link.send(&message).await;
-                    }
-                }
-                _ => return Ok(Parting::Left),
-            },
+            _ = &mut input.ended => return Ok(Parting::Left),
             message = link.receive() => match message {
                 Some(ToClient::Frame(bytes)) if write(&bytes).is_ok() => {}
                 Some(ToClient::Favor(favor @ Favor::Edit(_))) => {
                     // The editor needs the terminal, and all of its input.
                     drop((input, taken));
                     let done = oblige(favor);
-                    (taken, input) = (Taken::new().cannot("use the terminal")?, EventStream::new());
+                    taken = Taken::new().cannot("use the terminal")?;
                     let (columns, rows) = crossterm::terminal::size().cannot("use the terminal")?;
-                    let _ = link.queue(&ToHost::Input(Event::Resize(columns, rows))).await;
-                    let _ = link.send(&ToHost::Done(done)).await;
+                    let _ = tell(ToHost::Input(Event::Resize(columns, rows))).await;
+                    let _ = tell(ToHost::Done(done)).await;
+                    input = forward()?;
                 }
-                Some(ToClient::Favor(favor)) => _ = link.send(&ToHost::Done(oblige(favor).and_then(Err))).await,
+                Some(ToClient::Favor(favor)) => _ = tell(ToHost::Done(oblige(favor).and_then(Err))).await,
                 Some(ToClient::Refused(error)) => return Err(error),
                 Some(_) => return Ok(Parting::Left),
                 None => return Ok(Parting::Dropped),

@@ -1,6 +1,6 @@
 //! One viewer's window onto a pane.
 
-use std::fmt::Write;
+use std::borrow::Cow;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -8,8 +8,9 @@ use ratatui::layout::Rect;
 use vt100::capture::basic_formatted_rows;
 
 use super::blocks::{Cache, FeedLines};
+use super::draw::Canvas;
 use crate::board::Pane;
-use crate::term::{Screen, Size, Terminal, self_contained};
+use crate::term::{Screen, Size, Terminal, plain, self_contained};
 
 #[derive(Default)]
 pub struct View {
@@ -21,7 +22,7 @@ pub struct View {
     /// The size that this viewer last gave the pane's terminal.
     pub size: Option<Size>,
     shows_terminal: bool,
-    screen: Option<Screen>,
+    pub canvas: Canvas,
 }
 
 /// Text in numbered blocks of rows. A block is laid out only when it is asked for.
@@ -29,6 +30,9 @@ pub trait Lines {
     fn blocks(&self) -> Range<usize>;
     /// At least one row, each of them styled text that fits the width.
     fn rows(&mut self, block: usize) -> Rc<[String]>;
+
+    /// A block's text without laying it out, if that has every word of its rows.
+    fn words(&self, block: usize) -> Option<Cow<'_, str>>;
 
     /// Where a reader who has not scrolled should start, if not at the end.
     fn bookmark(&self) -> Option<usize> {
@@ -54,9 +58,18 @@ impl Lines for TerminalLines<'_> {
     }
 
     fn rows(&mut self, block: usize) -> Rc<[String]> {
+        self_contained(basic_formatted_rows(self.line(block), self.screen.size().cols)).into()
+    }
+
+    fn words(&self, block: usize) -> Option<Cow<'_, str>> {
+        Some(plain(self.line(block)).into())
+    }
+}
+
+impl TerminalLines<'_> {
+    fn line(&self, block: usize) -> &str {
         let on_screen = || self.on_screen.get(block.checked_sub(self.screen.history().end)?).map(String::as_str);
-        let line = self.screen.history_line(block).or_else(on_screen).unwrap_or_default();
-        self_contained(basic_formatted_rows(line, self.screen.size().cols)).into()
+        self.screen.history_line(block).or_else(on_screen).unwrap_or_default()
     }
 }
 
@@ -212,17 +225,5 @@ impl View {
         if std::mem::replace(&mut self.shows_terminal, is_terminal) != is_terminal {
             self.window.release();
         }
-    }
-
-    /// Writes rows into this view's screen.
-    pub fn screen_of(&mut self, rows: &[String], size: Size) -> &vt100::Screen {
-        self.screen.take_if(|screen| screen.size() != size);
-        let screen = self.screen.get_or_insert_with(|| Screen::new(size));
-        let mut text = "\x1b[m\x1b[2J".to_owned();
-        for (number, row) in (1..).zip(rows) {
-            let _ = write!(text, "\x1b[{number}H\x1b[m{row}");
-        }
-        screen.process(text.as_bytes());
-        screen.cells()
     }
 }

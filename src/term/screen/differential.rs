@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::{Screen, Size};
-use crate::term::sgr::{Numbers, Pen};
+use crate::term::sgr::Pen;
 
 const SEEDS: u64 = 200;
 const TEXT: &[&str] = &["a", "word ", " ", "Hm", "0123456789", "é", "語", "日本語", "│", "😀"];
@@ -171,7 +171,7 @@ fn inked(line: &str) -> Vec<(char, Pen)> {
     let (mut pen, mut inked) = (Pen::default(), vec![]);
     for (index, mut text) in line.split('\x1b').enumerate() {
         if index > 0 {
-            pen.follow(Numbers::default().read(&text.as_bytes()[1..]).0);
+            pen.follow_stored(text);
             text = text.split_once('m').unwrap().1;
         }
         inked.extend(text.chars().map(|c| (c, pen)));
@@ -227,13 +227,16 @@ fn skipping_ahead_leaves_what_plain_vt100_leaves() {
         // A byte at a time, since vt100's parser can lose the one after a character that a read has cut in two.
         bytes.chunks(1).for_each(|byte| screen.emulator.parser.process(byte));
     };
-    let skipped: usize = (0..SEEDS).map(|seed| compare(seed, true, in_vt100)).sum();
+    let skipped: usize = (0..SEEDS)
+        .map(|seed| compare(seed, true, in_vt100))
+        .sum();
     assert!(skipped > 10_000, "only {skipped} rows were skipped");
 }
 
 #[test]
 fn skipping_ahead_changes_nothing_around_odd_and_broken_sequences() {
-    let skipped: usize =
-        (0..SEEDS).map(|seed| compare(seed, false, |screen, bytes| screen.emulator.process(bytes))).sum();
+    let skipped: usize = (0..SEEDS)
+        .map(|seed| compare(seed, false, |screen, bytes| screen.emulator.process(bytes)))
+        .sum();
     assert!(skipped > 10_000, "only {skipped} rows were skipped");
 }

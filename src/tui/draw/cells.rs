@@ -1,6 +1,6 @@
-//! Copies a vt100 screen into the frame.
+//! Copies vt100 screens into the frame, a row at a time, and only the rows that have changed.
 
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Modifier, Style};
 use unicode_width::UnicodeWidthStr;
@@ -9,40 +9,82 @@ use super::cells_in;
 use crate::config::{Role, Theme};
 use crate::term::{Marks, unmarked};
 
-/// The area has to be blank. With `roles`, the screen's colour numbers stand for the theme's roles.
-pub fn copy(screen: &vt100::Screen, area: Rect, roles: Option<&Theme>, buffer: &mut Buffer) {
-    for (row, line) in (0..).zip(area.intersection(buffer.area).rows()) {
-        for (column, drawn) in (0..).zip(cells_in(buffer, line)) {
-            let Some(cell) = screen.cell(row, column) else { break };
-            if !cell.has_contents() && cell.bgcolor() == vt100::Color::Default && !cell.inverse()
-                || cell.is_wide_continuation()
-            {
-                continue;
-            }
-            let mut marks = Marks::empty();
-            match cell.contents() {
-                "" | " " => {}
-                text if text.len() == 1 => _ = drawn.set_symbol(text),
-                text => {
-                    let mut symbol;
-                    (symbol, marks) = unmarked(text);
-                    // What is drawn two columns wide needs the second to be free, and inside the pane.
-                    let is_free = column + 1 < area.width
-                        && screen.cell(row, column + 1).is_some_and(|next| next.contents().trim().is_empty());
-                    if !is_free && symbol.width() > 1 {
-                        symbol = if cell.is_wide() { " ".into() } else { symbol.replace('\u{fe0f}', "").into() };
-                    }
-                    drawn.set_symbol(if symbol.is_empty() { " " } else { &symbol });
+/// The rows of one pane that the frame holds, each as the text that draws it.
+#[derive(Default)]
+pub struct Rows {
+    texts: Vec<String>,
+    /// What the area was filled with before them.
+    blank: Option<Cell>,
+}
+
+impl Rows {
+    /// Leaves the rows that are the same, moves those that have scrolled up, and has `draw` fill in the others.
+    pub fn update(
+        &mut self,
+        mut texts: Vec<String>,
+        area: Rect,
+        (buffer, changed): (&mut Buffer, &mut Vec<Rect>),
+        mut draw: impl FnMut(u16, &str, &mut [Cell]),
+    ) {
+        let area = area.intersection(buffer.area);
+        texts.resize(area.height.into(), String::new());
+        self.texts.resize(area.height.into(), String::new());
+        let mut displaced = vec![false; texts.len()];
+        for (index, (row, text)) in area.rows().zip(&texts).enumerate().filter(|_| !area.is_empty()) {
+            let blank = self.blank.get_or_insert_with(|| buffer[area.as_position()].clone());
+            match self.texts[index..].iter().position(|old| old == text) {
+                Some(0) if !displaced[index] => continue,
+                Some(0) => {}
+                Some(below) => {
+                    let (start, width) = (buffer.index_of(row.x, row.y), usize::from(row.width));
+                    let (to, from) = buffer.content[start..].split_at_mut(below * usize::from(buffer.area.width));
+                    to[..width].swap_with_slice(&mut from[..width]);
+                    self.texts.swap(index, index + below);
+                    displaced[index + below] = true;
+                }
+                None => {
+                    let cells = cells_in(buffer, row);
+                    cells.fill(blank.clone());
+                    draw(index as u16, text, cells);
                 }
             }
-            let style = match (roles, cell.fgcolor()) {
-                (Some(theme), vt100::Color::Idx(index)) => {
-                    Role::from_repr(index).map_or(Style::new(), |role| theme[role])
-                }
-                _ => Style { fg: color(cell.fgcolor()), bg: color(cell.bgcolor()), ..Style::new() },
-            };
-            drawn.set_style(style.add_modifier(modifiers(cell, marks)));
+            changed.push(row);
         }
+        self.texts = texts;
+    }
+}
+
+/// Copies one row onto blank cells. With `roles`, the screen's colour numbers stand for the theme's roles.
+pub fn copy(screen: &vt100::Screen, row: u16, roles: Option<&Theme>, cells: &mut [Cell]) {
+    let width = cells.len() as u16;
+    for (column, drawn) in (0..).zip(cells) {
+        let Some(cell) = screen.cell(row, column) else { break };
+        if !cell.has_contents() && cell.bgcolor() == vt100::Color::Default && !cell.inverse()
+            || cell.is_wide_continuation()
+        {
+            continue;
+        }
+        let mut marks = Marks::empty();
+        match cell.contents() {
+            "" | " " => {}
+            text if text.len() == 1 => _ = drawn.set_symbol(text),
+            text => {
+                let mut symbol;
+                (symbol, marks) = unmarked(text);
+                // What is drawn two columns wide needs the second to be free, and inside the pane.
+                let is_free = column + 1 < width
+                    && screen.cell(row, column + 1).is_some_and(|next| next.contents().trim().is_empty());
+                if !is_free && symbol.width() > 1 {
+                    symbol = if cell.is_wide() { " ".into() } else { symbol.replace('\u{fe0f}', "").into() };
+                }
+                drawn.set_symbol(if symbol.is_empty() { " " } else { &symbol });
+            }
+        }
+        let style = match (roles, cell.fgcolor()) {
+            (Some(theme), vt100::Color::Idx(index)) => Role::from_repr(index).map_or(Style::new(), |role| theme[role]),
+            _ => Style { fg: color(cell.fgcolor()), bg: color(cell.bgcolor()), ..Style::new() },
+        };
+        drawn.set_style(style.add_modifier(modifiers(cell, marks)));
     }
 }
 
@@ -67,4 +109,26 @@ fn modifiers(cell: &vt100::Cell, marks: Marks) -> Modifier {
         (marks.contains(Marks::HIDDEN), Modifier::HIDDEN),
     ];
     all.into_iter().fold(Modifier::empty(), |all, (is_set, modifier)| if is_set { all | modifier } else { all })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_that_are_kept_or_moved_end_up_right_and_every_change_is_reported() {
+        let (mut rows, mut buffer) = (Rows::default(), Buffer::empty(Rect::new(0, 0, 5, 8)));
+        let (area, mut random) = (Rect::new(1, 1, 3, 6), fastrand::Rng::with_seed(5));
+        for _ in 0..3000 {
+            let texts: Vec<String> = (0..random.usize(..7)).map(|_| ["", "a", "b", "cd"][random.usize(..4)].into()).collect();
+            let (before, mut changed, mut wanted) = (buffer.clone(), vec![], Buffer::empty(buffer.area));
+            (area.y..).zip(&texts).for_each(|(y, text)| wanted.set_string(area.x, y, text, Style::new()));
+            rows.update(texts, area, (&mut buffer, &mut changed), |_, text, cells| {
+                cells.iter_mut().zip(text.chars()).for_each(|(cell, c)| _ = cell.set_char(c))
+            });
+            assert_eq!(buffer, wanted);
+            let is_reported = |position| changed.iter().any(|row| row.contains(position));
+            assert!(area.positions().all(|position| buffer[position] == before[position] || is_reported(position)));
+        }
+    }
 }

@@ -18,6 +18,7 @@ use ratatui::widgets::{Block, BorderType, Widget};
 use unicode_width::UnicodeWidthStr;
 
 pub use self::home::draw_home;
+pub use self::pane::Canvas;
 use super::blocks::FeedLines;
 use super::dashboard::Dashboard;
 use super::layout::{self, Needs};
@@ -34,6 +35,7 @@ impl Dashboard {
         self.cursor = None;
         self.refresh_page();
         clear(&mut self.buffer, area, &self.settings.theme);
+        self.sight.views.values_mut().for_each(|view| view.canvas = Canvas::default());
         if area.height < 3 || area.width < 4 {
             return;
         }
@@ -58,10 +60,8 @@ impl Dashboard {
         self.draw_notice(footer);
     }
 
-    /// Returns the areas that it drew.
-    pub fn draw_changed_panes(&mut self, only_typed_in: bool) -> Vec<Rect> {
+    pub fn draw_changed_panes(&mut self, only_typed_in: bool) {
         let (seats, board) = (self.seats(), Rc::clone(&self.board));
-        let mut drawn = vec![];
         for (index, rect) in self.sight.arrangement.panes.clone() {
             let is_wanted = |seat: &&String| !only_typed_in || self.keyboard.seat() == Some(seat);
             let Some(seat) = seats.get(index).filter(is_wanted) else { continue };
@@ -72,12 +72,9 @@ impl Dashboard {
                 .zip(board.panes().get(seat))
                 .is_some_and(|(view, pane)| view.drawn != pane.revision())
             {
-                clear(&mut self.buffer, rect, &self.settings.theme);
                 self.draw_pane(seat, index, rect);
-                drawn.push(rect);
             }
         }
-        drawn
     }
 
     fn needs(&mut self, seats: &[String], body: Rect) -> Needs {
@@ -156,7 +153,7 @@ fn line(words: &Words, mut room: usize, theme: &Theme) -> Line<'static> {
 }
 
 /// A rounded box with words on its top and bottom edges.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 struct Frame {
     border: Role,
     top: (Words, Words),

@@ -4,11 +4,11 @@ use std::rc::Rc;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::{Color, Modifier, Style};
 
-use super::{Frame, Words, cells, status, width, words};
+use super::{Frame, Words, cells, clear, status, width, words};
 use crate::board::{Doing, Kind, Pane};
 use crate::config::Role;
 use crate::model::{RunState, Seat, SeatState, format};
-use crate::term::{Rgb, Size, Terminal};
+use crate::term::{Rgb, Screen, Size, Terminal};
 use crate::tui::dashboard::{Dashboard, PAGE};
 use crate::tui::input::matches;
 use crate::tui::markdown::{glyphs, styled, wrap};
@@ -22,6 +22,26 @@ const LONGEST_LINE: u16 = 140;
 pub fn text_area(pane: Rect) -> Rect {
     let area = pane.inner(Margin::new(if pane.width >= 32 { 2 } else { 1 }, 1));
     Rect { width: area.width.min(LONGEST_LINE), ..area }
+}
+
+/// What the frame holds of a pane, so that only what differs is drawn again.
+#[derive(Default)]
+pub struct Canvas {
+    source: Option<Source>,
+    rows: cells::Rows,
+    frame: Option<Frame>,
+}
+
+/// Where a pane's rows come from. The rows of one source are of no use to another.
+#[derive(PartialEq)]
+enum Source {
+    Feed,
+    Terminal {
+        is_held: bool,
+        colors: (Option<Rgb>, Option<Rgb>),
+    },
+    /// There is more on it than rows, so all of it is drawn each time.
+    Other,
 }
 
 impl Dashboard {
@@ -42,10 +62,10 @@ impl Dashboard {
             pane.mount.fit(size);
         }
         pane.mount.set_colors(self.own_colors());
-        let more_below = match self.terminal_of(id) {
-            None if seat.seat.is_moderator() && self.sight.table.is_shown => {
-                self.draw_table(rect.inner(Margin::new(2, 1)))
-            }
+        let (terminal, has_table) = (self.terminal_of(id), seat.seat.is_moderator() && self.sight.table.is_shown);
+        self.prepare_canvas(id, rect, terminal.as_deref(), has_table);
+        let more_below = match terminal {
+            None if has_table => self.draw_table(rect.inner(Margin::new(2, 1))),
             Some(terminal) => self.draw_terminal(id, &terminal, inside),
             None => self.draw_text(id, text_area(rect), placeholder(seat, pane, &state)),
         };
@@ -66,11 +86,44 @@ impl Dashboard {
         let room = usize::from(rect.width).saturating_sub(width(&status) + 6);
         let figures = if more_below { more(true) } else { figures(seat, room) };
         let border = if focused { Role::Focus } else { Role::Border };
-        Frame { border, top: (title, vec![]), bottom: (status, figures) }.draw(
-            rect,
-            &self.settings.theme,
-            &mut self.buffer,
-        );
+        let frame = Frame { border, top: (title, vec![]), bottom: (status, figures) };
+        let canvas = &mut self.sight.views.entry(id.to_owned()).or_default().canvas;
+        if canvas.frame.as_ref() != Some(&frame) {
+            let edges = [rect.rows().next(), rect.rows().next_back()];
+            edges.into_iter().flatten().for_each(|edge| clear(&mut self.buffer, edge, &self.settings.theme));
+            canvas.frame.insert(frame).draw(rect, &self.settings.theme, &mut self.buffer);
+            self.changed.extend(edges.into_iter().flatten());
+        }
+    }
+
+    /// Clears a pane unless what it holds can be built on.
+    fn prepare_canvas(&mut self, id: &str, rect: Rect, terminal: Option<&Terminal>, has_table: bool) {
+        let is_marked = self.is_marked(id);
+        let view = self.sight.views.entry(id.to_owned()).or_default();
+        view.follow_kind(terminal.is_some());
+        let colors = terminal.map(|terminal| terminal.screen().chosen_colors());
+        let source = match colors {
+            _ if is_marked || has_table => Source::Other,
+            Some(colors) => Source::Terminal { is_held: view.window.is_held(), colors },
+            None => Source::Feed,
+        };
+        if source == Source::Other || view.canvas.source.as_ref() != Some(&source) {
+            // A pane with no source yet is in a frame that was just cleared.
+            if std::mem::take(&mut view.canvas).source.is_some() {
+                clear(&mut self.buffer, rect, &self.settings.theme);
+            }
+            let (fg, bg) = colors.map_or((None, None), |(fg, bg)| (fg.map(Color::from), bg.map(Color::from)));
+            if fg.or(bg).is_some() {
+                self.buffer.set_style(rect.inner(Margin::new(1, 1)), Style { fg, bg, ..Style::new() });
+            }
+            view.canvas.source = Some(source);
+            self.changed.push(rect);
+        }
+    }
+
+    fn is_marked(&self, id: &str) -> bool {
+        self.sight.search.as_ref().is_some_and(|search| search.seat == id)
+            || self.sight.selection.as_ref().is_some_and(|selection| selection.seat == id)
     }
 
     /// The colours that a program is told its terminal has.
@@ -83,18 +136,8 @@ impl Dashboard {
 
     /// Returns whether there is more below.
     fn draw_terminal(&mut self, id: &str, terminal: &Terminal, area: Rect) -> bool {
-        let ((foreground, background), color) =
-            (terminal.screen().chosen_colors(), |rgb: Option<Rgb>| rgb.map(Color::from));
-        if foreground.or(background).is_some() {
-            self.buffer.set_style(area, Style { fg: color(foreground), bg: color(background), ..Style::new() });
-        }
-        let is_marked = [
-            self.sight.search.as_ref().map(|search| &search.seat),
-            self.sight.selection.as_ref().map(|selection| &selection.seat),
-        ]
-        .contains(&Some(&id.to_owned()));
+        let is_marked = self.is_marked(id);
         let view = self.sight.views.entry(id.to_owned()).or_default();
-        view.follow_kind(true);
         (view.area, view.window.height) = (area, area.height.into());
         let is_typing = self.keyboard.seat() == Some(id);
         if view.window.is_held() || is_marked {
@@ -102,7 +145,9 @@ impl Dashboard {
             return self.draw_text(id, area, None);
         }
         let screen = terminal.screen();
-        cells::copy(screen.cells(), area, None, &mut self.buffer);
+        let texts = screen.cells().rows_formatted(0, screen.size().cols).collect();
+        let draw = |row, _: &str, cells: &mut _| cells::copy(screen.cells(), row, None, cells);
+        view.canvas.rows.update(texts, area, (&mut self.buffer, &mut self.changed), draw);
         if is_typing {
             let (row, column) = screen.cells().cursor_position();
             let is_shown =
@@ -131,13 +176,14 @@ impl Dashboard {
         shown.rows.extend(extra.into_iter().filter(|_| !shown.more_below));
         shown.rows.truncate(area.height.into());
         let roles = self.terminal_of(id).is_none().then_some(&self.settings.theme);
-        let screen = self
-            .sight
-            .views
-            .entry(id.to_owned())
-            .or_default()
-            .screen_of(&shown.rows, Size { rows: area.height, cols: area.width });
-        cells::copy(screen, area, roles, &mut self.buffer);
+        let mut scratch = None;
+        let draw = |_, text: &str, cells: &mut _| {
+            let screen = scratch.get_or_insert_with(|| Screen::new(Size { rows: 1, cols: area.width }));
+            screen.show_row(text);
+            cells::copy(screen.cells(), 0, roles, cells);
+        };
+        let rows = &mut self.sight.views.entry(id.to_owned()).or_default().canvas.rows;
+        rows.update(shown.rows.clone(), area, (&mut self.buffer, &mut self.changed), draw);
         self.highlight(id, area, &shown);
         shown.more_below
     }

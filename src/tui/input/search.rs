@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use memchr::memmem::Finder;
 use unicode_width::UnicodeWidthChar;
 
 use super::copy::Point;
@@ -20,7 +21,7 @@ type Match = Vec<(usize, Range<u16>)>;
 /// Finds the needle in styled rows, also where it is wrapped. Case counts only if the needle has a capital.
 pub fn matches(rows: &[String], needle: &str) -> Vec<Match> {
     let is_exact = needle.contains(char::is_uppercase);
-    let fold = |c: char| if is_exact { c } else { c.to_lowercase().next().unwrap_or(c) };
+    let fold = |c: char| if is_exact { c } else { lower(c) };
     let mut cells: Vec<(char, usize, Range<u16>)> = vec![];
     for (row, text) in rows.iter().enumerate() {
         let mut edge = 0;
@@ -53,12 +54,37 @@ pub fn matches(rows: &[String], needle: &str) -> Vec<Match> {
     (0..cells.len()).filter_map(match_at).collect()
 }
 
+/// Letters and digits alone, so that neither marks nor case can hide a word.
+fn letters(text: &str) -> Vec<u8> {
+    let mut letters = Vec::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_ascii_alphanumeric() {
+            letters.push(c.to_ascii_lowercase() as u8);
+        } else if !c.is_ascii() && c.is_alphanumeric() {
+            letters.extend(lower(c).encode_utf8(&mut [0; 4]).bytes());
+        }
+    }
+    letters
+}
+
+fn lower(c: char) -> char {
+    c.to_lowercase().next().unwrap_or(c)
+}
+
 /// The nearest match past a point, going round at the ends.
 fn nearest(lines: &mut dyn Lines, needle: &str, from: Point, upward: bool) -> Option<Point> {
     let blocks = lines.blocks();
     let start = from.0.block.clamp(blocks.start, blocks.end.checked_sub(1)?) - blocks.start;
+    // Laying a block out costs far more than seeing that it lacks a word. A list's numbers are not those in its text.
+    let words = needle.split(' ').map(letters).filter(|word| word.len() > 3 || !word.iter().all(u8::is_ascii_digit));
+    let words: Vec<Finder> = words.map(|word| Finder::new(&word).into_owned()).collect();
     (0..=blocks.len()).find_map(|step| {
         let block = blocks.start + (if upward { start + blocks.len() - step } else { start + step }) % blocks.len();
+        if let Some(text) = lines.words(block).map(|text| letters(&text))
+            && words.iter().any(|word| word.find(&text).is_none())
+        {
+            return None;
+        }
         let found = matches(&lines.rows(block), needle);
         let points = found.iter().map(|found| (Place { block, row: found[0].0 }, found[0].1.start));
         let ahead = points.filter(|&point| step > 0 || if upward { point < from } else { point > from });

@@ -1,6 +1,9 @@
 //! Colours a line of code: comments, strings, numbers and keywords. A grammar engine would take longer to load
 //! than a frame may, and would have to read a block again from its top at each word that streams in.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use super::{Glyphs, glyphs};
 use crate::config::Role;
 
@@ -42,10 +45,11 @@ pub fn highlight(language: &str, line: &str) -> Glyphs {
         );
     }
     let Some(comments) = comment_marks(language) else { return glyphs(line, Role::Code.into()) };
+    static COMMON: LazyLock<HashSet<&str>> = LazyLock::new(|| KEYWORDS.split_whitespace().collect());
     let is_keyword = |word: &str| match language {
         "sql" | "SQL" => SQL_KEYWORDS.split_whitespace().any(|keyword| keyword.eq_ignore_ascii_case(word)),
         "toml" | "yaml" | "yml" | "ini" | "json" | "css" => matches!(word, "true" | "false" | "null"),
-        _ => KEYWORDS.split_whitespace().any(|keyword| keyword == word),
+        _ => COMMON.contains(word),
     };
     let (mut coloured, mut rest) = (Glyphs::new(), line);
     while let Some(first) = rest.chars().next() {
