@@ -6,7 +6,7 @@ use std::io;
 use rustix::io::Errno;
 use rustix::process::{Pid, WaitOptions, waitpid};
 
-use crate::term::reap;
+use crate::term::{footprint, reap};
 
 /// Forks, and returns only in the child. The keeper shares the run's lock, so a free lock means a clean slate.
 /// Call it before any thread is started.
@@ -23,7 +23,7 @@ pub fn fork_host(mark: &str) -> io::Result<()> {
     };
     // The first client must see its connection close when the host dies.
     let _ = File::open("/dev/null").map(rustix::stdio::dup2_stdin);
-    super::shed_start_up();
+    footprint::shed_start_up();
     let status = loop {
         match waitpid(host, WaitOptions::empty()) {
             Err(Errno::INTR) => {}

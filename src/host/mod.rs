@@ -1,7 +1,6 @@
 //! One process per run. It owns the agents and the journal; every front end is only a client of it.
 
 mod client;
-mod footprint;
 mod handle;
 mod keeper;
 mod operation;
@@ -10,7 +9,6 @@ mod service;
 mod wire;
 
 pub use client::{SUBCOMMAND, join, start_or_join};
-pub use footprint::shed_start_up;
 pub use handle::{Handle, Update};
 pub use operation::{Arguments, Kind, Operation, Parameter};
 pub use server::{Control, main};

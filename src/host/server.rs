@@ -20,7 +20,7 @@ use crate::board::Board;
 use crate::engine::Run;
 use crate::journal::{Journal, RunFolder};
 use crate::model::{Command, Context, Error, Event, Pause, Result, RunState};
-use crate::term::reap;
+use crate::term::{footprint, reap};
 use crate::workflow;
 
 /// Passes a command to the run.
@@ -54,7 +54,7 @@ pub fn main(folder: &RunFolder, serve_viewer: ServeViewer) -> Result<()> {
                 let idle = Duration::from_secs_f64(launch.idle_seconds);
                 host.adopt(launch);
                 host.welcome(link, role);
-                super::shed_start_up();
+                footprint::shed_once_started();
                 host.see_through(folder, lock, socket, idle).await.cannot("host the run")
             }
             Err(error) => link.send(&ToClient::Refused(error)).await.cannot("reach the first client"),

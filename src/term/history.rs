@@ -1,3 +1,4 @@
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Range;
@@ -23,12 +24,22 @@ pub struct History {
     /// The start of a line whose end is still on the screen.
     pub unfinished: String,
     pub rows_scrolled: usize,
+    /// The packed chunk that was last read: the number of its first line, and its text.
+    unpacked: RefCell<Option<(usize, String)>>,
 }
 
 #[derive(Default)]
 struct Chunk {
+    /// Empty while the chunk is packed.
     text: String,
+    packed: Option<Box<[u8]>>,
     ends: Vec<u32>,
+}
+
+impl Chunk {
+    fn unpacked(&self) -> Option<String> {
+        String::from_utf8(lz4_flex::block::decompress(self.packed.as_ref()?, *self.ends.last()? as usize).ok()?).ok()
+    }
 }
 
 impl History {
@@ -37,11 +48,30 @@ impl History {
         self.first..self.first + full + self.chunks.back().map_or(0, |chunk| chunk.ends.len())
     }
 
-    pub fn line(&self, number: usize) -> Option<&str> {
+    pub fn line(&self, number: usize) -> Option<String> {
         let index = number.checked_sub(self.first)?;
         let (chunk, index) = (self.chunks.get(index / CHUNK_LINES)?, index % CHUNK_LINES);
         let end = *chunk.ends.get(index)? as usize;
-        Some(&chunk.text[index.checked_sub(1).map_or(0, |before| chunk.ends[before] as usize)..end])
+        let span = index.checked_sub(1).map_or(0, |before| chunk.ends[before] as usize)..end;
+        if chunk.packed.is_none() {
+            return Some(chunk.text[span].to_owned());
+        }
+        let mut unpacked = self.unpacked.borrow_mut();
+        if unpacked.as_ref().is_none_or(|(first, _)| *first != number - index) {
+            *unpacked = Some((number - index, chunk.unpacked()?));
+        }
+        unpacked.as_ref().map(|(_, text)| text[span].to_owned())
+    }
+
+    pub fn can_pack(&self) -> bool {
+        self.chunks.iter().rev().skip(1).any(|chunk| chunk.packed.is_none())
+    }
+
+    /// Compresses one full chunk.
+    pub fn pack(&mut self) {
+        if let Some(chunk) = self.chunks.iter_mut().rev().skip(1).rfind(|chunk| chunk.packed.is_none()) {
+            chunk.packed = Some(lz4_flex::block::compress(std::mem::take(&mut chunk.text).as_bytes())[..].into());
+        }
     }
 
     pub fn push_row(&mut self, row: &RowContents) {
@@ -79,7 +109,7 @@ impl History {
 
     fn add_line(&mut self, write: impl FnOnce(&mut String)) {
         if self.chunks.back().is_none_or(|chunk| chunk.ends.len() == CHUNK_LINES) {
-            let mut next = Chunk { text: String::new(), ends: Vec::with_capacity(CHUNK_LINES) };
+            let mut next = Chunk { ends: Vec::with_capacity(CHUNK_LINES), ..Chunk::default() };
             if let Some(full) = self.chunks.back_mut() {
                 // The full one keeps a copy of just its size, and its room to grow goes to the next.
                 let exact = full.text.clone();
@@ -102,6 +132,12 @@ impl History {
         chunk.ends.pop()?;
         let line = chunk.text.split_off(chunk.ends.last().map_or(0, |&end| end as usize));
         self.chunks.pop_back_if(|chunk| chunk.ends.is_empty());
+        // The last chunk can change, so it is never packed.
+        if let Some(last) = self.chunks.back_mut()
+            && let Some(text) = last.unpacked()
+        {
+            (last.text, last.packed, self.unpacked) = (text, None, RefCell::default());
+        }
         Some(line)
     }
 

@@ -2,6 +2,7 @@
 
 mod backlog;
 mod emulator;
+pub mod footprint;
 mod history;
 pub mod input;
 mod marks;

@@ -133,8 +133,17 @@ impl Screen {
         self.sides().history.numbers()
     }
 
-    pub fn history_line(&self, number: usize) -> Option<&str> {
+    pub fn history_line(&self, number: usize) -> Option<String> {
         self.sides().history.line(number)
+    }
+
+    pub(super) fn can_pack(&self) -> bool {
+        self.sides().history.can_pack()
+    }
+
+    /// Compresses a part of the history, which takes some tens of microseconds.
+    pub(super) fn pack(&mut self) {
+        self.emulator.parser.callbacks_mut().history.pack();
     }
 
     /// The styled lines on the screen, each whole however it is wrapped, down to the last row.
@@ -166,9 +175,9 @@ impl Screen {
 
     pub fn text_of(&self, numbers: Range<usize>) -> String {
         let (history, on_screen) = (self.history(), self.lines());
-        let line = |number: usize| self.history_line(number).or_else(|| Some(on_screen.get(number - history.end)?));
+        let line = |number: usize| self.history_line(number).or_else(|| on_screen.get(number - history.end).cloned());
         let lines = (numbers.start.max(history.start)..numbers.end).map_while(line);
-        let mut text: String = lines.map(|line| plain(line) + if line.ends_with(CUT) { "" } else { "\n" }).collect();
+        let mut text: String = lines.map(|line| plain(&line) + if line.ends_with(CUT) { "" } else { "\n" }).collect();
         text.truncate(text.strip_suffix('\n').unwrap_or(&text).len());
         text
     }

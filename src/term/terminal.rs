@@ -8,12 +8,21 @@ use tokio::time::{Instant, sleep_until};
 
 use super::emulator::END_OF_UPDATE;
 use super::pty::{CAPACITY, Pty};
-use super::{Exit, Rgb, Screen, Size};
+use super::{Exit, Rgb, Screen, Size, footprint};
 
 /// A program that begins a synchronized update and never ends it is shown all the same.
 const LONGEST_UPDATE: Duration = Duration::from_millis(250);
 /// Input past this is dropped while a program is not reading.
 const MOST_QUEUED: usize = 16 << 20;
+/// Floods stand still for this long after a key, so that its echo has the processors to itself.
+const FOR_AN_ECHO: Duration = Duration::from_millis(1);
+/// History is compressed once it has grown by less than this many lines in this time. In a flood that would be waste.
+const CALM: (usize, Duration) = (100, Duration::from_millis(50));
+
+thread_local! {
+    /// The terminal that was last typed in, and until when the others wait for it.
+    static TYPED: Cell<Option<(*const Terminal, Instant)>> = const { Cell::new(None) };
+}
 
 /// A PTY and the screen that it draws on.
 pub struct Terminal {
@@ -24,6 +33,7 @@ pub struct Terminal {
     was_sent_to: Notify,
     update_due: Cell<Option<Instant>>,
     update_began: Notify,
+    has_history_to_pack: Notify,
     revision: Cell<u64>,
     changed: watch::Sender<()>,
     /// Whoever shows the terminal.
@@ -33,9 +43,23 @@ pub struct Terminal {
 
 impl Terminal {
     pub(super) fn new(pty: Pty, screen: Screen, wake: Option<watch::Sender<()>>, exit: Exit) -> Self {
-        let (queued, has_queued, was_sent_to, update_due, update_began, revision, changed) = Default::default();
+        let (queued, has_queued, was_sent_to, revision, changed) = Default::default();
+        let (update_due, update_began, has_history_to_pack) = Default::default();
         let screen = RefCell::new(screen);
-        Self { pty, screen, queued, has_queued, was_sent_to, update_due, update_began, revision, changed, wake, exit }
+        Self {
+            pty,
+            screen,
+            queued,
+            has_queued,
+            was_sent_to,
+            update_due,
+            update_began,
+            has_history_to_pack,
+            revision,
+            changed,
+            wake,
+            exit,
+        }
     }
 
     pub fn screen(&self) -> Ref<'_, Screen> {
@@ -65,6 +89,12 @@ impl Terminal {
             queued.extend(&bytes[written..]);
             self.has_queued.notify_one();
         }
+    }
+
+    /// Sends what a user has typed.
+    pub fn type_in(&self, bytes: impl AsRef<[u8]>) {
+        self.send(bytes);
+        TYPED.set(Some((self, Instant::now() + FOR_AN_ECHO)));
     }
 
     pub fn is_sending(&self) -> bool {
@@ -97,7 +127,7 @@ impl Terminal {
 
     /// Moves bytes both ways for as long as it is polled.
     pub(super) async fn serve(&self) -> ! {
-        tokio::join!(self.read(), self.write(), self.end_late_updates());
+        tokio::join!(self.read(), self.write(), self.end_late_updates(), self.pack_history());
         std::future::pending().await
     }
 
@@ -112,6 +142,9 @@ impl Terminal {
                     self.take(&buffer[..count]);
                     // One flooding pane must not keep the keys, or the other panes, waiting.
                     tokio::task::yield_now().await;
+                    if let Some((typed_in, until)) = TYPED.get() && !std::ptr::eq(typed_in, self) && Instant::now() < until {
+                        sleep_until(until).await;
+                    }
                 }
             }
         }
@@ -119,6 +152,9 @@ impl Terminal {
 
     fn take(&self, output: &[u8]) {
         self.change(|screen| screen.defer(output));
+        if self.screen.borrow().can_pack() {
+            self.has_history_to_pack.notify_waiters();
+        }
         let is_the_same = |_: &Instant| memchr::memmem::find(output, END_OF_UPDATE).is_none();
         let due = self.screen.borrow().is_updating().then(|| self.update_due.get().filter(is_the_same));
         let due = due.map(|due| due.unwrap_or_else(|| Instant::now() + LONGEST_UPDATE));
@@ -135,6 +171,26 @@ impl Terminal {
                 Some(_) => {
                     self.change(Screen::end_update);
                     self.update_due.set(self.screen().is_updating().then(|| Instant::now() + LONGEST_UPDATE));
+                }
+            }
+        }
+    }
+
+    async fn pack_history(&self) {
+        let lines = || self.screen.borrow().history().end;
+        loop {
+            self.has_history_to_pack.notified().await;
+            while self.screen.borrow().can_pack() {
+                let before = lines();
+                tokio::time::sleep(CALM.1).await;
+                let mut packed = 0;
+                while lines() < before + CALM.0 && self.screen.borrow().can_pack() {
+                    self.screen.borrow_mut().pack();
+                    packed += 1;
+                    tokio::task::yield_now().await;
+                }
+                if packed > 2 {
+                    footprint::release_free_heap();
                 }
             }
         }

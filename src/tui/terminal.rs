@@ -8,8 +8,9 @@ use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 
 use super::forwarder::Forwarder;
 use super::probe::QUERY;
-use crate::host::{BlockingSender, ClientLink, Favor, ToClient, ToHost, shed_start_up};
+use crate::host::{BlockingSender, ClientLink, Favor, ToClient, ToHost};
 use crate::model::{Context, Result};
+use crate::term::footprint;
 
 /// The title saved, the alternate screen, no cursor, no wrapping, bracketed paste, focus reports, and keys told
 /// apart that would otherwise look alike, such as Shift+Enter.
@@ -81,7 +82,7 @@ pub async fn show(
     };
     let mut input = forward()?;
     write(QUERY.as_bytes()).cannot("use the terminal")?;
-    shed_start_up();
+    footprint::shed_once_started();
     tokio::pin!(signalled);
     loop {
         tokio::select! {

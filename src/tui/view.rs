@@ -58,17 +58,17 @@ impl Lines for TerminalLines<'_> {
     }
 
     fn rows(&mut self, block: usize) -> Rc<[String]> {
-        self_contained(basic_formatted_rows(self.line(block), self.screen.size().cols)).into()
+        self_contained(basic_formatted_rows(&self.line(block), self.screen.size().cols)).into()
     }
 
     fn words(&self, block: usize) -> Option<Cow<'_, str>> {
-        Some(plain(self.line(block)).into())
+        Some(plain(&self.line(block)).into())
     }
 }
 
 impl TerminalLines<'_> {
-    fn line(&self, block: usize) -> &str {
-        let on_screen = || self.on_screen.get(block.checked_sub(self.screen.history().end)?).map(String::as_str);
+    fn line(&self, block: usize) -> String {
+        let on_screen = || self.on_screen.get(block.checked_sub(self.screen.history().end)?).cloned();
         self.screen.history_line(block).or_else(on_screen).unwrap_or_default()
     }
 }

@@ -188,7 +188,7 @@ fn assert_same(got: &mut Screen, want: &mut Screen, seed: u64) {
     assert_eq!(state(got), state(want), "seed {seed}");
     for number in want.history() {
         let (got, want) = (got.history_line(number).unwrap(), want.history_line(number).unwrap());
-        assert!(inked(got) == inked(want), "seed {seed}, line {number}: {got:?} is not {want:?}");
+        assert!(inked(&got) == inked(&want), "seed {seed}, line {number}: {got:?} is not {want:?}");
     }
 }
 
@@ -227,16 +227,13 @@ fn skipping_ahead_leaves_what_plain_vt100_leaves() {
         // A byte at a time, since vt100's parser can lose the one after a character that a read has cut in two.
         bytes.chunks(1).for_each(|byte| screen.emulator.parser.process(byte));
     };
-    let skipped: usize = (0..SEEDS)
-        .map(|seed| compare(seed, true, in_vt100))
-        .sum();
+    let skipped: usize = (0..SEEDS).map(|seed| compare(seed, true, in_vt100)).sum();
     assert!(skipped > 10_000, "only {skipped} rows were skipped");
 }
 
 #[test]
 fn skipping_ahead_changes_nothing_around_odd_and_broken_sequences() {
-    let skipped: usize = (0..SEEDS)
-        .map(|seed| compare(seed, false, |screen, bytes| screen.emulator.process(bytes)))
-        .sum();
+    let skipped: usize =
+        (0..SEEDS).map(|seed| compare(seed, false, |screen, bytes| screen.emulator.process(bytes))).sum();
     assert!(skipped > 10_000, "only {skipped} rows were skipped");
 }

@@ -54,9 +54,18 @@ fn history_keeps_ten_thousand_lines_and_those_of_a_scroll_region() {
     let numbers =
         |range: std::ops::RangeInclusive<u32>| range.map(|number| format!("{number}\r\n")).collect::<String>();
     assert!(text(&after(&format!("\x1b[1;5r\x1b[5;1H{}", numbers(1..=50)), 10, 20)).trim().starts_with("1\n2\n3\n"));
-    let screen = after(&numbers(0..=30_000), 10, 20);
+    let mut screen = after(&numbers(0..=30_000), 10, 20);
     assert!((10_000..=10_250).contains(&screen.history().len()));
-    assert_eq!(screen.history_line(25_000), Some("25000"));
+    assert_eq!(screen.history_line(25_000).unwrap(), "25000");
+
+    let whole = text(&screen);
+    for rows in [10, 600, 10] {
+        while screen.can_pack() {
+            screen.pack();
+        }
+        screen.resize(Size { rows, cols: 20 });
+        assert_eq!(text(&screen), whole, "packed, at {rows} rows");
+    }
 }
 
 #[test]

@@ -120,7 +120,8 @@ mod tests {
         let (mut rows, mut buffer) = (Rows::default(), Buffer::empty(Rect::new(0, 0, 5, 8)));
         let (area, mut random) = (Rect::new(1, 1, 3, 6), fastrand::Rng::with_seed(5));
         for _ in 0..3000 {
-            let texts: Vec<String> = (0..random.usize(..7)).map(|_| ["", "a", "b", "cd"][random.usize(..4)].into()).collect();
+            let texts: Vec<String> =
+                (0..random.usize(..7)).map(|_| ["", "a", "b", "cd"][random.usize(..4)].into()).collect();
             let (before, mut changed, mut wanted) = (buffer.clone(), vec![], Buffer::empty(buffer.area));
             (area.y..).zip(&texts).for_each(|(y, text)| wanted.set_string(area.x, y, text, Style::new()));
             rows.update(texts, area, (&mut buffer, &mut changed), |_, text, cells| {

@@ -160,7 +160,7 @@ impl Dashboard {
             Event::Paste(text) => input::paste(text, &terminal.screen()),
             focus => input::focus(*focus == Event::FocusGained, &terminal.screen()).to_owned(),
         };
-        terminal.send(bytes);
+        terminal.type_in(bytes);
         self.keyboard.echo = Some(terminal.changes());
         if event.is_key() || event.is_paste() {
             self.return_to_live_screen();
