@@ -97,6 +97,8 @@ impl Backlog {
     /// Brings the screen up to date.
     pub fn settle(&mut self, emulator: &mut Emulator) {
         self.pass(self.bytes.len(), emulator);
+        // A flood's room is not kept.
+        *self = Self::default();
     }
 
     /// Gives the emulator every piece, and what follows them up to that byte.

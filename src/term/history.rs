@@ -3,6 +3,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Range;
 
+use lz4_flex::block::{compress_prepend_size, decompress_size_prepended};
 use vt100::capture::{BasicFormattedCaptureState, RowContents};
 
 use super::marks::PADDING;
@@ -19,58 +20,67 @@ pub const CUT: &str = "\x1b[m\x1b[m\x1b[m";
 /// A line keeps its number for life, and is whole however it was wrapped.
 #[derive(Default)]
 pub struct History {
+    /// The oldest chunks, compressed.
+    packed: VecDeque<Box<[u8]>>,
+    /// The newest, of which only the last is not full. There is one whenever there are any lines.
     chunks: VecDeque<Chunk>,
     first: usize,
     /// The start of a line whose end is still on the screen.
     pub unfinished: String,
     pub rows_scrolled: usize,
-    /// The packed chunk that was last read: the number of its first line, and its text.
-    unpacked: RefCell<Option<(usize, String)>>,
+    /// The packed chunk that was last read, with the number of its first line.
+    unpacked: RefCell<Option<(usize, Chunk)>>,
 }
 
 #[derive(Default)]
 struct Chunk {
-    /// Empty while the chunk is packed.
+    /// Each line ends in a newline.
     text: String,
-    packed: Option<Box<[u8]>>,
-    ends: Vec<u32>,
+    starts: Vec<u32>,
 }
 
 impl Chunk {
-    fn unpacked(&self) -> Option<String> {
-        String::from_utf8(lz4_flex::block::decompress(self.packed.as_ref()?, *self.ends.last()? as usize).ok()?).ok()
+    fn unpack(packed: &[u8]) -> Self {
+        let text = decompress_size_prepended(packed).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        let text = text.expect("it was packed from text");
+        let later = memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end as u32 + 1);
+        Self { starts: [0].into_iter().chain(later).take(CHUNK_LINES).collect(), text }
+    }
+
+    fn line(&self, index: usize) -> Option<String> {
+        Some(self.text[*self.starts.get(index)? as usize..].split_once('\n')?.0.to_owned())
     }
 }
 
 impl History {
     pub fn numbers(&self) -> Range<usize> {
-        let full = self.chunks.len().saturating_sub(1) * CHUNK_LINES;
-        self.first..self.first + full + self.chunks.back().map_or(0, |chunk| chunk.ends.len())
+        let full = (self.packed.len() + self.chunks.len()).saturating_sub(1) * CHUNK_LINES;
+        self.first..self.first + full + self.chunks.back().map_or(0, |chunk| chunk.starts.len())
     }
 
     pub fn line(&self, number: usize) -> Option<String> {
         let index = number.checked_sub(self.first)?;
-        let (chunk, index) = (self.chunks.get(index / CHUNK_LINES)?, index % CHUNK_LINES);
-        let end = *chunk.ends.get(index)? as usize;
-        let span = index.checked_sub(1).map_or(0, |before| chunk.ends[before] as usize)..end;
-        if chunk.packed.is_none() {
-            return Some(chunk.text[span].to_owned());
-        }
+        let (chunk, index) = (index / CHUNK_LINES, index % CHUNK_LINES);
+        let Some(packed) = self.packed.get(chunk) else {
+            return self.chunks.get(chunk - self.packed.len())?.line(index);
+        };
         let mut unpacked = self.unpacked.borrow_mut();
-        if unpacked.as_ref().is_none_or(|(first, _)| *first != number - index) {
-            *unpacked = Some((number - index, chunk.unpacked()?));
-        }
-        unpacked.as_ref().map(|(_, text)| text[span].to_owned())
+        unpacked.take_if(|(first, _)| *first != number - index);
+        unpacked.get_or_insert_with(|| (number - index, Chunk::unpack(packed))).1.line(index)
     }
 
     pub fn can_pack(&self) -> bool {
-        self.chunks.iter().rev().skip(1).any(|chunk| chunk.packed.is_none())
+        self.chunks.len() > 1
     }
 
     /// Compresses one full chunk.
     pub fn pack(&mut self) {
-        if let Some(chunk) = self.chunks.iter_mut().rev().skip(1).rfind(|chunk| chunk.packed.is_none()) {
-            chunk.packed = Some(lz4_flex::block::compress(std::mem::take(&mut chunk.text).as_bytes())[..].into());
+        if self.can_pack()
+            && let Some(chunk) = self.chunks.pop_front()
+        {
+            let packed = compress_prepend_size(chunk.text.as_bytes());
+            drop(chunk);
+            self.packed.push_back(packed[..].into());
         }
     }
 
@@ -108,35 +118,36 @@ impl History {
     }
 
     fn add_line(&mut self, write: impl FnOnce(&mut String)) {
-        if self.chunks.back().is_none_or(|chunk| chunk.ends.len() == CHUNK_LINES) {
-            let mut next = Chunk { ends: Vec::with_capacity(CHUNK_LINES), ..Chunk::default() };
+        if self.chunks.back().is_none_or(|chunk| chunk.starts.len() == CHUNK_LINES) {
+            let mut next = Chunk { starts: Vec::with_capacity(CHUNK_LINES), ..Chunk::default() };
             if let Some(full) = self.chunks.back_mut() {
                 // The full one keeps a copy of just its size, and its room to grow goes to the next.
                 let exact = full.text.clone();
                 next.text = std::mem::replace(&mut full.text, exact);
                 next.text.clear();
             }
-            if self.chunks.len() > LINES / CHUNK_LINES {
-                self.chunks.pop_front();
+            if self.packed.len() + self.chunks.len() > LINES / CHUNK_LINES {
+                if self.packed.pop_front().is_none() {
+                    self.chunks.pop_front();
+                }
                 self.first += CHUNK_LINES;
             }
             self.chunks.push_back(next);
         }
         let chunk = self.chunks.back_mut().expect("one was just made");
+        chunk.starts.push(chunk.text.len() as u32);
         write(&mut chunk.text);
-        chunk.ends.push(chunk.text.len() as u32);
+        chunk.text.push('\n');
     }
 
     pub fn pop_line(&mut self) -> Option<String> {
         let chunk = self.chunks.back_mut()?;
-        chunk.ends.pop()?;
-        let line = chunk.text.split_off(chunk.ends.last().map_or(0, |&end| end as usize));
-        self.chunks.pop_back_if(|chunk| chunk.ends.is_empty());
-        // The last chunk can change, so it is never packed.
-        if let Some(last) = self.chunks.back_mut()
-            && let Some(text) = last.unpacked()
-        {
-            (last.text, last.packed, self.unpacked) = (text, None, RefCell::default());
+        let mut line = chunk.text.split_off(chunk.starts.pop()? as usize);
+        line.pop();
+        self.chunks.pop_back_if(|chunk| chunk.starts.is_empty());
+        if self.chunks.is_empty() {
+            self.chunks.extend(self.packed.pop_back().map(|packed| Chunk::unpack(&packed)));
+            self.unpacked.take();
         }
         Some(line)
     }

@@ -13,6 +13,8 @@ use tokio::io::{AsyncRead, Interest, ReadBuf};
 use tokio::time::{Instant, Sleep, sleep_until};
 
 pub const FRAME: Duration = Duration::from_millis(33);
+/// Floods and other frames stand still for this long around an echo, so that it has the processors to itself.
+pub const FOR_AN_ECHO: Duration = Duration::from_millis(1);
 /// Output is watched for this many frames to tell whether it is a trickle.
 const FRAMES_WATCHED: u32 = 6;
 /// A trickle is over after this many frames with no output.

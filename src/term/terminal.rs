@@ -7,6 +7,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep_until};
 
 use super::emulator::END_OF_UPDATE;
+use super::pace::FOR_AN_ECHO;
 use super::pty::{CAPACITY, Pty};
 use super::{Exit, Rgb, Screen, Size, footprint};
 
@@ -14,8 +15,6 @@ use super::{Exit, Rgb, Screen, Size, footprint};
 const LONGEST_UPDATE: Duration = Duration::from_millis(250);
 /// Input past this is dropped while a program is not reading.
 const MOST_QUEUED: usize = 16 << 20;
-/// Floods stand still for this long after a key, so that its echo has the processors to itself.
-const FOR_AN_ECHO: Duration = Duration::from_millis(1);
 /// History is compressed once it has grown by less than this many lines in this time. In a flood that would be waste.
 const CALM: (usize, Duration) = (100, Duration::from_millis(50));
 

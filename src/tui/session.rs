@@ -12,7 +12,7 @@ use super::dashboard::Dashboard;
 use crate::board::Board;
 use crate::host::{Control, HostLink, ToClient, ToHost};
 use crate::model::{Error, Status};
-use crate::term::pace::{self, FRAME};
+use crate::term::pace::{self, FOR_AN_ECHO, FRAME};
 
 /// After a quiet spell this many frames are drawn with no wait, so that only a steady stream is held to the clock.
 const BURST: u32 = 10;
@@ -49,12 +49,13 @@ async fn attend(link: &mut HostLink, mut dashboard: Dashboard) -> Option<()> {
             next_frame = next_frame.max(earliest).map(|last| (last + FRAME).min(pace::next_frame()));
         }
         // A slow terminal holds up only this task, and then gets one frame for all that it missed.
-        let frame = Some(dashboard.frame(std::mem::take(&mut is_echo)));
+        let frame = Some(dashboard.frame(is_echo));
         let frame = frame.filter(|frame| !frame.is_empty()).map(|frame| ToClient::Frame(frame.into()));
         for message in frame.into_iter().chain(dashboard.favors.drain(..).map(ToClient::Favor)) {
             link.send(&message).await.ok()?;
         }
         let wait_until = next_frame.filter(|&due| due > Instant::now()).map(|_| pace::next_frame());
+        let wait_until = wait_until.max(std::mem::take(&mut is_echo).then(|| Instant::now() + FOR_AN_ECHO));
         let has_clock = dashboard.board.state().status() == Status::Running && !dashboard.board.state().free_panes;
         // A key that went to a pane changes nothing here, but its echo is drawn the moment that it comes.
         while !dashboard.stale {
