@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::{collab, confirms, each, finding, finds, fix, numbered, race};
+use crate::dashboard::screens::{small, snapshot};
 use crate::sandbox::Sandbox;
 use crate::support::has;
 
@@ -88,4 +89,12 @@ fn a_race_shows_the_results_side_by_side_and_applies_the_chosen_one() {
     screen.see("cy comes first").see("+shiny").see("+good-short").see("+good-long").see("a apply cy");
     screen.press("j").see("a apply bob").press("a").see("is your choice").press("q").exits(0);
     assert_eq!(sandbox.read("project/answer.txt"), "good-short\n");
+}
+
+#[test]
+fn each_table_fits_the_smallest_screen() {
+    let sandbox = fix::mending();
+    snapshot("findings", small(&sandbox, &["review", "--run-checks"]).see("1 blocking finding.").see("The bug"));
+    let sandbox = race::field();
+    snapshot("race", small(&sandbox, &[&["race", "Answer"], &race::TEST[..]].concat()).see("cy comes first"));
 }

@@ -4,7 +4,7 @@ mod interactive;
 mod looks;
 mod panes;
 mod reading;
-mod screens;
+pub mod screens;
 mod steering;
 mod table;
 mod terminals;

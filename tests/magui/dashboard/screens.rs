@@ -8,13 +8,13 @@ use crate::support::Terminal;
 
 const MARKDOWN: &str = "## Plan\n\nUse a **bounded** queue.\n\n1. Parse\n   - then `check`\n2. Draw 日本語\n\n```rust\nfn main() { run(1) }\n```\n\n| Option | Cost |\n|---|--:|\n| A | low |\n\n> Option A.";
 
-fn small(sandbox: &Sandbox, args: &[&str]) -> Terminal {
+pub fn small(sandbox: &Sandbox, args: &[&str]) -> Terminal {
     Terminal::open(&sandbox.command(args), 80, 24)
 }
 
 /// Times and paths are blanked, and keep their width.
 #[track_caller]
-fn snapshot(name: &str, terminal: &mut Terminal) {
+pub fn snapshot(name: &str, terminal: &mut Terminal) {
     let screen: Vec<String> = terminal.screen().lines().map(|row| row.trim_end().to_owned()).collect();
     let times = Regex::new(r"\d\d:\d\d(:\d\d)?|\d+(\.\d)?s\b").unwrap();
     let screen =
