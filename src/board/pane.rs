@@ -163,7 +163,9 @@ impl Pane {
                 matches!(kind, Kind::Heading | Kind::Markdown | Kind::Thinking | Kind::Console)
             });
         } else if let Some((prose, key)) = self.before_data(&turn.text).filter(|_| turn.failure.is_none()) {
-            self.feed.append(Kind::Markdown, prose);
+            if !prose.is_empty() {
+                self.feed.append(Kind::Markdown, prose);
+            }
             self.feed.push(Kind::Tool, &format!("Reported to magui: {key}"));
         } else {
             self.feed.append(Kind::Markdown, &turn.text);

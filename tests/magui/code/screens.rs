@@ -96,5 +96,11 @@ fn each_table_fits_the_smallest_screen() {
     let sandbox = fix::mending();
     snapshot("findings", small(&sandbox, &["review", "--run-checks"]).see("1 blocking finding.").see("The bug"));
     let sandbox = race::field();
-    snapshot("race", small(&sandbox, &[&["race", "Answer"], &race::TEST[..]].concat()).see("cy comes first"));
+    snapshot(
+        "race",
+        small(&sandbox, &[&["race", "Answer"], &race::TEST[..]].concat())
+            .see("cy comes first")
+            .press("z")
+            .see("4 hidden"),
+    );
 }

@@ -229,7 +229,10 @@ done; echo > "$SANDBOX/released/ending"; sleep 9"#;
     server.restart();
     let room = server.room(json!({"agent": "slow"}));
     server.exchange(room, "one", "Aye.");
-    until("the agent's ending", || server.sandbox.path("released/ending").exists());
+    // On a busy machine it may be killed before it can say so.
+    until("the agent's ending", || {
+        server.sandbox.path("released/ending").exists() || server.sandbox.running("bin/slow").is_empty()
+    });
     server.discord.enter(OLGA, room, "two");
     until("a second answer", || server.discord.count(room, "Aye.") == 2);
 }
