@@ -38,6 +38,8 @@ pub struct Dashboard {
     pub buffer: Buffer,
     /// The parts of it that were drawn since the last frame.
     pub changed: Vec<Rect>,
+    /// The panes that are left for the later parts of a frame.
+    pub undrawn: Vec<usize>,
     pub cursor: Option<Cursor>,
     /// The terminal's own foreground and background, once it has said.
     pub outer_colors: Option<(Rgb, Rgb)>,
@@ -68,7 +70,7 @@ pub struct Sight {
 impl Dashboard {
     pub fn new(board: Rc<Board>, control: Control, settings: Settings) -> Self {
         let (painter, records_seen) = (Painter::new(settings.colors), board.records().len());
-        let (sight, keyboard, announcer, favors, buffer, changed, cursor) = Default::default();
+        let (sight, keyboard, announcer, favors, buffer, changed, undrawn, cursor) = Default::default();
         let mut dashboard = Self {
             board: Rc::clone(&board),
             control,
@@ -81,6 +83,7 @@ impl Dashboard {
             stale: true,
             buffer,
             changed,
+            undrawn,
             cursor,
             outer_colors: None,
             records_seen,

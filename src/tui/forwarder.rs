@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 
 use super::probe::Probe;
 use crate::host::BlockingSender;
+use crate::term::pace;
 
 /// It stops when this is dropped.
 pub struct Forwarder {
@@ -23,6 +24,7 @@ impl Forwarder {
         event::poll(Duration::ZERO)?;
         let (running, ended) = oneshot::channel();
         std::thread::Builder::new().spawn(move || {
+            pace::take_short_turns();
             let mut probe = Probe::default();
             while let Ok(event) = event::read()
                 && !running.is_closed()

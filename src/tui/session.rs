@@ -39,11 +39,12 @@ pub fn serve(
 
 /// `None` if the terminal went away.
 async fn attend(link: &mut HostLink, mut dashboard: Dashboard) -> Option<()> {
+    pace::take_short_turns();
     let mut changes = dashboard.board.watch_all();
     let mut next_tick = Instant::now() + TICK;
     let (mut next_frame, mut is_echo) = (None::<Instant>, false);
     while !dashboard.is_over() {
-        if !is_echo {
+        if !is_echo && dashboard.undrawn.is_empty() {
             changes.mark_unchanged();
             let earliest = Instant::now().checked_sub(FRAME * BURST);
             next_frame = next_frame.max(earliest).map(|last| (last + FRAME).min(pace::next_frame()));
@@ -54,8 +55,10 @@ async fn attend(link: &mut HostLink, mut dashboard: Dashboard) -> Option<()> {
         for message in frame.into_iter().chain(dashboard.favors.drain(..).map(ToClient::Favor)) {
             link.send(&message).await.ok()?;
         }
-        let wait_until = next_frame.filter(|&due| due > Instant::now()).map(|_| pace::next_frame());
-        let wait_until = wait_until.max(std::mem::take(&mut is_echo).then(|| Instant::now() + FOR_AN_ECHO));
+        let has_more = !dashboard.undrawn.is_empty();
+        let wait_until = next_frame.filter(|&due| due > Instant::now() && !has_more).map(|_| pace::next_frame());
+        let leaves_a_gap = std::mem::take(&mut is_echo) || has_more;
+        let wait_until = wait_until.max(leaves_a_gap.then(|| Instant::now() + FOR_AN_ECHO));
         let has_clock = dashboard.board.state().status() == Status::Running && !dashboard.board.state().free_panes;
         // A key that went to a pane changes nothing here, but its echo is drawn the moment that it comes.
         while !dashboard.stale {
@@ -74,7 +77,9 @@ async fn attend(link: &mut HostLink, mut dashboard: Dashboard) -> Option<()> {
                 Some(()) = async { sleep_until(alarm?).await; Some(()) } => dashboard.stale = true,
                 () = sleep_until(next_tick), if has_clock => (next_tick, dashboard.stale) = (Instant::now() + TICK, true),
                 () = async {
-                    let _ = changes.clone().changed().await;
+                    if !has_more {
+                        let _ = changes.clone().changed().await;
+                    }
                     if let Some(due) = wait_until.filter(|&due| due > Instant::now()) { sleep_until(due).await; }
                 } => {
                     dashboard.keyboard.echo = echo;

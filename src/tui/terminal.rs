@@ -10,7 +10,7 @@ use super::forwarder::Forwarder;
 use super::probe::QUERY;
 use crate::host::{BlockingSender, ClientLink, Favor, ToClient, ToHost};
 use crate::model::{Context, Result};
-use crate::term::footprint;
+use crate::term::{footprint, pace};
 
 /// The title saved, the alternate screen, no cursor, no wrapping, bracketed paste, focus reports, and keys told
 /// apart that would otherwise look alike, such as Shift+Enter.
@@ -83,6 +83,7 @@ pub async fn show(
     let mut input = forward()?;
     write(QUERY.as_bytes()).cannot("use the terminal")?;
     footprint::shed_once_started();
+    pace::take_short_turns();
     tokio::pin!(signalled);
     loop {
         tokio::select! {

@@ -26,6 +26,9 @@ use super::view::Lines;
 use crate::config::{Role, Theme};
 use crate::model::{Seat, Status, text};
 
+/// While the user types, a frame goes out in as many parts as this, so that no echo waits behind a whole one.
+const PARTS_WHILE_TYPING: usize = 8;
+
 /// Pieces of one row of text, each in the style of its role.
 type Words = Vec<(String, Role)>;
 
@@ -33,6 +36,7 @@ impl Dashboard {
     pub fn draw_everything(&mut self) {
         let area = self.buffer.area;
         self.cursor = None;
+        self.undrawn.clear();
         self.refresh_page();
         clear(&mut self.buffer, area, &self.settings.theme);
         self.sight.views.values_mut().for_each(|view| view.canvas = Canvas::default());
@@ -61,20 +65,26 @@ impl Dashboard {
     }
 
     pub fn draw_changed_panes(&mut self, only_typed_in: bool) {
-        let (seats, board) = (self.seats(), Rc::clone(&self.board));
-        for (index, rect) in self.sight.arrangement.panes.clone() {
-            let is_wanted = |seat: &&String| !only_typed_in || self.keyboard.seat() == Some(seat);
-            let Some(seat) = seats.get(index).filter(is_wanted) else { continue };
-            if self
-                .sight
-                .views
-                .get(seat)
-                .zip(board.panes().get(seat))
-                .is_some_and(|(view, pane)| view.drawn != pane.revision())
-            {
-                self.draw_pane(seat, index, rect);
+        let (seats, board, mut panes) = (self.seats(), Rc::clone(&self.board), self.sight.arrangement.panes.clone());
+        let share = panes.len().div_ceil(PARTS_WHILE_TYPING);
+        panes.retain(|&(index, _)| {
+            let Some(seat) = seats.get(index) else { return false };
+            let revision = board.panes().get(seat).map(|pane| pane.revision());
+            self.sight.views.get(seat).zip(revision).is_some_and(|(view, revision)| view.drawn != revision)
+        });
+        let is_typed_in = |index: usize| self.keyboard.seat() == Some(&seats[index]);
+        if only_typed_in {
+            panes.retain(|&(index, _)| is_typed_in(index));
+        } else if self.keyboard.was_just_used() {
+            if self.undrawn.is_empty() {
+                self.undrawn = panes.iter().map(|&(index, _)| index).filter(|&index| !is_typed_in(index)).collect();
             }
+            let part = self.undrawn.split_off(self.undrawn.len().saturating_sub(share));
+            panes.retain(|(index, _)| part.contains(index) || is_typed_in(*index));
+        } else {
+            self.undrawn.clear();
         }
+        panes.into_iter().for_each(|(index, rect)| self.draw_pane(&seats[index], index, rect));
     }
 
     fn needs(&mut self, seats: &[String], body: Rect) -> Needs {

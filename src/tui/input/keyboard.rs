@@ -17,6 +17,8 @@ use crate::tui::view::Scroll;
 const DOUBLE_PRESS: Duration = Duration::from_millis(400);
 /// A program that takes an Enter right after a paste as part of it is given this long.
 const AFTER_PASTE: Duration = Duration::from_millis(150);
+/// Another key is likely for this long after one.
+const BETWEEN_KEYS: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub struct Keyboard {
@@ -31,6 +33,7 @@ pub struct Keyboard {
     pub has_begun: bool,
     pub echo: Option<watch::Receiver<()>>,
     holding: Option<Holding>,
+    last_used: Option<Instant>,
 }
 
 /// Tells a pane that someone is typing in it, until this is dropped.
@@ -65,6 +68,10 @@ impl Keyboard {
 
     pub fn seat(&self) -> Option<&str> {
         self.seat.as_deref()
+    }
+
+    pub fn was_just_used(&self) -> bool {
+        self.last_used.is_some_and(|used| used.elapsed() < BETWEEN_KEYS)
     }
 
     pub fn hand_back_due(&self) -> Option<Instant> {
@@ -161,7 +168,7 @@ impl Dashboard {
             focus => input::focus(*focus == Event::FocusGained, &terminal.screen()).to_owned(),
         };
         terminal.type_in(bytes);
-        self.keyboard.echo = Some(terminal.changes());
+        (self.keyboard.echo, self.keyboard.last_used) = (Some(terminal.changes()), Some(Instant::now()));
         if event.is_key() || event.is_paste() {
             self.return_to_live_screen();
         }
