@@ -13,6 +13,8 @@ use crate::agent::{Conversation, Listener, Reply, Request};
 use crate::model::{Access, Activity, Cause, Choice, Event, Failure, Gate, Result, Step, Turn, format, text};
 
 const LONGEST_PROMPT_MIB: usize = 32;
+/// An agent that printed without end must not fill the journal.
+const KEPT_OF_A_FAILURE: usize = 1 << 20;
 
 /// Ends a call early, and says why.
 #[derive(Clone, Default)]
@@ -123,7 +125,11 @@ impl Run {
     }
 
     fn end_turn(&self, agent: &str, step: &str, seat: &str, reply: Reply, ending: Result<(), Failure>, seconds: f64) {
-        let Reply { text, usage, tools, conversation, .. } = reply;
+        let Reply { mut text, usage, tools, conversation, .. } = reply;
+        if ending.is_err() {
+            text.truncate(text.floor_char_boundary(KEPT_OF_A_FAILURE));
+            text.shrink_to_fit();
+        }
         let (step, seat, agent) = (step.to_owned(), seat.to_owned(), agent.to_owned());
         let seconds = (seconds * 1e3).round() / 1e3;
         let turn = Turn { step, seat, agent, text, failure: ending.err(), seconds, usage, tools, conversation };
