@@ -113,7 +113,8 @@ fn write_source() {
 fn vim() {
     inside(|rig| {
         write_source();
-        let mut pair = Pair::open(rig, "vim -u DEFAULTS -i NONE -n -c 'set number bg=dark mouse=a' a.rs");
+        // Within scrolloff a drag scrolls, by an amount that depends on timing.
+        let mut pair = Pair::open(rig, "vim -u DEFAULTS -i NONE -n -c 'set number bg=dark mouse=a scrolloff=0' a.rs");
         pair.agree("item_1()").press("\x1b[6~\x1b[B\x1b[B\x1b[C").agree("item_50");
         pair.press(":vsplit\r150GVjj").agree("VISUAL LINE").press("do\x1b[200~one\r  two 語\x1b[201~").agree("two 語");
         pair.resize(71, 25).agree("two 語");
