@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::confinement::{assert_nothing_written, hostile_settings};
-use crate::rig::{PROJECT, Rig, inside};
+use crate::rig::{PROJECT, Request, Rig, inside};
 use crate::support::{has, lacks, text, turn, until, write};
 
 pub struct Cli {
@@ -99,7 +99,7 @@ impl Cli {
     }
 
     fn two_turns_side_by_side_and_after_a_resume(&self, rig: &mut Rig) {
-        rig.rules(json!([{"regex": r"(?:.*)this is round (\d)\. Your role is (\w+)", "text": "{2} said {1}."}]));
+        rig.rules(json!([{"regex": r"(?s:.*)this is round (\d)\. Your role is (\w+)", "text": "{2} said {1}."}]));
         rig.configure("moderator = 'mod'\n[agents.mod]\ncommand = 'echo Noted.'");
         rig.run(&["round-table", "Tabs?", &format!("--agents={0},{0}", self.name), "--rounds=3", "--max-calls=7"])
             .exits(1);
@@ -108,9 +108,13 @@ impl Cli {
             [(self.name.to_owned(), "Practitioner", "Sceptic"), (format!("{}#2", self.name), "Sceptic", "Practitioner")]
         {
             for round in [2, 3] {
-                let request = rig.request(&[&format!("this is round {round}. Your role is {role}")]);
+                let new_part =
+                    |request: &Request| request.prompt().rsplit("</earlier-reply>").next().unwrap().to_owned();
+                let asking = format!("this is round {round}. Your role is {role}");
+                let request = rig.requests().into_iter().find(|request| new_part(request).contains(&asking)).unwrap();
                 has(&request.body(), &format!("{role} said {}.", round - 1));
-                lacks(request.prompt(), &format!("{role} said"));
+                // Only kimi is told its history again after a resume.
+                assert_eq!(request.prompt().contains(&format!("{role} said")), self.name == "kimi" && round == 3);
                 lacks(&request.body(), &format!("Your role is {other}"));
                 assert_eq!(turn(&run, &format!("round/{round}"), &seat)["text"], format!("{role} said {round}."));
                 assert_eq!(
