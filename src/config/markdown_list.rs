@@ -4,6 +4,7 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 /// The first line of each item in the section. Code blocks, comments and nested lists are not items.
 pub fn items(markdown: &str) -> Vec<String> {
+    let markdown = &markdown.replace("\r\n", "\n");
     let (mut items, mut section, mut depth) = (vec![], None::<HeadingLevel>, 0);
     let mut line: Option<String> = None;
     for event in Parser::new_ext(markdown, Options::ENABLE_TASKLISTS) {
@@ -85,7 +86,8 @@ mod tests {
     #[test]
     fn any_list_reads_the_same_as_windows_saves_it() {
         let sample = "# Notes\n## Multi-Agents\n- codex, `gemini`\n* **opencode**: zai/glm-5 # why\n- [x] pi (fast)\n  - nested\n```\n- no\n```\n## Next";
-        for text in crate::model::fuzz::texts(sample).map(|text| text.replace('\r', "")) {
+        let found = "## Multi-Agents\n- codex, ` no\n`\\``\n".to_owned();
+        for text in crate::model::fuzz::texts(sample).map(|text| text.replace('\r', "")).chain([found]) {
             assert_eq!(entries(&text), entries(&text.replace('\n', "\r\n")), "{text:?}");
         }
     }

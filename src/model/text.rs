@@ -61,7 +61,7 @@ pub fn fit(text: &str, columns: usize) -> Cow<'_, str> {
 
 /// The mark of the Markdown code fence that is open after a line, given the one that was open before it.
 pub fn fence_after<'a>(open: Option<&'a str>, line: &'a str) -> Option<&'a str> {
-    let line = line.trim();
+    let line = line.trim_ascii();
     let first = line.chars().next().filter(|first| matches!(first, '`' | '~'));
     let mark =
         first.map(|first| &line[..line.len() - line.trim_start_matches(first).len()]).filter(|mark| mark.len() >= 3);

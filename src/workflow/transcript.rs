@@ -7,6 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use pulldown_cmark::{Event as Markdown, Parser, TagEnd};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::engine::Run;
@@ -119,8 +120,9 @@ pub fn nested(markdown: &str, level: usize) -> String {
     let (mut lines, mut fence) = (Vec::<String>::new(), None);
     for line in markdown.lines() {
         let (was_open, bare) = (fence.is_some(), line.trim_start_matches(' '));
-        fence = text::fence_after(fence, line);
-        if was_open || fence.is_some() || line.len() - bare.len() > 3 {
+        let is_indented = line.len() - bare.len() > 3 || bare.starts_with('\t');
+        fence = if is_indented { fence } else { text::fence_after(fence, line) };
+        if was_open || fence.is_some() || is_indented {
             lines.push(line.to_owned());
             continue;
         }
@@ -139,17 +141,18 @@ pub fn nested(markdown: &str, level: usize) -> String {
         lines.push(if line.trim_start().starts_with('<') { line.replacen('<', "&lt;", 1) } else { line });
     }
     let nested = lines.join("\n");
-    let closing = block_left_open(&nested).map(|fence| format!("\n{fence}")).unwrap_or_default();
-    nested + &closing
-}
-
-/// The fence of a code block that would take in whatever came next. Only a parser knows where a list has ended one.
-fn block_left_open(markdown: &str) -> Option<&str> {
-    let followed = format!("{markdown}\n\n#");
-    let (last, span) = pulldown_cmark::Parser::new(&followed).into_offset_iter().last()?;
-    let opening =
-        markdown.get(span.start..).filter(|_| last == pulldown_cmark::Event::End(pulldown_cmark::TagEnd::CodeBlock))?;
-    text::fence_after(None, opening.lines().next()?)
+    // Only a parser knows where a list has ended a code block, and so what would take in the text that comes next.
+    let followed = format!("{nested}\n\n#");
+    match Parser::new(&followed).into_offset_iter().last() {
+        Some((Markdown::End(TagEnd::Heading(_)), _)) => nested,
+        Some((Markdown::End(TagEnd::CodeBlock), span))
+            if let Some(fence) =
+                followed[span.start..].lines().next().and_then(|opening| text::fence_after(None, opening)) =>
+        {
+            format!("{nested}\n{fence}")
+        }
+        _ => text::fenced(&markdown, "markdown"),
+    }
 }
 
 /// The first words of a title, in any script, as part of a file's name.
@@ -188,7 +191,9 @@ mod tests {
 
     #[test]
     fn no_answer_swallows_what_follows_it() {
-        for text in crate::model::fuzz::texts("# A\ntext\n===\n<!-- x\n<pre>\n```\n# b\n```\n- ~~~\n  c\n") {
+        let found = ["a\n\t```\n<!-- x", "\u{2028}```\n<!-- x", "~~~`` b\n```\n", "```\n```\t\n"].map(str::to_owned);
+        for text in crate::model::fuzz::texts("# A\ntext\n===\n<!-- x\n<pre>\n```\n# b\n```\n- ~~~\n  c\n").chain(found)
+        {
             let page = format!("{}\n\n## Next", super::nested(&text, 2));
             let last = pulldown_cmark::Parser::new(&page).last();
             assert!(matches!(last, Some(pulldown_cmark::Event::End(pulldown_cmark::TagEnd::Heading(_)))), "{text:?}");
