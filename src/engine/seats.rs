@@ -27,11 +27,17 @@ pub struct Chair {
     pub history: RefCell<Vec<Exchange>>,
 }
 
+impl Chair {
+    pub fn place(&self) -> Place {
+        Place { dir: self.dir.clone(), access: self.access }
+    }
+}
+
 impl Run {
     /// Gives an agent a seat with a conversation of its own, and starts its process ahead of the first prompt.
     pub fn seat(&self, id: &str, agent: &AgentSpec, access: Access) {
         self.seat_helper(id, agent, self.at_home(access), None);
-        for seat in self.copies_of(id).iter().map(String::as_str).chain([id]) {
+        for seat in &self.with_copies(id) {
             let chair = self.chair(seat);
             if let Ok(mut held) = chair.conversation.try_lock() {
                 self.conversation_in(&mut held, seat, chair.access).warm();
@@ -46,7 +52,7 @@ impl Run {
 
     /// Has a seat begin a new conversation, which knows nothing of its earlier ones.
     pub async fn sit(&self, key: &str, seat: &str, place: Place) {
-        for id in self.copies_of(seat).iter().map(String::as_str).chain([seat]) {
+        for id in &self.with_copies(seat) {
             let (key, old) = (format!("{key}/{id}"), self.chair(id));
             // The user may have taken the old one over.
             let _held = old.conversation.lock().await;
@@ -95,6 +101,11 @@ impl Run {
             helps,
             shell: None,
         }));
+    }
+
+    /// A team's copies, and then the seat itself.
+    pub(super) fn with_copies(&self, seat: &str) -> Vec<String> {
+        self.copies_of(seat).into_iter().chain([seat.to_owned()]).collect()
     }
 
     pub(super) fn chair(&self, seat: &str) -> Rc<Chair> {

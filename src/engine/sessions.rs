@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use super::{Place, Run};
+use super::Run;
 use crate::agent::{Conversation, Exchange};
 use crate::model::{Access, Context, Result, Turn};
 use crate::store::{Said, Store};
@@ -61,14 +61,14 @@ impl Run {
             answer: said.answer.as_str().into(),
         };
         let history: Vec<Exchange> = said.iter().map(exchange).collect();
-        for id in self.copies_of(seat).iter().map(String::as_str).chain([seat]) {
+        for id in &self.with_copies(seat) {
             self.chair(id).history.replace(history.clone());
         }
         // A CLI keeps a conversation by folder, and may keep its permissions with it. Elsewhere the history is told again.
         let chair = self.chair(seat);
         let id =
             said.last().filter(|last| last.place == self.place_of(seat)).and_then(|last| last.conversation.clone());
-        let site = self.site(seat, self.agent_at(seat), &Place { dir: chair.dir.clone(), access: chair.access });
+        let site = self.site(seat, self.agent_at(seat), &chair.place());
         *chair.conversation.lock().await = Some(Conversation::new(site, id));
         Ok(said.len())
     }
@@ -98,10 +98,9 @@ impl Run {
     pub async fn apart<T>(&self, key: &str, seats: &[&str], work: impl Future<Output = T>) -> T {
         let mut chairs = vec![];
         for &seat in seats {
-            let ids = self.copies_of(seat).into_iter().chain([seat.to_owned()]);
+            let ids = self.with_copies(seat).into_iter();
             let histories: Vec<_> = ids.map(|id| (self.chair(&id).history.take(), id)).collect();
-            let chair = self.chair(seat);
-            chairs.push((seat, Place { dir: chair.dir.clone(), access: chair.access }, histories));
+            chairs.push((seat, self.chair(seat).place(), histories));
             self.sit(key, seat, self.at_home(Access::ReadOnly)).await;
         }
         let done = work.await;

@@ -16,6 +16,11 @@ pub struct Chores {
 
 impl Chores {
     pub const DEFAULT_TIMEOUT: f64 = 1800.0;
+
+    /// A test command from a flag comes before the configured one.
+    pub fn with_test(self, given: Option<&str>) -> Self {
+        Self { test: given.map(str::to_owned).or(self.test), ..self }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -45,7 +45,7 @@ pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
     run.reserve(Seat::MODERATOR, &run.spec().moderator);
     // One agent can race itself.
     let seats = name_seats(roster.iter().cycle().take(roster.len().max(2)), |seat, agent| run.reserve(seat, agent));
-    let shop = Workshop::open(run, Chores { test: params.test.clone().or(chores.test), ..chores }).await?;
+    let shop = Workshop::open(run, chores.with_test(params.test.as_deref())).await?;
     let shop = shop.with_usual_tests().await?;
     shop.reserve_tests();
     run.phase("race", &["rank", "deliver"]);

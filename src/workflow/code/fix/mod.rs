@@ -106,7 +106,8 @@ struct Mender<'a> {
 
 pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Outcome> {
     let seats = seat_everyone(run);
-    let mut subject = Subject::open(run, with_test(chores, &params.options), params.pull.as_deref(), None).await?;
+    let mut subject =
+        Subject::open(run, chores.with_test(params.options.test.as_deref()), params.pull.as_deref(), None).await?;
     subject.shop = subject.shop.with_usual_tests().await?;
     subject.shop.reserve_tests();
     if !params.no_push {
@@ -131,7 +132,8 @@ pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Ou
 
 pub async fn of_local(run: &Run, params: LocalParams, chores: Chores) -> Result<Outcome> {
     let seats = seat_everyone(run);
-    let mut subject = Subject::open(run, with_test(chores, &params.options), None, params.base.as_deref()).await?;
+    let mut subject =
+        Subject::open(run, chores.with_test(params.options.test.as_deref()), None, params.base.as_deref()).await?;
     subject.shop = subject.shop.with_usual_tests().await?;
     subject.shop.reserve_tests();
     let mut mender = Mender::new(&subject, seats, &params.options, false);
@@ -163,10 +165,6 @@ fn seat_everyone(run: &Run) -> Vec<String> {
         crate::model::Note::Roles(roles.map(|(seat, role)| (seat.to_owned(), role.to_owned())).collect()),
     );
     seats
-}
-
-fn with_test(chores: Chores, options: &Options) -> Chores {
-    Chores { test: options.test.clone().or(chores.test), ..chores }
 }
 
 /// Finds out, before anything is paid for, whether a fix could be pushed.
