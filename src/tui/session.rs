@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
 use super::Settings;
@@ -24,9 +25,11 @@ pub fn serve(
     control: Control,
     settings: serde_json::Value,
 ) -> LocalBoxFuture<'static, ()> {
+    // Before the task first runs, so that the run's first programs know to wait for their panes' sizes.
+    let changes = board.watch_all();
     Box::pin(async move {
         let last_word = match serde_json::from_value::<Settings>(settings) {
-            Ok(settings) => attend(&mut link, Dashboard::new(board, control, settings)).await.map(|()| ToClient::Bye),
+            Ok(settings) => attend(&mut link, Dashboard::new(board, control, settings), changes).await.map(|()| ToClient::Bye),
             Err(error) => {
                 Some(ToClient::Refused(Error::failed(format!("the run's host cannot use these settings: {error}"))))
             }
@@ -38,9 +41,8 @@ pub fn serve(
 }
 
 /// `None` if the terminal went away.
-async fn attend(link: &mut HostLink, mut dashboard: Dashboard) -> Option<()> {
+async fn attend(link: &mut HostLink, mut dashboard: Dashboard, mut changes: watch::Receiver<()>) -> Option<()> {
     pace::take_short_turns();
-    let mut changes = dashboard.board.watch_all();
     let mut next_tick = Instant::now() + TICK;
     let (mut next_frame, mut is_echo) = (None::<Instant>, false);
     while !dashboard.is_over() {

@@ -91,11 +91,18 @@ fn every_pane_lives_through_any_size_and_is_told_the_last() {
 }
 
 #[test]
+fn a_program_starts_at_the_size_of_its_pane() {
+    let sandbox = Sandbox::empty();
+    let command = sandbox.command(&["panes", "--cmd", "trap 'echo RE''SIZED' WINCH; stty size; read x; echo EN''D; cat"]);
+    let mut terminal = Terminal::open(&command, 102, 44);
+    lacks(&terminal.see("40 100").press("\r").see("END").screen(), "RESIZED");
+}
+
+#[test]
 fn an_emoji_at_the_edge_harms_neither_its_pane_nor_another() {
     let sandbox = Sandbox::empty();
     sandbox.write("project/text", "kept\x1b[16;66H⚠\u{fe0f}\x1b[15;66Hy\x1b[3;1Hgoes on ");
-    let script = r#"until [ "$(stty size)" = "16 66" ]; do sleep 0.01; done; cat text; stty size; cat"#;
-    let command = sandbox.command(&["panes", "--cmd", script, "--cmd", "echo nei''ghbour; cat"]);
+    let command = sandbox.command(&["panes", "--cmd", "cat text; stty size; cat", "--cmd", "echo nei''ghbour; cat"]);
     Terminal::open(&command, 136, 20).see("goes on 16 66").see("kept").see("y││").see("neighbour");
 }
 
