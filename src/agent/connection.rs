@@ -27,6 +27,8 @@ pub struct Connection {
     protocol: Box<dyn Protocol>,
     effects: VecDeque<Effect>,
     conversation: Option<String>,
+    /// The earlier answers that the agent repeated while it loaded its conversation.
+    pub replayed: String,
     /// A message of this turn could not be read, so text joined from pieces may have a hole in it.
     garbled: bool,
 }
@@ -36,12 +38,20 @@ impl Connection {
     pub async fn open(site: &Site, spawn: &Spawn, protocol: Box<dyn Protocol>) -> Result<Self, Failure> {
         let (process, stdout) = site.spawn(spawn)?;
         let lines = FramedRead::new(stdout, lines());
-        let mut connection =
-            Self { process, lines, protocol, effects: VecDeque::new(), conversation: None, garbled: false };
+        let mut connection = Self {
+            process,
+            lines,
+            protocol,
+            effects: VecDeque::new(),
+            conversation: None,
+            replayed: String::new(),
+            garbled: false,
+        };
         connection.speak(|protocol, out| protocol.open(out));
         loop {
             match connection.next().await? {
                 Effect::Ready => return Ok(connection),
+                Effect::Show(Activity::Text(text)) => connection.replayed += &text,
                 Effect::End(ending) => return Err(ending.err().unwrap_or_else(|| Failure::other("it ended unasked"))),
                 _ => {}
             }

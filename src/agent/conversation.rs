@@ -48,6 +48,8 @@ struct Opened {
     connection: Connection,
     mode: Mode,
     remembers: bool,
+    /// It has read an earlier process's conversation, and taken no turn yet.
+    is_loaded: bool,
 }
 
 struct Warming(JoinHandle<Result<Opened, Failure>>);
@@ -208,6 +210,13 @@ impl Conversation {
         loop {
             let mut opened = self.connect().await?;
             (self.mode, self.previous) = (opened.mode, Some(opened.connection.exit()));
+            if opened.is_loaded
+                && catalog::saves_late(&self.site.agent)
+                && !request.ends_in(&opened.connection.replayed)
+            {
+                self.id = None;
+                continue;
+            }
             match opened
                 .connection
                 .turn(&self.site, request.step, &request.text(&self.site.agent, opened.remembers), reply, listener)
@@ -215,7 +224,7 @@ impl Conversation {
             {
                 Ok(()) => {
                     self.id.clone_from(&reply.conversation);
-                    self.idle = Some(Opened { remembers: true, ..opened });
+                    self.idle = Some(Opened { remembers: true, is_loaded: false, ..opened });
                     return Ok(());
                 }
                 // A one-shot process says only now that it has lost the conversation. Nothing was paid for.
@@ -270,7 +279,7 @@ async fn open(site: Rc<Site>, mode: Mode, id: Option<String>) -> Result<Opened, 
         };
         let silent = |_| Failure::other(format!("it did not start within {} s", START_LIMIT.as_secs()));
         let connection = tokio::time::timeout(START_LIMIT, opening).await.map_err(silent)??;
-        Ok(Opened { connection, mode, remembers: resume.is_some() })
+        Ok(Opened { connection, mode, remembers: resume.is_some(), is_loaded: resume.is_some() })
     };
     let can_try_otherwise = |opened: &Result<Opened, Failure>| {
         opened.as_ref().is_err_and(|failure| !matches!(failure.cause, Cause::Login | Cause::UnknownModel))
@@ -288,6 +297,14 @@ async fn open(site: Rc<Site>, mode: Mode, id: Option<String>) -> Result<Opened, 
 }
 
 impl Request<'_> {
+    /// Whether a replay has the history's last answer, as often as that was given.
+    fn ends_in(&self, replayed: &str) -> bool {
+        self.history.last().is_none_or(|last| {
+            let given = self.history.iter().filter(|exchange| exchange.answer == last.answer).count();
+            replayed.matches(last.answer.trim()).count() >= given
+        })
+    }
+
     pub(super) fn text(&self, agent: &AgentSpec, agent_remembers: bool) -> String {
         let mut text = String::new();
         // Claude takes its instructions by a flag, and an interactive program as a message of their own.

@@ -6,7 +6,7 @@ use tokio::sync::Mutex;
 
 use super::Run;
 use crate::agent::{self, Conversation, Exchange, Site};
-use crate::model::{Access, AgentSpec, Cli, Event, Note, Seat};
+use crate::model::{Access, AgentSpec, Event, Note, Seat};
 use crate::term::Mount;
 
 /// Where a seat's agent works, and what it may do there.
@@ -129,8 +129,7 @@ impl Run {
         held.get_or_insert_with(|| {
             Conversation::new(
                 self.site(seat, agent, &Place { dir: self.chair(seat).dir.clone(), access }),
-                // kimi may not have saved its last turn when it was ended, so it is told the history again.
-                self.state().seats[seat].conversation.clone().filter(|_| agent.cli() != Some(Cli::Kimi)),
+                self.state().seats[seat].conversation.clone(),
             )
         })
     }

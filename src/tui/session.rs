@@ -29,7 +29,9 @@ pub fn serve(
     let changes = board.watch_all();
     Box::pin(async move {
         let last_word = match serde_json::from_value::<Settings>(settings) {
-            Ok(settings) => attend(&mut link, Dashboard::new(board, control, settings), changes).await.map(|()| ToClient::Bye),
+            Ok(settings) => {
+                attend(&mut link, Dashboard::new(board, control, settings), changes).await.map(|()| ToClient::Bye)
+            }
             Err(error) => {
                 Some(ToClient::Refused(Error::failed(format!("the run's host cannot use these settings: {error}"))))
             }

@@ -113,8 +113,10 @@ impl Cli {
                 let asking = format!("this is round {round}. Your role is {role}");
                 let request = rig.requests().into_iter().find(|request| new_part(request).contains(&asking)).unwrap();
                 has(&request.body(), &format!("{role} said {}.", round - 1));
-                // Only kimi is told its history again after a resume.
-                assert_eq!(request.prompt().contains(&format!("{role} said")), self.name == "kimi" && round == 3);
+                // kimi is told its history again if it was ended before it had saved.
+                if self.name != "kimi" || round == 2 {
+                    lacks(request.prompt(), &format!("{role} said"));
+                }
                 lacks(&request.body(), &format!("Your role is {other}"));
                 assert_eq!(turn(&run, &format!("round/{round}"), &seat)["text"], format!("{role} said {round}."));
                 assert_eq!(

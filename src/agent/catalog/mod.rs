@@ -54,6 +54,11 @@ pub fn has_one_shot_mode(agent: &AgentSpec) -> bool {
     matches!(agent.cli(), Some(Cli::Claude | Cli::Codex | Cli::Gemini))
 }
 
+/// Whether it saves a turn only some time after answering. What it replays on loading shows whether it got to.
+pub fn saves_late(agent: &AgentSpec) -> bool {
+    agent.cli() == Some(Cli::Kimi)
+}
+
 /// Whether magui can keep this agent from writing.
 pub fn is_confined(agent: &AgentSpec) -> bool {
     match (agent.driver, Hop::of(agent)) {

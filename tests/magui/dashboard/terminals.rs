@@ -93,7 +93,8 @@ fn every_pane_lives_through_any_size_and_is_told_the_last() {
 #[test]
 fn a_program_starts_at_the_size_of_its_pane() {
     let sandbox = Sandbox::empty();
-    let command = sandbox.command(&["panes", "--cmd", "trap 'echo RE''SIZED' WINCH; stty size; read x; echo EN''D; cat"]);
+    let command =
+        sandbox.command(&["panes", "--cmd", "trap 'echo RE''SIZED' WINCH; stty size; read x; echo EN''D; cat"]);
     let mut terminal = Terminal::open(&command, 102, 44);
     lacks(&terminal.see("40 100").press("\r").see("END").screen(), "RESIZED");
 }
