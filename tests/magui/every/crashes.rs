@@ -25,6 +25,7 @@ fn cut_at_any_line_it_resumes_to_the_same_end(trial: Trial) {
     for cut in 0..lines.len() {
         let kept = lines[..cut].concat();
         fs::write(&journal, format!("{kept}{}", &lines[cut][..20])).unwrap();
+        trial.rewind_pull(&kept);
         if !kept.contains(r#""key":"apply""#) {
             trial.prepare("Make it so.");
         }
@@ -96,6 +97,7 @@ fn a_full_disk_is_a_clear_error_and_costs_no_answer(trial: Trial) {
     // Blank lines make the journal the one file that meets the limit, which it does within its last line.
     let padding = "\n".repeat(1 << 20);
     fs::write(&journal, &padding).unwrap();
+    trial.rewind_pull("");
     trial.prepare("Make it so.");
     let last_line = recorded.trim_end().rfind('\n').unwrap();
     let limit = Some((padding.len() + (last_line + recorded.len()) / 2) as u64);

@@ -2,6 +2,7 @@
 
 mod crashes;
 mod faults;
+mod pulls;
 mod stored;
 
 use std::process::Command;
@@ -14,7 +15,7 @@ use crate::support::{Ran, text};
 /// Each is a module of tests, which calls the functions that are listed with its workflow.
 macro_rules! for_every_workflow {
     ($($test:ident),*) => {
-        super::for_every_workflow!(@ [$($test),*] round_table ask send route pipeline supervise collab race review fix);
+        super::for_every_workflow!(@ [$($test),*] round_table ask send route pipeline supervise collab race review fix review_pr fix_pr);
     };
     (@ $tests:tt $($workflow:ident)*) => { $(super::for_every_workflow!(@@ $workflow $tests);)* };
     (@@ $workflow:ident [$($test:ident),*]) => {
@@ -48,9 +49,12 @@ impl Trial {
             "collab" => &["collab", "-", "--apply", "--test=cat ann.txt bob.txt"],
             "race" => &["race", "-", "--apply", "--test=cat ann.txt"],
             "review" => &["review", "--run-checks"],
+            "review_pr" => &["review-pr", "1", "--run-checks"],
+            "fix_pr" => &["fix-pr", "1", "--run-checks", "--test=true"],
             _ => &["fix", "--apply", "--run-checks", "--test=true"],
         };
-        let (code, edits) = (if name == "review" { 3 } else { 0 }, words.contains(&"--apply"));
+        let code = if name.starts_with("review") { 3 } else { 0 };
+        let edits = words.contains(&"--apply") || name == "fix_pr";
         let trial = Self { sandbox: Sandbox::repository(), name, words, code, edits };
         trial.prepare("Make it so.");
         trial.cast("");
@@ -61,7 +65,9 @@ impl Trial {
     fn prepare(&self, task: &str) {
         self.sandbox.git(&["clean", "-qf", "*.txt"]);
         self.sandbox.write("task", task);
-        if !self.words.contains(&"-") {
+        if self.is_of_a_pull() {
+            self.open_pull(task);
+        } else if !self.words.contains(&"-") {
             self.sandbox.write("project/new.txt", format!("BUG {task}\n"));
         }
     }
@@ -73,7 +79,7 @@ impl Trial {
         let data = json!({
             "roles": [role("ann"), role("bob")], "question": "Why?", "next_question": "How?", "positions": [], "agree": true,
             "groups": [{"position": "Yes", "answers": [1, 2, 3]}], "ranking": [1, 2], "agent": "bob", "reason": "Best.", "confidence": 1,
-            "subtasks": [subtask("a", &[]), subtask("b", &["a"])], "findings": [],
+            "subtasks": [subtask("a", &[]), subtask("b", &["a"])], "findings": [], "items": [{"id": 2, "fixed": true}],
             "verdicts": [{"id": 1, "verdict": "confirmed", "reason": "Traced.", "check": "[ \"$(cat new.txt)\" = mended ]"}],
         });
         let bug = json!({"findings": [{"severity": "major", "path": "new.txt", "line": 1, "title": "The bug"}]});
@@ -118,6 +124,7 @@ impl Trial {
         let mut upshot: Vec<String> = run["turns"].as_array().unwrap().iter().map(said).collect();
         upshot.sort();
         upshot.extend(["ann", "bob", "cy", "new"].map(|name| self.sandbox.read(&format!("project/{name}.txt"))));
+        upshot.extend(self.published());
         upshot.push(format!("{} {} {}", run["status"], run["result"]["verdict"], run["result"]["applied"]));
         upshot
     }
