@@ -14,7 +14,7 @@ use super::ledger::Ledger;
 use super::offer::Offer;
 use super::task::Task;
 use super::{Limits, Log};
-use crate::host::{Handle, Request, Service, Update};
+use crate::host::{Handle, Request, Response, Service, Update};
 use crate::model::a2a::{Part, State};
 use crate::model::{Choice, Command, Error, ErrorKind, Result, text};
 
@@ -32,6 +32,7 @@ pub struct Desk {
     open: RefCell<HashMap<String, Rc<Open>>>,
     /// A context's tasks take turns.
     turns: RefCell<HashMap<String, Weak<Mutex<()>>>>,
+    pruning: Mutex<()>,
 }
 
 /// A task that is being seen through. The others are only in the ledger.
@@ -45,7 +46,7 @@ impl Desk {
     /// Takes up the tasks that an earlier server left.
     pub fn new(offer: Offer, ledger: Ledger, service: Rc<dyn Service>, limits: Limits, log: Log) -> Result<Rc<Self>> {
         let (slots, open, turns) = (Semaphore::new(limits.running as usize), RefCell::default(), RefCell::default());
-        let desk = Rc::new(Self { offer, ledger, service, limits, log, slots, open, turns });
+        let desk = Rc::new(Self { offer, ledger, service, limits, log, slots, open, turns, pruning: Mutex::default() });
         desk.ledger.under_way()?.into_iter().for_each(|task| _ = desk.take_up(task));
         Ok(desk)
     }
@@ -110,8 +111,34 @@ impl Desk {
                 desk.change(&driven, |task| task.end(state, error.message));
             }
             desk.open.borrow_mut().remove(&id);
+            drop(driven);
+            if let Err(error) = desk.prune().await {
+                (desk.log)(&format!("! {error}\n"));
+            }
         });
         open
+    }
+
+    /// Deletes the oldest tasks past the limit, and their runs as `magui rm` does.
+    async fn prune(&self) -> Result<()> {
+        let (_alone, most) = (self.pruning.lock().await, self.limits.kept);
+        let mut old = self.ledger.all_but_latest(most)?;
+        old.retain(|id| !self.open.borrow().contains_key(id));
+        // A removal reads the whole list of runs, so it waits until there are enough to be worth it.
+        if old.len() <= most as usize / 10 {
+            return Ok(());
+        }
+        let mut runs = vec![];
+        for id in old {
+            runs.extend(self.ledger.remove(&id)?.then_some(id));
+        }
+        if !runs.is_empty()
+            && let Response::Printed { remarks, .. } =
+                self.service.call(runs.into_iter().fold(Request::new("rm"), Request::argument)).await?
+        {
+            (self.log)(&remarks);
+        }
+        Ok(())
     }
 
     /// Returns when the task has ended, or has been left at a gate for long.

@@ -1,29 +1,38 @@
-//! The tasks of one server, in a file that it alone has open.
+//! The tasks of one server, in a file of its own.
 
-use std::fs::DirBuilder;
+use std::fs::{self, DirBuilder, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
-use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, Params, params};
+use rusqlite::{Connection, Params, params};
+use sha2::{Digest, Sha256};
 
 use super::task::Task;
+use crate::journal::Runs;
 use crate::model::a2a::State;
-use crate::model::{Context, Error, Result};
+use crate::model::{Context, Error, Result, format};
 
-/// A commit then survives a crash of magui without waiting for the disk, and the lock keeps out a second server.
+/// In the state folder.
+const FOLDER: &str = "served";
+
+/// A commit then survives a crash of magui without waiting for the disk.
 const SCHEMA: &str = "
-    PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+    PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
     CREATE TABLE IF NOT EXISTS tasks (
         id TEXT PRIMARY KEY, endpoint TEXT NOT NULL, context TEXT NOT NULL, state TEXT NOT NULL,
         updated INTEGER NOT NULL, task TEXT NOT NULL
     );
-    CREATE INDEX IF NOT EXISTS tasks_by_time ON tasks (updated, id);
+    CREATE INDEX IF NOT EXISTS tasks_by_time ON tasks (updated, id, state);
     CREATE INDEX IF NOT EXISTS tasks_by_context ON tasks (context);";
+const UNDER_WAY: &str = "state IN ('submitted', 'working')";
 const FILTER: &str =
     "?1 IN ('', endpoint) AND (?2 IS NULL OR context = ?2) AND (?3 IS NULL OR state = ?3) AND updated >= ?4";
 
-pub struct Ledger(Connection);
+pub struct Ledger {
+    db: Connection,
+    /// Keeps out a second server.
+    _lock: File,
+}
 
 /// Times are in microseconds.
 pub struct Filter<'a> {
@@ -38,17 +47,19 @@ pub struct Filter<'a> {
 }
 
 impl Ledger {
-    pub fn open(path: &Path) -> Result<Self> {
+    /// There is one for each team in each working folder.
+    pub fn open(state_dir: &Path, dir: &Path, team: &str) -> Result<Self> {
+        let scope = Sha256::digest(format!("{}\0{}", dir.display(), team.to_lowercase()));
+        let folder = state_dir.join(FOLDER);
+        let path = folder.join(format::hex(&scope[..8]) + ".db");
         let opening = format!("open {}", path.display());
-        DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path)).cannot(&opening)?;
-        let db = Connection::open(path).cannot(&opening)?;
-        match db.busy_timeout(Duration::from_secs(1)).and_then(|()| db.execute_batch(SCHEMA)) {
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
-                Err(Error::usage("this team is being served from this folder already")
-                    .hint("end that `magui serve`, or serve another --team or folder"))
-            }
-            made => made.map(|()| Self(db)).cannot(&opening),
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).cannot(&opening)?;
+        let lock = File::create(path.with_extension("lock")).cannot(&opening)?;
+        if lock.try_lock().is_err() {
+            return Err(Error::usage("this team is being served from this folder already")
+                .hint("end that `magui serve`, or serve another --team or folder"));
         }
+        Ok(Self { db: connect(&path).cannot(&opening)?, _lock: lock })
     }
 
     pub fn save(&self, task: &Task) -> Result<()> {
@@ -56,7 +67,7 @@ impl Ledger {
         let row =
             params![task.id, task.endpoint, task.context, task.state.to_string(), task.updated.as_microsecond(), json];
         let upsert = "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET state = ?4, updated = ?5, task = ?6";
-        self.0.prepare_cached(upsert).and_then(|mut upsert| upsert.execute(row)).map(drop).cannot("store the task")
+        self.db.prepare_cached(upsert).and_then(|mut upsert| upsert.execute(row)).map(drop).cannot("store the task")
     }
 
     pub fn get(&self, id: &str) -> Result<Option<Task>> {
@@ -65,7 +76,22 @@ impl Ledger {
 
     /// In the order in which they came.
     pub fn under_way(&self) -> Result<Vec<Task>> {
-        self.select("state IN ('submitted', 'working') ORDER BY rowid", [])
+        self.select(&format!("{UNDER_WAY} ORDER BY rowid"), [])
+    }
+
+    /// The ids of the tasks that are not under way, but for the `kept` latest of them.
+    pub fn all_but_latest(&self, kept: u32) -> Result<Vec<String>> {
+        let query =
+            format!("SELECT id FROM tasks WHERE NOT {UNDER_WAY} ORDER BY updated DESC, id DESC LIMIT -1 OFFSET ?");
+        let mut query = self.db.prepare_cached(&query).cannot("read the tasks")?;
+        query.query_map([kept], |row| row.get(0)).and_then(Iterator::collect).cannot("read the tasks")
+    }
+
+    /// Returns whether the task had a run.
+    pub fn remove(&self, id: &str) -> Result<bool> {
+        let removed =
+            self.db.query_row("DELETE FROM tasks WHERE id = ? RETURNING task ->> 'has_run'", [id], |row| row.get(0));
+        removed.cannot("delete a task")
     }
 
     /// The latest first.
@@ -80,7 +106,7 @@ impl Ledger {
     pub fn list(&self, Filter { endpoint, context, state, since, after, size }: Filter) -> Result<(Vec<Task>, u32)> {
         let state = state.map(|state| state.to_string());
         let count = format!("SELECT count(*) FROM tasks WHERE {FILTER}");
-        let total = self.0.query_row(&count, (endpoint, context, &state, since), |row| row.get(0));
+        let total = self.db.query_row(&count, (endpoint, context, &state, since), |row| row.get(0));
         let page = format!("{FILTER} AND (updated, id) < (?5, ?6) ORDER BY updated DESC, id DESC LIMIT ?7");
         let page = self.select(&page, (endpoint, context, &state, since, after.0, after.1, size))?;
         Ok((page, total.cannot("count the tasks")?))
@@ -88,8 +114,35 @@ impl Ledger {
 
     fn select(&self, condition: &str, params: impl Params) -> Result<Vec<Task>> {
         let mut query =
-            self.0.prepare_cached(&format!("SELECT task FROM tasks WHERE {condition}")).cannot("read the tasks")?;
+            self.db.prepare_cached(&format!("SELECT task FROM tasks WHERE {condition}")).cannot("read the tasks")?;
         let rows = query.query_map(params, |row| row.get::<_, String>(0)).cannot("read the tasks")?;
         rows.map(|json| serde_json::from_str(&json.cannot("read a task")?).cannot("read a task")).collect()
     }
+}
+
+/// Deletes each task whose run has been removed, also from the file of a server that is running.
+pub fn forget_removed_runs(state_dir: &Path) -> Result<()> {
+    let files = fs::read_dir(state_dir.join(FOLDER)).into_iter().flatten().flatten().map(|entry| entry.path());
+    for file in files.filter(|file| file.extension().is_some_and(|kind| kind == "db")) {
+        forget_in(&file, &Runs::in_state_dir(state_dir))
+            .cannot(format_args!("delete tasks from {}", file.display()))?;
+    }
+    Ok(())
+}
+
+fn forget_in(file: &Path, runs: &Runs) -> rusqlite::Result<()> {
+    let db = connect(file)?;
+    let ids: Vec<String> =
+        db.prepare("SELECT id FROM tasks")?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    for id in ids.iter().filter(|id| !runs.folder(id).0.exists()) {
+        // A queued task may get its run just now, so only one that is not under way goes.
+        db.execute(&format!("DELETE FROM tasks WHERE id = ? AND NOT {UNDER_WAY} AND task ->> 'has_run'"), [id])?;
+    }
+    // The log of writes has the text too.
+    db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
+}
+
+fn connect(path: &Path) -> rusqlite::Result<Connection> {
+    let db = Connection::open(path)?;
+    db.execute_batch(SCHEMA).map(|()| db)
 }

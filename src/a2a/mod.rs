@@ -20,6 +20,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_rustls::TlsAcceptor;
 
+pub use ledger::forget_removed_runs;
 pub use offer::Offer;
 pub use token::TokenFile;
 
@@ -42,7 +43,9 @@ pub struct Settings {
     pub tls: Option<(PathBuf, PathBuf)>,
     pub public_url: Option<String>,
     pub token: TokenFile,
-    pub ledger: PathBuf,
+    pub state_dir: PathBuf,
+    /// The working folder.
+    pub dir: PathBuf,
     pub limits: Limits,
     pub log: Log,
 }
@@ -51,6 +54,8 @@ pub struct Settings {
 pub struct Limits {
     pub running: u32,
     pub queued: u32,
+    /// How many tasks that have ended, or were left at a gate, can still be had.
+    pub kept: u32,
     /// How long a task that waits at a gate keeps its run's host.
     pub idle_seconds: f64,
 }
@@ -62,7 +67,7 @@ pub struct Server {
 
 impl Server {
     pub fn bind(offer: Offer, settings: Settings, service: Rc<dyn Service>) -> Result<Self> {
-        let Settings { address, tls, public_url, token, ledger, limits, log } = settings;
+        let Settings { address, tls, public_url, token, state_dir, dir, limits, log } = settings;
         let tls = tls.map(|(chain, key)| acceptor(&chain, &key)).transpose()?;
         let listening = listen(address).and_then(|listener| Ok((listener.local_addr()?, listener)));
         let (address, listener) = listening
@@ -70,7 +75,8 @@ impl Server {
             .map_err(|error| error.hint("choose another address with --listen"))?;
         token.ensure()?;
         let own_url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
-        let desk = Desk::new(offer, Ledger::open(&ledger)?, service, limits, log)?;
+        let ledger = Ledger::open(&state_dir, &dir, &offer.name)?;
+        let desk = Desk::new(offer, ledger, service, limits, log)?;
         Ok(Self { door: Door { desk, token, tls, public_url, own_url }, listener })
     }
 

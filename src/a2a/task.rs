@@ -34,6 +34,8 @@ pub struct Task {
     /// What the run has yet to be told.
     pub inbox: Vec<Command>,
     pub is_canceling: bool,
+    /// One that is refused or cancelled in the queue never has.
+    pub has_run: bool,
     #[serde(skip)]
     pub draft: Draft,
 }
@@ -68,7 +70,7 @@ impl Task {
     /// Makes the task say what its run does.
     pub fn reflect(&mut self, handle: &Handle, offer: &Offer) {
         let run = &handle.state;
-        self.usage = run.usage;
+        (self.usage, self.has_run) = (run.usage, true);
         let gate = run.gates.iter().find(|gate| Some(&gate.key) != self.answered.as_ref() && !self.is_canceling);
         match (&run.outcome, gate) {
             (Some(outcome), _) => {

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use sha2::{Digest, Sha256};
 
 use super::args::{Limits, RosterFlags};
 use super::front::{Front, signals};
@@ -14,7 +13,7 @@ use crate::a2a::{self, Offer, Server, Settings, TokenFile};
 use crate::agent::is_confined;
 use crate::config::{Agent, Config, unknown};
 use crate::host::Operation;
-use crate::model::{AgentSpec, Driver, Error, Result, format};
+use crate::model::{AgentSpec, Driver, Error, Result};
 
 const USUAL_PORT: u16 = 7420;
 /// The workflows that run no command and change no file.
@@ -54,6 +53,9 @@ pub struct Args {
     /// Let at most this many more wait
     #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u32).range(..=4096))]
     max_queue: u32,
+    /// Keep this many ended tasks; older ones are deleted, with their runs
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
+    keep_tasks: u32,
     /// Replace the token and exit; a running server refuses the old one from then on
     #[arg(long)]
     rotate_token: bool,
@@ -77,16 +79,17 @@ impl Invocation {
         self.depth()?;
         let config = self.config()?;
         let offer = self.offer(&config, &args)?;
-        let scope = Sha256::digest(format!("{}\0{}", self.around.dir.display(), offer.name.to_lowercase()));
         let settings = Settings {
             address: args.listen,
             tls: args.tls_cert.map(absolute).transpose()?.zip(args.tls_key.map(absolute).transpose()?),
             public_url: args.url,
             token,
-            ledger: self.around.state_dir.join("served").join(format::hex(&scope[..8]) + ".db"),
+            state_dir: self.around.state_dir.clone(),
+            dir: self.around.dir.clone(),
             limits: a2a::Limits {
                 running: args.max_tasks,
                 queued: args.max_queue,
+                kept: args.keep_tasks,
                 idle_seconds: config.idle_seconds(),
             },
             log: tell,

@@ -19,18 +19,11 @@ pub struct Team {
 
 impl Store {
     pub fn teams(&self) -> Result<Vec<Team>> {
-        let teams =
-            self.db.prepare("SELECT name, members, lead, created FROM teams ORDER BY name").and_then(|mut query| {
-                let teams = query.query_map([], |row| {
-                    let (name, members, moderator, created): (_, String, _, _) = row.try_into()?;
-                    let (members, created) = (
-                        members.lines().map(str::to_owned).collect(),
-                        Timestamp::from_millisecond(created).unwrap_or_default(),
-                    );
-                    Ok(Team { name, members, moderator, created })
-                });
-                teams?.collect()
-            });
+        let teams = self.rows("SELECT name, members, lead, created FROM teams ORDER BY name", [], |row| {
+            let (name, members, moderator, created): (_, String, _, _) = row.try_into()?;
+            let members = members.lines().map(str::to_owned).collect();
+            Ok(Team { name, members, moderator, created: Timestamp::from_millisecond(created).unwrap_or_default() })
+        });
         teams.cannot("read the teams")
     }
 

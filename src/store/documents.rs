@@ -10,8 +10,7 @@ impl Store {
     /// All on the shelf, oldest first, or only the one with the key.
     pub fn documents<T: DeserializeOwned>(&self, shelf: &str, key: Option<&str>) -> Result<Vec<T>> {
         let select = "SELECT json FROM documents WHERE shelf = ?1 AND (?2 IS NULL OR key = ?2) ORDER BY rowid";
-        let found: rusqlite::Result<Vec<String>> =
-            self.db.prepare(select).and_then(|mut query| query.query_map((shelf, key), |row| row.get(0))?.collect());
+        let found = self.rows(select, (shelf, key), |row| row.get::<_, String>(0));
         let reading = format!("read {shelf}");
         found.cannot(&reading)?.iter().map(|json| serde_json::from_str(json).cannot(&reading)).collect()
     }

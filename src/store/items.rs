@@ -1,7 +1,7 @@
 //! A team's task list and mailboxes, which many processes change at once.
 
 use jiff::Timestamp;
-use rusqlite::{Params, Transaction, TransactionBehavior, params};
+use rusqlite::{Params, Row, params};
 use serde::{Deserialize, Serialize};
 
 use super::Store;
@@ -128,41 +128,29 @@ impl Store {
         })
     }
 
-    fn exclusively<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
-        let transaction =
-            Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate).cannot("lock the team's list")?;
-        let changed = change()?;
-        transaction.commit().map(|()| changed).cannot("save the team's list")
+    fn items(&self, condition: &str, values: impl Params) -> Result<Vec<Item>> {
+        let query = format!("SELECT * FROM items WHERE {condition} ORDER BY id");
+        self.rows(&query, values, |row| self.item(row)).cannot("read the team's list")
     }
 
-    fn items(&self, condition: &str, values: impl Params) -> Result<Vec<Item>> {
-        let columns = "id, sender, owner, reply_to, text, created, status, worker, run, result";
-        let items = self.db.prepare(&format!("SELECT {columns} FROM items WHERE {condition} ORDER BY id")).and_then(
-            |mut query| {
-                let items = query.query_map(values, |row| {
-                    let (id, sender, owner, reply_to, text, created, status, worker, run, result): (
-                        _,
-                        _,
-                        _,
-                        _,
-                        _,
-                        _,
-                        String,
-                        _,
-                        Option<String>,
-                        _,
-                    ) = row.try_into()?;
-                    let is_hosted = || run.as_ref().is_some_and(|run| self.runs.folder(run).has_host());
-                    let status = status.parse().ok().filter(|status| *status != ItemStatus::Working || is_hosted());
-                    let (status, created) = (
-                        status.unwrap_or(ItemStatus::Pending),
-                        Timestamp::from_millisecond(created).unwrap_or_default(),
-                    );
-                    Ok(Item { id, sender, owner, reply_to, text, created, status, worker, run, result })
-                });
-                items?.collect()
-            },
-        );
-        items.cannot("read the team's list")
+    /// One that a run was working on when it lost its host is pending again.
+    fn item(&self, row: &Row) -> rusqlite::Result<Item> {
+        let run: Option<String> = row.get("run")?;
+        let is_hosted = || run.as_ref().is_some_and(|run| self.runs.folder(run).has_host());
+        let status = row.get_ref("status")?.as_str()?.parse().ok();
+        Ok(Item {
+            id: row.get("id")?,
+            sender: row.get("sender")?,
+            owner: row.get("owner")?,
+            reply_to: row.get("reply_to")?,
+            text: row.get("text")?,
+            created: Timestamp::from_millisecond(row.get("created")?).unwrap_or_default(),
+            status: status
+                .filter(|status| *status != ItemStatus::Working || is_hosted())
+                .unwrap_or(ItemStatus::Pending),
+            worker: row.get("worker")?,
+            run,
+            result: row.get("result")?,
+        })
     }
 }

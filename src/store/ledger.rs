@@ -38,16 +38,15 @@ impl Store {
             Grouping::Day => ("date(at / 1000, 'unixepoch', 'localtime')", "1 DESC"),
         };
         let sum = |name: &str, rest: &str| -> rusqlite::Result<Vec<Spending>> {
-            let mut query = self.db.prepare(&format!(
+            let query = format!(
                 "SELECT {name}, count(*), sum(input), sum(output), round(total(seconds), 3), round(sum(calls.cost_usd), 8), count(*) - count(calls.cost_usd)
                  FROM calls JOIN runs ON runs.id = calls.run WHERE at >= ? AND cli != 'demo' {rest}"
-            ))?;
-            let rows = query.query_map([since.map_or(0, |since| since.as_millisecond())], |row| {
+            );
+            self.rows(&query, [since.map_or(0, |since| since.as_millisecond())], |row| {
                 let (name, calls, input_tokens, output_tokens, seconds, cost_usd, calls_without_cost) =
                     row.try_into()?;
                 Ok(Spending { name, calls, input_tokens, output_tokens, seconds, cost_usd, calls_without_cost })
-            });
-            rows?.collect()
+            })
         };
         let both = sum(name, &format!("GROUP BY 1 ORDER BY {order}"))
             .and_then(|groups| Ok((groups, sum("'total'", "")?.remove(0))));

@@ -4,6 +4,7 @@ mod choices;
 mod documents;
 mod items;
 mod ledger;
+mod removal;
 mod runs;
 mod scorecard;
 mod sessions;
@@ -13,11 +14,12 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::time::Duration;
 
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 
 pub use choices::Team;
 pub use items::{Item, ItemStatus, Worker};
 pub use ledger::{Grouping, Spending};
+pub use removal::Losses;
 pub use runs::RunSummary;
 pub use scorecard::Score;
 pub use sessions::Said;
@@ -44,12 +46,31 @@ impl Store {
         }
         Ok(Self { db, runs: Runs::in_state_dir(state_dir) })
     }
+
+    fn rows<T>(
+        &self,
+        query: &str,
+        values: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> rusqlite::Result<Vec<T>> {
+        self.db.prepare(query)?.query_map(values, read)?.collect()
+    }
+
+    /// No other process writes between what `change` reads and what it writes.
+    fn exclusively<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
+        let transaction =
+            Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate).cannot("lock magui.db")?;
+        let changed = change()?;
+        transaction.commit().map(|()| changed).cannot("write to magui.db")
+    }
 }
 
 /// Returns the version that the file had.
 fn migrate(db: &mut Connection) -> rusqlite::Result<usize> {
     db.busy_timeout(Duration::from_secs(30))?;
     db.pragma_update(None, "foreign_keys", true)?;
+    // Otherwise deleted text stays in the file's free pages.
+    db.pragma_update(None, "secure_delete", true)?;
     let version = |db: &Connection| {
         db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).map(|found| found as usize)
     };

@@ -28,19 +28,17 @@ impl Store {
     pub fn runs(&mut self) -> Result<Vec<RunSummary>> {
         self.refresh()?;
         let query = "SELECT id, workflow, status, open, title, dir, created, phase, cost_usd, resumable FROM runs ORDER BY created DESC, id DESC";
-        let listed = self.db.prepare(query).and_then(|mut query| {
-            let summaries = query.query_map([], |row| {
-                let run: String = row.get(0)?;
-                let lost_its_host = row.get(3)? && !self.runs.folder(&run).has_host();
-                let status =
-                    row.get_ref(2)?.as_str()?.parse().ok().filter(|_| !lost_its_host).unwrap_or(Status::Interrupted);
-                let created = Timestamp::from_millisecond(row.get(6)?).unwrap_or_default();
-                let (workflow, title, dir, phase, cost_usd) =
-                    (row.get(1)?, row.get(4)?, row.get(5)?, row.get(7)?, row.get(8)?);
-                Ok(RunSummary { run, workflow, status, title, dir, created, resumable: row.get(9)?, phase, cost_usd })
-            });
-            summaries?.collect()
+        let listed = self.rows(query, [], |row| {
+            let run: String = row.get(0)?;
+            let lost_its_host = row.get(3)? && !self.runs.folder(&run).has_host();
+            let status =
+                row.get_ref(2)?.as_str()?.parse().ok().filter(|_| !lost_its_host).unwrap_or(Status::Interrupted);
+            let created = Timestamp::from_millisecond(row.get(6)?).unwrap_or_default();
+            let (workflow, title, dir, phase, cost_usd) =
+                (row.get(1)?, row.get(4)?, row.get(5)?, row.get(7)?, row.get(8)?);
+            Ok(RunSummary { run, workflow, status, title, dir, created, resumable: row.get(9)?, phase, cost_usd })
         });
+
         listed.cannot("list the runs")
     }
 
@@ -50,10 +48,8 @@ impl Store {
     }
 
     fn fold_in(&mut self, ids: Vec<String>) -> rusqlite::Result<()> {
-        let mut query = self.db.prepare("SELECT id, journal_bytes FROM runs")?;
-        let mut known: HashMap<String, i64> =
-            query.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?;
-        drop(query);
+        let known = self.rows("SELECT id, journal_bytes FROM runs", [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let mut known: HashMap<String, i64> = known.into_iter().collect();
         let size = |id: &str| self.runs.folder(id).journal_file().metadata().map_or(0, |file| file.len().cast_signed());
         let changed: Vec<_> =
             ids.into_iter().map(|id| (size(&id), id)).filter(|(bytes, id)| known.remove(id) != Some(*bytes)).collect();

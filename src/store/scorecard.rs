@@ -28,13 +28,11 @@ impl Store {
         self.refresh()?;
         let query = "SELECT repository, agent, count(*), sum(confirmed), sum(alone), sum(refuted), sum(cost_usd)
             FROM scores GROUP BY repository, agent ORDER BY repository, 4 DESC, agent";
-        let scores = self.db.prepare(query).and_then(|mut query| {
-            let rows = query.query_map([], |row| {
-                let (repository, agent, runs, confirmed, only, refuted, cost_usd) = row.try_into()?;
-                Ok(Score { repository, agent, runs, confirmed, only, refuted, cost_usd })
-            });
-            rows?.collect()
+        let scores = self.rows(query, [], |row| {
+            let (repository, agent, runs, confirmed, only, refuted, cost_usd) = row.try_into()?;
+            Ok(Score { repository, agent, runs, confirmed, only, refuted, cost_usd })
         });
+
         scores.cannot("read the scorecard")
     }
 }

@@ -20,13 +20,11 @@ impl Store {
     pub fn session(&self, name: &str, agent: &str) -> Result<Vec<Said>> {
         let query =
             "SELECT run, place, prompt, answer, conversation FROM sessions WHERE name = ? AND agent = ? ORDER BY rowid";
-        let said = self.db.prepare(query).and_then(|mut query| {
-            let said = query.query_map((name, agent), |row| {
-                let (run, place, prompt, answer, conversation) = row.try_into()?;
-                Ok(Said { run, place, prompt, answer, conversation })
-            });
-            said?.collect()
+        let said = self.rows(query, (name, agent), |row| {
+            let (run, place, prompt, answer, conversation) = row.try_into()?;
+            Ok(Said { run, place, prompt, answer, conversation })
         });
+
         said.cannot("read the session")
     }
 

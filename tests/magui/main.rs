@@ -15,6 +15,7 @@ mod quick;
 mod rosters;
 mod round_table;
 mod sandbox;
+mod store;
 #[path = "../support/mod.rs"]
 mod support;
 mod trust;

@@ -72,7 +72,8 @@ impl Client {
     /// Whether what is sent can be read on the way.
     pub fn is_exposed(&self) -> bool {
         let host = self.url.host().unwrap_or_default().trim_matches(['[', ']']);
-        let is_here = host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+        let is_here = host.eq_ignore_ascii_case("localhost")
+            || host.parse().is_ok_and(|ip: IpAddr| ip.to_canonical().is_loopback());
         self.url.scheme_str() == Some("http") && !is_here
     }
 

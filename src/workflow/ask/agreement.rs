@@ -10,6 +10,9 @@ use crate::workflow::reading;
 /// Longer answers are worth a synthesis even if they match.
 const SHORT_CHARS: usize = 200;
 const POSITION_COLUMNS: usize = 60;
+const STOPS: [char; 3] = ['.', '。', '।'];
+/// In another language, a yes that is written in two ways costs the judge's call.
+const YES_OR_NO: &str = "yes no oui non ja nein nee nej sí sì sim não tak nie evet hayır да нет так ні ναι όχι";
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -127,26 +130,29 @@ impl Group {
     }
 }
 
-/// Without the emphasis around it and the full stop after it.
+/// Without the bold type or code marks around it, and the stop that ends a sentence. Quotes stay: `"1"` is not `1`.
 fn bare(answer: &str) -> &str {
-    let mut bare = answer.trim();
-    loop {
-        let unwrapped = ["**", "`", "\""].into_iter().find_map(|mark| bare.strip_prefix(mark)?.strip_suffix(mark));
-        let is_exclaimed = |rest: &&str| rest.ends_with(char::is_alphabetic) && rest.chars().nth(1).is_some();
-        let unstopped = bare.strip_suffix(['.', '。', '।', '！']).filter(|rest| !rest.ends_with(['.', ' ']));
-        match unwrapped.or(unstopped).or(bare.strip_suffix('!').filter(is_exclaimed)).filter(|rest| !rest.is_empty()) {
-            Some(rest) => bare = rest.trim(),
-            None => return bare,
-        }
-    }
+    let answer = answer.trim();
+    let within = |mark: &str| {
+        let inner = answer.strip_suffix(STOPS).unwrap_or(answer).strip_prefix(mark)?.strip_suffix(mark)?;
+        (!inner.is_empty() && !inner.contains(&mark[..1])).then_some(inner)
+    };
+    let is_prose = |text: &&str| {
+        text.ends_with(char::is_alphanumeric) && text.chars().all(|c| c.is_alphanumeric() || " ,.'’-".contains(c))
+    };
+    // `**/src/**` is a pattern.
+    let bold = within("**").filter(|inner| inner.starts_with(|c: char| c.is_alphanumeric() || "`-".contains(c)));
+    let unstopped = || answer.strip_suffix(STOPS).filter(is_prose);
+    within("`").or(bold.map(bare)).or_else(unstopped).unwrap_or(answer)
 }
 
-/// Letter case is dropped only from plain words: `5 mW` is not `5 MW`, nor `ls -r` `ls -R`.
-fn normalised(answer: &str) -> String {
-    let answer = text::printable(answer);
-    let bare = bare(&answer);
-    let is_words = !answer.contains('`') && bare.chars().all(|c| c.is_alphabetic() || " ,'".contains(c));
-    if is_words { bare.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase() } else { bare.to_owned() }
+/// Letter case counts in all but a yes or a no: `Mb` is not `MB`, nor `Polish` `polish`, nor `True` `true`.
+fn normalised(answer: &str) -> &str {
+    let bare = bare(answer);
+    let word = bare.strip_suffix(['!', '！']).unwrap_or(bare);
+    let (first, rest) = word.split_at(word.ceil_char_boundary(1));
+    let spoken = YES_OR_NO.split(' ').find(|known| known.strip_suffix(rest) == Some(&first.to_lowercase()));
+    spoken.unwrap_or(bare)
 }
 
 #[cfg(test)]
@@ -155,21 +161,47 @@ mod tests {
 
     #[test]
     fn only_dress_is_ignored() {
-        for (a, b) in [("42", "**42**."), ("Yes!", " yes"), ("Да.", "да"), ("是。", "是"), ("`ls -r`", "ls -r")]
-        {
+        let same = [
+            ("42", "**42**."),
+            ("-1.5", "**-1.5.**"),
+            ("Yes!", " yes"),
+            ("Да.", "да"),
+            ("是。", "是"),
+            ("Paris.", "Paris"),
+            ("`ls -r`", "ls -r"),
+            ("**`ls -r`**.", "ls -r"),
+        ];
+        for (a, b) in same {
             assert_eq!(normalised(a), normalised(b));
         }
+    }
+
+    #[test]
+    fn whatever_could_change_the_meaning_counts() {
         let different = [
             ("1", "-1"),
             ("1.5", "15"),
             ("5!", "5"),
-            ("n!", "n"),
+            ("5！", "5"),
+            ("save!", "save"),
             ("C", "C++"),
-            ("5 mW", "5 MW"),
+            ("5 Mb", "5 MB"),
+            ("five Mb", "five MB"),
+            ("Mm", "mm"),
+            ("Co", "CO"),
+            ("NO", "no"),
+            ("Polish", "polish"),
+            ("True", "true"),
+            ("\"42\"", "42"),
+            ("a  b", "a b"),
             ("git add .", "git add"),
+            ("cd ..", "cd ."),
+            ("^a.", "^a"),
+            ("`a.`", "`a`"),
+            ("**/src/**", "/src/"),
         ];
         for (a, b) in different {
-            assert_ne!(normalised(a), normalised(b));
+            assert_ne!(normalised(a), normalised(b), "{a} and {b}");
         }
     }
 }

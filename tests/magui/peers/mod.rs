@@ -2,6 +2,7 @@
 
 mod a2a;
 mod guards;
+mod limits;
 mod mcp;
 mod remotes;
 mod setup;

@@ -234,3 +234,18 @@ fn a_token_follows_no_redirect_and_no_card_to_another_origin() {
     lacks(&requests.lock().unwrap().pop().unwrap(), TOKEN);
     assert!(strays.lock().unwrap().is_empty());
 }
+
+#[test]
+fn plain_http_off_loopback_is_refused_before_anything_is_sent() {
+    let here = Sandbox::table();
+    let (url, requests) = mock(|_, _| ok(json!({"name": "n", "url": "/"})));
+    // It is no loopback address, and yet leads to this test's own server.
+    let url = url.replace("127.0.0.1", "0.0.0.0");
+    for url in [&url, &url.replace("http", "HTTP")] {
+        has(&add(&here, url, TOKEN).exits(2).stderr, "--insecure-http");
+    }
+    assert!(requests.lock().unwrap().is_empty());
+    assert_eq!(here.run(&["remote", "list", "--json"]).json(), json!([]));
+    here.run_with_input(&["remote", "add", "lab", &url, "--insecure-http"], TOKEN.as_bytes()).exits(0);
+    has(&requests.lock().unwrap()[0], TOKEN);
+}

@@ -56,6 +56,14 @@ fn short_answers_that_match_need_no_judge() {
 }
 
 #[test]
+fn the_judge_decides_where_letter_case_or_a_mark_could_matter() {
+    for [usual, other] in [["5 MB", "5 Mb"], ["MB", "Mb"], ["Polish", "polish"], ["42", "\"42\""], ["save", "save!"]] {
+        let sandbox = answering([usual, other, usual], TWO_TO_ONE);
+        assert_eq!(result(&sandbox, &[])["outlier"], "bob", "{other}");
+    }
+}
+
+#[test]
 fn agreement_is_unknown_unless_the_judge_accounts_for_every_answer() {
     let sandbox = answering(["42", "42", "17"], "");
     let groups = |groups: &[&[u8]]| {
