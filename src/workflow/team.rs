@@ -114,8 +114,7 @@ impl Member<'_> {
 
         let key = format!("{}/{}#{look}", if item.sender.is_some() { "mail" } else { "task" }, item.id);
         // While this run was interrupted, another may have taken the item.
-        let is_finished = run.state().steps.get(&key).is_some_and(|step| step.closed);
-        if !is_finished && self.store.claim(&self.worker, |free| free.id == item.id)?.is_none() {
+        if !self.has_finished(&key) && self.store.claim(&self.worker, |free| free.id == item.id)?.is_none() {
             return Ok(true);
         }
         let closed = self.attempt(&key, &item, workplace).await?;
@@ -154,13 +153,27 @@ impl Member<'_> {
             run.sit(key, &self.seat, run.at_home(Access::ReadOnly)).await;
             return run.consult(key, title, ask).await;
         };
-        run.sit(key, &self.seat, workshop.place(bench, Access::Edit)).await;
         let before = bench.commit.clone();
+        // Someone may have deleted it while the run was interrupted.
+        if !bench.root.exists() && !self.has_finished(key) {
+            workshop.move_to(&format!("{key}/remade"), bench, &before).await?;
+        }
+        run.sit(key, &self.seat, workshop.place(bench, Access::Edit)).await;
         let closed = workshop.edit(bench, Job { key, title, ask, message: title, required: false }).await?;
+        // The next member builds only on finished work.
         if closed.answer().is_none() {
+            if bench.commit != before {
+                let branch = workshop.keep_apart(&format!("unfinished-{:.7}", bench.commit), &bench.commit).await?;
+                let place = workshop.branch_in_words(&branch);
+                run.warn(format!("{member} did not finish #{}. What it had changed is on {place}.", item.id));
+            }
             workshop.move_to(&format!("{key}/undo"), bench, &before).await?;
         }
         Ok(closed)
+    }
+
+    fn has_finished(&self, key: &str) -> bool {
+        self.run.state().steps.get(key).is_some_and(|step| step.closed)
     }
 }
 

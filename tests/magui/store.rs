@@ -8,6 +8,10 @@ use crate::support::{has, lacks, text};
 const STATE: &str = "home/.local/state/magui";
 
 impl Sandbox {
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.path(STATE).join("magui.db")).unwrap()
+    }
+
     /// The files in magui's state folder that hold these words.
     pub fn files_with(&self, words: &str) -> Vec<String> {
         let files = ignore::WalkBuilder::new(self.path(STATE)).standard_filters(false).build().flatten();
@@ -66,7 +70,7 @@ fn a_newer_database_is_named_and_left_as_it_is() {
     let sandbox = Sandbox::table();
     sandbox.run(&["team", "create", "crew", "ann"]).exits(0);
     let file = sandbox.path(STATE).join("magui.db");
-    rusqlite::Connection::open(&file).unwrap().pragma_update(None, "user_version", 999).unwrap();
+    sandbox.database().pragma_update(None, "user_version", 999).unwrap();
     let before = std::fs::read(&file).unwrap();
     for words in ["runs", "cost", "team list", "team work crew", "send ann Hi --session=s"] {
         let told = sandbox.run(&words.split(' ').collect::<Vec<_>>()).exits(1).stderr;

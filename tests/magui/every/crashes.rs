@@ -1,6 +1,7 @@
 use std::collections::HashSet;
 use std::fs;
 use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::time::Instant;
 
 use rustix::process::{Resource, Rlimit, Signal, setrlimit};
@@ -26,6 +27,7 @@ fn cut_at_any_line_it_resumes_to_the_same_end(trial: Trial) {
         let kept = lines[..cut].concat();
         fs::write(&journal, format!("{kept}{}", &lines[cut][..20])).unwrap();
         trial.rewind_pull(&kept);
+        trial.rewind_list(&kept);
         if !kept.contains(r#""key":"apply""#) {
             trial.prepare("Make it so.");
         }
@@ -80,7 +82,7 @@ fn killed_at_random_moments_it_loses_and_repeats_nothing(undisturbed: Trial) {
     }
 }
 
-fn assert_no_answer_is_asked_for_again(journal: &str, case: &str) {
+pub fn assert_no_answer_is_asked_for_again(journal: &str, case: &str) {
     let mut answered = HashSet::new();
     for record in journal.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
         let (started, ended) = (&record["event"]["call_started"], &record["event"]["call_ended"]);
@@ -88,6 +90,19 @@ fn assert_no_answer_is_asked_for_again(journal: &str, case: &str) {
         assert!(!answered.contains(&call(started)), "{case}: {started}");
         answered.extend((ended.is_object() && ended["failure"].is_null()).then(|| call(ended)));
     }
+}
+
+/// A write past this size fails, as on a full disk.
+pub fn with_files_up_to(bytes: usize, mut command: Command) -> Command {
+    let limit = Some(bytes as u64);
+    // SAFETY: both are plain system calls, which are safe between fork and exec.
+    unsafe {
+        command.pre_exec(move || {
+            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+            Ok(setrlimit(Resource::Fsize, Rlimit { current: limit, maximum: limit })?)
+        })
+    };
+    command
 }
 
 fn a_full_disk_is_a_clear_error_and_costs_no_answer(trial: Trial) {
@@ -98,17 +113,11 @@ fn a_full_disk_is_a_clear_error_and_costs_no_answer(trial: Trial) {
     let padding = "\n".repeat(1 << 20);
     fs::write(&journal, &padding).unwrap();
     trial.rewind_pull("");
+    trial.rewind_list("");
     trial.prepare("Make it so.");
     let last_line = recorded.trim_end().rfind('\n').unwrap();
-    let limit = Some((padding.len() + (last_line + recorded.len()) / 2) as u64);
-    let mut resume = sandbox.command(&["resume", id, "--json"]);
-    // SAFETY: both are plain system calls, which are safe between fork and exec.
-    unsafe {
-        resume.pre_exec(move || {
-            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-            Ok(setrlimit(Resource::Fsize, Rlimit { current: limit, maximum: limit })?)
-        })
-    };
+    let limit = padding.len() + (last_line + recorded.len()) / 2;
+    let mut resume = with_files_up_to(limit, sandbox.command(&["resume", id, "--json"]));
     let failed = Ran::from(resume.output().unwrap()).exits(1);
     ["cannot write to", "make room"].iter().for_each(|part| has(&failed.stderr, part));
     assert_eq!(sandbox.newest()["turns"], failed.json()["turns"]);

@@ -1,9 +1,10 @@
 //! What holds for every workflow, shown with one stand-in that can play any part.
 
-mod crashes;
+pub mod crashes;
 mod faults;
 mod pulls;
-mod stored;
+pub mod stored;
+mod teams;
 
 use std::process::Command;
 
@@ -15,7 +16,8 @@ use crate::support::{Ran, text};
 /// Each is a module of tests, which calls the functions that are listed with its workflow.
 macro_rules! for_every_workflow {
     ($($test:ident),*) => {
-        super::for_every_workflow!(@ [$($test),*] round_table ask send route pipeline supervise collab race review fix review_pr fix_pr);
+        super::for_every_workflow!(@ [$($test),*] round_table ask send route pipeline supervise collab race review fix review_pr fix_pr
+            team_work team_edit);
     };
     (@ $tests:tt $($workflow:ident)*) => { $(super::for_every_workflow!(@@ $workflow $tests);)* };
     (@@ $workflow:ident [$($test:ident),*]) => {
@@ -51,6 +53,8 @@ impl Trial {
             "review" => &["review", "--run-checks"],
             "review_pr" => &["review-pr", "1", "--run-checks"],
             "fix_pr" => &["fix-pr", "1", "--run-checks", "--test=true"],
+            "team_work" => &["team", "work", "crew"],
+            "team_edit" => &["team", "work", "crew", "--edit", "--apply"],
             _ => &["fix", "--apply", "--run-checks", "--test=true"],
         };
         let code = if name.starts_with("review") { 3 } else { 0 };
@@ -67,6 +71,8 @@ impl Trial {
         self.sandbox.write("task", task);
         if self.is_of_a_pull() {
             self.open_pull(task);
+        } else if self.is_of_a_team() {
+            self.fill_list(task);
         } else if !self.words.contains(&"-") {
             self.sandbox.write("project/new.txt", format!("BUG {task}\n"));
         }
@@ -125,6 +131,7 @@ impl Trial {
         upshot.sort();
         upshot.extend(["ann", "bob", "cy", "new"].map(|name| self.sandbox.read(&format!("project/{name}.txt"))));
         upshot.extend(self.published());
+        upshot.extend(self.listed());
         upshot.push(format!("{} {} {}", run["status"], run["result"]["verdict"], run["result"]["applied"]));
         upshot
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::Trial;
+use crate::sandbox::Sandbox;
 use crate::support::{text, write};
 
 super::for_every_workflow!(a_stored_run_is_shown_and_resumed);
@@ -14,7 +15,7 @@ super::for_every_workflow!(a_stored_run_is_shown_and_resumed);
 /// Stands for the sandbox's folder.
 const ROOT: &str = "@ROOT@/";
 
-fn formats() -> PathBuf {
+pub fn formats() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored-runs")
 }
 
@@ -25,17 +26,10 @@ fn a_stored_run_is_shown_and_resumed(trial: Trial) {
     for format in fs::read_dir(formats()).unwrap() {
         let (trial, stored) = (Trial::of(trial.name), format.unwrap().path().join(trial.name));
         let sandbox = &trial.sandbox;
-        let read =
-            |name| fs::read_to_string(stored.join(name)).unwrap().replace(ROOT, &sandbox.path("").to_string_lossy());
-        let (shown, journal): (Value, _) = (serde_json::from_str(&read("shown.json")).unwrap(), read("events.jsonl"));
-        let folder = sandbox.path("home/.local/state/magui/runs").join(text(&shown["run"]));
-        write(folder.join("spec.json"), read("spec.json"));
-        write(folder.join("events.jsonl"), &journal);
-        fs::create_dir(folder.join("prompts")).unwrap();
+        let Restored { shown, folder, journal } = sandbox.restore(&stored);
         fs::copy(stored.join("objects.pack"), sandbox.path("project/.git/objects/pack/stored.pack")).unwrap();
         sandbox.git(&["index-pack", ".git/objects/pack/stored.pack"]);
-        let now = sandbox.newest();
-        shown.as_object().unwrap().iter().for_each(|(field, then)| assert_eq!(&now[field], then, "{field}"));
+        sandbox.assert_shows(&shown);
 
         // As if it had been cut off just before its last step.
         let kept = &journal[..=journal[..journal.rfind("\"step_opened\"").unwrap()].rfind('\n').unwrap()];
@@ -51,21 +45,57 @@ fn a_stored_run_is_shown_and_resumed(trial: Trial) {
 
 fn store(trial: Trial) {
     let (sandbox, shown) = (&trial.sandbox, trial.succeeds());
-    let spec: Value = serde_json::from_slice(&fs::read(sandbox.run_folder().join("spec.json")).unwrap()).unwrap();
-    let stored = formats().join(format!("format-{}/{}", spec["format"], trial.name));
-    if stored.exists() {
-        return;
-    }
-    let journal = fs::read_to_string(sandbox.run_folder().join("events.jsonl")).unwrap();
-    for (name, text) in
-        [("spec.json", format!("{spec}\n")), ("shown.json", format!("{shown}\n")), ("events.jsonl", journal)]
-    {
-        write(stored.join(name), text.replace(&*sandbox.path("").to_string_lossy(), ROOT));
-    }
+    let Some(stored) = sandbox.store(trial.name, &shown) else { return };
     let pack = sandbox.git(&[
         "-c",
         "alias.all=!git cat-file --batch-all-objects --batch-check='%(objectname)' | git pack-objects -q ../all",
         "all",
     ]);
     fs::copy(sandbox.path(&format!("all-{pack}.pack")), stored.join("objects.pack")).unwrap();
+}
+
+pub struct Restored {
+    /// What `show --json` printed when it was stored.
+    pub shown: Value,
+    pub folder: PathBuf,
+    pub journal: String,
+}
+
+impl Sandbox {
+    /// Stores the newest run, and returns where, unless its format has one of that name already.
+    pub fn store(&self, name: &str, shown: &Value) -> Option<PathBuf> {
+        let spec: Value = serde_json::from_slice(&fs::read(self.run_folder().join("spec.json")).unwrap()).unwrap();
+        let stored = Some(formats().join(format!("format-{}/{name}", spec["format"]))).filter(|new| !new.exists())?;
+        let journal = fs::read_to_string(self.run_folder().join("events.jsonl")).unwrap();
+        for (name, text) in
+            [("spec.json", format!("{spec}\n")), ("shown.json", format!("{shown}\n")), ("events.jsonl", journal)]
+        {
+            self.write_fixture(&stored.join(name), &text);
+        }
+        Some(stored)
+    }
+
+    pub fn restore(&self, stored: &Path) -> Restored {
+        let read = |name| self.read_fixture(&stored.join(name));
+        let (shown, journal): (Value, _) = (serde_json::from_str(&read("shown.json")).unwrap(), read("events.jsonl"));
+        let folder = self.path("home/.local/state/magui/runs").join(text(&shown["run"]));
+        write(folder.join("spec.json"), read("spec.json"));
+        write(folder.join("events.jsonl"), &journal);
+        fs::create_dir(folder.join("prompts")).unwrap();
+        Restored { shown, folder, journal }
+    }
+
+    /// A later build may show more.
+    pub fn assert_shows(&self, shown: &Value) {
+        let now = self.newest();
+        shown.as_object().unwrap().iter().for_each(|(field, then)| assert_eq!(&now[field], then, "{field}"));
+    }
+
+    pub fn write_fixture(&self, file: &Path, text: &str) {
+        write(file, text.replace(&*self.path("").to_string_lossy(), ROOT));
+    }
+
+    pub fn read_fixture(&self, file: &Path) -> String {
+        fs::read_to_string(file).unwrap().replace(ROOT, &self.path("").to_string_lossy())
+    }
 }

@@ -104,3 +104,18 @@ fn edits_build_on_each_other_in_a_worktree_and_the_dashboard_offers_them() {
     terminal.press("a").see("✓ done").press("q").exits(0);
     assert_eq!(sandbox.read("project/log"), "ann\nbob\n");
 }
+
+#[test]
+fn what_a_failed_turn_changed_is_on_a_branch_and_not_among_the_edits() {
+    let sandbox = with_team(Sandbox::repository(), &[&["One"]]);
+    sandbox.agent("ann", "echo half > half.txt; exit 1");
+    sandbox.agent("bob", "echo whole > whole.txt; echo Done.");
+    let run = sandbox.run(&["team", "work", "crew", "--edit", "--apply", "--json"]).exits(0).json();
+    assert_eq!(["half", "whole"].map(|name| sandbox.read(&format!("project/{name}.txt"))), ["", "whole\n"]);
+    let branch = sandbox.git(&["branch", "--list", "--format=%(refname:short)", "*-unfinished-*"]);
+    has(
+        &run["warnings"].to_string(),
+        &format!("ann did not finish #1. What it had changed is on the branch `{branch}`"),
+    );
+    assert_eq!(sandbox.git(&["show", &format!("{branch}:half.txt")]), "half");
+}
