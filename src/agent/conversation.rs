@@ -9,26 +9,12 @@ use tokio::task::{JoinHandle, spawn_local};
 use super::catalog::{self, Mode, Wish};
 use super::connection::Connection;
 use super::native::Interface;
-use super::{Listener, Reply, Site, command, remote};
-use crate::model::{AgentSpec, Cause, Cli, Driver, Failure, text};
+use super::{Listener, Reply, Request, Site, command, remote};
+use crate::model::{Cause, Cli, Driver, Failure};
 use crate::term::Exit;
 
 /// A long-lived mode that is silent for this long is taken not to exist in the user's version.
 const START_LIMIT: Duration = Duration::from_secs(60);
-
-pub struct Request<'a> {
-    pub step: &'a str,
-    pub prompt: &'a str,
-    /// The seat's earlier turns, for when its agent does not remember them.
-    pub history: &'a [Exchange],
-}
-
-#[derive(Clone)]
-pub struct Exchange {
-    pub step: String,
-    pub prompt: Rc<str>,
-    pub answer: Rc<str>,
-}
 
 pub struct Conversation {
     site: Rc<Site>,
@@ -294,44 +280,4 @@ async fn open(site: Rc<Site>, mode: Mode, id: Option<String>) -> Result<Opened, 
         opened = attempt(Mode::OneShot, id.as_deref()).await;
     }
     opened
-}
-
-impl Request<'_> {
-    /// Whether a replay has the history's last answer, as often as that was given.
-    fn ends_in(&self, replayed: &str) -> bool {
-        self.history.last().is_none_or(|last| {
-            let given = self.history.iter().filter(|exchange| exchange.answer == last.answer).count();
-            replayed.matches(last.answer.trim()).count() >= given
-        })
-    }
-
-    pub(super) fn text(&self, agent: &AgentSpec, agent_remembers: bool) -> String {
-        let mut text = String::new();
-        // Claude takes its instructions by a flag, and an interactive program as a message of their own.
-        let has_its_own_way = agent.cli() == Some(Cli::Claude) || agent.driver == Driver::Interactive;
-        if let Some(instructions) =
-            agent.instructions.as_ref().filter(|_| (!agent_remembers || self.history.is_empty()) && !has_its_own_way)
-        {
-            text += &format!("<instructions>\n{instructions}\n</instructions>\n\n");
-        }
-        if !agent_remembers && !self.history.is_empty() {
-            text += "Our conversation so far is repeated here, and my new message follows it.\n\n";
-            for Exchange { prompt, answer, .. } in self.history {
-                let answer = text::quoted(answer);
-                text += &format!(
-                    "<earlier-message>\n{prompt}\n</earlier-message>\n<earlier-reply>\n{answer}\n</earlier-reply>\n\n"
-                );
-            }
-        }
-        // A CLI would take these for a command or an option of its own.
-        let signs: &[char] = match agent.driver {
-            Driver::Command => &['-'],
-            Driver::Remote => &[],
-            _ => &['/', '!', '$'],
-        };
-        if text.is_empty() && self.prompt.trim_start().starts_with(signs) && !command::reads_stdin(agent) {
-            text += "Message:\n";
-        }
-        text + self.prompt
-    }
 }

@@ -10,11 +10,13 @@ mod native;
 mod protocol;
 pub mod remote;
 mod reply;
+mod request;
 mod site;
 
 pub use catalog::{has_interface, is_confined, plain_interface, reads_unasked};
-pub use conversation::{Conversation, Exchange, Request};
+pub use conversation::Conversation;
 pub use reply::{Listener, Reply};
+pub use request::{Exchange, Request};
 pub use site::{Helper, Homes, Site};
 
 /// The variable that marks every process of a run.

@@ -1,12 +1,8 @@
 use std::rc::Rc;
 
 use super::{Feed, Kind};
-use crate::model::{Activity, Cause, Turn};
+use crate::model::{Activity, Cause, Step, Turn};
 use crate::term::Mount;
-
-/// The steps whose answers end in data for magui, which it shows in its own way; and how that data begins.
-const DATA: [(&str, &str); 5] =
-    [("review/", "findings"), ("verify/", "verdicts"), ("fix/", "items"), ("discuss/", "agree"), ("rank", "ranking")];
 
 /// What an agent is doing within its turn.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -197,7 +193,7 @@ impl Pane {
         self.feed.append(Kind::Markdown, text);
         let last = self.feed.blocks().len() - 1;
         let text = &self.feed.blocks()[last].text;
-        if (self.drafts || self.data_key().is_some())
+        if (self.drafts || Step::data_field(&self.step).is_some())
             && let Some(data) = text.find("```json").or(text.find("{\""))
         {
             let prose = text[..data].to_owned();
@@ -206,16 +202,12 @@ impl Pane {
         }
     }
 
-    fn data_key(&self) -> Option<&'static str> {
-        DATA.iter().find(|(step, _)| self.step.starts_with(step)).map(|(_, key)| *key)
-    }
-
     /// An answer's words, if they are followed by this step's data and by nothing else.
     fn before_data<'a>(&self, answer: &'a str) -> Option<(&'a str, &'static str)> {
         let fenced = answer.trim_end().strip_suffix("```").and_then(|open| open.rsplit_once("```json"));
         let (prose, data) = fenced.or_else(|| Some(answer.split_at(answer.find("{\"")?)))?;
         let data: serde_json::Value = serde_json::from_str(data).ok()?;
-        self.data_key().filter(|key| data.get(key).is_some()).map(|key| (prose.trim_end(), key))
+        Step::data_field(&self.step).filter(|key| data.get(key).is_some()).map(|key| (prose.trim_end(), key))
     }
 
     fn drop_answer(&mut self) {

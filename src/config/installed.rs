@@ -1,7 +1,9 @@
-//! Whether a CLI looks set up, judged without starting it: that would cost the first frame a second.
+//! Whether an agent is there and looks set up, judged without starting it: that would cost the first frame a second.
 
-use super::Surroundings;
-use crate::model::Cli;
+use std::path::PathBuf;
+
+use super::{Agent, Config, Surroundings};
+use crate::model::{Cli, Driver};
 
 /// The variables and the files under the home folder, any one of which is a sign of a login or a provider.
 fn signs(cli: Cli) -> (&'static str, &'static str) {
@@ -23,6 +25,53 @@ fn signs(cli: Cli) -> (&'static str, &'static str) {
         Cli::Qwen => ("DASHSCOPE_API_KEY QWEN_API_KEY", ".qwen/oauth_creds.json .qwen/settings.json .qwen/.env"),
         Cli::Copilot => ("COPILOT_GITHUB_TOKEN COPILOT_PROVIDER_BASE_URL COPILOT_HOME", ".copilot/config.json"),
         Cli::Kimi => ("KIMI_API_KEY KIMI_CODE_HOME", ".kimi-code/config.toml"),
+    }
+}
+
+impl Config {
+    /// Why an agent cannot be started, if its program is missing.
+    pub fn absence(&self, agent: &Agent) -> Option<String> {
+        if agent.spec.driver == Driver::Remote {
+            return None;
+        }
+        let program = &agent.spec.command[0];
+        let own_path = agent.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.as_str());
+        let found = which::which_in(program, own_path.or(self.around.var("PATH")), &self.around.dir).is_ok();
+        let install = agent
+            .spec
+            .cli()
+            .filter(|cli| cli.program() == program)
+            .map(|cli| format!("; `{}` installs it", cli.install_command()));
+        if !found && let Some(file) = self.unexecutable(agent) {
+            return Some(format!("`{program}` is not executable; `chmod +x {}` mends that", file.display()));
+        }
+        (!found).then(|| {
+            format!(
+                "`{program}` is not {}{}",
+                if program.contains('/') { "a program" } else { "on PATH" },
+                install.unwrap_or_default()
+            )
+        })
+    }
+
+    /// For an agent whose program is not found: the file that would be, if it were executable.
+    pub fn unexecutable(&self, agent: &Agent) -> Option<PathBuf> {
+        let program = &agent.spec.command[0];
+        let dirs = if program.contains('/') { "" } else { self.around.var("PATH")? };
+        dirs.split(':').map(|dir| self.around.dir.join(dir).join(program)).find(|file| file.is_file())
+    }
+
+    /// Every agent that could be started here.
+    pub fn installed_agents(&self) -> Vec<Agent> {
+        let agents = self.agent_names().into_iter().filter_map(|name| self.agent(&name).ok());
+        agents.filter(|agent| agent.enabled && self.absence(agent).is_none()).collect()
+    }
+
+    /// A wrapper, or an agent with variables of its own, is taken to bring its own login.
+    pub fn is_set_up(&self, agent: &Agent) -> bool {
+        agent.spec.cli().is_none_or(|cli| {
+            self.around.looks_set_up(cli) || !agent.env.is_empty() || agent.spec.command != [cli.program()]
+        })
     }
 }
 

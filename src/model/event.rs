@@ -144,6 +144,18 @@ impl Step {
     pub fn name(key: &str) -> &str {
         key.split_once('#').map_or(key, |(name, _)| name)
     }
+
+    /// For a step whose answers end in an object for magui to read: the field that marks it.
+    pub fn data_field(key: &str) -> Option<&'static str> {
+        const FIELDS: [(&str, &str); 5] = [
+            ("review/", "findings"),
+            ("verify/", "verdicts"),
+            ("fix/", "items"),
+            ("discuss/", "agree"),
+            ("rank", "ranking"),
+        ];
+        FIELDS.iter().find(|(step, _)| key.starts_with(step)).map(|(_, field)| *field)
+    }
 }
 
 /// What a workflow tells the people watching.

@@ -16,7 +16,7 @@ pub struct Pty {
 }
 
 /// What a PTY holds unread, at the least.
-pub const CAPACITY: usize = 4096;
+pub const CAPACITY: usize = if cfg!(target_os = "linux") { 4096 } else { 1024 };
 
 impl From<Size> for PtySize {
     fn from(Size { rows, cols }: Size) -> Self {

@@ -75,13 +75,7 @@ impl Dashboard {
         let mut status = vec![status::of_seat(seat, pane, &state, is_typing)];
         let mut title = title(seat, index, focused, &state, rect.width);
         if seat.seat.unconfined {
-            // Where the whole word does not fit beside the state, it goes beside the name.
-            let (label, room) = ((" unconfined".to_owned(), Role::Warning), usize::from(rect.width).saturating_sub(4));
-            if width(&status) + label.0.len() <= room {
-                status.push(label)
-            } else {
-                title = vec![title[0].clone(), label]
-            }
+            mark_unconfined(&mut title, &mut status, usize::from(rect.width).saturating_sub(4));
         }
         let room = usize::from(rect.width).saturating_sub(width(&status) + 6);
         let figures = if more_below { more(true) } else { figures(seat, room) };
@@ -224,6 +218,20 @@ impl Dashboard {
     }
 }
 
+/// The word goes beside the state, whose time gives way to it. Where that is too little, it takes the role's place.
+fn mark_unconfined(title: &mut Words, status: &mut Words, room: usize) {
+    let (state, role) = status[0].clone();
+    let untimed = state.split(|c: char| c.is_ascii_digit()).next().filter(|words| words.contains(char::is_alphabetic));
+    let ways =
+        [(&*state, " · unconfined"), (&state, " unconfined"), (untimed.unwrap_or(&state).trim_end(), " unconfined")];
+    let mut ways =
+        ways.into_iter().map(|(state, label)| vec![(state.to_owned(), role), (label.to_owned(), Role::Warning)]);
+    match ways.find(|words| width(words) <= room) {
+        Some(words) => *status = words,
+        None => *title = vec![title[0].clone(), (" unconfined".to_owned(), Role::Warning)],
+    }
+}
+
 fn placeholder(seat: &SeatState, pane: &Pane, state: &RunState) -> Option<String> {
     let is_new =
         state.is_running(&seat.seat.id) && pane.feed.blocks().last().is_some_and(|last| last.kind == Kind::Heading);
@@ -270,6 +278,7 @@ fn phases(state: &RunState) -> Words {
     let last = state.phases.len().saturating_sub(1);
     let reached = state.phases.iter().enumerate().map(|(index, name)| match &state.outcome {
         Some(outcome) if index == last && outcome.error.is_some() => (format!("{name} ✗"), Role::Error),
+        None if index == last && !state.is_live() => (format!("{name} ‖"), Role::Warning),
         None if index == last => (format!("{name} ●"), Role::Busy),
         _ => (format!("{name} ✓"), Role::Muted),
     });

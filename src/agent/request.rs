@@ -1,0 +1,60 @@
+//! What an agent is asked, and the text that it gets for that.
+
+use std::rc::Rc;
+
+use super::command;
+use crate::model::{AgentSpec, Cli, Driver, text};
+
+pub struct Request<'a> {
+    pub step: &'a str,
+    pub prompt: &'a str,
+    /// The seat's earlier turns, for when its agent does not remember them.
+    pub history: &'a [Exchange],
+}
+
+#[derive(Clone)]
+pub struct Exchange {
+    pub step: String,
+    pub prompt: Rc<str>,
+    pub answer: Rc<str>,
+}
+
+impl Request<'_> {
+    /// Whether a replay has the history's last answer, as often as that was given.
+    pub(super) fn ends_in(&self, replayed: &str) -> bool {
+        self.history.last().is_none_or(|last| {
+            let given = self.history.iter().filter(|exchange| exchange.answer == last.answer).count();
+            replayed.matches(last.answer.trim()).count() >= given
+        })
+    }
+
+    pub(super) fn text(&self, agent: &AgentSpec, agent_remembers: bool) -> String {
+        let mut text = String::new();
+        // Claude takes its instructions by a flag, and an interactive program as a message of their own.
+        let has_its_own_way = agent.cli() == Some(Cli::Claude) || agent.driver == Driver::Interactive;
+        if let Some(instructions) =
+            agent.instructions.as_ref().filter(|_| (!agent_remembers || self.history.is_empty()) && !has_its_own_way)
+        {
+            text += &format!("<instructions>\n{instructions}\n</instructions>\n\n");
+        }
+        if !agent_remembers && !self.history.is_empty() {
+            text += "Our conversation so far is repeated here, and my new message follows it.\n\n";
+            for Exchange { prompt, answer, .. } in self.history {
+                let answer = text::quoted(answer);
+                text += &format!(
+                    "<earlier-message>\n{prompt}\n</earlier-message>\n<earlier-reply>\n{answer}\n</earlier-reply>\n\n"
+                );
+            }
+        }
+        // A CLI would take these for a command or an option of its own.
+        let signs: &[char] = match agent.driver {
+            Driver::Command => &['-'],
+            Driver::Remote => &[],
+            _ => &['/', '!', '$'],
+        };
+        if text.is_empty() && self.prompt.trim_start().starts_with(signs) && !command::reads_stdin(agent) {
+            text += "Message:\n";
+        }
+        text + self.prompt
+    }
+}

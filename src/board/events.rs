@@ -1,0 +1,97 @@
+//! What each event puts in the panes.
+
+use super::{Board, Kind, Pane};
+use crate::model::{Event, Note, Record, Seat};
+use crate::term::Mount;
+
+impl Board {
+    pub(super) fn show_event(&self, event: &Event) {
+        let state = self.state();
+        // A workflow with no moderator speaks in its first pane.
+        let chair = state.seats.get_key_value(Seat::MODERATOR).or(state.seats.first()).map_or("", |(id, _)| id);
+        let tell = |kind, text: &str| self.with_pane(chair, |pane| pane.tell(kind, text));
+        let helped = |seat: &str| state.seats.get(seat).and_then(|held| held.seat.helps.as_deref());
+        let title = |step: &str| state.steps.get(step).map_or("", |step| &step.step.title);
+        match event {
+            Event::Seated(seat) if seat.helps.is_none() => {
+                let mut panes = self.panes.borrow_mut();
+                match panes.get_mut(&seat.id) {
+                    Some(_) if state.free_panes => {}
+                    Some(pane) => pane.tell(Kind::Notice, &format!("{} takes this seat.", seat.name)),
+                    None => {
+                        let mut pane = Pane::new(seat.is_moderator(), Mount::new(self.shown.clone()));
+                        // Notes on the roster come before there is a pane to put them in.
+                        state
+                            .warnings
+                            .iter()
+                            .filter(|_| panes.is_empty())
+                            .for_each(|warning| pane.tell(Kind::Warning, warning));
+                        panes.insert(seat.id.clone(), pane);
+                    }
+                }
+            }
+            Event::CallStarted { step, seat } if let Some(team) = helped(seat) => {
+                self.with_pane(team, |pane| pane.head(step, title(step)))
+            }
+            Event::CallEnded(turn) if let Some(team) = helped(&turn.seat) => {
+                let how = turn
+                    .failure
+                    .as_ref()
+                    .map_or("drafted an answer".to_owned(), |failure| format!("failed: {failure}"));
+                self.with_pane(team, |pane| {
+                    pane.tell(Kind::Tool, &format!("Copy {} {how}", turn.seat.rsplit('/').next().unwrap_or_default()))
+                });
+            }
+            Event::CallStarted { step, seat } => self.with_pane(seat, |pane| pane.begin(step, title(step))),
+            Event::CallEnded(turn) => self.with_pane(&turn.seat, |pane| pane.end(turn, title(&turn.step))),
+            Event::ExecutionStarted { title, command } => self.with_pane(Seat::TESTS, |pane| {
+                pane.feed.push(Kind::Heading, title);
+                pane.feed.push(Kind::Tool, command);
+            }),
+            Event::Executed { execution, .. } => self.with_pane(Seat::TESTS, |pane| {
+                execution.output.lines().for_each(|line| pane.feed.push_joined(Kind::Console, line.to_owned(), None));
+                let kind = if execution.passed() { Kind::Notice } else { Kind::Failure };
+                pane.feed.push(kind, &format!("It {}.", execution.verdict()));
+            }),
+            Event::Noted { note: Note::Standings(entrants), .. } => {
+                entrants.iter().for_each(|entrant| self.with_pane(&entrant.seat, |pane| pane.show_diff(&entrant.diff)))
+            }
+            // A question that follows a diff is about it.
+            Event::GateOpened(_)
+                if let Some(Record { event: Event::Noted { note: Note::Diff { patch, .. }, .. }, .. }) =
+                    self.records().last() =>
+            {
+                self.with_pane(chair, |pane| pane.show_diff(patch))
+            }
+            Event::Unseated { seat } => _ = self.panes.borrow_mut().shift_remove(seat),
+            Event::HandedBack { seat, .. } => {
+                self.with_pane(seat, |pane| pane.tell(Kind::Notice, "You took this seat over, and handed it back."))
+            }
+            Event::Noted { note: Note::Message { seat, text }, .. } => {
+                self.with_pane(seat, |pane| pane.tell(Kind::Steer, &format!("You: {text}")))
+            }
+            Event::Forked { from } => tell(Kind::Notice, &format!("Forked here from run {from}.")),
+            Event::Steered(steer) => {
+                let to = steer.to.as_ref().map(|seat| format!(" to {}", state.label(seat))).unwrap_or_default();
+                tell(Kind::Steer, &format!("You{to}: {}", steer.text));
+            }
+            Event::Noted { note: Note::Say { title, markdown }, .. } => {
+                self.with_pane(chair, |pane| pane.say(title, markdown))
+            }
+            Event::Noted { note: Note::Sent(sent), .. } => {
+                let files =
+                    sent.files.iter().filter_map(|file| file.file_name()).map(|name| format!(" [{}]", name.display()));
+                tell(Kind::Notice, &format!("Sent to the room: {}{}", sent.text, files.collect::<String>()));
+            }
+            Event::Noted { note: Note::Warning(warning), .. } => tell(Kind::Warning, warning),
+            Event::Finished(outcome) => {
+                if let Some(error) = &outcome.error {
+                    self.with_pane(chair, |pane| pane.say("The run ended early", ""));
+                    tell(Kind::Failure, &error.message);
+                    error.hint.iter().for_each(|hint| tell(Kind::Notice, hint));
+                }
+            }
+            _ => {}
+        }
+    }
+}

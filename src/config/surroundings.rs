@@ -1,0 +1,58 @@
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+const PROJECT_FILE: &str = "magui.toml";
+
+/// The parts of the process's surroundings that settings depend on.
+#[derive(Clone)]
+pub struct Surroundings {
+    pub vars: BTreeMap<String, String>,
+    pub dir: PathBuf,
+    pub home: PathBuf,
+    pub config_dir: PathBuf,
+    pub state_dir: PathBuf,
+}
+
+impl Surroundings {
+    pub fn var(&self, name: &str) -> Option<&str> {
+        self.vars.get(name).map(String::as_str).filter(|value| !value.trim().is_empty())
+    }
+
+    pub fn find_program(&self, program: &str) -> Option<PathBuf> {
+        which::which_in(program, self.var("PATH"), &self.dir).ok()
+    }
+
+    pub fn themes_dir(&self) -> PathBuf {
+        self.config_dir.join("themes")
+    }
+
+    pub fn user_file(&self) -> PathBuf {
+        self.config_dir.join("config.toml")
+    }
+
+    /// The project's magui.toml, or where a new one would go.
+    pub fn project_file(&self) -> PathBuf {
+        let top = || self.project_dirs().last().unwrap_or(&self.dir).join(PROJECT_FILE);
+        self.project_files(PROJECT_FILE).next().unwrap_or_else(top)
+    }
+
+    /// The working folder and those above it, as far as the repository's top.
+    pub(super) fn project_dirs(&self) -> impl Iterator<Item = &Path> {
+        let top = self.dir.ancestors().position(|dir| dir.join(".git").exists()).unwrap_or(0);
+        self.dir.ancestors().take(top + 1)
+    }
+
+    /// The project's files of that name, nearest first.
+    pub(super) fn project_files(&self, name: &'static str) -> impl Iterator<Item = PathBuf> {
+        self.project_dirs().filter_map(move |dir| find_file(dir, name))
+    }
+}
+
+/// A file in a folder, under its name in upper or lower case.
+pub fn find_file(dir: &Path, name: &str) -> Option<PathBuf> {
+    let capitalised = name[..1].to_uppercase() + &name[1..].to_lowercase();
+    [name, &name.to_lowercase(), &capitalised, &name.to_uppercase()]
+        .into_iter()
+        .map(|name| dir.join(name))
+        .find(|path| path.is_file())
+}
