@@ -18,6 +18,9 @@ pub struct FileDiff {
     pub removed: usize,
     #[serde(skip)]
     pub patch: String,
+    /// Its patch only names commits.
+    #[serde(skip)]
+    pub is_submodule: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -41,8 +44,14 @@ pub struct Line<'a> {
 
 impl Git {
     pub async fn diff(&self, from: &str, to: &str) -> Result<Diff> {
+        self.diff_with(from, to, &[]).await
+    }
+
+    /// `more` has options, and then `--` and paths.
+    pub async fn diff_with(&self, from: &str, to: &str, more: &[&str]) -> Result<Diff> {
         let options = "diff-tree -r -z --raw --patch -U3 --find-renames --no-color --no-ext-diff --no-textconv";
-        let output = self.bytes(&options.split(' ').chain([from, to]).collect::<Vec<_>>(), b"").await?;
+        let args: Vec<&str> = options.split(' ').chain([from, to]).chain(more.iter().copied()).collect();
+        let output = self.clone().env("GIT_LITERAL_PATHSPECS", "1").bytes(&args, b"").await?;
         Ok(Diff::parse(&String::from_utf8_lossy(&output)))
     }
 }
@@ -59,7 +68,8 @@ impl Diff {
         let (mut fields, mut patches) =
             (records.split('\0'), starts.windows(2).map(|range| &patch[range[0]..range[1]]));
         let files = std::iter::from_fn(|| {
-            let status = fields.next()?.rsplit(' ').next()?.chars().next()?;
+            let record: Vec<&str> = fields.next()?.split(' ').collect();
+            let (status, is_submodule) = (record.last()?.chars().next()?, *record.get(1)? == "160000");
             let renamed_from = if status == 'R' { fields.next().map(str::to_owned) } else { None };
             // A file that became a link is shown as one that went and one that came.
             let patch: String = patches.by_ref().take(if status == 'T' { 2 } else { 1 }).collect();
@@ -69,7 +79,8 @@ impl Diff {
                 'R' => Change::Renamed,
                 _ => Change::Edited,
             };
-            let file = FileDiff { path: fields.next()?.to_owned(), change, renamed_from, added: 0, removed: 0, patch };
+            let path = fields.next()?.to_owned();
+            let file = FileDiff { path, change, renamed_from, added: 0, removed: 0, patch, is_submodule };
             let count = |sign| file.lines().filter(|line| line.text.starts_with(sign)).count();
             Some(FileDiff { added: count('+'), removed: count('-'), ..file })
         });

@@ -1,16 +1,22 @@
 //! Git, as a program. Nothing here runs a hook, or changes the user's index or the branch that they are on.
 
 mod apply;
+mod attributes;
 mod camera;
 mod command;
 mod diff;
 mod remote;
 mod repo;
+mod scratch;
 mod submodules;
+mod trees;
+mod unseen;
 mod worktree;
 
 pub use camera::Camera;
 pub use diff::{Change, Diff, FileDiff};
 pub use remote::Remote;
-pub use repo::{Merged, Repo};
+pub use repo::Repo;
+pub use trees::{Entry, Merged};
+pub use unseen::Unseen;
 pub use worktree::Worktree;

@@ -22,21 +22,7 @@ pub struct Repo {
     /// The user has not told git who they are.
     anonymous: bool,
     /// The date of every commit, so that making one again gives the same commit.
-    date: Timestamp,
-}
-
-/// What is at a path of a tree. Mode 0 means nothing.
-pub struct Entry {
-    pub path: Vec<u8>,
-    mode: String,
-    id: String,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Merged {
-    /// With markers in the files that conflict.
-    pub tree: String,
-    pub conflicts: Vec<String>,
+    pub(super) date: Timestamp,
 }
 
 impl Repo {
@@ -126,19 +112,6 @@ impl Repo {
         listed.unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
-    /// Those of the paths that the user's .gitattributes call generated.
-    pub async fn marked_generated(&self, paths: impl Iterator<Item = &str>) -> Result<Vec<String>> {
-        let paths: String = paths.flat_map(|path| [path, "\0"]).collect();
-        let found = self.git().bytes(&["check-attr", "-z", "--stdin", "linguist-generated"], paths.as_bytes()).await?;
-        let found = String::from_utf8_lossy(&found);
-        let fields: Vec<&str> = found.split('\0').collect();
-        Ok(fields
-            .chunks_exact(3)
-            .filter(|field| matches!(field[2], "set" | "true"))
-            .map(|field| field[0].to_owned())
-            .collect())
-    }
-
     /// A commit of what the user sees: `parent` itself if that is all there is.
     pub async fn snapshot(&self, parent: Option<&str>) -> Result<String> {
         let (git, scratch) = self.with_own_index()?;
@@ -150,12 +123,14 @@ impl Repo {
         }
     }
 
-    /// The files that `snapshot` leaves out for the secrets that they may hold.
+    /// What `snapshot` leaves out: files that may hold secrets, and repositories within this one, which end in `/`.
     pub async fn withheld(&self) -> Result<Vec<String>> {
+        let (git, untracked) = (self.git(), ["ls-files", "-z", "--others", "--exclude-standard", "--"]);
         let globs = SECRETS.map(|pattern| format!(":(glob)**/{pattern}"));
-        let listing =
-            ["ls-files", "--others", "--exclude-standard", "--"].into_iter().chain(globs.iter().map(String::as_str));
-        Ok(self.git().run(&listing.collect::<Vec<_>>()).await?.lines().map(str::to_owned).collect())
+        let listing: Vec<&str> = untracked.into_iter().chain(globs.iter().map(String::as_str)).collect();
+        let (secrets, all) = tokio::try_join!(git.run(&listing), git.run(&untracked))?;
+        let repositories = all.split('\0').filter(|path| path.ends_with('/'));
+        Ok(secrets.split_terminator('\0').chain(repositories).map(str::to_owned).collect())
     }
 
     /// Keeps a commit from being collected, with no branch.
@@ -192,40 +167,6 @@ impl Repo {
         Ok(String::from_utf8_lossy(&id).trim().to_owned())
     }
 
-    /// What `to` has wherever it differs from `from`.
-    pub async fn entries(&self, from: &str, to: &str) -> Result<Vec<Entry>> {
-        let raw = self.git().bytes(&["diff-tree", "-r", "-z", "--no-renames", from, to], b"").await?;
-        let fields: Vec<&[u8]> = raw.split(|&byte| byte == 0).collect();
-        let entry = |pair: &[&[u8]]| {
-            let record = String::from_utf8_lossy(pair[0]);
-            let words: Vec<&str> = record.split(' ').collect();
-            Entry { path: pair[1].to_vec(), mode: words[1].to_owned(), id: words[3].to_owned() }
-        };
-        Ok(fields.chunks_exact(2).map(entry).collect())
-    }
-
-    /// The tree of a commit with some entries put in.
-    pub async fn overlay(&self, commit: &str, entries: &[Entry]) -> Result<String> {
-        let (git, _scratch) = self.with_own_index()?;
-        let records: Vec<u8> = entries
-            .iter()
-            .flat_map(|Entry { path, mode, id }| [format!("{mode} {id}\t").as_bytes(), path, b"\0"].concat())
-            .collect();
-        git.run(&["read-tree", commit]).await?;
-        git.bytes(&["update-index", "-z", "--index-info"], &records).await?;
-        git.run(&["write-tree"]).await
-    }
-
-    pub async fn merge(&self, ours: &str, theirs: &str) -> Result<Merged> {
-        let args = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs];
-        let output = self.git().attempt(&args, b"").await?;
-        let said = String::from_utf8_lossy(&output.stdout);
-        let mut fields = said.split_terminator('\0').map(str::to_owned);
-        let tree = fields.next().filter(|_| matches!(output.status.code(), Some(0 | 1)));
-        let tree = tree.ok_or_else(|| failure(&args, &output).hint("magui needs git 2.38 or later"))?;
-        Ok(Merged { tree, conflicts: fields.collect() })
-    }
-
     /// Has a branch hold a commit, and returns its name: another, if this one holds something that would be lost.
     pub async fn keep(&self, wanted: &str, commit: &str) -> Result<String> {
         let (git, mut refusal) = (self.git(), None);
@@ -250,7 +191,7 @@ impl Repo {
         self.git().run(&["for-each-ref", "--count=1", "refs/heads"]).await.is_ok_and(|found| !found.is_empty())
     }
 
-    fn with_own_index(&self) -> Result<(Git, tempfile::TempDir)> {
+    pub(super) fn with_own_index(&self) -> Result<(Git, tempfile::TempDir)> {
         let scratch = tempfile::tempdir().cannot("make a temporary folder")?;
         Ok((self.git().env("GIT_INDEX_FILE", scratch.path().join("index")), scratch))
     }

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Repo;
 use super::command::{Git, SECRETS};
+use super::scratch::Scratch;
 use crate::model::{Context, Result};
 
-/// A checkout of its own, on no branch. It is described in a file beside it, since an agent can rewrite the
-/// `.git` file within it, and so choose the settings that git would obey.
+/// A checkout of its own, on no branch. It is described in a file beside it, since the `.git` file within it leads
+/// to a scratch repository, and an agent can rewrite that file.
 #[derive(Serialize, Deserialize)]
 pub struct Worktree {
     pub dir: PathBuf,
@@ -42,6 +43,7 @@ impl Worktree {
         drop(turn);
         let git_dir = Git::at(dir).run(&["rev-parse", "--absolute-git-dir"]).await?.into();
         let worktree = Self { dir: dir.to_owned(), git_dir };
+        worktree.scratch().make(repo, dir, commit).await?;
         let record = serde_json::to_vec(&worktree).cannot("describe a worktree")?;
         fs::write(dir.with_added_extension("json"), record).cannot(format_args!("write beside {}", dir.display()))?;
         Ok(worktree)
@@ -49,6 +51,10 @@ impl Worktree {
 
     fn git(&self) -> Git {
         Git::at(&self.dir).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.dir)
+    }
+
+    fn scratch(&self) -> Scratch {
+        Scratch::of(&self.dir)
     }
 
     /// Makes its files those of a commit. What git ignores stays.
@@ -63,9 +69,9 @@ impl Worktree {
 
     async fn reset_with(&self, git: Git, commit: &str) -> Result<()> {
         self.unlock();
-        git.run(&["update-ref", "--no-deref", "HEAD", commit]).await?;
         git.run(&["read-tree", "--reset", "-u", commit]).await?;
-        git.run(&["clean", "-qfd"]).await.map(drop)
+        git.run(&["clean", "-qfd"]).await?;
+        self.point_at(commit).await
     }
 
     /// The tree of its files now.
@@ -96,6 +102,21 @@ impl Worktree {
         Ok(files.iter().map(|path| path.to_string_lossy().into_owned()).collect())
     }
 
+    /// The trees of what was committed or stashed here since it was last pointed at a commit, and is not in `now`.
+    pub async fn abandoned(&self, repo: &Repo, start: &str, now: &str) -> Result<Vec<String>> {
+        let mut trees = vec![];
+        for tree in self.scratch().abandoned(repo, start).await? {
+            let merged = repo.replay(start, &tree, now).await?;
+            trees.extend((merged.tree != now || !merged.conflicts.is_empty()).then_some(tree));
+        }
+        Ok(trees)
+    }
+
+    /// The commit that was checked out here since then, if any.
+    pub async fn checked_out(&self, repo: &Repo) -> Result<Option<String>> {
+        self.scratch().checked_out(repo).await
+    }
+
     /// Makes its files those of an earlier capture.
     pub async fn rewind(&self, commit: &str, tree: &str) -> Result<()> {
         self.git().run(&["read-tree", "--reset", "-u", tree]).await?;
@@ -113,7 +134,8 @@ impl Worktree {
 
     /// Says which commit its files stand for, and leaves them as they are.
     pub async fn point_at(&self, commit: &str) -> Result<()> {
-        self.git().run(&["update-ref", "--no-deref", "HEAD", commit]).await.map(drop)
+        self.git().run(&["update-ref", "--no-deref", "HEAD", commit]).await?;
+        self.scratch().restart(commit, &self.git_dir.join("index"))
     }
 
     /// A git that was killed with the run leaves its locks behind.
@@ -122,6 +144,7 @@ impl Worktree {
     }
 
     pub fn remove(self) -> Result<()> {
+        self.scratch().remove();
         fs::remove_dir_all(&self.dir).cannot(format_args!("remove {}", self.dir.display()))?;
         let _ = fs::remove_dir_all(&self.git_dir).map(|()| self.git_dir.parent().map(fs::remove_dir));
         fs::remove_file(self.dir.with_added_extension("json")).cannot(format_args!("remove {}", self.dir.display()))

@@ -41,17 +41,20 @@ pub fn render(run: &Run, name: &str, values: Value) -> Result<String> {
     run.spec().prompt(name, values)
 }
 
-/// A prompt for a seat, followed by all that the user has told that seat in this run.
-pub fn steered(run: &Run, key: &str, seat: &str, prompt: String) -> Result<Ask> {
-    if !run.state().steering.is_empty() {
-        run.steering(key);
-    }
+/// All that the user has told a seat in this run. What is new counts as taken at the step `key`.
+pub fn guidance(run: &Run, key: &str, seat: &str) -> Vec<String> {
+    run.steering(key);
     let records = run.board.records();
-    let steering = records.iter().filter_map(|record| match &record.event {
-        Event::Steered(steer) if steer.to.as_ref().is_none_or(|to| to == seat) => Some(&steer.text),
+    let meant = records.iter().filter_map(|record| match &record.event {
+        Event::Steered(steer) if steer.to.as_ref().is_none_or(|to| to == seat) => Some(steer.text.clone()),
         _ => None,
     });
-    let steering: Vec<_> = steering.collect();
+    meant.collect()
+}
+
+/// A prompt for a seat, followed by its guidance.
+pub fn steered(run: &Run, key: &str, seat: &str, prompt: String) -> Result<Ask> {
+    let steering = guidance(run, key, seat);
     if steering.is_empty() {
         return Ok(Ask::new(seat, prompt));
     }

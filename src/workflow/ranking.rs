@@ -17,6 +17,16 @@ pub struct Ranking {
 /// Each entry is a seat with its text. A seat ranks the other agents' entries, in a new conversation and an order of
 /// its own. Where that leaves nobody two to compare, a moderator with no entry ranks them.
 pub async fn rank(run: &Run, key: &str, question: &str, entries: &[(&str, &str)]) -> Result<Ranking> {
+    poll(run, key, question, entries, false).await
+}
+
+/// As `rank`; but where there is nobody else, the authors rank all the entries. An agent can then concede, and cannot
+/// vote for itself: a ballot that puts its own entry first counts as a tie.
+pub async fn rank_or_concede(run: &Run, key: &str, question: &str, entries: &[(&str, &str)]) -> Result<Ranking> {
+    poll(run, key, question, entries, true).await
+}
+
+async fn poll(run: &Run, key: &str, question: &str, entries: &[(&str, &str)], may_concede: bool) -> Result<Ranking> {
     // By the run's first seating, so that a later hand-over does not change what a replay takes the ballots to mean.
     let agents = async { Ok(entries.iter().map(|(seat, _)| run.agent_at(seat).id.clone()).collect::<Vec<_>>()) };
     let authors = run.effect(&format!("{key}/authors"), agents).await?;
@@ -30,6 +40,12 @@ pub async fn rank(run: &Run, key: &str, question: &str, entries: &[(&str, &str)]
         entries.iter().zip(&authors).filter_map(|((seat, _), agent)| Some((*seat, paper_for(agent)?))).collect();
     if papers.is_empty() && run.state().seats.contains_key(Seat::MODERATOR) {
         papers.extend(paper_for(&run.spec().moderator.id).map(|shown| (Seat::MODERATOR, shown)));
+    }
+    let is_among_authors = papers.is_empty() && may_concede;
+    if is_among_authors {
+        // Each sees its own entry last, so that a liking for one place on the paper is a tie too.
+        let from = |first: usize| (0..entries.len()).map(|place| (first + place) % entries.len()).collect();
+        papers.extend((1..).zip(entries).map(|(next, (seat, _))| (*seat, from(next))));
     }
     if papers.is_empty() {
         return Ok(Ranking { scores: vec![None; entries.len()], ballots: 0, stopped: false });
@@ -53,8 +69,11 @@ pub async fn rank(run: &Run, key: &str, question: &str, entries: &[(&str, &str)]
             continue;
         };
         ballots += 1;
-        for (below, number) in order.into_iter().rev().enumerate() {
-            marks[shown[number - 1]].push(below as f64 / (shown.len() - 1) as f64);
+        let author = |number: usize| &authors[shown[number - 1]];
+        let own = author(shown.len());
+        let is_for_itself = is_among_authors && author(order[0]) == own && authors.iter().any(|other| other != own);
+        for (below, &number) in order.iter().rev().enumerate() {
+            marks[shown[number - 1]].push(if is_for_itself { 0.5 } else { below as f64 / (shown.len() - 1) as f64 });
         }
     }
     let mean = |marks: &Vec<f64>| (!marks.is_empty()).then(|| marks.iter().sum::<f64>() / marks.len() as f64);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::workshop::{APPLY, Delivery, Job, Workshop};
-use super::{cost_list, extend, is_halted};
+use super::{cost_list, extend, is_halted, review};
 use crate::engine::{Ask, Run};
 use crate::model::{
     Access, Choice, Chores, Decision, Ending, Entrant, Error, Gate, Note, Outcome, Result, Seat, Status, text,
@@ -37,6 +37,8 @@ struct Runner {
     branch: Option<String>,
     /// It took lines out of the tests, which is one way to pass them.
     cut_tests: bool,
+    /// It passed tests that all results had to pass, and not only some of its own.
+    is_proven: bool,
     stopped: bool,
 }
 
@@ -53,7 +55,9 @@ pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
         .chores
         .test
         .as_ref()
-        .map_or("There is no test command.".to_owned(), |test| format!("`{test}` is run on each result."));
+        .map_or("There is no test command, so only a result that brings tests is tested.".to_owned(), |test| {
+            format!("`{test}` is run on each result.")
+        });
     run.say("start", "Race", format!("Each agent works in its own copy of the project. {tested}"));
 
     // A heat in which every agent failed is run again by a resume.
@@ -69,7 +73,9 @@ pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
     let mut stopped = runners.iter().any(|runner| runner.stopped);
     if !stopped && runners.iter().all(|runner| runner.entrant.failure.is_some()) {
         let reasons = runners.iter().map(|runner| {
-            format!("\n  {}: {}", runner.entrant.name, runner.entrant.failure.as_deref().unwrap_or_default())
+            let Runner { entrant: Entrant { name, failure, .. }, branch, .. } = runner;
+            let left = branch.as_ref().map(|branch| format!(" (what it left is on {})", shop.branch_in_words(branch)));
+            format!("\n  {name}: {}{}", failure.as_deref().unwrap_or_default(), left.unwrap_or_default())
         });
         let error = Error::failed(format!("no agent has a result:{}", reasons.collect::<String>()));
         return Err(
@@ -123,13 +129,12 @@ async fn compete(shop: &Workshop<'_>, task: &str, heat: u32, lane: usize, seat: 
     };
     let is_tested = failure.is_none() && !closed.stopped;
     let tests = if is_tested {
-        shop.test(&format!("test/{key}"), &format!("Tests of {name}"), &bench.commit).await?
+        shop.test_apart(&format!("test/{key}"), &format!("Tests of {name}"), &bench.commit).await?
     } else {
         None
     };
     let was_cut_short = tests.as_ref().is_some_and(|tests| tests.ending == Ending::Stopped);
-    let slug: String = seat.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
-    let branch = if diff.0.is_empty() { None } else { Some(shop.keep_apart(&slug, &bench.commit).await?) };
+    let branch = if diff.0.is_empty() { None } else { Some(shop.keep_apart(seat, &bench.commit).await?) };
     let entrant = Entrant {
         seat: seat.to_owned(),
         name: seat.rsplit_once('#').map_or(name.clone(), |(_, number)| format!("{name} {number}")),
@@ -143,39 +148,43 @@ async fn compete(shop: &Workshop<'_>, task: &str, heat: u32, lane: usize, seat: 
         diff: diff.patch(),
     };
     let cut_tests = shop.edited_tests(&diff).any(|file| file.removed > 0 || file.renamed_from.is_some());
-    Ok(Runner { entrant, commit: bench.commit, branch, cut_tests, stopped: closed.stopped || was_cut_short })
+    let is_proven = entrant.passed == Some(true) && shop.chores.test.is_some();
+    Ok(Runner { entrant, commit: bench.commit, branch, cut_tests, is_proven, stopped: closed.stopped || was_cut_short })
 }
 
 /// Returns whether the user stopped the run.
 async fn rank(shop: &Workshop<'_>, task: &str, runners: &mut [Runner]) -> Result<bool> {
     let run = shop.run;
-    let mut finished: Vec<&mut Entrant> =
-        runners.iter_mut().map(|runner| &mut runner.entrant).filter(|entrant| entrant.failure.is_none()).collect();
+    let mut finished: Vec<&mut Runner> = runners.iter_mut().filter(|runner| runner.entrant.failure.is_none()).collect();
     if finished.len() < 2 {
         return Ok(false);
     }
     run.phase("rank", &["deliver"]);
-    let share = RANKED_BYTES / finished.len();
     let mut diffs = vec![];
-    for Entrant { seat, name, diff, .. } in finished.iter().map(|entrant| &**entrant) {
-        run.sit("rank", seat, run.at_home(Access::ReadOnly)).await;
-        if diff.len() > share {
-            run.warn(format!("The diff of {name} is too long to rank whole, so only its start is ranked."));
-        }
-        let rest = if diff.len() > share { "\n(The rest of this diff is left out.)" } else { "" };
-        diffs.push(diff[..diff.floor_char_boundary(share)].to_owned() + rest);
+    for runner in &finished {
+        diffs.push(as_ranked(shop, runner, RANKED_BYTES / finished.len()).await?);
     }
     let entries: Vec<(&str, &str)> =
-        finished.iter().zip(&diffs).map(|(entrant, diff)| (&*entrant.seat, &**diff)).collect();
-    let ranking = ranking::rank(run, "rank", task, &entries).await?;
+        finished.iter().zip(&diffs).map(|(runner, diff)| (&*runner.entrant.seat, &**diff)).collect();
+    let ranking = ranking::rank_or_concede(run, "rank", task, &entries).await?;
     if ranking.ballots == 0 && !ranking.stopped {
-        run.warn(
-            "No agent could rank the results without judging its own, or none did. The smaller change comes first."
-                .to_owned(),
-        );
+        run.warn("No agent ranked the results, so the smaller change comes first.".to_owned());
     }
-    finished.iter_mut().zip(ranking.scores).for_each(|(entrant, score)| entrant.score = score);
+    finished.iter_mut().zip(ranking.scores).for_each(|(runner, score)| runner.entrant.score = score);
     Ok(ranking.stopped)
+}
+
+/// A result's diff, in which a lock file does not crowd out the code.
+async fn as_ranked(shop: &Workshop<'_>, runner: &Runner, bytes: usize) -> Result<String> {
+    let (_, pieces, aside) = review::pieces(shop.repo(), &shop.start.base, &runner.commit).await?;
+    let aside = aside.iter().map(|file| format!("Changed, and not shown: {} ({})\n", file.what, file.why));
+    let mut diff: String = pieces.into_iter().map(|piece| piece.patch).chain(aside).collect();
+    if diff.len() > bytes {
+        let name = &runner.entrant.name;
+        shop.run.warn(format!("The diff of {name} is too long to rank whole, so only its start is ranked."));
+        diff.replace_range(diff.floor_char_boundary(bytes).., "\n(The rest of this diff is left out.)");
+    }
+    Ok(diff)
 }
 
 impl Runner {
@@ -183,7 +192,7 @@ impl Runner {
     fn against(&self, other: &Self) -> Ordering {
         let class = |runner: &Self| {
             let Entrant { failure, passed, .. } = &runner.entrant;
-            (failure.is_some(), *passed != Some(true), *passed == Some(false), runner.cut_tests)
+            (failure.is_some(), !runner.is_proven, *passed == Some(false), runner.cut_tests)
         };
         let score = |runner: &Self| runner.entrant.score.unwrap_or(0.5);
         let by_score = class(self).cmp(&class(other)).then(score(other).total_cmp(&score(self)));
@@ -256,6 +265,7 @@ fn standing(chosen: &Runner, best: &Runner) -> String {
     let tests = match chosen.entrant.passed {
         _ if chosen.entrant.failure.is_some() => "is unfinished",
         Some(true) if !chosen.entrant.flags.is_empty() => "passes the tests as it edited them",
+        Some(true) if !chosen.is_proven => "passes its own tests",
         Some(true) => "passes the tests",
         Some(false) => "fails the tests",
         None => "is not tested",

@@ -102,7 +102,7 @@ async fn conduct(subject: Subject<'_>, seats: Vec<String>, posts: bool, options:
 /// For a review that nothing cut short, and that still says nothing.
 pub fn inconclusive(review: &Review) -> Option<Error> {
     let message = if review.reviewers.is_empty() && review.failed.is_empty() {
-        "every changed file is binary, generated or a lock file"
+        "every changed file is binary, generated, a lock file or a submodule"
     } else {
         "part of the change was not read"
     };

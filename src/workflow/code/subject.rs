@@ -33,11 +33,12 @@ impl<'a> Subject<'a> {
             Some(reference) => Self::pull_request(run, chores, reference).await?,
             None => Self::local(run, chores, base).await?,
         };
-        if subject.shop.repo().entries(&subject.brief.base, &subject.brief.head).await?.is_empty() {
+        let Brief { base, head, unseen, .. } = &subject.brief;
+        if unseen.is_empty() && subject.shop.repo().entries(base, head).await?.is_empty() {
             let hint = if pull.is_some() {
                 "its base has all of its commits"
             } else {
-                "name the commit to compare with, as in --base HEAD~1; for a submodule's changes, name it with -C"
+                "name the commit to compare with, as in --base HEAD~1"
             };
             return Err(Error::usage("there are no changes to review").hint(hint));
         }
@@ -56,10 +57,14 @@ impl<'a> Subject<'a> {
         let shop = Workshop::at(run, chores, start).await?;
         let (base, description) = run.effect("compared-with", compared_with(&shop.start, base)).await?;
         let withheld: Vec<String> = run.effect("withheld", shop.repo().withheld()).await?;
-        let unread =
-            withheld.into_iter().map(|what| Unread { what, why: "untracked, and likely to hold secrets" }).collect();
+        let unseen = run.effect("unseen", shop.repo().unseen(&base, &shop.start.base)).await?;
+        let why = |path: &str| match path.ends_with('/') {
+            true => "untracked, and a repository of its own",
+            false => "untracked, and likely to hold secrets",
+        };
+        let unread = withheld.into_iter().map(|what| Unread { why: why(&what), what }).collect();
         Ok(Self {
-            brief: Brief { base, head: shop.start.base.clone(), description, unread, ..Brief::default() },
+            brief: Brief { base, head: shop.start.base.clone(), unseen, description, unread, ..Brief::default() },
             shop,
             hosted: None,
         })

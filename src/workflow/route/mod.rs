@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 pub use self::score::{Condition, Pick, Score, scores};
 
-use super::code::workshop::{Job, Offer, Workshop};
+use super::code::workshop::{Bench, Job, Offer, Workshop};
 use super::{prompts, reading, tags};
-use crate::engine::{Ask, Run};
+use crate::engine::{Ask, Closed, Run};
 use crate::model::{Access, AgentSpec, Chores, Outcome, Result, Seat, Status, Turn};
 
 pub const NAME: &str = "route";
@@ -36,6 +36,15 @@ pub struct Order {
     pub chores: Chores,
 }
 
+struct Work {
+    commit: String,
+    /// The turn that finished it.
+    turn: Option<Turn>,
+    stopped: bool,
+    /// The agents that failed before, each with the branch that has what it left.
+    unfinished: Vec<Value>,
+}
+
 pub async fn run(run: &Run, order: Order) -> Result<Outcome> {
     let Order { params: Params { task, apply, .. }, scores, chores, .. } = &order;
     run.reserve(Seat::MODERATOR, &run.spec().moderator);
@@ -54,7 +63,7 @@ pub async fn run(run: &Run, order: Order) -> Result<Outcome> {
         .chain(others.map(|score| &score.agent))
         .filter_map(|id| run.spec().agent(id))
         .collect();
-    let (commit, turn, stopped) = implement(&workshop, task, &line).await?;
+    let Work { commit, turn, stopped, unfinished } = implement(&workshop, task, &line).await?;
 
     let delivery = if stopped {
         workshop.shelve(&commit).await?
@@ -68,7 +77,7 @@ pub async fn run(run: &Run, order: Order) -> Result<Outcome> {
     let result = json!({
         "picked": pick.agent, "reason": pick.reason, "confidence": pick.confidence, "picked_by": pick.picked_by,
         "scores": scores, "agent": turn.as_ref().map(|turn| &turn.agent), "answer": answer,
-        "branch": delivery.branch, "commit": delivery.commit, "applied": delivery.applied,
+        "branch": delivery.branch, "commit": delivery.commit, "applied": delivery.applied, "unfinished": unfinished,
     });
     Ok(Outcome::of(
         delivery.error.map_or(Ok(if stopped { Status::Stopped } else { Status::Done }), Err),
@@ -113,37 +122,54 @@ fn read_pick(data: &Value, sound: &[&Score]) -> Option<Pick> {
     })
 }
 
-/// Returns the work, the turn that finished it, and whether the user stopped the run meanwhile.
-async fn implement(workshop: &Workshop<'_>, task: &str, line: &[&AgentSpec]) -> Result<(String, Option<Turn>, bool)> {
-    let (run, base) = (workshop.run, &workshop.start.base);
-    let mut bench = workshop.bench("work", base).await?;
+async fn implement(workshop: &Workshop<'_>, task: &str, line: &[&AgentSpec]) -> Result<Work> {
+    let (run, base, mut unfinished) = (workshop.run, &workshop.start.base, vec![]);
     for (place, agent) in (1..).zip(line) {
-        let key = &format!("implement#{place}");
         if place > 1 {
             run.warn(format!("{} did not finish, so {} starts the task again.", line[place - 2].name, agent.name));
-            workshop.move_to(&format!("{key}/reset"), &mut bench, base).await?;
         }
-        run.reserve(&agent.id, agent);
-        run.sit(key, &agent.id, workshop.place(&bench, Access::Edit)).await;
-        let ask = prompts::steered(run, key, &agent.id, prompts::render(run, "route-task", json!({"task": task}))?)?;
-        let job = Job { key, title: "Task", ask, message: &run.spec().title, required: place == line.len() };
-        let mut closed = workshop.edit(&mut bench, job).await?;
-        // A steer that came while it worked sends it back to work.
-        for again in 1.. {
-            let key = &format!("amend#{place}/{again}");
-            let steering = if closed.answer().is_some() && !closed.stopped { run.steering(key) } else { vec![] };
-            if steering.is_empty() {
-                break;
+        let name = if place == 1 { "work".to_owned() } else { format!("work-{place}") };
+        let mut bench = workshop.bench(&name, base).await?;
+        let ended = attempt(workshop, &mut bench, task, agent, place, place == line.len()).await;
+        if let Ok(Closed { turns, stopped }) = &ended {
+            let turn = turns.iter().find(|turn| turn.answer().is_some()).cloned();
+            if turn.is_some() || *stopped {
+                return Ok(Work { commit: bench.commit, turn, stopped: *stopped, unfinished });
             }
-            let ask = prompts::steered(run, key, &agent.id, "Go on with the task.".to_owned())?;
-            closed = workshop
-                .edit(&mut bench, Job { key, title: "Amend", ask, message: &run.spec().title, required: true })
-                .await?;
         }
-        let turn = closed.turns.into_iter().find(|turn| turn.answer().is_some());
-        if turn.is_some() || closed.stopped {
-            return Ok((bench.commit, turn, closed.stopped));
+        if bench.commit != *base {
+            let branch = workshop.keep_apart(&agent.id, &bench.commit).await?;
+            run.warn(format!("What {} left unfinished is on {}.", agent.name, workshop.branch_in_words(&branch)));
+            unfinished.push(json!({"agent": agent.id, "branch": branch}));
         }
+        ended?;
     }
     unreachable!("the last in line answers, or its step fails")
+}
+
+/// One agent's turns at the task. If it is the last in line, its failure is the run's.
+async fn attempt(
+    workshop: &Workshop<'_>,
+    bench: &mut Bench,
+    task: &str,
+    agent: &AgentSpec,
+    place: usize,
+    is_last: bool,
+) -> Result<Closed> {
+    let (run, key) = (workshop.run, &format!("implement#{place}"));
+    let message = &run.spec().title;
+    run.reserve(&agent.id, agent);
+    run.sit(key, &agent.id, workshop.place(bench, Access::Edit)).await;
+    let ask = prompts::steered(run, key, &agent.id, prompts::render(run, "route-task", json!({"task": task}))?)?;
+    let mut closed = workshop.edit(bench, Job { key, title: "Task", ask, message, required: is_last }).await?;
+    // A steer that came while it worked sends it back to work.
+    for again in 1.. {
+        let key = &format!("amend#{place}/{again}");
+        if closed.answer().is_none() || closed.stopped || run.steering(key).is_empty() {
+            break;
+        }
+        let ask = prompts::steered(run, key, &agent.id, "Go on with the task.".to_owned())?;
+        closed = workshop.edit(bench, Job { key, title: "Amend", ask, message, required: true }).await?;
+    }
+    Ok(closed)
 }

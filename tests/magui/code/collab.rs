@@ -34,7 +34,7 @@ impl Sandbox {
         self.casts(name, &[cases, &[("discuss/*", AGREES), ("implement", WRITES_OWN)]].concat());
     }
 
-    fn collab(&self, flags: &[&str], code: i32) -> Value {
+    pub(super) fn collab(&self, flags: &[&str], code: i32) -> Value {
         self.run(&[&["collab", "Build a shop", "--json"], flags].concat()).exits(code).json()["result"].take()
     }
 }
@@ -251,7 +251,10 @@ fn a_conflict_that_nobody_edited_is_not_called_resolved() {
     let sandbox = Sandbox::repository().planning(&[role("api", "ann", &[], &[]), role("web", "bob", &[], &[])]);
     sandbox.member("ann", &[("implement", "rm code.txt; echo Deleted.")]);
     sandbox.member("bob", &[("implement", "echo more >> code.txt; echo Edited.")]);
-    let result = sandbox.collab(&[], 0);
-    assert_eq!(result["conflicts"], json!([]));
+    let result = sandbox.collab(&["--apply"], 0);
+    assert_eq!([&result["conflicts"], &result["applied"]], [&json!([]), &json!(false)]);
+    let role_branch = |name| format!("{}-{name}", text(&result["branch"]));
+    assert_eq!(sandbox.git(&["ls-tree", &role_branch("api")]), "");
+    has(&sandbox.git(&["show", &format!("{}:code.txt", role_branch("web"))]), "more");
     has(&result["flags"].to_string(), "code.txt conflict, and only one side's is kept");
 }

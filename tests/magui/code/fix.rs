@@ -4,7 +4,7 @@ use super::{confirms, finding, finds, finds_bug, numbered};
 use crate::sandbox::Sandbox;
 use crate::support::{has, text};
 
-const MEND: &str =
+pub const MEND: &str =
     r#"seq -f 'line %g' 19 > code.txt; echo mended >> code.txt; seq -f 'line %g' 21 40 >> code.txt; echo Fixed."#;
 const NO_BUG: &str = "case $(cat code.txt) in *BUG*) echo 'the bug is there'; exit 1; esac";
 
@@ -21,7 +21,7 @@ pub fn mending() -> Sandbox {
     with_fixer(MEND)
 }
 
-fn fix(sandbox: &Sandbox, flags: &[&str], code: i32) -> Value {
+pub fn fix(sandbox: &Sandbox, flags: &[&str], code: i32) -> Value {
     sandbox.run(&[&["fix", "--json"], flags].concat()).exits(code).json()["result"].take()
 }
 

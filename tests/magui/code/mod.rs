@@ -3,9 +3,12 @@
 mod cleanup;
 mod collab;
 mod fix;
+mod habits;
+mod hidden;
 mod race;
 mod review;
 mod screens;
+mod testing;
 mod worktrees;
 
 use std::process::Command;
@@ -45,6 +48,13 @@ impl Sandbox {
     fn commit(&self) {
         self.git(&["add", "-A"]);
         self.git(&["commit", "-q", "-m", "Change"]);
+    }
+
+    /// Commits all, with a copy of the project as the submodule `lib`.
+    fn add_submodule(&self) {
+        self.git(&["clone", "-q", ".", "../lib"]);
+        self.git(&["-c", "protocol.file.allow=always", "submodule", "add", "-q", "../lib"]);
+        self.commit();
     }
 
     /// Gives an agent a script for each pattern of steps. With any other review it finds nothing.

@@ -69,3 +69,32 @@ fn when_every_agent_fails_a_resume_runs_the_race_again() {
     sandbox.write("mended", "");
     has(&sandbox.run(&["resume"]).exits(0).stdout, "comes first");
 }
+
+#[test]
+fn two_racers_rank_both_results_and_neither_can_vote_for_itself() {
+    let prefers = |answer: &str| {
+        format!(
+            r#"case $(cat "$SANDBOX/prompts/$name") in *+{answer}*+good*) echo '{{"ranking": [1, 2]}}' ;; *) echo '{{"ranking": [2, 1]}}' ;; esac"#
+        )
+    };
+    let (for_long, for_short) = (prefers("good-longer"), prefers("good-short"));
+    for (bobs, scores, winner) in
+        [(&*for_long, [0.75, 0.25], "cy"), (&for_short, [0.5, 0.5], "bob"), ("echo Pass.", [0.5, 0.5], "bob")]
+    {
+        let sandbox = Sandbox::repository();
+        sandbox.casts("bob", &[("implement", "echo good-short > answer.txt; echo Done."), ("rank", bobs)]);
+        sandbox.casts("cy", &[("implement", "echo good-longer > answer.txt; echo Done."), ("rank", &for_long)]);
+        let result =
+            &sandbox.run(&["race", "Answer", "--json", "--agents=bob,cy", "--moderator=cy"]).exits(0).json()["result"];
+        assert_eq!(each(&result["entrants"], "score"), scores);
+        assert_eq!(result["winner"], winner);
+    }
+}
+
+#[test]
+fn a_lock_file_does_not_crowd_the_code_out_of_the_ranking() {
+    let sandbox = field();
+    sandbox.casts("ann", &[("implement", "seq 100000 > Cargo.lock; echo shiny > answer.txt; echo Done.")]);
+    lacks(&sandbox.run(&["race", "Answer"]).exits(0).stderr, "too long");
+    ["+shiny", "not shown: Cargo.lock"].iter().for_each(|part| has(&sandbox.whole_prompt("bob", "rank"), part));
+}

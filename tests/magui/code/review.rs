@@ -4,7 +4,7 @@ use super::{CLEAN, confirms, each, finding, finds, says};
 use crate::sandbox::Sandbox;
 use crate::support::{has, lacks, text};
 
-fn review(sandbox: &Sandbox, flags: &[&str], code: i32) -> Value {
+pub fn review(sandbox: &Sandbox, flags: &[&str], code: i32) -> Value {
     sandbox.run(&[&["review", "--json"], flags].concat()).exits(code).json()["result"].take()
 }
 

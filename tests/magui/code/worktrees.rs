@@ -10,7 +10,7 @@ use crate::support::{Ran, has, lacks, text};
 
 impl Sandbox {
     #[track_caller]
-    fn route(&self, script: &str) -> Ran {
+    pub(super) fn route(&self, script: &str) -> Ran {
         self.casts("ann", &[("implement", &format!("{script}; echo Done."))]);
         self.run(&["route", "Do it", "--agents=ann", "--apply"]).exits(0)
     }
@@ -27,10 +27,8 @@ fn a_repository_that_an_agent_makes_within_is_delivered_as_files() {
 #[test]
 fn what_git_ignores_a_secret_and_an_edit_to_a_submodule_are_named_and_outlive_the_run() {
     let sandbox = Sandbox::repository();
-    sandbox.git(&["clone", "-q", ".", "../lib"]);
-    sandbox.git(&["-c", "protocol.file.allow=always", "submodule", "add", "-q", "../lib"]);
     sandbox.write("project/.gitignore", "*.gen\n");
-    sandbox.commit();
+    sandbox.add_submodule();
     let before = sandbox.git(&["-C", "lib", "status", "--porcelain"]);
     let said = sandbox
         .route("head -1 lib/code.txt > seen.txt; echo x > a.gen; echo KEY=1 > prod.env; echo x >> lib/code.txt")

@@ -100,7 +100,7 @@ impl<'a> Crew<'a> {
             }
             let values = json!({
                 "is_new": !part.is_briefed, "takes_over": !failed.is_empty(), "task": self.task, "role": part.role,
-                "contract": self.contract, "test": shop.chores.test, "job": job, "steering": shop.guidance(&key, &seat),
+                "contract": self.contract, "test": shop.chores.test, "job": job, "steering": prompts::guidance(run, &key, &seat),
             });
             let (ask, holder) = (Ask::new(&seat, prompts::render(run, "collab-work", values)?), run.agent_at(&seat));
             let is_last = run.spec().roster.iter().all(|agent| agent.id == holder.id || failed.contains(&agent.id));
@@ -110,8 +110,7 @@ impl<'a> Crew<'a> {
 
             part.role.agent = closed.turns.last().map_or(&part.role.agent, |turn| &turn.agent).clone();
             for entry in shop.repo().entries(&before, &bench.commit).await? {
-                let path = String::from_utf8_lossy(&entry.path).into_owned();
-                self.authors.borrow_mut().entry(path).or_default().push(part.role.agent.clone());
+                self.authors.borrow_mut().entry(entry.name()).or_default().push(part.role.agent.clone());
             }
             part.is_briefed = closed.answer().is_some();
             if closed.stopped || part.is_briefed {

@@ -74,7 +74,7 @@ impl Discussion {
             let has_spoken = self.statements.iter().any(|said| said.role == role.name && !said.text.is_empty());
             let values = json!({
                 "is_new": !has_spoken, "task": task, "role": role, "roles": plan.roles, "opinion": plan.is_opinion,
-                "others": others, "open": self.open, "steering": shop.guidance(&key, &role.seat()),
+                "others": others, "open": self.open, "steering": prompts::guidance(run, &key, &role.seat()),
             });
             Ok(Ask::new(&role.seat(), prompts::render(run, "collab-discuss", values)?))
         });
@@ -114,7 +114,7 @@ impl Discussion {
         let (run, title) = (shop.run, if plan.is_opinion { "Answer" } else { "Contract" });
         let values = json!({
             "task": task, "roles": plan.roles, "opinion": plan.is_opinion, "statements": self.statements, "open": self.open,
-            "decision": decision, "steering": shop.guidance("contract", Seat::MODERATOR),
+            "decision": decision, "steering": prompts::guidance(run, "contract", Seat::MODERATOR),
         });
         let ask = Ask::new(Seat::MODERATOR, prompts::render(run, "collab-contract", values)?);
         let closed = run.consult("contract", title, ask.checked_by(reading::must_be_prose)).await?;

@@ -30,10 +30,10 @@ impl Crew<'_> {
         for showing in 1.. {
             let key = format!("implement/shown-{showing}");
             // A steer sends those that it is for back to work.
-            let mut steering = self.shop.take_steering(&format!("{key}/before"));
+            let mut steering = run.steering(&format!("{key}/before"));
             if steering.is_empty() {
                 self.offer(&key, parts).await?;
-                steering = self.shop.take_steering(&key);
+                steering = run.steering(&key);
             }
             if steering.is_empty() {
                 break;

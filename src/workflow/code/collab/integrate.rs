@@ -29,6 +29,9 @@ pub struct Whole {
     /// The files that were changed after the merge.
     pub mended: Vec<String>,
     pub flags: Vec<String>,
+    /// A role's change was dropped in the merge.
+    #[serde(skip)]
+    pub is_one_sided: bool,
     #[serde(skip)]
     pub review: Option<Review>,
 }
@@ -98,7 +101,16 @@ impl Whole {
         }
         self.conflicts = parts.iter().flat_map(|part| part.resolved.clone()).collect();
         for path in parts.iter().flat_map(|part| &part.one_sided) {
-            self.flag(crew, format!("the roles' changes to {path} conflict, and only one side's is kept"));
+            let mut branches = vec![];
+            for part in parts.iter().filter(|part| part.files.iter().any(|file| file.paths().any(|own| own == path))) {
+                branches.push(format!("`{}`", crew.shop.keep_apart(&part.role.name, &part.commit).await?));
+            }
+            let sides = branches.join(" and ");
+            self.flag(
+                crew,
+                format!("the roles' changes to {path} conflict, and only one side's is kept; {sides} have each"),
+            );
+            self.is_one_sided = true;
         }
         self.commit = Some(commit);
         Ok(())
@@ -154,14 +166,14 @@ impl Whole {
             if failed.ending == Ending::Stopped {
                 return Err(Halt::Stopped);
             }
-            if attempt < REPAIRS {
-                self.repairs += 1;
-                let part = &mut parts[suspect(parts, &failed.output, attempt as usize)];
-                shop.run.say(format!("test/{key}"), "The tests fail", format!("They go back to {}.", part.role.name));
-                let job = Job::Failure { command: &failed.command, output: &failed.output };
-                self.send_back(crew, &format!("repair/{}#{}", self.repairs, part.role.name), "Repair", part, job)
-                    .await?;
+            if attempt == REPAIRS || !shop.can_be_repaired(&failed).await? {
+                break;
             }
+            self.repairs += 1;
+            let part = &mut parts[suspect(parts, &failed.output, attempt as usize)];
+            shop.run.say(format!("test/{key}"), "The tests fail", format!("They go back to {}.", part.role.name));
+            let job = Job::Failure { command: &failed.command, output: &failed.output };
+            self.send_back(crew, &format!("repair/{}#{}", self.repairs, part.role.name), "Repair", part, job).await?;
         }
         Ok(false)
     }

@@ -79,7 +79,7 @@ pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
     let delivery = match &progress.whole.commit {
         Some(commit) if ended.is_ok() => {
             run.phase("deliver", &[]);
-            let apply = params.apply && !progress.whole.is_unresolved();
+            let apply = params.apply && !progress.whole.is_unresolved() && !progress.whole.is_one_sided;
             shop.deliver(Offer { commit, caveat: &progress.whole.caveat(), apply }).await?
         }
         Some(commit) => shop.shelve(commit).await?,

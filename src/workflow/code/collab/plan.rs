@@ -94,7 +94,7 @@ impl Plan {
         let (run, key, roster) = (shop.run, format!("plan#{number}"), &shop.run.spec().roster);
         let agents: Vec<Value> =
             roster.iter().map(|agent| json!({"id": agent.id, "tags": tags::listed(agent)})).collect();
-        let steering = shop.guidance(&key, Seat::MODERATOR);
+        let steering = prompts::guidance(run, &key, Seat::MODERATOR);
         let values =
             json!({"task": task, "agents": agents, "rejected": rejected, "steering": steering, "most": MOST_ROLES});
         let ask = Ask::new(Seat::MODERATOR, prompts::render(run, "collab-plan", values)?);

@@ -199,14 +199,16 @@ impl Mender<'_> {
             failure = self.try_out(&format!("{number}/{turn}"), &diff).await?;
             match &failure {
                 Some(failed) if failed.ending == Ending::Stopped => return Ok(Some(End::Stopped)),
-                Some(_) if repairs == REPAIRS => return Ok(Some(End::TestsFailed)),
+                Some(failed) if repairs == REPAIRS || !shop.can_be_repaired(failed).await? => {
+                    return Ok(Some(End::TestsFailed));
+                }
                 Some(_) => repairs += 1,
                 None => {
                     let key = format!("publish/{number}/{turn}");
                     match self.offer(&key, &diff).await {
                         Choice::Stop => return Ok(Some(End::Stopped)),
                         // A steer sends the fixer back to work.
-                        _ if !shop.take_steering(&key).is_empty() => {}
+                        _ if !run.steering(&key).is_empty() => {}
                         choice => return self.publish(number, choice != Choice::Refuse).await,
                     }
                 }
@@ -222,7 +224,7 @@ impl Mender<'_> {
         let findings: Vec<&Finding> = iteration.items.iter().map(|item| &item.finding).collect();
         let values = json!({
             "description": self.subject.brief.description, "findings": findings, "again": turn > 1, "failure": failure,
-            "test": shop.chores.test, "steering": shop.guidance(&key, FIXER),
+            "test": shop.chores.test, "steering": prompts::guidance(shop.run, &key, FIXER),
         });
         let title = if turn == 1 { format!("Fix {number}") } else { format!("Fix {number}, turn {turn}") };
         let ask = Ask::new(FIXER, prompts::render(shop.run, "code-fix", values)?);
@@ -241,7 +243,7 @@ impl Mender<'_> {
 
         let (_, data) = reading::split(closed.answer().unwrap_or_default(), &["items"]);
         for said in data["items"].as_array().into_iter().flatten() {
-            let is_meant = |item: &&mut Item| said["id"].to_string().trim_matches('"').parse() == Ok(item.finding.id);
+            let is_meant = |item: &&mut Item| reading::number(&said["id"]) == Some(item.finding.id);
             if let Some(item) = iteration.items.iter_mut().find(is_meant) {
                 (item.claim, item.note) =
                     (said["fixed"].as_bool(), reading::phrase(&said["note"], 500).unwrap_or_default());

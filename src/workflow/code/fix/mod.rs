@@ -114,6 +114,7 @@ pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Ou
         run.effect("may-push", check_push(&subject)).await?;
     }
     if subject.hosted.as_ref().is_some_and(|hosted| hosted.pull.is_fork) && !params.run_fork_tests {
+        subject.shop.runs_new_tests = false;
         ask_for_fork(run, &mut subject.shop.chores, &params).await?;
     }
     let mut mender = Mender::new(&subject, seats, &params.options, !params.no_push);

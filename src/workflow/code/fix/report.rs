@@ -16,7 +16,7 @@ impl End {
             Self::NoProgress => "The fixer made no progress on what remains.",
             Self::RequestsRemain => "The reviewers find nothing more, but the fixer did not meet every request.",
             Self::FindingReturned => "A finding that was fixed has come back.",
-            Self::TestsFailed => "The tests still fail after the repairs, so that work was not committed as a fix.",
+            Self::TestsFailed => "The tests fail, so that work was not committed as a fix.",
             Self::HeadMoved => "Someone has pushed to the pull request meanwhile, so magui pushed nothing over it.",
             Self::NotPushed => "You kept the last fix local.",
             Self::Stopped => "You stopped the run.",

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::Review;
-use crate::git::Change;
+use crate::git::{Change, Unseen};
 use crate::model::{Finding, Result, Severity, text};
 use crate::workflow::code::workshop::Workshop;
 use crate::workflow::reading;
@@ -13,17 +13,37 @@ use crate::workflow::reading;
 const TITLE_COLUMNS: usize = 200;
 const EXCERPT_REACH: usize = 6;
 const NEAR_LINES: u32 = 2;
+/// So many characters before an all-clear are not the prompt's by chance.
+const ECHOED_CHARS: usize = 40;
 
 /// An answer's findings, or why it is no review. Only an explicit empty list is an all-clear.
 pub fn read(answer: &str) -> Result<Vec<Finding>, String> {
     let (prose, data) = reading::split(answer, &["findings"]);
     let listed = data["findings"].as_array().ok_or("it has no readable JSON object with a `findings` list")?;
-    if listed.is_empty() && prose.contains("\"severity\"") {
+    if listed.is_empty() && (data["error"].is_object() || reading::phrase(&data["error"], TITLE_COLUMNS).is_some()) {
+        return Err("it has an `error` beside its empty `findings` list".to_owned());
+    }
+    if listed.is_empty() && ["\"severity\"", "\"title\":"].iter().any(|key| prose.contains(key)) {
         let earlier = read(&prose).ok().filter(|found| !found.is_empty());
         return earlier
             .ok_or_else(|| "it has both an empty `findings` list and findings that cannot be read".to_owned());
     }
     listed.iter().map(|entry| read_one(entry).ok_or_else(|| "one of its findings has no title".to_owned())).collect()
+}
+
+/// Whether an answer is a review. An all-clear that only repeats the prompt, and so perhaps the change, is none.
+pub fn check(answer: &str, prompt: &str) -> Result<(), String> {
+    if !read(answer)?.is_empty() {
+        return Ok(());
+    }
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    let answer = squeezed(answer);
+    let end = answer.rfind("\"findings\":[]").map_or(0, |at| at + "\"findings\"".len());
+    let start = answer[..end].char_indices().nth_back(ECHOED_CHARS + "{\"findings\"".len());
+    match start.is_some_and(|(start, _)| squeezed(prompt).contains(&answer[start..end + ":[]".len()])) {
+        true => Err("its empty `findings` list is quoted from the prompt".to_owned()),
+        false => Ok(()),
+    }
 }
 
 fn read_one(entry: &Value) -> Option<Finding> {
@@ -76,7 +96,7 @@ pub async fn locate(mut findings: Vec<Finding>, shop: &Workshop<'_>, review: &Re
             finding.excerpt =
                 changed.zip(finding.line).and_then(|(file, line)| file.around(line, EXCERPT_REACH)).unwrap_or_default();
             if finding.excerpt.is_empty() && !files.contains_key(path) {
-                files.insert(path.to_owned(), shop.repo().read(&review.commit, path).await);
+                files.insert(path.to_owned(), shop.repo().read(&review.shown, path).await);
             }
             if changed.is_some() || files[path].is_some() {
                 finding.path = Some(path.to_owned());
@@ -86,6 +106,9 @@ pub async fn locate(mut findings: Vec<Finding>, shop: &Workshop<'_>, review: &Re
         if finding.excerpt.is_empty() {
             let text = finding.path.as_ref().and_then(|path| files.get(path)?.as_deref());
             finding.excerpt = text.zip(finding.line).and_then(|(text, line)| excerpt(text, line)).unwrap_or_default();
+        }
+        if let Some(path) = finding.path.as_ref().and_then(|path| path.strip_prefix(Unseen::STAGED)) {
+            finding.detail += &format!("\n\n(This is {path} as it is staged. The file itself has changed since.)");
         }
         let is_deleted = finding
             .path
@@ -187,6 +210,8 @@ mod tests {
             "Looks good to me",
             r#"{"findings": null}"#,
             r#"{"findings": [{}]}"#,
+            r#"{"findings": [], "error": "I could not read it"}"#,
+            r#"{"findings": [{"title": "A", "detail": "{} {"findings": []}"#,
             torn,
             include_str!("../prompts/review.md"),
         ] {

@@ -1,6 +1,7 @@
 //! One review of a change: reviewers read it alone, code merges and places what they found, and another agent
 //! tries to refute each blocking finding.
 
+mod aside;
 mod curate;
 mod findings;
 mod parts;
@@ -14,12 +15,13 @@ use serde_json::{Value, json};
 
 pub use self::curate::curate;
 pub use self::findings::take_match;
+pub use self::parts::pieces;
 pub use self::report::{finding_in_full, sarif};
 
 use self::parts::Piece;
 use super::workshop::Workshop;
 use crate::engine::{Ask, Closed, Place, Run};
-use crate::git::Diff;
+use crate::git::{Diff, Entry, Unseen};
 use crate::model::{Access, Error, Finding, Note, Result, Seat};
 use crate::workflow::{name_seats, prompts};
 
@@ -28,6 +30,8 @@ use crate::workflow::{name_seats, prompts};
 pub struct Brief {
     pub base: String,
     pub head: String,
+    /// The user's changes that `head` does not hold.
+    pub unseen: Unseen,
     pub description: String,
     /// What people have said of it already.
     pub feedback: String,
@@ -57,6 +61,9 @@ pub struct Review {
     pub unread: Vec<Unread>,
     #[serde(skip)]
     pub diff: Diff,
+    /// The commit in the reviewers' checkout, which also has what is staged or in submodules.
+    #[serde(skip)]
+    shown: String,
     /// Someone answered for every part that was put to the reviewers.
     #[serde(skip)]
     pub is_complete: bool,
@@ -116,8 +123,8 @@ impl Panel<'_> {
         let (run, repo) = (self.shop.run, self.shop.repo());
         let suffix = if number == 1 { String::new() } else { format!(" {number}") };
         run.phase(&format!("review{suffix}"), &[&["verify"], later].concat());
-        let diff = repo.diff(&brief.base, &brief.head).await?;
-        let (pieces, mut unread) = parts::pieces(repo, &diff).await?;
+        let [base, shown] = repo.with_unseen(&brief.unseen, &brief.base, &brief.head).await?;
+        let (diff, pieces, mut unread) = pieces(repo, &base, &shown).await?;
         unread.extend(brief.unread.iter().cloned());
         run.note(format!("review/{number}/diff"), Note::Diff { title: "Under review".to_owned(), patch: diff.patch() });
         let aside = unread.iter().take(10).map(|unread| format!("\n- Not read: {} ({})", unread.what, unread.why));
@@ -127,7 +134,7 @@ impl Panel<'_> {
             format!("{}.\n{}", diff.summary(), aside.collect::<String>()),
         );
 
-        let mut review = Review { commit: brief.head.clone(), diff, unread, ..Review::default() };
+        let mut review = Review { commit: brief.head.clone(), diff, shown, unread, ..Review::default() };
         let raised = self.read(number, brief, &pieces, &mut review).await?;
         review.findings = findings::merge(findings::locate(raised, self.shop, &review).await?);
         if review.error.is_none() {
@@ -161,13 +168,15 @@ impl Panel<'_> {
                 let diff: String = share[part].iter().map(|&index| pieces[index].patch.as_str()).collect();
                 let values = json!({
                     "description": brief.description, "feedback": brief.feedback, "earlier": brief.earlier, "contract": brief.contract,
-                    "diff": diff, "part": part + 1, "parts": share.len(), "steering": self.shop.guidance(&key, seat),
+                    "diff": diff, "part": part + 1, "parts": share.len(), "steering": prompts::guidance(run, &key, seat),
+                    "has_unseen": review.shown != review.commit,
                 });
-                Ok(Ask::new(seat, prompts::render(run, "code-review", values)?).checked_by(|answer| findings::read(answer).map(drop)))
+                let prompt = prompts::render(run, "code-review", values)?;
+                Ok(Ask::new(seat, prompt.as_str()).checked_by(move |answer| findings::check(answer, &prompt)))
             });
             let title =
                 format!("Review {number}{}", if part > 0 { format!(", part {}", part + 1) } else { String::new() });
-            let asked = self.ask_in_checkout(&key, &title, asks.collect::<Result<_>>()?, &brief.head, true).await;
+            let asked = self.ask_in_checkout(&key, &title, asks.collect::<Result<_>>()?, &review.shown, true).await;
             for (seat, share) in &due {
                 let Some(turn) = run.state().call(&key, seat).and_then(|call| call.last.clone()) else { continue };
                 match &turn.failure {
@@ -223,7 +232,7 @@ impl Panel<'_> {
         let asked = if required { run.ask_all(key, title, asks).await } else { run.canvass(key, title, asks).await };
         if let Some(room) = room.filter(|_| !unconfined.is_empty()) {
             let changed = self.shop.repo().entries(&room.last_capture().await?, &room.capture_inert().await?).await?;
-            let names: Vec<_> = changed.iter().take(20).map(|entry| String::from_utf8_lossy(&entry.path)).collect();
+            let names: Vec<_> = changed.iter().take(20).map(Entry::name).collect();
             if !names.is_empty() {
                 run.warn(format!("Files of the checkout changed during the read-only step {title}, and are put back: {}. Unconfined then: {}.", names.join(", "), unconfined.join(", ")));
             }

@@ -1,9 +1,8 @@
 //! Cuts a diff into parts that each fit one turn.
 
-use super::Unread;
+use super::{Unread, aside};
 use crate::git::{Diff, Repo};
 use crate::model::Result;
-use crate::workflow::code::workshop::is_generated;
 
 /// About 90,000 tokens.
 const PART_BYTES: usize = 350_000;
@@ -15,19 +14,34 @@ pub struct Piece {
     pub patch: String,
 }
 
-/// What is to be read, and what is set aside.
-pub async fn pieces(repo: &Repo, diff: &Diff) -> Result<(Vec<Piece>, Vec<Unread>)> {
-    let marked = repo.marked_generated(diff.0.iter().map(|file| file.path.as_str())).await?;
-    let (mut pieces, mut aside) = (vec![], vec![]);
+/// A change, what is to be read of it, and what is set aside.
+pub async fn pieces(repo: &Repo, base: &str, head: &str) -> Result<(Diff, Vec<Piece>, Vec<Unread>)> {
+    let (diff, marked) = repo.candid_diff(base, head).await?;
+    let (mut pieces, mut unread) = (vec![], vec![]);
     for file in &diff.0 {
-        match is_generated(file).or(marked.contains(&file.path).then_some("generated")) {
-            Some(why) => aside.push(Unread { what: file.path.clone(), why }),
+        match aside::reason(file, marked.contains(&file.path)) {
+            Some(why) => unread.push(Unread { what: file.path.clone(), why }),
             None => {
-                pieces.extend(file.pieces(PART_BYTES).into_iter().map(|patch| Piece { path: file.path.clone(), patch }))
+                let patches =
+                    file.pieces(PART_BYTES).into_iter().flat_map(|patch| within_a_part(&patch, file.header()));
+                pieces.extend(patches.map(|patch| Piece { path: file.path.clone(), patch }));
             }
         }
     }
-    Ok((pieces, aside))
+    Ok((diff, pieces, unread))
+}
+
+/// A piece is too long only for a single line's sake, and that line is then cut.
+fn within_a_part(patch: &str, header: &str) -> Vec<String> {
+    let (mut rest, mut start, mut cuts) = (patch, String::new(), vec![]);
+    while rest.len() > PART_BYTES + PART_BYTES / 10 {
+        let cut;
+        (cut, rest) = rest.split_at(rest.floor_char_boundary(PART_BYTES));
+        cuts.push(format!("{start}{cut}\n"));
+        start = format!("{header}(A long line goes on.)\n");
+    }
+    cuts.push(start + rest);
+    cuts
 }
 
 /// The indexes of the pieces in each part. Neighbours stay together.

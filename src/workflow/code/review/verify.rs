@@ -40,7 +40,7 @@ impl Panel<'_> {
             let asks = due.iter().map(|(seat, ids)| {
                 let (own, others): (Vec<&Finding>, Vec<_>) =
                     review.findings.iter().take(2 * MOST_VERIFIED).partition(|finding| ids.contains(&finding.id));
-                let values = json!({"findings": own, "others": others, "steering": self.shop.guidance(&key, seat)});
+                let values = json!({"findings": own, "others": others, "steering": prompts::guidance(run, &key, seat)});
                 let has_verdicts = |answer: &str| {
                     if read(answer).is_empty() { Err("it has no readable `verdicts` list".to_owned()) } else { Ok(()) }
                 };
@@ -51,7 +51,7 @@ impl Panel<'_> {
                     &key,
                     &format!("Verification {number}"),
                     asks.collect::<Result<_>>()?,
-                    &review.commit,
+                    &review.shown,
                     false,
                 )
                 .await?;
@@ -168,7 +168,6 @@ fn judge<'a>(turn: &Turn, findings: impl Iterator<Item = &'a mut Finding>) -> Ve
 }
 
 fn read(answer: &str) -> Vec<Judgement> {
-    let number = |value: &Value| value.as_u64().or_else(|| value.as_str()?.parse().ok()).map(|number| number as usize);
     let judgement = |entry: &Value| {
         let reason = reading::phrase(&entry["reason"], 1000);
         let state = match entry["verdict"].as_str()?.trim().to_lowercase().as_str() {
@@ -193,10 +192,10 @@ fn read(answer: &str) -> Vec<Judgement> {
         let (reason, expect) =
             (reason.unwrap_or_else(|| "It gave no reason.".to_owned()), entry["expect"].as_str().map(str::to_owned));
         Some(Judgement {
-            id: number(&entry["id"])?,
+            id: reading::number(&entry["id"])?,
             state,
             reason,
-            duplicate_of: number(&entry["duplicate_of"]),
+            duplicate_of: reading::number(&entry["duplicate_of"]),
             check: check.map(str::to_owned),
             expect,
         })

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::Workshop;
 use crate::engine::Place;
-use crate::git::Worktree;
+use crate::git::{Entry, Worktree};
 use crate::model::{Access, Context, Ending, Error, Execution, Result, text};
 
 pub struct Bench {
@@ -13,7 +13,13 @@ pub struct Bench {
     /// All the work so far.
     pub commit: String,
     /// The paths that magui put there, which are never committed.
-    pub(super) planted: Vec<String>,
+    planted: Vec<String>,
+}
+
+impl Bench {
+    pub(super) fn has_planted(&self, entry: &Entry) -> bool {
+        self.planted.contains(&entry.name())
+    }
 }
 
 impl Workshop<'_> {

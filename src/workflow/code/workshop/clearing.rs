@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use super::turn::LEFT_OUT;
+use super::harvest::LEFT_OUT;
 use super::{SCRATCH_TREES, Start, TREES};
 use crate::git::Worktree;
 use crate::model::{Context, Error, Result, RunSpec, RunState};
@@ -34,8 +34,17 @@ pub async fn clear(spec: &RunSpec, state: &RunState, folder: &Path, saved: &Path
         };
         let (head, before) = (worktree.head().await.map_err(lost)?, worktree.last_capture().await.map_err(lost)?);
         let now = worktree.capture().await?;
-        let mut entries = repo.entries(&head, &now).await?;
-        entries.retain(|entry| !planted.contains(&&entry.path[..]));
+        let changes_in = async |tree: &str| {
+            let mut entries = repo.entries(&head, tree).await?;
+            entries.retain(|entry| !planted.contains(&&entry.path[..]));
+            Ok::<_, Error>(entries)
+        };
+        let wanted = format!("magui/saved-{}-{name}", spec.id);
+        for tree in worktree.abandoned(&repo, &head, &now).await? {
+            let commit = repo.amend(&head, &changes_in(&tree).await?, "Work that was committed and left").await?;
+            branches.push((repo.keep(&format!("{wanted}-aside"), &commit).await?, name.to_string()));
+        }
+        let entries = changes_in(&now).await?;
         let is_on_a_branch =
             head == base || state.effects.keys().any(|key| key.starts_with("branch/") && key.ends_with(&head));
         if is_shelved && before == now || entries.is_empty() && is_on_a_branch {
@@ -43,19 +52,16 @@ pub async fn clear(spec: &RunSpec, state: &RunState, folder: &Path, saved: &Path
         }
         let commit = match entries[..] {
             [] => head,
-            _ => repo.commit(&repo.overlay(&head, &entries).await?, &[&head], "Work that was left uncommitted").await?,
+            _ => repo.amend(&head, &entries, "Work that was left uncommitted").await?,
         };
         // From here on a second try finds it committed, and not merely captured.
         worktree.point_at(&commit).await?;
-        branches.push((repo.keep(&format!("magui/saved-{}-{name}", spec.id), &commit).await?, name.into_owned()));
+        branches.push((repo.keep(&wanted, &commit).await?, name.into_owned()));
     }
-    let left_out =
-        state.effects.iter().filter(|(key, _)| key.ends_with(LEFT_OUT)).filter_map(|(_, paths)| paths.as_array());
-    let (loose, mut has_loose) = (saved.join(&spec.id), false);
-    for path in left_out.flatten().filter_map(|path| path.as_str().map(Path::new)).filter(|path| path.is_file()) {
-        let kept = loose.join(path.strip_prefix(&trees).unwrap_or(Path::new(path.file_name().unwrap_or_default())));
-        let moved = fs::create_dir_all(kept.parent().unwrap_or(&loose)).and_then(|()| fs::rename(path, &kept));
-        has_loose = moved.cannot(format_args!("keep {}", path.display())).map(|()| true)?;
+    let (left_out, loose) = (folder.join(LEFT_OUT), saved.join(&spec.id));
+    let has_loose = left_out.exists();
+    if has_loose {
+        move_into(&left_out, &loose)?;
     }
     worktrees.into_iter().try_for_each(Worktree::remove)?;
 
@@ -74,10 +80,13 @@ pub async fn clear(spec: &RunSpec, state: &RunState, folder: &Path, saved: &Path
     );
     if repo.private && repo.has_branches().await {
         let kept = saved.join(format!("{}.git", spec.id));
-        fs::create_dir_all(saved)
-            .and_then(|()| fs::rename(&repo.git_dir, &kept))
-            .cannot(format_args!("keep {}", kept.display()))?;
+        move_into(&repo.git_dir, &kept)?;
         said.push(format!("Its branches are in the repository {}.", kept.display()));
     }
     Ok(said)
+}
+
+fn move_into(from: &Path, to: &Path) -> Result<()> {
+    let made = to.parent().map_or(Ok(()), fs::create_dir_all);
+    made.and_then(|()| fs::rename(from, to)).cannot(format_args!("keep {}", to.display()))
 }

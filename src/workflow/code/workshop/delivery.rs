@@ -77,7 +77,8 @@ impl Workshop<'_> {
 
     /// Puts one of several pieces of work on a branch of its own, and returns that.
     pub async fn keep_apart(&self, name: &str, commit: &str) -> Result<String> {
-        Ok(self.keep_as(&format!("{}-{name}", self.branch_name()), commit).await?.0)
+        let slug = name.replace(|c: char| !c.is_alphanumeric(), "-");
+        Ok(self.keep_as(&format!("{}-{slug}", self.branch_name()), commit).await?.0)
     }
 
     async fn keep_as(&self, branch: &str, commit: &str) -> Result<(String, bool)> {
@@ -122,8 +123,7 @@ impl Workshop<'_> {
         let (repo, base) = (self.repo(), self.start.base.as_str());
         let message = text::one_line(&self.run.spec().title, 72);
         if let Some(head) = self.start.head.as_deref().filter(|head| *head != base) {
-            let undone = repo.commit(&repo.tree_of(head).await?, &[base], "Undo").await?;
-            let merged = repo.merge(&undone, commit).await?;
+            let merged = repo.replay(base, commit, head).await?;
             if merged.conflicts.is_empty() {
                 return Ok((repo.commit(&merged.tree, &[head], &message).await?, false));
             }

@@ -5,10 +5,7 @@ use std::path::PathBuf;
 
 use super::{Bench, Workshop};
 use crate::engine::{Ask, Closed};
-use crate::model::{Context, Result, StepState, format};
-
-/// How the key of an effect ends, that lists the files which a turn wrote and which are in no commit.
-pub const LEFT_OUT: &str = "/left-out";
+use crate::model::{Context, Result, StepState};
 
 pub struct Job<'a> {
     pub key: &'a str,
@@ -45,7 +42,9 @@ impl Workshop<'_> {
             if required { run.ask_all(key, title, vec![ask]).await } else { run.consult(key, title, ask).await };
 
         let committing = async || {
-            self.name_what_is_left_out(bench, key).await?;
+            if let Ok(since) = receipt.metadata().and_then(|receipt| receipt.modified()) {
+                self.keep_unseen(bench, since).await?;
+            }
             self.commit_since(&before, bench, message).await
         };
         let commit = match (&asked, made.clone()) {
@@ -93,42 +92,6 @@ impl Workshop<'_> {
             }
         }
         Ok(None)
-    }
-
-    async fn name_what_is_left_out(&self, bench: &Bench, key: &str) -> Result<()> {
-        let Ok(since) = receipt_of(bench, key).metadata().and_then(|receipt| receipt.modified()) else { return Ok(()) };
-        let paths = self.worktree(bench).await?.unseen_since(since).await?;
-        if !paths.is_empty() {
-            let more = paths
-                .len()
-                .checked_sub(5)
-                .filter(|&more| more > 0)
-                .map(|more| format!(" and {}", format::plural(more, "more file")));
-            self.run.warn(format!(
-                "Not part of the work, since they are ignored by git, in a submodule or likely to hold secrets: {}{}. They stay in {}.",
-                paths[..paths.len().min(5)].join(", "),
-                more.unwrap_or_default(),
-                bench.root.display()
-            ));
-            let whole: Vec<PathBuf> = paths.iter().map(|path| bench.root.join(path)).collect();
-            self.run.effect(&format!("{key}{LEFT_OUT}"), async { Ok(whole) }).await?;
-        }
-        Ok(())
-    }
-
-    async fn commit_since(&self, before: &str, bench: &Bench, message: &str) -> Result<String> {
-        let (repo, worktree) = (self.repo(), self.worktree(bench).await?);
-        let mut entries = repo.entries(before, &worktree.capture().await?).await?;
-        let is_planted = |path: &[u8]| bench.planted.iter().any(|planted| planted.as_bytes() == path);
-        for entry in entries.extract_if(.., |entry| is_planted(&entry.path)) {
-            let (path, root) = (String::from_utf8_lossy(&entry.path), bench.root.display());
-            self.run.warn(format!("The change to {path} is left out: that file is only a stand-in in {root}."));
-        }
-        if entries.is_empty() {
-            return Ok(bench.commit.clone());
-        }
-        let commit = repo.commit(&repo.overlay(&bench.commit, &entries).await?, &[&bench.commit], message).await?;
-        worktree.point_at(&commit).await.map(|()| commit)
     }
 }
 

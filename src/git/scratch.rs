@@ -1,0 +1,131 @@
+//! The repository that git finds from within a worktree. It borrows the user's objects and settings and has copies of
+//! their refs, so no branch, tag, stash or setting that an agent makes reaches theirs.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::Repo;
+use super::command::{Git, SECRETS, copy_index};
+use crate::model::{Context, Result};
+
+pub struct Scratch(PathBuf);
+
+impl Scratch {
+    pub fn of(worktree: &Path) -> Self {
+        Self(worktree.with_added_extension("git"))
+    }
+
+    /// `commit` only shows which hash the repository uses.
+    pub async fn make(&self, repo: &Repo, worktree: &Path, commit: &str) -> Result<()> {
+        let git = repo.git();
+        let (theirs, refs) = tokio::try_join!(
+            git.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"]),
+            git.bytes(
+                &["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"],
+                b""
+            ),
+        )?;
+        let quoted = theirs.replace('\\', "\\\\").replace('"', "\\\"");
+        let format = if commit.len() == 40 { "0" } else { "1\n[extensions]\nobjectFormat = sha256" };
+        let config = format!(
+            "[include]\npath = \"{quoted}/config\"\n[core]\nbare = false\nlogAllRefUpdates = true\nrepositoryFormatVersion = {format}\n"
+        );
+        let excluded = fs::read_to_string(format!("{theirs}/info/exclude")).unwrap_or_default();
+        let write = || {
+            self.remove();
+            ["objects/info", "info", "refs"].iter().try_for_each(|folder| fs::create_dir_all(self.0.join(folder)))?;
+            fs::write(self.0.join("config"), config)?;
+            fs::write(self.0.join("packed-refs"), refs)?;
+            fs::write(self.0.join("objects/info/alternates"), format!("{theirs}/objects\n"))?;
+            fs::write(self.0.join("info/exclude"), format!("{excluded}\n{}\n", SECRETS.join("\n")))?;
+            let _ = fs::copy(format!("{theirs}/shallow"), self.0.join("shallow"));
+            fs::write(worktree.join(".git"), format!("gitdir: {}\n", self.0.display()))
+        };
+        write().cannot(format_args!("make {}", self.0.display()))
+    }
+
+    /// Puts it at a commit, on no branch, and has it forget what was done in it.
+    pub fn restart(&self, commit: &str, index: &Path) -> Result<()> {
+        ["logs", "refs/heads"].iter().for_each(|folder| _ = fs::remove_dir_all(self.0.join(folder)));
+        ["refs/stash", "index.lock", "HEAD.lock"].iter().for_each(|file| _ = fs::remove_file(self.0.join(file)));
+        fs::write(self.0.join("HEAD"), format!("{commit}\n"))
+            .and_then(|()| copy_index(index, &self.0.join("index")))
+            .cannot(format_args!("write in {}", self.0.display()))
+    }
+
+    pub fn remove(&self) {
+        let _ = fs::remove_dir_all(&self.0);
+    }
+
+    /// The trees of the commits and stashes that were made here and then left, copied into `repo`.
+    pub async fn abandoned(&self, repo: &Repo, start: &str) -> Result<Vec<String>> {
+        if !self.0.join("logs").exists() {
+            return Ok(vec![]);
+        }
+        let git = self.git();
+        let branches = git.run(&["for-each-ref", "--format=%(objectname)", "refs/heads"]).await.unwrap_or_default();
+        let left = self.moves("HEAD", &["checkout:", "reset:"]).into_iter().map(|(from, _)| from);
+        let stashes: Vec<String> = self.moves("refs/stash", &[""]).into_iter().map(|(_, to)| to).collect();
+        let tips: Vec<String> = left.chain(branches.lines().map(str::to_owned)).chain(stashes.clone()).collect();
+        let tips = repo.lacks(&tips.join("\n")).await?;
+        if tips.is_empty() {
+            return Ok(vec![]);
+        }
+        let head = git.run(&["rev-parse", "-q", "--verify", "HEAD"]).await.unwrap_or_else(|_| start.to_owned());
+        let newest: Vec<&str> =
+            ["merge-base", "--independent", &head].into_iter().chain(tips.iter().map(String::as_str)).collect();
+
+        let mut trees = vec![];
+        for tip in git.run(&newest).await?.lines().filter(|tip| *tip != head) {
+            let mut layers = vec![git.run(&["rev-parse", &format!("{tip}^{{tree}}")]).await?];
+            // A stash has its untracked files in a third parent.
+            if stashes.iter().any(|stash| stash == tip) {
+                layers.extend(git.run(&["rev-parse", "-q", "--verify", &format!("{tip}^3^{{tree}}")]).await);
+            }
+            repo.import(&git, layers.iter().chain([&format!("^{start}^{{tree}}")])).await?;
+            let (ours, _index) = repo.with_own_index()?;
+            ours.run(&["read-tree"].into_iter().chain(layers.iter().map(String::as_str)).collect::<Vec<_>>()).await?;
+            trees.push(ours.run(&["write-tree"]).await?);
+        }
+        Ok(trees)
+    }
+
+    /// After a checkout, the commit of `repo` on which the files now rest.
+    pub async fn checked_out(&self, repo: &Repo) -> Result<Option<String>> {
+        if self.moves("HEAD", &["checkout:"]).is_empty() {
+            return Ok(None);
+        }
+        let line =
+            self.git().run(&["rev-list", "--first-parent", "--max-count=1000", "HEAD"]).await.unwrap_or_default();
+        let own = repo.lacks(&line).await?;
+        Ok(line.lines().find(|commit| !own.iter().any(|own| own == commit)).map(str::to_owned))
+    }
+
+    /// From which commit to which a ref has moved, for the reasons that start in one of these ways.
+    fn moves(&self, reference: &str, reasons: &[&str]) -> Vec<(String, String)> {
+        let log = fs::read(self.0.join("logs").join(reference)).unwrap_or_default();
+        let read = |line: &str| {
+            let (mut words, reason) = line.split_once('\t').map(|(facts, reason)| (facts.split(' '), reason))?;
+            let (from, to) = (words.next()?, words.next()?);
+            let is_wanted = reasons.iter().any(|start| reason.starts_with(start));
+            (is_wanted && from != to).then(|| (from.to_owned(), to.to_owned()))
+        };
+        String::from_utf8_lossy(&log).lines().filter_map(read).collect()
+    }
+
+    fn git(&self) -> Git {
+        Git::at(&self.0).env("GIT_DIR", &self.0)
+    }
+}
+
+impl Repo {
+    /// Those of the objects, one on each line, that it does not have.
+    async fn lacks(&self, ids: &str) -> Result<Vec<String>> {
+        let git = self.git().env("GIT_NO_LAZY_FETCH", "1");
+        let found = git.bytes(&["cat-file", "--batch-check"], ids.as_bytes()).await?;
+        let found = String::from_utf8_lossy(&found);
+        let missing = found.lines().filter_map(|line| line.strip_suffix(" missing"));
+        // A log has zeros for a branch with no commit yet.
+        Ok(missing.filter(|id| id.contains(|digit| digit != '0')).map(str::to_owned).collect())
+    }
+}

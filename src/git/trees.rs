@@ -1,0 +1,92 @@
+//! Comparing and combining trees, with no checkout.
+
+use serde::{Deserialize, Serialize};
+
+use super::Repo;
+use super::command::{Git, failure};
+use crate::model::Result;
+
+/// What is at a path of a tree.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Entry {
+    pub path: Vec<u8>,
+    /// All zeros where there is nothing.
+    pub(super) mode: String,
+    pub(super) id: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Merged {
+    /// With markers in the files that conflict.
+    pub tree: String,
+    pub conflicts: Vec<String>,
+}
+
+impl Entry {
+    pub fn name(&self) -> String {
+        String::from_utf8_lossy(&self.path).into_owned()
+    }
+}
+
+impl Git {
+    /// The new side of a diff, by a command that prints it raw.
+    pub(super) async fn entries(&self, command: &str, args: &[&str]) -> Result<Vec<Entry>> {
+        let raw = self.bytes(&[&[command, "-r", "-z", "--no-renames"], args].concat(), b"").await?;
+        let fields: Vec<&[u8]> = raw.split(|&byte| byte == 0).collect();
+        let entry = |pair: &[&[u8]]| {
+            let record = String::from_utf8_lossy(pair[0]);
+            let words: Vec<&str> = record.split(' ').collect();
+            Entry { path: pair[1].to_vec(), mode: words[1].to_owned(), id: words[3].to_owned() }
+        };
+        Ok(fields.chunks_exact(2).map(entry).collect())
+    }
+}
+
+impl Repo {
+    /// What `to` has wherever it differs from `from`.
+    pub async fn entries(&self, from: &str, to: &str) -> Result<Vec<Entry>> {
+        self.git().entries("diff-tree", &[from, to]).await
+    }
+
+    /// The tree of a commit with some entries put in.
+    pub async fn overlay(&self, commit: &str, entries: &[Entry]) -> Result<String> {
+        let (git, _scratch) = self.with_own_index()?;
+        let records: Vec<u8> = entries
+            .iter()
+            .flat_map(|Entry { path, mode, id }| [format!("{mode} {id}\t").as_bytes(), path, b"\0"].concat())
+            .collect();
+        git.run(&["read-tree", commit]).await?;
+        git.bytes(&["update-index", "-z", "--index-info"], &records).await?;
+        git.run(&["write-tree"]).await
+    }
+
+    /// A commit on another, with some entries put in.
+    pub async fn amend(&self, parent: &str, entries: &[Entry], message: &str) -> Result<String> {
+        self.commit(&self.overlay(parent, entries).await?, &[parent], message).await
+    }
+
+    pub async fn merge(&self, ours: &str, theirs: &str) -> Result<Merged> {
+        let args = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs];
+        let output = self.git().attempt(&args, b"").await?;
+        let said = String::from_utf8_lossy(&output.stdout);
+        let mut fields = said.split_terminator('\0').map(str::to_owned);
+        let tree = fields.next().filter(|_| matches!(output.status.code(), Some(0 | 1)));
+        let tree = tree.ok_or_else(|| failure(&args, &output).hint("magui needs git 2.38 or later"))?;
+        Ok(Merged { tree, conflicts: fields.collect() })
+    }
+
+    /// Makes in the tree of `onto` the changes that lead from one tree to another, whatever their history.
+    pub async fn replay(&self, from: &str, to: &str, onto: &str) -> Result<Merged> {
+        let commit =
+            async |tree: &str, parents: &[&str]| self.commit(&format!("{tree}^{{tree}}"), parents, "Replay").await;
+        let root = commit(from, &[]).await?;
+        self.merge(&commit(onto, &[&root]).await?, &commit(to, &[&root]).await?).await
+    }
+
+    /// Copies objects from another repository, with all that they hold. A name after `^` need not be copied.
+    pub(super) async fn import(&self, from: &Git, names: impl IntoIterator<Item = &String>) -> Result<()> {
+        let names: String = names.into_iter().flat_map(|name| [name, "\n"]).collect();
+        let pack = from.bytes(&["pack-objects", "-q", "--stdout", "--revs"], names.as_bytes()).await?;
+        self.git().bytes(&["unpack-objects", "-q"], &pack).await.map(drop)
+    }
+}

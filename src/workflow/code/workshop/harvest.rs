@@ -1,0 +1,86 @@
+//! Gathering what a turn left in a worktree: the work into a commit, and all else where it can still be had.
+
+use std::fs;
+use std::time::SystemTime;
+
+use super::{Bench, Workshop};
+use crate::git::Entry;
+use crate::model::{Context, Result, format};
+
+/// The folder, within a run's, with the files that agents wrote and that are in no commit.
+pub const LEFT_OUT: &str = "left-out";
+const MOST_NAMED: usize = 5;
+
+impl Workshop<'_> {
+    /// Commits what has changed since the capture `before`.
+    pub(super) async fn commit_since(&self, before: &str, bench: &Bench, message: &str) -> Result<String> {
+        let (repo, worktree) = (self.repo(), self.worktree(bench).await?);
+        let (start, mut now) = tokio::try_join!(worktree.head(), worktree.capture())?;
+        for tree in worktree.abandoned(repo, &start, &now).await? {
+            self.keep_aside(bench, &start, &tree, "An agent committed or stashed work, and then left it").await?;
+        }
+        // How another commit differs is no part of the work, and would undo the user's own changes.
+        if let Some(other) = worktree.checked_out(repo).await?.filter(|other| *other != start) {
+            let merged = repo.replay(&other, &now, before).await?;
+            if !merged.conflicts.is_empty() {
+                self.keep_aside(bench, &start, &now, "An agent worked on another commit, and its changes do not fit")
+                    .await?;
+            }
+            now = if merged.conflicts.is_empty() { merged.tree } else { before.to_owned() };
+            worktree.rewind(&start, &now).await?;
+        }
+
+        let (planted, entries): (Vec<_>, Vec<_>) =
+            repo.entries(before, &now).await?.into_iter().partition(|entry| bench.has_planted(entry));
+        self.keep_files(bench, &planted.iter().map(Entry::name).collect::<Vec<_>>(), "are only stand-ins")?;
+        if entries.is_empty() {
+            return worktree.point_at(&start).await.map(|()| bench.commit.clone());
+        }
+        let commit = repo.amend(&bench.commit, &entries, message).await?;
+        worktree.point_at(&commit).await.map(|()| commit)
+    }
+
+    /// Keeps the files that were written after a time and that no capture sees.
+    pub(super) async fn keep_unseen(&self, bench: &Bench, since: SystemTime) -> Result<()> {
+        let paths = self.worktree(bench).await?.unseen_since(since).await?;
+        self.keep_files(bench, &paths, "are ignored by git, in a submodule or likely to hold secrets")
+    }
+
+    async fn keep_aside(&self, bench: &Bench, start: &str, tree: &str, what: &str) -> Result<()> {
+        let (repo, name) = (self.repo(), format!("{}-aside-{tree:.7}", self.branch_name()));
+        let keeping = async {
+            let mut entries = repo.entries(start, tree).await?;
+            entries.retain(|entry| !bench.has_planted(entry));
+            repo.keep(&name, &repo.amend(&bench.commit, &entries, what).await?).await
+        };
+        let branch: String = self.run.effect(&format!("branch/{name}"), keeping).await?;
+        self.run.warn(format!("{what}. That is not part of the result, and is on {}.", self.branch_in_words(&branch)));
+        Ok(())
+    }
+
+    /// As links, which cost no room and outlive a reset of the worktree.
+    fn keep_files(&self, bench: &Bench, paths: &[String], why: &str) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let folder = self.run.folder().join(LEFT_OUT).join(bench.root.file_name().unwrap_or_default());
+        for path in paths.iter().filter(|path| bench.root.join(path).is_file()) {
+            let (file, kept) = (bench.root.join(path), folder.join(path));
+            // An earlier turn's file or folder may be in the way.
+            kept.ancestors().take_while(|place| *place != folder).for_each(|place| _ = fs::remove_file(place));
+            let _ = fs::remove_dir_all(&kept);
+            fs::create_dir_all(kept.parent().unwrap_or(&folder))
+                .and_then(|()| fs::hard_link(&file, &kept).or_else(|_| fs::copy(&file, &kept).map(drop)))
+                .cannot(format_args!("keep {}", file.display()))?;
+        }
+        let (named, rest) = paths.split_at(paths.len().min(MOST_NAMED));
+        let more =
+            if rest.is_empty() { String::new() } else { format!(" and {}", format::plural(rest.len(), "more file")) };
+        self.run.warn(format!(
+            "Not part of the work, since they {why}: {}{more}. They are kept in {}.",
+            named.join(", "),
+            folder.display()
+        ));
+        Ok(())
+    }
+}
