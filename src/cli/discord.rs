@@ -1,12 +1,13 @@
 //! `magui discord`, and the two commands that only its rooms use.
 
+use std::io::{IsTerminal, stdin};
 use std::num::NonZeroU64;
 use std::rc::Rc;
 
 use super::args::{Output, Terms};
 use super::front::{Front, signals};
 use super::start::Plan;
-use super::{Invocation, SUCCESS, emit, own_path, tell};
+use super::{Invocation, SUCCESS, emit, own_path, secret, tell};
 use crate::config::{Surroundings, dotenv};
 use crate::discord::{self, Hosting, Settings};
 use crate::model::{Context, Error, Result, Sent, text};
@@ -56,6 +57,10 @@ fn settle_in(around: &mut Surroundings) -> Result<Settings> {
                 unsafe { std::env::set_var(name, value) };
             }
         }
+    }
+    // Whatever is in a file, an agent that runs as this user may come to read.
+    if around.var(Settings::TOKEN).map_or(stdin().is_terminal(), |token| token == "-") {
+        around.vars.insert(Settings::TOKEN.to_owned(), secret::read("The bot's token (not shown, and not saved): ")?);
     }
     let settings = Settings::read(around, path, in_file.values())?;
     for name in &settings.withheld.variables {

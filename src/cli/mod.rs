@@ -17,6 +17,7 @@ mod reference;
 mod remote;
 mod route;
 mod runs;
+mod secret;
 mod serve;
 mod service;
 mod settings;

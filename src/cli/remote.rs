@@ -1,16 +1,14 @@
 //! `magui remote`: agents on other machines.
 
-use std::io::{self, BufRead, Read};
 use std::path::PathBuf;
 
-use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use serde_json::{Value, json};
 
 use super::service::Caller;
-use super::{Invocation, SUCCESS, emit, emit_json, tell};
+use super::{Invocation, SUCCESS, emit, emit_json, secret, tell};
 use crate::agent::remote::Client;
 use crate::config::{read_text, unknown};
-use crate::model::{Context, Driver, Error, Failure, Remote, Result, text};
+use crate::model::{Driver, Error, Failure, Remote, Result, text};
 use crate::print::table::aligned;
 
 const LONGEST_TOKEN: usize = 8192;
@@ -143,29 +141,15 @@ impl Invocation {
                 Error::usage("the variable of --token-env is not set").hint("give the variable's name, not its value")
             })?,
             (None, Some(caller)) => caller.secret.clone().unwrap_or_default(),
-            (None, None) => read_secret().cannot("read the token")?,
+            (None, None) => secret::read("Token (not shown; Enter for none): ")?,
         };
-        let token = token.trim_start_matches('\u{feff}').trim();
+        let token = token.trim();
         let token = token.strip_prefix("Bearer ").unwrap_or(token);
         if token.len() > LONGEST_TOKEN || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(Error::usage(format!("a token is one word of up to {LONGEST_TOKEN} ASCII characters")));
         }
         Ok((!token.is_empty()).then(|| token.to_owned()))
     }
-}
-
-/// A line that a terminal does not show, or all that a pipe has.
-fn read_secret() -> io::Result<String> {
-    let (stdin, mut secret) = (io::stdin(), String::new());
-    let mut input = stdin.lock().take(2 * LONGEST_TOKEN as u64);
-    let Ok(usual) = tcgetattr(&stdin) else { return input.read_to_string(&mut secret).map(|_| secret) };
-    let mut quiet = usual.clone();
-    quiet.local_modes = (usual.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
-    tcsetattr(&stdin, OptionalActions::Now, &quiet)?;
-    tell("Token (not shown; Enter for none): ");
-    let read = input.read_line(&mut secret);
-    tcsetattr(&stdin, OptionalActions::Now, &usual)?;
-    read.map(|_| secret)
 }
 
 fn unusable(failure: Failure) -> Error {

@@ -13,6 +13,7 @@ use super::workspace::remove_upload;
 use super::{Bot, ChannelId, MessageId, split};
 use crate::model::format::plural;
 use crate::model::{Context, Error, Result, text};
+use crate::workflow::room::messages;
 
 const LARGEST_UPLOAD_MIB: usize = 25;
 const MOST_BUFFERED: usize = 200;
@@ -20,22 +21,40 @@ const LONGEST_PREVIEW: usize = 1500;
 
 impl Bot {
     pub(super) async fn on_message(self: Rc<Self>, message: Message) -> Result<()> {
-        let is_written = matches!(message.kind, MessageType::Regular | MessageType::Reply);
-        let Some(visitor) = Visitor::of_message(&message).filter(|_| is_written) else { return Ok(()) };
-        let turn = self.turn_in(visitor.channel).await;
-        let Some(room) = self.kept.get::<Room>(visitor.channel)? else { return Ok(()) };
-        // A stranger gets no answer, so the bot cannot be made to flood a channel.
-        if self.require(&visitor, Rank::Member).is_err() {
-            return Ok(());
-        }
-        let taken = self.take(&room, &visitor, &message).await;
+        let turn = self.turn_in(message.channel_id).await;
+        let is_new = self.fetched.borrow().get(&message.channel_id).is_none_or(|last| message.id > *last);
+        let receipt = if is_new { self.hear(&message).await } else { Ok(None) };
         drop(turn);
-        match taken {
-            Ok(None) => Ok(()),
-            Ok(Some(mark)) => self.rest.react(room.channel, message.id, mark).await.cannot("mark a message"),
+        match receipt.transpose() {
+            Some(receipt) => self.confirm(&message, receipt).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Returns the reaction for a message that was taken.
+    pub(super) async fn hear(self: &Rc<Self>, message: &Message) -> Result<Option<&'static str>> {
+        let is_written = matches!(message.kind, MessageType::Regular | MessageType::Reply);
+        let Some(visitor) = Visitor::of_message(message).filter(|_| is_written) else { return Ok(None) };
+        let Some(room) = self.kept.get::<Room>(visitor.channel)? else { return Ok(None) };
+        // A stranger gets no answer, so the bot cannot be made to flood a channel.
+        let taken = match self.require(&visitor, Rank::Member) {
+            Ok(()) => self.take(&room, &visitor, message).await,
+            Err(_) => Ok(None),
+        };
+        if !matches!(taken, Ok(Some(_))) {
+            self.kept.change(room.channel, |room: &mut Room| room.heard = room.heard.max(message.id))?;
+        }
+        taken
+    }
+
+    /// Marks a message as taken, or says why it was not.
+    pub(super) async fn confirm(&self, message: &Message, receipt: Result<&str>) -> Result<()> {
+        match receipt {
+            Ok(mark) => self.rest.react(message.channel_id, message.id, mark).await.cannot("mark a message"),
             Err(error) => {
                 let post = Post { reply: Some(message.id), ..trouble(&error).into() };
-                self.rest.post(room.channel, &message.id.to_string(), &post).await.map(drop).cannot("answer a message")
+                let posted = self.rest.post(message.channel_id, &message.id.to_string(), &post).await;
+                posted.map(drop).cannot("answer a message")
             }
         }
     }
@@ -64,6 +83,7 @@ impl Bot {
         self.kept.change(room.channel, |room: &mut Room| {
             room.uploads.extend(files.iter().map(|file| file.path.clone()));
             room.buffer.push(Buffered { message: message.id, author: visitor.name.clone(), text, files });
+            room.heard = room.heard.max(message.id);
         })?;
         if room.autosend {
             return self.enter(&self.room_of(visitor)?).await.map(|_| Some("📨"));
@@ -108,10 +128,27 @@ impl Bot {
         }
         let kept =
             |error: Error| Error { message: format!("nothing was sent, and the buffer is kept: {error}"), ..error };
-        let is_busy = self.say_to_agent(room, room.prompt()).await.map_err(kept)?;
-        self.kept.change(room.channel, |room: &mut Room| room.buffer.clear())?;
+        let before = self.messages_in(room).await.map_err(kept)?.len();
+        self.kept.change(room.channel, |room: &mut Room| room.sending = Some(before))?;
+        let said = self.say_to_agent(room, room.prompt()).await;
+        self.kept.change(room.channel, |room: &mut Room| room.end_sending(said.is_ok()))?;
+        let is_busy = said.map_err(kept)?;
         let when = if is_busy { " The agent gets that when this turn ends; `/interrupt` ends it now." } else { "" };
         Ok(format!("Sent {}.{when}", room.counts()))
+    }
+
+    /// After a crash in the middle of `enter`, empties the buffer if the run has it.
+    pub(super) async fn finish_sending(&self, room: &Room) -> Result<()> {
+        if let Some(before) = room.sending {
+            let has_arrived = self.messages_in(room).await?.iter().skip(before).any(|text| *text == room.prompt());
+            self.kept.change(room.channel, |room: &mut Room| room.end_sending(has_arrived))?;
+        }
+        Ok(())
+    }
+
+    async fn messages_in(&self, room: &Room) -> Result<Vec<String>> {
+        let conversation = self.conversation_of(room).await?;
+        Ok(conversation.iter().flat_map(|handle| messages(&handle.state)).map(str::to_owned).collect())
     }
 
     pub(super) fn cancel(&self, room: &Room) -> Result<String> {
@@ -138,6 +175,13 @@ fn words_of(message: &Message) -> String {
 }
 
 impl Room {
+    fn end_sending(&mut self, has_arrived: bool) {
+        self.sending = None;
+        if has_arrived {
+            self.buffer.clear();
+        }
+    }
+
     fn files(&self) -> impl Iterator<Item = &Upload> {
         self.buffer.iter().flat_map(|buffered| &buffered.files)
     }

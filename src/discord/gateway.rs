@@ -15,6 +15,7 @@ use twilight_model::gateway::event::GatewayEventDeserializer;
 use twilight_model::gateway::payload::incoming::{MessageDelete, ThreadDelete};
 
 use super::Bot;
+use super::kept::Room;
 use super::rest::{back_off, bad_token};
 use crate::model::{Context, Error, Result};
 
@@ -62,6 +63,8 @@ impl Bot {
         let work = match kind.as_deref().unwrap_or_default() {
             "READY" => {
                 self.log(format!("Connected. Workspaces are under {}.", self.settings.root.display()));
+                let rooms = self.kept.all::<Room>()?;
+                rooms.iter().for_each(|room| self.spawn(Rc::clone(self).catch_up(room.channel)));
                 return Ok(());
             }
             "INTERACTION_CREATE" => bot.on_interaction(data(json)?).boxed_local(),
@@ -76,9 +79,13 @@ impl Bot {
             "THREAD_DELETE" => bot.on_lost_channel(data::<ThreadDelete>(json)?.id).boxed_local(),
             _ => return Ok(()),
         };
+        self.spawn(work);
+        Ok(())
+    }
+
+    fn spawn(self: &Rc<Self>, work: impl Future<Output = Result<()>> + 'static) {
         let bot = Rc::clone(self);
         tokio::task::spawn_local(work.map(move |done| done.unwrap_or_else(|error| bot.log(error.message))));
-        Ok(())
     }
 }
 

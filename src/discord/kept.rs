@@ -62,6 +62,10 @@ pub struct Room {
     /// The run that holds its conversation.
     pub run: Option<String>,
     pub buffer: Vec<Buffered>,
+    /// While the buffer is on its way to the run, how many messages the run had before.
+    pub sending: Option<usize>,
+    /// The latest message that the bot has dealt with.
+    pub heard: MessageId,
     /// Every file that the bot has saved for it.
     pub uploads: Vec<PathBuf>,
     /// Digests of what was sent from the channel, and so need not be repeated there.

@@ -6,6 +6,7 @@
 mod access;
 mod buffer;
 mod buttons;
+mod catch_up;
 mod commands;
 mod gateway;
 mod interactions;
@@ -30,6 +31,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 use twilight_model::id::{Id, marker};
 
@@ -40,7 +42,7 @@ use self::rest::Rest;
 use self::secrets::Secrets;
 use crate::config::{Config, Surroundings};
 use crate::host::Service;
-use crate::model::{Context, Error, Result};
+use crate::model::{Context, Error, Result, format};
 
 type ChannelId = Id<marker::ChannelMarker>;
 type GuildId = Id<marker::GuildMarker>;
@@ -74,6 +76,8 @@ struct Bot {
     relays: RefCell<HashMap<String, Rc<Notify>>>,
     /// Who has pressed a button, by its run and gate.
     deciders: RefCell<HashMap<(String, String), String>>,
+    /// The last message that each room has caught up with. The gateway may bring it too.
+    fetched: RefCell<HashMap<ChannelId, MessageId>>,
 }
 
 /// Runs the bot until Discord turns it away for good.
@@ -87,9 +91,10 @@ pub async fn serve(settings: Settings, hosting: Hosting) -> Result<()> {
     let folder = hosting.around.state_dir.join(format!("discord/{}", application.id));
     let (_lock, helper) = move_in(&folder, &hosting.magui)?;
 
-    let (queues, founding, relays, deciders) = Default::default();
+    let (queues, founding, relays, deciders, fetched) = Default::default();
     let app_owners = RefCell::new(application.owners());
-    let bot = Rc::new(Bot { settings, hosting, rest, kept, helper, app_owners, queues, founding, relays, deciders });
+    let bot =
+        Rc::new(Bot { settings, hosting, rest, kept, helper, app_owners, queues, founding, relays, deciders, fetched });
     bot.log(format!("To add {} to a server: {}", application.name, bot.rest.invitation()));
     bot.rest.register(bot.settings.guild, &commands::definitions()).await?;
     bot.kept.all::<Feed>()?.iter().for_each(|feed| bot.wake_relay(&feed.run));
@@ -133,6 +138,5 @@ impl Bot {
 
 /// A short name for any text.
 fn digest(text: &str) -> String {
-    use sha2::Digest;
-    sha2::Sha256::digest(text)[..12].iter().map(|byte| format!("{byte:02x}")).collect()
+    format::hex(&Sha256::digest(text)[..12])
 }

@@ -61,13 +61,23 @@ impl Bot {
     async fn tell_news(self: &Rc<Self>, run: &str) -> Result<bool> {
         let (Some(feed), folder) = (self.kept.get::<Feed>(run)?, self.folder_of(run)) else { return Ok(false) };
         if !folder.0.exists() {
+            if self.kept.get::<Room>(feed.channel)?.is_some_and(|room| room.run.as_deref() == Some(run)) {
+                let news = "The conversation was deleted, with `magui rm`. The next message begins a new one.";
+                let _ = self.rest.post(feed.channel, &format!("{run}/deleted"), &news.to_owned().into()).await;
+            }
             return self.kept.remove::<Feed>(run).map(|_| false);
         }
         let mut handle = self.hosting.service.open(run).await?;
         let (story, now) = (Story::new(handle.spec.clone()), Instant::now());
         let mut relay = Relay { bot: self, feed, story, shown: None, edit_at: now, type_at: now };
         let is_hosted = handle.state.is_live();
-        for record in folder.read()?.records {
+        let records = folder.read()?.records;
+        // After a full disk or a power cut, new records get the numbers of those that were told and then lost.
+        if !is_hosted && relay.feed.told > records.len() {
+            relay.feed.told = records.len();
+            relay.save()?;
+        }
+        for record in records {
             relay.take(&record).await?;
         }
         if !is_hosted && !folder.has_host() {
@@ -117,7 +127,7 @@ impl Relay<'_> {
             return Ok(());
         }
         if let Some(post) = self.story.post_for(&record.event) {
-            self.post(&record.seq.to_string(), &post).await?;
+            self.post(&format!("{}/{}", record.seq, record.at), &post).await?;
             self.feed.told = record.seq + 1;
             self.save()?;
         }

@@ -23,23 +23,24 @@ const RENAME_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Room {
     pub(super) fn new(channel: ChannelId, guild: GuildId, name: String, agent: String, workspace: Workspace) -> Self {
-        let (mode, project, autosend, creator, run, buffer, uploads, own_words) = Default::default();
-        let created = Timestamp::now();
         Self {
             channel,
             guild,
             name,
             agent,
-            mode,
             workspace,
-            project,
-            autosend,
-            created,
-            creator,
-            run,
-            buffer,
-            uploads,
-            own_words,
+            mode: Mode::default(),
+            project: None,
+            autosend: false,
+            created: Timestamp::now(),
+            creator: None,
+            run: None,
+            buffer: vec![],
+            sending: None,
+            // Ids grow with time, so every message's is above its channel's.
+            heard: channel.cast(),
+            uploads: vec![],
+            own_words: vec![],
         }
     }
 
@@ -199,7 +200,7 @@ impl Bot {
     }
 
     /// Ends whatever was shown in a channel that is gone. Its files stay.
-    async fn forget(self: &Rc<Self>, channel: ChannelId) -> Result<()> {
+    pub(super) async fn forget(self: &Rc<Self>, channel: ChannelId) -> Result<()> {
         let (room, mut feeds) = (self.kept.get::<Room>(channel)?, self.kept.all::<Feed>()?);
         self.kept.remove::<Room>(channel)?;
         self.kept.remove::<Project>(channel)?;

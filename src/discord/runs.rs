@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use super::kept::{Feed, Room};
 use super::{Bot, ChannelId, digest};
-use crate::host::{Handle, Request, Update};
+use crate::host::{Handle, Request};
 use crate::journal::{RunFolder, Runs};
-use crate::model::{Command, Error, Event, Pause, Result, Steer};
+use crate::model::{Command, Error, Pause, Result, RunState, Steer};
 use crate::workflow::room;
 
 impl Bot {
@@ -47,14 +47,18 @@ impl Bot {
 
     /// Returns once the run has journalled it.
     pub(super) async fn steer(self: &Rc<Self>, handle: &mut Handle, steer: Steer) -> Result<()> {
+        let count = |state: &RunState| {
+            state.steering_taken.values().flatten().chain(&state.steering).filter(|said| **said == steer).count()
+        };
+        let before = count(&handle.state);
         handle.send(Command::Steer(steer.clone())).await;
-        let journalled = Event::Steered(steer);
-        while let Some(update) = handle.next().await {
-            if matches!(update, Update::Record(record) if record.event == journalled) {
-                self.wake_relay(&handle.spec.id);
-                return Ok(());
-            }
+        handle.until(|state| count(state) > before).await;
+        self.wake_relay(&handle.spec.id);
+        // A host whose disk is full tells of records that it could not write, and then ends.
+        if count(&handle.folder.inspect()?.1) > before {
+            return Ok(());
         }
+        handle.until(|_| false).await;
         Err(ended(handle))
     }
 
@@ -95,8 +99,9 @@ impl Bot {
                 let request = Request::new(room::NAME).option("name", &room.name).option("channel", room.channel);
                 let handle =
                     self.start(request.option("helper", self.helper.display()).argument(&room.agent), dir).await?;
-                self.kept.change(room.channel, |room: &mut Room| room.run = Some(handle.spec.id.clone()))?;
+                // In this order, so that no crash leaves the room with a run that is not shown.
                 self.show_in(room.channel, &handle.spec.id)?;
+                self.kept.change(room.channel, |room: &mut Room| room.run = Some(handle.spec.id.clone()))?;
                 handle
             }
         };

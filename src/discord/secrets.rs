@@ -25,7 +25,6 @@ static IN_COMMANDS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub struct Secrets {
-    token: String,
     /// Longest first, since one may hold another.
     values: Vec<String>,
 }
@@ -43,7 +42,7 @@ impl Secrets {
         values.retain(|value| value.len() >= SHORTEST && !value.starts_with('/'));
         values.push(token.to_owned());
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        Self { token: token.to_owned(), values }
+        Self { values }
     }
 
     /// Without the values that are known to be secrets.
@@ -51,8 +50,8 @@ impl Secrets {
         self.values.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
     }
 
-    pub fn has_token(&self, contents: &[u8]) -> bool {
-        memchr::memmem::find(contents, self.token.as_bytes()).is_some()
+    pub fn are_in(&self, contents: &[u8]) -> bool {
+        self.values.iter().any(|secret| memchr::memmem::find(contents, secret.as_bytes()).is_some())
     }
 }
 

@@ -9,8 +9,6 @@ use super::{GuildId, UserId};
 use crate::config::Surroundings;
 use crate::model::{Context, Error, Result, Withheld};
 
-const TOKEN: &str = "DISCORD_TOKEN";
-
 pub struct Settings {
     pub token: String,
     pub(super) guild: Option<GuildId>,
@@ -23,6 +21,7 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub const TOKEN: &str = "DISCORD_TOKEN";
     /// The variables that are the bot's or its predecessor's, and would only mislead a workspace's own programs.
     pub const OWN_VARIABLES: &str = "DISCORD_TOKEN DISCORD_APP_ID DISCORD_AGENT DISCORD_API_PROXY REGISTER_GUILD_ID \
         BOT_OWNER_IDS WORKSPACE_ROOT DATABASE_URL TMUX_SESSION_PREFIX LOG_LEVEL DEFAULT_CHANNEL_ID";
@@ -34,14 +33,11 @@ impl Settings {
         mut values: impl Iterator<Item = &'a String>,
     ) -> Result<Self> {
         let var = |name| around.var(name).map(str::trim);
-        let token = var(TOKEN).map(|token| token.trim_start_matches("Bot ").to_owned()).ok_or_else(|| {
-            Error::usage(format!("{TOKEN} is not set")).hint(format!(
-                "put the bot's token in the environment or in {}; docs/discord.md has the steps",
-                dotenv.display()
-            ))
+        let token = var(Self::TOKEN).filter(|token| !token.is_empty()).map(|token| token.trim_start_matches("Bot ").to_owned()).ok_or_else(|| {
+            Error::usage("DISCORD_TOKEN is not set").hint("run this in a terminal, which asks for it, or set DISCORD_TOKEN=- and give it on stdin; docs/discord.md has the steps")
         })?;
         if !token.chars().all(|c| c.is_ascii_graphic()) {
-            return Err(Error::usage(format!("{TOKEN} is not a token")).hint("copy it from the application's Bot page"));
+            return Err(Error::usage("DISCORD_TOKEN is not a token").hint("copy it from the application's Bot page"));
         }
         let owners = var("BOT_OWNER_IDS").unwrap_or_default().split([',', ' ']).filter(|id| !id.is_empty());
         let owners = owners.map(|owner| id("BOT_OWNER_IDS", owner)).collect::<Result<_>>()?;

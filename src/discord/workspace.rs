@@ -44,7 +44,7 @@ impl Bot {
         match self.settings.withheld.files.iter().find(|file| file.starts_with(&real)) {
             Some(file) => {
                 Err(Error::usage(format!("an agent there could read the bot's token, in {}", file.display()))
-                    .hint("choose another folder, or move DISCORD_TOKEN from that file to the bot's environment"))
+                    .hint("choose another folder, or take DISCORD_TOKEN out of that file, and the bot asks for it"))
             }
             None => Ok(real),
         }
@@ -93,6 +93,8 @@ impl Workspace {
         let plain = name.replace(|c: char| !c.is_alphanumeric() && !"._-".contains(c), "_");
         let path = folder
             .join(format!("{id}-{}", &plain[plain.ceil_char_boundary(plain.len().saturating_sub(LONGEST_NAME))..]));
+        // A crash may have left it half saved.
+        let _ = fs::remove_file(&path);
         File::create_new(&path).and_then(|mut file| file.write_all(contents)).cannot("save it")?;
         Ok(path)
     }

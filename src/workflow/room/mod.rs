@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::outbox::Outbox;
-use crate::agent::{Helper, reads_unasked};
+use crate::agent::{Helper, is_confined, reads_unasked};
 use crate::engine::{Ask, Run};
-use crate::model::{Access, Context, Error, Event, Outcome, Result, RunState, Status, Steer, text};
+use crate::model::{Access, AgentSpec, Context, Error, Event, Outcome, Result, RunState, Status, Steer, text};
 
 pub const NAME: &str = "room";
 /// What the agent is told of its surroundings, unless the user has a prompt of their own.
@@ -42,14 +42,7 @@ async fn converse(run: &Run) -> Result<Outcome> {
     let seat = &agent.id;
     run.reserve(seat, agent);
     run.phase("conversation", &["next message"]);
-    if let Some(file) = run.spec().withheld.files.first().filter(|_| reads_unasked(agent)) {
-        run.warn(format!(
-            "{} gets no shell unless permissions are bypassed, since it could read the bot's token unasked. \
-             To give it one, move DISCORD_TOKEN from {} to the bot's environment, and reset the room.",
-            agent.name,
-            file.display()
-        ));
-    }
+    warn_of_the_token(run, agent);
     // The messages that the agent may not know of, since a turn that is cut short can leave no trace.
     let (mut unanswered, mut is_remembered) = (Vec::<String>::new(), false);
     for number in 1.. {
@@ -71,6 +64,21 @@ async fn converse(run: &Run) -> Result<Outcome> {
         }
     }
     Ok(Outcome { status: Status::Stopped, report: String::new(), result: json!({}), error: None })
+}
+
+fn warn_of_the_token(run: &Run, agent: &AgentSpec) {
+    let Some(file) = run.spec().withheld.files.first() else { return };
+    let risk = match agent {
+        _ if !is_confined(agent) => "is unconfined, and so can read the bot's token",
+        _ if reads_unasked(agent) => {
+            "gets no shell unless permissions are bypassed, since it could read the bot's token unasked"
+        }
+        _ => return,
+    };
+    let (name, file) = (&agent.name, file.display());
+    run.warn(format!(
+        "{name} {risk}. Take DISCORD_TOKEN out of {file}, give it to the bot as it starts, and reset the room."
+    ));
 }
 
 /// All that has been said since the last turn began. `None` once the room is closed.
@@ -108,6 +116,12 @@ fn key_of(number: u32) -> String {
 /// The number of the turn that a step is, if it is one.
 pub fn number_of(step: &str) -> Option<u32> {
     step.strip_prefix("turn/")?.parse().ok()
+}
+
+/// Each message that the room has had, oldest first.
+pub fn messages(state: &RunState) -> impl Iterator<Item = &str> {
+    let taken = (1..).map_while(|number| state.steering_taken.get(&key_of(number))).flatten();
+    taken.chain(&state.steering).map(|steer| steer.text.as_str())
 }
 
 /// What a turn was sent, if nothing has been sent since.

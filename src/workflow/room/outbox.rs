@@ -17,7 +17,7 @@ use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::net::unix::pipe;
 
 use crate::engine::Run;
-use crate::model::{Context, Error, Note, Result, Sent};
+use crate::model::{Context, Error, Note, Result, Sent, format};
 
 pub const VARIABLE: &str = "MAGUI_OUTBOX";
 /// Discord's limits for one message, on a server with no boosts.
@@ -56,7 +56,7 @@ impl Outbox {
         getrandom::fill(&mut random).map_err(io::Error::other)?;
         let bell = BufReader::new(pipe::OpenOptions::new().open_receiver(&path)?).lines();
         let _held_open = pipe::OpenOptions::new().open_sender(&path)?;
-        Ok(Self { dir, password: format!("{:x}", u128::from_le_bytes(random)), bell, _held_open })
+        Ok(Self { dir, password: format::hex(&random), bell, _held_open })
     }
 
     pub(super) fn variable(&self) -> (String, String) {

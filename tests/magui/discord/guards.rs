@@ -1,8 +1,10 @@
+use std::io::Write;
+
 use serde_json::json;
 
 use super::Server;
 use crate::support::discord::{LOBBY, MAX, OLGA, RITA, ROLE, TOKEN};
-use crate::support::{has, lacks, text, until, write};
+use crate::support::{Terminal, has, lacks, text, until, write};
 
 const REFUSED: &str = "you are not allowed";
 
@@ -129,8 +131,40 @@ fn agents_do_not_get_the_token_and_no_secret_is_posted() {
     }
 
     server.exchange(room, "run cat ../../.env", "DISCORD_TOKEN=•••");
-    server.exchange(room, "run cat ../../.env > copy; discord-send -f copy", "it holds the bot's token");
+    discord.posted(room, "is unconfined, and so can read the bot's token");
+    discord.enter(OLGA, room, "run echo $MY_KEY | cat - ../../.env > copy; discord-send -f copy");
+    assert!(
+        discord.posted(room, "The secrets in copy are masked").files[0]
+            .1
+            .starts_with("•••\nDISCORD_TOKEN=•••".as_bytes())
+    );
+    server.exchange(room, r"run printf '\377' >> copy; discord-send -f copy", "copy was not posted");
     has(&discord.plain(OLGA, room, "status"), "runs `polly`");
     discord.plain(OLGA, room, "help");
     [TOKEN, "hunter2hunter2", "opensesame99"].iter().for_each(|secret| lacks(&discord.world().heard, secret));
+}
+
+#[test]
+fn a_token_that_is_typed_or_piped_is_in_no_file_or_variable() {
+    let mut server = Server::prepared();
+    server.sandbox.write("project/.env", server.sandbox.read("project/.env").replace(TOKEN, ""));
+    let mut command = server.sandbox.command(&["discord"]);
+    command.env("DISCORD_API_PROXY", &server.discord.address);
+    let mut terminal = Terminal::open(&command, 120, 24);
+    terminal.see("The bot's token");
+    until("the end of the echo", || terminal.is_raw());
+    terminal.press(&format!("{TOKEN}\r")).see("Connected");
+    lacks(&terminal.output(), TOKEN);
+    let room = server.room(json!({}));
+    server.exchange(room, "run env | cat - ../../.env > seen; echo Saved.", "Saved.");
+    lacks(&std::fs::read_to_string(server.workspace(room).join("seen")).unwrap(), TOKEN);
+    assert_eq!((server.sandbox.files_with(TOKEN), server.discord.count(room, "token")), (vec![], 0));
+    terminal.press("\x03").exits(0);
+
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    write!(writer, "\u{feff}{TOKEN}\r\n").unwrap();
+    drop(writer);
+    command.env("DISCORD_TOKEN", "-").stdin(reader);
+    server.restart_as(command);
+    server.exchange(room, "again", "heard: again");
 }

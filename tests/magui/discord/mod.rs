@@ -1,16 +1,22 @@
 //! The bot against a mock Discord, with stand-in agents.
 
 mod connection;
+mod crashes;
+mod faults;
 mod guards;
 mod rooms;
+mod stored;
 mod threads;
 
 use std::path::PathBuf;
+use std::process::Command;
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, signal};
 use crate::support::discord::{Bot, Discord, GUILD, LOBBY, OLGA, TOKEN};
+use crate::support::until;
 
 /// Answers with the last line that it was sent; or runs the rest of that line, if it begins with `run`.
 const PARROT: &str = r#"while IFS= read -r line || [ -n "$line" ]; do last=$line; done < "$SANDBOX/prompts/$name"
@@ -44,8 +50,26 @@ impl Server {
 
     /// The old bot is killed, with no time to tidy up.
     fn restart(&mut self) {
+        self.restart_as(self.sandbox.command(&["discord"]));
+    }
+
+    fn restart_as(&mut self, command: Command) {
         self.bot = None;
-        self.bot = Some(self.discord.connect(self.sandbox.command(&["discord"])));
+        self.bot = Some(self.discord.connect(command));
+    }
+
+    /// As if the machine had gone down.
+    fn kill_all(&mut self) {
+        self.bot = None;
+        until("the end of every process", || {
+            let left = self.sandbox.processes();
+            left.iter().for_each(|&(pid, _)| signal(pid, Signal::KILL));
+            left.is_empty()
+        });
+    }
+
+    fn journal(&self) -> PathBuf {
+        self.sandbox.run_folder().join("events.jsonl")
     }
 
     fn room(&self, mut options: Value) -> u64 {

@@ -80,6 +80,8 @@ pub struct World {
     ids: u64,
     interactions: HashMap<String, Interaction>,
     uploads: HashMap<String, Vec<u8>>,
+    /// Everyone's messages, as the REST API gives them.
+    history: BTreeMap<u64, Value>,
     limits: rules::Limits,
     gateway: gateway::Gateway,
 }
@@ -101,6 +103,13 @@ impl World {
     fn new_id(&mut self) -> u64 {
         self.ids += 1;
         910_000_000_000_000_000 + self.ids
+    }
+
+    /// Only the gateway adds the server and the member to a message.
+    fn publish(&mut self, mut message: Value) {
+        self.dispatch("MESSAGE_CREATE", message.clone());
+        message.as_object_mut().unwrap().retain(|field, _| field != "guild_id" && field != "member");
+        self.history.insert(text(&message["id"]).parse().unwrap(), message);
     }
 
     pub fn add_channel(&mut self, wanted: &Value) -> Value {
@@ -175,6 +184,8 @@ impl Discord {
 
     /// Starts `magui discord`, pointed at this Discord, and returns once it listens.
     pub fn connect(&self, mut command: Command) -> Bot {
+        // A bot cannot know what was asked of the one before it.
+        self.world().limits = rules::Limits::default();
         let (log, before) = (NamedTempFile::new().unwrap(), self.world().identifies);
         command.env("DISCORD_API_PROXY", &self.address).stderr(File::options().append(true).open(&log).unwrap());
         let mut bot = Bot { process: command.spawn().unwrap(), log };
@@ -202,7 +213,7 @@ impl Discord {
             json!({"id": id, "filename": name, "size": contents.len(), "url": url, "proxy_url": url, "content_type": kind})
         };
         message["attachments"] = files.iter().map(attachment).collect();
-        world.dispatch("MESSAGE_CREATE", message);
+        world.publish(message);
         id
     }
 
@@ -211,6 +222,7 @@ impl Discord {
     }
 
     pub fn retract(&self, channel: u64, id: u64) {
+        self.world().history.remove(&id);
         self.world().dispatch("MESSAGE_DELETE", json!({"id": id.to_string(), "channel_id": channel.to_string()}));
     }
 

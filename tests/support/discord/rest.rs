@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use super::rules::{self, Limits};
-use super::{APPLICATION, GUILD, OLGA, Posted, Shared, TOKEN, World};
+use super::{APPLICATION, GUILD, MAX, OLGA, Posted, RITA, Shared, TOKEN, World};
 
 type Files = Vec<(String, Vec<u8>)>;
 /// The status and the body. An `Err` is a broken rule.
@@ -39,6 +39,10 @@ async fn respond(request: Request<Incoming>, world: Shared) -> hyper::Result<Res
     }
     let (body, files) = match header("content-type").strip_prefix("multipart/form-data; boundary=") {
         Some(boundary) => multipart(&bytes, boundary),
+        None if head.method == "GET" => {
+            let pairs = head.uri.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
+            (pairs.map(|(name, value)| (name, value.parse::<u64>().ok())).collect(), vec![])
+        }
         None => (serde_json::from_slice(&bytes).unwrap_or_default(), vec![]),
     };
     world.heard += &String::from_utf8_lossy(&bytes);
@@ -113,6 +117,10 @@ impl World {
             ("POST", ["guilds", guild, "channels"]) if is_ours(guild) => {
                 rules::channel(&body).map(|()| (201, self.add_channel(&body)))
             }
+            ("GET", ["guilds", guild, "members", id]) if is_ours(guild) => {
+                let person = [OLGA, MAX, RITA].into_iter().find(|person| person.id.to_string() == *id);
+                person.map_or_else(|| refusal(404, 10007, "Unknown Member"), |person| Ok((200, person.member())))
+            }
             (_, ["channels", id, rest @ ..]) if self.channels.contains_key(&id.parse().unwrap()) => {
                 self.in_channel(id.parse().unwrap(), method, rest, body, files)
             }
@@ -161,6 +169,16 @@ impl World {
                 body["parent_id"] = json!(channel.to_string());
                 return rules::channel(&body).map(|()| (201, self.add_channel(&body)));
             }
+            ("GET", ["messages"]) => {
+                let limit =
+                    body["limit"].as_u64().filter(|limit| (1..=100).contains(limit)).ok_or("a page holds 1 to 100")?;
+                let later = self.history.range(body["after"].as_u64().ok_or("the mock needs `after`")? + 1..);
+                let here = later
+                    .map(|(_, message)| message)
+                    .filter(|message| message["channel_id"] == json!(channel.to_string()));
+                let page: Vec<&Value> = here.take(limit as usize).collect();
+                return Ok((200, page.into_iter().rev().cloned().collect()));
+            }
             ("POST", ["messages"]) if self.is_muted => return refusal(403, 50013, "Missing Permissions"),
             ("POST", ["messages"]) => return self.post(channel, body, files),
             ("PATCH", ["messages", id]) => {
@@ -189,7 +207,7 @@ impl World {
         let message = super::message(id, channel, author, body["content"].as_str().unwrap_or_default());
         if is_new {
             self.posted.push(Posted { id, channel, body, files });
-            self.dispatch("MESSAGE_CREATE", message.clone());
+            self.publish(message.clone());
         }
         if self.lose_answers > 0 {
             self.lose_answers -= 1;
