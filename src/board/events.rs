@@ -84,13 +84,6 @@ impl Board {
                 tell(Kind::Notice, &format!("Sent to the room: {}{}", sent.text, files.collect::<String>()));
             }
             Event::Noted { note: Note::Warning(warning), .. } => tell(Kind::Warning, warning),
-            Event::Finished(outcome) => {
-                if let Some(error) = &outcome.error {
-                    self.with_pane(chair, |pane| pane.say("The run ended early", ""));
-                    tell(Kind::Failure, &error.message);
-                    error.hint.iter().for_each(|hint| tell(Kind::Notice, hint));
-                }
-            }
             _ => {}
         }
     }

@@ -4,6 +4,7 @@ pub mod diff;
 mod events;
 mod feed;
 mod pane;
+mod report;
 
 use std::cell::{Ref, RefCell};
 

@@ -1,7 +1,7 @@
 use std::rc::Rc;
 
-use super::{Feed, Kind};
-use crate::model::{Activity, Cause, Step, Turn};
+use super::{Feed, Kind, report};
+use crate::model::{Activity, Cause, Turn};
 use crate::term::Mount;
 
 /// What an agent is doing within its turn.
@@ -158,11 +158,13 @@ impl Pane {
             self.feed.remove_from(self.turn.start, |kind| {
                 matches!(kind, Kind::Heading | Kind::Markdown | Kind::Thinking | Kind::Console)
             });
-        } else if let Some((prose, key)) = self.before_data(&turn.text).filter(|_| turn.failure.is_none()) {
+        } else if let Some((prose, gist)) =
+            turn.answer().filter(|_| report::is_expected_in(&self.step)).and_then(report::split)
+        {
             if !prose.is_empty() {
                 self.feed.append(Kind::Markdown, prose);
             }
-            self.feed.push(Kind::Tool, &format!("Reported to magui: {key}"));
+            self.feed.push(Kind::Tool, &gist);
         } else {
             self.feed.append(Kind::Markdown, &turn.text);
         }
@@ -193,21 +195,13 @@ impl Pane {
         self.feed.append(Kind::Markdown, text);
         let last = self.feed.blocks().len() - 1;
         let text = &self.feed.blocks()[last].text;
-        if (self.drafts || Step::data_field(&self.step).is_some())
+        if (self.drafts || report::is_expected_in(&self.step))
             && let Some(data) = text.find("```json").or(text.find("{\""))
         {
             let prose = text[..data].to_owned();
             self.feed.replace(last, &prose);
             self.turn.muted = true;
         }
-    }
-
-    /// An answer's words, if they are followed by this step's data and by nothing else.
-    fn before_data<'a>(&self, answer: &'a str) -> Option<(&'a str, &'static str)> {
-        let fenced = answer.trim_end().strip_suffix("```").and_then(|open| open.rsplit_once("```json"));
-        let (prose, data) = fenced.or_else(|| Some(answer.split_at(answer.find("{\"")?)))?;
-        let data: serde_json::Value = serde_json::from_str(data).ok()?;
-        Step::data_field(&self.step).filter(|key| data.get(key).is_some()).map(|key| (prose.trim_end(), key))
     }
 
     fn drop_answer(&mut self) {

@@ -9,7 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::args::Output;
 use super::service::Caller;
-use super::{INTERRUPTED, SUCCESS, UNRESOLVED, emit, own_path, tell};
+use super::{INTERRUPTED, Invocation, SUCCESS, UNRESOLVED, emit, own_path, tell};
 use crate::agent::Homes;
 use crate::board::Board;
 use crate::config::{Config, Surroundings};
@@ -141,6 +141,10 @@ impl Front {
         around: &Surroundings,
     ) -> Result<u8> {
         let parting = terminal::show(link, signalled, &|favor| super::favors::oblige(favor, around)).await?;
+        if parting == Parting::Resume {
+            let again = Invocation { around: around.clone(), config_file: None };
+            return Box::pin(again.resume(Some(&spec.id), Output::default(), Budget::default(), None)).await;
+        }
         let (_, mut state) = folder.inspect()?;
         if parting == Parting::Dropped && state.is_live() {
             tell(&format!("The dashboard ended unexpectedly; {} may say why.\n", folder.log_file().display()));

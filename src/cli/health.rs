@@ -100,9 +100,11 @@ impl Invocation {
     /// Unless `strict`, settings that cannot be read are one more problem, and the rest is examined without them.
     async fn examine(&self, strict: bool) -> Result<Examination> {
         let mut problems: Vec<Problem> = vec![];
+        let mut is_readable = true;
         let config = match self.config().and_then(|config| check(&config).map(|()| config)) {
             Err(error) if !strict => {
                 problems.push(error.into());
+                is_readable = false;
                 Config::load(self.around.clone(), Some("/dev/null".as_ref()))?
             }
             config => config?,
@@ -115,7 +117,9 @@ impl Invocation {
         problems.extend(untrusted.iter().map(|claim| distrust(&claim.path).into()));
         let config = config.without(&untrusted)?;
 
-        let lineup = config.lineup(&Wanted::default()).map_err(|error| problems.push(error.into())).ok();
+        // Without the settings there is no telling who the roster would be.
+        let lineup = is_readable.then(|| config.lineup(&Wanted::default()));
+        let lineup = lineup.and_then(|lineup| lineup.map_err(|error| problems.push(error.into())).ok());
         let seated: Vec<Agent> =
             lineup.iter().flat_map(|lineup| lineup.agents().chain(&lineup.missing).cloned()).collect();
         let mut agents: Vec<Agent> = vec![];
@@ -129,7 +133,8 @@ impl Invocation {
         let is_seated = |agent: &Agent| seated.iter().any(|other| other.spec.id == agent.spec.id);
         let reports = join_all(agents.iter().map(|agent| report(agent, is_seated(agent), &config, &processes))).await;
         processes.all_ended().await;
-        problems.extend(reports.iter().filter(|report| report.in_roster).filter_map(|report| report.problem.clone()));
+        let is_wanted = |report: &&Report| report.in_roster || report.enabled && config.defines(&report.id);
+        problems.extend(reports.iter().filter(is_wanted).filter_map(|report| report.problem.clone()));
         Ok(Examination {
             roster: lineup.iter().flat_map(|lineup| &lineup.roster).map(|agent| agent.spec.id.clone()).collect(),
             moderator: lineup.as_ref().map(|lineup| lineup.moderator.spec.id.clone()),

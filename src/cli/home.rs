@@ -6,10 +6,12 @@ use clap::{CommandFactory, Parser};
 
 use super::args::{Args, Output};
 use super::front::{Front, local_link, signals};
+use super::runs::is_under_way;
 use super::{Invocation, SUCCESS, emit, tell, usage_error};
 use crate::config::Wanted;
 use crate::journal::Runs;
 use crate::model::{Budget, Context, Result, Status};
+use crate::store::RunSummary;
 use crate::tui::home::{Candidate, Home, Wish, Workflow};
 use crate::tui::terminal;
 use crate::workflow::{round_table, send};
@@ -77,10 +79,11 @@ impl Invocation {
         let config = self.config()?;
         let (front, all, mut store) =
             (Front::choose(Output::default(), &config)?, Runs::in_state_dir(&self.around.state_dir), self.store()?);
-        let mut live_runs = || -> Result<Vec<String>> {
-            let under_way =
-                store.runs()?.into_iter().filter(|run| matches!(run.status, Status::Running | Status::Waiting));
-            Ok(under_way.map(|run| run.run).filter(|id| all.folder(id).has_host()).collect())
+        let mut live_runs = || -> Result<Vec<RunSummary>> {
+            let mut runs = store.runs()?;
+            runs.retain(|run| is_under_way(run) && all.folder(&run.run).has_host());
+            runs.sort_by_key(|run| run.status == Status::Waiting);
+            Ok(runs)
         };
         if live_runs()?.is_empty() {
             tell("Nothing is running. Waiting for a run to start; Ctrl-C leaves.\n");
@@ -88,12 +91,18 @@ impl Invocation {
         let signalled = signals()?;
         tokio::pin!(signalled);
         loop {
-            let Some(id) = live_runs()?.into_iter().next() else {
+            let Some(id) = live_runs()?.into_iter().next().map(|run| run.run) else {
                 tokio::select! { _ = &mut signalled => return Ok(SUCCESS), () = tokio::time::sleep(LOOK_AGAIN) => continue }
             };
-            let folder = all.folder(&id);
+            let (folder, keys) = (all.folder(&id), terminal::keys_pressed());
+            // A run that waits gives way to one that works, unless the user has begun to deal with it.
+            let gives_way = |live: Vec<RunSummary>| match (live.iter().find(|run| run.run == id), live.first()) {
+                (_, None) => false,
+                (None, _) => true,
+                (Some(shown), Some(first)) => shown.status != first.status && terminal::keys_pressed() == keys,
+            };
             let successor = async {
-                while folder.has_host() || live_runs().is_ok_and(|live| live.is_empty()) {
+                while !live_runs().is_ok_and(gives_way) {
                     tokio::time::sleep(LOOK_AGAIN).await;
                 }
             };

@@ -33,6 +33,7 @@ use std::process::ExitCode;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser};
 use etcetera::BaseStrategy;
 use serde_json::json;
@@ -62,7 +63,8 @@ pub fn main() -> ExitCode {
     }
     let ending = match Args::try_parse() {
         Ok(args) => run(args).inspect_err(|error| tell(&print::error(error))),
-        Err(error) if error.use_stderr() => {
+        Err(mut error) if error.use_stderr() => {
+            suggest_quotes(&mut error);
             let _ = error.print();
             Err(usage_error(&error))
         }
@@ -85,6 +87,21 @@ fn operations() -> Vec<host::Operation> {
 
 fn usage_error(error: &clap::Error) -> Error {
     Error::usage(error.to_string().split("\n\n").next().unwrap_or_default().trim_start_matches("error: "))
+}
+
+/// For a sentence where one word was expected, or the other way round.
+fn suggest_quotes(error: &mut clap::Error) {
+    let given = |kind| error.get(kind).map(ToString::to_string);
+    let tip = match (error.kind(), given(ContextKind::InvalidArg), given(ContextKind::InvalidSubcommand)) {
+        (ErrorKind::UnknownArgument, Some(word), _) if !word.starts_with('-') => {
+            "put a text of several words in quotes"
+        }
+        (ErrorKind::InvalidSubcommand, _, Some(words)) if words.contains(' ') => {
+            "to ask that, use `magui ask` or `magui round-table`"
+        }
+        _ => return,
+    };
+    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
 }
 
 /// The workflow on the command line, if it has `--json`. The line may be one that cannot be parsed.

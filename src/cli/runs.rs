@@ -68,7 +68,9 @@ impl Invocation {
     }
 
     pub async fn stop(&self, id: Option<&str>) -> Result<u8> {
-        let found = self.find(id, "stop", &[&is_under_way, &|run| run.resumable])?;
+        // A stop is final, so one too many must not reach an older run, or another folder's.
+        let is_here = |run: &RunSummary| self.around.dir == run.dir;
+        let found = self.find(id, "stop", &[&|run| is_here(run) && is_under_way(run), &is_here, &is_under_way])?;
         if !found.state.is_resumable() {
             tell(&format!("Run {} has ended already: {}.\n", found.stored.spec.id, found.state.status()));
             return Ok(SUCCESS);
@@ -118,7 +120,7 @@ impl Invocation {
         front.drive(&folder, &spec, stored.records.len(), launch, &self.around).await
     }
 
-    /// The run with that id, or else the newest that passes the first test that any passes.
+    /// The run with that id, or else the newest that passes the first test that any passes. This folder's come first.
     pub fn find(&self, id: Option<&str>, verb: &str, tests: &[&dyn Fn(&RunSummary) -> bool]) -> Result<Found> {
         let all = Runs::in_state_dir(&self.around.state_dir);
         let not_found = |message: String| Error::usage(message).hint("`magui runs` lists them");
@@ -133,7 +135,8 @@ impl Invocation {
                 }
             }
             None => {
-                let runs = self.store()?.runs()?;
+                let mut runs = self.store()?.runs()?;
+                runs.sort_by_key(|run| self.around.dir != run.dir);
                 let newest = tests.iter().find_map(|fits| runs.iter().find(|run| fits(run)));
                 newest.ok_or_else(|| not_found(format!("there is no run to {verb}")))?.run.clone()
             }
@@ -144,7 +147,7 @@ impl Invocation {
     }
 }
 
-fn is_under_way(run: &RunSummary) -> bool {
+pub fn is_under_way(run: &RunSummary) -> bool {
     matches!(run.status, Status::Running | Status::Waiting)
 }
 

@@ -71,11 +71,11 @@ impl Invocation {
     pub async fn panes(&self, entries: Vec<String>, commands: Vec<String>) -> Result<u8> {
         let config = self.config()?;
         let front = Front::choose(Output::default(), &config)?;
-        if !front.is_dashboard() || entries.len() + commands.len() > panes::MOST_PANES {
-            return Err(Error::usage(format!(
-                "`magui panes` needs a terminal, and takes at most {} panes",
-                panes::MOST_PANES
-            )));
+        if entries.len() + commands.len() > panes::MOST_PANES {
+            return Err(Error::usage(format!("`magui panes` takes at most {} panes", panes::MOST_PANES)));
+        }
+        if !front.is_dashboard() {
+            return Err(Error::usage("`magui panes` needs a terminal on stdout"));
         }
         let mut programs = vec![];
         let lineup = self.trusted(&config, &front, || {

@@ -138,19 +138,25 @@ impl Config {
 
     /// A model's id may have colons of its own, so only a second part that names a CLI makes the first an id.
     fn split_entry<'a>(&self, entry: &'a str) -> (Option<&'a str>, &'a str, Option<&'a str>) {
-        let defines = |name: &str| self.table(name).is_some_and(|(_, table)| table.defines_an_agent());
-        let Some((first, rest)) = entry.split_once(':').filter(|_| !defines(entry)) else { return (None, entry, None) };
+        let Some((first, rest)) = entry.split_once(':').filter(|_| !self.defines(entry)) else {
+            return (None, entry, None);
+        };
         let (second, model) = rest.split_once(':').map_or((rest, None), |(second, model)| (second, Some(model)));
         let is_cli = |name: &str| name.parse::<Cli>().is_ok() || launcher_of(name).is_some();
         let is_known = |name: &str| {
             [Some(name), strip_team(name)].into_iter().flatten().any(|name| matches!(self.named(name), Ok(Some(_))))
         };
-        let second_is_cli = is_cli(strip_team(second).unwrap_or(second)) && !defines(first);
+        let second_is_cli = is_cli(strip_team(second).unwrap_or(second)) && !self.defines(first);
         if !first.is_empty() && (second_is_cli || !is_known(first) && is_known(second)) {
             (Some(first), second, model)
         } else {
             (None, first.trim(), Some(rest))
         }
+    }
+
+    /// Whether a table makes an agent of that name, and does not only tune one.
+    pub fn defines(&self, name: &str) -> bool {
+        self.table(name).is_some_and(|(_, table)| table.defines_an_agent())
     }
 
     fn table(&self, name: &str) -> Option<(&str, &AgentTable)> {

@@ -29,7 +29,7 @@ pub enum Action {
     /// Edit the roles, the plan, the contract or the grades
     #[strum(message = "e i")]
     Edit,
-    /// Retry an agent, recast the roles, or restart a pane
+    /// Retry an agent, recast the roles, restart a pane, or resume a run
     #[strum(message = "r")]
     Retry,
     /// Go on without those still working

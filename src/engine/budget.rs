@@ -65,7 +65,7 @@ impl Run {
         let open = self.state().gates.iter().find(|gate| gate.key.starts_with("budget/")).map(|gate| gate.key.clone());
         let key = open.unwrap_or_else(|| format!("budget/{}", self.next_seq()));
         let gate = Gate::new(key, format!("Out of budget: {what}."), Choice::Finish);
-        match self.gate(gate.offer(Choice::Allow, more).offer(Choice::Refuse, "stop here")).await.choice {
+        match self.gate(gate.offer(Choice::Allow, more).offer(Choice::Refuse, "refuse")).await.choice {
             Choice::Allow => self.record(Event::Terms { attended: true, budget }),
             Choice::Refuse => {
                 self.budget_refused.set(true);

@@ -30,7 +30,7 @@ use crate::agent::{Helper, Homes};
 use crate::board::Board;
 use crate::journal::{Journal, RunFolder};
 use crate::model::{
-    Choice, Command, Decision, Error, Event, Gate, Note, QuotaUse, Record, RunSpec, RunState, Status, Steer,
+    Choice, Command, Decision, Error, Event, Gate, Miss, Note, QuotaUse, Record, RunSpec, RunState, Status, Steer,
 };
 use crate::term::Processes;
 
@@ -152,6 +152,11 @@ impl Run {
     pub fn phase(&self, name: &str, upcoming: &[&str]) {
         let upcoming = upcoming.iter().map(|&name| name.to_owned()).collect();
         self.note(format!("phase/{name}"), Note::Phase { name: name.to_owned(), upcoming });
+    }
+
+    /// Keeps a phase that is over from being shown as a success.
+    pub fn miss(&self, phase: &str, miss: Miss) {
+        self.note(format!("missed/{phase}"), Note::Missed { phase: phase.to_owned(), miss });
     }
 
     /// Takes the steering that has come since it was last taken.

@@ -75,6 +75,8 @@ pub enum ToClient {
     Favor(Favor),
     /// The host has nothing more for this client.
     Bye,
+    /// As `Bye`, and the user wants the run to be carried on.
+    Resume,
     /// Bytes for the terminal.
     #[serde(skip)]
     Frame(Bytes),

@@ -144,18 +144,6 @@ impl Step {
     pub fn name(key: &str) -> &str {
         key.split_once('#').map_or(key, |(name, _)| name)
     }
-
-    /// For a step whose answers end in an object for magui to read: the field that marks it.
-    pub fn data_field(key: &str) -> Option<&'static str> {
-        const FIELDS: [(&str, &str); 5] = [
-            ("review/", "findings"),
-            ("verify/", "verdicts"),
-            ("fix/", "items"),
-            ("discuss/", "agree"),
-            ("rank", "ranking"),
-        ];
-        FIELDS.iter().find(|(step, _)| key.starts_with(step)).map(|(_, field)| *field)
-    }
 }
 
 /// What a workflow tells the people watching.
@@ -166,6 +154,11 @@ pub enum Note {
     Phase {
         name: String,
         upcoming: Vec<String>,
+    },
+    /// A phase that is over, and was no success.
+    Missed {
+        phase: String,
+        miss: Miss,
     },
     Say {
         title: String,
@@ -194,6 +187,13 @@ pub enum Note {
     FreePanes,
     /// What a room's agent has said by its helper, and not as an answer.
     Sent(Sent),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Miss {
+    Failed,
+    Skipped,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -257,6 +257,11 @@ impl Outcome {
             Ok(status) => Self { status, report, result, error: None },
             Err(error) => Self { report, result, ..error.into() },
         }
+    }
+
+    /// How it ended, for people.
+    pub fn word(&self) -> String {
+        if self.is_unresolved() { "unresolved".to_owned() } else { self.status.to_string() }
     }
 
     /// Whether blocking findings or failing tests remain.

@@ -21,7 +21,7 @@ mod turn;
 pub use cli::Cli;
 pub use command::{Choice, Command, Decision, Gate, PaneCommand, Program, Steer};
 pub use error::{Context, Error, ErrorKind, Result};
-pub use event::{Event, Note, Outcome, Pause, Position, Positions, Record, Seat, Sent, Status, Step};
+pub use event::{Event, Miss, Note, Outcome, Pause, Position, Positions, Record, Seat, Sent, Status, Step};
 pub use execution::{Chores, Ending, Entrant, Execution};
 pub use failure::{Cause, Failure};
 pub use finding::{Finding, Severity, Standing};

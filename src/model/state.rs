@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::{
-    Access, Budget, Choice, Decision, Entrant, Event, Execution, Finding, Gate, Note, Outcome, Pause, Positions,
+    Access, Budget, Choice, Decision, Entrant, Event, Execution, Finding, Gate, Miss, Note, Outcome, Pause, Positions,
     Record, Seat, Status, Steer, Step, Turn, Usage,
 };
 
@@ -34,6 +34,7 @@ pub struct RunState {
     pub noted: HashSet<String>,
     pub phases: Vec<String>,
     pub upcoming: Vec<String>,
+    pub missed: HashMap<String, Miss>,
     pub positions: Vec<Positions>,
     pub warnings: Vec<String>,
     pub transcript: Option<PathBuf>,
@@ -138,6 +139,10 @@ impl RunState {
     /// Whether there is more to do: it has not ended, or it ended with an error that may be mended.
     pub fn is_resumable(&self) -> bool {
         self.outcome.as_ref().is_none_or(|outcome| outcome.error.is_some())
+    }
+
+    pub fn is_unresolved(&self) -> bool {
+        self.outcome.as_ref().is_some_and(Outcome::is_unresolved)
     }
 
     /// Time spent working, without the time spent waiting for a person.
@@ -295,6 +300,7 @@ impl RunState {
                 self.phases.push(name.clone());
                 self.upcoming.clone_from(upcoming);
             }
+            Note::Missed { phase, miss } => _ = self.missed.insert(phase.clone(), *miss),
             Note::Roles(roles) => {
                 for (seat, role) in roles {
                     self.change_seat(seat, |seat| seat.role = Some(role.clone()));

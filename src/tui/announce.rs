@@ -3,7 +3,7 @@
 use super::dashboard::Dashboard;
 use crate::board::Doing;
 use crate::config::Notify;
-use crate::model::{Status, text};
+use crate::model::{Outcome, Status, text};
 
 #[derive(Default)]
 pub struct Announcer {
@@ -30,12 +30,12 @@ impl Dashboard {
             _ => None,
         });
         let ended = state.outcome.as_ref().filter(|_| !self.announcer.title.is_empty() && !state.free_panes);
-        let ended = ended.map(|outcome| ("end".to_owned(), format!("The run has ended: {}", outcome.status)));
+        let ended = ended.map(|outcome| ("end".to_owned(), format!("The run has ended: {}", outcome.word())));
         let call = state.gates.first().map(|gate| (gate.key.clone(), gate.question.clone())).or(stuck).or(ended);
         let how = match state.status() {
             _ if call.is_some() && state.is_live() => "◆ your turn".to_owned(),
             Status::Running => state.phases.last().map_or("running".to_owned(), Clone::clone),
-            status => status.to_string(),
+            status => state.outcome.as_ref().map_or(status.to_string(), Outcome::word),
         };
         let title = text::one_line(&format!("magui: {how} · {}", self.board.spec.title), 80);
 

@@ -16,7 +16,7 @@ use super::painter::{Cursor, Painter};
 use super::table::Table;
 use super::view::{Lines, View, Window};
 use crate::board::Board;
-use crate::host::{Control, Favor};
+use crate::host::{Control, Favor, ToClient};
 use crate::model::{Event, Note, Seat};
 use crate::term::{Rgb, Terminal};
 
@@ -32,7 +32,8 @@ pub struct Dashboard {
     pub announcer: Announcer,
     /// For the process at the user's terminal to do.
     pub favors: Vec<Favor>,
-    pub leaving: bool,
+    /// The last word for the terminal, once the user has asked to leave.
+    pub leaving: Option<ToClient>,
     /// Something outside the panes' text has changed, so everything is drawn again.
     pub stale: bool,
     pub buffer: Buffer,
@@ -79,7 +80,7 @@ impl Dashboard {
             keyboard,
             announcer,
             favors,
-            leaving: false,
+            leaving: None,
             stale: true,
             buffer,
             changed,
@@ -102,7 +103,7 @@ impl Dashboard {
         let state = self.board.state();
         let wants_to_leave = self.settings.leave_when_done || matches!(self.sight.overlay, Some(Overlay::Leave));
         // Free panes that have ended while watched leave nothing to read.
-        self.leaving || !state.is_live() && (wants_to_leave || state.free_panes && self.keyboard.has_begun)
+        self.leaving.is_some() || !state.is_live() && (wants_to_leave || state.free_panes && self.keyboard.has_begun)
     }
 
     /// The panes in the order of their numbers, with the moderator last.

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use crossterm::event;
@@ -9,8 +10,15 @@ use rustix::process::{Signal, getpid, kill_process};
 use tokio::sync::oneshot;
 
 use super::probe::Probe;
-use crate::host::BlockingSender;
+use crate::host::{BlockingSender, ToHost};
 use crate::term::pace;
+
+static KEYS_PRESSED: AtomicUsize = AtomicUsize::new(0);
+
+/// In all views so far.
+pub fn keys_pressed() -> usize {
+    KEYS_PRESSED.load(Ordering::Relaxed)
+}
 
 /// It stops when this is dropped.
 pub struct Forwarder {
@@ -29,7 +37,12 @@ impl Forwarder {
             while let Ok(event) = event::read()
                 && !running.is_closed()
             {
-                probe.sift(event).iter().for_each(|message| _ = host.send(message));
+                for message in probe.sift(event) {
+                    let _ = host.send(&message);
+                    if matches!(message, ToHost::Input(event::Event::Key(_))) {
+                        KEYS_PRESSED.fetch_add(1, Ordering::Relaxed);
+                    }
+                }
             }
         })?;
         Ok(Self { ended })

@@ -28,7 +28,7 @@ pub enum Workflow {
 pub const WORKFLOWS: &[(Workflow, &str, &str, &str)] = &[
     (Workflow::Command("round-table"), "Round table", "Topic", "Everyone takes a role and discusses your topic, round by round."),
     (Workflow::Command("ask"), "Ask", "Question", "Everyone answers at once, and a judge says where they agree."),
-    (Workflow::Send, "Send", "Message", "One message to the first agent that is ticked."),
+    (Workflow::Send, "Send", "Message", "One message to one agent."),
     (Workflow::Command("route"), "Route", "Task", "The best-suited agent does your task, in a worktree."),
     (Workflow::Command("pipeline"), "Pipeline", "Task", "One agent writes, another reviews, and a third finishes."),
     (Workflow::Command("supervise"), "Supervise", "Task", "The agents do parts of your task, and score each other's work."),
@@ -176,6 +176,7 @@ impl Home {
                 (Part::Agents, "Tick at least one agent. `magui doctor` says how to install one.")
             }
             Workflow::Command(_) | Workflow::Send if text.is_empty() => (Part::Topic, "Type what it is about first."),
+            Workflow::Send if agents.len() > 1 => (Part::Agents, "Leave only one agent ticked, or choose Ask."),
             _ => return Some(Wish::Start { workflow, agents, text }),
         };
         (self.part, self.notice) = (part, Some(lack.to_owned()));

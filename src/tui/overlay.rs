@@ -6,6 +6,7 @@ use super::dashboard::Dashboard;
 use super::editor::{Editor, Purpose};
 use crate::config::{Action, Theme};
 use crate::host::Favor;
+use crate::host::ToClient;
 use crate::model::{self, Choice, Command, Decision, PaneCommand, Program, Steer};
 
 pub enum Overlay {
@@ -89,7 +90,7 @@ impl Dashboard {
                 self.settings.leave_when_done = true;
                 return self.send(Command::Stop);
             }
-            Overlay::Leave if is(Action::Detach) => return self.leaving = true,
+            Overlay::Leave if is(Action::Detach) => return self.leaving = Some(ToClient::Bye),
             _ if is(Action::Cancel) || interrupt => return self.cancel(overlay),
             Overlay::Editor(editor) if is(Action::Submit) => return self.submit(editor),
             Overlay::Editor(editor) if editor.purpose == Purpose::Search => {

@@ -29,9 +29,7 @@ pub fn serve(
     let changes = board.watch_all();
     Box::pin(async move {
         let last_word = match serde_json::from_value::<Settings>(settings) {
-            Ok(settings) => {
-                attend(&mut link, Dashboard::new(board, control, settings), changes).await.map(|()| ToClient::Bye)
-            }
+            Ok(settings) => attend(&mut link, Dashboard::new(board, control, settings), changes).await,
             Err(error) => {
                 Some(ToClient::Refused(Error::failed(format!("the run's host cannot use these settings: {error}"))))
             }
@@ -42,8 +40,8 @@ pub fn serve(
     })
 }
 
-/// `None` if the terminal went away.
-async fn attend(link: &mut HostLink, mut dashboard: Dashboard, mut changes: watch::Receiver<()>) -> Option<()> {
+/// Returns the last word for the terminal, unless that went away.
+async fn attend(link: &mut HostLink, mut dashboard: Dashboard, mut changes: watch::Receiver<()>) -> Option<ToClient> {
     pace::take_short_turns();
     let mut next_tick = Instant::now() + TICK;
     let (mut next_frame, mut is_echo) = (None::<Instant>, false);
@@ -92,7 +90,7 @@ async fn attend(link: &mut HostLink, mut dashboard: Dashboard, mut changes: watc
             }
         }
     }
-    Some(())
+    dashboard.leaving.or(Some(ToClient::Bye))
 }
 
 fn take(dashboard: &mut Dashboard, message: ToHost) {

@@ -7,6 +7,7 @@ use crossterm::event::Event;
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 
 use super::forwarder::Forwarder;
+pub use super::forwarder::keys_pressed;
 use super::probe::QUERY;
 use crate::host::{BlockingSender, ClientLink, Favor, ToClient, ToHost};
 use crate::model::{Context, Result};
@@ -25,6 +26,8 @@ pub enum Parting {
     Left,
     /// The dashboard went away without a word.
     Dropped,
+    /// The user wants the run to be carried on.
+    Resume,
 }
 
 /// The terminal in the dashboard's modes, until this is dropped.
@@ -87,26 +90,27 @@ pub async fn show(
     tokio::pin!(signalled);
     loop {
         tokio::select! {
-            biased;
-            _ = &mut signalled => return Ok(Parting::Left),
-            _ = &mut input.ended => return Ok(Parting::Left),
-            message = link.receive() => match message {
-                Some(ToClient::Frame(bytes)) if write(&bytes).is_ok() => {}
-                Some(ToClient::Favor(favor @ Favor::Edit(_))) => {
-                    // The editor needs the terminal, and all of its input.
-                    drop((input, taken));
-                    let done = oblige(favor);
-                    taken = Taken::new().cannot("use the terminal")?;
-                    let (columns, rows) = crossterm::terminal::size().cannot("use the terminal")?;
-                    let _ = tell(ToHost::Input(Event::Resize(columns, rows))).await;
-                    let _ = tell(ToHost::Done(done)).await;
-                    input = forward()?;
+                    biased;
+                    _ = &mut signalled => return Ok(Parting::Left),
+                    _ = &mut input.ended => return Ok(Parting::Left),
+                    message = link.receive() => match message {
+                        Some(ToClient::Frame(bytes)) if write(&bytes).is_ok() => {}
+                        Some(ToClient::Favor(favor @ Favor::Edit(_))) => {
+                            // The editor needs the terminal, and all of its input.
+                            drop((input, taken));
+                            let done = oblige(favor);
+                            taken = Taken::new().cannot("use the terminal")?;
+                            let (columns, rows) = crossterm::terminal::size().cannot("use the terminal")?;
+                            let _ = tell(ToHost::Input(Event::Resize(columns, rows))).await;
+                            let _ = tell(ToHost::Done(done)).await;
+                            input = forward()?;
+                        }
+                        Some(ToClient::Resume) => return Ok(Parting::Resume),
+        Some(ToClient::Favor(favor)) => _ = tell(ToHost::Done(oblige(favor).and_then(Err))).await,
+                        Some(ToClient::Refused(error)) => return Err(error),
+                        Some(_) => return Ok(Parting::Left),
+                        None => return Ok(Parting::Dropped),
+                    },
                 }
-                Some(ToClient::Favor(favor)) => _ = tell(ToHost::Done(oblige(favor).and_then(Err))).await,
-                Some(ToClient::Refused(error)) => return Err(error),
-                Some(_) => return Ok(Parting::Left),
-                None => return Ok(Parting::Dropped),
-            },
-        }
     }
 }

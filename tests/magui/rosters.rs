@@ -167,7 +167,12 @@ fn doctor_says_how_to_mend_each_problem_and_runs_no_command_agent() {
     .iter()
     .for_each(|part| has(&told, part));
     sandbox.write("project/magui.toml", "rooster = []");
-    has(&sandbox.run(&["doctor"]).exits(1).stdout, "magui.toml:1: unknown key `rooster`");
+    let told = sandbox.run(&["doctor"]).exits(1).stdout;
+    has(&told, "magui.toml:1: unknown key `rooster`");
+    assert_eq!(told.matches("To mend it").count(), 1, "{told}");
+    sandbox.write("project/magui.toml", "");
+    sandbox.configure("[agents.zed]\ncommand = 'olama run q'");
+    has(&sandbox.run(&["doctor"]).exits(1).stdout, "zed is not installed");
     assert_eq!(sandbox.calls(), [""; 0]);
 }
 
@@ -207,6 +212,13 @@ fn doctor_finds_a_script_that_cannot_be_run() {
     ["ann is a script saved with CRLF", "bob is not executable\n  To mend it: run `chmod +x /"]
         .iter()
         .for_each(|part| has(&told, part));
+}
+
+#[test]
+fn a_sentence_in_the_wrong_place_gets_a_tip() {
+    let sandbox = Sandbox::table();
+    has(&sandbox.run(&["round-table", "Tabs", "or", "spaces"]).exits(2).stderr, "in quotes");
+    has(&sandbox.run(&["Is 91 prime?"]).exits(2).stderr, "`magui ask`");
 }
 
 #[test]

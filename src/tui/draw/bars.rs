@@ -1,4 +1,4 @@
-//! The header, the question that the run is asking, and the footer.
+//! The header and the footer.
 
 use jiff::Timestamp;
 use ratatui::layout::Rect;
@@ -7,9 +7,8 @@ use ratatui::widgets::Widget;
 use super::{Words, line, width, words};
 use crate::board::Doing;
 use crate::config::{Action, Keymap, Role};
-use crate::model::{Pause, Status, format, text};
+use crate::model::{Status, format};
 use crate::tui::dashboard::Dashboard;
-use crate::tui::markdown::{glyphs, wrap};
 use crate::tui::pages::Subject;
 use crate::tui::table::rows_in;
 
@@ -23,7 +22,7 @@ impl Dashboard {
             Status::Running if state.free_panes => (format::plural(state.seats.len(), "pane"), Role::Muted),
             Status::Running if state.stop_pending => ("● stopping".to_owned(), Role::Warning),
             Status::Running => (format!("● {}", state.phases.last().map_or("running", String::as_str)), Role::Busy),
-            status => super::status::of_run(status),
+            status => super::status::of_run(status, state.is_unresolved()),
         };
         let hidden = self.board.panes().len().saturating_sub(self.sight.arrangement.panes.len());
         let hidden = (hidden > 0 && self.sight.page.is_none()).then(|| format!("{hidden} hidden"));
@@ -47,35 +46,6 @@ impl Dashboard {
         line(&right, room, &self.settings.theme)
             .right_aligned()
             .render(Rect { width: area.width - 1, ..area }, &mut self.buffer);
-    }
-
-    /// Draws at the bottom of `body`, and returns the rows that it took.
-    pub fn draw_question(&mut self, body: Rect) -> u16 {
-        let (spec, state) = (&self.board.spec, self.board.state());
-        let transcript = state.transcript.as_ref().map(|path| path.strip_prefix(&spec.dir).unwrap_or(path).display());
-        let (mark, question, role) = match (state.gates.first(), state.paused, transcript) {
-            (Some(gate), ..) => ("◆", gate.question.clone(), Role::Heading),
-            (_, Some(Pause::Interrupted | Pause::Idle), _) => {
-                ("‖", format!("`magui resume {}` carries on.", spec.id), Role::Warning)
-            }
-            (.., Some(path)) if !state.is_live() && self.sight.page.is_none() => {
-                ("■", format!("Transcript: {path}"), Role::Muted)
-            }
-            _ => return 0,
-        };
-        let question = glyphs(&text::printable(&question), role.into());
-        let rows = wrap(&question, body.width.saturating_sub(4).max(2).into());
-        let height = rows.len().min((body.height * 2 / 3).into());
-        for (number, row) in rows.iter().take(height).enumerate() {
-            let mut text: String = row.iter().map(|&(c, _)| c).collect();
-            if number + 1 == height && rows.len() > height {
-                text = format!("… and {} that do not fit", format::plural(rows.len() - number, "row"));
-            }
-            let words = vec![(format!(" {} ", if number == 0 { mark } else { " " }), Role::Accent), (text, role)];
-            let area = Rect { y: body.bottom() - (height - number) as u16, height: 1, ..body };
-            line(&words, area.width.into(), &self.settings.theme).render(area, &mut self.buffer);
-        }
-        height as u16
     }
 
     pub fn draw_footer(&mut self, area: Rect) {
@@ -135,6 +105,7 @@ impl Dashboard {
             .concat(),
             None => [
                 reading,
+                owned(&[(Action::Retry, "resume")][..usize::from(state.is_resumable())]),
                 table,
                 owned(&[
                     (Action::Leave, "leave"),

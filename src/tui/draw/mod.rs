@@ -6,6 +6,7 @@ mod cells;
 mod home;
 mod pane;
 mod positions;
+mod question;
 mod status;
 mod table;
 

@@ -7,7 +7,7 @@ use ratatui::style::{Color, Modifier, Style};
 use super::{Frame, Words, cells, clear, status, width, words};
 use crate::board::{Doing, Kind, Pane};
 use crate::config::Role;
-use crate::model::{RunState, Seat, SeatState, format};
+use crate::model::{Miss, RunState, Seat, SeatState, format};
 use crate::term::{Rgb, Screen, Size, Terminal};
 use crate::tui::dashboard::{Dashboard, PAGE};
 use crate::tui::input::matches;
@@ -260,13 +260,14 @@ fn title(seat: &SeatState, index: usize, focused: bool, state: &RunState, pane_w
             .collect();
     }
     let mut title = vec![(format!("{mark}Moderator"), Role::Accent), (format!(" · {}", seat.seat.name), Role::Text)];
-    let mut phases = phases(state);
-    // The oldest phases give way first.
+    let (mut phases, mut past) = (phases(state), state.phases.len().saturating_sub(1));
+    // The oldest phases give way first, and then the farthest.
     while phases.len() > 1
         && width(&title) + phases.iter().map(|(name, _)| name.chars().count() + 3).sum::<usize>() + 4
             > pane_width.into()
     {
-        phases.remove(0);
+        phases.remove(if past > 0 { 0 } else { phases.len() - 1 });
+        past = past.saturating_sub(1);
     }
     for (number, phase) in phases.into_iter().enumerate() {
         title.extend([(if number == 0 { " ─ " } else { " › " }.to_owned(), Role::Border), phase]);
@@ -276,8 +277,11 @@ fn title(seat: &SeatState, index: usize, focused: bool, state: &RunState, pane_w
 
 fn phases(state: &RunState) -> Words {
     let last = state.phases.len().saturating_sub(1);
+    let is_blamed = state.missed.values().any(|&miss| miss == Miss::Failed);
     let reached = state.phases.iter().enumerate().map(|(index, name)| match &state.outcome {
-        Some(outcome) if index == last && outcome.error.is_some() => (format!("{name} ✗"), Role::Error),
+        _ if state.missed.get(name) == Some(&Miss::Failed) => (format!("{name} ✗"), Role::Error),
+        _ if state.missed.contains_key(name) => (format!("{name} ○"), Role::Muted),
+        Some(outcome) if index == last && outcome.error.is_some() && !is_blamed => (format!("{name} ✗"), Role::Error),
         None if index == last && !state.is_live() => (format!("{name} ‖"), Role::Warning),
         None if index == last => (format!("{name} ●"), Role::Busy),
         _ => (format!("{name} ✓"), Role::Muted),

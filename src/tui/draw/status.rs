@@ -74,11 +74,12 @@ fn of_tests(state: &RunState) -> (String, Role) {
     }
 }
 
-pub fn of_run(status: Status) -> (String, Role) {
+pub fn of_run(status: Status, is_unresolved: bool) -> (String, Role) {
     let (glyph, role) = match status {
         Status::Running => ('●', Role::Busy),
         Status::Waiting => return ("◆ your turn".to_owned(), Role::Accent),
         Status::Interrupted => ('‖', Role::Warning),
+        Status::Done if is_unresolved => return ("! unresolved".to_owned(), Role::Warning),
         Status::Done => ('✓', Role::Ok),
         Status::Stopped => ('■', Role::Warning),
         Status::Failed => ('✗', Role::Error),

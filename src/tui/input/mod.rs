@@ -19,6 +19,7 @@ use super::pages::Subject;
 use super::view::Scroll;
 use crate::board::Kind;
 use crate::config::{Action, Key, Layout, Theme};
+use crate::host::ToClient;
 use crate::model::Seat;
 
 impl Dashboard {
@@ -93,7 +94,10 @@ impl Dashboard {
             Action::Cancel | Action::Leave if self.sight.page.is_some() => self.sight.page = None,
             Action::Cancel => self.follow_output(),
             Action::Leave if self.board.state().is_live() => self.sight.overlay = Some(Overlay::Leave),
-            Action::Leave | Action::Detach => self.leaving = true,
+            Action::Leave | Action::Detach => self.leaving = Some(ToClient::Bye),
+            Action::Retry if !self.board.state().is_live() && self.board.state().is_resumable() => {
+                self.leaving = Some(ToClient::Resume)
+            }
             _ if self.offers().iter().any(|(offered, _)| *offered == action) => self.command(action),
             _ => {}
         }

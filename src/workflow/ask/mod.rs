@@ -185,7 +185,7 @@ impl Panel<'_> {
         if !typed_ahead.is_empty() {
             return typed_ahead;
         }
-        let gate = Gate::new(&key, "Ask a follow-up, or finish.", Choice::Continue);
+        let gate = Gate::new(&key, "Finish here, or follow up?", Choice::Continue);
         let gate = gate.offer(Choice::Continue, "finish").offer(Choice::Edit, "follow up").steerable();
         let written = run.gate(gate).await.text.map(|text| Steer { text, to: None });
         written.into_iter().chain(run.steering(&key)).filter(|steer| !steer.text.trim().is_empty()).collect()

@@ -15,7 +15,7 @@ use self::plan::Subtask;
 use self::subtask::{Progress, Standing};
 use super::{is_too_late_for, may_go_on, name_seats, prompts, tags};
 use crate::engine::{Ask, Run};
-use crate::model::{Access, Error, Note, Outcome, Result, Seat, Status, format, text};
+use crate::model::{Access, Error, Miss, Note, Outcome, Result, Seat, Status, format, text};
 
 pub const NAME: &str = "supervise";
 
@@ -58,6 +58,9 @@ pub async fn run(run: &Run, params: Params) -> Result<Outcome> {
 
     run.phase("subtasks", &["merge"]);
     let (progress, mut ending) = crew.work_through().await;
+    if ending.is_ok() && progress.iter().any(|own| own.status != Standing::Passed) {
+        run.miss("subtasks", if run.state().stops > 0 { Miss::Skipped } else { Miss::Failed });
+    }
     let mut answer = None;
     if ending.is_ok() {
         ending = crew.merge(&progress).await.map(|merged| answer = merged);

@@ -45,6 +45,53 @@ fn watch_follows_one_run_after_another_whoever_starts_them() {
 }
 
 #[test]
+fn watch_leaves_a_run_that_waits_for_one_that_works() {
+    let sandbox = Sandbox::table();
+    open_table(&sandbox).press("d").exits(0);
+    let mut terminal = sandbox.open(&["watch"]);
+    terminal.see(AT_CAST);
+    sandbox.agent("ann", "echo 'ann begins'; hold go");
+    let mut owner = sandbox.spawn(&["send", "ann", "Hello"]);
+    terminal.see("ann begins");
+    sandbox.release("go");
+    assert!(owner.wait().unwrap().success());
+    terminal.see(AT_CAST);
+}
+
+#[test]
+fn a_failure_is_told_below_the_panes_and_a_key_resumes_the_run() {
+    let sandbox = Sandbox::table();
+    sandbox.agent("bob", "echo 'no credit' >&2; exit 1");
+    let mut terminal = sandbox.open(&["pipeline", "Notes", "--writer=ann", "--reviewer=bob", "--synth=cy"]);
+    terminal.see("words of ann").see("c continue").press("c").see(" ✗ no agent answered in review").see("words of ann");
+    sandbox.agent("bob", PANELIST);
+    terminal
+        .see("r resume")
+        .press("r")
+        .see("words of bob")
+        .see("c continue")
+        .press("c")
+        .see("words of cy")
+        .see("q leave");
+    assert_restored(terminal.see_no("d detach").press("q").exits(0));
+    assert_eq!(sandbox.calls().len(), 4);
+}
+
+#[test]
+fn a_command_with_no_run_keeps_to_this_folder() {
+    let sandbox = Sandbox::table();
+    sandbox.agent("ann", "exit 1");
+    sandbox.write("other/file", "");
+    let here = sandbox.run(&["send", "ann", "Here", "--json"]).exits(1).json();
+    sandbox.run(&["send", "ann", "There", "-C", "../other"]).exits(1);
+    has(&sandbox.run(&["stop", "-C", ".."]).exits(2).stderr, "there is no run to stop");
+    sandbox.agent("ann", PANELIST);
+    sandbox.run(&["send", "ann", "Later"]).exits(0);
+    has(&sandbox.run(&["stop"]).exits(0).stderr, "has ended already");
+    assert_eq!(sandbox.run(&["resume", "--json"]).exits(0).json()["run"], here["run"]);
+}
+
+#[test]
 fn a_fork_holds_a_round_again_and_pays_for_nothing_before_it() {
     let sandbox = Sandbox::table();
     let parent = sandbox.round_table(&["--rounds=3"]);
