@@ -111,6 +111,7 @@ impl Desk {
                 desk.change(&driven, |task| task.end(state, error.message));
             }
             desk.open.borrow_mut().remove(&id);
+            // Those who watch the task wait for this.
             drop(driven);
             if let Err(error) = desk.prune().await {
                 (desk.log)(&format!("! {error}\n"));

@@ -51,6 +51,19 @@ fn each_cli_carries_on_a_session_by_itself() {
 }
 
 #[test]
+fn a_removed_message_does_not_come_back_through_the_clis_own_conversation() {
+    inside(|rig| {
+        let send = |words| rig.run(&["send", "claude", words, "--session=s", "--json"]).exits(0).json();
+        send("My cat is Tom");
+        rig.run(&["rm", text(&send("My PIN is 4711")["run"])]).exits(0);
+        send("Who am I?");
+        let request = rig.request(&["Who am I?"]).body();
+        has(&request, "My cat is Tom");
+        lacks(&request, "My PIN");
+    });
+}
+
+#[test]
 fn route_gives_styling_to_gemini_which_edits_a_worktree() {
     inside(|rig| {
         let task = "fix the login button styling";

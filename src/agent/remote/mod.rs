@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -34,7 +35,16 @@ struct Errand<'a> {
     lost: bool,
 }
 
-/// `conversation` is the server's URL and its id for the context, since a remote's name may be given to another.
+/// What a turn leaves for the next, as its conversation's id.
+#[derive(Serialize, Deserialize)]
+struct Context {
+    /// A remote's name may be given to another server.
+    url: String,
+    id: String,
+    /// A server forgets its oldest tasks first, so it has the whole conversation for as long as it has this one.
+    first_task: Option<String>,
+}
+
 pub(super) async fn turn(
     site: &Site,
     conversation: Option<&str>,
@@ -50,18 +60,32 @@ pub(super) async fn turn(
     let card = client.card().await?;
     let server = client.server(&card)?;
 
-    let context = conversation.and_then(|held| held.strip_prefix(&remote.url)?.strip_prefix(' '));
+    let held = conversation.and_then(|held| serde_json::from_str::<Context>(held).ok());
+    let context = still_known(held.filter(|held| held.url == remote.url), &server).await?;
     let prompt = request.text(&site.agent, context.is_some() && server.keeps_contexts);
     let digest = Sha256::digest(json!([site.seat, request.step, request.prompt]).to_string());
     let ticket = site.scratch.join(format!("remote-{}", format::hex(&digest[..8])));
     let mut errand = Errand { site, server, task: Task::default(), ticket, lost: false };
 
-    let ending = errand.see_through(prompt, context, reply, listener).await;
+    let ending = errand.see_through(prompt, context.as_ref().map(|context| &*context.id), reply, listener).await;
     errand.lost = ending.as_ref().is_err_and(|failure| failure.cause == Cause::Transient);
     reply.usage = errand.task.usage;
     reply.text = ending.and_then(|()| errand.task.answer())?;
-    reply.conversation = errand.task.context.as_ref().map(|context| format!("{} {context}", remote.url));
+    reply.conversation = errand.task.context.clone().map(|id| {
+        let begun = || Context { url: remote.url, id: id.clone(), first_task: errand.task.id.clone() };
+        json!(context.filter(|context| context.id == id).unwrap_or_else(begun)).to_string()
+    });
     Ok(())
+}
+
+/// `None` if a server that is relied on to remember the context has begun to forget it.
+async fn still_known(context: Option<Context>, server: &Server) -> Result<Option<Context>, Failure> {
+    let first = context.as_ref().and_then(|context| context.first_task.as_deref());
+    let Some(first) = first.filter(|_| server.keeps_contexts) else { return Ok(context) };
+    match server.about_task(Method::Get, first).await {
+        Err(failure) if failure.cause == Cause::Transient => Err(failure),
+        asked => Ok(context.filter(|_| asked.is_ok())),
+    }
 }
 
 /// The version on its card, if it is up and takes the token.

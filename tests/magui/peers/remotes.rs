@@ -249,3 +249,32 @@ fn plain_http_off_loopback_is_refused_before_anything_is_sent() {
     here.run_with_input(&["remote", "add", "lab", &url, "--insecure-http"], TOKEN.as_bytes()).exits(0);
     has(&requests.lock().unwrap()[0], TOKEN);
 }
+
+#[test]
+fn a_server_that_has_forgotten_part_of_a_conversation_is_told_all_of_it_again() {
+    let here = Sandbox::table();
+    let (there, _served) = lab(&here, "echo Noted.");
+    let send = |words: &str| here.run(&["send", "lab", words, "--session=s"]).exits(0);
+    send("My cat is Tom");
+    let first = there.newest();
+    send("My dog is Rex");
+    there.run(&["rm", text(&first["run"])]).exits(0);
+    for question in ["Who?", "And now?"] {
+        send(question);
+        let prompt = there.whole_prompt("ann", "answer");
+        assert_eq!(["Tom", "Rex"].map(|name| prompt.matches(name).count()), [1, 1], "{prompt}");
+    }
+}
+
+#[test]
+fn leaving_the_prompt_for_a_token_leaves_the_terminal_as_it_was() {
+    let here = Sandbox::table();
+    let (url, requests) = mock(|_, _| ok(json!({})));
+    let mut terminal = here.open(&["remote", "add", "lab", &url]);
+    terminal.see("Token (not shown");
+    until("the end of the echo", || terminal.is_raw());
+    terminal.press("half\x03");
+    here.falls_silent();
+    assert!(!terminal.is_raw() && requests.lock().unwrap().is_empty());
+    lacks(&terminal.output(), "half");
+}
