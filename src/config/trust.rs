@@ -8,7 +8,7 @@ use toml::Table;
 use super::document::{dotted, leaves};
 use super::imported::Imports;
 use super::{Config, Origin};
-use crate::model::Result;
+use crate::model::{Result, format};
 
 /// The lines of one file that need trust. Trust is given to these lines, so changing any of them withdraws it.
 pub struct Claim {
@@ -19,7 +19,7 @@ pub struct Claim {
 impl Claim {
     /// The lines may hold secrets, so only this is stored.
     pub fn digest(&self) -> String {
-        Sha256::digest(self.lines.join("\0")).iter().map(|byte| format!("{byte:02x}")).collect()
+        format::hex(&Sha256::digest(self.lines.join("\0")))
     }
 }
 

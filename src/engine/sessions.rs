@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::Run;
 use crate::agent::{Conversation, Exchange};
-use crate::model::{Access, Context, Result, Turn};
+use crate::model::{Access, Context, Result, Turn, format};
 use crate::store::{Said, Store};
 
 /// A file's lock cannot be awaited.
@@ -27,15 +27,14 @@ impl Run {
         Store::open(self.state_dir())
     }
 
-    fn state_dir(&self) -> &Path {
+    pub(super) fn state_dir(&self) -> &Path {
         self.folder().ancestors().nth(2).expect("a run's folder is in the state folder's `runs`")
     }
 
     /// Waits for any other run that is in the session. `None` if the user stops this one meanwhile.
     pub async fn hold_session(&self, name: &str, agent: &str) -> Result<Option<Session>> {
         let (store, locks) = (self.store()?, self.state_dir().join("sessions"));
-        let file: String =
-            Sha256::digest(format!("{agent}\0{name}")).iter().map(|byte| format!("{byte:02x}")).collect();
+        let file = format::hex(&Sha256::digest(format!("{agent}\0{name}")));
         let lock =
             fs::create_dir_all(&locks).and_then(|()| File::create(locks.join(file))).cannot("lock the session")?;
         while let Err(refusal) = lock.try_lock() {

@@ -72,7 +72,7 @@ impl Run {
     }
 
     async fn list_files(&self) -> Listing {
-        let (dir, own) = (self.spec().dir.clone(), self.folder().ancestors().nth(2).map(Path::to_owned));
+        let (dir, own) = (self.spec().dir.clone(), self.state_dir().to_owned());
         let listing = spawn_blocking(move || list(&dir, own)).await.unwrap_or_default();
         if listing.len() == MOST_FILES {
             self.warn(format!("Only the first {MOST_FILES} files of this folder are watched for changes."));
@@ -127,9 +127,9 @@ impl Window {
 }
 
 /// Every file that git would not ignore, outside magui's `own` folder.
-fn list(dir: &Path, own: Option<PathBuf>) -> Listing {
+fn list(dir: &Path, own: PathBuf) -> Listing {
     let mut walk = ignore::WalkBuilder::new(dir);
-    walk.hidden(false).filter_entry(move |entry| entry.file_name() != ".git" && Some(entry.path()) != own.as_deref());
+    walk.hidden(false).filter_entry(move |entry| entry.file_name() != ".git" && entry.path() != own);
     let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
     files
         .filter_map(|file| Some((file.path().to_owned(), changed_at(&file.metadata().ok()?)?)))

@@ -80,7 +80,7 @@ fn ask_takes_follow_ups_in_a_rooms_workspace_and_tells_of_failures() {
     discord.posted(thread, "workspace/app");
     has(discord.posted(thread, "cy gave no answer").text(), "cy broke");
     discord.fill_in(OLGA, &discord.offered(thread, "Follow up"), "Follow up", |_| "And then?".to_owned());
-    until("the follow-up's gate", || discord.count(thread, "Ask a follow-up") == 2);
+    until("the follow-up's gate", || discord.count(thread, "Finish here, or follow up?") == 2);
     has(&server.sandbox.prompt("bob", "answer"), "And then?");
     discord.press(OLGA, &discord.offered(thread, "Finish"), "Finish");
     assert_eq!(discord.posted(thread, "The run is done").files[0].0, "result.md");

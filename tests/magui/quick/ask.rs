@@ -185,7 +185,7 @@ fn the_dashboard_shows_each_answer_as_it_lands_and_takes_follow_ups() {
     let mut terminal = sandbox.open(&["ask", "Is 91 prime?", "--rank"]);
     terminal.see("91 is not prime");
     sandbox.release("bob");
-    terminal.see("Ask a follow-up").see("the outlier").see("Positions");
+    terminal.see("Finish here, or follow up?").see("the outlier").see("Positions");
     terminal.press("e").see("Follow up").press("And 97?\r");
     sandbox.called("mod synthesis/2");
     let prompt = sandbox.whole_prompt("ann", "answer");
@@ -193,12 +193,12 @@ fn the_dashboard_shows_each_answer_as_it_lands_and_takes_follow_ups() {
     lacks(&prompt, "Rank these");
 
     terminal
-        .see("Ask a follow-up")
+        .see("Finish here, or follow up?")
         .press("2S")
         .see("Steer bob")
         .press("Sure?\r")
         .see("answer 3")
-        .see("Ask a follow-up");
+        .see("Finish here, or follow up?");
     terminal.press("c").see("✓ done").press("q").exits(0);
     assert_eq!((sandbox.count("ann answer"), sandbox.count("bob answer")), (2, 3));
     assert_eq!(sandbox.newest()["result"]["follow_ups"][0]["question"], "And 97?");
