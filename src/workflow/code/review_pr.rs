@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::posting::{self, Draft, Posted};
-use super::review::{Panel, Review, Verdict, curate, sarif, seat_reviewers};
+use super::review::{Panel, Review, Verdict, blocking_in_words, curate, sarif, seat_reviewers};
 use super::subject::{Hosted, Subject};
 use crate::engine::Run;
-use crate::model::{Choice, Chores, Context, Error, Finding, Gate, Outcome, Result, Status, format};
+use crate::model::{Choice, Chores, Context, Error, Finding, Gate, Outcome, Result, Status};
 use crate::workflow::transcript::Transcript;
 
 #[derive(Serialize, Deserialize, clap::Args)]
@@ -94,27 +94,15 @@ async fn conduct(subject: Subject<'_>, seats: Vec<String>, posts: bool, options:
         Transcript::in_run_folder(run).add(&report);
         run.say("result", "Result", format!("{}{ending}", review.summary()));
     }
-    let error = review.error.take().or_else(|| inconclusive(&review));
+    let error = review.error.take().or_else(|| review.why_inconclusive());
     let status = if review.stopped { Status::Stopped } else { Status::Done };
     Ok(Outcome::of(error.map_or(Ok(status), Err), report, result))
-}
-
-/// For a review that nothing cut short, and that still says nothing.
-pub fn inconclusive(review: &Review) -> Option<Error> {
-    let message = if review.reviewers.is_empty() && review.failed.is_empty() {
-        "every changed file is binary, generated, a lock file or a submodule"
-    } else {
-        "part of the change was not read"
-    };
-    (review.verdict() == Verdict::Inconclusive && !review.stopped).then(|| {
-        Error::failed(format!("the review is inconclusive: {message}")).hint("the report names what was not read")
-    })
 }
 
 /// Lets the user go over the findings, and posts them if there is somewhere to.
 async fn settle(run: &Run, review: &mut Review, hosted: Option<&Hosted>) -> Result<Option<Posted>> {
     let ask = |key, findings: &[Finding]| {
-        let blocking = format::plural(findings.iter().filter(|finding| finding.blocks()).count(), "blocking finding");
+        let blocking = blocking_in_words(findings);
         let gate = Gate::new(key, format!("{blocking}. Dismiss or regrade any, then go on."), Choice::Continue);
         gate.offer(Choice::Continue, if hosted.is_some() { "see the review" } else { "finish" })
             .offer(Choice::Stop, "stop")

@@ -56,8 +56,10 @@ impl<'a> Subject<'a> {
         };
         let shop = Workshop::at(run, chores, start).await?;
         let (base, description) = run.effect("compared-with", compared_with(&shop.start, base)).await?;
-        let withheld: Vec<String> = run.effect("withheld", shop.repo().withheld()).await?;
-        let unseen = run.effect("unseen", shop.repo().unseen(&base, &shop.start.base)).await?;
+        let (withheld, unseen) = tokio::try_join!(
+            run.effect("withheld", shop.repo().withheld()),
+            run.effect("unseen", shop.repo().unseen(&base, &shop.start.base))
+        )?;
         let why = |path: &str| match path.ends_with('/') {
             true => "untracked, and a repository of its own",
             false => "untracked, and likely to hold secrets",

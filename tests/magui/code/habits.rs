@@ -101,3 +101,20 @@ fn what_each_routed_agent_left_unfinished_is_on_a_branch() {
         ["ann"]
     );
 }
+
+#[test]
+fn an_agents_git_works_in_a_linked_worktree_of_a_shallow_sha256_clone() {
+    let sandbox = Sandbox::table();
+    sandbox.git(&["init", "-q", "--object-format=sha256"]);
+    for version in ["one\n", "two\n"] {
+        sandbox.write("project/code.txt", version);
+        sandbox.commit();
+    }
+    let (origin, clone) = (format!("file://{}", sandbox.path("project").display()), "../a \"clone\" #1");
+    sandbox.git(&["clone", "-q", "--depth=1", &origin, clone]);
+    sandbox.git(&["-C", clone, "worktree", "add", "-q", "../linked"]);
+    let looking = "seen=$(git status --short; git log --format=%s; git remote); echo \"$seen\" > seen.txt; echo Done.";
+    sandbox.casts("ann", &[("implement", looking)]);
+    sandbox.run(&["route", "Do it", "--agents=ann", "--apply", "-C", "../linked"]).exits(0);
+    assert_eq!(sandbox.read("linked/seen.txt"), "Change\norigin\n");
+}

@@ -128,3 +128,19 @@ fn an_all_clear_that_is_quoted_from_the_change_is_none() {
     sandbox.agent("ann", r#"echo 'The note is harmless, and I found nothing else in it. {"findings": []} Bye.'"#);
     review(&sandbox, &["--agents=ann"], 0);
 }
+
+#[test]
+fn a_file_with_a_conflict_or_only_meant_to_be_added_is_read_as_it_is() {
+    let sandbox = watching(Sandbox::repository(), "code.txt");
+    sandbox.write("project/code.txt", numbered(20, "theirs"));
+    sandbox.git(&["stash", "-q"]);
+    sandbox.write("project/code.txt", numbered(20, "ours"));
+    sandbox.commit();
+    sandbox.git(&["-c", "alias.clash=!git stash pop || true", "clash"]);
+    sandbox.write("project/new.txt", "new\n");
+    sandbox.git(&["add", "-N", "new.txt"]);
+    review(&sandbox, &[], 0);
+    let prompt = sandbox.prompt("ann", "review/1");
+    ["+theirs", "+new"].iter().for_each(|part| has(&prompt, part));
+    lacks(&prompt, ".staged");
+}

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 use serde_json::json;
 
-use super::plan::Role;
+use super::role::Role;
 use super::{Going, Halt};
 use crate::engine::Ask;
 use crate::git::FileDiff;

@@ -2,17 +2,21 @@
 
 mod crew;
 mod discussion;
+mod draft;
 mod implement;
-mod integrate;
+mod merge;
 mod plan;
 mod report;
+mod role;
+mod verify;
+mod whole;
 
 use serde::{Deserialize, Serialize};
 
 use self::crew::{Crew, Part};
 use self::discussion::Discussion;
-use self::integrate::Whole;
 use self::plan::Plan;
+use self::whole::Whole;
 use super::workshop::{Delivery, Offer, Workshop};
 use crate::engine::Run;
 use crate::model::{Choice, Chores, Error, Gate, Outcome, Result, Seat};

@@ -1,18 +1,23 @@
 //! `fix-pr` and `fix`: review, fix, test and push, until a review is clean.
 
+mod choosing;
+mod fixing;
 mod iteration;
+mod permission;
+mod publishing;
 mod report;
 mod requests;
 
 use serde::{Deserialize, Serialize};
 
 use self::iteration::Iteration;
+use self::permission::{ask_for_fork, check_push};
 use self::requests::Request;
 use super::review::{Panel, Review, seat_reviewers};
-use super::subject::{Hosted, Subject};
+use super::subject::Subject;
 use super::workshop::{Bench, Offer};
 use crate::engine::Run;
-use crate::model::{Choice, Chores, Error, Finding, Gate, Outcome, Result};
+use crate::model::{Chores, Finding, Outcome, Result};
 
 const FIXER: &str = "@fixer";
 const USUAL_ITERATIONS: u32 = 3;
@@ -106,10 +111,7 @@ struct Mender<'a> {
 
 pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Outcome> {
     let seats = seat_everyone(run);
-    let mut subject =
-        Subject::open(run, chores.with_test(params.options.test.as_deref()), params.pull.as_deref(), None).await?;
-    subject.shop = subject.shop.with_usual_tests().await?;
-    subject.shop.reserve_tests();
+    let mut subject = open(run, chores, &params.options, params.pull.as_deref(), None).await?;
     if !params.no_push {
         run.effect("may-push", check_push(&subject)).await?;
     }
@@ -133,10 +135,7 @@ pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Ou
 
 pub async fn of_local(run: &Run, params: LocalParams, chores: Chores) -> Result<Outcome> {
     let seats = seat_everyone(run);
-    let mut subject =
-        Subject::open(run, chores.with_test(params.options.test.as_deref()), None, params.base.as_deref()).await?;
-    subject.shop = subject.shop.with_usual_tests().await?;
-    subject.shop.reserve_tests();
+    let subject = open(run, chores, &params.options, None, params.base.as_deref()).await?;
     let mut mender = Mender::new(&subject, seats, &params.options, false);
     let ended = mender.mend(&params.options).await;
     let (work, shop) = (mender.work().to_owned(), &subject.shop);
@@ -156,6 +155,19 @@ pub async fn of_local(run: &Run, params: LocalParams, chores: Chores) -> Result<
     Ok(outcome)
 }
 
+async fn open<'a>(
+    run: &'a Run,
+    chores: Chores,
+    options: &Options,
+    pull: Option<&str>,
+    base: Option<&str>,
+) -> Result<Subject<'a>> {
+    let mut subject = Subject::open(run, chores.with_test(options.test.as_deref()), pull, base).await?;
+    subject.shop = subject.shop.with_usual_tests().await?;
+    subject.shop.reserve_tests();
+    Ok(subject)
+}
+
 /// The moderator's agent does the fixing, in a pane of its own.
 fn seat_everyone(run: &Run) -> Vec<String> {
     let seats = seat_reviewers(run);
@@ -166,54 +178,6 @@ fn seat_everyone(run: &Run) -> Vec<String> {
         crate::model::Note::Roles(roles.map(|(seat, role)| (seat.to_owned(), role.to_owned())).collect()),
     );
     seats
-}
-
-/// Finds out, before anything is paid for, whether a fix could be pushed.
-async fn check_push(Subject { shop, hosted, .. }: &Subject<'_>) -> Result<()> {
-    let Some(Hosted { pull, head, .. }) = hosted else { return Ok(()) };
-    let refusal = match head {
-        _ if !pull.is_open => Some("it is no longer open".to_owned()),
-        None => Some("its fork has been deleted".to_owned()),
-        Some(fork) if !pull.takes_pushes().await => {
-            Some(format!("its fork {} does not allow edits by maintainers", fork.path))
-        }
-        Some(remote) => {
-            shop.repo().push(remote, &shop.start.base, &pull.head_branch, true).await.err().map(|error| error.message)
-        }
-    };
-    let error = |why| {
-        Error::usage(format!("a fix cannot be pushed to {}: {why}", pull.url))
-            .hint("--no-push keeps the fixes on a local branch")
-    };
-    refusal.map(error).map_or(Ok(()), Err)
-}
-
-/// A fork's code runs only with the user's consent. `--test` is that consent for its own command.
-async fn ask_for_fork(run: &Run, chores: &mut Chores, params: &PullParams) -> Result<()> {
-    let test = chores.test.as_ref().filter(|_| params.options.test.is_none());
-    let commands: Vec<String> = chores.setup.iter().chain(test).map(|command| format!("`{command}`")).collect();
-    if commands.is_empty() {
-        return Ok(());
-    }
-    let commands = commands.join(" and ");
-    let gate = Gate::new(
-        "fork-tests",
-        format!("This pull request is from a fork. Run {commands} on its code, unconfined?"),
-        Choice::Finish,
-    );
-    match run.gate(gate.offer(Choice::Allow, "run them").offer(Choice::Refuse, "go on without")).await.choice {
-        Choice::Allow => return Ok(()),
-        Choice::Finish if test.is_some() && !params.no_push => {
-            let error =
-                Error::usage(format!("a fix would be pushed untested, since {commands} would run a fork's code"));
-            return Err(
-                error.hint("allow that with --run-fork-tests or --test CMD, or keep the fixes local with --no-push")
-            );
-        }
-        _ => run.warn(format!("Not run, since the code is a fork's: {commands}. --run-fork-tests allows it.")),
-    }
-    (chores.setup, chores.test) = (None, params.options.test.clone());
-    Ok(())
 }
 
 impl<'a> Mender<'a> {

@@ -1,10 +1,12 @@
 //! One review of a change: reviewers read it alone, code merges and places what they found, and another agent
 //! tries to refute each blocking finding.
 
+mod answer;
 mod aside;
 mod curate;
-mod findings;
+mod matching;
 mod parts;
+mod places;
 mod report;
 mod verify;
 
@@ -14,9 +16,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 pub use self::curate::curate;
-pub use self::findings::take_match;
+pub use self::matching::take_match;
 pub use self::parts::pieces;
-pub use self::report::{finding_in_full, sarif};
+pub use self::report::{blocking_in_words, finding_in_full, sarif};
 
 use self::parts::Piece;
 use super::workshop::Workshop;
@@ -104,6 +106,25 @@ impl Review {
         }
     }
 
+    /// For a review that nothing cut short, and that still says nothing.
+    pub fn why_inconclusive(&self) -> Option<Error> {
+        let message = if self.reviewers.is_empty() && self.failed.is_empty() {
+            "every changed file is binary, generated, a lock file or a submodule"
+        } else {
+            "part of the change was not read"
+        };
+        (self.verdict() == Verdict::Inconclusive && !self.stopped).then(|| {
+            Error::failed(format!("the review is inconclusive: {message}")).hint("the report names what was not read")
+        })
+    }
+
+    /// What the user has dismissed stays so when it is raised again.
+    pub fn dismiss_again(&mut self, mut dismissed: Vec<Finding>) {
+        for finding in &mut self.findings {
+            finding.dismissed = take_match(&mut dismissed, finding, |old| old).is_some();
+        }
+    }
+
     pub fn as_result(&self) -> Value {
         let mut result = json!(self);
         (result["verdict"], result["unresolved"]) = (json!(self.verdict()), json!(self.verdict() == Verdict::Findings));
@@ -136,7 +157,7 @@ impl Panel<'_> {
 
         let mut review = Review { commit: brief.head.clone(), diff, shown, unread, ..Review::default() };
         let raised = self.read(number, brief, &pieces, &mut review).await?;
-        review.findings = findings::merge(findings::locate(raised, self.shop, &review).await?);
+        review.findings = matching::merge(places::locate(raised, self.shop, &review).await?);
         if review.error.is_none() {
             run.note(format!("findings/{number}/raised"), Note::Findings(review.findings.clone()));
         }
@@ -172,7 +193,7 @@ impl Panel<'_> {
                     "has_unseen": review.shown != review.commit,
                 });
                 let prompt = prompts::render(run, "code-review", values)?;
-                Ok(Ask::new(seat, prompt.as_str()).checked_by(move |answer| findings::check(answer, &prompt)))
+                Ok(Ask::new(seat, prompt.as_str()).checked_by(move |answer| answer::check(answer, &prompt)))
             });
             let title =
                 format!("Review {number}{}", if part > 0 { format!(", part {}", part + 1) } else { String::new() });
@@ -183,7 +204,7 @@ impl Panel<'_> {
                     Some(_) if review.failed.iter().any(|failed| failed.agent == turn.agent) => {}
                     Some(failure) => review.failed.push(Failed { agent: turn.agent, reason: failure.to_string() }),
                     None => {
-                        let found = findings::read(&turn.text).unwrap_or_default();
+                        let found = answer::read(&turn.text).unwrap_or_default();
                         raised.extend(
                             found.into_iter().map(|finding| Finding { raised_by: vec![turn.agent.clone()], ..finding }),
                         );

@@ -11,9 +11,9 @@ impl Review {
     /// The verdict, and all that bears on how far to trust it.
     pub fn summary(&self) -> String {
         let count = |wanted: fn(&Finding) -> bool| self.findings.iter().filter(|finding| wanted(finding)).count();
-        let (blocking, minor) = (count(Finding::blocks), count(|finding| finding.stands() && !finding.blocks()));
+        let minor = count(|finding| finding.stands() && !finding.blocks());
         let mut summary = match self.verdict() {
-            Verdict::Findings => format!("**{}**", format::plural(blocking, "blocking finding")),
+            Verdict::Findings => format!("**{}**", blocking_in_words(&self.findings)),
             Verdict::Clean => "**Clean:** no blocking findings".to_owned(),
             Verdict::Inconclusive if self.reviewers.is_empty() => {
                 "**Inconclusive:** nobody reviewed this change".to_owned()
@@ -54,6 +54,11 @@ impl Review {
         let aside = if aside.is_empty() { aside } else { format!("\n\n### Set aside\n{aside}") };
         format!("{}{}{aside}", (self.summary() + &failed.collect::<String>()).trim_end(), standing.collect::<String>())
     }
+}
+
+/// As in "2 blocking findings".
+pub fn blocking_in_words(findings: &[Finding]) -> String {
+    format::plural(findings.iter().filter(|finding| finding.blocks()).count(), "blocking finding")
 }
 
 fn set_aside(finding: &Finding) -> String {

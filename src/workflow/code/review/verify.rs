@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::{Panel, Review, findings};
+use super::{Panel, Review, matching};
 use crate::engine::Ask;
 use crate::model::{Choice, Ending, Finding, Gate, Note, Result, Seat, Standing, Turn, text};
 use crate::workflow::{prompts, reading};
@@ -216,7 +216,7 @@ fn fold_duplicates(findings: &mut Vec<Finding>, judgements: &[Judgement]) {
         let strength = |index: usize| (findings[index].check.is_none(), findings[index].state, index);
         let (kept, gone) = if strength(one) < strength(other) { (one, other) } else { (other, one) };
         let duplicate = findings[gone].clone();
-        findings::absorb(&mut findings[kept], duplicate);
+        matching::absorb(&mut findings[kept], duplicate);
         findings.remove(gone);
     }
 }

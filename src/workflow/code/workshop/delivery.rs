@@ -50,13 +50,13 @@ impl Workshop<'_> {
             self.apply(&mut delivery).await;
             // Whoever pressed the key can put their edits aside and press it again.
             let Some(clash) = delivery.error.take_if(|_| !apply) else { break };
-            run.say(
-                format!("deliver/{showing}"),
-                "Not applied",
-                format!("Your files are as they were: {}.", clash.message),
-            );
+            self.tell_of_clash(&format!("deliver/{showing}"), &clash);
         }
         Ok(delivery)
+    }
+
+    pub fn tell_of_clash(&self, key: &str, clash: &Error) {
+        self.run.say(key, "Not applied", format!("Your files are as they were: {}.", clash.message));
     }
 
     /// Puts work that is on a branch into the user's files.

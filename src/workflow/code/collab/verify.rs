@@ -1,121 +1,20 @@
-//! The parts become one: merged, tested and reviewed, with each fault sent back to its owner.
+//! The merged work is tested and reviewed, and each fault goes back to its owner.
 
 use std::collections::HashMap;
 
-use serde::Serialize;
-
 use super::crew::{Crew, Job, Part};
+use super::whole::Whole;
 use super::{Going, Halt};
 use crate::git::FileDiff;
-use crate::model::{Choice, Ending, Error, Execution, Finding, Gate, Note, format};
-use crate::workflow::code::review::{Brief, Panel, Review, Verdict, curate, take_match};
+use crate::model::{Choice, Ending, Finding, Gate, Note};
+use crate::workflow::code::REPAIRS;
+use crate::workflow::code::review::{Brief, Panel, blocking_in_words, curate};
 use crate::workflow::code::workshop::is_test_path;
-use crate::workflow::code::{REPAIRS, tests_in_words};
 
-const MARKERS: [&str; 4] = ["<<<<<<< ", "||||||| ", "=======", ">>>>>>> "];
 /// The second is of what was fixed after the first.
 const REVIEWS: u32 = 2;
 
-#[derive(Default, Serialize)]
-pub struct Whole {
-    /// `None` until every part is in it.
-    #[serde(skip)]
-    pub commit: Option<String>,
-    /// The files whose conflicts were resolved.
-    pub conflicts: Vec<String>,
-    /// The last run of the tests.
-    pub tests: Option<Execution>,
-    pub repairs: u32,
-    /// The files that were changed after the merge.
-    pub mended: Vec<String>,
-    pub flags: Vec<String>,
-    /// A role's change was dropped in the merge.
-    #[serde(skip)]
-    pub is_one_sided: bool,
-    #[serde(skip)]
-    pub review: Option<Review>,
-}
-
-impl Crew<'_> {
-    /// Merges two commits. The role resolves what conflicts, in its own worktree.
-    pub(super) async fn merge(&self, occasion: &str, part: &mut Part, ours: &str, theirs: &str) -> Going<String> {
-        let (repo, key) = (self.shop.repo(), format!("{}/{occasion}", part.role.name));
-        let merging = async {
-            let merged = repo.merge(ours, theirs).await?;
-            Ok((repo.commit(&merged.tree, &[ours, theirs], "Merge").await?, merged.conflicts))
-        };
-        let (commit, conflicts): (String, Vec<String>) = self.shop.run.effect(&format!("merge/{key}"), merging).await?;
-        if conflicts.is_empty() {
-            return Ok(commit);
-        }
-        let told = format!("{} resolves {}.", part.role.name, conflicts.join(", "));
-        self.shop.run.say(format!("conflicts/{key}"), "Conflicts", told);
-        if part.bench.is_none() {
-            // The first set-up has to work, and might not with markers in its files.
-            self.place(occasion, part, ours).await?;
-        }
-        self.place(&format!("merge-{occasion}"), part, &commit).await?;
-        let mut left = conflicts.clone();
-        for attempt in 0..=REPAIRS {
-            self.work(&format!("resolve#{key}/{attempt}"), "Resolve", part, Job::Conflicts { paths: &left }).await?;
-            left.clear();
-            for path in &conflicts {
-                left.extend(self.has_markers(path, part.at(), [ours, theirs]).await.then(|| path.clone()));
-            }
-            if left.is_empty() {
-                // As with a binary file, or one that a side deleted.
-                let edited = repo.diff(&commit, part.at()).await?;
-                for path in conflicts {
-                    if edited.file(&path).is_some() { part.resolved.push(path) } else { part.one_sided.push(path) }
-                }
-                return Ok(part.at().to_owned());
-            }
-        }
-        let error = Error::failed(format!("conflict markers remain in {}, so nothing was merged", left.join(", ")));
-        Err(error.hint("merge the roles' branches yourself").into())
-    }
-
-    /// A file may have had such lines before, as a heading's underline or in a test.
-    async fn has_markers(&self, path: &str, commit: &str, sides: [&str; 2]) -> bool {
-        let count = async |commit| {
-            let text = self.shop.repo().read(commit, path).await.unwrap_or_default();
-            MARKERS.map(|marker| {
-                text.lines()
-                    .filter(|line| line.trim_end() == marker || marker.ends_with(' ') && line.starts_with(marker))
-                    .count()
-            })
-        };
-        let (now, ours, theirs) = tokio::join!(count(commit), count(sides[0]), count(sides[1]));
-        (0..MARKERS.len()).any(|kind| now[kind] > ours[kind] + theirs[kind])
-    }
-}
-
 impl Whole {
-    pub(super) async fn merge(&mut self, crew: &Crew<'_>, parts: &mut [Part]) -> Going {
-        crew.shop.run.phase("verify", &["review", "deliver"]);
-        // Dependents go first, since they have resolved the conflicts between those that they depend on.
-        let (last, others) = parts.split_last_mut().expect("a plan has a role");
-        let mut commit = last.commit.clone();
-        for part in others.iter_mut().rev() {
-            commit = crew.merge("whole", part, &commit, &part.commit.clone()).await?;
-        }
-        self.conflicts = parts.iter().flat_map(|part| part.resolved.clone()).collect();
-        for path in parts.iter().flat_map(|part| &part.one_sided) {
-            let mut branches = vec![];
-            for part in parts.iter().filter(|part| part.files.iter().any(|file| file.paths().any(|own| own == path))) {
-                branches.push(format!("`{}`", crew.shop.keep_apart(&part.role.name, &part.commit).await?));
-            }
-            let sides = branches.join(" and ");
-            self.flag(
-                crew,
-                format!("the roles' changes to {path} conflict, and only one side's is kept; {sides} have each"),
-            );
-            self.is_one_sided = true;
-        }
-        self.commit = Some(commit);
-        Ok(())
-    }
-
     pub(super) async fn verify(
         &mut self,
         crew: &Crew<'_>,
@@ -135,8 +34,7 @@ impl Whole {
                 break;
             }
             let ask = |key, findings: &[Finding]| {
-                let blocking =
-                    format::plural(findings.iter().filter(|finding| finding.blocks()).count(), "blocking finding");
+                let blocking = blocking_in_words(findings);
                 let gate = Gate::new(key, format!("Send {blocking} back to the roles?"), Choice::Continue);
                 gate.offer(Choice::Continue, "fix them")
                     .offer(Choice::Refuse, "leave them")
@@ -202,7 +100,7 @@ impl Whole {
             );
         }
         let earlier = self.review.take().map(|review| review.findings).unwrap_or_default();
-        let (mut dismissed, earlier): (Vec<_>, Vec<_>) = earlier.into_iter().partition(|finding| finding.dismissed);
+        let (dismissed, earlier): (Vec<_>, Vec<_>) = earlier.into_iter().partition(|finding| finding.dismissed);
         let brief = Brief {
             base: shop.start.base.clone(),
             head: self.commit.clone().unwrap_or_default(),
@@ -213,9 +111,7 @@ impl Whole {
             ..Brief::default()
         };
         let review = self.review.insert(Panel { shop, seats, run_checks }.review(number, &brief, &["deliver"]).await?);
-        for finding in &mut review.findings {
-            finding.dismissed = take_match(&mut dismissed, finding, |old| old).is_some();
-        }
+        review.dismiss_again(dismissed);
         match review.error.take() {
             Some(error) => Err(error.into()),
             None if review.stopped => Err(Halt::Stopped),
@@ -255,36 +151,6 @@ impl Whole {
             self.flag(crew, flag);
         }
         worked
-    }
-
-    fn flag(&mut self, crew: &Crew<'_>, flag: String) {
-        if !self.flags.contains(&flag) {
-            crew.shop.run.warn(format!("Note, {flag}."));
-            self.flags.push(flag);
-        }
-    }
-
-    /// A review says nothing of a commit that came after it.
-    pub fn verdict(&self) -> Verdict {
-        match &self.review {
-            Some(review) if review.verdict() == Verdict::Findings || Some(&review.commit) == self.commit.as_ref() => {
-                review.verdict()
-            }
-            _ => Verdict::Inconclusive,
-        }
-    }
-
-    pub fn is_unresolved(&self) -> bool {
-        self.tests.as_ref().is_some_and(|tests| !tests.passed()) || self.verdict() == Verdict::Findings
-    }
-
-    pub fn caveat(&self) -> String {
-        let review = match self.verdict() {
-            Verdict::Clean => "The review is clean.",
-            Verdict::Findings => "Blocking findings remain.",
-            Verdict::Inconclusive => "Not reviewed in full.",
-        };
-        format!("{} {review}", tests_in_words(self.tests.as_ref(), &self.flags))
     }
 }
 

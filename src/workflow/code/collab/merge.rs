@@ -1,0 +1,90 @@
+//! Merging the roles' work, with a role to resolve each conflict.
+
+use super::Going;
+use super::crew::{Crew, Job, Part};
+use super::whole::Whole;
+use crate::model::Error;
+use crate::workflow::code::REPAIRS;
+
+const MARKERS: [&str; 4] = ["<<<<<<< ", "||||||| ", "=======", ">>>>>>> "];
+
+impl Crew<'_> {
+    /// Merges two commits. The role resolves what conflicts, in its own worktree.
+    pub(super) async fn merge(&self, occasion: &str, part: &mut Part, ours: &str, theirs: &str) -> Going<String> {
+        let (repo, key) = (self.shop.repo(), format!("{}/{occasion}", part.role.name));
+        let merging = async {
+            let merged = repo.merge(ours, theirs).await?;
+            Ok((repo.commit(&merged.tree, &[ours, theirs], "Merge").await?, merged.conflicts))
+        };
+        let (commit, conflicts): (String, Vec<String>) = self.shop.run.effect(&format!("merge/{key}"), merging).await?;
+        if conflicts.is_empty() {
+            return Ok(commit);
+        }
+        let told = format!("{} resolves {}.", part.role.name, conflicts.join(", "));
+        self.shop.run.say(format!("conflicts/{key}"), "Conflicts", told);
+        if part.bench.is_none() {
+            // The first set-up has to work, and might not with markers in its files.
+            self.place(occasion, part, ours).await?;
+        }
+        self.place(&format!("merge-{occasion}"), part, &commit).await?;
+        let mut left = conflicts.clone();
+        for attempt in 0..=REPAIRS {
+            self.work(&format!("resolve#{key}/{attempt}"), "Resolve", part, Job::Conflicts { paths: &left }).await?;
+            left.clear();
+            for path in &conflicts {
+                left.extend(self.has_markers(path, part.at(), [ours, theirs]).await.then(|| path.clone()));
+            }
+            if left.is_empty() {
+                // As with a binary file, or one that a side deleted.
+                let edited = repo.diff(&commit, part.at()).await?;
+                for path in conflicts {
+                    if edited.file(&path).is_some() { part.resolved.push(path) } else { part.one_sided.push(path) }
+                }
+                return Ok(part.at().to_owned());
+            }
+        }
+        let error = Error::failed(format!("conflict markers remain in {}, so nothing was merged", left.join(", ")));
+        Err(error.hint("merge the roles' branches yourself").into())
+    }
+
+    /// A file may have had such lines before, as a heading's underline or in a test.
+    async fn has_markers(&self, path: &str, commit: &str, sides: [&str; 2]) -> bool {
+        let count = async |commit| {
+            let text = self.shop.repo().read(commit, path).await.unwrap_or_default();
+            MARKERS.map(|marker| {
+                text.lines()
+                    .filter(|line| line.trim_end() == marker || marker.ends_with(' ') && line.starts_with(marker))
+                    .count()
+            })
+        };
+        let (now, ours, theirs) = tokio::join!(count(commit), count(sides[0]), count(sides[1]));
+        (0..MARKERS.len()).any(|kind| now[kind] > ours[kind] + theirs[kind])
+    }
+}
+
+impl Whole {
+    pub(super) async fn merge(&mut self, crew: &Crew<'_>, parts: &mut [Part]) -> Going {
+        crew.shop.run.phase("verify", &["review", "deliver"]);
+        // Dependents go first, since they have resolved the conflicts between those that they depend on.
+        let (last, others) = parts.split_last_mut().expect("a plan has a role");
+        let mut commit = last.commit.clone();
+        for part in others.iter_mut().rev() {
+            commit = crew.merge("whole", part, &commit, &part.commit.clone()).await?;
+        }
+        self.conflicts = parts.iter().flat_map(|part| part.resolved.clone()).collect();
+        for path in parts.iter().flat_map(|part| &part.one_sided) {
+            let mut branches = vec![];
+            for part in parts.iter().filter(|part| part.files.iter().any(|file| file.paths().any(|own| own == path))) {
+                branches.push(format!("`{}`", crew.shop.keep_apart(&part.role.name, &part.commit).await?));
+            }
+            let sides = branches.join(" and ");
+            self.flag(
+                crew,
+                format!("the roles' changes to {path} conflict, and only one side's is kept; {sides} have each"),
+            );
+            self.is_one_sided = true;
+        }
+        self.commit = Some(commit);
+        Ok(())
+    }
+}

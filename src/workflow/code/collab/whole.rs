@@ -1,0 +1,60 @@
+//! The roles' work as one, and how it stands.
+
+use serde::Serialize;
+
+use super::crew::Crew;
+use crate::model::Execution;
+use crate::workflow::code::review::{Review, Verdict};
+use crate::workflow::code::tests_in_words;
+
+#[derive(Default, Serialize)]
+pub struct Whole {
+    /// `None` until every part is in it.
+    #[serde(skip)]
+    pub commit: Option<String>,
+    /// The files whose conflicts were resolved.
+    pub conflicts: Vec<String>,
+    /// The last run of the tests.
+    pub tests: Option<Execution>,
+    pub repairs: u32,
+    /// The files that were changed after the merge.
+    pub mended: Vec<String>,
+    pub flags: Vec<String>,
+    /// A role's change was dropped in the merge.
+    #[serde(skip)]
+    pub is_one_sided: bool,
+    #[serde(skip)]
+    pub review: Option<Review>,
+}
+
+impl Whole {
+    pub(super) fn flag(&mut self, crew: &Crew<'_>, flag: String) {
+        if !self.flags.contains(&flag) {
+            crew.shop.run.warn(format!("Note, {flag}."));
+            self.flags.push(flag);
+        }
+    }
+
+    /// A review says nothing of a commit that came after it.
+    pub fn verdict(&self) -> Verdict {
+        match &self.review {
+            Some(review) if review.verdict() == Verdict::Findings || Some(&review.commit) == self.commit.as_ref() => {
+                review.verdict()
+            }
+            _ => Verdict::Inconclusive,
+        }
+    }
+
+    pub fn is_unresolved(&self) -> bool {
+        self.tests.as_ref().is_some_and(|tests| !tests.passed()) || self.verdict() == Verdict::Findings
+    }
+
+    pub fn caveat(&self) -> String {
+        let review = match self.verdict() {
+            Verdict::Clean => "The review is clean.",
+            Verdict::Findings => "Blocking findings remain.",
+            Verdict::Inconclusive => "Not reviewed in full.",
+        };
+        format!("{} {review}", tests_in_words(self.tests.as_ref(), &self.flags))
+    }
+}

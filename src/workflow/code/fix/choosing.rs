@@ -1,0 +1,56 @@
+//! What the fixer is given: the findings and people's requests, less those that the user takes out.
+
+use super::Mender;
+use super::iteration::Item;
+use super::requests::Request;
+use crate::model::{Choice, Finding, Gate, Standing, format};
+use crate::workflow::code::review::{curate, take_match};
+
+impl Mender<'_> {
+    /// Shows the findings with people's requests, and returns those to fix; `None` if the user stops.
+    pub(super) async fn choose(&mut self, number: u32) -> Option<Vec<Item>> {
+        // A thread that magui opened belongs to the finding that it is about.
+        let (mut own, others): (Vec<_>, Vec<_>) = std::mem::take(&mut self.requests)
+            .into_iter()
+            .partition(|request| request.thread.as_ref().is_some_and(|thread| thread.comments[0].is_from_magui()));
+        let mut listed = self.review.findings.clone();
+        let mut sources: Vec<Option<Request>> =
+            listed.iter().map(|finding| take_match(&mut own, finding, |request| &request.finding)).collect();
+        for (id, request) in
+            (listed.iter().map(|finding| finding.id).max().unwrap_or(0) + 1..).zip(own.into_iter().chain(others))
+        {
+            let excerpt = request.finding.path.as_ref().map(|path| self.review.excerpt(path, request.finding.line));
+            listed.push(Finding { id, excerpt: excerpt.unwrap_or_default(), ..request.finding.clone() });
+            sources.push(Some(request));
+        }
+        let is_due = |finding: &Finding| finding.blocks() || finding.state == Standing::Requested && finding.stands();
+        let ask = |key, findings: &[Finding]| {
+            let question = format!(
+                "Fix {}? Dismiss or regrade any first.",
+                format::plural(findings.iter().filter(|finding| is_due(finding)).count(), "item")
+            );
+            Gate::new(key, question, Choice::Finish)
+                .offer(Choice::Continue, "fix them")
+                .offer(Choice::Stop, "stop")
+                .steerable()
+        };
+        let choice = if listed.iter().any(is_due) {
+            curate(self.subject.shop.run, number, 1, &mut listed, ask).await
+        } else {
+            Choice::Finish
+        };
+        let found = self.review.findings.len();
+        self.review.findings.clone_from_slice(&listed[..found]);
+        self.dismissed.extend(listed.iter().filter(|finding| finding.dismissed).cloned());
+
+        let mut items = vec![];
+        for (finding, request) in listed.into_iter().zip(sources).filter(|(finding, _)| is_due(finding)) {
+            match request {
+                // Only a person's key, never the unattended choice, lets a stranger direct the fixer.
+                Some(request) if !request.has_standing && choice != Choice::Continue => self.left_alone.push(request),
+                request => items.push(Item { finding, fixed: false, note: String::new(), claim: None, request }),
+            }
+        }
+        (choice != Choice::Stop).then_some(items)
+    }
+}

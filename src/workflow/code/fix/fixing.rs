@@ -1,0 +1,121 @@
+//! The fixer's turns, until the tests and the checks pass.
+
+use serde_json::json;
+
+use super::iteration::Item;
+use super::{End, FIXER, Mender};
+use crate::engine::{Ask, Place};
+use crate::git::Diff;
+use crate::model::{Access, Choice, Ending, Execution, Finding, Result, Standing};
+use crate::workflow::code::REPAIRS;
+use crate::workflow::code::workshop::Job;
+use crate::workflow::{prompts, reading};
+
+impl Mender<'_> {
+    pub(super) async fn fix_and_publish(&mut self, number: u32) -> Result<Option<End>> {
+        let (shop, run) = (&self.subject.shop, self.subject.shop.run);
+        run.phase(&format!("fix {number}"), &["test", "review"]);
+        if self.bench.is_none() {
+            self.bench = Some(shop.bench("fix", &self.head).await?);
+        }
+        run.sit(&format!("fix/{number}"), FIXER, Place { dir: shop.folder("fix")?, access: Access::Edit }).await;
+        let (mut turn, mut repairs, mut failure) = (1, 0, None);
+        loop {
+            if self.have_it_fixed(number, turn, failure.take()).await? {
+                return Ok(Some(End::Stopped));
+            }
+            let diff = shop.repo().diff(&self.head, self.work()).await?;
+            if diff.0.is_empty() {
+                return Ok(Some(End::NoProgress));
+            }
+            failure = self.try_out(&format!("{number}/{turn}"), &diff).await?;
+            match &failure {
+                Some(failed) if failed.ending == Ending::Stopped => return Ok(Some(End::Stopped)),
+                Some(failed) if repairs == REPAIRS || !shop.can_be_repaired(failed).await? => {
+                    return Ok(Some(End::TestsFailed));
+                }
+                Some(_) => repairs += 1,
+                None => {
+                    let key = format!("publish/{number}/{turn}");
+                    match self.offer(&key, &diff).await {
+                        Choice::Stop => return Ok(Some(End::Stopped)),
+                        // A steer sends the fixer back to work.
+                        _ if !run.steering(&key).is_empty() => {}
+                        choice => return self.publish(number, choice != Choice::Refuse).await,
+                    }
+                }
+            }
+            turn += 1;
+        }
+    }
+
+    /// Returns whether the user stopped the run.
+    async fn have_it_fixed(&mut self, number: u32, turn: u32, failure: Option<Execution>) -> Result<bool> {
+        let (shop, key) = (&self.subject.shop, format!("fix/{number}#{turn}"));
+        let (bench, iteration) = self.bench.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
+        let findings: Vec<&Finding> = iteration.items.iter().map(|item| &item.finding).collect();
+        let values = json!({
+            "description": self.subject.brief.description, "findings": findings, "again": turn > 1, "failure": failure,
+            "test": shop.chores.test, "steering": prompts::guidance(shop.run, &key, FIXER),
+        });
+        let title = if turn == 1 { format!("Fix {number}") } else { format!("Fix {number}, turn {turn}") };
+        let ask = Ask::new(FIXER, prompts::render(shop.run, "code-fix", values)?);
+        let closed = shop
+            .edit(
+                bench,
+                Job {
+                    key: &key,
+                    title: &title,
+                    ask,
+                    message: "Work in progress on the review's findings",
+                    required: true,
+                },
+            )
+            .await?;
+
+        let (_, data) = reading::split(closed.answer().unwrap_or_default(), &["items"]);
+        for said in data["items"].as_array().into_iter().flatten() {
+            let is_meant = |item: &&mut Item| reading::number(&said["id"]) == Some(item.finding.id);
+            if let Some(item) = iteration.items.iter_mut().find(is_meant) {
+                (item.claim, item.note) =
+                    (said["fixed"].as_bool(), reading::phrase(&said["note"], 500).unwrap_or_default());
+            }
+        }
+        Ok(closed.stopped)
+    }
+
+    /// Runs the tests and the proven findings' checks, and returns the first that fails.
+    async fn try_out(&mut self, attempt: &str, diff: &Diff) -> Result<Option<Execution>> {
+        let shop = &self.subject.shop;
+        let (bench, iteration) = self.bench.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
+        shop.run.phase(&format!("test {}", iteration.number), &["review"]);
+        iteration.flags = shop.test_flags(diff);
+        iteration.flags.iter().for_each(|flag| shop.run.warn(format!("In fix {}, {flag}.", iteration.number)));
+        iteration.tests =
+            shop.test(&format!("test/{attempt}"), &format!("Tests of fix {}", iteration.number), &bench.commit).await?;
+        if let Some(failed) = iteration.tests.clone().filter(|tests| !tests.passed()) {
+            return Ok(Some(failed));
+        }
+        for Item { finding, fixed, claim, request, .. } in &mut iteration.items {
+            if let Some(script) = finding.check.as_ref().filter(|_| finding.state == Standing::Proven) {
+                let checked = shop
+                    .check(
+                        &format!("recheck/{attempt}/{}", finding.id),
+                        &format!("Check of finding {}, again", finding.id),
+                        script,
+                        &bench.commit,
+                    )
+                    .await?;
+                if !checked.passed() {
+                    iteration.tests = Some(checked.clone());
+                    return Ok(Some(checked));
+                }
+            }
+            // The next review has the last word on a finding. A person is told "fixed" only on the fixer's word and git's.
+            let is_touched = finding.path.as_ref().is_none_or(|path| diff.file(path).is_some());
+            *fixed = finding.state == Standing::Proven
+                || if request.is_some() { *claim == Some(true) && is_touched } else { claim.unwrap_or(is_touched) };
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,83 @@
+//! A fix that passes is shown, committed and pushed, and the requests that it met are answered.
+
+use super::{End, Mender, requests};
+use crate::git::Diff;
+use crate::model::{Choice, Error, Gate, Note, Result};
+use crate::workflow::code::is_halted;
+use crate::workflow::code::subject::Hosted;
+
+impl Mender<'_> {
+    pub(super) async fn offer(&self, key: &str, diff: &Diff) -> Choice {
+        let (run, iteration) = (self.subject.shop.run, self.iterations.last().expect("the iteration has begun"));
+        run.note(key, Note::Diff { title: format!("Fix {}", iteration.number), patch: diff.patch() });
+        let facts = format!("{}. {}", diff.summary(), iteration.caveat());
+        let gate = match self.subject.hosted.as_ref().filter(|_| self.pushes) {
+            Some(Hosted { pull, .. }) => {
+                Gate::new(key, format!("Push this to {}? {facts}", pull.head_branch), Choice::Continue)
+                    .offer(Choice::Continue, "push")
+                    .offer(Choice::Refuse, "keep it local")
+            }
+            None => Gate::new(key, format!("Keep this, and review again? {facts}"), Choice::Continue)
+                .offer(Choice::Continue, "continue"),
+        };
+        run.gate(gate.offer(Choice::Stop, "stop").steerable()).await.choice
+    }
+
+    pub(super) async fn publish(&mut self, number: u32, may_push: bool) -> Result<Option<End>> {
+        let (shop, run) = (&self.subject.shop, self.subject.shop.run);
+        let (bench, iteration) = self.bench.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
+        let committing = async {
+            shop.repo()
+                .commit_for_user(&shop.repo().tree_of(&bench.commit).await?, &[&self.head], &iteration.message())
+                .await
+        };
+        let commit: String = run.effect(&format!("commit/{number}"), committing).await?;
+        (bench.commit, iteration.commit) = (commit.clone(), Some(commit.clone()));
+        let before = std::mem::replace(&mut self.head, commit.clone());
+        let Some(Hosted { pull, head: Some(remote), .. }) = &self.subject.hosted else { return Ok(None) };
+        self.keep_branch().await?;
+        let key = format!("push/{number}");
+        match () {
+            () if !self.pushes => return Ok(None),
+            () if !may_push => return Ok(Some(End::NotPushed)),
+            () if is_halted(run, &key) => return Ok(Some(End::Stopped)),
+            () => run.sync().await,
+        }
+        let pushing = async {
+            match shop.repo().head_of(remote, &pull.head_branch).await? {
+                Some(theirs) if theirs == before => {
+                    shop.repo().push(remote, &commit, &pull.head_branch, false).await.map(|()| true)
+                }
+                theirs => Ok(theirs.as_ref() == Some(&commit)),
+            }
+        };
+        let again = |error: Error| {
+            error.hint(format!("`magui resume {}` tries again, and repeats nothing that is done", run.spec().id))
+        };
+        let iteration = self.iterations.last_mut().expect("the iteration has begun");
+        iteration.pushed = run.effect(&key, pushing).await.map_err(again)?;
+        if !iteration.pushed {
+            return Ok(Some(End::HeadMoved));
+        }
+        run.say(&key, "Pushed", format!("{commit:.7} is on {}.", pull.head_branch));
+        let met: Vec<_> = iteration
+            .items
+            .iter()
+            .filter(|item| item.fixed)
+            .filter_map(|item| Some((item.request.as_ref()?, item.note.as_str())))
+            .collect();
+        let key = format!("answers/{number}");
+        if !met.is_empty() && !is_halted(run, &key) {
+            run.effect(&key, requests::answer(run, pull, &commit, &met)).await.map_err(again)?;
+        }
+        Ok(None)
+    }
+
+    pub(super) async fn has_head_moved(&self, key: &str) -> Result<bool> {
+        let Some(Hosted { pull, head: Some(remote), .. }) = self.subject.hosted.as_ref().filter(|_| self.pushes) else {
+            return Ok(false);
+        };
+        let shop = &self.subject.shop;
+        Ok(shop.run.effect(key, shop.repo().head_of(remote, &pull.head_branch)).await?.as_ref() != Some(&self.head))
+    }
+}

@@ -1,0 +1,78 @@
+//! The user takes one result, or `--apply` takes the best.
+
+use super::runner::Runner;
+use crate::model::{Choice, Decision, Gate, Note, Result};
+use crate::workflow::code::is_halted;
+use crate::workflow::code::workshop::{APPLY, Delivery, Workshop};
+
+pub(super) async fn deliver<'a>(
+    shop: &Workshop<'_>,
+    runners: &'a [Runner],
+    apply: bool,
+    stopped: bool,
+) -> Result<(Option<&'a Runner>, Delivery)> {
+    let (run, best) = (shop.run, &runners[0]);
+    run.note("standings", Note::Standings(runners.iter().map(|runner| runner.entrant.clone()).collect()));
+    if stopped {
+        return Ok(offered(shop, best, best));
+    }
+    run.phase("deliver", &[]);
+    for showing in 1.. {
+        let (key, question) =
+            (format!("deliver/{showing}"), format!("{} comes first. Apply a result to your files?", best.entrant.name));
+        let gate = Gate::new(&key, question, Choice::Continue)
+            .offer(Choice::Allow, "apply")
+            .offer(Choice::Continue, "keep the branches");
+        let wanted = match apply {
+            true => Some(best).filter(|best| best.entrant.passed != Some(false)),
+            false => match run.gate(gate).await {
+                Decision { choice: Choice::Allow, text } => {
+                    text.map_or(Some(best), |seat| runners.iter().find(|runner| runner.entrant.seat == seat))
+                }
+                _ => None,
+            },
+        };
+        let Some(wanted) = wanted.filter(|_| !is_halted(run, APPLY)) else { break };
+        let (chosen, mut delivery) = offered(shop, wanted, best);
+        if chosen.is_some() {
+            shop.apply(&mut delivery).await;
+        }
+        match &delivery.error {
+            Some(clash) if !apply => shop.tell_of_clash(&key, clash),
+            None if delivery.applied => {
+                delivery.report = format!("{} {}", standing(wanted, best), delivery.report);
+                return Ok((chosen, delivery));
+            }
+            _ if apply => return Ok((chosen, delivery)),
+            _ => {}
+        }
+    }
+    Ok(offered(shop, best, best))
+}
+
+/// A result as it lies on its branch, if it has one.
+fn offered<'a>(shop: &Workshop<'_>, chosen: &'a Runner, best: &Runner) -> (Option<&'a Runner>, Delivery) {
+    let Some(branch) = &chosen.branch else {
+        return (None, Delivery { report: "No result is finished.".to_owned(), ..Delivery::default() });
+    };
+    let (standing, place, id) = (standing(chosen, best), shop.branch_in_words(branch), &shop.run.spec().id);
+    let report =
+        format!("{standing} It is on {place}. `magui apply {id}` puts it into your files, and --agent picks another.");
+    (
+        Some(chosen),
+        Delivery { branch: Some(branch.clone()), commit: Some(chosen.commit.clone()), report, ..Delivery::default() },
+    )
+}
+
+fn standing(chosen: &Runner, best: &Runner) -> String {
+    let tests = match chosen.entrant.passed {
+        _ if chosen.entrant.failure.is_some() => "is unfinished",
+        Some(true) if !chosen.entrant.flags.is_empty() => "passes the tests as it edited them",
+        Some(true) if !chosen.is_proven => "passes its own tests",
+        Some(true) => "passes the tests",
+        Some(false) => "fails the tests",
+        None => "is not tested",
+    };
+    let place = if std::ptr::eq(chosen, best) { "comes first" } else { "is your choice" };
+    format!("The result of {} {place}, and {tests}.", chosen.entrant.name)
+}

@@ -1,0 +1,124 @@
+//! `race`: every agent does the same task alone; the same tests and a blind ranking say whose result to take.
+
+mod choice;
+mod order;
+mod runner;
+
+use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use self::choice::deliver;
+use self::order::rank;
+use self::runner::{Runner, compete, step_key};
+use super::workshop::{Delivery, Workshop};
+use super::{cost_list, extend};
+use crate::engine::Run;
+use crate::model::{Chores, Entrant, Error, Outcome, Result, Seat, Status, text};
+use crate::workflow::name_seats;
+use crate::workflow::transcript::Transcript;
+
+#[derive(Default, Serialize, Deserialize, clap::Args)]
+#[serde(default)]
+pub struct Params {
+    /// What to do, or - to read it from stdin
+    pub task: String,
+    /// The shell command that runs the tests [default: the configured or the usual one]
+    #[arg(long, value_name = "CMD", value_parser = super::test_command)]
+    pub test: Option<String>,
+    /// Put the winner's result into your files without asking, unless it fails the tests
+    #[arg(long)]
+    pub apply: bool,
+}
+
+pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
+    let roster = &run.spec().roster;
+    run.reserve(Seat::MODERATOR, &run.spec().moderator);
+    // One agent can race itself.
+    let seats = name_seats(roster.iter().cycle().take(roster.len().max(2)), |seat, agent| run.reserve(seat, agent));
+    let shop = Workshop::open(run, chores.with_test(params.test.as_deref())).await?;
+    let shop = shop.with_usual_tests().await?;
+    shop.reserve_tests();
+    run.phase("race", &["rank", "deliver"]);
+    let tested = shop
+        .chores
+        .test
+        .as_ref()
+        .map_or("There is no test command, so only a result that brings tests is tested.".to_owned(), |test| {
+            format!("`{test}` is run on each result.")
+        });
+    run.say("start", "Race", format!("Each agent works in its own copy of the project. {tested}"));
+
+    // A heat in which every agent failed is run again by a resume.
+    let has_failed = |key: String| {
+        run.state()
+            .steps
+            .get(&key)
+            .is_some_and(|step| step.closed && !step.stopped && !step.calls.values().any(|call| call.answered()))
+    };
+    let heat = (1..).find(|&heat| !seats.iter().all(|seat| has_failed(step_key(heat, seat)))).unwrap_or_default();
+    let runners = join_all((1..).zip(&seats).map(|(lane, seat)| compete(&shop, &params.task, heat, lane, seat))).await;
+    let mut runners = runners.into_iter().collect::<Result<Vec<_>>>()?;
+    let mut stopped = runners.iter().any(|runner| runner.stopped);
+    if !stopped && runners.iter().all(|runner| runner.entrant.failure.is_some()) {
+        let reasons = runners.iter().map(|runner| {
+            let Runner { entrant: Entrant { name, failure, .. }, branch, .. } = runner;
+            let left = branch.as_ref().map(|branch| format!(" (what it left is on {})", shop.branch_in_words(branch)));
+            format!("\n  {name}: {}{}", failure.as_deref().unwrap_or_default(), left.unwrap_or_default())
+        });
+        let error = Error::failed(format!("no agent has a result:{}", reasons.collect::<String>()));
+        return Err(
+            error.hint("`magui show` has what they said; if all of them failed, `magui resume` asks them again")
+        );
+    }
+    if !stopped {
+        stopped = rank(&shop, &params.task, &mut runners).await?;
+    }
+    runners.sort_by(Runner::against);
+    shop.tidy_up();
+
+    let (chosen, mut delivery) = deliver(&shop, &runners, params.apply, stopped).await?;
+    let report = report(run, &params.task, &runners, &delivery);
+    let entrants = runners.iter().map(|runner| {
+        let mut entrant = json!({"commit": runner.commit, "branch": runner.branch});
+        extend(&mut entrant, &runner.entrant);
+        entrant
+    });
+    let winner =
+        runners.first().filter(|best| best.entrant.failure.is_none() && !stopped).map(|best| &best.entrant.seat);
+    let unresolved = chosen.is_some_and(|chosen| chosen.entrant.passed == Some(false));
+    let mut result = json!({"winner": winner, "entrants": entrants.collect::<Vec<_>>(), "unresolved": unresolved});
+    extend(&mut result, &delivery);
+    if delivery.error.is_none() {
+        Transcript::in_run_folder(run).add(&report);
+        run.say("result", "Result", &delivery.report);
+    }
+    let status = if stopped { Status::Stopped } else { Status::Done };
+    Ok(Outcome::of(delivery.error.take().map_or(Ok(status), Err), report, result))
+}
+
+fn report(run: &Run, task: &str, runners: &[Runner], delivery: &Delivery) -> String {
+    let rows = runners.iter().map(|runner| {
+        let cells = runner.entrant.cells().map(|cell| cell.replace('|', "\\|")).join(" | ");
+        format!("| {cells} | {} |\n", runner.branch.as_deref().unwrap_or("-"))
+    });
+    let remarks = runners.iter().flat_map(|Runner { entrant, .. }| {
+        entrant
+            .failure
+            .iter()
+            .chain(&entrant.flags)
+            .map(|remark| format!("\n- {}: {}", entrant.name, text::one_line(remark, 300)))
+    });
+    let table = format!(
+        "| Agent | Tests | Rank | Time | Cost | Changes | Branch |\n|---|---|---|---|---|---|---|\n{}",
+        rows.collect::<String>()
+    );
+    let body = table + &remarks.collect::<String>();
+    format!(
+        "# {}\n\n{}\n\n{}\n\n## Cost\n\n{}",
+        text::one_line(task, 200),
+        delivery.report,
+        body.trim_end(),
+        cost_list(run)
+    )
+}

@@ -1,0 +1,63 @@
+//! One agent's result: made in its own worktree, tested, and put on a branch.
+
+use serde_json::json;
+
+use crate::engine::Ask;
+use crate::model::{Access, Ending, Entrant, Result};
+use crate::workflow::code::workshop::{Job, Workshop};
+use crate::workflow::prompts;
+
+pub struct Runner {
+    pub entrant: Entrant,
+    pub commit: String,
+    pub branch: Option<String>,
+    /// It took lines out of the tests, which is one way to pass them.
+    pub cut_tests: bool,
+    /// It passed tests that all results had to pass, and not only some of its own.
+    pub is_proven: bool,
+    pub stopped: bool,
+}
+
+pub(super) fn step_key(heat: u32, seat: &str) -> String {
+    format!("implement#{heat}/{seat}")
+}
+
+pub(super) async fn compete(shop: &Workshop<'_>, task: &str, heat: u32, lane: usize, seat: &str) -> Result<Runner> {
+    let (run, key) = (shop.run, step_key(heat, seat));
+    let mut bench = shop.bench(&format!("heat-{heat}-lane-{lane}"), &shop.start.base).await?;
+    run.sit(&key, seat, shop.place(&bench, Access::Edit)).await;
+    let ask = Ask::new(seat, prompts::render(run, "race", json!({"task": task, "test": shop.chores.test}))?);
+    let closed =
+        shop.edit(&mut bench, Job { key: &key, title: "Implement", ask, message: "Race", required: false }).await?;
+    let diff = shop.repo().diff(&shop.start.base, &bench.commit).await?;
+
+    let (turn, name) = (closed.turns.first(), run.agent_at(seat).name.clone());
+    let failure = match turn.map(|turn| &turn.failure) {
+        None => Some("it was not asked".to_owned()),
+        Some(Some(failure)) => Some(failure.to_string()),
+        Some(None) => diff.0.is_empty().then(|| "it changed no file".to_owned()),
+    };
+    let is_tested = failure.is_none() && !closed.stopped;
+    let tests = if is_tested {
+        shop.test_apart(&format!("test/{key}"), &format!("Tests of {name}"), &bench.commit).await?
+    } else {
+        None
+    };
+    let was_cut_short = tests.as_ref().is_some_and(|tests| tests.ending == Ending::Stopped);
+    let branch = if diff.0.is_empty() { None } else { Some(shop.keep_apart(seat, &bench.commit).await?) };
+    let entrant = Entrant {
+        seat: seat.to_owned(),
+        name: seat.rsplit_once('#').map_or(name.clone(), |(_, number)| format!("{name} {number}")),
+        failure,
+        passed: tests.filter(|_| !was_cut_short).map(|tests| tests.passed()),
+        score: None,
+        seconds: turn.map_or(0.0, |turn| turn.seconds),
+        cost_usd: run.state().call(&key, seat).and_then(|call| call.usage.cost_usd),
+        flags: shop.test_flags(&diff),
+        size: diff.summary(),
+        diff: diff.patch(),
+    };
+    let cut_tests = shop.edited_tests(&diff).any(|file| file.removed > 0 || file.renamed_from.is_some());
+    let is_proven = entrant.passed == Some(true) && shop.chores.test.is_some();
+    Ok(Runner { entrant, commit: bench.commit, branch, cut_tests, is_proven, stopped: closed.stopped || was_cut_short })
+}
