@@ -4,6 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 
+use ignore::gitignore::GitignoreBuilder;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
@@ -19,8 +20,25 @@ const LITTER: &str = "__pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .ven
     round-table-*-????-??-??-??????.md";
 
 /// Where git neither tracks nor ignores them, these would reach a model, a branch or a pull request.
-pub const SECRETS: [&str; 8] =
-    [".env", ".env.local", ".env.*.local", ".env.prod*", ".env.dev*", "*.env", ".envrc", ".dev.vars"];
+pub const SECRETS: [&str; 17] = [
+    ".env",
+    ".env.local",
+    ".env.*.local",
+    ".env.prod*",
+    ".env.stag*",
+    ".env.dev*",
+    "*.env",
+    ".envrc",
+    ".dev.vars",
+    "*.pem",
+    "*.key",
+    "id_rsa",
+    "id_ecdsa",
+    "id_ed25519",
+    ".netrc",
+    ".pypirc",
+    ".git-credentials",
+];
 
 /// Where git runs, and with which variables and settings.
 #[derive(Clone)]
@@ -81,12 +99,13 @@ impl Git {
         let mut paths = self.bytes(&listing, b"").await?;
         let inner = paths.split(|&byte| byte == 0).filter(|path| whole && path.ends_with(b"/"));
         let inner: Vec<PathBuf> = inner.flat_map(|folder| self.files_in(OsStr::from_bytes(folder), true)).collect();
-        let is_left_out =
-            |path: &&PathBuf| path.file_name().is_some_and(|name| left_out.iter().any(|left| name == *left));
+        let mut patterns = GitignoreBuilder::new("");
+        left_out.iter().for_each(|pattern| _ = patterns.add_line(None, pattern));
+        let patterns = patterns.build().cannot("read a pattern of names")?;
         paths.extend(
             inner
                 .iter()
-                .filter(|path| !is_left_out(path))
+                .filter(|path| patterns.matched(path, false).is_none())
                 .flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()),
         );
         self.bytes(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &paths).await?;

@@ -28,7 +28,7 @@ impl Scratch {
         let quoted = theirs.replace('\\', "\\\\").replace('"', "\\\"");
         let format = if commit.len() == 40 { "0" } else { "1\n[extensions]\nobjectFormat = sha256" };
         let config = format!(
-            "[include]\npath = \"{quoted}/config\"\n[core]\nbare = false\nlogAllRefUpdates = true\nrepositoryFormatVersion = {format}\n"
+            "[include]\npath = \"{quoted}/config\"\n[core]\nbare = false\nhooksPath = /dev/null\nlogAllRefUpdates = true\nrepositoryFormatVersion = {format}\n"
         );
         let excluded = fs::read_to_string(format!("{theirs}/info/exclude")).unwrap_or_default();
         let write = || {

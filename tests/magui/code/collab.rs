@@ -258,3 +258,15 @@ fn a_conflict_that_nobody_edited_is_not_called_resolved() {
     has(&sandbox.git(&["show", &format!("{}:code.txt", role_branch("web"))]), "more");
     has(&result["flags"].to_string(), "code.txt conflict, and only one side's is kept");
 }
+
+#[test]
+fn work_that_was_not_reviewed_in_full_is_inconclusive_and_not_applied() {
+    let roles = [role("api", "ann", &["ann.txt"], &[]), role("web", "bob", &["bob.txt"], &[])];
+    let sandbox = Sandbox::repository().planning(&roles);
+    // Only bob may review ann's file.
+    sandbox.member("bob", &[("review/*", "exit 1")]);
+    let result = sandbox.collab(&["--agents=ann,bob", "--apply"], 1);
+    assert_eq!([&result["verdict"], &result["applied"]], [&json!("inconclusive"), &json!(false)]);
+    sandbox.run(&["apply"]).exits(0);
+    assert_eq!(sandbox.read("project/ann.txt"), "by ann\n");
+}

@@ -13,7 +13,9 @@ fn findings_are_merged_placed_and_verified_by_another_agent() {
     let sandbox = Sandbox::with_bug();
     sandbox.write("project/staged.txt", "staged\n");
     sandbox.git(&["add", "staged.txt"]);
-    sandbox.write("project/.env", "KEY=secret\n");
+    [".env", "certs/site.pem", "id_ed25519"]
+        .iter()
+        .for_each(|path| sandbox.write(&format!("project/{path}"), "KEY=secret\n"));
     let verdicts = says(json!({"verdicts": [
         {"id": 1, "verdict": "confirmed", "reason": "Traced."}, {"id": 2, "verdict": "refuted", "reason": "Line 3 guards it."}]}));
     let cast = |name, found: &[Value]| sandbox.casts(name, &[("review/*", &finds(found)), ("verify/*", &verdicts)]);

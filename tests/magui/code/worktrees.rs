@@ -19,9 +19,11 @@ impl Sandbox {
 #[test]
 fn a_repository_that_an_agent_makes_within_is_delivered_as_files() {
     let sandbox = Sandbox::repository();
-    sandbox.route("git init -q app; echo code > app/main.rs; echo KEY=1 > app/.env");
+    let said =
+        sandbox.route("git init -q app; echo code > app/main.rs; echo KEY=1 > app/.env; echo K > app/tls.key").stderr;
+    has(&said, "app/.env, app/tls.key. They are kept");
     assert_eq!(sandbox.read("project/app/main.rs"), "code\n");
-    assert!(!sandbox.path("project/app/.git").exists() && !sandbox.path("project/app/.env").exists());
+    assert_eq!(std::fs::read_dir(sandbox.path("project/app")).unwrap().count(), 1);
 }
 
 #[test]

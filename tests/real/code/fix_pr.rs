@@ -125,6 +125,23 @@ fn failing_work_a_forks_tests_and_a_moved_head_hold_the_push_back() {
 }
 
 #[test]
+fn tests_that_the_fixer_brings_to_a_fork_run_only_with_consent() {
+    inside(|rig| {
+        rig.clone_demo();
+        let mut mended = clean();
+        mended["regex"] = json!(r"(?s)Review a code change.*\+test:");
+        let found = answers(REVIEWING, json!({"findings": [finding("alice.txt", 1, "A fault")]}));
+        rig.rules(json!([mended, found, confirmed(None), writes(FIXING, "Makefile", "test:\n", FIXED)]));
+        rig.program("make", "#!/bin/sh");
+        let tested = |flags: &[&str]| {
+            let result = rig.in_clone(&[&["fix-pr", "2", "--agents=claude", "--no-push"], flags].concat(), 0);
+            result["iterations"][0]["tests"]["command"].clone()
+        };
+        assert_eq!([tested(&[]), tested(&["--run-fork-tests"])], [Value::Null, json!("make test")]);
+    });
+}
+
+#[test]
 fn a_run_that_died_just_after_a_push_or_an_answer_does_neither_twice() {
     inside(|rig| {
         rig.clone_demo();

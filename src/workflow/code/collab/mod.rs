@@ -35,7 +35,7 @@ pub struct Params {
     /// Discuss for at most this many rounds [default: 3]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=20))]
     pub rounds: Option<u32>,
-    /// Put the result into your files without asking, unless tests fail or findings remain
+    /// Put the result into your files without asking, if it passes the tests and the review
     #[arg(long)]
     pub apply: bool,
     /// Run the checks that verifiers write, without asking; they are not confined
@@ -83,8 +83,10 @@ pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
     let delivery = match &progress.whole.commit {
         Some(commit) if ended.is_ok() => {
             run.phase("deliver", &[]);
-            let apply = params.apply && !progress.whole.is_unresolved() && !progress.whole.is_one_sided;
-            shop.deliver(Offer { commit, caveat: &progress.whole.caveat(), apply }).await?
+            let whole = &progress.whole;
+            let offer = Offer { commit, caveat: &whole.caveat(), apply: params.apply && whole.is_sound() };
+            let delivery = shop.deliver(offer).await?;
+            Delivery { error: delivery.error.or(whole.why_inconclusive()), ..delivery }
         }
         Some(commit) => shop.shelve(commit).await?,
         None => shelve_parts(&shop, &progress).await?,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::crew::Crew;
-use crate::model::Execution;
+use crate::model::{Error, Execution};
 use crate::workflow::code::review::{Review, Verdict};
 use crate::workflow::code::tests_in_words;
 
@@ -47,6 +47,17 @@ impl Whole {
 
     pub fn is_unresolved(&self) -> bool {
         self.tests.as_ref().is_some_and(|tests| !tests.passed()) || self.verdict() == Verdict::Findings
+    }
+
+    /// Whether `--apply` may take it unseen.
+    pub fn is_sound(&self) -> bool {
+        !self.is_unresolved() && !self.is_one_sided && self.why_inconclusive().is_none()
+    }
+
+    /// Work that has nothing for a reviewer to read needs no review.
+    pub fn why_inconclusive(&self) -> Option<Error> {
+        let review = self.review.as_ref().filter(|review| !review.reviewers.is_empty() && !self.is_unresolved());
+        review?.why_inconclusive()
     }
 
     pub fn caveat(&self) -> String {

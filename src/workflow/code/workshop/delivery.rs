@@ -27,7 +27,7 @@ pub struct Delivery {
     /// Where the work is, in words.
     #[serde(skip)]
     pub report: String,
-    /// Why it could not be applied, when that was asked for.
+    /// What went wrong, such as why it could not be applied.
     #[serde(skip)]
     pub error: Option<Error>,
 }

@@ -42,10 +42,12 @@ impl Workshop<'_> {
             if required { run.ask_all(key, title, vec![ask]).await } else { run.consult(key, title, ask).await };
 
         let committing = async || {
+            let commit = self.commit_since(&before, bench, message).await?;
+            // Only after a capture does git look into a repository that the agent made.
             if let Ok(since) = receipt.metadata().and_then(|receipt| receipt.modified()) {
                 self.keep_unseen(bench, since).await?;
             }
-            self.commit_since(&before, bench, message).await
+            Ok(commit)
         };
         let commit = match (&asked, made.clone()) {
             (Err(_), _) => committing().await?,
