@@ -134,10 +134,10 @@ impl Desk {
             runs.extend(self.ledger.remove(&id)?.then_some(id));
         }
         if !runs.is_empty()
-            && let Response::Printed { remarks, .. } =
+            && let Response::Printed { output, remarks } =
                 self.service.call(runs.into_iter().fold(Request::new("rm"), Request::argument)).await?
         {
-            (self.log)(&remarks);
+            (self.log)(&(output + &remarks));
         }
         Ok(())
     }

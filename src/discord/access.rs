@@ -1,5 +1,6 @@
 //! Who may do what. Nobody may do anything but the owners and those on the ACL.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use twilight_http::routing::Route;
@@ -15,6 +16,8 @@ use super::{Bot, ChannelId, GuildId, UserId, settings};
 use crate::model::{Error, Result, text};
 
 const OWNERS_HOLD_FOR: Duration = Duration::from_secs(60);
+/// The bot would need Manage Roles to do it.
+const OLD_ROOMS: &str = "\n-# Who can see the rooms that exist already is set in each channel's permissions.";
 
 /// Someone in a server, and where they are.
 pub struct Visitor {
@@ -83,7 +86,11 @@ impl Bot {
     }
 
     pub(super) fn is_owner(&self, visitor: &Visitor) -> bool {
-        self.settings.owners.contains(&visitor.id) || self.app_owners.borrow().contains(&visitor.id)
+        self.owners().contains(&visitor.id)
+    }
+
+    pub(super) fn owners(&self) -> BTreeSet<UserId> {
+        self.app_owners.borrow().iter().chain(&self.settings.owners).copied().collect()
     }
 
     pub(super) fn require(&self, visitor: &Visitor, needed: Rank) -> Result<()> {
@@ -134,22 +141,19 @@ impl Bot {
         Ok(if adds {
             self.kept.put(&Pass { holder, id, added_by: visitor.id })?;
             match holder {
-                Holder::User => format!("{who} may now drive the agents on this machine."),
-                Holder::Role => format!("Everyone with {who} may now drive the agents on this machine."),
+                Holder::User => format!("{who} may now drive the agents on this machine.{OLD_ROOMS}"),
+                Holder::Role => format!("Everyone with {who} may now drive the agents on this machine.{OLD_ROOMS}"),
                 Holder::Channel => format!("Everyone who can write in {who} may now drive the agents from there."),
             }
         } else if self.kept.remove::<Pass>(holder.key(id))? {
-            format!("{who} is off the ACL.")
+            format!("{who} is off the ACL.{OLD_ROOMS}")
         } else {
             format!("{who} was not on the ACL.")
         })
     }
 
     pub(super) fn list_acl(&self) -> Result<String> {
-        let mut owners: Vec<UserId> = self.app_owners.borrow().iter().chain(&self.settings.owners).copied().collect();
-        owners.sort();
-        owners.dedup();
-        let owners: Vec<String> = owners.iter().map(|owner| format!("<@{owner}>")).collect();
+        let owners: Vec<String> = self.owners().iter().map(|owner| format!("<@{owner}>")).collect();
         let line = |pass: &Pass| {
             format!("\n- {} {}, added by <@{}>", pass.holder, mention(pass.holder, pass.id), pass.added_by)
         };

@@ -45,10 +45,11 @@ fn commands() -> Vec<Command> {
     let rounds = with(option(Kind::Integer, "rounds", "End after this many rounds"), "min_value", json!(1));
     let agents = || text("agents", "Who takes part, as in claude,codex");
     let force = || required(flag("force", "Yes, really"));
+    let inherit = || flag("inherit", "Let the server's own permissions decide who sees it, and not the ACL");
     vec![
         command("new", Manager, "Make a room", &[
             name(), text("agent", "As in codex or claude:opus"), mode.clone(), text("path", "Its workspace, from the workspace root"),
-            category, flag("autosend", "Send each message at once"),
+            category, flag("autosend", "Send each message at once"), inherit(),
         ]),
         command("enter", Member, "Send the buffer to the agent", &[]),
         command("buffer", Member, "Show what waits to be sent", &[]),
@@ -63,7 +64,7 @@ fn commands() -> Vec<Command> {
         command("delete", Manager, "Delete this room and its channel", &[force(), flag("wipe", "Also delete the files that the bot made")]),
         command("rooms", Member, "List the rooms", &[]),
         command("project", Manager, "A category whose rooms share a workspace", &[
-            sub("create", "Make a project", &[name(), text("dir", "Its workspace, from the workspace root"), mode]),
+            sub("create", "Make a project", &[name(), text("dir", "Its workspace, from the workspace root"), mode, inherit()]),
             sub("list", "List the projects", &[]),
             sub("info", "Show this channel's project", &[]),
             sub("delete", "Delete this channel's project; its files stay", &[force(), flag("delete_rooms", "Also delete its rooms")]),

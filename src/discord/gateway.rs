@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use futures_util::{FutureExt, StreamExt};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use twilight_gateway::queue::InMemoryQueue;
 use twilight_gateway::{ConfigBuilder, Intents, Message as Frame, Shard, ShardId};
 use twilight_http::routing::Route;
@@ -62,6 +63,7 @@ impl Bot {
         let kind = GatewayEventDeserializer::from_json(json).and_then(|event| event.into_parts().2);
         let work = match kind.as_deref().unwrap_or_default() {
             "READY" => {
+                self.user.set(data::<Value>(json)?["user"]["id"].as_str().and_then(|id| id.parse().ok()));
                 self.log(format!("Connected. Workspaces are under {}.", self.settings.root.display()));
                 let rooms = self.kept.all::<Room>()?;
                 rooms.iter().for_each(|room| self.spawn(Rc::clone(self).catch_up(room.channel)));

@@ -7,6 +7,7 @@ mod access;
 mod buffer;
 mod buttons;
 mod catch_up;
+mod channels;
 mod commands;
 mod gateway;
 mod interactions;
@@ -23,7 +24,7 @@ mod telling;
 mod threads;
 mod workspace;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
@@ -67,6 +68,8 @@ struct Bot {
     rest: Rest,
     kept: Kept,
     helper: PathBuf,
+    /// The bot itself, once it is connected.
+    user: Cell<Option<UserId>>,
     /// Those who own the application on Discord.
     app_owners: RefCell<HashSet<UserId>>,
     queues: RefCell<HashMap<ChannelId, Arc<Mutex<()>>>>,
@@ -91,10 +94,22 @@ pub async fn serve(settings: Settings, hosting: Hosting) -> Result<()> {
     let folder = hosting.around.state_dir.join(format!("discord/{}", application.id));
     let (_lock, helper) = move_in(&folder, &hosting.magui)?;
 
-    let (queues, founding, relays, deciders, fetched) = Default::default();
+    let (user, queues, founding, relays, deciders, fetched) = Default::default();
     let app_owners = RefCell::new(application.owners());
-    let bot =
-        Rc::new(Bot { settings, hosting, rest, kept, helper, app_owners, queues, founding, relays, deciders, fetched });
+    let bot = Rc::new(Bot {
+        settings,
+        hosting,
+        rest,
+        kept,
+        helper,
+        user,
+        app_owners,
+        queues,
+        founding,
+        relays,
+        deciders,
+        fetched,
+    });
     bot.log(format!("To add {} to a server: {}", application.name, bot.rest.invitation()));
     bot.rest.register(bot.settings.guild, &commands::definitions()).await?;
     bot.kept.all::<Feed>()?.iter().for_each(|feed| bot.wake_relay(&feed.run));

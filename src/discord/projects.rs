@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use serde_json::json;
-use twilight_http::routing::Route;
 use twilight_model::channel::{Channel, ChannelType};
 
 use super::Bot;
@@ -11,7 +10,7 @@ use super::access::Visitor;
 use super::commands::Options;
 use super::kept::{Project, Room};
 use super::workspace::Workspace;
-use crate::model::{Context, Error, Result, format};
+use crate::model::{Error, Result, format};
 
 impl Bot {
     pub(super) fn project_of(&self, visitor: &Visitor) -> Result<Project> {
@@ -27,11 +26,7 @@ impl Bot {
         let workspace =
             Workspace::make(self.locate(options.text("dir").unwrap_or(&name), self.is_owner(visitor))?)?.dir;
         let wanted = json!({"name": name, "type": ChannelType::GuildCategory});
-        let category = self
-            .rest
-            .make(Route::CreateChannel { guild_id: visitor.guild.get() }, &wanted)
-            .await
-            .cannot("make the category")?;
+        let category = self.make_channel(visitor, wanted, options).await?;
         let project = Project { category, guild: visitor.guild, name, workspace, mode };
         self.kept.put(&project)?;
         Ok(format!(

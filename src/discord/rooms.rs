@@ -12,7 +12,6 @@ use twilight_model::channel::ChannelType;
 use super::access::Visitor;
 use super::commands::Options;
 use super::kept::{Feed, Mode, Project, Room};
-use super::rest::Refusal;
 use super::workspace::Workspace;
 use super::{Bot, ChannelId, GuildId};
 use crate::agent::is_confined;
@@ -82,11 +81,7 @@ impl Bot {
 
         let _founding = self.founding.lock().await;
         let wanted = json!({"name": name, "type": ChannelType::GuildText, "parent_id": category});
-        let channel = self
-            .rest
-            .make(Route::CreateChannel { guild_id: visitor.guild.get() }, &wanted)
-            .await
-            .cannot("make the channel")?;
+        let channel = self.make_channel(visitor, wanted, options).await?;
         let workspace = match dir.map_or_else(|| self.locate(&channel.to_string(), false), Ok).and_then(Workspace::make)
         {
             Ok(workspace) => workspace,
@@ -185,13 +180,6 @@ impl Bot {
         let told = format!("The room `{}` is deleted. {files}", room.name);
         self.log(&told);
         Ok(told)
-    }
-
-    pub(super) async fn delete_channel(&self, channel: ChannelId) -> Result<()> {
-        match self.rest.touch(Route::DeleteChannel { channel_id: channel.get() }).await {
-            Err(Refusal::NoChannel) => Ok(()),
-            deleted => deleted.cannot("delete the channel"),
-        }
     }
 
     pub(super) async fn on_lost_channel(self: Rc<Self>, channel: ChannelId) -> Result<()> {

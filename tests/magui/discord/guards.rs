@@ -3,7 +3,7 @@ use std::io::Write;
 use serde_json::json;
 
 use super::Server;
-use crate::support::discord::{LOBBY, MAX, OLGA, RITA, ROLE, TOKEN};
+use crate::support::discord::{APPLICATION, GUILD, LOBBY, MAX, OLGA, RITA, ROLE, TOKEN};
 use crate::support::{Terminal, has, lacks, text, until, write};
 
 const REFUSED: &str = "you are not allowed";
@@ -52,6 +52,28 @@ fn the_acl_lets_in_users_roles_and_channels_and_only_owners_keep_it() {
     }
     let mistaken = json!({"type": "user", "value": format!("<@&{ROLE}>")});
     has(&server.discord.command(OLGA, room, "acl add", mistaken), "mention a user");
+}
+
+#[test]
+fn a_new_room_or_project_is_seen_only_by_those_who_may_use_it() {
+    let server = Server::running();
+    let discord = &server.discord;
+    discord.command(OLGA, LOBBY, "acl add", json!({"type": "role", "value": ROLE.to_string()}));
+    discord.command(OLGA, LOBBY, "acl add", json!({"type": "channel", "value": LOBBY.to_string()}));
+    discord.open(MAX, LOBBY, "new", json!({"name": "den"}));
+    discord.command(MAX, LOBBY, "project create", json!({"name": "shop"}));
+    discord.open(MAX, LOBBY, "new", json!({"name": "hall", "inherit": true}));
+
+    let overwrites = |name: &str| {
+        discord.world().channels.values().find(|channel| channel["name"] == name).unwrap()["permission_overwrites"]
+            .clone()
+    };
+    let (role, member, view) = (0, 1, "1024");
+    let sees = |id: u64, kind: u8| json!({"id": id.to_string(), "type": kind, "allow": view, "deny": "0"});
+    let everyone = json!({"id": GUILD.to_string(), "type": role, "allow": "0", "deny": view});
+    let private =
+        json!([sees(OLGA.id, member), sees(MAX.id, member), sees(APPLICATION, member), everyone, sees(ROLE, role)]);
+    assert_eq!(["den", "shop", "hall"].map(overwrites), [private.clone(), private, json!(null)]);
 }
 
 #[test]

@@ -116,7 +116,7 @@ impl World {
         let id = self.new_id();
         let channel = json!({
             "id": id.to_string(), "guild_id": GUILD.to_string(), "name": wanted["name"], "type": wanted["type"],
-            "parent_id": wanted["parent_id"],
+            "parent_id": wanted["parent_id"], "permission_overwrites": wanted["permission_overwrites"],
         });
         self.channels.insert(id, channel.clone());
         self.dispatch(if wanted["type"] == 11 { "THREAD_CREATE" } else { "CHANNEL_CREATE" }, channel.clone());

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use twilight_model::application::command::Command;
 use twilight_model::channel::message::Component;
+use twilight_model::http::permission_overwrite::PermissionOverwrite;
 
 pub type Verdict = Result<(), String>;
 pub type Headers = Vec<(&'static str, String)>;
@@ -67,7 +68,10 @@ pub fn commands(all: &Value) -> Verdict {
 }
 
 pub fn channel(body: &Value) -> Verdict {
-    rule(fits(&body["name"], 1..=100), "a channel's name holds 100 characters")
+    rule(fits(&body["name"], 1..=100), "a channel's name holds 100 characters")?;
+    items(&body["permission_overwrites"])
+        .iter()
+        .try_for_each(|overwrite| read::<PermissionOverwrite>(overwrite).map(drop))
 }
 
 fn read<T: serde::de::DeserializeOwned>(value: &Value) -> Result<T, String> {
