@@ -58,7 +58,12 @@ fn killed_at_random_moments_it_loses_and_repeats_nothing(undisturbed: Trial) {
         let victims = match victim {
             "host" => Vec::from_iter(sandbox.host()),
             "viewer" => vec![viewer.pid()],
-            "agent" => sandbox.running("/bin/sh").into_iter().take(1).collect(),
+            // Not any shell: tests that are killed have failed, and are rightly repaired.
+            "agent" => {
+                let is_agent =
+                    |line: &str| ["ann", "bob", "cy", "mod"].iter().any(|name| line.ends_with(&format!("/bin/{name}")));
+                Vec::from_iter(sandbox.processes().into_iter().find_map(|(pid, line)| is_agent(&line).then_some(pid)))
+            }
             _ => sandbox.processes().into_iter().map(|(pid, _)| pid).collect(),
         };
         victims.into_iter().for_each(|pid| signal(pid, Signal::KILL));

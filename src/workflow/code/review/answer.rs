@@ -16,7 +16,8 @@ pub fn read(answer: &str) -> Result<Vec<Finding>, String> {
     if listed.is_empty() && (data["error"].is_object() || reading::phrase(&data["error"], TITLE_COLUMNS).is_some()) {
         return Err("it has an `error` beside its empty `findings` list".to_owned());
     }
-    if listed.is_empty() && ["\"severity\"", "\"title\":"].iter().any(|key| prose.contains(key)) {
+    let has_key = |key: &str| prose.contains(&format!("\"{key}\""));
+    if listed.is_empty() && (has_key("severity") || has_key("findings") && has_key("title")) {
         let earlier = read(&prose).ok().filter(|found| !found.is_empty());
         return earlier
             .ok_or_else(|| "it has both an empty `findings` list and findings that cannot be read".to_owned());
