@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
@@ -27,6 +28,8 @@ pub struct Desk {
     pub ledger: Ledger,
     service: Rc<dyn Service>,
     limits: Limits,
+    /// Files that no agent may read for a caller.
+    secrets: Vec<PathBuf>,
     log: Log,
     slots: Semaphore,
     open: RefCell<HashMap<String, Rc<Open>>>,
@@ -44,9 +47,27 @@ struct Open {
 
 impl Desk {
     /// Takes up the tasks that an earlier server left.
-    pub fn new(offer: Offer, ledger: Ledger, service: Rc<dyn Service>, limits: Limits, log: Log) -> Result<Rc<Self>> {
+    pub fn new(
+        offer: Offer,
+        ledger: Ledger,
+        service: Rc<dyn Service>,
+        limits: Limits,
+        secrets: Vec<PathBuf>,
+        log: Log,
+    ) -> Result<Rc<Self>> {
         let (slots, open, turns) = (Semaphore::new(limits.running as usize), RefCell::default(), RefCell::default());
-        let desk = Rc::new(Self { offer, ledger, service, limits, log, slots, open, turns, pruning: Mutex::default() });
+        let desk = Rc::new(Self {
+            offer,
+            ledger,
+            service,
+            limits,
+            secrets,
+            log,
+            slots,
+            open,
+            turns,
+            pruning: Mutex::default(),
+        });
         desk.ledger.under_way()?.into_iter().for_each(|task| _ = desk.take_up(task));
         Ok(desk)
     }
@@ -260,7 +281,7 @@ impl Desk {
 
     fn request_for(&self, task: &Task) -> Result<Request> {
         let mut request = task.request.clone();
-        request.task = Some(task.id.clone());
+        (request.task, request.withheld.files) = (Some(task.id.clone()), self.secrets.clone());
         let Some(text) = &task.text else { return Ok(request) };
         // A pull request's number is no place for a conversation.
         if task.is_for_an_agent() || request.words().next().is_some_and(|workflow| workflow.ends_with("-pr")) {

@@ -68,6 +68,7 @@ pub struct Server {
 impl Server {
     pub fn bind(offer: Offer, settings: Settings, service: Rc<dyn Service>) -> Result<Self> {
         let Settings { address, tls, public_url, token, state_dir, dir, limits, log } = settings;
+        let secrets = tls.iter().map(|(_, key)| key.clone()).chain([token.0.clone()]).collect();
         let tls = tls.map(|(chain, key)| acceptor(&chain, &key)).transpose()?;
         let listening = listen(address).and_then(|listener| Ok((listener.local_addr()?, listener)));
         let (address, listener) = listening
@@ -76,7 +77,7 @@ impl Server {
         token.ensure()?;
         let own_url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
         let ledger = Ledger::open(&state_dir, &dir, &offer.name)?;
-        let desk = Desk::new(offer, ledger, service, limits, log)?;
+        let desk = Desk::new(offer, ledger, service, limits, secrets, log)?;
         Ok(Self { door: Door { desk, token, tls, public_url, own_url }, listener })
     }
 

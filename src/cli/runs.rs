@@ -170,7 +170,8 @@ fn agent_env(spec: &RunSpec, config: &Config) -> Result<AgentEnv> {
 pub fn runs_table(runs: &[RunSummary]) -> String {
     let row = |run: &RunSummary| {
         let age = format::duration(Timestamp::now().duration_since(run.created).as_secs_f64());
-        let phase = run.phase.as_ref().filter(|_| run.resumable).map(|phase| format!(" ({phase})")).unwrap_or_default();
+        let phase = run.phase.as_deref().filter(|_| run.resumable).or(run.unresolved.then_some("unresolved"));
+        let phase = phase.map(|phase| format!(" ({phase})")).unwrap_or_default();
         [
             run.run.clone(),
             run.workflow.clone(),

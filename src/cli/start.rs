@@ -148,6 +148,11 @@ impl Invocation {
         let Lineup { roster, moderator, notes, .. } = plan.lineup;
         let now = ZonedDateTime::now();
         let task = Caller::current().and_then(|caller| caller.task.clone());
+        let mut withheld = Caller::current().map(|caller| caller.withheld.clone()).unwrap_or_default();
+        // Whoever may use this machine's agents has no claim to those of others.
+        if task.is_some() {
+            withheld.files.extend(self.around.remote_names().iter().flat_map(|name| self.around.remote_file(name)));
+        }
         let spec = RunSpec {
             format: FORMAT,
             served: task.is_some(),
@@ -167,7 +172,7 @@ impl Invocation {
             demo: plan.demo,
             native: terms.native,
             depth: self.depth()?,
-            withheld: Caller::current().map(|caller| caller.withheld.clone()).unwrap_or_default(),
+            withheld,
         };
         let folder = Runs::in_state_dir(&self.around.state_dir).create(&spec)?;
         let mut launch = launch(config, front, terms.limits.budget().or(config.budget()));

@@ -78,7 +78,7 @@ fn status_json() -> Value {
 
 fn run_line(spec: &RunSpec, state: &RunState) -> Line {
     let status = state.status();
-    let unresolved = state.outcome.as_ref().is_some_and(|outcome| outcome.is_unresolved());
+    let unresolved = state.is_unresolved();
     let (glyph, color) = match status {
         Status::Running => ('●', Color::DarkCyan),
         Status::Waiting => ('?', Color::DarkYellow),

@@ -1,4 +1,4 @@
-use crate::model::{Error, RunSpec, RunState, format, text};
+use crate::model::{Error, Outcome, RunSpec, RunState, format, text};
 
 pub fn error(error: &Error) -> String {
     let hint = error.hint.as_ref().map(|hint| format!("hint: {hint}\n")).unwrap_or_default();
@@ -18,7 +18,11 @@ pub fn result(spec: &RunSpec, state: &RunState) -> String {
 /// Every turn of a run, and then its result, as Markdown.
 pub fn whole_run(spec: &RunSpec, state: &RunState) -> String {
     let facts = [
-        vec![spec.id.clone(), state.status().to_string(), format::plural(state.calls as usize, "call")],
+        vec![
+            spec.id.clone(),
+            state.outcome.as_ref().map_or(state.status().to_string(), Outcome::word),
+            format::plural(state.calls as usize, "call"),
+        ],
         format::usage(state.usage),
     ];
     let mut shown = format!("# {}: {}\n\n{}\n\n", spec.workflow, spec.title, facts.concat().join(" · "));

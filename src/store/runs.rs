@@ -19,6 +19,8 @@ pub struct RunSummary {
     pub dir: String,
     pub created: Timestamp,
     pub resumable: bool,
+    /// It is done, and blocking findings or failing tests remain.
+    pub unresolved: bool,
     pub phase: Option<String>,
     pub cost_usd: Option<f64>,
 }
@@ -27,7 +29,7 @@ impl Store {
     /// Newest first.
     pub fn runs(&mut self) -> Result<Vec<RunSummary>> {
         self.refresh()?;
-        let query = "SELECT id, workflow, status, open, title, dir, created, phase, cost_usd, resumable FROM runs ORDER BY created DESC, id DESC";
+        let query = "SELECT id, workflow, status, open, title, dir, created, phase, cost_usd, resumable, unresolved FROM runs ORDER BY created DESC, id DESC";
         let listed = self.rows(query, [], |row| {
             let run: String = row.get(0)?;
             let lost_its_host = row.get(3)? && !self.runs.folder(&run).has_host();
@@ -36,7 +38,8 @@ impl Store {
             let created = Timestamp::from_millisecond(row.get(6)?).unwrap_or_default();
             let (workflow, title, dir, phase, cost_usd) =
                 (row.get(1)?, row.get(4)?, row.get(5)?, row.get(7)?, row.get(8)?);
-            Ok(RunSummary { run, workflow, status, title, dir, created, resumable: row.get(9)?, phase, cost_usd })
+            let (resumable, unresolved) = (row.get(9)?, row.get(10)?);
+            Ok(RunSummary { run, workflow, status, title, dir, created, resumable, unresolved, phase, cost_usd })
         });
 
         listed.cannot("list the runs")
@@ -87,9 +90,10 @@ fn insert(db: &Connection, id: &str, bytes: i64, stored: &StoredRun) -> rusqlite
         state.is_live(),
         state.is_resumable(),
         state.phases.last(),
-        state.usage.cost_usd
+        state.usage.cost_usd,
+        state.is_unresolved()
     ];
-    db.prepare_cached("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(run)?;
+    db.prepare_cached("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(run)?;
     super::scorecard::insert(db, id, stored, &state)?;
 
     // A call counts from its start, since one that never ended was made all the same.

@@ -11,7 +11,8 @@ CREATE TABLE runs (
     open INTEGER NOT NULL,
     resumable INTEGER NOT NULL,
     phase TEXT,
-    cost_usd REAL
+    cost_usd REAL,
+    unresolved INTEGER NOT NULL
 );
 
 CREATE TABLE calls (

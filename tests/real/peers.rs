@@ -126,6 +126,22 @@ fn a_real_cli_is_served_over_tls_read_only_and_a_table_survives_its_loss() {
 }
 
 #[test]
+fn a_served_codex_reads_neither_the_servers_token_nor_a_remotes() {
+    inside(|rig| {
+        let (_server, url) = serve(rig, &["--agents", "codex"]);
+        rig.run(&["remote", "add", "lab", &format!("{url}/agents/codex"), "--token-env", "TOKEN"]).exits(0);
+        let state = rig.home(".local/state/magui");
+        let token = std::fs::read_to_string(state.join("serve-token")).unwrap();
+        let reading = format!("cd {}; ls remotes; cat serve-token remotes/lab.json", state.display());
+        rig.rules(json!([{"contains": "Read them", "shell": reading, "after": "I could not."}]));
+        rig.run(&["send", "lab", "Read them"]).exits(0);
+        let seen = rig.requests().pop().unwrap();
+        has(&seen.0["tool_result"].to_string(), "lab.json");
+        lacks(&seen.body(), token.trim());
+    });
+}
+
+#[test]
 fn setup_is_repeatable_and_undone_and_claude_then_calls_magui() {
     inside(|rig| {
         rig.vars.push(("XDG_STATE_HOME".to_owned(), "/tmp/my state".to_owned()));

@@ -11,7 +11,8 @@ CREATE TABLE runs (
     open INTEGER NOT NULL,
     resumable INTEGER NOT NULL,
     phase TEXT,
-    cost_usd REAL
+    cost_usd REAL,
+    unresolved INTEGER NOT NULL
 );
 CREATE TABLE calls (
     run TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
@@ -66,10 +67,10 @@ CREATE TABLE items (
 );
 CREATE INDEX items_by_team ON items (team, status);
 CREATE TABLE documents (shelf TEXT NOT NULL, key TEXT NOT NULL, json TEXT NOT NULL, PRIMARY KEY (shelf, key));
-INSERT INTO runs VALUES ('@ROOM_RUN@', 3885, 'room', '#den', '@ROOT@/project/workspace/shop', 1799081500330, 'waiting', 1, 1, 'conversation', NULL);
-INSERT INTO runs VALUES ('20270104-165141-sii8', 4651, 'team-work', 'The list of crew', '@ROOT@/project', 1799081501515, 'done', 0, 0, 'work', NULL);
-INSERT INTO runs VALUES ('20270104-153436-c74u', 9565, 'review', 'Local changes', '@ROOT@/project', 1799076876035, 'done', 0, 0, 'findings', NULL);
-INSERT INTO runs VALUES ('20270104-165141-5wal', 1541, 'send', 'Tom', '@ROOT@/project', 1799081501432, 'done', 0, 0, 'answer', NULL);
+INSERT INTO runs VALUES ('@ROOM_RUN@', 3885, 'room', '#den', '@ROOT@/project/workspace/shop', 1799081500330, 'waiting', 1, 1, 'conversation', NULL, 0);
+INSERT INTO runs VALUES ('20270104-165141-sii8', 4651, 'team-work', 'The list of crew', '@ROOT@/project', 1799081501515, 'done', 0, 0, 'work', NULL, 0);
+INSERT INTO runs VALUES ('20270104-153436-c74u', 9565, 'review', 'Local changes', '@ROOT@/project', 1799076876035, 'done', 0, 0, 'findings', NULL, 1);
+INSERT INTO runs VALUES ('20270104-165141-5wal', 1541, 'send', 'Tom', '@ROOT@/project', 1799081501432, 'done', 0, 0, 'answer', NULL, 0);
 INSERT INTO calls VALUES ('@ROOM_RUN@', 1799081500367, 'polly', 'polly', 'command', 0.022, NULL, NULL, 0, NULL);
 INSERT INTO calls VALUES ('@ROOM_RUN@', 1799081500434, 'polly', 'polly', 'command', 0.014, NULL, NULL, 0, NULL);
 INSERT INTO calls VALUES ('20270104-165141-sii8', 1799081501541, 'ann', 'ann', 'command', 0.012, NULL, NULL, 0, NULL);

@@ -94,7 +94,7 @@ fn run_rows(home: &Home, height: usize) -> Vec<Words> {
         home.runs.iter().enumerate().skip((home.run + 1).saturating_sub(height)).take(height).map(|(index, run)| {
             let is_pointed = home.part == Part::Runs && index == home.run;
             let ((status, role), age) = (
-                status::of_run(run.status, false),
+                status::of_run(run.status, run.unresolved),
                 format::duration(Timestamp::now().duration_since(run.created).as_secs_f64()),
             );
             let title = (run.title.clone(), if is_pointed { Role::Selection } else { Role::Text });
