@@ -8,11 +8,14 @@ use serde_json::Value;
 use super::code::DEMOS;
 use super::runs::Found;
 use super::{Invocation, SUCCESS, emit, tell};
-use crate::model::{Context, Error, Result, Status};
+use crate::model::{Context, Error, Result, Status, text};
+use crate::store::RunSummary;
 use crate::workflow::code::workshop::{self, Start};
 
 /// The folder, beside the runs, that keeps the repositories of deleted runs whose folder had none.
 const SAVED: &str = "saved";
+/// The workflows that are run to change files.
+const WRITERS: [&str; 4] = ["route", "fix", "collab", "race"];
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
@@ -28,7 +31,11 @@ pub struct Which {
 impl Invocation {
     pub async fn apply(&self, id: Option<&str>, agent: Option<&str>) -> Result<u8> {
         let has_work = |id: &str| self.find(Some(id), "apply", &[]).is_ok_and(|found| commit_of(&found, None).is_ok());
-        let found = self.find(id, "apply", &[&|run| self.around.dir.starts_with(&run.dir) && has_work(&run.run)])?;
+        // If the newest left nothing, an older one's work is not what was meant.
+        let fits = |run: &RunSummary| {
+            self.around.dir.starts_with(&run.dir) && (WRITERS.contains(&&*run.workflow) || has_work(&run.run))
+        };
+        let found = self.find(id, "apply", &[&fits])?;
         let (commit, start) = (commit_of(&found, agent)?, Start::of(&found.state));
         let start = start.ok_or_else(|| Error::failed("the run does not say what it began from"))?;
         let aside = |error: Error| error.hint("put those edits aside, or merge the run's branch yourself");
@@ -37,8 +44,14 @@ impl Invocation {
         }
         let (run, changes) = (&found.stored.spec, start.repo.diff(&start.base, &commit).await?.summary());
         let fails = work_of(&found, agent).is_some_and(|work| work["unresolved"] == true || work["passed"] == false);
-        let caveat = if fails { " Its tests fail, or blocking findings remain." } else { "" };
-        emit(&format!("Applied run {} to {}: {changes}.{caveat}\n", run.id, run.dir.display())).map(|()| SUCCESS)
+        let caveat = match found.state.status() {
+            _ if fails => " Its tests fail, or blocking findings remain.",
+            Status::Stopped => " The run was stopped, so that work may be unfinished.",
+            Status::Failed => " The run failed; `magui show` says at what.",
+            _ => "",
+        };
+        let what = format!("{} ({}: {})", run.id, run.workflow, text::one_line(&run.title, 60));
+        emit(&format!("Applied run {what} to {}: {changes}.{caveat}\n", run.dir.display())).map(|()| SUCCESS)
     }
 
     pub async fn remove(&self, Which { mut runs, older_than }: Which) -> Result<u8> {
@@ -97,6 +110,6 @@ fn commit_of(found: &Found, agent: Option<&str>) -> Result<String> {
     work_of(found, agent).and_then(|work| work["commit"].as_str()).map(str::to_owned).ok_or_else(|| {
         let (id, whose) = (&found.stored.spec.id, agent.map(|agent| format!(" by {agent}")).unwrap_or_default());
         Error::usage(format!("run {id} has no finished work{whose} to apply"))
-            .hint("`magui show` says what it left, and where")
+            .hint("`magui show` says what it left, and where; to apply another run, name it")
     })
 }

@@ -49,6 +49,7 @@ impl Execution {
     pub fn verdict(&self) -> String {
         match self.ending {
             Ending::Exit(0) => "passed".to_owned(),
+            Ending::Exit(127) => "failed with exit code 127: a program was not found".to_owned(),
             Ending::Exit(code) => format!("failed with exit code {code}"),
             Ending::Timeout => "ran out of time".to_owned(),
             Ending::Stopped => "was stopped".to_owned(),

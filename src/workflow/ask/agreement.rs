@@ -98,6 +98,7 @@ impl Agreement {
     pub fn as_markdown(&self) -> String {
         let count: usize = self.groups.iter().map(|group| group.seats.len()).sum();
         let headline = match self.verdict {
+            Verdict::Unanimous if count == 2 => "both agree".to_owned(),
             Verdict::Unanimous => format!("all {count} agree"),
             Verdict::Majority => format!("{} of {count} agree", self.groups[0].seats.len()),
             Verdict::Split => format!("no majority among {count}"),

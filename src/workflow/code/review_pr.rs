@@ -9,7 +9,7 @@ use super::posting::{self, Draft, Posted};
 use super::review::{Panel, Review, Verdict, blocking_in_words, curate, sarif, seat_reviewers};
 use super::subject::{Hosted, Subject};
 use crate::engine::Run;
-use crate::model::{Choice, Chores, Context, Error, Finding, Gate, Outcome, Result, Status};
+use crate::model::{Choice, Chores, Context, Error, Finding, Gate, Miss, Outcome, Result, Status};
 use crate::workflow::transcript::Transcript;
 
 #[derive(Serialize, Deserialize, clap::Args)]
@@ -73,6 +73,9 @@ async fn conduct(subject: Subject<'_>, seats: Vec<String>, posts: bool, options:
             Ok(done) => posted = done,
             Err(error) => review.error = Some(error),
         }
+    }
+    if posts && posted.is_none() && review.error.is_none() {
+        run.miss("post", Miss::Skipped);
     }
     if let Some(path) = sarif_file {
         let written =

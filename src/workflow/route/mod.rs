@@ -71,9 +71,12 @@ pub async fn run(run: &Run, order: Order) -> Result<Outcome> {
         workshop.deliver(Offer { commit: &commit, caveat: "No tests were run.", apply: *apply }).await?
     };
     let answer = turn.as_ref().and_then(Turn::answer);
-    let whereabouts = delivery.branch.is_some().then_some(delivery.report.as_str());
-    let report = answer.into_iter().chain(whereabouts).collect::<Vec<_>>().join("\n\n");
-    run.say("result", "Result", &delivery.report);
+    let cut_short = if stopped { "You stopped the run, so the work is unfinished. " } else { "" };
+    let standing = format!("{cut_short}{}", delivery.report);
+    // A task may only ask for an answer.
+    let is_news = delivery.branch.is_some() || stopped || *apply;
+    let report = answer.into_iter().chain(is_news.then_some(&*standing)).collect::<Vec<_>>().join("\n\n");
+    run.say("result", "Result", standing);
     let result = json!({
         "picked": pick.agent, "reason": pick.reason, "confidence": pick.confidence, "picked_by": pick.picked_by,
         "scores": scores, "agent": turn.as_ref().map(|turn| &turn.agent), "answer": answer,

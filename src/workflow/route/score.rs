@@ -96,6 +96,7 @@ impl Pick {
         let next = scores.get(1).map_or(0.0, |next| next.score);
         let reason = match (next > 0.0, best.tags.is_empty()) {
             (false, _) => "It is the only agent that can take the task.".to_owned(),
+            _ if next == best.score => "It is the first of those that share the best score.".to_owned(),
             (true, true) => "None of its tags fits the task, but it has the best score.".to_owned(),
             (true, false) => format!("It has the best score, and its tags fit: {}.", best.tags.join(", ")),
         };

@@ -81,7 +81,7 @@ fn roles_build_at_once_and_a_conflict_and_a_failing_test_go_back_to_their_owner(
     let parts =
         ["Consensus after 1 round", "GET /items", "`bob.txt` (new)", "resolved in code.txt", "1 repair", "## Cost"];
     parts.iter().for_each(|part| has(&report, part));
-    ["GET /items gives a list.", "Owns `cy.txt`"]
+    ["GET /items gives a list.", "(owns `cy.txt`)"]
         .iter()
         .for_each(|part| has(&sandbox.prompt("bob", "implement"), part));
     // Each reads the others' files, and not its own.
@@ -151,8 +151,10 @@ fn a_role_that_idles_strays_or_fails_is_told_flagged_or_replaced() {
     sandbox.member("ann", &[("implement", "echo 'All done!'")]);
     sandbox.member("bob", &[("implement", &format!("git mv code.txt moved.txt; {WRITES_OWN}"))]);
     sandbox.member("cy", &[("implement", "echo half > cy.txt; exit 1")]);
-    let roles = sandbox.collab(&[], 0)["roles"].take();
+    let result = sandbox.collab(&[], 0);
+    let roles = &result["roles"];
     assert_eq!(roles[0]["flags"], json!(["changed nothing"]));
+    has(text(&result["flags"][0]), "built nothing");
     assert_eq!(roles[1]["flags"], json!(["changed moved.txt, code.txt, outside its files"]));
     assert_eq!(each(&roles[1]["changes"], "change"), ["new", "renamed"]);
     assert_eq!((&roles[2]["agent"], &roles[2]["flags"]), (&json!("ann"), &json!(["cy failed, and ann took over"])));

@@ -53,6 +53,29 @@ fn failing_tests_are_repaired_or_else_nothing_is_applied() {
 }
 
 #[test]
+fn a_test_command_is_run_even_when_there_is_nothing_to_fix() {
+    let sandbox = Sandbox::with_bug();
+    sandbox.all_cast(&[]);
+    has(&sandbox.run(&["fix"]).exits(0).stdout, "The last review is clean. Not tested.");
+    has(&sandbox.run(&["fix", "--test=true"]).exits(0).stdout, "The last review is clean. `true` passed.");
+    has(&sandbox.run(&["fix", "--test", NO_BUG]).exits(3).stdout, "    the bug is there");
+    has(sandbox.run(&["runs"]).stdout.lines().nth(1).unwrap(), "done (unresolved)");
+    sandbox.open(&["attach"]).see("! unresolved").see("test ✗");
+    sandbox.open(&[]).see("! unresolved");
+}
+
+#[test]
+fn a_bare_apply_never_goes_back_to_an_older_run() {
+    let sandbox = mending();
+    let older = sandbox.run(&["fix", "--json"]).exits(0).json();
+    sandbox.casts("mod", &[("fix/*", "echo 'I cannot.'")]);
+    fix(&sandbox, &[], 3);
+    has(&sandbox.run(&["apply"]).exits(2).stderr, "has no finished work");
+    has(&sandbox.read("project/code.txt"), "BUG");
+    has(&sandbox.run(&["apply", text(&older["run"])]).exits(0).stdout, "(fix: ");
+}
+
+#[test]
 fn a_proven_check_must_pass_whatever_the_fixer_says() {
     let sandbox = with_fixer(r#"echo x >> other.txt; echo '{"items": [{"id": 1, "fixed": true}]}'"#);
     assert_eq!(fix(&sandbox, &["--run-checks"], 3)["ended"], "tests_failed");
@@ -61,7 +84,9 @@ fn a_proven_check_must_pass_whatever_the_fixer_says() {
 #[test]
 fn the_loop_always_ends() {
     assert_eq!(fix(&with_fixer("echo 'I fixed it.'"), &[], 3)["ended"], "no_progress");
-    assert_eq!(fix(&with_fixer("echo more >> code.txt; echo Fixed."), &[], 3)["ended"], "finding_returned");
+    let returned = fix(&with_fixer("echo more >> code.txt; echo Fixed."), &[], 3);
+    assert_eq!(returned["ended"], "finding_returned");
+    assert_eq!(returned["iterations"][0]["items"][0]["fixed"], false);
 
     let sandbox = with_fixer("echo more >> code.txt; echo Fixed.");
     let faults =

@@ -96,7 +96,7 @@ fn a_failure_has_no_vote_and_a_named_judge_judges() {
     sandbox.agent("cy", r#"[ $MAGUI_STEP = answer ] && echo "It is 42." || echo '{"groups": [{"answers": [1, 3]}]}'"#);
     let ran = sandbox.run(&["ask", "What?", "--judge=cy"]).exits(0);
     has(&ran.stdout, "> No answer from bob: exit code 1");
-    has(&ran.stdout, "all 2 agree");
+    has(&ran.stdout, "both agree");
     lacks(&sandbox.whole_prompt("cy", "synthesis/1"), "17");
     lacks(&sandbox.whole_prompt("cy", "synthesis/1"), "earlier-reply");
 }

@@ -122,3 +122,14 @@ fn the_dashboard_shows_the_diff_and_one_key_applies_it() {
     terminal.press("a").see("✓ done").press("q").exits(0);
     assert_eq!(sandbox.read("project/by-cy"), "cy\n");
 }
+
+#[test]
+fn work_that_was_stopped_is_called_unfinished() {
+    let sandbox = Sandbox::repository();
+    sandbox.agent("ann", "echo x > half.txt; : > \"$SANDBOX/begun\"; hold never");
+    let route = sandbox.spawn(&["route", "Build it", "--agents=ann", "--apply"]);
+    crate::support::until("the file", || sandbox.path("begun").exists());
+    has(&sandbox.run(&["stop"]).exits(0).stdout, "the work is unfinished");
+    assert!(route.wait_with_output().unwrap().status.success() && !sandbox.path("project/half.txt").exists());
+    has(&sandbox.run(&["apply"]).exits(0).stdout, "may be unfinished");
+}

@@ -116,7 +116,13 @@ fn failing_work_a_forks_tests_and_a_moved_head_hold_the_push_back() {
         has(&rig.shell(CLONE, &format!("git show {}:fixed.txt", text(&result["branch"]))), "all is well");
 
         let mut screen = Terminal::open(&rig.command(&["fix-pr", "1", "-C", CLONE]), 200, 50);
-        screen.see("Dismiss or regrade any first").press("c").see("Push this to small?").see("+all is well");
+        screen
+            .see("Dismiss or regrade any first. Strangers' requests (1) begin dismissed.")
+            .press("c")
+            .see("Push this to small of https://")
+            .see("+all is well");
+        let fixing = rig.requests().into_iter().filter(|request| request.prompt().contains(FIXING));
+        lacks(fixing.last().unwrap().prompt(), "Add my link.");
         rig.shell("/tmp", "git clone -q -b small https://github.com/acme/demo.git theirs; cd theirs; git commit -qm More --allow-empty; git push -q");
         let theirs = rig.head_of("acme", "small");
         screen.press("c").see("head has moved").press("q").exits(1);

@@ -72,7 +72,7 @@ pub(super) fn slug(name: &str) -> String {
 
 pub(super) fn owned(role: &Role) -> String {
     let files: Vec<String> = role.files.iter().map(|file| format!("`{file}`")).collect();
-    if files.is_empty() { String::new() } else { format!(" Owns {}.", files.join(", ")) }
+    if files.is_empty() { String::new() } else { format!(" (owns {})", files.join(", ")) }
 }
 
 pub(super) fn agent_named<'a>(name: &str, roster: &'a [AgentSpec]) -> Option<&'a AgentSpec> {

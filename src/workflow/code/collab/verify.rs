@@ -6,7 +6,7 @@ use super::crew::{Crew, Job, Part};
 use super::whole::Whole;
 use super::{Going, Halt};
 use crate::git::FileDiff;
-use crate::model::{Choice, Ending, Finding, Gate, Note};
+use crate::model::{Choice, Ending, Finding, Gate, Miss, Note};
 use crate::workflow::code::REPAIRS;
 use crate::workflow::code::review::{Brief, Panel, blocking_in_words, curate};
 use crate::workflow::code::workshop::is_test_path;
@@ -23,8 +23,11 @@ impl Whole {
         run_checks: bool,
     ) -> Going {
         let run = crew.shop.run;
+        let idle = parts.iter().filter(|part| part.files.is_empty());
+        self.flags.extend(idle.map(|part| format!("the role {} built nothing", part.role.name)));
         for number in 1..=REVIEWS {
             if !self.pass_tests(crew, parts, number).await? {
+                run.miss("verify", Miss::Failed);
                 break;
             }
             self.have_it_reviewed(crew, number, &seats, run_checks).await?;

@@ -20,34 +20,42 @@ impl Mender<'_> {
             (listed.iter().map(|finding| finding.id).max().unwrap_or(0) + 1..).zip(own.into_iter().chain(others))
         {
             let excerpt = request.finding.path.as_ref().map(|path| self.review.excerpt(path, request.finding.line));
-            listed.push(Finding { id, excerpt: excerpt.unwrap_or_default(), ..request.finding.clone() });
+            // A stranger directs the fixer only if a person picks that very request.
+            let (excerpt, dismissed) = (excerpt.unwrap_or_default(), !request.has_standing);
+            listed.push(Finding { id, excerpt, dismissed, ..request.finding.clone() });
             sources.push(Some(request));
         }
         let is_due = |finding: &Finding| finding.blocks() || finding.state == Standing::Requested && finding.stands();
+        let strangers =
+            listed.iter().filter(|finding| finding.state == Standing::Requested && finding.dismissed).count();
+        let remark = format!(" Strangers' requests ({strangers}) begin dismissed.");
         let ask = |key, findings: &[Finding]| {
             let question = format!(
-                "Fix {}? Dismiss or regrade any first.",
-                format::plural(findings.iter().filter(|finding| is_due(finding)).count(), "item")
+                "Fix {}? Dismiss or regrade any first.{}",
+                format::plural(findings.iter().filter(|finding| is_due(finding)).count(), "item"),
+                if strangers > 0 { &remark } else { "" }
             );
             Gate::new(key, question, Choice::Finish)
                 .offer(Choice::Continue, "fix them")
                 .offer(Choice::Stop, "stop")
                 .steerable()
         };
-        let choice = if listed.iter().any(is_due) {
+        let choice = if strangers > 0 || listed.iter().any(is_due) {
             curate(self.subject.shop.run, number, 1, &mut listed, ask).await
         } else {
             Choice::Finish
         };
         let found = self.review.findings.len();
         self.review.findings.clone_from_slice(&listed[..found]);
-        self.dismissed.extend(listed.iter().filter(|finding| finding.dismissed).cloned());
 
         let mut items = vec![];
-        for (finding, request) in listed.into_iter().zip(sources).filter(|(finding, _)| is_due(finding)) {
+        for (finding, request) in listed.into_iter().zip(sources) {
             match request {
-                // Only a person's key, never the unattended choice, lets a stranger direct the fixer.
-                Some(request) if !request.has_standing && choice != Choice::Continue => self.left_alone.push(request),
+                Some(request) if !request.has_standing && finding.dismissed && finding.state == Standing::Requested => {
+                    self.left_alone.push(request)
+                }
+                _ if finding.dismissed => self.dismissed.push(finding),
+                _ if !is_due(&finding) => {}
                 request => items.push(Item { finding, fixed: false, note: String::new(), claim: None, request }),
             }
         }

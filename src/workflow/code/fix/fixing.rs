@@ -6,7 +6,7 @@ use super::iteration::Item;
 use super::{End, FIXER, Mender};
 use crate::engine::{Ask, Place};
 use crate::git::Diff;
-use crate::model::{Access, Choice, Ending, Execution, Finding, Result, Standing};
+use crate::model::{Access, Choice, Ending, Execution, Finding, Miss, Result, Standing};
 use crate::workflow::code::REPAIRS;
 use crate::workflow::code::workshop::Job;
 use crate::workflow::{prompts, reading};
@@ -32,6 +32,7 @@ impl Mender<'_> {
             match &failure {
                 Some(failed) if failed.ending == Ending::Stopped => return Ok(Some(End::Stopped)),
                 Some(failed) if repairs == REPAIRS || !shop.can_be_repaired(failed).await? => {
+                    run.miss(&format!("test {number}"), Miss::Failed);
                     return Ok(Some(End::TestsFailed));
                 }
                 Some(_) => repairs += 1,

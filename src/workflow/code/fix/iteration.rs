@@ -62,14 +62,15 @@ impl Mender<'_> {
     /// `Some` once the loop is to end.
     pub(super) async fn iterate(&mut self, number: u32, is_last_look: bool) -> Result<Option<End>> {
         self.look(number).await?;
-        let fixed = self.iterations.iter().flat_map(|iteration| &iteration.items).filter(|item| item.fixed);
-        let mut fixed: Vec<&Finding> = fixed.map(|item| &item.finding).collect();
+        let fixed = self.iterations.iter_mut().flat_map(|iteration| &mut iteration.items).filter(|item| item.fixed);
+        let (mut fixed, mut has_returned) = (fixed.collect::<Vec<_>>(), false);
         let blocking = || self.review.findings.iter().filter(|finding| finding.blocks());
+        for item in blocking().filter_map(|finding| take_match(&mut fixed, finding, |item| &item.finding)) {
+            (item.fixed, item.note, has_returned) = (false, "a later review found it again".to_owned(), true);
+        }
         match () {
             () if self.review.stopped => return Ok(Some(End::Stopped)),
-            () if blocking().any(|finding| take_match(&mut fixed, finding, |old| old).is_some()) => {
-                return Ok(Some(End::FindingReturned));
-            }
+            () if has_returned => return Ok(Some(End::FindingReturned)),
             () if is_last_look && blocking().next().is_some() => return Ok(Some(End::IterationLimit)),
             () => {}
         }

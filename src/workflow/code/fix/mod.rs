@@ -17,7 +17,7 @@ use super::review::{Panel, Review, seat_reviewers};
 use super::subject::Subject;
 use super::workshop::{Bench, Offer};
 use crate::engine::Run;
-use crate::model::{Chores, Finding, Outcome, Result};
+use crate::model::{Chores, Ending, Execution, Finding, Miss, Outcome, Result};
 
 const FIXER: &str = "@fixer";
 const USUAL_ITERATIONS: u32 = 3;
@@ -85,6 +85,9 @@ enum End {
     RequestsRemain,
     FindingReturned,
     TestsFailed,
+    /// There was nothing to fix, and the tests fail as they are.
+    #[serde(rename = "tests_failed")]
+    AlreadyFailing,
     HeadMoved,
     NotPushed,
     Stopped,
@@ -107,10 +110,12 @@ struct Mender<'a> {
     dismissed: Vec<Finding>,
     iterations: Vec<Iteration>,
     review: Review,
+    /// The run of the tests on a change that needed no fix.
+    tests: Option<Execution>,
 }
 
 pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Outcome> {
-    let seats = seat_everyone(run);
+    let (seats, is_test_given) = (seat_everyone(run), params.options.test.is_some() || chores.test.is_some());
     let mut subject = open(run, chores, &params.options, params.pull.as_deref(), None).await?;
     if !params.no_push {
         run.effect("may-push", check_push(&subject)).await?;
@@ -120,7 +125,7 @@ pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Ou
         ask_for_fork(run, &mut subject.shop.chores, &params).await?;
     }
     let mut mender = Mender::new(&subject, seats, &params.options, !params.no_push);
-    let ended = mender.mend(&params.options).await;
+    let ended = mender.mend(&params.options, is_test_given).await;
     let branch = mender.keep_branch().await;
     let whereabouts = branch
         .as_ref()
@@ -134,17 +139,16 @@ pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Ou
 }
 
 pub async fn of_local(run: &Run, params: LocalParams, chores: Chores) -> Result<Outcome> {
-    let seats = seat_everyone(run);
+    let (seats, is_test_given) = (seat_everyone(run), params.options.test.is_some() || chores.test.is_some());
     let subject = open(run, chores, &params.options, None, params.base.as_deref()).await?;
     let mut mender = Mender::new(&subject, seats, &params.options, false);
-    let ended = mender.mend(&params.options).await;
+    let ended = mender.mend(&params.options, is_test_given).await;
     let (work, shop) = (mender.work().to_owned(), &subject.shop);
     let mut delivery = match ended {
         Ok(End::Stopped) | Err(_) => shop.shelve(&work).await?,
         Ok(end) => {
             run.phase("deliver", &[]);
-            let caveat =
-                format!("{} {}", end.in_words(), mender.iterations.last().map(Iteration::caveat).unwrap_or_default());
+            let caveat = mender.standing(end);
             shop.deliver(Offer { commit: &work, caveat: &caveat, apply: params.apply && end != End::TestsFailed })
                 .await?
         }
@@ -185,19 +189,36 @@ impl<'a> Mender<'a> {
         let requests = subject.hosted.iter().flat_map(|hosted| requests::open_requests(&hosted.feedback)).collect();
         let (panel, head) =
             (Panel { shop: &subject.shop, seats, run_checks: options.run_checks }, subject.brief.head.clone());
-        let (bench, unmet, left_alone, dismissed, iterations, review) = Default::default();
-        Self { subject, panel, pushes, head, bench, requests, unmet, left_alone, dismissed, iterations, review }
+        let (bench, unmet, left_alone, dismissed, iterations, review, tests) = Default::default();
+        Self { subject, panel, pushes, head, bench, requests, unmet, left_alone, dismissed, iterations, review, tests }
     }
 
     /// The last fix is reviewed too, since nothing else could call it clean.
-    async fn mend(&mut self, options: &Options) -> Result<End> {
+    async fn mend(&mut self, options: &Options, is_test_given: bool) -> Result<End> {
         let limit = options.max_iterations.unwrap_or(USUAL_ITERATIONS);
         for number in 1.. {
-            if let Some(end) = self.iterate(number, number > limit).await? {
-                return Ok(end);
+            match self.iterate(number, number > limit).await? {
+                Some(End::Clean) if is_test_given && self.iterations.is_empty() => return self.test_as_it_is().await,
+                Some(end) => return Ok(end),
+                None => {}
             }
         }
         unreachable!("the limit ends it")
+    }
+
+    /// Whoever names a test command takes a clean end to mean that it passes.
+    async fn test_as_it_is(&mut self) -> Result<End> {
+        let shop = &self.subject.shop;
+        shop.run.phase("test", &[]);
+        self.tests = shop.test("test/0", "Tests", &self.head).await?;
+        Ok(match self.tests.as_ref().map(|tests| tests.ending) {
+            None | Some(Ending::Exit(0)) => End::Clean,
+            Some(Ending::Stopped) => End::Stopped,
+            Some(_) => {
+                shop.run.miss("test", Miss::Failed);
+                End::AlreadyFailing
+            }
+        })
     }
 
     /// All that has been done, also what did not pass.

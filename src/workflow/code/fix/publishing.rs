@@ -13,7 +13,7 @@ impl Mender<'_> {
         let facts = format!("{}. {}", diff.summary(), iteration.caveat());
         let gate = match self.subject.hosted.as_ref().filter(|_| self.pushes) {
             Some(Hosted { pull, .. }) => {
-                Gate::new(key, format!("Push this to {}? {facts}", pull.head_branch), Choice::Continue)
+                Gate::new(key, format!("Push this to {} of {}? {facts}", pull.head_branch, pull.url), Choice::Continue)
                     .offer(Choice::Continue, "push")
                     .offer(Choice::Refuse, "keep it local")
             }

@@ -4,8 +4,9 @@ use serde_json::json;
 
 use super::iteration::Iteration;
 use super::{End, Mender};
-use crate::model::{Error, Finding, Outcome, Result, Status, text};
+use crate::model::{Error, Execution, Finding, Outcome, Result, Status, text};
 use crate::workflow::code::review::Verdict;
+use crate::workflow::code::{extend, last_words, tests_in_words};
 use crate::workflow::transcript::Transcript;
 
 impl End {
@@ -15,8 +16,9 @@ impl End {
             Self::IterationLimit => "Blocking findings remain after the last iteration.",
             Self::NoProgress => "The fixer made no progress on what remains.",
             Self::RequestsRemain => "The reviewers find nothing more, but the fixer did not meet every request.",
-            Self::FindingReturned => "A finding that was fixed has come back.",
+            Self::FindingReturned => "A finding that the fixer had dealt with was found again.",
             Self::TestsFailed => "The tests fail, so that work was not committed as a fix.",
+            Self::AlreadyFailing => "The review finds nothing to fix, but the tests fail.",
             Self::HeadMoved => "Someone has pushed to the pull request meanwhile, so magui pushed nothing over it.",
             Self::NotPushed => "You kept the last fix local.",
             Self::Stopped => "You stopped the run.",
@@ -26,6 +28,12 @@ impl End {
 }
 
 impl Mender<'_> {
+    /// Why the loop ended, and how the last tests went.
+    pub(super) fn standing(&self, end: End) -> String {
+        let tests = self.iterations.last().map_or_else(|| tests_in_words(self.tests.as_ref(), &[]), Iteration::caveat);
+        format!("{} {tests}", end.in_words())
+    }
+
     pub(super) fn outcome(mut self, ended: Result<End>, whereabouts: &str) -> Outcome {
         let (run, end) = (self.subject.shop.run, *ended.as_ref().unwrap_or(&End::Error));
         self.subject.shop.tidy_up();
@@ -38,8 +46,9 @@ impl Mender<'_> {
             self.review.verdict()
         };
 
-        let mut report =
-            format!("# Fixes for {}\n\n{} {whereabouts}", self.subject.title(), end.in_words()).trim_end().to_owned();
+        let headline = format!("{} {whereabouts}", self.standing(end));
+        let mut report = format!("# Fixes for {}\n\n{}", self.subject.title(), headline.trim_end());
+        report += &failure(self.tests.as_ref());
         report.extend(self.iterations.iter().map(Iteration::markdown));
         report += &format!(
             "\n\n## The last review{}\n\n{}",
@@ -53,16 +62,16 @@ impl Mender<'_> {
         let mut result = self.review.as_result();
         let left_alone: Vec<&Finding> = self.left_alone.iter().map(|request| &request.finding).collect();
         let pull = self.subject.hosted.as_ref().map(|hosted| &hosted.pull.url);
-        let unresolved = verdict == Verdict::Findings || end == End::TestsFailed;
+        let unresolved = verdict == Verdict::Findings || matches!(end, End::TestsFailed | End::AlreadyFailing);
         let more = json!({"verdict": verdict, "unresolved": unresolved, "ended": end, "iterations": self.iterations, "left_alone": left_alone, "pull": pull});
-        crate::workflow::code::extend(&mut result, &more);
+        extend(&mut result, &more);
 
         let moved =
             || Error::failed("the pull request's head has moved").hint("run it again, to start from the new head");
         let error = ended.err().or((end == End::HeadMoved).then(moved));
         if error.is_none() {
             Transcript::in_run_folder(run).add(&report);
-            run.say("result", "Result", format!("{} {whereabouts}", end.in_words()));
+            run.say("result", "Result", headline);
         }
         let status = if matches!(end, End::Stopped | End::NotPushed) { Status::Stopped } else { Status::Done };
         Outcome::of(error.map_or(Ok(status), Err), report, result)
@@ -83,20 +92,20 @@ impl Iteration {
             .commit
             .as_ref()
             .map(|commit| format!("Commit {commit:.7}{}. ", if self.pushed { ", pushed" } else { "" }));
-        let output = self
-            .tests
-            .as_ref()
-            .filter(|tests| !tests.passed())
-            .map(|tests| format!("\n\n{}", crate::workflow::code::last_words(tests)));
+
         format!(
             "\n\n## Iteration {}\n\n{}\n{}{}{}",
             self.number,
             items.collect::<String>(),
             commit.unwrap_or_default(),
             self.caveat(),
-            output.unwrap_or_default()
+            failure(self.tests.as_ref())
         )
     }
+}
+
+fn failure(tests: Option<&Execution>) -> String {
+    tests.filter(|tests| !tests.passed()).map(|tests| format!("\n\n{}", last_words(tests))).unwrap_or_default()
 }
 
 fn line(finding: &Finding) -> String {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Panel, Review, matching};
 use crate::engine::Ask;
-use crate::model::{Choice, Ending, Finding, Gate, Note, Result, Seat, Standing, Turn, text};
+use crate::model::{Cause, Choice, Ending, Finding, Gate, Note, Result, Seat, Standing, Turn, text};
 use crate::workflow::{prompts, reading};
 
 const FINDINGS_PER_TURN: usize = 10;
@@ -154,8 +154,13 @@ fn judge<'a>(turn: &Turn, findings: impl Iterator<Item = &'a mut Finding>) -> Ve
     let mut given = turn.answer().map(read).unwrap_or_default();
     let judged = findings.filter_map(|finding| {
         finding.verifier = Some(turn.agent.clone());
-        finding.reason = // This may be posted, and why an agent failed may name the user's accounts and files.
-            if turn.failure.is_some() { "The verifier failed." } else { "The verifier gave no verdict on it." }.to_owned();
+        // This may be posted, and why an agent failed may name the user's accounts and files.
+        finding.reason = match turn.cause() {
+            None => "The verifier gave no verdict on it.",
+            Some(Cause::Cancelled) => "The verifier was stopped.",
+            Some(_) => "The verifier failed.",
+        }
+        .to_owned();
         let judgement = given.remove(given.iter().position(|judgement| judgement.id == finding.id)?);
         (finding.state, finding.reason, finding.check) =
             (judgement.state, judgement.reason.clone(), judgement.check.clone());
