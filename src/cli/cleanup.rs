@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::code::DEMOS;
-use super::runs::Found;
+use super::runs::{Found, is_under_way};
 use super::{Invocation, SUCCESS, emit, tell};
 use crate::model::{Context, Error, Result, Status, text};
 use crate::store::RunSummary;
@@ -23,7 +23,7 @@ pub struct Which {
     /// A run's id, or its start or end
     #[arg(value_name = "RUN")]
     runs: Vec<String>,
-    /// Every run that began before then and is not under way: a date, or how long ago, as in 30d
+    /// Every run that began before then, unless it is under way or in a session used since: a date, or how long ago, as in 30d
     #[arg(long, value_name = "WHEN", value_parser = super::cost::parse_since)]
     older_than: Option<Timestamp>,
 }
@@ -56,8 +56,10 @@ impl Invocation {
 
     pub async fn remove(&self, Which { mut runs, older_than }: Which) -> Result<u8> {
         if let Some(before) = older_than {
-            let old = self.store()?.runs()?.into_iter().filter(|run| run.created < before);
-            runs.extend(old.filter(|run| !matches!(run.status, Status::Running | Status::Waiting)).map(|run| run.run));
+            let mut store = self.store()?;
+            let (all, in_use) = (store.runs()?, store.runs_of_sessions_used_since(before)?);
+            let old = all.into_iter().filter(|run| run.created < before && !in_use.contains(&run.run));
+            runs.extend(old.filter(|run| !is_under_way(run)).map(|run| run.run));
         }
         let mut code = SUCCESS;
         // One that cannot go must not keep the others.

@@ -1,7 +1,7 @@
 //! The commands that read and change code.
 
 use super::Invocation;
-use super::args::{WhichRun, WorkflowFlags};
+use super::flags::{WhichRun, WorkflowFlags};
 use super::front::Front;
 use super::start::{Plan, TITLE_COLUMNS, demo_lineup, text_argument};
 use crate::agent::demo::Play;
@@ -38,7 +38,7 @@ pub enum Command {
         #[arg(long, value_name = "AGENT")]
         agent: Option<String>,
     },
-    /// Delete runs; work that is on no branch yet is first put on one
+    /// Delete runs, and their messages in sessions; work that is on no branch yet is first put on one
     Rm(super::cleanup::Which),
 }
 
@@ -75,7 +75,10 @@ impl Invocation {
             Command::Collab(Playable { rest, .. }) => self.work(Work::Collab(rest.params), rest.flags).await,
             Command::Race(Flagged { params, flags }) => self.work(Work::Race(params), flags).await,
             Command::Apply { run, agent } => self.apply(run.id.as_deref(), agent.as_deref()).await,
-            Command::Rm(which) => self.remove(which).await,
+            Command::Rm(which) => {
+                let removed = self.remove(which).await;
+                self.forget_removed_runs().and(removed)
+            }
         }
     }
 

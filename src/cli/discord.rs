@@ -4,13 +4,13 @@ use std::io::{IsTerminal, stdin};
 use std::num::NonZeroU64;
 use std::rc::Rc;
 
-use super::args::{Output, Terms};
+use super::flags::{Output, Terms};
 use super::front::{Front, signals};
 use super::start::Plan;
 use super::{Invocation, SUCCESS, emit, own_path, secret, tell};
 use crate::config::{Surroundings, dotenv};
 use crate::discord::{self, Hosting, Settings};
-use crate::model::{Context, Error, Result, Sent, text};
+use crate::model::{Error, Result, Sent, text};
 use crate::workflow::room::{self, outbox};
 
 /// A room's turn is a whole task, and someone is there to interrupt it.
@@ -70,7 +70,11 @@ fn settle_in(around: &mut Surroundings) -> Result<Settings> {
     }
     // Otherwise an agent could read this process's memory, and the environment that it began with.
     #[cfg(target_os = "linux")]
-    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable).cannot("hide the token")?;
+    {
+        use crate::model::Context;
+        rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)
+            .cannot("hide the token")?;
+    }
     Ok(settings)
 }
 

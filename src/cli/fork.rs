@@ -1,7 +1,7 @@
 use jiff::ZonedDateTime;
 
 use super::Invocation;
-use super::args::Output;
+use super::flags::Output;
 use super::front::Front;
 use super::runs::Found;
 use super::start::new_id;

@@ -7,7 +7,7 @@ use futures_util::future::select_all;
 use tokio::net::UnixStream;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::args::Output;
+use super::flags::Output;
 use super::service::Caller;
 use super::{INTERRUPTED, Invocation, SUCCESS, UNRESOLVED, emit, own_path, tell};
 use crate::agent::Homes;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 
-use super::args::{Args, Output};
+use super::args::Args;
+use super::flags::Output;
 use super::front::{Front, local_link, signals};
 use super::runs::is_under_way;
 use super::{Invocation, SUCCESS, emit, tell, usage_error};

@@ -7,6 +7,7 @@ mod cost;
 mod discord;
 mod favors;
 mod files;
+mod flags;
 mod forget;
 mod fork;
 mod front;
@@ -148,10 +149,6 @@ impl Invocation {
             }
             Subcommand::Panes { agents, cmd } => self.panes(agents, cmd).await,
             Subcommand::Quick(command) => self.quick(command).await,
-            Subcommand::Code(removal @ code::Command::Rm(_)) => {
-                let removed = self.code(removal).await;
-                self.forget_removed_runs().and(removed)
-            }
             Subcommand::Code(command) => self.code(command).await,
             Subcommand::Discord => self.discord().await,
             Subcommand::DiscordSend(args) => self.discord_send(args),

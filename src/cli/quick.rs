@@ -1,8 +1,8 @@
 //! The quick workflows.
 
 use super::Invocation;
-use super::args::{RosterFlags, WorkflowFlags};
 use super::files::Files;
+use super::flags::{RosterFlags, WorkflowFlags};
 use super::front::Front;
 use super::start::Plan;
 use crate::config::{Agent, Config, Lineup};

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use super::args::WorkflowFlags;
+use super::flags::WorkflowFlags;
 use super::front::Front;
 use super::start::{Plan, TITLE_COLUMNS, text_argument};
 use super::{Invocation, SUCCESS, emit, emit_json, health, tell};

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::args::Output;
+use super::flags::Output;
 use super::front::{Front, launch};
 use super::{Invocation, SUCCESS, emit, emit_json, tell};
 use crate::config::{Agent, Config, Surroundings};

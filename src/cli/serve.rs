@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use super::args::{Limits, RosterFlags};
+use super::flags::{Limits, RosterFlags};
 use super::front::{Front, signals};
 use super::{Invocation, SUCCESS, absolute, emit, operations, tell};
 use crate::a2a::{self, Offer, Server, Settings, TokenFile};

@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use jiff::ZonedDateTime;
 use serde::Serialize;
 
-use super::args::{Output, RosterFlags, Terms, WorkflowFlags};
 use super::files::Files;
+use super::flags::{Output, RosterFlags, Terms, WorkflowFlags};
 use super::front::{Front, launch};
 use super::service::Caller;
 use super::{Invocation, own_path};

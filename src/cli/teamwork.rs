@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::args::{RosterFlags, Terms};
+use super::flags::{RosterFlags, Terms};
 use super::front::Front;
 use super::start::{Plan, text_argument};
 use super::{Invocation, SUCCESS, emit, emit_json, tell};

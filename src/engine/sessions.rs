@@ -1,7 +1,9 @@
 //! What a seat remembers: a conversation from earlier runs, or for a while nothing.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
@@ -19,7 +21,31 @@ pub struct Session {
     name: String,
     agent: String,
     store: Store,
-    _lock: File,
+    _lock: Lock,
+}
+
+/// Its file goes with it, since a server has a session for each caller's context.
+struct Lock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Lock {
+    fn try_take(path: &Path) -> io::Result<Option<Self>> {
+        let file = File::create(path)?;
+        match file.try_lock() {
+            // The last holder may have deleted the file since it was opened.
+            Ok(()) => Ok((file.metadata()?.nlink() > 0).then(|| Self { path: path.to_owned(), _file: file })),
+            Err(fs::TryLockError::WouldBlock) => Ok(None),
+            Err(fs::TryLockError::Error(cause)) => Err(cause),
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
 }
 
 impl Run {
@@ -34,12 +60,11 @@ impl Run {
     /// Waits for any other run that is in the session. `None` if the user stops this one meanwhile.
     pub async fn hold_session(&self, name: &str, agent: &str) -> Result<Option<Session>> {
         let (store, locks) = (self.store()?, self.state_dir().join("sessions"));
-        let file = format::hex(&Sha256::digest(format!("{agent}\0{name}")));
-        let lock =
-            fs::create_dir_all(&locks).and_then(|()| File::create(locks.join(file))).cannot("lock the session")?;
-        while let Err(refusal) = lock.try_lock() {
-            if let fs::TryLockError::Error(cause) = refusal {
-                return Err(cause).cannot("lock the session");
+        let path = locks.join(format::hex(&Sha256::digest(format!("{agent}\0{name}"))));
+        fs::create_dir_all(&locks).cannot("lock the session")?;
+        loop {
+            if let Some(lock) = Lock::try_take(&path).cannot("lock the session")? {
+                return Ok(Some(Session { name: name.to_owned(), agent: agent.to_owned(), store, _lock: lock }));
             }
             if self.state().stop_pending {
                 return Ok(None);
@@ -47,7 +72,6 @@ impl Run {
             self.warn(format!("Another message in the session `{name}` is being answered. This one follows it."));
             tokio::time::sleep(LOOK_AGAIN).await;
         }
-        Ok(Some(Session { name: name.to_owned(), agent: agent.to_owned(), store, _lock: lock }))
     }
 
     /// Puts a session into a seat's memory, and returns how many messages it has.

@@ -1,5 +1,6 @@
 //! Named conversations, which carry on from one run to the next.
 
+use jiff::Timestamp;
 use rusqlite::params;
 
 use super::Store;
@@ -35,6 +36,13 @@ impl Store {
             .execute("INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
             .map(drop)
             .cannot("save the session")
+    }
+
+    /// The runs of each session that has had a message since then.
+    pub fn runs_of_sessions_used_since(&self, since: Timestamp) -> Result<Vec<String>> {
+        let query = "SELECT run FROM sessions WHERE (name, agent) IN \
+            (SELECT name, agent FROM sessions JOIN runs ON id = run WHERE created >= ?)";
+        self.rows(query, [since.as_millisecond()], |row| row.get(0)).cannot("read the sessions")
     }
 
     pub fn forget_session(&self, name: &str, agent: &str) -> Result<()> {

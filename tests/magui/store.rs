@@ -49,6 +49,19 @@ fn a_removed_message_leaves_its_session_and_every_file_and_the_user_is_told() {
 }
 
 #[test]
+fn pruning_spares_a_session_that_is_still_in_use() {
+    let sandbox = Sandbox::table();
+    sandbox.run(&["send", "ann", "My cat is Tom", "--session=pets"]).exits(0);
+    sandbox.run(&["send", "ann", "My PIN is 4711", "--session=bank"]).exits(0);
+    let then = jiff::Timestamp::now().to_string();
+    sandbox.run(&["send", "ann", "Who?", "--session=pets"]).exits(0);
+    let told = sandbox.run(&["rm", "--older-than", &then]).exits(0).stdout;
+    has(&told, "`bank`");
+    lacks(&told, "`pets`");
+    assert_eq!(std::fs::read_dir(sandbox.path(STATE).join("sessions")).unwrap().count(), 0);
+}
+
+#[test]
 fn a_removed_runs_answers_leave_the_teams_list_and_its_tasks_stay_done() {
     let sandbox = Sandbox::table();
     let team = |words: &[&str]| sandbox.run(&[&["team"], words].concat()).exits(0);

@@ -137,3 +137,14 @@ fn with_no_main_branch_a_review_asks_for_its_base() {
     sandbox.write("project/more.txt", "more\n");
     has(&sandbox.run(&["review"]).exits(2).stderr, "--base");
 }
+
+#[test]
+fn a_worktree_that_was_deleted_meanwhile_is_made_again() {
+    let sandbox = Sandbox::repository();
+    sandbox.agent("ann", "exit 1");
+    sandbox.run(&["route", "Build it", "--agents=ann", "--apply"]).exits(1);
+    std::fs::remove_dir_all(sandbox.run_folder().join("trees")).unwrap();
+    sandbox.agent("ann", "echo x > new.txt; echo Done.");
+    sandbox.run(&["resume"]).exits(0);
+    assert_eq!(sandbox.read("project/new.txt"), "x\n");
+}

@@ -38,6 +38,10 @@ impl Workshop<'_> {
             worktree.capture().await
         };
         let before: String = run.effect(&format!("{key}/before"), beginning).await?;
+        // It may have been deleted while the run was interrupted.
+        if !bench.root.exists() && run.state().steps.get(key).is_none_or(|step| !step.closed) {
+            self.worktree(bench).await?;
+        }
         let asked =
             if required { run.ask_all(key, title, vec![ask]).await } else { run.consult(key, title, ask).await };
 
