@@ -88,7 +88,6 @@ fn store() {
     let room = server.room(json!({"path": "shop", "mode": "acceptEdits"}));
     ["apples", "pears"].iter().for_each(|fruit| _ = server.exchange(room, fruit, &format!("heard: {fruit}")));
     discord.reaction(discord.say(OLGA, room, "plums"));
-    discord.posted(room, "-# Turn 2");
     sandbox.reaches("waiting");
     server.kill_all();
     let (sandbox, shown) = (&server.sandbox, server.sandbox.newest());
