@@ -121,8 +121,8 @@ fn failing_work_a_forks_tests_and_a_moved_head_hold_the_push_back() {
             .press("c")
             .see("Push this to small of https://")
             .see("+all is well");
-        let fixing = rig.requests().into_iter().filter(|request| request.prompt().contains(FIXING));
-        lacks(fixing.last().unwrap().prompt(), "Add my link.");
+        let fixing = rig.requests().into_iter().rfind(|request| request.prompt().contains(FIXING));
+        lacks(fixing.unwrap().prompt(), "Add my link.");
         rig.shell("/tmp", "git clone -q -b small https://github.com/acme/demo.git theirs; cd theirs; git commit -qm More --allow-empty; git push -q");
         let theirs = rig.head_of("acme", "small");
         screen.press("c").see("head has moved").press("q").exits(1);
