@@ -15,7 +15,7 @@ use crate::workflow::code::workshop::{self, Start};
 /// The folder, beside the runs, that keeps the repositories of deleted runs whose folder had none.
 const SAVED: &str = "saved";
 /// The workflows that are run to change files.
-const WRITERS: [&str; 4] = ["route", "fix", "collab", "race"];
+const WRITERS: [&str; 5] = ["route", "fix", "collab", "race", "team-work"];
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]

@@ -1,6 +1,6 @@
 //! What magui can say of itself: completions, the man page and the keys.
 
-use std::io;
+use std::io::{self, IsTerminal};
 
 use clap::CommandFactory;
 use strum::IntoEnumIterator;
@@ -27,6 +27,9 @@ impl Invocation {
         match command {
             Command::Keys => page = self.keys()?.into_bytes(),
             Command::Completions { shell } => clap_complete::generate(shell, &mut Args::command(), "magui", &mut page),
+            Command::Man if io::stdout().is_terminal() => {
+                page = b"This prints the page's source. To read it: magui man | man -l -\n".to_vec()
+            }
             Command::Man => man(&mut page).cannot("write the man page")?,
         }
         emit(&String::from_utf8_lossy(&page)).map(|()| SUCCESS)

@@ -1,5 +1,7 @@
 //! The commands for runs that exist already.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 
 use super::flags::Output;
@@ -69,7 +71,7 @@ impl Invocation {
 
     pub async fn stop(&self, id: Option<&str>) -> Result<u8> {
         // A stop is final, so one too many must not reach an older run, or another folder's.
-        let is_here = |run: &RunSummary| self.around.dir == run.dir;
+        let is_here = self.nearness();
         let found = self.find(id, "stop", &[&|run| is_here(run) && is_under_way(run), &is_here, &is_under_way])?;
         if !found.state.is_resumable() {
             tell(&format!("Run {} has ended already: {}.\n", found.stored.spec.id, found.state.status()));
@@ -120,6 +122,12 @@ impl Invocation {
         front.drive(&folder, &spec, stored.records.len(), launch, &self.around).await
     }
 
+    /// Tells whether a run began in this folder, or elsewhere in its repository.
+    fn nearness(&self) -> impl Fn(&RunSummary) -> bool {
+        let top = self.around.repository();
+        move |run| top.map_or(self.around.dir == run.dir, |top| Path::new(&run.dir).starts_with(top))
+    }
+
     /// The run with that id, or else the newest that passes the first test that any passes. This folder's come first.
     pub fn find(&self, id: Option<&str>, verb: &str, tests: &[&dyn Fn(&RunSummary) -> bool]) -> Result<Found> {
         let all = Runs::in_state_dir(&self.around.state_dir);
@@ -135,10 +143,14 @@ impl Invocation {
                 }
             }
             None => {
-                let mut runs = self.store()?.runs()?;
-                runs.sort_by_key(|run| self.around.dir != run.dir);
+                let (mut runs, is_here) = (self.store()?.runs()?, self.nearness());
+                runs.sort_by_cached_key(|run| !is_here(run));
                 let newest = tests.iter().find_map(|fits| runs.iter().find(|run| fits(run)));
-                newest.ok_or_else(|| not_found(format!("there is no run to {verb}")))?.run.clone()
+                let newest = newest.ok_or_else(|| not_found(format!("there is no run to {verb}")))?;
+                if !is_here(newest) {
+                    tell(&text::printable(&format!("Run {} is in {}.\n", newest.run, newest.dir)));
+                }
+                newest.run.clone()
             }
         };
         let folder = all.folder(&id);

@@ -99,7 +99,11 @@ impl Invocation {
         let _ = setrlimit(Resource::Nofile, Rlimit { current: wanted, maximum });
 
         let (signalled, server) = (signals()?, Server::bind(offer, settings, Rc::new(self.clone()))?);
-        let access = if args.edit { "agents may change files" } else { "read-only" };
+        let access = match (args.edit, args.allow_unconfined) {
+            (true, _) => "agents may change files",
+            (_, true) => "read-only, but for unconfined agents",
+            _ => "read-only",
+        };
         emit(&format!(
             "Serving on {}\n{token_line}Working in {}: {access}\n",
             server.urls().join("\n  "),

@@ -36,10 +36,15 @@ impl Surroundings {
         self.project_files(PROJECT_FILE).next().unwrap_or_else(top)
     }
 
+    /// The top of the git repository that the working folder is in.
+    pub fn repository(&self) -> Option<&Path> {
+        self.dir.ancestors().find(|dir| dir.join(".git").exists())
+    }
+
     /// The working folder and those above it, as far as the repository's top.
     pub(super) fn project_dirs(&self) -> impl Iterator<Item = &Path> {
-        let top = self.dir.ancestors().position(|dir| dir.join(".git").exists()).unwrap_or(0);
-        self.dir.ancestors().take(top + 1)
+        let top = self.repository().unwrap_or(&self.dir);
+        self.dir.ancestors().take_while(move |dir| dir.starts_with(top))
     }
 
     /// The project's files of that name, nearest first.

@@ -196,7 +196,9 @@ impl Run {
             let reason = failure.map(|failure| format!("\n  {}: {failure}", state.seats[seat].seat.name));
             reasons.extend(reason.filter(|reason| !reasons.contains(reason)));
         }
-        let message = format!("no agent answered in {}:{}", Step::name(key), reasons.concat());
+        // Others may have answered in steps of the same name.
+        let lack = if step.calls.len() == 1 { "no answer" } else { "no agent answered" };
+        let message = format!("{lack} in {}:{}", Step::name(key), reasons.concat());
         Error::failed(message).hint(format!(
             "`magui resume {}` tries this step again, and takes --timeout; other agents or models need a new run",
             self.spec().id

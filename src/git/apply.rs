@@ -1,10 +1,13 @@
 //! Putting work into the user's own files.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
-use super::{Merged, Repo};
+use super::{Entry, Merged, Repo};
 use crate::model::{Context, Error, Result};
+
+const BEFORE_APPLY: &str = "refs/magui/before-apply";
 
 impl Repo {
     /// Puts in what changed from `base` to `work`, merged with what the user has changed since. Either all of it
@@ -19,6 +22,7 @@ impl Repo {
             )));
         }
         let changed = self.entries(&now, &tree).await?;
+        self.keep_if_overwritten(&now, &changed).await?;
         let paths = changed.iter().filter_map(|entry| Some(self.top.as_ref()?.join(str::from_utf8(&entry.path).ok()?)));
         let with_crlf: Vec<PathBuf> =
             paths.filter(|path| !path.is_symlink() && fs::read(path).is_ok_and(|text| is_crlf(&text))).collect();
@@ -39,6 +43,17 @@ impl Repo {
             }
         }
         Ok(!changed.is_empty())
+    }
+
+    /// Work may undo what the user has not committed, and then nothing else would have it.
+    async fn keep_if_overwritten(&self, now: &str, changed: &[Entry]) -> Result<()> {
+        let head = self.head_or_empty().await?;
+        let uncommitted: HashSet<Vec<u8>> =
+            self.entries(&head, now).await?.into_iter().map(|entry| entry.path).collect();
+        if changed.iter().any(|entry| uncommitted.contains(&entry.path)) {
+            self.git().run(&["update-ref", "--create-reflog", BEFORE_APPLY, now]).await?;
+        }
+        Ok(())
     }
 }
 

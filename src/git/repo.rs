@@ -133,6 +133,13 @@ impl Repo {
         Ok(secrets.split_terminator('\0').chain(repositories).map(str::to_owned).collect())
     }
 
+    pub(super) async fn head_or_empty(&self) -> Result<String> {
+        match self.resolve("HEAD").await {
+            Some(head) => Ok(head),
+            None => self.empty_tree().await,
+        }
+    }
+
     /// Keeps a commit from being collected, with no branch.
     pub async fn name(&self, reference: &str, commit: &str) -> Result<()> {
         self.git().run(&["update-ref", reference, commit]).await.map(drop)

@@ -8,6 +8,9 @@ use super::Repo;
 use super::command::{Git, SECRETS, copy_index};
 use crate::model::{Context, Result};
 
+/// How git's log words the moves that leave a commit for another.
+const LEAVING: [&str; 2] = ["checkout:", "reset:"];
+
 pub struct Scratch(PathBuf);
 
 impl Scratch {
@@ -64,7 +67,7 @@ impl Scratch {
         }
         let git = self.git();
         let branches = git.run(&["for-each-ref", "--format=%(objectname)", "refs/heads"]).await.unwrap_or_default();
-        let left = self.moves("HEAD", &["checkout:", "reset:"]).into_iter().map(|(from, _)| from);
+        let left = self.moves("HEAD", &LEAVING).into_iter().map(|(from, _)| from);
         let stashes: Vec<String> = self.moves("refs/stash", &[""]).into_iter().map(|(_, to)| to).collect();
         let tips: Vec<String> = left.chain(branches.lines().map(str::to_owned)).chain(stashes.clone()).collect();
         let tips = repo.lacks(&tips.join("\n")).await?;
@@ -90,9 +93,9 @@ impl Scratch {
         Ok(trees)
     }
 
-    /// After a checkout, the commit of `repo` on which the files now rest.
+    /// After a checkout or a reset, the commit of `repo` on which the files now rest.
     pub async fn checked_out(&self, repo: &Repo) -> Result<Option<String>> {
-        if self.moves("HEAD", &["checkout:"]).is_empty() {
+        if self.moves("HEAD", &LEAVING).is_empty() {
             return Ok(None);
         }
         let line =

@@ -65,10 +65,7 @@ impl Repo {
 
     /// The files with a change that `git commit` would take, and that the working tree no longer has.
     async fn only_staged(&self, snapshot: &str) -> Result<[Vec<Entry>; 2]> {
-        let head = match self.resolve("HEAD").await {
-            Some(head) => head,
-            None => self.empty_tree().await?,
-        };
+        let head = self.head_or_empty().await?;
         let listing = ["--cached", "--ita-invisible-in-index", "--diff-filter=u", &head];
         let staged = self.git().entries("diff-index", &listing).await?;
         if staged.is_empty() {

@@ -81,6 +81,12 @@ impl Chain {
             }
             earlier.extend(group.iter().map(|stage| (stage.name.as_str(), "text".to_owned())));
         }
+        let first = self.groups().next().unwrap_or_default();
+        if !self.0.iter().any(|stage| stage.uses("task")) && !first.iter().any(|stage| stage.uses("previous")) {
+            return Err(
+                Error::usage("no stage is given the task").hint("put {{ task }} in a prompt, with double braces")
+            );
+        }
         Ok(self)
     }
 }
@@ -90,6 +96,10 @@ impl Stage {
         let mut values = json!({"task": task, "stages": stages});
         values["previous"] = if stages.is_empty() { Value::from(task) } else { previous.into() };
         template::fill(&self.prompt, values).map_err(template::unreadable)
+    }
+
+    fn uses(&self, value: &str) -> bool {
+        template::variables(&self.prompt, false).is_ok_and(|used| used.iter().any(|name| name == value))
     }
 
     fn check_prompt(&self, earlier: &BTreeMap<&str, String>) -> Result<()> {

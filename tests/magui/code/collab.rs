@@ -258,7 +258,23 @@ fn a_conflict_that_nobody_edited_is_not_called_resolved() {
     let role_branch = |name| format!("{}-{name}", text(&result["branch"]));
     assert_eq!(sandbox.git(&["ls-tree", &role_branch("api")]), "");
     has(&sandbox.git(&["show", &format!("{}:code.txt", role_branch("web"))]), "more");
-    has(&result["flags"].to_string(), "code.txt conflict, and only one side's is kept");
+    has(&result["flags"].to_string(), "code.txt conflict, and not all are kept");
+}
+
+#[test]
+fn the_side_that_a_resolver_drops_is_kept_on_a_branch() {
+    for (resolving, applied) in [("echo ann > code.txt", true), ("rm code.txt", false)] {
+        let sandbox = Sandbox::repository().planning(&[role("api", "ann", &[], &[]), role("web", "bob", &[], &[])]);
+        let cases = [
+            ("implement", "echo $MAGUI_AGENT > code.txt; echo Done."),
+            ("resolve", &format!("{resolving}; echo Done.")),
+        ];
+        ["ann", "bob"].iter().for_each(|name| sandbox.member(name, &cases));
+        let result = sandbox.collab(&["--apply"], 0);
+        has(&result["flags"].to_string(), "not all are kept");
+        assert_eq!(sandbox.git(&["show", &format!("{}-web:code.txt", text(&result["branch"]))]), "bob");
+        assert_eq!(result["applied"], applied);
+    }
 }
 
 #[test]

@@ -43,6 +43,7 @@ fn work_that_an_agent_leaves_behind_is_kept_and_the_users_own_is_not_undone() {
         "git checkout -qb feature; git add -A; git commit -m Work; git checkout -q main",
         "git add -A; git commit -m Work; git checkout -q --detach HEAD^",
         "git add -A; git commit -m Work; git reset --hard HEAD^",
+        "git add -A; git commit -m Work; git reset --hard main",
         "git stash -u",
     ] {
         let sandbox = Sandbox::with_bug();
@@ -54,6 +55,25 @@ fn work_that_an_agent_leaves_behind_is_kept_and_the_users_own_is_not_undone() {
         assert_eq!(sandbox.git(&["log", "--branches", "--oneline", "--", ".env"]), "");
         assert_eq!(sandbox.git(&["status", "--short"]), " M code.txt\n?? .env\n?? b.txt", "{leaving}");
     }
+}
+
+#[test]
+fn the_users_uncommitted_work_outlives_an_agent_that_undoes_it() {
+    let sandbox = Sandbox::with_bug();
+    sandbox.write("project/draft.txt", "precious\n");
+    for how in ["hard", "soft", "mixed"] {
+        sandbox.route(&format!("{GIT}; git reset --{how} main; echo x > {how}.txt"));
+        assert_eq!(
+            [sandbox.read("project/draft.txt"), sandbox.read(&format!("project/{how}.txt"))],
+            ["precious\n", "x\n"]
+        );
+        has(&sandbox.read("project/code.txt"), "BUG");
+    }
+    sandbox.route("rm draft.txt");
+    sandbox.run(&["rm", "--older-than=2999-01-01"]).exits(0);
+    assert!(!sandbox.path("project/draft.txt").exists());
+    sandbox.git(&["restore", "-s", "magui/before-apply", "draft.txt"]);
+    assert_eq!(sandbox.read("project/draft.txt"), "precious\n");
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn a_failure_is_told_below_the_panes_and_a_key_resumes_the_run() {
     let sandbox = Sandbox::table();
     sandbox.agent("bob", "echo 'no credit' >&2; exit 1");
     let mut terminal = sandbox.open(&["pipeline", "Notes", "--writer=ann", "--reviewer=bob", "--synth=cy"]);
-    terminal.see("words of ann").see("c continue").press("c").see(" ✗ no agent answered in review").see("words of ann");
+    terminal.see("words of ann").see("c continue").press("c").see(" ✗ no answer in review").see("words of ann");
     sandbox.agent("bob", PANELIST);
     terminal
         .see("r resume")
@@ -87,7 +87,10 @@ fn a_command_with_no_run_keeps_to_this_folder() {
     has(&sandbox.run(&["stop", "-C", ".."]).exits(2).stderr, "there is no run to stop");
     sandbox.agent("ann", PANELIST);
     sandbox.run(&["send", "ann", "Later"]).exits(0);
-    has(&sandbox.run(&["stop"]).exits(0).stderr, "has ended already");
+    has(&sandbox.run(&["show", "-C", ".."]).exits(0).stderr, "/project.");
+    sandbox.write("project/.git/HEAD", "");
+    sandbox.write("project/src/file", "");
+    has(&sandbox.run(&["stop", "-C", "src"]).exits(0).stderr, "has ended already");
     assert_eq!(sandbox.run(&["resume", "--json"]).exits(0).json()["run"], here["run"]);
 }
 

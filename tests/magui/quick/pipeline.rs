@@ -90,6 +90,8 @@ fn a_broken_chain_is_refused_before_any_call() {
         let told = sandbox.run(&["pipeline", "x", "--chain=audit"]).exits(2).stderr;
         ["config.toml:", complaint].iter().for_each(|part| has(&told, part));
     }
+    super::configure(&sandbox, &CHAIN.replace("{{ task }}", "{task}").replace("{{ previous }}", "{previous}"));
+    has(&sandbox.run(&["pipeline", "x", "--chain=audit"]).exits(2).stderr, "no stage is given the task");
     super::configure(&sandbox, CHAIN);
     has(&sandbox.run(&["pipeline", "x", "--chain=audi"]).exits(2).stderr, "did you mean `audit`");
     sandbox.write("project/magui.toml", CHAIN);

@@ -35,10 +35,14 @@ impl Crew<'_> {
                 left.extend(self.has_markers(path, part.at(), [ours, theirs]).await.then(|| path.clone()));
             }
             if left.is_empty() {
-                // As with a binary file, or one that a side deleted.
                 let edited = repo.diff(&commit, part.at()).await?;
                 for path in conflicts {
-                    if edited.file(&path).is_some() { part.resolved.push(path) } else { part.one_sided.push(path) }
+                    let read = |commit| repo.read(commit, &path);
+                    let (kept, ours, theirs) = tokio::join!(read(part.at()), read(ours), read(theirs));
+                    // A file is left as it is where it is binary, or a side deleted it.
+                    let is_resolved = edited.file(&path).is_some() && kept.is_some();
+                    part.one_sided.extend((!is_resolved || kept == ours || kept == theirs).then(|| path.clone()));
+                    part.resolved.extend(is_resolved.then_some(path));
                 }
                 return Ok(part.at().to_owned());
             }
@@ -78,11 +82,8 @@ impl Whole {
                 branches.push(format!("`{}`", crew.shop.keep_apart(&part.role.name, &part.commit).await?));
             }
             let sides = branches.join(" and ");
-            self.flag(
-                crew,
-                format!("the roles' changes to {path} conflict, and only one side's is kept; {sides} have each"),
-            );
-            self.is_one_sided = true;
+            self.flag(crew, format!("the roles' changes to {path} conflict, and not all are kept; {sides} have each"));
+            self.is_one_sided |= !self.conflicts.contains(path);
         }
         self.commit = Some(commit);
         Ok(())

@@ -20,7 +20,7 @@ pub struct Whole {
     /// The files that were changed after the merge.
     pub mended: Vec<String>,
     pub flags: Vec<String>,
-    /// A role's change was dropped in the merge.
+    /// A role's change was dropped in the merge, and not for another's that was chosen.
     #[serde(skip)]
     pub is_one_sided: bool,
     #[serde(skip)]
