@@ -117,7 +117,8 @@ fn vim() {
         let mut pair = Pair::open(rig, "vim -u DEFAULTS -i NONE -n -c 'set number bg=dark mouse=a scrolloff=0' a.rs");
         pair.agree("item_1()").press("\x1b[6~\x1b[B\x1b[B\x1b[C").agree("item_50");
         pair.press(":vsplit\r150GVjj").agree("VISUAL LINE").press("do\x1b[200~one\r  two 語\x1b[201~").agree("two 語");
-        pair.resize(71, 25).agree("two 語");
+        // Two old screens that are merely cut to size agree too, but lack the bottom row.
+        pair.resize(71, 25).agree("a.rs [+]").agree("two 語");
         pair.magui.drag((3 + FRAME.0, 8 + FRAME.1), (5 + FRAME.0, 12 + FRAME.1));
         pair.tmux.drag((3, 8), (5, 12));
         pair.agree("VISUAL");
@@ -130,7 +131,8 @@ fn less() {
         write_source();
         let mut pair = Pair::open(rig, "echo before; less a.rs; cat");
         pair.agree("item_1()").press(" \x1b[A\x1b[A").agree("item_50").press("/item_200\r").agree("item_201");
-        pair.resize(61, 20).agree("item_201").resize(100, 40).agree("item_220").press("q").agree("before");
+        pair.resize(61, 20).agree("\n:").agree("item_201");
+        pair.resize(100, 40).agree("item_220").press("q").agree("before");
     });
 }
 
