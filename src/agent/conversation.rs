@@ -235,8 +235,12 @@ impl Conversation {
                 None => return (&mut warming.0).await.unwrap_or_else(|fault| Err(Failure::other(fault.to_string()))),
             }
         }
-        if let Some(idle) = self.idle.take().filter(|idle| idle.connection.takes_another_turn()) {
+        if let Some(idle) = self.idle.take_if(|idle| idle.connection.takes_another_turn()) {
             return Ok(idle);
+        }
+        // A one-shot process may still be saving the turn that it has answered.
+        if let Some(finished) = self.idle.take() {
+            finished.connection.close().await;
         }
         self.await_previous().await;
         open(Rc::clone(&self.site), self.mode, self.id.clone()).await

@@ -115,7 +115,8 @@ impl Rig {
     pub fn request(&self, parts: &[&str]) -> Request {
         let mut found = self.requests();
         found.retain(|request| parts.iter().all(|part| request.prompt().contains(part)));
-        assert_eq!(found.len(), 1, "requests with {parts:?}");
+        let prompts: Vec<&str> = found.iter().map(Request::prompt).collect();
+        assert_eq!(found.len(), 1, "requests with {parts:?}: {prompts:?}");
         found.remove(0)
     }
 
