@@ -99,7 +99,10 @@ impl Connection {
             let effect = self.next().await;
             reply.conversation.clone_from(&self.conversation);
             match effect? {
-                Effect::Show(activity) => {
+                Effect::Show(mut activity) => {
+                    if let Activity::Tool { index, .. } = &mut activity {
+                        *index = reply.tools.len();
+                    }
                     reply.note(&activity)?;
                     listener.show(&activity);
                     if let Activity::Retry { reason, .. } = activity {

@@ -1,6 +1,6 @@
 use futures_util::future::LocalBoxFuture;
 
-use crate::model::{Activity, Failure, Usage};
+use crate::model::{Activity, Failure, ToolCall, Usage};
 
 /// Whoever is told what an agent does, and decides what it may do.
 pub trait Listener {
@@ -16,7 +16,7 @@ pub struct Reply {
     /// The text since the last tool call: what comes before one is a preamble, not the answer.
     pub text: String,
     pub usage: Usage,
-    pub tools: Vec<String>,
+    pub tools: Vec<ToolCall>,
     pub conversation: Option<String>,
     received: usize,
 }
@@ -27,14 +27,14 @@ impl Reply {
     pub(super) fn note(&mut self, activity: &Activity) -> Result<(), Failure> {
         match activity {
             Activity::Text(text) => self.text += text,
-            Activity::Tool(title) => {
-                self.tools.push(title.clone());
+            Activity::Tool { call, .. } => {
+                self.tools.push(call.clone());
                 self.text.clear();
             }
             Activity::Retry { .. } => self.text.clear(),
             _ => {}
         }
-        if let Activity::Text(text) | Activity::Thinking(text) | Activity::Tool(text) = activity {
+        if let Activity::Text(text) | Activity::Thinking(text) = activity {
             self.received += text.len();
         }
         if self.received > Self::LIMIT_MIB << 20 {

@@ -128,16 +128,15 @@ impl Pane {
                 self.set(Doing::Thinking);
                 self.feed.append(Kind::Thinking, text);
             }
-            Activity::Tool(title) => {
+            Activity::Tool { index, .. } if *index < self.turn.tools_shown => {}
+            Activity::Tool { call, .. } => {
                 self.set(Doing::UsingTool);
-                self.feed.push(Kind::Tool, title);
+                self.feed.push(Kind::Tool, &call.title);
                 self.turn.tools_shown += 1;
                 self.draft += 1;
                 (self.turn.answer_start, self.turn.muted) = (self.feed.blocks().len(), false);
             }
-            Activity::ToolFailed(reason) => {
-                self.feed.push(Kind::ToolFailed, if reason.is_empty() { "failed" } else { reason })
-            }
+            Activity::Model(_) => {}
             Activity::Retry { attempt, reason } => {
                 self.set(Doing::Retrying(*attempt));
                 self.drop_answer();
@@ -153,7 +152,7 @@ impl Pane {
         }
         // The journalled text replaces the streamed one, so the pane ends up showing exactly the answer.
         self.drop_answer();
-        turn.tools.iter().skip(self.turn.tools_shown).for_each(|title| self.feed.push(Kind::Tool, title));
+        turn.tools.iter().skip(self.turn.tools_shown).for_each(|call| self.feed.push(Kind::Tool, &call.title));
         if self.drafts {
             self.feed.remove_from(self.turn.start, |kind| {
                 matches!(kind, Kind::Heading | Kind::Markdown | Kind::Thinking | Kind::Console)

@@ -13,9 +13,6 @@ use crate::discord::{self, Hosting, Settings};
 use crate::model::{Error, Result, Sent, text};
 use crate::workflow::room::{self, outbox};
 
-/// A room's turn is a whole task, and someone is there to interrupt it.
-const ROOM_TIMEOUT: f64 = 3600.0;
-
 #[derive(clap::Args)]
 pub struct RoomArgs {
     agent: String,
@@ -97,7 +94,7 @@ impl Invocation {
     }
 
     pub async fn room(&self, RoomArgs { agent, name, params }: RoomArgs) -> Result<u8> {
-        let config = self.config()?.with_usual_timeout(ROOM_TIMEOUT);
+        let config = self.config()?;
         let front = Front::choose(Output::default(), &config)?;
         let mut lineup = self.trusted(&config, &front, || config.soloist(&agent, None))?;
         let agent = &mut lineup.roster[0].spec;

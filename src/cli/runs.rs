@@ -64,7 +64,7 @@ impl Invocation {
             spec.roster
                 .iter_mut()
                 .chain([&mut spec.moderator])
-                .for_each(|agent| agent.timeout = timeout.unwrap_or(agent.timeout));
+                .for_each(|agent| agent.timeout = timeout.or(agent.timeout));
         })
         .await
     }

@@ -180,7 +180,8 @@ impl Config {
             },
         };
         let with_timeout = |mut agent: Agent| {
-            agent.spec.timeout = self.file.timeout.map_or(agent.spec.timeout, f64::from);
+            agent.spec.timeout = self.file.timeout.map(f64::from);
+            agent.spec.silence_timeout = self.file.silence_timeout.map_or(agent.spec.silence_timeout, f64::from);
             self.tuned(agent, name)
         };
         agent.map(with_timeout).transpose()
@@ -239,7 +240,8 @@ impl Config {
         }
         let spec = &mut agent.spec;
         spec.ready = table.ready.clone().or(spec.ready.take());
-        spec.timeout = table.timeout.map_or(spec.timeout, f64::from);
+        spec.timeout = table.timeout.map(f64::from).or(spec.timeout);
+        spec.silence_timeout = table.silence_timeout.map_or(spec.silence_timeout, f64::from);
         spec.instructions = table.instructions.clone().or(spec.instructions.take());
         spec.remote_dir = table.remote_dir.clone().or(spec.remote_dir.take());
         spec.family = table.family.as_deref().map(|family| family.trim().to_lowercase()).or(spec.family.take());

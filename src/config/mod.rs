@@ -79,12 +79,6 @@ impl Config {
         Ok(Self { around, layers, file, imports })
     }
 
-    /// For a workflow whose turns are longer than most. A timeout that the user has set still wins.
-    pub fn with_usual_timeout(mut self, seconds: f64) -> Self {
-        self.file.timeout = self.file.timeout.or(Positive::try_from(seconds).ok());
-        self
-    }
-
     pub fn retries(&self) -> Retries {
         let default = Retries::default();
         Retries {

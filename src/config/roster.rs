@@ -118,7 +118,7 @@ impl Config {
             notes,
         };
         for agent in lineup.roster.iter_mut().chain([&mut lineup.moderator]) {
-            agent.spec.timeout = wanted.timeout.unwrap_or(agent.spec.timeout);
+            agent.spec.timeout = wanted.timeout.or(agent.spec.timeout);
         }
         checked(lineup)
     }
@@ -126,7 +126,7 @@ impl Config {
     /// A lineup of the one agent that the user named.
     pub fn soloist(&self, entry: &str, timeout: Option<f64>) -> Result<Lineup> {
         let mut agent = self.agent(entry)?;
-        agent.spec.timeout = timeout.unwrap_or(agent.spec.timeout);
+        agent.spec.timeout = timeout.or(agent.spec.timeout);
         match self.absence(&agent) {
             Some(absence) => Err(Error::usage(absence).hint("`magui agents` shows what is installed")),
             None => checked(Lineup::of(vec![agent.clone()], agent)),

@@ -56,7 +56,7 @@ impl Config {
         }
         let retries = Retries::default();
         let defaults: [(&str, Value); 8] = [
-            ("timeout", (AgentSpec::DEFAULT_TIMEOUT as i64).into()),
+            ("silence_timeout", (AgentSpec::DEFAULT_SILENCE_TIMEOUT as i64).into()),
             ("retries", retries.count.into()),
             ("retry_delay", retries.delay.into()),
             ("idle_timeout", (Self::IDLE_SECONDS as i64).into()),

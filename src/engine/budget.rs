@@ -1,7 +1,9 @@
 //! Every attempt is admitted here first, so no path can spend past the limits.
 
 use super::{Ask, Run};
-use crate::model::{AgentSpec, Budget, Choice, Error, ErrorKind, Event, Gate, Note, Result, RunState, Turn, format};
+use crate::model::{
+    AgentSpec, Budget, Choice, Error, ErrorKind, Event, Gate, GateKind, Note, Result, RunState, Turn, format,
+};
 
 /// A limit that has been reached.
 struct Reached {
@@ -62,9 +64,9 @@ impl Run {
     }
 
     async fn ask_for_more(&self, Reached { what, raised: (budget, more), .. }: Reached) {
-        let open = self.state().gates.iter().find(|gate| gate.key.starts_with("budget/")).map(|gate| gate.key.clone());
+        let open = self.state().gates.iter().find(|gate| gate.kind == GateKind::Budget).map(|gate| gate.key.clone());
         let key = open.unwrap_or_else(|| format!("budget/{}", self.next_seq()));
-        let gate = Gate::new(key, format!("Out of budget: {what}."), Choice::Finish);
+        let gate = Gate::new(key, format!("Out of budget: {what}."), Choice::Finish).of_kind(GateKind::Budget);
         match self.gate(gate.offer(Choice::Allow, more).offer(Choice::Refuse, "refuse")).await.choice {
             Choice::Allow => self.record(Event::Terms { attended: true, budget }),
             Choice::Refuse => {

@@ -105,13 +105,15 @@ impl Run {
         let (seat, chair, agent) = (&ask.seat, self.chair(&ask.seat), self.agent_at(&ask.seat));
         let history = chair.history.borrow().clone();
         let request = Request { step: Step::name(step), prompt: &ask.prompt, history: &history };
-        let deadline = watch::Sender::new(Some(Instant::now() + Duration::from_secs_f64(agent.timeout)));
+        let deadline = watch::Sender::new(Some(
+            Instant::now() + Duration::from_secs_f64(agent.timeout.unwrap_or(agent.silence_timeout)),
+        ));
         let watcher = Watcher { run: self, seat, access: chair.access, deadline, hindrance: RefCell::default() };
         let (started, mut reply) = (Instant::now(), Reply::default());
         let ending = tokio::select! {
             biased;
             failure = cancel.happened() => Err(failure),
-            () = watcher.out_of_time() => Err(watcher.timeout(agent.timeout)),
+            () = watcher.out_of_time() => Err(watcher.timeout(agent.timeout.unwrap_or(agent.silence_timeout))),
             ending = conversation.turn(&request, &mut reply, &watcher) => ending,
         };
         let checked = || ask.check.as_ref().map_or(Ok(()), |check| check(&reply.text));
@@ -132,7 +134,19 @@ impl Run {
         }
         let (step, seat, agent) = (step.to_owned(), seat.to_owned(), agent.to_owned());
         let seconds = (seconds * 1e3).round() / 1e3;
-        let turn = Turn { step, seat, agent, text, failure: ending.err(), seconds, usage, tools, conversation };
+        let turn = Turn {
+            step,
+            seat,
+            agent,
+            text,
+            failure: ending.err(),
+            seconds,
+            usage,
+            tools,
+            model: None,
+            login: None,
+            conversation,
+        };
         self.warn_if_cost_is_unseen(&turn);
         self.record(Event::CallEnded(turn));
     }
@@ -189,8 +203,13 @@ impl Watcher<'_> {
     async fn ask_person(&self, action: &str) -> bool {
         let key = format!("{}{}", permission_key(self.seat), self.run.next_seq());
         let question = format!("{} asks to: {}", self.run.state().label(self.seat), text::printable(action));
-        let gate =
-            Gate::new(key, question, Choice::Refuse).offer(Choice::Allow, "allow once").offer(Choice::Refuse, "refuse");
+        let gate = Gate::new(key, question, Choice::Refuse)
+            .offer(Choice::Allow, "allow once")
+            .offer(Choice::Refuse, "refuse")
+            .of_kind(crate::model::GateKind::Permission {
+                seat: self.seat.to_owned(),
+                action: text::printable(action).into_owned(),
+            });
         let left = self.deadline.send_replace(None).map(|deadline| deadline - Instant::now());
         let decision = self.run.gate(gate).await;
         self.deadline.send_replace(left.map(|left| Instant::now() + left));
@@ -207,8 +226,8 @@ impl Listener for Watcher<'_> {
             _ => self.hindrance.take(),
         };
         self.run.board.show(self.seat, activity);
-        if let Activity::Tool(tool) = activity {
-            self.run.record(Event::Using { seat: self.seat.to_owned(), tool: tool.clone() });
+        if let Activity::Tool { call, .. } = activity {
+            self.run.record(Event::Using { seat: self.seat.to_owned(), tool: call.title.clone() });
         }
     }
 

@@ -82,7 +82,7 @@ async fn greet(link: &mut HostLink) -> Option<(Role, Option<Launch>)> {
 }
 
 fn open(folder: &RunFolder, launch: &Launch, mark: &str) -> Result<Run> {
-    let stored = folder.read()?;
+    let stored = folder.read_to_continue()?;
     let crashed = !stored.records.is_empty() && RunState::from_records(&stored.records).is_live();
     if crashed {
         reap::end_marked(mark);

@@ -1,11 +1,13 @@
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::ErrorKind::NotFound;
+use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
+use super::migrate;
 use crate::model::{Context, Error, FORMAT, Record, Result, RunSpec, RunState};
 
 /// The folder that holds every run.
@@ -114,22 +116,64 @@ impl RunFolder {
             let message = format!("{} is in format {format}, and this magui reads up to {FORMAT}", self.0.display());
             return Err(Error::failed(message).hint("upgrade magui"));
         }
-        serde_json::from_slice(&json).cannot(&reading)
+        if format == FORMAT {
+            return serde_json::from_slice(&json).cannot(&reading);
+        }
+        let mut spec = serde_json::from_slice(&json).cannot(&reading)?;
+        migrate::spec(&mut spec);
+        serde_json::from_value(spec).cannot(&reading)
     }
 
     pub fn read(&self) -> Result<StoredRun> {
-        let (spec, (records, whole_bytes)) = (self.spec()?, self.records()?);
+        let spec = self.spec()?;
+        let (records, whole_bytes) = self.records(spec.format)?;
         Ok(StoredRun { spec, records, whole_bytes })
     }
 
-    pub(super) fn records(&self) -> Result<(Vec<Record>, u64)> {
+    /// Reads the run for its host, which holds the lock. A run in an older format is stored again in this one,
+    /// so that an older magui refuses it and does not misread what is added.
+    pub fn read_to_continue(&self) -> Result<StoredRun> {
+        let mut run = self.read()?;
+        if run.spec.format < FORMAT {
+            run.whole_bytes =
+                self.replace_journal(&run.records).cannot(format_args!("write to {}", self.0.display()))?;
+            run.spec.format = FORMAT;
+            self.save(&run.spec)?;
+        }
+        Ok(run)
+    }
+
+    /// Returns the journal's new length.
+    fn replace_journal(&self, records: &[Record]) -> io::Result<u64> {
+        let mut lines = vec![];
+        for record in records {
+            serde_json::to_writer(&mut lines, record)?;
+            lines.push(b'\n');
+        }
+        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+        file.write_all(&lines)?;
+        file.as_file().sync_data()?;
+        file.persist(self.journal_file())?;
+        Ok(lines.len() as u64)
+    }
+
+    pub(super) fn records(&self, format: u32) -> Result<(Vec<Record>, u64)> {
         let path = self.journal_file();
         let bytes = match fs::read(&path) {
             Err(error) if error.kind() == NotFound => vec![],
             bytes => bytes.cannot(format_args!("read {}", path.display()))?,
         };
         let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
-        let records = serde_json::Deserializer::from_slice(&bytes[..whole]).into_iter().collect::<Result<_, _>>();
+        let lines = serde_json::Deserializer::from_slice(&bytes[..whole]);
+        let migrated = |mut record| {
+            migrate::record(&mut record);
+            serde_json::from_value(record)
+        };
+        let records: serde_json::Result<_> = if format == FORMAT {
+            lines.into_iter().collect()
+        } else {
+            lines.into_iter().map(|record| migrated(record?)).collect()
+        };
         let records = records.cannot(format_args!("read {}", path.display()))?;
         Ok((records, whole as u64))
     }

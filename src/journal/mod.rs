@@ -1,6 +1,7 @@
 //! A run's folder: its spec, its journal of events, and its lock.
 
 mod folder;
+mod migrate;
 mod writer;
 
 pub use folder::{RunFolder, Runs, StoredRun};

@@ -62,7 +62,7 @@ mod tests {
     use jiff::Timestamp;
 
     use super::*;
-    use crate::model::{Event, Note, fuzz};
+    use crate::model::{Event, FORMAT, Note, fuzz};
 
     fn folder() -> (tempfile::TempDir, RunFolder) {
         let dir = tempfile::tempdir().unwrap();
@@ -83,7 +83,7 @@ mod tests {
         for _ in 0..200 {
             let kept = &whole[..random.usize(..=whole.len())];
             fs::write(folder.journal_file(), kept).unwrap();
-            let (read, whole_bytes) = folder.records().unwrap();
+            let (read, whole_bytes) = folder.records(FORMAT).unwrap();
             assert_eq!(read, records[..kept.iter().filter(|&&byte| byte == b'\n').count()]);
             journal = Journal::open(&folder, whole_bytes).unwrap();
             records[read.len()..].iter().for_each(|record| journal.append(record).unwrap());

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Cli, Tokens};
 
 /// The version of a run's folder. Raise it when an older build could misread one.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// Everything fixed when a run starts, so that a resume replays the same run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -75,8 +75,10 @@ pub struct AgentSpec {
     pub remote_dir: Option<String>,
     /// The pattern of an interactive program's prompt.
     pub ready: Option<String>,
-    /// Seconds for one turn.
-    pub timeout: f64,
+    /// The user's hard limit on one turn, in seconds.
+    pub timeout: Option<f64>,
+    /// A turn ends after this many seconds with no output and no command running.
+    pub silence_timeout: f64,
     /// Only the names: the values may be secrets, and are never stored.
     pub env_names: Vec<String>,
     pub price: Option<Price>,
@@ -91,15 +93,14 @@ pub struct AgentSpec {
 }
 
 impl AgentSpec {
-    pub const DEFAULT_TIMEOUT: f64 = 600.0;
+    pub const DEFAULT_SILENCE_TIMEOUT: f64 = 600.0;
 
     pub fn new(id: &str, name: &str, driver: Driver, command: Vec<String>) -> Self {
-        let (id, name, timeout) = (id.to_owned(), name.to_owned(), Self::DEFAULT_TIMEOUT);
         Self {
-            entry: id.clone(),
-            base: id.clone(),
-            id,
-            name,
+            id: id.to_owned(),
+            entry: id.to_owned(),
+            base: id.to_owned(),
+            name: name.to_owned(),
             driver,
             command,
             model: None,
@@ -107,7 +108,8 @@ impl AgentSpec {
             instructions: None,
             remote_dir: None,
             ready: None,
-            timeout,
+            timeout: None,
+            silence_timeout: Self::DEFAULT_SILENCE_TIMEOUT,
             env_names: vec![],
             price: None,
             team: None,

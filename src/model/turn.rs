@@ -2,7 +2,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, Failure};
+use super::{Cause, Failure, ToolCall};
 
 /// One attempt by one seat at one step.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,7 +15,11 @@ pub struct Turn {
     pub failure: Option<Failure>,
     pub seconds: f64,
     pub usage: Usage,
-    pub tools: Vec<String>,
+    pub tools: Vec<ToolCall>,
+    /// The model that answered, where its CLI says.
+    pub model: Option<String>,
+    /// What paid for the turn, as in "subscription" or "ANTHROPIC_API_KEY", where its CLI says.
+    pub login: Option<String>,
     /// The CLI's own id for the conversation.
     pub conversation: Option<String>,
 }
@@ -98,9 +102,14 @@ pub enum Activity {
     NeedsUser(&'static str),
     Text(String),
     Thinking(String),
-    Tool(String),
-    ToolFailed(String),
-    /// The text so far is void, and the request is being made again.
+    /// A tool call as it now stands. The `index` counts the turn's calls, so a new one is one past the last.
+    Tool {
+        index: usize,
+        call: ToolCall,
+    },
+    /// The model that is answering.
+    Model(String),
+    /// The text since the last tool call is void, and the request is being made again.
     Retry {
         attempt: u32,
         reason: String,

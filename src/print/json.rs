@@ -10,7 +10,7 @@ pub fn run_object(spec: &RunSpec, state: &RunState) -> Value {
         Some(json!({
             "step": Step::name(&turn.step), "agent": turn.agent, "seat": turn.seat, "status": turn.status(), "text": turn.text,
             "error": turn.failure.as_ref().map(ToString::to_string), "seconds": turn.seconds,
-            "tokens": call.usage.tokens, "cost_usd": call.usage.cost_usd, "attempts": call.attempts, "tools": turn.tools,
+            "tokens": call.usage.tokens, "cost_usd": call.usage.cost_usd, "attempts": call.attempts, "tools": turn.tools.iter().map(|call| &call.title).collect::<Vec<_>>(),
         }))
     });
     let seats = state.seats.values().map(|seat| {

@@ -9,7 +9,7 @@ use crate::model::{Choice, Finding, RunState, Seat, StepState};
 pub fn action_for(choice: Choice) -> Action {
     match choice {
         Choice::Continue | Choice::Finish => Action::Continue,
-        Choice::Edit => Action::Edit,
+        Choice::Edit | Choice::Answer => Action::Edit,
         Choice::Redo => Action::Retry,
         Choice::Allow => Action::Allow,
         Choice::Refuse => Action::Refuse,

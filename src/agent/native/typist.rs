@@ -49,7 +49,8 @@ impl Interface {
                     let ending = self.records(site).and_then(|records| records.turn_from(known));
                     // The same twice, since a record can be caught half written.
                     if let Some(ending) = ending.clone().filter(|_| ending == last) {
-                        (reply.usage, reply.tools) = (ending.usage, ending.tools);
+                        (reply.usage, reply.tools) =
+                            (ending.usage, ending.tools.into_iter().map(crate::model::ToolCall::titled).collect());
                         return ending.answer.map(|answer| reply.text = answer);
                     }
                     if ending.is_none() && idle_since.elapsed() > RECORDING {

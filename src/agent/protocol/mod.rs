@@ -11,7 +11,7 @@ mod rpc;
 
 use serde_json::Value;
 
-use crate::model::{Activity, Failure, Usage, text};
+use crate::model::{Activity, Failure, ToolCall, Usage, text};
 
 pub trait Protocol {
     /// Whether the process takes another prompt after its answer.
@@ -96,12 +96,13 @@ impl Out {
     fn tool(&mut self, name: &str, input: &Value) {
         const TELLING: [&str; 8] = ["command", "pattern", "file_path", "filePath", "path", "dir_path", "query", "url"];
         let subject = TELLING.iter().find_map(|key| input[key].as_str()).unwrap_or_default();
-        self.show(Activity::Tool(text::one_line(&format!("{name} {subject}"), 300)));
+        self.show(Activity::Tool {
+            index: 0,
+            call: ToolCall::titled(text::one_line(&format!("{name} {subject}"), 300)),
+        });
     }
 
-    fn tool_failed(&mut self, reason: &str) {
-        self.show(Activity::ToolFailed(text::one_line(reason, 300)));
-    }
+    fn tool_failed(&mut self, _reason: &str) {}
 
     fn retry(&mut self, attempt: u64, reason: &str) {
         self.show(Activity::Retry { attempt: attempt as u32, reason: text::one_line(reason, 300) });

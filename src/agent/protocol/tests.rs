@@ -48,7 +48,7 @@ fn the_answer_is_what_follows_the_last_tool_call() {
             panic!("{name}")
         };
         assert_eq!((reply.text.as_str(), ending), ("The write call came back.", &Ok(())), "{name}");
-        assert!(reply.tools[0].ends_with(" /tmp/demo/out.txt"), "{name}: {:?}", reply.tools);
+        assert!(reply.tools[0].title.ends_with(" /tmp/demo/out.txt"), "{name}: {:?}", reply.tools);
         assert_eq!(reply.usage.tokens, Some(Tokens { input: 240, output: 60 }), "{name}");
     }
 }

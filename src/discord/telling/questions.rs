@@ -39,6 +39,7 @@ impl Story {
     /// What became of a question that is not open. `None` if a resume would ask it again.
     pub fn answer_to(&self, key: &str) -> Option<String> {
         let words = match self.state.decisions.get(key).map(|decision| decision.choice) {
+            Some(Choice::Answer) => "answered",
             Some(Choice::Continue) => "continued",
             Some(Choice::Edit) => "edited",
             Some(Choice::Redo) => "done again",
