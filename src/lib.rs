@@ -10,7 +10,7 @@
 //! | `workflow` | Each workflow as one plain function, with its prompts |
 //! | `engine` | The `Run` that a workflow acts through: steps, replay, retries, budget, gates |
 //! | `agent`, `board`, `store` | Driving agent CLIs; what a run has to show; what spans runs |
-//! | `config`, `git`, `github`, `journal`, `term` | Settings; git and gh as programs; a run's folder; PTYs, processes and screens |
+//! | `config`, `git`, `github`, `journal`, `logging`, `term` | Settings; git and gh as programs; a run's folder; the log; PTYs, processes and screens |
 //! | `model` | Plain data and its rules, with no I/O |
 
 mod a2a;
@@ -24,6 +24,7 @@ mod git;
 mod github;
 mod host;
 mod journal;
+mod logging;
 mod mcp;
 mod model;
 mod print;

@@ -24,6 +24,9 @@ pub struct Args {
     /// Use this file in place of config.toml and magui.toml
     #[arg(long, global = true, value_name = "FILE", help_heading = "Everywhere")]
     pub config: Option<PathBuf>,
+    /// Log what magui does to stderr, and in more detail to the run's log; -vv logs the most
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Everywhere")]
+    pub verbose: u8,
 }
 
 #[derive(clap::Subcommand)]

@@ -86,6 +86,7 @@ impl Invocation {
             magui: own_path()?,
             log: |line| tell(&format!("{}\n", text::printable(line))),
         };
+        tracing::info!("Discord bot started");
         tokio::select! {
             ending = discord::serve(settings, hosting) => ending?,
             _ = signals()? => tell("The bot has stopped. Its runs go on, and it posts what they said when it is back.\n"),

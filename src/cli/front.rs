@@ -15,6 +15,7 @@ use crate::board::Board;
 use crate::config::{Config, Surroundings};
 use crate::host::{self, ClientLink, HostLink, Launch, Role};
 use crate::journal::RunFolder;
+use crate::logging::Level;
 use crate::model::{Budget, Context, Result, RunSpec, RunState, Status};
 use crate::print;
 use crate::tui::terminal::{self, Parting};
@@ -43,6 +44,7 @@ pub fn launch(config: &Config, front: &Front, budget: Budget) -> Launch {
         homes,
         quotas,
         warnings,
+        log_level: Level::current(),
     }
 }
 

@@ -43,12 +43,14 @@ use self::args::{Args, Subcommand};
 use self::service::Caller;
 use crate::config::{Config, Surroundings};
 use crate::journal::RunFolder;
+use crate::logging::{self, Level};
 use crate::model::{Context, Error, Result};
 use crate::{agent, host, mcp, print, tui};
 
 const SUCCESS: u8 = 0;
 const UNRESOLVED: u8 = 3;
 const INTERRUPTED: u8 = 130;
+const LOG_VARIABLE: &str = "MAGUI_LOG";
 
 /// Whether stdout has had its result.
 static HAS_EMITTED: AtomicBool = AtomicBool::new(false);
@@ -126,10 +128,27 @@ fn run(args: Args) -> Result<u8> {
                 around: surroundings(args.directory)?,
                 config_file: args.config.map(absolute).transpose()?,
             };
+            logging::to_stderr(log_level(args.verbose, &invocation.around)?);
+            tracing::debug!(version = env!("CARGO_PKG_VERSION"), dir = ?invocation.around.dir, "magui started");
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start")?;
             tokio::task::LocalSet::new().block_on(&runtime, invocation.dispatch(command))
         }
     }
+}
+
+/// The more detailed of what `-v` and the variable ask for.
+fn log_level(verbose: u8, around: &Surroundings) -> Result<Level> {
+    let by_flag = match verbose {
+        0 => Level::Off,
+        1 => Level::Debug,
+        _ => Level::Trace,
+    };
+    let Some(name) = around.var(LOG_VARIABLE) else { return Ok(by_flag) };
+    let by_variable: Level = name.trim().parse().map_err(|_| {
+        Error::usage(format!("{LOG_VARIABLE} is {name:?}, which is not a log level"))
+            .hint("set it to off, error, warn, info, debug or trace")
+    })?;
+    Ok(by_flag.max(by_variable))
 }
 
 /// What every command starts from.
@@ -161,7 +180,7 @@ impl Invocation {
             Subcommand::Agents { json } => self.agents(json).await,
             Subcommand::Status { json } => self.status(json).await,
             Subcommand::Quota { json } => self.quota(json),
-            Subcommand::Mcp => mcp::serve(Rc::new(self.clone()), operations()).await.map(|()| SUCCESS),
+            Subcommand::Mcp => self.mcp().await,
             Subcommand::Setup(args) => self.setup(args).await,
             Subcommand::Statusline => self.statusline(),
             Subcommand::Serve(args) => self.serve(args).await,
@@ -181,6 +200,13 @@ impl Invocation {
             Subcommand::Stop { run } => self.stop(run.id.as_deref()).await,
             Subcommand::DemoAgent { .. } => unreachable!("it needs no surroundings"),
         }
+    }
+
+    async fn mcp(&self) -> Result<u8> {
+        tracing::info!("MCP server started");
+        mcp::serve(Rc::new(self.clone()), operations()).await?;
+        tracing::info!("MCP server stopped");
+        Ok(SUCCESS)
     }
 
     fn config(&self) -> Result<Config> {

@@ -99,6 +99,7 @@ impl Invocation {
         let _ = setrlimit(Resource::Nofile, Rlimit { current: wanted, maximum });
 
         let (signalled, server) = (signals()?, Server::bind(offer, settings, Rc::new(self.clone()))?);
+        tracing::info!(urls = ?server.urls(), edit = args.edit, "A2A server started");
         let access = match (args.edit, args.allow_unconfined) {
             (true, _) => "agents may change files",
             (_, true) => "read-only, but for unconfined agents",

@@ -45,6 +45,7 @@ impl Caller {
 impl Service for Invocation {
     fn call(&self, request: Request) -> LocalBoxFuture<'_, Result<Response>> {
         Box::pin(async move {
+            tracing::info!(command = request.name(), task = request.task, "serving a request");
             let args = Args::try_parse_from(["magui"].into_iter().chain(request.words()))
                 .map_err(|error| usage_error(&error))?;
             let dir = working_folder(&self.around.dir.join(request.dir.unwrap_or_default()))?;
@@ -52,7 +53,10 @@ impl Service for Invocation {
             let invocation = Self { around, config_file: self.config_file.clone() };
             let Request { attended, task, secret, withheld, .. } = request;
             let caller = Rc::new(Caller { attended, task, secret, withheld, ..Caller::default() });
-            CALLER.scope(Rc::clone(&caller), invocation.dispatch(args.command)).await?;
+            CALLER
+                .scope(Rc::clone(&caller), invocation.dispatch(args.command))
+                .await
+                .inspect_err(|error| tracing::warn!(kind = ?error.kind, "the request failed"))?;
             Ok(match caller.run.take() {
                 Some(handle) => Response::Run(handle.into()),
                 None => Response::Printed { output: caller.output.take(), remarks: caller.remarks.take() },

@@ -3,6 +3,7 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
+use std::time::Instant;
 
 use ignore::gitignore::GitignoreBuilder;
 use tokio::io::AsyncWriteExt;
@@ -71,13 +72,18 @@ impl Git {
         INHERITED.iter().for_each(|name| _ = git.env_remove(name));
         git.env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C").envs(self.env.iter().cloned());
         git.args(args).current_dir(&self.dir).kill_on_drop(true);
+        let since = Instant::now();
         let started = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let starting = format!("run git in {}", self.dir.display());
         let mut child = started.cannot(&starting).map_err(|error| error.hint("install git 2.38 or later"))?;
         let mut stdin = child.stdin.take().expect("it is piped");
         // If git stops reading, its exit says why.
         let (_, output) = tokio::join!(async move { stdin.write_all(input).await }, child.wait_with_output());
-        output.cannot(&starting)
+        let output = output.cannot(&starting)?;
+        // Later arguments may hold a commit message, or an address with a token in it.
+        let command = args.first().copied().unwrap_or_default();
+        tracing::info!(dir = ?self.dir, after = ?since.elapsed(), "git {command} ended with {}", output.status);
+        Ok(output)
     }
 
     pub async fn bytes(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {

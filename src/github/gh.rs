@@ -57,7 +57,10 @@ pub async fn write(host: &str, path: &str, body: &Value) -> Result<Value, Reject
         let told = head.lines().find_map(|line| line.to_lowercase().strip_prefix("retry-after:")?.trim().parse().ok());
         let wait = told.or(error.message.contains("rate limit").then_some(USUAL_WAIT));
         match wait.filter(|&seconds| seconds <= LONGEST_WAIT && !std::mem::replace(&mut has_waited, true)) {
-            Some(seconds) => sleep(Duration::from_secs(seconds)).await,
+            Some(seconds) => {
+                tracing::warn!(status, seconds, "waiting for GitHub's rate limit");
+                sleep(Duration::from_secs(seconds)).await;
+            }
             None => return Err(Rejection { status, error }),
         }
     }
@@ -78,7 +81,12 @@ async fn run(dir: &Path, args: &[&str], input: &[u8]) -> Result<Output> {
     let mut child = gh.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(missing)?;
     let mut stdin = child.stdin.take().expect("it is piped");
     let talk = async { tokio::join!(async move { stdin.write_all(input).await }, child.wait_with_output()).1 };
-    tokio::time::timeout(DEADLINE, talk).await.cannot("hear from GitHub")?.cannot("run gh")
+    let since = Instant::now();
+    let output = tokio::time::timeout(DEADLINE, talk).await.cannot("hear from GitHub")?.cannot("run gh")?;
+    // The values of flags are left out, since they may be text for a pull request.
+    let command: Vec<&str> = args.iter().copied().take_while(|word| !word.starts_with('-')).take(2).collect();
+    tracing::info!(after = ?since.elapsed(), "gh {} ended with {}", command.join(" "), output.status);
+    Ok(output)
 }
 
 /// gh's own message may give only the status. The reason is in the JSON on stdout.

@@ -1,4 +1,4 @@
-use std::fs::{self, File};
+use std::fs;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::process::Stdio;
@@ -8,6 +8,7 @@ use tokio::net::UnixStream;
 use super::wire::GREETING;
 use super::{ClientLink, Launch, Role, ToHost};
 use crate::journal::RunFolder;
+use crate::logging;
 use crate::model::{Context, Result};
 
 /// The hidden subcommand that runs a host.
@@ -34,7 +35,7 @@ async fn connect(folder: &RunFolder) -> Option<UnixStream> {
 /// The host's stdin is its first connection, so there is nothing to wait for.
 fn spawn(magui: &Path, folder: &RunFolder) -> std::io::Result<UnixStream> {
     let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-    let log = File::options().create(true).append(true).open(folder.log_file())?;
+    let log = logging::open(&folder.log_file())?;
     let mut command = tokio::process::Command::new(magui);
     // Whoever resumes the run may have these set too.
     folder.spec().iter().flat_map(|spec| &spec.withheld.variables).for_each(|name| _ = command.env_remove(name));
@@ -46,6 +47,7 @@ fn spawn(magui: &Path, folder: &RunFolder) -> std::io::Result<UnixStream> {
         .stdout(Stdio::null())
         .stderr(log)
         .spawn()?;
+    tracing::debug!(log = ?folder.log_file(), "started the run's host");
     ours.set_nonblocking(true)?;
     UnixStream::from_std(ours)
 }

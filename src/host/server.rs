@@ -21,7 +21,7 @@ use crate::engine::Run;
 use crate::journal::{Journal, RunFolder};
 use crate::model::{Command, Context, Error, Event, Pause, Result, RunState};
 use crate::term::{footprint, reap};
-use crate::workflow;
+use crate::{logging, workflow};
 
 /// Passes a command to the run.
 pub type Control = Rc<dyn Fn(Command)>;
@@ -39,12 +39,15 @@ struct Host {
 pub fn main(folder: &RunFolder, serve_viewer: ServeViewer) -> Result<()> {
     let _ = rustix::process::setsid();
     let mark = format!("{RUN_VARIABLE}={}", folder.0.file_name().unwrap_or_default().display());
+    logging::to_file(&folder.log_file()).cannot("open the run's log")?;
     let lock = folder.lock();
     keeper::fork_host(&mark).cannot("start the host")?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the host")?;
     LocalSet::new().block_on(&runtime, async {
         let mut link = first_link().cannot("reach the first client")?;
         let Some((role, Some(launch))) = greet(&mut link).await else { return Ok(()) };
+        logging::raise(launch.log_level);
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), pid = std::process::id(), "host started");
         match lock
             .and_then(|lock| Ok((lock, open(folder, &launch, &mark)?, listen(folder).cannot("open the run's socket")?)))
         {
@@ -57,7 +60,10 @@ pub fn main(folder: &RunFolder, serve_viewer: ServeViewer) -> Result<()> {
                 footprint::shed_once_started();
                 host.see_through(folder, lock, socket, idle).await.cannot("host the run")
             }
-            Err(error) => link.send(&ToClient::Refused(error)).await.cannot("reach the first client"),
+            Err(error) => {
+                tracing::error!(kind = ?error.kind, "host cannot take the run");
+                link.send(&ToClient::Refused(error)).await.cannot("reach the first client")
+            }
         }
     })
 }
@@ -72,6 +78,7 @@ fn first_link() -> io::Result<HostLink> {
 async fn greet(link: &mut HostLink) -> Option<(Role, Option<Launch>)> {
     let ToHost::Greeting(greeting) = link.receive().await? else { return None };
     if greeting != GREETING {
+        tracing::warn!(greeting, "refused a client of another version");
         let error = Error::failed(format!("this run is hosted by `{GREETING}`, and this is `{greeting}`"));
         let hint = "end its `magui host` process, then `magui resume` carries on with this version";
         let _ = link.send(&ToClient::Refused(error.hint(hint))).await;
@@ -84,7 +91,9 @@ async fn greet(link: &mut HostLink) -> Option<(Role, Option<Launch>)> {
 fn open(folder: &RunFolder, launch: &Launch, mark: &str) -> Result<Run> {
     let stored = folder.read_to_continue()?;
     let crashed = !stored.records.is_empty() && RunState::from_records(&stored.records).is_live();
+    tracing::info!(workflow = stored.spec.workflow, records = stored.records.len(), "opened the run");
     if crashed {
+        tracing::warn!("the last host crashed; ending the processes that it left");
         reap::end_marked(mark);
     }
     let journal = Journal::open(folder, stored.whole_bytes).cannot(format_args!("write to {}", folder.0.display()))?;
@@ -155,6 +164,13 @@ impl Host {
                 Event::Paused(Pause::Idle)
             }
         };
+        match &last {
+            Event::Finished(outcome) => {
+                tracing::info!(error = ?outcome.error.as_ref().map(|error| error.kind), "the run finished");
+            }
+            Event::Paused(reason) => tracing::info!(?reason, signalled, "the run is paused"),
+            _ => {}
+        }
         self.run.dismiss_agents().await;
 
         // No await until the lock is free: a client that hears of the end can resume at once.
@@ -171,6 +187,7 @@ impl Host {
             _ = terminate.recv() => {}
             () = tokio::time::sleep(Duration::from_millis(200)), if signalled => {}
         }
+        tracing::info!("host stopped");
         Ok(())
     }
 
@@ -188,6 +205,8 @@ impl Host {
     }
 
     fn adopt(&self, launch: Launch) {
+        logging::raise(launch.log_level);
+        tracing::debug!(attended = launch.attended, stop = launch.stop, budget = ?launch.budget, "a client set the terms");
         if launch.stop {
             self.run.obey(Command::Stop);
         }
@@ -203,6 +222,8 @@ impl Host {
 
     fn welcome(self: &Rc<Self>, link: HostLink, role: Role) {
         self.clients.send_modify(|count| *count += 1);
+        let kind: &str = (&role).into();
+        tracing::info!(kind, "a client joined");
         let host = Rc::clone(self);
         let serving = match role {
             Role::Follower { owner } => spawn_local(async move {
@@ -219,7 +240,10 @@ impl Host {
         // In a task of its own, so that a fault in a view ends that view and nothing else.
         let clients = self.clients.clone();
         spawn_local(async move {
-            let _ = serving.await;
+            match serving.await {
+                Ok(()) => tracing::info!(kind, "a client left"),
+                Err(_) => tracing::error!(kind, "serving a client ended in a panic"),
+            }
             clients.send_modify(|count| *count -= 1);
         });
     }

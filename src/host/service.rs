@@ -60,6 +60,11 @@ impl Request {
         Self { attended, ..self }
     }
 
+    /// The command's first word, which is all of it that is safe to log.
+    pub fn name(&self) -> &str {
+        self.command.first().map_or("", String::as_str)
+    }
+
     pub fn words(&self) -> impl Iterator<Item = &str> {
         let flagged = self.command.iter().chain(&self.options).map(String::as_str);
         flagged.chain(["--"]).chain(self.arguments.iter().map(String::as_str))

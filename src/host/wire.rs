@@ -16,6 +16,7 @@ use tokio_util::codec::{Encoder, Framed, LengthDelimitedCodec};
 
 use crate::agent::Homes;
 use crate::engine::AgentEnv;
+use crate::logging::Level;
 use crate::model::{Budget, Command, Error, QuotaUse, Record};
 use crate::term::Rgb;
 
@@ -39,7 +40,7 @@ pub enum ToHost {
     Done(Result<String, String>),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, strum::IntoStaticStr)]
 pub enum Role {
     /// Gets every record. If an owner goes away, the run is interrupted.
     Follower { owner: bool },
@@ -61,6 +62,9 @@ pub struct Launch {
     pub homes: Homes,
     pub quotas: Vec<QuotaUse>,
     pub warnings: Vec<String>,
+    /// The host logs in at least this much detail.
+    #[serde(default)]
+    pub log_level: Level,
 }
 
 #[derive(Serialize, Deserialize)]

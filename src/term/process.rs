@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncWriteExt;
@@ -81,9 +81,13 @@ impl Processes {
         command.stdin(stream()?).stdout(stream()?).stderr(child_end);
         // SAFETY: between fork and exec this makes system calls only.
         unsafe { command.pre_exec(lead_own_session) };
-        let mut child = command.spawn()?;
+        let mut child = command.spawn().inspect_err(|error| tracing::warn!(%error, "a process did not start"))?;
 
         let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("a child that was not waited for");
+        // The arguments are left out, since one of them may be a prompt.
+        tracing::info!(%pid, program, arguments = arguments.len(), dir = ?spawn.dir, "process started");
+        tracing::debug!(%pid, names = ?spawn.env.iter().map(|(name, _)| name).collect::<Vec<_>>(), "variables set");
+        let started = Instant::now();
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (end_on_drop, dropped) = oneshot::channel();
         let (exited, exit) = watch::channel(None);
@@ -93,6 +97,7 @@ impl Processes {
         let (processes, served) = (self.clone(), Rc::clone(&terminal));
         spawn_local(async move {
             let status = tokio::select! { biased; never = served.serve() => never, status = wait_or_end(&mut child, pid, dropped) => status };
+            tracing::info!(%pid, after = ?started.elapsed(), "process ended with {status}");
             processes.clear_up_after(pid);
             exited.send_replace(Some(status));
             served.drain();
@@ -132,6 +137,7 @@ async fn write_input(mut stdin: ChildStdin, mut queued: mpsc::UnboundedReceiver<
 async fn wait_or_end(child: &mut Child, pid: Pid, dropped: oneshot::Receiver<()>) -> ExitStatus {
     let end = async {
         let _ = dropped.await;
+        tracing::debug!(%pid, "ending the process");
         // An interactive shell ignores SIGTERM, but not the loss of its terminal.
         [Signal::TERM, Signal::HUP].into_iter().for_each(|signal| _ = kill_process_group(pid, signal));
         tokio::time::sleep(GRACE).await;

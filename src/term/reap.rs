@@ -22,6 +22,7 @@ pub fn end_orphans(ours: impl Fn(Pid) -> bool) {
             return;
         }
         for pid in killed {
+            tracing::info!(%pid, "killed a process that outlived its parent");
             let _ = waitpid(Some(pid), WaitOptions::empty());
         }
     }

@@ -60,8 +60,8 @@ fn the_command_reference_is_the_binarys_own_help() {
             let heading = part.lines().next().and_then(|first| first.strip_suffix(':')).unwrap_or_default();
             let first = given.entry(part.split_whitespace().collect()).or_insert_with(|| command.clone());
             match heading {
-                "Everywhere" | "Options"
-                    if *first != command && part.lines().count() <= 3 && !part.contains("--json") => {}
+                "Everywhere" if *first != command => {}
+                "Options" if *first != command && part.lines().count() <= 3 && !part.contains("--json") => {}
                 "Agents" | "Output" | "Budget" if *first != command => {
                     shared.push(format!("[{heading}](#{})", first.replace(' ', "-").to_lowercase()))
                 }

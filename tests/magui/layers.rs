@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 /// Lowest first. Modules on one line do not import each other.
 const LAYERS: [&[&str]; 8] = [
     &["model"],
-    &["config", "git", "github", "journal", "term"],
+    &["config", "git", "github", "journal", "logging", "term"],
     &["agent", "board", "store"],
     &["engine"],
     &["workflow"],
