@@ -11,7 +11,7 @@
 //! | `engine` | The `Run` that a workflow acts through: steps, replay, retries, budget, gates |
 //! | `agent`, `board`, `store` | Driving agent CLIs; what a run has to show; what spans runs |
 //! | `config`, `git`, `github`, `journal`, `logging`, `term` | Settings; git and gh as programs; a run's folder; the log; PTYs, processes and screens |
-//! | `model` | Plain data and its rules, with no I/O |
+//! | `model`, `open_files` | Plain data and its rules, with no I/O; the limit on open files |
 
 mod a2a;
 mod agent;
@@ -27,6 +27,7 @@ mod journal;
 mod logging;
 mod mcp;
 mod model;
+mod open_files;
 mod print;
 mod store;
 mod term;

@@ -117,7 +117,7 @@ impl Invocation {
         Repo::init(&dir).await?;
 
         let chores = Chores { test: Some(play.scene.test), timeout: Chores::DEFAULT_TIMEOUT, ..Chores::default() };
-        let lineup = demo_lineup((&work).into(), &front)?;
+        let lineup = demo_lineup((&work).into(), &front, &self.around)?;
         let mut there = Self { around: self.around.clone(), config_file: self.config_file.clone() };
         there.around.dir = dir;
         there.start(Plan { demo: true, ..plan(work, chores, lineup) }, &config, &front, &flags.terms).await

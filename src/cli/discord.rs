@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::flags::{Output, Terms};
 use super::front::{Front, signals};
 use super::start::Plan;
-use super::{Invocation, SUCCESS, emit, own_path, secret, tell};
+use super::{Invocation, SUCCESS, emit, executable, secret, tell};
 use crate::config::{Surroundings, dotenv};
 use crate::discord::{self, Hosting, Settings};
 use crate::model::{Error, Result, Sent, text};
@@ -83,7 +83,7 @@ impl Invocation {
             service: Rc::new(Self { around: around.clone(), ..self.clone() }),
             around,
             config_file: self.config_file.clone(),
-            magui: own_path()?,
+            magui: executable::installed(&self.around)?,
             log: |line| tell(&format!("{}\n", text::printable(line))),
         };
         tracing::info!("Discord bot started");

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use crate::config::{Config, Surroundings};
 use crate::host::Favor;
+use crate::open_files;
 
 /// The edited text or a word for the user; or why it could not be done.
 pub fn oblige(favor: Favor, around: &Surroundings) -> Result<String, String> {
@@ -23,8 +24,9 @@ fn edit(text: &str, around: &Surroundings) -> Result<String, String> {
     let edited = tempfile::Builder::new().prefix("magui-").suffix(".md").tempfile().and_then(|file| {
         std::fs::write(&file, format!("{text}\n"))?;
         // As git does it, so that the variable may have arguments.
-        let status =
-            Command::new("/bin/sh").args(["-c", &format!("{editor} \"$1\""), "editor"]).arg(file.path()).status()?;
+        let mut command = Command::new("/bin/sh");
+        open_files::restore_limit(&mut command);
+        let status = command.args(["-c", &format!("{editor} \"$1\""), "editor"]).arg(file.path()).status()?;
         if status.success() { std::fs::read(&file) } else { Err(std::io::Error::other(status.to_string())) }
     });
     edited

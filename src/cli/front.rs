@@ -9,7 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::flags::Output;
 use super::service::Caller;
-use super::{INTERRUPTED, Invocation, SUCCESS, UNRESOLVED, emit, own_path, tell};
+use super::{INTERRUPTED, Invocation, SUCCESS, UNRESOLVED, emit, executable, tell};
 use crate::agent::Homes;
 use crate::board::Board;
 use crate::config::{Config, Surroundings};
@@ -108,11 +108,12 @@ impl Front {
         launch: Launch,
         around: &Surroundings,
     ) -> Result<u8> {
+        let magui = executable::same_build(around)?;
         if let Some(caller) = Caller::current() {
-            return caller.take_run(folder, known, launch).await.map(|()| SUCCESS);
+            return caller.take_run(&magui, folder, known, launch).await.map(|()| SUCCESS);
         }
         let signalled = signals()?;
-        let link = host::start_or_join(&own_path()?, folder, self.role(!launch.stop)?, launch).await?;
+        let link = host::start_or_join(&magui, folder, self.role(!launch.stop)?, launch).await?;
         match self {
             Self::Dashboard(_) => self.view(link, folder, spec, signalled, around).await,
             _ => self.conclude(spec, &print::follow(link, spec, known, io::stderr(), signalled).await?),

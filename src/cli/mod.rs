@@ -5,6 +5,7 @@ mod cleanup;
 mod code;
 mod cost;
 mod discord;
+mod executable;
 mod favors;
 mod files;
 mod flags;
@@ -45,7 +46,7 @@ use crate::config::{Config, Surroundings};
 use crate::journal::RunFolder;
 use crate::logging::{self, Level};
 use crate::model::{Context, Error, Result};
-use crate::{agent, host, mcp, print, tui};
+use crate::{agent, host, mcp, open_files, print, tui};
 
 const SUCCESS: u8 = 0;
 const UNRESOLVED: u8 = 3;
@@ -57,13 +58,14 @@ static HAS_EMITTED: AtomicBool = AtomicBool::new(false);
 
 pub fn main() -> ExitCode {
     // The host has no use for the parser, which is costly to build.
-    if let [_, command, folder] = &std::env::args_os().collect::<Vec<_>>()[..]
+    if let [_, command, folder, rest @ ..] = &std::env::args_os().collect::<Vec<_>>()[..]
         && command == host::SUBCOMMAND
         && Path::new(folder).is_absolute()
     {
-        let hosted = host::main(&RunFolder(folder.into()), tui::serve).inspect_err(|error| tell(&print::error(error)));
-        return hosted.map_or_else(|error| error.exit_code(), |()| SUCCESS).into();
+        let hosted = host_or_keep(&RunFolder(folder.into()), rest == [host::KEPT_FLAG]);
+        return hosted.inspect_err(|error| tell(&print::error(error))).unwrap_or_else(|error| error.exit_code()).into();
     }
+    executable::hold_open();
     let ending = match Args::try_parse() {
         Ok(args) => run(args).inspect_err(|error| tell(&print::error(error))),
         Err(mut error) if error.use_stderr() => {
@@ -82,6 +84,13 @@ pub fn main() -> ExitCode {
         }
         error.exit_code()
     }))
+}
+
+fn host_or_keep(folder: &RunFolder, is_host: bool) -> Result<u8> {
+    if is_host {
+        return host::main(folder, tui::serve).map(|()| SUCCESS);
+    }
+    host::keep(&std::env::current_exe().cannot("find magui's own program")?, folder)
 }
 
 fn operations() -> Vec<host::Operation> {
@@ -130,6 +139,7 @@ fn run(args: Args) -> Result<u8> {
             };
             logging::to_stderr(log_level(args.verbose, &invocation.around)?);
             tracing::debug!(version = env!("CARGO_PKG_VERSION"), dir = ?invocation.around.dir, "magui started");
+            open_files::raise_limit();
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start")?;
             tokio::task::LocalSet::new().block_on(&runtime, invocation.dispatch(command))
         }
@@ -240,10 +250,6 @@ fn surroundings(directory: Option<PathBuf>) -> Result<Surroundings> {
 
 fn absolute(path: PathBuf) -> Result<PathBuf> {
     std::path::absolute(&path).cannot(format_args!("find {}", path.display()))
-}
-
-fn own_path() -> Result<PathBuf> {
-    std::env::current_exe().cannot("find magui's own program")
 }
 
 /// Writes a result to stdout. A reader that has had enough is no error.

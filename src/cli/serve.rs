@@ -4,8 +4,6 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
 use super::flags::{Limits, RosterFlags};
 use super::front::{Front, signals};
 use super::{Invocation, SUCCESS, absolute, emit, operations, tell};
@@ -18,8 +16,6 @@ use crate::model::{AgentSpec, Driver, Error, Result};
 const USUAL_PORT: u16 = 7420;
 /// The workflows that run no command and change no file.
 const HARMLESS: [&str; 4] = ["ask", "round-table", "pipeline", "supervise"];
-/// Enough for every connection, and a link to every task's host.
-const OPEN_FILES: u64 = 8192;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -94,10 +90,6 @@ impl Invocation {
             },
             log: tell,
         };
-        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-        let wanted = current.map(|current| current.max(OPEN_FILES.min(maximum.unwrap_or(u64::MAX))));
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: wanted, maximum });
-
         let (signalled, server) = (signals()?, Server::bind(offer, settings, Rc::new(self.clone()))?);
         tracing::info!(urls = ?server.urls(), edit = args.edit, "A2A server started");
         let access = match (args.edit, args.allow_unconfined) {

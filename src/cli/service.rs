@@ -1,13 +1,14 @@
 //! Runs magui's own commands for a front end that has no terminal.
 
 use std::cell::RefCell;
+use std::path::Path;
 use std::rc::Rc;
 
 use clap::Parser;
 use futures_util::future::LocalBoxFuture;
 
 use super::args::Args;
-use super::{Invocation, own_path, usage_error, working_folder};
+use super::{Invocation, usage_error, working_folder};
 use crate::config::Surroundings;
 use crate::host::{Handle, Launch, Request, Response, Service};
 use crate::journal::RunFolder;
@@ -35,9 +36,9 @@ impl Caller {
         CALLER.try_with(Rc::clone).ok()
     }
 
-    pub async fn take_run(&self, folder: &RunFolder, known: usize, launch: Launch) -> Result<()> {
+    pub async fn take_run(&self, magui: &Path, folder: &RunFolder, known: usize, launch: Launch) -> Result<()> {
         let launch = Launch { attended: self.attended, ..launch };
-        self.run.replace(Some(Handle::launch(&own_path()?, folder, known, launch).await?));
+        self.run.replace(Some(Handle::launch(magui, folder, known, launch).await?));
         Ok(())
     }
 }

@@ -9,9 +9,9 @@ use super::files::Files;
 use super::flags::{Output, RosterFlags, Terms, WorkflowFlags};
 use super::front::{Front, launch};
 use super::service::Caller;
-use super::{Invocation, own_path};
+use super::{Invocation, executable};
 use crate::agent::{self, DEPTH_VARIABLE, demo};
-use crate::config::{Agent, Config, Lineup, Wanted};
+use crate::config::{Agent, Config, Lineup, Surroundings, Wanted};
 use crate::journal::Runs;
 use crate::model::{AgentSpec, Context, Driver, Error, FORMAT, Program, Result, RunSpec, text};
 use crate::workflow::{self, panes, round_table, send};
@@ -38,8 +38,11 @@ impl Invocation {
         } else {
             text_argument("topic", params.topic)?
         };
-        let lineup =
-            if demo { demo_lineup(round_table::NAME, &front)? } else { self.lineup(&config, &flags.roster, &front)? };
+        let lineup = if demo {
+            demo_lineup(round_table::NAME, &front, &self.around)?
+        } else {
+            self.lineup(&config, &flags.roster, &front)?
+        };
         let plan = Plan {
             workflow: round_table::NAME,
             title: text::one_line(&params.topic, TITLE_COLUMNS),
@@ -186,8 +189,9 @@ pub fn new_id(now: &ZonedDateTime) -> String {
     RunSpec::new_id(now, 4)
 }
 
-pub fn demo_lineup(play: &str, front: &Front) -> Result<Lineup> {
-    let (roster, moderator) = demo::cast(&own_path()?.to_string_lossy(), play, front.is_dashboard());
+pub fn demo_lineup(play: &str, front: &Front, around: &Surroundings) -> Result<Lineup> {
+    let (roster, moderator) =
+        demo::cast(&executable::same_build(around)?.to_string_lossy(), play, front.is_dashboard());
     Ok(Lineup::of(roster.into_iter().map(Agent::new).collect(), Agent::new(moderator)))
 }
 

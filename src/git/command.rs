@@ -10,6 +10,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use crate::model::{Context, Error, Result, text};
+use crate::open_files;
 
 const SETTINGS: &str = "core.hooksPath=/dev/null core.fsmonitor=false core.splitIndex=false core.quotePath=false \
     core.safecrlf=false gc.auto=0 maintenance.auto=false submodule.recurse=false checkout.workers=0";
@@ -72,6 +73,7 @@ impl Git {
         INHERITED.iter().for_each(|name| _ = git.env_remove(name));
         git.env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C").envs(self.env.iter().cloned());
         git.args(args).current_dir(&self.dir).kill_on_drop(true);
+        open_files::restore_limit(git.as_std_mut());
         let since = Instant::now();
         let started = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let starting = format!("run git in {}", self.dir.display());

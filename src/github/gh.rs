@@ -10,6 +10,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::model::{Context, Error, Result, text};
+use crate::open_files;
 
 /// GitHub asks for writes to come one at a time, this far apart.
 const BETWEEN_WRITES: Duration = Duration::from_secs(1);
@@ -74,6 +75,7 @@ async fn run(dir: &Path, args: &[&str], input: &[u8]) -> Result<Output> {
         .env("GH_NO_UPDATE_NOTIFIER", "1")
         .env("NO_COLOR", "1");
     gh.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY").kill_on_drop(true);
+    open_files::restore_limit(gh.as_std_mut());
     let missing = |error| {
         Error::usage(format!("cannot run gh: {error}"))
             .hint("install it from https://cli.github.com, then run `gh auth login`")

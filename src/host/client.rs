@@ -8,8 +8,8 @@ use tokio::net::UnixStream;
 use super::wire::GREETING;
 use super::{ClientLink, Launch, Role, ToHost};
 use crate::journal::RunFolder;
-use crate::logging;
 use crate::model::{Context, Result};
+use crate::{logging, open_files};
 
 /// The hidden subcommand that runs a host.
 pub const SUBCOMMAND: &str = "host";
@@ -37,6 +37,7 @@ fn spawn(magui: &Path, folder: &RunFolder) -> std::io::Result<UnixStream> {
     let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
     let log = logging::open(&folder.log_file())?;
     let mut command = tokio::process::Command::new(magui);
+    open_files::restore_limit(command.as_std_mut());
     // Whoever resumes the run may have these set too.
     folder.spec().iter().flat_map(|spec| &spec.withheld.variables).for_each(|name| _ = command.env_remove(name));
     command

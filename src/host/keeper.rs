@@ -2,37 +2,57 @@
 
 use std::fs::File;
 use std::io;
+use std::os::fd::AsFd;
+use std::path::Path;
+use std::process::Command;
 
-use rustix::io::Errno;
-use rustix::process::{Pid, WaitOptions, waitpid};
+use super::{SUBCOMMAND, server};
+use crate::agent::RUN_VARIABLE;
+use crate::journal::RunFolder;
+use crate::logging;
+use crate::model::{Context, Result};
+use crate::term::reap;
 
-use crate::term::{footprint, reap};
+/// The last argument of a host, which tells it from its keeper.
+pub const KEPT_FLAG: &str = "--kept";
 
-/// Forks, and returns only in the child. The keeper shares the run's lock, so a free lock means a clean slate.
-/// Call it before any thread is started.
-pub fn fork_host(mark: &str) -> io::Result<()> {
-    reap::adopt_orphans();
-    // SAFETY: the process has one thread, so the child is a whole copy of it.
-    let host = match unsafe { libc::fork() } {
-        -1 => return Err(io::Error::last_os_error()),
-        0 => {
-            reap::adopt_orphans();
-            return Ok(());
-        }
-        pid => Pid::from_raw(pid),
+/// The whole life of a keeper, whose stdin is the host's first client. Returns the host's exit code.
+pub fn keep(magui: &Path, folder: &RunFolder) -> Result<u8> {
+    let _ = rustix::process::setsid();
+    logging::to_file(&folder.log_file()).cannot("open the run's log")?;
+    let lock = match folder.lock() {
+        Ok(lock) => lock,
+        Err(error) => return server::refuse_first_client(error).map(|()| 0),
     };
+    reap::adopt_orphans();
+    // The host shares the lock, so a free lock means that both are gone. It travels as stdout, which is inherited
+    // like no other descriptor, and for which the host has no use.
+    let shared_lock = lock.try_clone().cannot("share the run's lock")?;
+    let mut command = Command::new(magui);
+    command.arg(SUBCOMMAND).arg(&folder.0).arg(KEPT_FLAG).stdout(shared_lock);
+    let mut host = command.spawn().cannot("start the host")?;
     // The first client must see its connection close when the host dies.
     let _ = File::open("/dev/null").map(rustix::stdio::dup2_stdin);
-    footprint::shed_start_up();
-    let status = loop {
-        match waitpid(host, WaitOptions::empty()) {
-            Err(Errno::INTR) => {}
-            waited => break waited.ok().flatten().and_then(|(_, status)| status.exit_status()),
-        }
-    };
+
+    let status = host.wait().cannot("wait for the host")?;
     reap::end_orphans(|_| false);
-    if status != Some(0) && !cfg!(target_os = "linux") {
-        reap::end_marked(mark);
+    if !status.success() {
+        tracing::error!("the host ended with {status}");
+        if !cfg!(target_os = "linux") {
+            reap::end_marked(&mark(folder));
+        }
     }
-    std::process::exit(status.unwrap_or(1));
+    Ok(status.code().map_or(1, |code| code as u8))
+}
+
+/// In the host, takes the lock that the keeper passed on. No program that the host starts will inherit it.
+pub(super) fn take_lock() -> io::Result<File> {
+    let lock = io::stdout().as_fd().try_clone_to_owned()?;
+    rustix::stdio::dup2_stdout(File::options().write(true).open("/dev/null")?)?;
+    Ok(lock.into())
+}
+
+/// What every process of the run has in its environment.
+pub(super) fn mark(folder: &RunFolder) -> String {
+    format!("{RUN_VARIABLE}={}", folder.0.file_name().unwrap_or_default().display())
 }

@@ -10,6 +10,7 @@ mod wire;
 
 pub use client::{SUBCOMMAND, join, start_or_join};
 pub use handle::{Handle, Update};
+pub use keeper::{KEPT_FLAG, keep};
 pub use operation::{Arguments, Kind, Operation, Parameter};
 pub use server::{Control, main};
 pub use service::{Request, Response, Service};

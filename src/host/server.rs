@@ -15,13 +15,12 @@ use tokio::task::{LocalSet, spawn_local};
 
 use super::wire::GREETING;
 use super::{HostLink, Launch, Role, ToClient, ToHost, keeper};
-use crate::agent::RUN_VARIABLE;
 use crate::board::Board;
 use crate::engine::Run;
 use crate::journal::{Journal, RunFolder};
 use crate::model::{Command, Context, Error, Event, Pause, Result, RunState};
-use crate::term::{footprint, reap};
-use crate::{logging, workflow};
+use crate::term::reap;
+use crate::{logging, open_files, workflow};
 
 /// Passes a command to the run.
 pub type Control = Rc<dyn Fn(Command)>;
@@ -35,37 +34,47 @@ struct Host {
     clients: watch::Sender<usize>,
 }
 
-/// The whole life of a host process, whose stdin is its first client.
+/// The whole life of a host process, whose stdin is its first client. Only a keeper starts one.
 pub fn main(folder: &RunFolder, serve_viewer: ServeViewer) -> Result<()> {
-    let _ = rustix::process::setsid();
-    let mark = format!("{RUN_VARIABLE}={}", folder.0.file_name().unwrap_or_default().display());
+    let lock = keeper::take_lock().cannot("take the run's lock")?;
     logging::to_file(&folder.log_file()).cannot("open the run's log")?;
-    let lock = folder.lock();
-    keeper::fork_host(&mark).cannot("start the host")?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the host")?;
-    LocalSet::new().block_on(&runtime, async {
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), pid = std::process::id(), "host started");
+    reap::adopt_orphans();
+    open_files::raise_limit();
+    block_on(async {
         let mut link = first_link().cannot("reach the first client")?;
         let Some((role, Some(launch))) = greet(&mut link).await else { return Ok(()) };
         logging::raise(launch.log_level);
-        tracing::info!(version = env!("CARGO_PKG_VERSION"), pid = std::process::id(), "host started");
-        match lock
-            .and_then(|lock| Ok((lock, open(folder, &launch, &mark)?, listen(folder).cannot("open the run's socket")?)))
-        {
-            Ok((lock, run, socket)) => {
+        match open(folder, &launch).and_then(|run| Ok((run, listen(folder).cannot("open the run's socket")?))) {
+            Ok((run, socket)) => {
                 let host =
                     Rc::new(Host { run, serve_viewer, interrupt: Notify::new(), clients: watch::Sender::new(0) });
                 let idle = Duration::from_secs_f64(launch.idle_seconds);
                 host.adopt(launch);
                 host.welcome(link, role);
-                footprint::shed_once_started();
                 host.see_through(folder, lock, socket, idle).await.cannot("host the run")
             }
-            Err(error) => {
-                tracing::error!(kind = ?error.kind, "host cannot take the run");
-                link.send(&ToClient::Refused(error)).await.cannot("reach the first client")
-            }
+            Err(error) => refuse(link, error).await,
         }
     })
+}
+
+/// Tells the client on stdin why there will be no host.
+pub(super) fn refuse_first_client(error: Error) -> Result<()> {
+    block_on(async {
+        let mut link = first_link().cannot("reach the first client")?;
+        if greet(&mut link).await.is_some() { refuse(link, error).await } else { Ok(()) }
+    })
+}
+
+async fn refuse(mut link: HostLink, error: Error) -> Result<()> {
+    tracing::error!("cannot take the run; the client was told why");
+    link.send(&ToClient::Refused(error)).await.cannot("reach the first client")
+}
+
+fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the host")?;
+    LocalSet::new().block_on(&runtime, work)
 }
 
 fn first_link() -> io::Result<HostLink> {
@@ -88,13 +97,13 @@ async fn greet(link: &mut HostLink) -> Option<(Role, Option<Launch>)> {
     Some((role, launch))
 }
 
-fn open(folder: &RunFolder, launch: &Launch, mark: &str) -> Result<Run> {
+fn open(folder: &RunFolder, launch: &Launch) -> Result<Run> {
     let stored = folder.read_to_continue()?;
     let crashed = !stored.records.is_empty() && RunState::from_records(&stored.records).is_live();
     tracing::info!(workflow = stored.spec.workflow, records = stored.records.len(), "opened the run");
     if crashed {
         tracing::warn!("the last host crashed; ending the processes that it left");
-        reap::end_marked(mark);
+        reap::end_marked(&keeper::mark(folder));
     }
     let journal = Journal::open(folder, stored.whole_bytes).cannot(format_args!("write to {}", folder.0.display()))?;
     let run = Run::new(

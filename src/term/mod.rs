@@ -2,7 +2,7 @@
 
 mod backlog;
 mod emulator;
-pub mod footprint;
+mod footprint;
 mod history;
 pub mod input;
 mod marks;

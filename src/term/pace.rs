@@ -25,21 +25,6 @@ pub fn next_frame() -> Instant {
     *FIRST + Duration::from_millis(((FIRST.elapsed().as_millis() / FRAME.as_millis() + 1) * FRAME.as_millis()) as u64)
 }
 
-/// Asks for short turns on a processor, so that on a busy machine this thread runs soon after it wakes. It gets no
-/// more time in all, and what it starts gets the usual turns. Linux heeds this from 6.12 on.
-pub fn take_short_turns() {
-    #[cfg(target_os = "linux")]
-    // SAFETY: all zeros is a valid `sched_attr`, and each call gets one of the size that it is told.
-    unsafe {
-        let mut settings: libc::sched_attr = std::mem::zeroed();
-        let read = libc::syscall(libc::SYS_sched_getattr, 0, &raw mut settings, size_of_val(&settings), 0);
-        if read == 0 && settings.sched_policy == libc::SCHED_OTHER as u32 && settings.sched_nice >= 0 {
-            (settings.sched_runtime, settings.sched_flags) = (100_000, libc::SCHED_FLAG_RESET_ON_FORK as u64);
-            libc::syscall(libc::SYS_sched_setattr, 0, &raw const settings, 0);
-        }
-    }
-}
-
 /// A program's output. It is read as it comes, but for a trickle: many small writes, which the PTY or pipe can hold
 /// for a frame without making the writer wait. That is read once a frame, which is as often as it can be seen.
 pub struct Output<Fd = OwnedFd> {

@@ -14,6 +14,7 @@ use tokio::task::spawn_local;
 
 use super::pty::Pty;
 use super::{Mount, Output, Screen, Size, Terminal, reap};
+use crate::open_files;
 
 /// How long a process has to tidy up between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_millis(500);
@@ -79,6 +80,7 @@ impl Processes {
         OUTER_TERMINAL.split(' ').for_each(|name| _ = command.env_remove(name));
         command.env("TERM", "xterm-256color").env("COLORTERM", "truecolor").envs(spawn.env.iter().cloned());
         command.stdin(stream()?).stdout(stream()?).stderr(child_end);
+        open_files::restore_limit(command.as_std_mut());
         // SAFETY: between fork and exec this makes system calls only.
         unsafe { command.pre_exec(lead_own_session) };
         let mut child = command.spawn().inspect_err(|error| tracing::warn!(%error, "a process did not start"))?;

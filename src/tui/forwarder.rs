@@ -11,7 +11,6 @@ use tokio::sync::oneshot;
 
 use super::probe::Probe;
 use crate::host::{BlockingSender, ToHost};
-use crate::term::pace;
 
 static KEYS_PRESSED: AtomicUsize = AtomicUsize::new(0);
 
@@ -32,7 +31,6 @@ impl Forwarder {
         event::poll(Duration::ZERO)?;
         let (running, ended) = oneshot::channel();
         std::thread::Builder::new().spawn(move || {
-            pace::take_short_turns();
             let mut probe = Probe::default();
             while let Ok(event) = event::read()
                 && !running.is_closed()

@@ -42,7 +42,6 @@ pub fn serve(
 
 /// Returns the last word for the terminal, unless that went away.
 async fn attend(link: &mut HostLink, mut dashboard: Dashboard, mut changes: watch::Receiver<()>) -> Option<ToClient> {
-    pace::take_short_turns();
     let mut next_tick = Instant::now() + TICK;
     let (mut next_frame, mut is_echo) = (None::<Instant>, false);
     while !dashboard.is_over() {

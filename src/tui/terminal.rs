@@ -11,7 +11,6 @@ pub use super::forwarder::keys_pressed;
 use super::probe::QUERY;
 use crate::host::{BlockingSender, ClientLink, Favor, ToClient, ToHost};
 use crate::model::{Context, Result};
-use crate::term::{footprint, pace};
 
 /// The title saved, the alternate screen, no cursor, no wrapping, bracketed paste, focus reports, and keys told
 /// apart that would otherwise look alike, such as Shift+Enter.
@@ -85,8 +84,6 @@ pub async fn show(
     };
     let mut input = forward()?;
     write(QUERY.as_bytes()).cannot("use the terminal")?;
-    footprint::shed_once_started();
-    pace::take_short_turns();
     tokio::pin!(signalled);
     loop {
         tokio::select! {

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 /// Lowest first. Modules on one line do not import each other.
 const LAYERS: [&[&str]; 8] = [
-    &["model"],
+    &["model", "open_files"],
     &["config", "git", "github", "journal", "logging", "term"],
     &["agent", "board", "store"],
     &["engine"],

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Invocation, SUCCESS, emit, operations, own_path};
+use super::{Invocation, SUCCESS, emit, executable, operations};
 use crate::config::read_text;
 use crate::model::{Context, Error, Result, text};
 
@@ -182,11 +182,8 @@ impl Invocation {
         Ok(entries)
     }
 
-    /// The name on PATH if it is this program, since that link outlasts an upgrade.
     fn magui(&self) -> Result<String> {
-        let own = own_path()?;
-        let linked = self.around.find_program(NAME).filter(|path| path.canonicalize().ok() == own.canonicalize().ok());
-        Ok(linked.unwrap_or(own).to_string_lossy().into_owned())
+        Ok(executable::installed(&self.around)?.to_string_lossy().into_owned())
     }
 
     fn plugin_dir(&self) -> PathBuf {
@@ -199,6 +196,7 @@ impl Invocation {
         let empty = tempfile::tempdir().cannot(&running)?;
         let mut command = tokio::process::Command::new(client.to_string());
         command.args(words).current_dir(&empty).stdin(Stdio::null()).kill_on_drop(true);
+        crate::open_files::restore_limit(command.as_std_mut());
         let ended = tokio::time::timeout(PATIENCE, command.output()).await.cannot(&running)?.cannot(&running)?;
         let said = text::one_line(&String::from_utf8_lossy(&[ended.stderr, ended.stdout].concat()), 400);
         if ended.status.success() { Ok(()) } else { Err(said).cannot(&running) }
