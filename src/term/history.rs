@@ -58,6 +58,11 @@ impl History {
         self.first..self.first + full + self.chunks.back().map_or(0, |chunk| chunk.starts.len())
     }
 
+    /// Whether it is so long that old lines are dropped to make room.
+    pub fn is_full(&self) -> bool {
+        self.numbers().len() >= LINES
+    }
+
     pub fn line(&self, number: usize) -> Option<String> {
         let index = number.checked_sub(self.first)?;
         let (chunk, index) = (index / CHUNK_LINES, index % CHUNK_LINES);

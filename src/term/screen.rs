@@ -133,6 +133,10 @@ impl Screen {
         self.sides().history.numbers()
     }
 
+    pub fn history_is_full(&self) -> bool {
+        self.sides().history.is_full()
+    }
+
     pub fn history_line(&self, number: usize) -> Option<String> {
         self.sides().history.line(number)
     }

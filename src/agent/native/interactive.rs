@@ -6,6 +6,7 @@ use regex_lite::Regex;
 use tokio::time::{Instant, sleep};
 
 use super::Interface;
+use super::repaint::Earlier;
 use crate::agent::{Listener, Site};
 use crate::model::{Activity, Failure, text};
 use crate::term::{Screen, input, plain};
@@ -26,6 +27,54 @@ const LINE_BYTES: usize = 1000;
 
 /// The line that the cursor is on, by its number.
 type Spot = (usize, String);
+
+/// The screen as it was when Enter was pressed.
+struct Asked {
+    at: Spot,
+    /// The number of the screen's first line.
+    top: usize,
+    /// The lines from there to the prompt.
+    above: Vec<String>,
+    rows: String,
+    /// The echo of the Enter will push the first line off the screen.
+    is_on_last_row: bool,
+}
+
+impl Asked {
+    fn on(screen: &Screen, prompt_line: usize) -> Self {
+        let top = screen.history().end;
+        Self {
+            at: spot(screen),
+            top,
+            above: screen.text_of(top..prompt_line).lines().map(str::to_owned).collect(),
+            rows: screen.cells().contents(),
+            is_on_last_row: screen.cells().cursor_position().0 + 1 == screen.size().rows,
+        }
+    }
+
+    /// One line that changes may be a clock or a spinner, unless it is the only one.
+    fn is_painted_over(&self, screen: &Screen) -> bool {
+        let now = screen.text_of(self.top..self.top + self.above.len());
+        let unchanged = self.above.iter().zip(now.lines()).filter(|(then, now)| then == now).count();
+        self.above.len() - unchanged >= self.above.len().clamp(1, 2)
+    }
+
+    /// Whether the message is still where it was typed, so that the answer is simply what follows it.
+    fn is_in_place(&self, screen: &Screen, prompt: &str, prompt_line: usize) -> bool {
+        let (number, typed) = (self.at.0, self.at.1.trim_end());
+        let shows_message = !typed.is_empty() && typed != prompt.trim_end();
+        number >= screen.history().start
+            && screen.text_of(number..prompt_line).starts_with(typed)
+            && (shows_message || !self.is_painted_over(screen))
+    }
+
+    /// The first line that a repaint can have written.
+    fn first_painted(&self, screen: &Screen) -> usize {
+        let has_scrolled_off =
+            self.is_on_last_row && self.above.first() == Some(&screen.text_of(self.top..self.top + 1));
+        self.top + usize::from(has_scrolled_off)
+    }
+}
 
 impl Interface {
     pub(super) async fn interactive_turn(
@@ -56,22 +105,25 @@ impl Interface {
             sleep(READY_LIMIT - SLOW_START).await;
         };
         let remedy = Some("set `ready` to the pattern of its prompt".to_owned());
-        let (_, prompt) = tokio::select! {
+        let (typed_at, prompt) = tokio::select! {
             spot = self.await_prompt(ready, |_, _| !site.mount.has_typist()) => spot?,
             () = nudge => return Err(Failure { remedy, ..Failure::other(format!("it showed no prompt within {} s", READY_LIMIT.as_secs())) }),
         };
         self.known_prompt = Some(without_digits(&prompt));
         listener.show(&Activity::Asked);
 
-        let typed = as_typed(message, &terminal.screen(), terminal.reads_lines());
+        let text = text_above(&terminal.screen(), typed_at);
+        let earlier = Earlier { text, prompt: &prompt, message, last_answer: &self.last_answer };
+        let reads_lines = terminal.reads_lines();
+        let typed = as_typed(message, &terminal.screen(), reads_lines);
         terminal.send(typed);
         self.settled(AFTER_PASTE, |_, _| !terminal.is_sending()).await?;
-        let (asked_at, before) = (spot(&terminal.screen()), terminal.screen().cells().contents());
-        let has_moved = |_: &Screen, now: &Spot| *now != asked_at;
+        let asked = Asked::on(&terminal.screen(), typed_at);
+        let has_moved = |now: &Spot| *now != asked.at;
         terminal.send("\r");
         // A program that reads whole lines cannot miss an Enter. Another may, and gets one more, but never the text again.
         for last_chance in [false, true].into_iter().filter(|_| !terminal.reads_lines()) {
-            match self.within(AFTER_ENTER, |screen| has_moved(screen, &spot(screen)).then_some(())).await? {
+            match self.within(AFTER_ENTER, |screen| has_moved(&spot(screen)).then_some(())).await? {
                 Some(()) => break,
                 None if last_chance => return Err(Failure::other("it did not take the prompt")),
                 None => terminal.send("\r"),
@@ -79,10 +131,16 @@ impl Interface {
         }
 
         let is_new = |screen: &Screen, now: &Spot| {
-            if screen.cells().alternate_screen() { has_moved(screen, now) } else { now.0 > asked_at.0 }
+            if screen.cells().alternate_screen() {
+                return has_moved(now);
+            }
+            // After a repaint, the next prompt may be no further down than the last.
+            now.0 > asked.at.0 || has_moved(now) && (reads_lines || asked.is_painted_over(screen))
         };
         let (prompt_line, _) = self.await_prompt(ready, is_new).await?;
-        answer(&terminal.screen(), &asked_at, prompt_line, &before)
+        let answer = answer(&terminal.screen(), &asked, &earlier, prompt_line)?;
+        self.last_answer.clone_from(&answer);
+        Ok(answer)
     }
 
     async fn await_prompt(&self, ready: &Regex, also: impl Fn(&Screen, &Spot) -> bool) -> Result<Spot, Failure> {
@@ -140,22 +198,38 @@ fn as_typed(message: &str, screen: &Screen, reads_lines: bool) -> String {
     pieces.join(if reads_lines { "\x04" } else { "" })
 }
 
-/// What the program wrote between the message and its next prompt.
-fn answer(
-    screen: &Screen,
-    (asked_line, asked_text): &Spot,
-    prompt_line: usize,
-    before: &str,
-) -> Result<String, Failure> {
+/// The history behind an alternate screen is another program's.
+fn text_above(screen: &Screen, line: usize) -> String {
+    let first = if screen.cells().alternate_screen() { screen.history().end } else { 0 };
+    screen.text_of(first..line)
+}
+
+/// What the program wrote between the message and its next prompt, without any history that it drew again.
+fn answer(screen: &Screen, asked: &Asked, earlier: &Earlier, prompt_line: usize) -> Result<String, Failure> {
     if screen.cells().alternate_screen() {
-        let rows = screen.cells().contents();
-        let is_new = |row: &&str| !before.lines().any(|old| old == *row) && row.trim_end() != spot(screen).1.trim_end();
-        return Ok(rows.lines().filter(is_new).collect::<Vec<_>>().join("\n").trim().to_owned());
+        return Ok(match earlier.after_history(&text_above(screen, prompt_line)) {
+            Some(answer) if !answer.is_empty() => answer,
+            _ => new_rows(screen, &asked.rows),
+        });
     }
-    if *asked_line < screen.history().start {
-        return Err(Failure::other("the start of its answer has left the scrollback"));
+    let (asked_line, asked_text) = &asked.at;
+    if prompt_line > *asked_line && asked.is_in_place(screen, earlier.prompt, prompt_line) {
+        let lines = screen.text_of(*asked_line..prompt_line);
+        let after_message = lines.strip_prefix(asked_text.as_str()).or_else(|| Some(lines.split_once('\n')?.1));
+        return Ok(after_message.unwrap_or_default().trim_start_matches('\n').trim_end().to_owned());
     }
-    let lines = screen.text_of(*asked_line..prompt_line);
-    let after_message = lines.strip_prefix(asked_text.as_str()).or_else(|| Some(lines.split_once('\n')?.1));
-    Ok(after_message.unwrap_or_default().trim_start_matches('\n').trim_end().to_owned())
+    let painted = screen.text_of(asked.first_painted(screen)..prompt_line);
+    match earlier.after_history(&painted) {
+        Some(answer) => Ok(answer),
+        None if *asked_line < screen.history().start && screen.history_is_full() => {
+            Err(Failure::other("the start of its answer has left the scrollback"))
+        }
+        None => Ok(earlier.after_echo(&painted)),
+    }
+}
+
+fn new_rows(screen: &Screen, before: &str) -> String {
+    let rows = screen.cells().contents();
+    let is_new = |row: &&str| !before.lines().any(|old| old == *row) && row.trim_end() != spot(screen).1.trim_end();
+    rows.lines().filter(is_new).collect::<Vec<_>>().join("\n").trim().to_owned()
 }

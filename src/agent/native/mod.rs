@@ -2,6 +2,7 @@
 
 mod interactive;
 mod records;
+mod repaint;
 mod signs;
 mod typist;
 
@@ -32,6 +33,8 @@ pub struct Interface {
     pub remembers: bool,
     /// An interactive program's prompt, as it last showed it.
     known_prompt: Option<String>,
+    /// What an interactive program answered last.
+    last_answer: String,
 }
 
 impl Interface {
@@ -48,7 +51,14 @@ impl Interface {
             None => site.command(catalog::plain_interface(&site.agent).0, []),
         };
         let id = resume.map(str::to_owned).or_else(|| cli.filter(|&cli| cli != Cli::Codex).map(|_| wish.fresh.clone()));
-        Ok(Self { pane: site.spawn_in_pane(&spawn).await?, cli, id, remembers: resume.is_some(), known_prompt: None })
+        Ok(Self {
+            pane: site.spawn_in_pane(&spawn).await?,
+            cli,
+            id,
+            remembers: resume.is_some(),
+            known_prompt: None,
+            last_answer: String::new(),
+        })
     }
 
     pub fn exit(&self) -> Exit {
