@@ -17,6 +17,7 @@ use tracing_subscriber::{Registry, fmt, reload};
 
 /// Past this size, a log file loses its older half.
 const MAX_FILE_BYTES: u64 = 1 << 20;
+pub const CUT_NOTICE: &str = "(earlier lines were dropped)";
 
 static FILTER: OnceLock<reload::Handle<Targets, Registry>> = OnceLock::new();
 
@@ -116,7 +117,7 @@ impl BoundedFile {
         self.0.read_exact_at(&mut newer, length - MAX_FILE_BYTES / 2)?;
         let first_line = memchr::memchr(b'\n', &newer).map_or(newer.len(), |end| end + 1);
         self.0.set_len(0)?;
-        self.0.write_all(b"(earlier lines were dropped)\n")?;
+        writeln!(self.0, "{CUT_NOTICE}")?;
         self.0.write_all(&newer[first_line..])
     }
 }

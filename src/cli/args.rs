@@ -142,6 +142,8 @@ pub enum Subcommand {
     },
     /// Find what is wrong and say how to mend it; exits 1 if anything is
     Doctor,
+    /// Write one file to attach to a bug report, with no keys and no prompts
+    Report(super::report::Args),
     /// Show each setting and where it came from, or change one
     Config {
         #[command(subcommand)]

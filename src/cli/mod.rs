@@ -17,6 +17,7 @@ mod home;
 mod quick;
 mod reference;
 mod remote;
+mod report;
 mod route;
 mod runs;
 mod secret;
@@ -196,6 +197,7 @@ impl Invocation {
             Subcommand::Serve(args) => self.serve(args).await,
             Subcommand::Remote { command } => self.remote(command).await,
             Subcommand::Doctor => self.doctor().await,
+            Subcommand::Report(args) => self.report(args).await,
             Subcommand::Config { action, json } => self.configure(action, json),
             Subcommand::Prompts { name } => self.prompts(name.as_deref()),
             Subcommand::Trust { revoke } => self.trust(revoke),

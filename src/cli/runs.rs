@@ -130,6 +130,12 @@ impl Invocation {
 
     /// The run with that id, or else the newest that passes the first test that any passes. This folder's come first.
     pub fn find(&self, id: Option<&str>, verb: &str, tests: &[&dyn Fn(&RunSummary) -> bool]) -> Result<Found> {
+        let folder = Runs::in_state_dir(&self.around.state_dir).folder(&self.find_id(id, verb, tests)?);
+        let (stored, state) = folder.inspect()?;
+        Ok(Found { folder, stored, state })
+    }
+
+    pub fn find_id(&self, id: Option<&str>, verb: &str, tests: &[&dyn Fn(&RunSummary) -> bool]) -> Result<String> {
         let all = Runs::in_state_dir(&self.around.state_dir);
         let not_found = |message: String| Error::usage(message).hint("`magui runs` lists them");
         let id = match id {
@@ -153,9 +159,7 @@ impl Invocation {
                 newest.run.clone()
             }
         };
-        let folder = all.folder(&id);
-        let (stored, state) = folder.inspect()?;
-        Ok(Found { folder, stored, state })
+        Ok(id)
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
 
-const MASK: &str = "•••";
+pub const MASK: &str = "•••";
 /// A shorter value would be found in ordinary words.
 const SHORTEST: usize = 8;
 const SECRET_NAME: &str = "(?:key|token|secret|passw(?:or)?d|pass|credentials?|auth)";

@@ -140,6 +140,11 @@ impl Git {
     }
 }
 
+/// As in "git version 2.47.0".
+pub async fn version(dir: &Path) -> Result<String> {
+    Git::at(dir).run(&["--version"]).await
+}
+
 pub fn failure(args: &[&str], output: &Output) -> Error {
     let said = String::from_utf8_lossy(&output.stderr);
     let said: Vec<&str> = said.lines().filter(|line| !line.starts_with("hint:")).collect();

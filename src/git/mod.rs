@@ -14,6 +14,7 @@ mod unseen;
 mod worktree;
 
 pub use camera::Camera;
+pub use command::version;
 pub use diff::{Change, Diff, FileDiff};
 pub use remote::Remote;
 pub use repo::Repo;

@@ -8,8 +8,9 @@ use tokio::net::UnixStream;
 use super::wire::GREETING;
 use super::{ClientLink, Launch, Role, ToHost};
 use crate::journal::RunFolder;
+use crate::logging;
 use crate::model::{Context, Result};
-use crate::{logging, open_files};
+use crate::open_files;
 
 /// The hidden subcommand that runs a host.
 pub const SUBCOMMAND: &str = "host";

@@ -18,9 +18,11 @@ use super::{HostLink, Launch, Role, ToClient, ToHost, keeper};
 use crate::board::Board;
 use crate::engine::Run;
 use crate::journal::{Journal, RunFolder};
+use crate::logging;
 use crate::model::{Command, Context, Error, Event, Pause, Result, RunState};
+use crate::open_files;
 use crate::term::reap;
-use crate::{logging, open_files, workflow};
+use crate::workflow;
 
 /// Passes a command to the run.
 pub type Control = Rc<dyn Fn(Command)>;

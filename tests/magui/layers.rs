@@ -30,8 +30,10 @@ fn a_module_imports_only_from_below_and_only_cli_touches_the_process() {
         let module = dir.file_name().unwrap().to_str().unwrap();
         for path in sources(&dir).into_iter().filter(|_| height(module) < LAYERS.len() - 1) {
             let source = std::fs::read_to_string(&path).unwrap();
-            for used in
-                source.split("crate::").skip(1).map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next().unwrap())
+            for used in source
+                .split("crate::")
+                .skip(1)
+                .map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap())
             {
                 assert!(used == module || height(used) < height(module), "{} imports `{used}`", path.display());
             }

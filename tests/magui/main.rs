@@ -9,9 +9,13 @@ mod docs;
 mod every;
 mod layers;
 mod lifecycle;
+mod logging;
 mod money;
+mod open_files;
 mod peers;
 mod quick;
+mod repaint;
+mod report;
 mod rosters;
 mod round_table;
 mod sandbox;
@@ -19,3 +23,4 @@ mod store;
 #[path = "../support/mod.rs"]
 mod support;
 mod trust;
+mod upgrade;

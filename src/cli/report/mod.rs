@@ -1,0 +1,188 @@
+//! `magui report`: one file to attach to a bug report. Whatever is broken, it says so and goes on.
+
+mod redact;
+mod run;
+mod structure;
+
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use jiff::ZonedDateTime;
+use sysinfo::System;
+use toml::{Table, Value};
+
+use self::redact::Redactor;
+use super::flags::WhichRun;
+use super::start::new_id;
+use super::{Invocation, SUCCESS, emit, tell};
+use crate::a2a::TokenFile;
+use crate::config::{dotenv, read_text};
+use crate::git;
+use crate::journal::{RunFolder, Runs};
+use crate::model::{Context, Result, text};
+
+/// Variables whose names begin so can change what magui or an agent does.
+const VARIABLE_PREFIXES: &str = "MAGUI_ AGENT_ ANTHROPIC_ CLAUDE_ CODEX_ COPILOT_ GEMINI_ GH_ GITHUB_ GOOGLE_ KIMI_ \
+    OPENAI_ OPENCODE_ PI_ QWEN_ XDG_ HTTP_PROXY HTTPS_PROXY TMUX SSH_TTY";
+const PROMPT_SETTINGS: [&str; 2] = ["instructions", "prompt"];
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    run: WhichRun,
+    /// Also include the run's title, prompts, answers and error messages, and what its agents printed
+    #[arg(long)]
+    with_prompts: bool,
+}
+
+struct Section {
+    title: String,
+    body: String,
+}
+
+impl Section {
+    fn new(title: impl Into<String>, body: String) -> Self {
+        Self { title: title.into(), body }
+    }
+}
+
+impl Invocation {
+    pub async fn report(&self, args: Args) -> Result<u8> {
+        let folder = self.run_to_report(args.run.id.as_deref())?;
+        let mut redactor = self.redactor();
+        let mut sections = vec![
+            Section::new("Versions", self.versions().await),
+            Section::new("Agents", self.diagnosis().await.unwrap_or_else(|error| error.message)),
+            Section::new("Variables that are set", self.variable_names()),
+        ];
+        let files = match &self.config_file {
+            Some(file) => vec![file.clone()],
+            None => vec![self.around.user_file(), self.around.project_file()],
+        };
+        for file in files {
+            let body = settings(&file, args.with_prompts, &mut redactor);
+            sections.push(Section::new(format!("Settings in {}", file.display()), body));
+        }
+        match &folder {
+            Some(folder) => sections.extend(run::sections(folder, args.with_prompts, &mut redactor)),
+            None => sections.push(Section::new("Run", "There are no runs.".to_owned())),
+        }
+
+        let contents = if args.with_prompts {
+            "It includes prompts and answers. Keys are hidden where they could be recognised."
+        } else {
+            "Keys, prompts and answers are left out."
+        };
+        let mut report = format!("# magui report\n\n{contents}\n");
+        for Section { title, body } in sections {
+            let body = redactor.redacted(&text::printable(&body));
+            report += &format!("\n## {}\n\n{}\n", text::printable(&title), text::fenced(&body, "text"));
+        }
+        let path = self.around.dir.join(format!("magui-report-{}.md", new_id(&ZonedDateTime::now())));
+        let file = File::options().write(true).create_new(true).mode(0o600).open(&path);
+        file.and_then(|mut file| file.write_all(report.as_bytes()))
+            .cannot(format_args!("write {}", path.display()))
+            .map_err(|error| error.hint("name a folder that you can write to with -C"))?;
+        emit(&format!("{}\n", path.display()))?;
+        tell(&format!("The report is in that file. {contents} Read it before you share it.\n"));
+        Ok(SUCCESS)
+    }
+
+    async fn diagnosis(&self) -> Result<String> {
+        use crate::host::{Request, Response, Service};
+        match Service::call(self, Request::new("doctor")).await? {
+            Response::Printed { output, .. } => Ok(output),
+            Response::Run(_) => unreachable!("doctor starts no run"),
+        }
+    }
+
+    fn run_to_report(&self, id: Option<&str>) -> Result<Option<RunFolder>> {
+        let runs = Runs::in_state_dir(&self.around.state_dir);
+        match self.find_id(id, "report on", &[&|_| true]) {
+            Ok(id) => Ok(Some(runs.folder(&id))),
+            Err(error) if id.is_some() => Err(error),
+            // The index of runs may be the very thing that is broken. An id begins with its date.
+            Err(_) => Ok(runs.ids().unwrap_or_default().iter().max().map(|id| runs.folder(id))),
+        }
+    }
+
+    /// Knows the secrets that are kept outside the settings files.
+    fn redactor(&self) -> Redactor {
+        let around = &self.around;
+        let mut redactor = Redactor::default();
+        let mut variables: Vec<(String, String)> = around.vars.clone().into_iter().collect();
+        for dir in [&*around.dir].into_iter().chain(around.repository()) {
+            variables.extend(dotenv::read(&dir.join(".env")).unwrap_or_default());
+        }
+        for (name, value) in &variables {
+            redactor.add_variable(name, value);
+        }
+        for name in around.remote_names() {
+            if let Some(token) = around.remote(&name).ok().flatten().and_then(|remote| remote.token) {
+                redactor.add_secret(&token);
+            }
+        }
+        if let Ok(Some(token)) = read_text(&TokenFile::in_state_dir(&around.state_dir).0) {
+            redactor.add_secret(&token);
+        }
+        redactor
+    }
+
+    async fn versions(&self) -> String {
+        let git = git::version(&self.around.dir).await.unwrap_or_else(|error| error.message);
+        let system = System::long_os_version().unwrap_or_else(|_| std::env::consts::OS.to_owned());
+        let terminal = ["TERM", "TERM_PROGRAM", "COLORTERM"].map(|name| self.around.var(name).unwrap_or("-"));
+        [
+            format!("magui {}", env!("CARGO_PKG_VERSION")),
+            format!("{system}, kernel {}, {}", System::kernel_version().unwrap_or_default(), std::env::consts::ARCH),
+            git,
+            format!("terminal: {}", terminal.join(", ")),
+        ]
+        .join("\n")
+    }
+
+    fn variable_names(&self) -> String {
+        let is_relevant =
+            |name: &&str| VARIABLE_PREFIXES.split_whitespace().any(|prefix| name.to_uppercase().starts_with(prefix));
+        self.around.vars.keys().map(String::as_str).filter(is_relevant).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// The file is read as plain TOML, so that one with a wrong key or value is shown too.
+fn settings(file: &Path, with_prompts: bool, redactor: &mut Redactor) -> String {
+    let text = match read_text(file) {
+        Ok(Some(text)) => text,
+        Ok(None) => return "There is no such file.".to_owned(),
+        Err(error) => return error.message,
+    };
+    let Ok(table) = text.parse::<Table>() else {
+        // With no structure to go by, any value might be a key.
+        for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
+            redactor.add_variable(name, value);
+        }
+        return "It is not valid TOML, so it is left out.".to_owned();
+    };
+    let mut settings = Value::Table(table);
+    redactor.setting("", &mut settings);
+    if !with_prompts {
+        leave_out_prompts(&mut settings);
+    }
+    toml::to_string(&settings).unwrap_or_else(|error| error.to_string())
+}
+
+fn leave_out_prompts(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(leave_out_prompts),
+        Value::Table(table) => {
+            for (key, inner) in table.iter_mut() {
+                if inner.is_str() && PROMPT_SETTINGS.contains(&key.to_lowercase().as_str()) {
+                    *inner = "(left out)".into();
+                }
+                leave_out_prompts(inner);
+            }
+        }
+        _ => {}
+    }
+}
