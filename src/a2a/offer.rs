@@ -7,7 +7,7 @@ use super::fault::{Code, Fault};
 use crate::config::unknown;
 use crate::host::{Arguments, Kind, Operation, Parameter, Request};
 use crate::model::a2a::{KEEPS_CONTEXTS, Part, Version};
-use crate::model::{AgentSpec, Budget, Choice, Gate};
+use crate::model::{AgentSpec, Budget, Choice, Gate, GateKind};
 
 /// What a message to the team starts if it names no workflow.
 const USUAL_WORKFLOW: &str = "ask";
@@ -196,11 +196,17 @@ impl Offer {
         Ok(ids.split(',').map(entry).collect::<Result<Vec<_>, _>>()?.join(","))
     }
 
-    /// The gate as a caller may answer it. Only the operator, with `magui attach`, grants more money or more rights.
+    /// The gate as a caller may answer it. Only the operator, with `magui attach`, grants more money, time or rights.
     pub fn narrowed(&self, gate: &Gate) -> Gate {
+        let is_callers = |choice| match gate.kind {
+            GateKind::Proceed | GateKind::Permission { .. } | GateKind::Question { .. } => {
+                choice != Choice::Allow || self.edit
+            }
+            GateKind::Budget => choice != Choice::Allow,
+            GateKind::LongTurn { .. } => choice == Choice::Refuse,
+        };
         let mut gate = gate.clone();
-        let may_allow = self.edit && !gate.key.starts_with("budget/");
-        gate.offers.retain(|&(choice, _)| choice != Choice::Allow || may_allow);
+        gate.offers.retain(|&(choice, _)| is_callers(choice));
         gate
     }
 }

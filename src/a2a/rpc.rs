@@ -15,7 +15,7 @@ use super::offer::{Endpoint, Order, words};
 use super::task::{Task, wrapped};
 use crate::host::Arguments;
 use crate::model::a2a::{self, Message, Method, Part, State, Version};
-use crate::model::{Command, RunSpec, Steer};
+use crate::model::{BadReply, Choice, Command, RunSpec, Steer};
 
 const LONGEST_ID: usize = 256;
 const MOST_MESSAGES: usize = 200;
@@ -216,10 +216,23 @@ fn take_reply(task: &mut Task, message: Message) -> Result<(), Fault> {
         .then(|| Command::Steer(Steer { text: text.clone(), to: None }));
     let command = match task.gate.clone() {
         Some(gate) => {
-            let command =
-                gate.answer(&field("choice").unwrap_or(text), field("text")).or(steer.filter(|_| gate.steerable));
-            let command =
-                command.ok_or_else(|| Code::InvalidParams.because(format!("reply with one of: {}", gate.menu())))?;
+            let answered = match gate.answer(&field("choice").unwrap_or(text.clone()), field("text")) {
+                // Words that name no choice are an answer of the caller's own, where the gate takes one.
+                Err(BadReply::NotOffered) if field("choice").is_none() => {
+                    gate.decide(Choice::Answer, field("text").or(Some(text)))
+                }
+                answered => answered,
+            };
+            let command = match (answered, steer) {
+                (Ok(command), _) => command,
+                (Err(BadReply::NotOffered), Some(steer)) if gate.steerable => steer,
+                (Err(BadReply::NotOffered), _) => {
+                    return Err(Code::InvalidParams.because(format!("reply with one of: {}", gate.menu())));
+                }
+                (Err(BadReply::NoText), _) => {
+                    return Err(Code::InvalidParams.because("the answer is empty; reply with its text"));
+                }
+            };
             task.set(State::Working, vec![]);
             task.answered = Some(gate.key);
             command

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::offer::Offer;
 use crate::host::{Handle, Request};
 use crate::model::a2a::{self, Message, Part, State, Version};
-use crate::model::{Choice, Command, Gate, Status, Usage};
+use crate::model::{Choice, Command, Gate, GateKind, Status, Usage};
 
 const ARTIFACT: &str = "answer";
 
@@ -162,12 +162,22 @@ fn artifact(version: Version, parts: &[Part]) -> Value {
 
 fn question(gate: &Gate, news: &str) -> Vec<Part> {
     let news = if news.is_empty() { String::new() } else { format!("{news}\n\n") };
-    let steer = if gate.steerable { " Any other text steers the next step." } else { "" };
     let choices: Vec<Choice> = gate.offers.iter().map(|&(choice, _)| choice).collect();
-    vec![
-        Part::Text(format!("{news}{}\nReply with one of: {}.{steer}", gate.question, gate.menu())),
-        Part::Data(
-            json!({"question": gate.question, "choices": choices, "steerable": gate.steerable, "draft": gate.draft}),
-        ),
-    ]
+    let mut data =
+        json!({"question": gate.question, "choices": choices, "steerable": gate.steerable, "draft": gate.draft});
+    let menu = format!("Reply with one of: {}.", gate.menu());
+    let how = match &gate.kind {
+        GateKind::Question { question, .. } => {
+            data["options"] = json!(question.options);
+            data["multiple"] = question.multiple.into();
+            "Reply with the labels chosen, joined by \", \", or in words of your own. `refuse` skips the question."
+                .to_owned()
+        }
+        GateKind::LongTurn { .. } => format!("{menu} Only the server's operator can let it go on."),
+        GateKind::Proceed | GateKind::Budget | GateKind::Permission { .. } if gate.steerable => {
+            format!("{menu} Any other text steers the next step.")
+        }
+        GateKind::Proceed | GateKind::Budget | GateKind::Permission { .. } => menu,
+    };
+    vec![Part::Text(format!("{news}{}\n{how}", gate.question_with_options())), Part::Data(data)]
 }

@@ -6,27 +6,50 @@ use super::{Feed, Kind};
 const BLOCK_LINES: usize = 40;
 
 pub fn fill(feed: &mut Feed, patch: &str) {
-    let mut lines = patch.lines().peekable();
-    while let Some(first) = lines.next() {
-        let body: Vec<&str> = std::iter::from_fn(|| lines.next_if(|line| !line.starts_with("diff --git "))).collect();
-        let (header, hunks) = body.split_at(body.iter().position(|line| line.starts_with("@@")).unwrap_or(body.len()));
-        let named = |prefix: &str| header.iter().find_map(|line| line.strip_prefix(prefix));
-        let path = named("+++ b/")
-            .or(named("--- a/"))
-            .or(named("rename to "))
-            .or(first.rsplit(" b/").next())
-            .unwrap_or(first)
-            .trim_end();
-        let count = |sign: char| hunks.iter().filter(|line| line.starts_with(sign)).count();
-        feed.push(Kind::Heading, &format!("{path}  +{} -{}", count('+'), count('-')));
+    for file in files(patch) {
+        let path = file.path();
+        feed.push(Kind::Heading, &format!("{path}  +{} -{}", file.count('+'), file.count('-')));
         let is_telling = |line: &&&str| {
             ["new file", "deleted file", "rename from", "new mode", "Binary"]
                 .iter()
                 .any(|start| line.starts_with(start))
         };
-        header.iter().filter(is_telling).for_each(|line| feed.push_joined(Kind::Notice, (*line).to_owned(), None));
-        fill_hunks(feed, path, hunks);
+        let remarks = file.header.iter().filter(is_telling);
+        remarks.for_each(|line| feed.push_joined(Kind::Notice, (*line).to_owned(), None));
+        fill_hunks(feed, path, &file.hunks);
     }
+}
+
+/// The lines that a patch adds and removes, unless it is empty.
+pub fn count_changes(patch: &str) -> Option<(usize, usize)> {
+    let counts = files(patch).into_iter().map(|file| (file.count('+'), file.count('-')));
+    counts.reduce(|sum, more| (sum.0 + more.0, sum.1 + more.1))
+}
+
+struct FileDiff<'a> {
+    header: Vec<&'a str>,
+    hunks: Vec<&'a str>,
+}
+
+impl FileDiff<'_> {
+    fn path(&self) -> &str {
+        let named = |prefix: &str| self.header.iter().find_map(|line| line.strip_prefix(prefix));
+        let from_first_line = self.header.first().and_then(|first| first.rsplit(" b/").next());
+        named("+++ b/").or(named("--- a/")).or(named("rename to ")).or(from_first_line).unwrap_or_default().trim_end()
+    }
+
+    fn count(&self, sign: char) -> usize {
+        self.hunks.iter().filter(|line| line.starts_with(sign)).count()
+    }
+}
+
+fn files(patch: &str) -> Vec<FileDiff<'_>> {
+    let lines: Vec<&str> = patch.lines().collect();
+    let files = lines.chunk_by(|_, next| !next.starts_with("diff --git ")).map(|lines| {
+        let first_hunk = lines.iter().position(|line| line.starts_with("@@")).unwrap_or(lines.len());
+        FileDiff { header: lines[..first_hunk].to_vec(), hunks: lines[first_hunk..].to_vec() }
+    });
+    files.collect()
 }
 
 pub fn fill_hunks(feed: &mut Feed, path: &str, hunks: &[&str]) {
@@ -35,22 +58,28 @@ pub fn fill_hunks(feed: &mut Feed, path: &str, hunks: &[&str]) {
     }
 }
 
-/// Each line after its old and new numbers and a tab.
+/// Each line after its old and new numbers and a tab. A fragment, whose header is a bare `@@ @@`, has no numbers.
 fn numbered(hunks: &[&str]) -> Vec<String> {
-    let (mut old, mut new) = (0, 0);
-    let numbered = hunks.iter().map(|line| {
-        let start = |sign: char| {
-            line.split(' ')
-                .find_map(|range| range.strip_prefix(sign)?.split(',').next()?.parse::<u64>().ok())
-                .unwrap_or(0)
-        };
+    let mut next = Some((0, 0));
+    let mut numbered = vec![];
+    for line in hunks {
         if line.starts_with("@@") {
-            (old, new) = (start('-'), start('+'));
+            next = first_number(line, '-').zip(first_number(line, '+'));
         }
         let take = |next: &mut u64, sign: char| {
             if line.starts_with([' ', sign]) { std::mem::replace(next, *next + 1).to_string() } else { String::new() }
         };
-        format!("{:>5} {:>5} \t{line}", take(&mut old, '-'), take(&mut new, '+'))
-    });
-    numbered.collect()
+        match &mut next {
+            Some((old, new)) => numbered.push(format!("{:>5} {:>5} \t{line}", take(old, '-'), take(new, '+'))),
+            // Such a header says only that lines are left out, and above the first fragment not even that.
+            None if line.starts_with("@@") && numbered.is_empty() => {}
+            None if line.starts_with("@@") => numbered.push("\t@@".to_owned()),
+            None => numbered.push(format!("\t{line}")),
+        }
+    }
+    numbered
+}
+
+fn first_number(header: &str, sign: char) -> Option<u64> {
+    header.split(' ').find_map(|range| range.strip_prefix(sign)?.split(',').next()?.parse().ok())
 }

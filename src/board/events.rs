@@ -17,7 +17,10 @@ impl Board {
                 let mut panes = self.panes.borrow_mut();
                 match panes.get_mut(&seat.id) {
                     Some(_) if state.free_panes => {}
-                    Some(pane) => pane.tell(Kind::Notice, &format!("{} takes this seat.", seat.name)),
+                    Some(pane) => {
+                        pane.model = None;
+                        pane.tell(Kind::Notice, &format!("{} takes this seat.", seat.name));
+                    }
                     None => {
                         let mut pane = Pane::new(seat.is_moderator(), Mount::new(self.shown.clone()));
                         // Notes on the roster come before there is a pane to put them in.
@@ -39,14 +42,14 @@ impl Board {
                     .as_ref()
                     .map_or("drafted an answer".to_owned(), |failure| format!("failed: {failure}"));
                 self.with_pane(team, |pane| {
-                    pane.tell(Kind::Tool, &format!("Copy {} {how}", turn.seat.rsplit('/').next().unwrap_or_default()))
+                    pane.tell(Kind::Action, &format!("Copy {} {how}", turn.seat.rsplit('/').next().unwrap_or_default()))
                 });
             }
             Event::CallStarted { step, seat } => self.with_pane(seat, |pane| pane.begin(step, title(step))),
             Event::CallEnded(turn) => self.with_pane(&turn.seat, |pane| pane.end(turn, title(&turn.step))),
             Event::ExecutionStarted { title, command } => self.with_pane(Seat::TESTS, |pane| {
                 pane.feed.push(Kind::Heading, title);
-                pane.feed.push(Kind::Tool, command);
+                pane.feed.push(Kind::Action, command);
             }),
             Event::Executed { execution, .. } => self.with_pane(Seat::TESTS, |pane| {
                 execution.output.lines().for_each(|line| pane.feed.push_joined(Kind::Console, line.to_owned(), None));
@@ -84,6 +87,7 @@ impl Board {
                 tell(Kind::Notice, &format!("Sent to the room: {}{}", sent.text, files.collect::<String>()));
             }
             Event::Noted { note: Note::Warning(warning), .. } => tell(Kind::Warning, warning),
+            Event::Paused(_) | Event::Finished(_) => self.panes.borrow_mut().values_mut().for_each(Pane::close_calls),
             _ => {}
         }
     }

@@ -11,8 +11,12 @@ pub enum Kind {
     Heading,
     Markdown,
     Thinking,
-    Tool,
-    ToolFailed,
+    /// Something that magui did or read on the seat's behalf.
+    Action,
+    /// The pane's tool call of this number.
+    Call(usize),
+    /// A line that a tool printed.
+    Output,
     Retry,
     Notice,
     Warning,
@@ -94,6 +98,20 @@ impl Feed {
     pub fn remove_from(&mut self, start: usize, unwanted: impl Fn(Kind) -> bool) {
         let tail = self.blocks.split_off(start.min(self.blocks.len()));
         self.blocks.extend(tail.into_iter().filter(|block| !unwanted(block.kind)));
+        self.stream = None;
+        self.touch();
+    }
+
+    /// Takes away each unbroken passage of Markdown, from `start` on, that `answer` contains.
+    pub fn remove_passages_of(&mut self, start: usize, answer: &str) {
+        let tail = self.blocks.split_off(start.min(self.blocks.len()));
+        let mut keeps = Vec::with_capacity(tail.len());
+        for run in tail.chunk_by(|a, b| a.kind == b.kind) {
+            let passage = || run.iter().map(|block| block.text.as_str()).collect::<String>();
+            let is_repeated = run[0].kind == Kind::Markdown && answer.contains(passage().trim());
+            keeps.extend(run.iter().map(|_| !is_repeated));
+        }
+        self.blocks.extend(tail.into_iter().zip(keeps).filter_map(|(block, keep)| keep.then_some(block)));
         self.stream = None;
         self.touch();
     }

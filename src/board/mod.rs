@@ -3,8 +3,10 @@
 pub mod diff;
 mod events;
 mod feed;
+pub mod markdown;
 mod pane;
 mod report;
+mod tool_calls;
 
 use std::cell::{Ref, RefCell};
 
@@ -12,7 +14,8 @@ use indexmap::IndexMap;
 use tokio::sync::watch;
 
 pub use feed::{Block, Feed, Kind};
-pub use pane::{Doing, Pane};
+pub use pane::{Doing, Pane, PaneCall};
+pub use tool_calls::{CallState, CallSummary, failed_calls};
 
 use crate::model::{Activity, Record, RunSpec, RunState};
 

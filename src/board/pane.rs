@@ -1,8 +1,10 @@
 use std::rc::Rc;
 
-use super::{Feed, Kind, report};
-use crate::model::{Activity, Cause, Turn};
+use super::{CallState, CallSummary, Feed, Kind, report};
+use crate::model::{Activity, Cause, ToolCall, Turn, text};
 use crate::term::Mount;
+
+const MAX_MODEL_COLUMNS: usize = 80;
 
 /// What an agent is doing within its turn.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +25,10 @@ pub struct Pane {
     pub mount: Rc<Mount>,
     pub feed: Feed,
     pub doing: Doing,
+    /// The tool calls of all its turns, oldest first.
+    pub calls: Vec<PaneCall>,
+    /// The model that is answering, or that last did.
+    pub model: Option<String>,
     /// The block from which a reader should start, if not at the end.
     pub bookmark: Option<usize>,
     /// Differs each time that the answer starts again.
@@ -36,11 +42,19 @@ pub struct Pane {
     held: Vec<(Kind, String)>,
 }
 
+pub struct PaneCall {
+    pub call: ToolCall,
+    pub summary: CallSummary,
+    /// The feed's revision when the call last changed.
+    pub revision: u64,
+}
+
 #[derive(Default)]
 struct Progress {
     start: usize,
     answer_start: usize,
-    tools_shown: usize,
+    /// Where the turn's calls start among the pane's.
+    first_call: usize,
     console: Option<usize>,
     streaming: bool,
     /// A draft has reached the data that is meant for magui.
@@ -49,8 +63,20 @@ struct Progress {
 
 impl Pane {
     pub fn new(drafts: bool, mount: Mount) -> Self {
-        let (feed, doing, bookmark, step, attempted, turn, held) = Default::default();
-        Self { mount: Rc::new(mount), feed, doing, bookmark, draft: 0, drafts, step, attempted, turn, held }
+        Self {
+            mount: Rc::new(mount),
+            feed: Feed::default(),
+            doing: Doing::default(),
+            calls: vec![],
+            model: None,
+            bookmark: None,
+            draft: 0,
+            drafts,
+            step: String::new(),
+            attempted: false,
+            turn: Progress::default(),
+            held: vec![],
+        }
     }
 
     /// Differs after anything that can be seen has changed.
@@ -112,7 +138,7 @@ impl Pane {
             self.feed.push(Kind::Notice, "Trying again.");
         }
         (self.attempted, self.doing, self.bookmark) = (true, Doing::Starting, self.drafts.then_some(unread));
-        self.turn = Progress { start, answer_start: self.feed.blocks().len(), ..Progress::default() };
+        self.reset_turn(start);
     }
 
     pub fn show(&mut self, activity: &Activity) {
@@ -128,15 +154,14 @@ impl Pane {
                 self.set(Doing::Thinking);
                 self.feed.append(Kind::Thinking, text);
             }
-            Activity::Tool { index, .. } if *index < self.turn.tools_shown => {}
-            Activity::Tool { call, .. } => {
-                self.set(Doing::UsingTool);
-                self.feed.push(Kind::Tool, &call.title);
-                self.turn.tools_shown += 1;
-                self.draft += 1;
-                (self.turn.answer_start, self.turn.muted) = (self.feed.blocks().len(), false);
+            Activity::Tool { index, call } => {
+                if self.put_call(*index, call, CallState::in_turn(call)) {
+                    self.set(Doing::UsingTool);
+                    self.draft += 1;
+                    (self.turn.answer_start, self.turn.muted) = (self.feed.blocks().len(), false);
+                }
             }
-            Activity::Model(_) => {}
+            Activity::Model(model) => self.name_model(model),
             Activity::Retry { attempt, reason } => {
                 self.set(Doing::Retrying(*attempt));
                 self.drop_answer();
@@ -152,7 +177,15 @@ impl Pane {
         }
         // The journalled text replaces the streamed one, so the pane ends up showing exactly the answer.
         self.drop_answer();
-        turn.tools.iter().skip(self.turn.tools_shown).for_each(|call| self.feed.push(Kind::Tool, &call.title));
+        // A passage from before a tool call may be part of the answer. It moves there, and remarks stay where they are.
+        self.feed.remove_passages_of(self.turn.start, &turn.text);
+        for (index, call) in turn.tools.iter().enumerate() {
+            self.put_call(index, call, CallState::after_turn(call));
+        }
+        self.close_calls();
+        if let Some(model) = &turn.model {
+            self.name_model(model);
+        }
         if self.drafts {
             self.feed.remove_from(self.turn.start, |kind| {
                 matches!(kind, Kind::Heading | Kind::Markdown | Kind::Thinking | Kind::Console)
@@ -163,7 +196,7 @@ impl Pane {
             if !prose.is_empty() {
                 self.feed.append(Kind::Markdown, prose);
             }
-            self.feed.push(Kind::Tool, &gist);
+            self.feed.push(Kind::Action, &gist);
         } else {
             self.feed.append(Kind::Markdown, &turn.text);
         }
@@ -174,11 +207,53 @@ impl Pane {
             Some(failure) => self.feed.push(Kind::Failure, &failure.to_string()),
             None => {}
         }
-        let next = self.feed.blocks().len();
-        self.turn = Progress { start: next, answer_start: next, ..Progress::default() };
+        self.reset_turn(self.feed.blocks().len());
         for (kind, text) in std::mem::take(&mut self.held) {
             self.feed.push(kind, &text);
         }
+    }
+
+    /// Nothing more will be heard of the calls that are still running.
+    pub fn close_calls(&mut self) {
+        for (index, number) in (self.turn.first_call..self.calls.len()).enumerate() {
+            if self.calls[number].summary.state == CallState::Running {
+                let call = self.calls[number].call.clone();
+                self.put_call(index, &call, CallState::Unknown);
+            }
+        }
+    }
+
+    fn reset_turn(&mut self, start: usize) {
+        let answer_start = self.feed.blocks().len();
+        self.turn = Progress { start, answer_start, first_call: self.calls.len(), ..Progress::default() };
+    }
+
+    /// Adds the turn's call of this index, or updates it in place. Returns whether it is new.
+    fn put_call(&mut self, index: usize, call: &ToolCall, state: CallState) -> bool {
+        let number = (self.turn.first_call + index).min(self.calls.len());
+        let known = self.calls.get(number);
+        if known.is_some_and(|known| known.summary.state == state && known.call == *call) {
+            return false;
+        }
+        let is_new = known.is_none();
+        let summary = CallSummary::new(call, state);
+        let line = summary.line();
+        let entry = PaneCall { call: call.clone(), summary, revision: self.feed.touch() };
+        if is_new {
+            self.calls.push(entry);
+            self.feed.push(Kind::Call(number), &line);
+        } else {
+            self.calls[number] = entry;
+            if let Some(block) = self.feed.blocks().iter().rposition(|block| block.kind == Kind::Call(number)) {
+                self.feed.replace(block, &line);
+            }
+        }
+        is_new
+    }
+
+    fn name_model(&mut self, model: &str) {
+        self.model = Some(text::one_line(model, MAX_MODEL_COLUMNS));
+        self.feed.touch();
     }
 
     fn set(&mut self, doing: Doing) {

@@ -26,7 +26,7 @@ pub enum Action {
     /// Stop, with a summary
     #[strum(message = "x")]
     Stop,
-    /// Edit the roles, the plan, the contract or the grades
+    /// Edit the roles, the plan, the contract or the grades, or type an answer
     #[strum(message = "e i")]
     Edit,
     /// Retry an agent, recast the roles, restart a pane, or resume a run
@@ -41,7 +41,7 @@ pub enum Action {
     /// Allow what is asked: run, post or apply
     #[strum(message = "a")]
     Allow,
-    /// Refuse what is asked
+    /// Refuse what is asked, or skip a question
     #[strum(message = "R")]
     Refuse,
     /// Dismiss the chosen finding, or bring it back
@@ -101,10 +101,10 @@ pub enum Action {
     /// Follow the output again, in every pane
     #[strum(message = "end")]
     Bottom,
-    /// Show the round before in every pane, or a diff's file before
+    /// Show the previous round, file of a diff, or failed tool call
     #[strum(message = "[")]
     Earlier,
-    /// Show the round or the file after
+    /// Show the next round, file or failed tool call
     #[strum(message = "]")]
     Later,
     /// Search the focused pane
@@ -131,6 +131,9 @@ pub enum Action {
     /// Show the changes to files
     #[strum(message = "v")]
     Diff,
+    /// Show the focused agent's tool calls, with their output
+    #[strum(message = "C")]
+    ToolCalls,
     /// Show the event log
     #[strum(message = "L")]
     Log,
@@ -155,6 +158,9 @@ pub enum Action {
     /// In a box: send or choose
     #[strum(message = "enter")]
     Submit,
+    /// In a question that takes several answers: tick or untick one
+    #[strum(message = "space")]
+    Toggle,
     /// In a box: start a new line
     #[strum(message = "alt-enter ctrl-j shift-enter")]
     NewLine,
@@ -176,7 +182,7 @@ impl Action {
 
     /// Such an action shares its keys with the others, since the two are never on offer together.
     pub fn is_for_boxes(self) -> bool {
-        matches!(self, Self::Submit | Self::NewLine | Self::Recall | Self::RecallLater | Self::OwnEditor)
+        matches!(self, Self::Submit | Self::Toggle | Self::NewLine | Self::Recall | Self::RecallLater | Self::OwnEditor)
     }
 }
 

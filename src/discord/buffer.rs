@@ -61,6 +61,13 @@ impl Bot {
 
     /// Takes all of a message or none of it, and returns the reaction that says so.
     async fn take(self: &Rc<Self>, room: &Room, visitor: &Visitor, message: &Message) -> Result<Option<&'static str>> {
+        let replied_to = message.reference.as_ref().and_then(|reference| reference.message_id);
+        if let Some((run, replied_to)) = room.run.as_ref().zip(replied_to)
+            && self.answer_by_reply(visitor, run, replied_to, &message.content).await?
+        {
+            self.kept.change(room.channel, |room: &mut Room| room.heard = room.heard.max(message.id))?;
+            return Ok(Some("📨"));
+        }
         if room.buffer.len() >= MOST_BUFFERED {
             return Err(Error::usage(format!("the buffer is full, at {MOST_BUFFERED} messages"))
                 .hint("`/enter` sends it, and `/cancel` empties it"));

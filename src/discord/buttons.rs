@@ -8,18 +8,23 @@ use twilight_model::channel::message::component::{ButtonStyle, ComponentType, Te
 
 use super::access::Visitor;
 use super::kept::Feed;
-use super::{Bot, digest, split};
-use crate::model::{Choice, Command, Decision, Error, Event, Gate, Result, RunState, Steer};
+use super::secrets::masked_command;
+use super::{Bot, MessageId, digest, split};
+use crate::model::{BadReply, Choice, Decision, Error, Event, Gate, Question, Result, RunState, Steer, text};
 
 const IN_A_ROW: usize = 5;
 const LONGEST_LABEL: usize = 80;
 const LONGEST_TYPED: usize = 4000;
+const MAX_MENU_OPTIONS: usize = 25;
+const MAX_OPTION_LENGTH: usize = 100;
 
 #[derive(Clone, PartialEq)]
 pub struct Button {
     label: String,
     /// `None` for one that only shows what was chosen.
     press: Option<Press>,
+    /// It is a menu of this question's options, which takes a row of its own.
+    menu: Option<Question>,
 }
 
 /// The run, and what to do to it. As JSON it fits in the 100 characters of a button's id.
@@ -30,6 +35,8 @@ pub struct Press(String, Act);
 pub enum Act {
     /// With the digest of the gate's key.
     Decide(String, Choice),
+    /// Choose from the menu of a question, with the digest of the gate's key.
+    Pick(String),
     Steer,
     Stop,
     /// With the digest of the step's key.
@@ -46,14 +53,21 @@ impl Button {
 
     pub fn spent(label: &str) -> Self {
         let (first, rest) = label.split_at(label.ceil_char_boundary(1));
-        Self { label: split::head(&(first.to_uppercase() + rest), LONGEST_LABEL).to_owned(), press: None }
+        Self { label: split::head(&(first.to_uppercase() + rest), LONGEST_LABEL).to_owned(), press: None, menu: None }
     }
 
     pub fn for_gate(run: &str, gate: &Gate) -> Vec<Self> {
         let fits_a_form = gate.draft.as_ref().is_none_or(|draft| split::length(draft) <= LONGEST_TYPED);
         let offers = gate.offers.iter().filter(|(choice, _)| *choice != Choice::Edit || fits_a_form);
-        let mut buttons: Vec<Self> =
-            offers.map(|(choice, label)| Self::new(label, run, Act::Decide(digest(&gate.key), *choice))).collect();
+        let mut buttons = vec![];
+        if let Some(question) = gate.kind.question().filter(|question| !question.options.is_empty()) {
+            let label = if question.multiple { "Choose one or more" } else { "Choose one" };
+            buttons.push(Self { menu: Some(question.clone()), ..Self::new(label, run, Act::Pick(digest(&gate.key))) });
+        }
+        for (choice, label) in offers {
+            let label = if *choice == Choice::Answer { "Type an answer" } else { label };
+            buttons.push(Self::new(label, run, Act::Decide(digest(&gate.key), *choice)));
+        }
         if gate.steerable {
             buttons.insert(buttons.len().min(1), Self::new("Steer", run, Act::Steer));
         }
@@ -61,6 +75,9 @@ impl Button {
     }
 
     fn as_json(&self) -> Value {
+        if let Some(question) = &self.menu {
+            return self.menu_as_json(question);
+        }
         let style = match self.press.as_ref().map(|Press(_, act)| act) {
             Some(Act::Decide(_, Choice::Continue | Choice::Allow | Choice::Finish) | Act::Resume) => {
                 ButtonStyle::Success
@@ -71,11 +88,29 @@ impl Button {
         let (id, disabled) = (json!(self.press).to_string(), self.press.is_none());
         json!({"type": ComponentType::Button, "style": style, "label": self.label, "custom_id": id, "disabled": disabled})
     }
+
+    fn menu_as_json(&self, question: &Question) -> Value {
+        let fitted = |words: &str| {
+            let line = text::one_line(&masked_command(words), MAX_OPTION_LENGTH);
+            Some(split::head(&line, MAX_OPTION_LENGTH).to_owned()).filter(|line| !line.is_empty())
+        };
+        let mut options = vec![];
+        for (index, option) in question.options.iter().take(MAX_MENU_OPTIONS).enumerate() {
+            let label = fitted(&option.label).unwrap_or_else(|| format!("Option {}", index + 1));
+            options
+                .push(json!({"label": label, "value": index.to_string(), "description": fitted(&option.description)}));
+        }
+        json!({
+            "type": ComponentType::TextSelectMenu, "custom_id": json!(self.press).to_string(), "placeholder": self.label,
+            "max_values": if question.multiple { options.len() } else { 1 }, "options": options,
+        })
+    }
 }
 
 pub fn rows(buttons: &[Button]) -> Value {
     let row = |row: &[Button]| json!({"type": ComponentType::ActionRow, "components": Value::from_iter(row.iter().map(Button::as_json))});
-    buttons.chunks(IN_A_ROW).map(row).collect()
+    let groups = buttons.chunk_by(|a, b| a.menu.is_none() && b.menu.is_none());
+    groups.flat_map(|group| group.chunks(IN_A_ROW)).map(row).collect()
 }
 
 fn stale() -> Error {
@@ -98,6 +133,7 @@ impl Bot {
     pub(super) fn form_for(&self, press @ Press(run, act): &Press) -> Option<Value> {
         let (title, label, draft) = match act {
             Act::Steer => ("Steer", "What should the agents take up next?", None),
+            Act::Decide(_, Choice::Answer) => ("Answer", "Your answer to the agent's question", None),
             Act::Decide(named, Choice::Edit) => {
                 let draft =
                     self.folder_of(run).read().ok()?.records.into_iter().find_map(|record| match record.event {
@@ -121,8 +157,15 @@ impl Bot {
         visitor: &Visitor,
         Press(run, act): Press,
         text: Option<String>,
+        picked: &[String],
     ) -> Result<()> {
         match act {
+            Act::Pick(named) => {
+                let state = self.hosting.service.open(&run).await?.state;
+                let question = open_gate(&state, &named).and_then(|gate| gate.kind.question()).ok_or_else(stale)?;
+                let answer = question.answer_with(picked.iter().filter_map(|index| index.parse().ok()));
+                self.decide(visitor, &run, &named, Decision { choice: Choice::Answer, text: Some(answer) }).await
+            }
             Act::Decide(named, choice) => self.decide(visitor, &run, &named, Decision { choice, text }).await,
             Act::Steer => {
                 let text =
@@ -150,6 +193,25 @@ impl Bot {
         }
     }
 
+    /// Takes a reply to the message of an agent's open question as its answer. Returns whether it was one.
+    pub(super) async fn answer_by_reply(
+        self: &Rc<Self>,
+        visitor: &Visitor,
+        run: &str,
+        replied_to: MessageId,
+        answer: &str,
+    ) -> Result<bool> {
+        let asked = self.kept.get::<Feed>(run)?.map(|feed| feed.questions).unwrap_or_default();
+        let Some((key, _)) = asked.iter().find(|(_, message)| **message == replied_to) else { return Ok(false) };
+        let named = digest(key);
+        let state = self.hosting.service.open(run).await?.state;
+        if open_gate(&state, &named).and_then(|gate| gate.kind.question()).is_none() {
+            return Ok(false);
+        }
+        self.decide(visitor, run, &named, Decision { choice: Choice::Answer, text: Some(answer.to_owned()) }).await?;
+        Ok(true)
+    }
+
     async fn decide(self: &Rc<Self>, visitor: &Visitor, run: &str, named: &str, decision: Decision) -> Result<()> {
         let mut handle = self.hosting.service.open(run).await?;
         let is_asked = |feed: Feed| {
@@ -159,14 +221,15 @@ impl Bot {
             handle = self.awake(run).await?;
             handle.until(|state| !state.gates.is_empty()).await;
         }
-        let gate = open_gate(&handle.state, named)
-            .filter(|gate| gate.label(decision.choice).is_some())
-            .ok_or_else(stale)?
-            .key
-            .clone();
+        let gate = open_gate(&handle.state, named).ok_or_else(stale)?;
+        let command = gate.decide(decision.choice, decision.text.clone()).map_err(|bad| match bad {
+            BadReply::NotOffered => stale(),
+            BadReply::NoText => Error::usage("the answer is empty"),
+        })?;
+        let gate = gate.key.clone();
         let pressed = (run.to_owned(), gate.clone());
         self.deciders.borrow_mut().entry(pressed).or_insert_with(|| visitor.name.clone());
-        handle.send(Command::Decide { gate: gate.clone(), decision: decision.clone() }).await;
+        handle.send(command).await;
         handle.until(|state| open_gate(state, named).is_none()).await;
         self.wake_relay(run);
         (handle.state.decisions.get(&gate) == Some(&decision))

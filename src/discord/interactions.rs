@@ -19,10 +19,10 @@ impl Bot {
     pub(super) async fn on_interaction(self: Rc<Self>, interaction: Interaction) -> Result<()> {
         let visitor =
             Visitor::of_interaction(&interaction).ok_or_else(|| Error::usage("this bot works only in a server"));
-        let (id, typed) = match &interaction.data {
-            Some(InteractionData::MessageComponent(button)) => (&button.custom_id, None),
+        let (id, typed, picked) = match &interaction.data {
+            Some(InteractionData::MessageComponent(button)) => (&button.custom_id, None, &button.values[..]),
             Some(InteractionData::ModalSubmit(form)) => {
-                (&form.custom_id, Some(form.components.iter().map(typed_in).collect::<String>()))
+                (&form.custom_id, Some(form.components.iter().map(typed_in).collect::<String>()), &[][..])
             }
             Some(InteractionData::ApplicationCommand(command)) => {
                 let thinking = json!({"flags": MessageFlags::EPHEMERAL});
@@ -60,7 +60,7 @@ impl Bot {
             .cannot("acknowledge a button")?;
         let pressing = async {
             let (press, visitor): (Press, _) = admitted?;
-            self.press(&visitor, press, typed).await
+            self.press(&visitor, press, typed, picked).await
         };
         match pressing.await {
             Ok(()) => Ok(()),

@@ -12,12 +12,14 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::Value;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use self::tools::{Offer, USUAL_WAIT, WAIT_SECONDS};
+use crate::board::markdown;
 use crate::config::unknown;
 use crate::host::{Arguments, Handle, Operation, Response, Service};
-use crate::model::{Command, Context, Error, Pause, Result, Status, Steer};
+use crate::model::{BadReply, Command, Context, Error, Pause, Result, Status, Steer};
 
 const LONGEST_WAIT: f64 = 86_400.0;
 /// Some clients give up on a call that is silent.
@@ -92,6 +94,7 @@ impl Server {
             }
             "answer" => self.answer(take("run"), &take("choice").unwrap_or_default(), take("text")).await?,
             "cancel" => self.cancel(take("run"), take("no_summary").is_none()).await?,
+            "show" => return self.show(offer, arguments).await,
             _ => {
                 let (dir, attended, secret) = (take("dir"), take("interactive").is_some(), take("token"));
                 let mut request = offer.operation.request(&arguments)?.attended(attended);
@@ -103,7 +106,23 @@ impl Server {
             }
         };
         follow(&mut handle, deadline, context).await;
-        Ok(results::standing(&*self.service, &handle).await)
+        Ok(results::standing(&handle))
+    }
+
+    /// What `magui show` prints, without the output of tool calls, which would crowd out the answers.
+    async fn show(&self, offer: &Offer, mut arguments: Arguments) -> Result<CallToolResult> {
+        let json = arguments.insert("json".to_owned(), true.into()).unwrap_or_default();
+        let flag = offer.operation.parameter("json").and_then(|parameter| parameter.words(&json).ok()?.pop());
+        let Response::Printed { output, remarks } = self.service.call(offer.operation.request(&arguments)?).await?
+        else {
+            return Err(Error::failed("`show` printed nothing"));
+        };
+        let run: Value = serde_json::from_str(&output).cannot("read what `show` printed")?;
+        if flag.is_some() {
+            return Ok(results::printed(&results::without_tool_output(run).to_string(), &remarks));
+        }
+        let handle = self.service.open(run["run"].as_str().unwrap_or_default()).await?;
+        Ok(results::printed(&markdown::brief_run(&handle.spec, &handle.state), &remarks))
     }
 
     /// A run that was left at a question has let its host go, and comes back to that question.
@@ -139,9 +158,13 @@ impl Server {
         let Some(gate) = handle.state.gates.first() else {
             return Err(Error::usage(format!("run {} is {}, and asks nothing", handle.spec.id, handle.state.status())));
         };
-        let wrong =
-            || Error::usage(format!("`{choice}` is not offered")).hint(format!("the choices are {}", gate.menu()));
-        handle.order(gate.answer(choice, text).ok_or_else(wrong)?).await;
+        let command = gate.answer(choice, text).map_err(|bad| match bad {
+            BadReply::NotOffered => {
+                Error::usage(format!("`{choice}` is not offered")).hint(format!("the choices are {}", gate.menu()))
+            }
+            BadReply::NoText => Error::usage("the answer is empty").hint("give it as `text`"),
+        })?;
+        handle.order(command).await;
         Ok(handle)
     }
 

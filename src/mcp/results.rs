@@ -3,8 +3,9 @@
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
 
-use crate::host::{Handle, Request, Response, Service};
-use crate::model::{Error, Status, text};
+use crate::board::markdown;
+use crate::host::Handle;
+use crate::model::{Error, Gate, GateKind, Status, text};
 
 /// Claude Code takes 25,000 tokens from a tool.
 const LONGEST_SUMMARY: usize = 40_000;
@@ -21,18 +22,24 @@ pub fn printed(output: &str, remarks: &str) -> CallToolResult {
     result
 }
 
-pub async fn standing(service: &dyn Service, handle: &Handle) -> CallToolResult {
+pub fn without_tool_output(mut run: Value) -> Value {
+    let turns = run["turns"].as_array_mut().into_iter().flatten();
+    let calls = turns.filter_map(|turn| turn["tool_calls"].as_array_mut()).flatten();
+    for call in calls.filter_map(Value::as_object_mut) {
+        call.remove("output");
+        call.remove("diff");
+    }
+    run
+}
+
+pub fn standing(handle: &Handle) -> CallToolResult {
     let (run, state) = (&handle.spec.id, &handle.state);
     let (status, outcome, gate) = (state.status(), state.outcome.as_ref(), state.gates.first());
     let summary = outcome.map(|outcome| outcome.report.clone()).or_else(|| gate.map(|_| handle.news()));
     let summary = summary.map(|summary| clipped(summary.trim_end(), "the transcript has the rest"));
     let error = outcome.and_then(|outcome| outcome.error.as_ref()).map(explained);
     let next = match (status, gate) {
-        (_, Some(gate)) => {
-            let steer = if gate.steerable { " `steer` also continues." } else { "" };
-            let draft = gate.draft.as_ref().map(|draft| format!("\nThe text to edit:\n{draft}")).unwrap_or_default();
-            Some(format!("{}\nCall `answer` with one of: {}.{steer}{draft}", gate.question, gate.menu()))
-        }
+        (_, Some(gate)) => Some(format!("{}\n{}", gate.question_with_options(), how_to_answer(gate))),
         (Status::Running, _) => {
             Some(format!("It is still going ({}). Call `wait` with this run's id.", handle.progress()))
         }
@@ -46,7 +53,7 @@ pub async fn standing(service: &dyn Service, handle: &Handle) -> CallToolResult 
     let caveat = unresolved.then(|| "Blocking findings or failing tests remain.".to_owned());
     let warnings: Vec<String> =
         caveat.into_iter().chain(state.warnings.clone()).chain(failures.filter(|_| error.is_none())).collect();
-    let transcript = transcript(service, handle).await;
+    let transcript = transcript(handle);
 
     let told = [
         Some(format!("Run {run}: {status}.")),
@@ -67,15 +74,30 @@ pub async fn standing(service: &dyn Service, handle: &Handle) -> CallToolResult 
     result
 }
 
-/// A finished run that has written none gets what `magui show` prints.
-async fn transcript(service: &dyn Service, handle: &Handle) -> Option<String> {
+fn how_to_answer(gate: &Gate) -> String {
+    match gate.kind {
+        GateKind::Question { .. } => {
+            "Call `answer` with the choice `answer`, and as `text` the labels chosen, joined by \
+            \", \", or words of your own. The choice `refuse` skips the question."
+                .to_owned()
+        }
+        GateKind::Proceed | GateKind::Budget | GateKind::Permission { .. } | GateKind::LongTurn { .. } => {
+            let steer = if gate.steerable { " `steer` also continues." } else { "" };
+            let draft = gate.draft.as_ref().map(|draft| format!("\nThe text to edit:\n{draft}")).unwrap_or_default();
+            format!("Call `answer` with one of: {}.{steer}{draft}", gate.menu())
+        }
+    }
+}
+
+/// A finished run that has written none gets one with every answer.
+fn transcript(handle: &Handle) -> Option<String> {
     if let Some(path) = &handle.state.transcript {
         return Some(path.display().to_string());
     }
     handle.state.outcome.as_ref()?;
-    let shown = service.call(Request::new("show").argument(&handle.spec.id)).await.ok()?;
-    let (Response::Printed { output, .. }, path) = (shown, handle.folder.0.join("turns.md")) else { return None };
-    std::fs::write(&path, output).ok().map(|()| path.display().to_string())
+    let path = handle.folder.0.join("turns.md");
+    std::fs::write(&path, markdown::brief_run(&handle.spec, &handle.state)).ok()?;
+    Some(path.display().to_string())
 }
 
 fn explained(error: &Error) -> String {

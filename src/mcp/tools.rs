@@ -50,7 +50,10 @@ fn follow_ups() -> [Operation; 4] {
         about_a_run(
             "answer",
             "Answer the question that a run waits at. It may then write, push or post, as the question says",
-            vec![text("choice", "One of the choices offered").required(), text("text", "The new text, for `edit`")],
+            vec![
+                text("choice", "One of the choices offered").required(),
+                text("text", "The new text for `edit`, or the answer for `answer`"),
+            ],
         ),
         about_a_run(
             "cancel",

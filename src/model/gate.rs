@@ -2,12 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Command;
+use super::{Command, text};
+
+const MAX_OPTION_COLUMNS: usize = 500;
 
 /// A question that only a person can answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gate {
     pub key: String,
+    /// A task that an earlier `serve` stored has none. Its offers are narrowed already, so nothing rests on this.
+    #[serde(default = "GateKind::of_stored_task")]
     pub kind: GateKind,
     pub question: String,
     /// Each choice with the words for it.
@@ -37,11 +41,22 @@ pub enum GateKind {
 }
 
 impl GateKind {
+    fn of_stored_task() -> Self {
+        Self::Proceed
+    }
+
     /// The seat whose turn the gate holds up, and with whose turn it ends.
     pub fn seat(&self) -> Option<&str> {
         match self {
             Self::Proceed | Self::Budget => None,
             Self::Permission { seat, .. } | Self::Question { seat, .. } | Self::LongTurn { seat } => Some(seat),
+        }
+    }
+
+    pub fn question(&self) -> Option<&Question> {
+        match self {
+            Self::Question { question, .. } => Some(question),
+            Self::Proceed | Self::Budget | Self::Permission { .. } | Self::LongTurn { .. } => None,
         }
     }
 }
@@ -59,6 +74,30 @@ pub struct Question {
 pub struct QuestionOption {
     pub label: String,
     pub description: String,
+}
+
+impl Question {
+    /// The answer that chooses the options at these places.
+    pub fn answer_with(&self, chosen: impl IntoIterator<Item = usize>) -> String {
+        let options = chosen.into_iter().filter_map(|index| self.options.get(index));
+        options.map(|option| option.label.as_str()).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl QuestionOption {
+    /// As in "SQLite: a file".
+    pub fn line(&self) -> String {
+        let separator = if self.description.trim().is_empty() { "" } else { ": " };
+        text::one_line(&format!("{}{separator}{}", self.label, self.description), MAX_OPTION_COLUMNS)
+    }
+}
+
+/// Why a reply does not answer a gate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BadReply {
+    NotOffered,
+    /// It chose `Choice::Answer`, and gave no answer.
+    NoText,
 }
 
 impl Gate {
@@ -87,11 +126,40 @@ impl Gate {
         Self { steerable: true, ..self }
     }
 
-    /// The command for the offer that goes by this name or these words.
-    pub fn answer(&self, words: &str, text: Option<String>) -> Option<Command> {
-        let is = |name: &str| name.eq_ignore_ascii_case(words.trim().trim_end_matches('.'));
-        let &(choice, _) = self.offers.iter().find(|(choice, label)| is(&choice.to_string()) || is(label))?;
-        Some(Command::Decide { gate: self.key.clone(), decision: Decision { choice, text } })
+    /// The command for the offer that goes by this name or these words, or for the option that has this label.
+    pub fn answer(&self, words: &str, text: Option<String>) -> Result<Command, BadReply> {
+        let bare = |words: &str| words.trim().trim_end_matches('.').to_lowercase();
+        let is = |name: &str| bare(name) == bare(words);
+        let options = self.kind.question().map_or(&[][..], |question| &question.options);
+        if text.is_none()
+            && let Some(option) = options.iter().find(|option| is(&option.label))
+        {
+            return self.decide(Choice::Answer, Some(option.label.clone()));
+        }
+        let offer = self.offers.iter().find(|(choice, label)| is(&choice.to_string()) || is(label));
+        self.decide(offer.ok_or(BadReply::NotOffered)?.0, text)
+    }
+
+    pub fn decide(&self, choice: Choice, text: Option<String>) -> Result<Command, BadReply> {
+        if self.label(choice).is_none() {
+            return Err(BadReply::NotOffered);
+        }
+        if choice == Choice::Answer && text.as_ref().is_none_or(|text| text.trim().is_empty()) {
+            return Err(BadReply::NoText);
+        }
+        Ok(Command::Decide { gate: self.key.clone(), decision: Decision { choice, text } })
+    }
+
+    /// The question, and below it any options, each on a line.
+    pub fn question_with_options(&self) -> String {
+        let mut shown = self.question.clone();
+        if let Some(question) = self.kind.question() {
+            shown.extend(question.options.iter().map(|option| format!("\n- {}", option.line())));
+            if question.multiple {
+                shown += "\nSeveral may be chosen.";
+            }
+        }
+        shown
     }
 
     /// As in "continue, allow (post it)".

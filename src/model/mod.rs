@@ -27,7 +27,7 @@ pub use event::{Event, Miss, Note, Outcome, Pause, Position, Positions, Record, 
 pub use execution::{Chores, Ending, Entrant, Execution};
 pub use failure::{Cause, Failure};
 pub use finding::{Finding, Severity, Standing};
-pub use gate::{Choice, Decision, Gate, GateKind, Question, QuestionOption};
+pub use gate::{BadReply, Choice, Decision, Gate, GateKind, Question, QuestionOption};
 pub use spec::{Access, AgentSpec, Budget, Driver, FORMAT, Price, QuotaUse, Remote, Retries, RunSpec, Withheld};
 pub use state::{RunState, SeatState, StepState};
 pub use tool::{ToolCall, ToolStatus};

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
-use crate::model::{RunSpec, RunState, Step};
+use crate::board::CallState;
+use crate::model::{RunSpec, RunState, Step, ToolCall};
 
 /// The object that `--json` prints. Scripts rely on its names, so they are only ever added to.
 pub fn run_object(spec: &RunSpec, state: &RunState) -> Value {
@@ -10,7 +11,10 @@ pub fn run_object(spec: &RunSpec, state: &RunState) -> Value {
         Some(json!({
             "step": Step::name(&turn.step), "agent": turn.agent, "seat": turn.seat, "status": turn.status(), "text": turn.text,
             "error": turn.failure.as_ref().map(ToString::to_string), "seconds": turn.seconds,
-            "tokens": call.usage.tokens, "cost_usd": call.usage.cost_usd, "attempts": call.attempts, "tools": turn.tools.iter().map(|call| &call.title).collect::<Vec<_>>(),
+            "tokens": call.usage.tokens, "cost_usd": call.usage.cost_usd, "attempts": call.attempts,
+            "model": turn.model, "login": turn.login,
+            "tools": turn.tools.iter().map(|call| &call.title).collect::<Vec<_>>(),
+            "tool_calls": turn.tools.iter().map(call_object).collect::<Vec<_>>(),
         }))
     });
     let seats = state.seats.values().map(|seat| {
@@ -24,6 +28,13 @@ pub fn run_object(spec: &RunSpec, state: &RunState) -> Value {
         "error": outcome.and_then(|outcome| outcome.error.as_ref()).map(|error| &error.message),
         "seats": seats.collect::<Vec<_>>(), "warnings": state.warnings, "diff": state.diff.as_ref().map(|(_, patch)| patch),
         "calls": state.calls, "tokens": state.usage.tokens, "cost_usd": state.usage.cost_usd,
+    })
+}
+
+fn call_object(call: &ToolCall) -> Value {
+    json!({
+        "title": call.title, "status": CallState::after_turn(call).to_string(), "exit_code": call.exit_code,
+        "output": call.output, "diff": call.diff,
     })
 }
 

@@ -2,14 +2,13 @@
 
 mod json;
 mod progress;
-mod report;
 pub mod table;
 
 use std::io::Write;
 
 pub use json::{run_object, to_terminal_safe};
-pub use report::{error, result, whole_run};
 
+pub use crate::board::markdown::{error, result, whole_run};
 use crate::host::{ClientLink, ToClient, ToHost};
 use crate::model::{Command, Result, RunSpec, RunState};
 

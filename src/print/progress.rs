@@ -1,3 +1,4 @@
+use crate::board::failed_calls;
 use crate::model::{Event, Note, RunSpec, RunState, Seat, Step, format, text};
 
 /// What a person following along should be told of an event.
@@ -15,15 +16,19 @@ pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<Strin
             format!("● {}: asking {}", Step::name(&step.key), names.join(", "))
         }
         Event::CallEnded(turn) => {
-            let figures = [vec![format!("{:.1}s", turn.seconds)], format::usage(turn.usage)].concat().join(", ");
+            let mut figures = vec![format!("{:.1}s", turn.seconds)];
+            figures.extend(format::usage(turn.usage));
+            figures.extend(turn.model.as_ref().map(|model| text::one_line(model, 80)));
+            let figures = figures.join(", ");
             let who = format!("{}: {}", Step::name(&turn.step), state.label(&turn.seat));
+            let failed: String = failed_calls(turn).iter().map(|line| format!("\n  {line}")).collect();
             match &turn.failure {
-                Some(failure) => format!("✗ {who}: {} ({figures}): {failure}", turn.status()),
+                Some(failure) => format!("✗ {who}: {} ({figures}): {failure}{failed}", turn.status()),
                 // The workflow's notes tell what the moderator said, and a lone answer is the result itself.
                 None if !state.seats[&turn.seat].seat.is_panelist() || state.panelists().count() == 1 => {
-                    format!("✓ {who} ({figures})")
+                    format!("✓ {who} ({figures}){failed}")
                 }
-                None => format!("✓ {who} ({figures})\n{}", indented(&turn.text)),
+                None => format!("✓ {who} ({figures}){failed}\n{}", indented(&turn.text)),
             }
         }
         Event::ExecutionStarted { title, command } => format!("● {title}: {}", text::one_line(command, 200)),
@@ -36,7 +41,9 @@ pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<Strin
             )
         }
         Event::Parked { seat, reason } => format!("! {} is parked: {reason}", state.label(seat)),
-        Event::GateOpened(gate) => format!("? waiting for a key in the dashboard: {}", gate.question),
+        Event::GateOpened(gate) => {
+            format!("? waiting for a key in the dashboard: {}", gate.question_with_options().replace('\n', "\n    "))
+        }
         Event::Steered(steer) => format!("» steering: {}", steer.text),
         Event::Noted { note: Note::Say { title, markdown }, key }
             if !["summary", "result", "preview/1"].contains(&key.as_str()) =>

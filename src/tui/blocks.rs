@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::calls;
 use super::markdown::{self, Glyphs, Ink, glyphs, width_of, wrap};
 use super::view::Lines;
-use crate::board::{Block, Kind, Pane};
+use crate::board::{Block, CallSummary, Kind, Pane};
 use crate::config::Role;
 use crate::model::text;
 
@@ -48,7 +49,7 @@ impl Lines for FeedLines<'_> {
         let blocks = self.pane.feed.blocks();
         let (block, width) = (&blocks[index], self.cache.width.max(2));
         let is_event = |kind| {
-            matches!(kind, Kind::Tool | Kind::ToolFailed | Kind::Retry | Kind::Thinking | Kind::Warning | Kind::Console)
+            matches!(kind, Kind::Action | Kind::Call(_) | Kind::Retry | Kind::Thinking | Kind::Warning | Kind::Console)
         };
         let gap = |before: &Block| {
             !block.joined
@@ -60,7 +61,7 @@ impl Lines for FeedLines<'_> {
             self.cache.rows.clear();
         }
         let rows = self.cache.rows.entry((block.revision, gap)).or_insert_with(|| {
-            let rows = lay_out(block, width);
+            let rows = lay_out(block, self.pane, width);
             let blank = (gap || rows.is_empty()).then(String::new);
             blank.into_iter().chain(rows.iter().map(|row| markdown::styled(row))).collect()
         });
@@ -87,7 +88,7 @@ impl Lines for FeedLines<'_> {
     }
 }
 
-fn lay_out(block: &Block, width: usize) -> Vec<Glyphs> {
+fn lay_out(block: &Block, pane: &Pane, width: usize) -> Vec<Glyphs> {
     let text = text::printable(&block.text);
     let marked = |mark: &str, role: Role| hanging(&glyphs(mark, role.into()), &glyphs(&text, role.into()), width);
     match block.kind {
@@ -108,8 +109,9 @@ fn lay_out(block: &Block, width: usize) -> Vec<Glyphs> {
             .lines()
             .flat_map(|line| diff_rows(line, block.opening.as_deref().unwrap_or_default(), width))
             .collect(),
-        Kind::Tool => marked("▸ ", Role::Muted),
-        Kind::ToolFailed => marked("  ✗ ", Role::Warning),
+        Kind::Action => marked("▸ ", Role::Muted),
+        Kind::Call(number) => call_rows(&pane.calls[number].summary, width),
+        Kind::Output => marked("", Role::Text),
         Kind::Retry => marked("↻ ", Role::Warning),
         Kind::Notice => marked("", Role::Muted),
         Kind::Warning => marked("! ", Role::Warning),
@@ -117,6 +119,17 @@ fn lay_out(block: &Block, width: usize) -> Vec<Glyphs> {
         Kind::Steer => marked("» ", Role::Key),
         Kind::Console => marked("", Role::Muted),
     }
+}
+
+fn call_rows(summary: &CallSummary, width: usize) -> Vec<Glyphs> {
+    let (mark, role) = calls::mark(summary.state);
+    let mut line = glyphs(&summary.title, Role::Muted.into());
+    line.extend(calls::figures(summary).into_iter().flat_map(|(text, role)| glyphs(&text, role.into())));
+    let mut rows = hanging(&glyphs(&mark, role.into()), &line, width);
+    if let Some(reason) = &summary.reason {
+        rows.extend(hanging(&glyphs("  ", Ink::default()), &glyphs(reason, Role::Warning.into()), width));
+    }
+    rows
 }
 
 fn diff_rows(line: &str, language: &str, width: usize) -> Vec<Glyphs> {

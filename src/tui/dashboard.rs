@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 
 use super::Settings;
 use super::announce::Announcer;
-use super::input::{Keyboard, Search, Selection};
+use super::input::{Answering, Keyboard, Search, Selection};
 use super::layout::Arrangement;
 use super::overlay::Overlay;
 use super::pages::Page;
@@ -58,6 +58,9 @@ pub struct Sight {
     pub arrangement: Arrangement,
     pub overlay: Option<Overlay>,
     pub page: Option<Page>,
+    /// Where the list of tool calls was last drawn, and the number of the call on its first row.
+    pub call_rows: (Rect, usize),
+    pub answering: Answering,
     pub table: Table,
     pub search: Option<Search>,
     pub selection: Option<Selection>,
@@ -162,6 +165,7 @@ impl Dashboard {
             self.stale = true;
         }
         self.settle_keyboard();
+        self.follow_calls();
         if self.stale || self.sight.overlay.is_some() {
             self.buffer.resize(self.settings.area());
             self.draw_everything();

@@ -9,6 +9,7 @@ use crate::model::text;
 pub enum Purpose {
     Steer { to: Option<String> },
     Draft { gate: String },
+    Answer { gate: String },
     Message { seat: String },
     Command { seat: Option<String> },
     Broadcast,

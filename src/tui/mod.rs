@@ -2,6 +2,7 @@
 
 mod announce;
 mod blocks;
+mod calls;
 mod dashboard;
 mod draw;
 mod editor;

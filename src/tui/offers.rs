@@ -28,7 +28,11 @@ impl Dashboard {
         let mut offers: Vec<(Action, String)> = gate
             .iter()
             .flat_map(|gate| &gate.offers)
-            .map(|(choice, label)| (action_for(*choice), label.clone()))
+            .map(|(choice, label)| match choice {
+                // The options have keys of their own.
+                Choice::Answer => (Action::Edit, "type an answer".to_owned()),
+                _ => (action_for(*choice), label.clone()),
+            })
             .collect();
         let mut offer = |action, label: &str, when: bool| {
             if when && offers.iter().all(|(offered, _)| *offered != action) {

@@ -72,7 +72,7 @@ impl Dashboard {
                 |record| if let model::Event::Steered(steer) = &record.event { Some(steer.text.clone()) } else { None },
             )
             .collect();
-        let history = if matches!(purpose, Purpose::Draft { .. } | Purpose::Search) {
+        let history = if matches!(purpose, Purpose::Draft { .. } | Purpose::Answer { .. } | Purpose::Search) {
             vec![]
         } else {
             [steers, self.sight.sent.clone()].concat()
@@ -163,6 +163,7 @@ impl Dashboard {
             Purpose::Draft { gate } => {
                 self.send(Command::Decide { gate, decision: Decision { choice: Choice::Edit, text: Some(text) } })
             }
+            Purpose::Answer { gate } => self.send_answer(&gate, text),
             Purpose::Message { seat } => self.send(Command::Message { seat, text }),
             Purpose::Broadcast => self.broadcast(&text),
             Purpose::Command { seat } => self.choose_pick(

@@ -7,9 +7,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use pulldown_cmark::{Event as Markdown, Parser, TagEnd};
 use unicode_segmentation::UnicodeSegmentation;
 
+use crate::board::markdown::code;
 use crate::engine::Run;
 use crate::model::{Error, Event, Note, text};
 
@@ -27,8 +29,8 @@ impl<'a> Transcript<'a> {
     }
 
     /// For a workflow that must leave the working folder as it is.
-    pub fn in_run_folder(run: &'a Run) -> Self {
-        Self { dir: run.folder(), ..Self::new(run) }
+    pub fn in_run_folder(run: &'a Run) -> FinalReport<'a> {
+        FinalReport(Self { dir: run.folder(), ..Self::new(run) })
     }
 
     /// Adds a part in one write. Failing to costs the file and not the run, whose journal has everything.
@@ -110,6 +112,26 @@ impl<'a> Transcript<'a> {
             }
         }
         unreachable!("the names never run out")
+    }
+}
+
+/// A transcript that is written once, when its workflow ends.
+pub struct FinalReport<'a>(Transcript<'a>);
+
+impl FinalReport<'_> {
+    /// Writes the report, and below it each model that answered.
+    pub fn add(mut self, report: &str) {
+        let state = self.0.run.state();
+        let turns = state.steps.values().flat_map(|step| step.calls.values()).filter_map(|call| call.last.as_ref());
+        let models: IndexSet<String> = turns
+            .filter_map(|turn| Some(format!("- {}: {}\n", code(&state.label(&turn.seat)), code(turn.model.as_ref()?))))
+            .collect();
+        drop(state);
+        if models.is_empty() {
+            self.0.add(report);
+        } else {
+            self.0.add(&format!("{}\n\n## Models\n\n{}", report.trim_end(), String::from_iter(models)));
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Scripted agents for `--demo`. Each is a real process that speaks the Agent Client Protocol; no model is called.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufRead, Write};
 use std::time::Duration;
 
@@ -44,7 +44,7 @@ struct Lines {
     thinking: Option<String>,
     tool: Option<String>,
     #[serde(default)]
-    writes: HashMap<String, String>,
+    writes: BTreeMap<String, String>,
     text: String,
 }
 
@@ -111,6 +111,12 @@ impl<W: Write> Actor<W> {
         }
         if let Some(title) = &lines.tool {
             self.update(json!({"sessionUpdate": "tool_call", "toolCallId": step, "title": title}), 12)?;
+            let edits = lines.writes.iter().map(|(path, text)| {
+                json!({"type": "diff", "path": path, "oldText": std::fs::read_to_string(path).ok(), "newText": text})
+            });
+            let content: Vec<Value> = edits.collect();
+            let ending = json!({"sessionUpdate": "tool_call_update", "toolCallId": step, "status": "completed", "content": content});
+            self.update(ending, 0)?;
         }
         lines.writes.iter().try_for_each(|(path, text)| std::fs::write(path, text))?;
         let steered =

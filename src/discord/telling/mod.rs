@@ -4,13 +4,13 @@ mod posts;
 mod progress;
 mod questions;
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 
 use super::buttons::{Act, Button};
-use crate::model::{Choice, Error, Event, Record, RunSpec, RunState};
+use crate::model::{Choice, Error, Event, GateKind, Record, RunSpec, RunState};
 use crate::workflow::room;
-
-const PERMISSION: &str = "permission/";
 
 pub fn trouble(error: &Error) -> String {
     let hint = error.hint.as_ref().map(|hint| format!("\n-# {hint}")).unwrap_or_default();
@@ -29,6 +29,8 @@ pub struct Story {
     tools: Vec<(String, String)>,
     /// The number of the latest record in which a person refused a permission.
     refusal: Option<usize>,
+    /// What each gate was about, by its key.
+    gates: HashMap<String, GateKind>,
 }
 
 impl Story {
@@ -41,6 +43,7 @@ impl Story {
             started: 0,
             tools: vec![],
             refusal: None,
+            gates: HashMap::new(),
         }
     }
 
@@ -58,11 +61,12 @@ impl Story {
         match &record.event {
             Event::Started => self.started = record.seq,
             Event::StepOpened(_) => (self.opened, self.tools) = (record.at, vec![]),
-            Event::GateClosed { gate, decision }
-                if gate.starts_with(PERMISSION) && decision.choice == Choice::Refuse =>
-            {
-                self.refusal = Some(record.seq)
-            }
+            Event::GateOpened(gate) => _ = self.gates.insert(gate.key.clone(), gate.kind.clone()),
+            Event::GateClosed { gate, decision } if decision.choice == Choice::Refuse => match self.gates.get(gate) {
+                Some(GateKind::Permission { .. }) => self.refusal = Some(record.seq),
+                Some(GateKind::Proceed | GateKind::Budget | GateKind::Question { .. } | GateKind::LongTurn { .. })
+                | None => {}
+            },
             Event::Using { seat, tool } => self.tools.push((seat.clone(), tool.clone())),
             _ => {}
         }

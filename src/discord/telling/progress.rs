@@ -1,6 +1,7 @@
 //! The one message that shows a step while it is worked on.
 
 use super::Story;
+use crate::board::CallState;
 use crate::discord::buttons::Act;
 use crate::discord::digest;
 use crate::discord::rest::Post;
@@ -51,9 +52,12 @@ impl Story {
         let mut usage = Usage::default();
         step.calls.values().for_each(|call| usage += call.usage);
         let seconds = turns().map(|turn| turn.seconds).reduce(f64::max).map(format::duration);
-        let tools = Some(turns().map(|turn| turn.tools.len()).sum())
-            .filter(|&count| count > 0)
-            .map(|count| format::plural(count, "tool call"));
+        let calls: Vec<CallState> = turns().flat_map(|turn| &turn.tools).map(CallState::after_turn).collect();
+        let tools = match (calls.len(), calls.iter().filter(|&&state| state == CallState::Failed).count()) {
+            (0, _) => None,
+            (count, 0) => Some(format::plural(count, "tool call")),
+            (count, failed) => Some(format!("{}, {failed} failed", format::plural(count, "tool call"))),
+        };
         let figures: Vec<String> =
             [step.step.title.clone()].into_iter().chain(seconds).chain(tools).chain(format::usage(usage)).collect();
         format!("-# {}", figures.join(" · "))

@@ -1,12 +1,14 @@
 //! The messages with buttons that wait for a person.
 
-use super::{PERMISSION, Story, verbatim};
+use super::{Story, verbatim};
 use crate::discord::buttons::{Act, Button};
 use crate::discord::rest::Post;
 use crate::discord::secrets::masked_command;
-use crate::model::{Choice, Pause};
+use crate::model::{Choice, Gate, GateKind, Pause, text};
 
 const RESUME: &str = "resume/";
+/// With who gave it, an answer has to fit on a button.
+const MAX_ANSWER_COLUMNS: usize = 34;
 
 impl Story {
     /// Each thing that a person is being asked, by its key.
@@ -16,12 +18,7 @@ impl Story {
             buttons.extend(
                 (!self.is_room() && gate.label(Choice::Stop).is_none()).then(|| self.button("Stop", Act::Stop)),
             );
-            // The command is shown as it is, so that no Markdown in it can hide a part.
-            let text = match gate.question.split_once(" asks to: ").filter(|_| gate.key.starts_with(PERMISSION)) {
-                Some((who, action)) => format!("🔐 **{who}** asks to:\n{}", verbatim(&masked_command(action))),
-                None => format!("❓ {}", gate.question),
-            };
-            (gate.key.clone(), Post { buttons, ..text.into() })
+            (gate.key.clone(), Post { buttons, ..self.asking(gate).into() })
         });
         let is_cut_short = !self.state.is_live() && (self.is_room() || self.state.paused != Some(Pause::Idle));
         let has_work = !self.is_room() || self.state.open_steps().next().is_some() || !self.state.steering.is_empty();
@@ -36,20 +33,49 @@ impl Story {
         gates.chain(resume).collect()
     }
 
+    /// An agent's words are shown as they are, so that no Markdown in them can hide a part.
+    fn asking(&self, gate: &Gate) -> String {
+        match &gate.kind {
+            GateKind::Permission { seat, action } => {
+                format!("🔐 **{}** asks to:\n{}", self.state.label(seat), verbatim(&masked_command(action)))
+            }
+            GateKind::Question { seat, question } => {
+                let options: String = question.options.iter().map(|option| format!("\n- {}", option.line())).collect();
+                let asked = masked_command(&text::printable(&format!("{}\n{options}", question.text)));
+                let reply = if self.is_room() { "\n-# You can also answer by replying to this message." } else { "" };
+                format!("❓ **{}** asks:\n{}{reply}", self.state.label(seat), verbatim(&asked))
+            }
+            GateKind::LongTurn { .. } => format!("⏳ {}", gate.question),
+            GateKind::Proceed | GateKind::Budget => format!("❓ {}", gate.question),
+        }
+    }
+
     /// What became of a question that is not open. `None` if a resume would ask it again.
     pub fn answer_to(&self, key: &str) -> Option<String> {
-        let words = match self.state.decisions.get(key).map(|decision| decision.choice) {
-            Some(Choice::Answer) => "answered",
-            Some(Choice::Continue) => "continued",
-            Some(Choice::Edit) => "edited",
-            Some(Choice::Redo) => "done again",
-            Some(Choice::Allow) => "allowed",
-            Some(Choice::Refuse) => "refused",
-            Some(Choice::Finish) => "finished",
-            Some(Choice::Stop) => "stopped",
-            None if key.starts_with(RESUME) => "resumed",
-            None if key.starts_with(PERMISSION) || !self.state.is_resumable() => "no longer asked",
-            None => return None,
+        let kind = self.gates.get(key);
+        let Some(decision) = self.state.decisions.get(key) else {
+            if key.starts_with(RESUME) {
+                return Some("resumed".to_owned());
+            }
+            let ended_with_its_turn = kind.is_some_and(|kind| kind.seat().is_some());
+            return (ended_with_its_turn || !self.state.is_resumable()).then(|| "no longer asked".to_owned());
+        };
+        let words = match decision.choice {
+            Choice::Answer => {
+                let answer = masked_command(decision.text.as_deref().unwrap_or_default());
+                return Some(format!("answered: {}", text::one_line(&answer, MAX_ANSWER_COLUMNS)));
+            }
+            Choice::Continue => "continued",
+            Choice::Edit => "edited",
+            Choice::Redo => "done again",
+            Choice::Allow => "allowed",
+            Choice::Refuse => match kind {
+                Some(GateKind::Question { .. }) => "skipped",
+                Some(GateKind::LongTurn { .. }) => "the turn ended",
+                Some(GateKind::Proceed | GateKind::Budget | GateKind::Permission { .. }) | None => "refused",
+            },
+            Choice::Finish => "finished",
+            Choice::Stop => "stopped",
         };
         Some(words.to_owned())
     }

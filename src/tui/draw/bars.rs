@@ -63,6 +63,13 @@ impl Dashboard {
             (Some(_), ..) => {
                 owned(&[(Action::NextMatch, "next"), (Action::PreviousMatch, "previous"), (Action::Cancel, "clear")])
             }
+            (_, Some(page), _) if page.subject == Subject::Calls => owned(&[
+                (Action::Cancel, "close"),
+                (Action::ScrollUp, "previous"),
+                (Action::ScrollDown, "next"),
+                (Action::Earlier, "failed call"),
+                (Action::PageDown, "more"),
+            ]),
             (_, Some(page), _) => owned(
                 &[
                     (Action::Cancel, "close"),
@@ -84,18 +91,30 @@ impl Dashboard {
             () if sight.table.is_shown => owned(&[(Action::FocusModerator, "table")]),
             () => owned(&[(Action::Table, if state.findings.is_some() { "findings" } else { "results" })]),
         };
+        let has_calls = self.board.panes().get(&self.focus()).is_some_and(|pane| !pane.calls.is_empty());
+        let calls = if has_calls { owned(&[(Action::ToolCalls, "calls")]) } else { vec![] };
+        let (question, focus) = match self.open_question() {
+            // The digits are the question's.
+            Some((_, question)) if question.multiple => {
+                (owned(&[(Action::Toggle, "tick"), (Action::Submit, "send")]), (Action::NextPane, "focus"))
+            }
+            Some(_) => (owned(&[(Action::Submit, "choose")]), (Action::NextPane, "focus")),
+            None => (vec![], (Action::Focus, "focus")),
+        };
         let offers = match &sight.overlay {
             Some(overlay) => owned(&overlay.offers()),
             None if self.pane_has_keyboard() => {
                 owned(&[(Action::HandBack, if is_taken_over { "hand it back" } else { "magui's keys" })])
             }
             None if state.is_live() => [
+                question,
                 reading,
                 self.offers(),
                 table,
+                calls,
                 owned(&[
                     (Action::Detach, "detach"),
-                    (Action::Focus, "focus"),
+                    focus,
                     zoom,
                     (Action::Search, "search"),
                     (Action::Leave, "leave"),
@@ -107,9 +126,10 @@ impl Dashboard {
                 reading,
                 owned(&[(Action::Retry, "resume")][..usize::from(state.is_resumable())]),
                 table,
+                calls,
                 owned(&[
                     (Action::Leave, "leave"),
-                    (Action::Focus, "focus"),
+                    focus,
                     zoom,
                     (Action::Earlier, "earlier"),
                     (Action::Search, "search"),

@@ -2,6 +2,7 @@
 
 mod bars;
 mod boxes;
+mod calls;
 mod cells;
 mod home;
 mod pane;

@@ -3,11 +3,12 @@ use std::rc::Rc;
 
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::{Color, Modifier, Style};
+use unicode_width::UnicodeWidthStr;
 
 use super::{Frame, Words, cells, clear, status, width, words};
 use crate::board::{Doing, Kind, Pane};
 use crate::config::Role;
-use crate::model::{Miss, RunState, Seat, SeatState, format};
+use crate::model::{Miss, RunState, Seat, SeatState, format, text};
 use crate::term::{Rgb, Screen, Size, Terminal};
 use crate::tui::dashboard::{Dashboard, PAGE};
 use crate::tui::input::matches;
@@ -17,6 +18,8 @@ use crate::tui::view::Shown;
 
 /// Lines of prose longer than this are hard to read.
 const LONGEST_LINE: u16 = 140;
+/// Less of a model's name than this would say nothing.
+const MIN_MODEL_COLUMNS: usize = 8;
 
 /// The inside of a pane's frame. A wide one can spare a column of air on each side.
 pub fn text_area(pane: Rect) -> Rect {
@@ -47,12 +50,12 @@ enum Source {
 impl Dashboard {
     pub fn draw_pane(&mut self, id: &str, index: usize, rect: Rect) {
         if let Some(title) = self.sight.page.as_ref().map(|page| words(page.title.clone(), Role::Accent)) {
-            let more_below = self.draw_text(PAGE, rect.inner(Margin::new(2, 1)), None);
-            return Frame { border: Role::Focus, top: (title, vec![]), bottom: (vec![], more(more_below)) }.draw(
-                rect,
-                &self.settings.theme,
-                &mut self.buffer,
-            );
+            let area = rect.inner(Margin::new(2, 1));
+            let more_below =
+                if self.call_list().is_some() { self.draw_calls(area) } else { self.draw_text(PAGE, area, None) };
+            let frame =
+                Frame { border: Role::Focus, top: (title, self.call_counts()), bottom: (vec![], more(more_below)) };
+            return frame.draw(rect, &self.settings.theme, &mut self.buffer);
         }
         let (board, focused, inside) = (Rc::clone(&self.board), self.focus() == id, rect.inner(Margin::new(1, 1)));
         let (state, panes) = (board.state(), board.panes());
@@ -80,7 +83,8 @@ impl Dashboard {
         let room = usize::from(rect.width).saturating_sub(width(&status) + 6);
         let figures = if more_below { more(true) } else { figures(seat, room) };
         let border = if focused { Role::Focus } else { Role::Border };
-        let frame = Frame { border, top: (title, vec![]), bottom: (status, figures) };
+        let model = model(pane, usize::from(rect.width).saturating_sub(width(&title) + 6));
+        let frame = Frame { border, top: (title, model), bottom: (status, figures) };
         let canvas = &mut self.sight.views.entry(id.to_owned()).or_default().canvas;
         if canvas.frame.as_ref() != Some(&frame) {
             let edges = [rect.rows().next(), rect.rows().next_back()];
@@ -244,6 +248,13 @@ fn placeholder(seat: &SeatState, pane: &Pane, state: &RunState) -> Option<String
         Doing::Starting if is_new => Some(format!("Starting {}…", seat.seat.name)),
         _ => is_new.then(|| "Waiting for its first words…".to_owned()),
     }
+}
+
+fn model(pane: &Pane, room: usize) -> Words {
+    let Some(model) = &pane.model else { return vec![] };
+    // The provider, as in "anthropic/claude-sonnet-4", gives way first.
+    let name = if model.width() > room { model.rsplit('/').next().unwrap_or(model) } else { model };
+    words(text::fit(name, room.max(MIN_MODEL_COLUMNS)), Role::Muted)
 }
 
 fn more(below: bool) -> Words {

@@ -5,8 +5,8 @@ use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Words, line};
-use crate::config::Role;
-use crate::model::{format, text};
+use crate::config::{Action, Role};
+use crate::model::{Gate, Question, QuestionOption, format, text};
 use crate::tui::dashboard::Dashboard;
 use crate::tui::markdown::{glyphs, wrap};
 
@@ -14,19 +14,57 @@ impl Dashboard {
     /// Draws at the bottom of `body`, and returns the rows that it took.
     pub fn draw_question(&mut self, body: Rect) -> u16 {
         let (width, height) = (usize::from(body.width.saturating_sub(4).max(2)), usize::from(body.height));
-        let question = self.board.state().gates.first().map(|gate| gate.question.clone());
-        let (mut rows, most) = match question {
-            Some(question) => (marked("◆", &question, Role::Heading, width), height * 2 / 3),
-            None => (self.ending(width), height / 3),
+        let gate = self.board.state().gates.first().cloned();
+        let rows = match &gate {
+            Some(gate) if let Some((_, question)) = self.open_question() => {
+                self.multiple_choice(gate, &question, width, height * 2 / 3)
+            }
+            Some(gate) => at_most(marked("◆", &gate.question, Role::Heading, width), height * 2 / 3),
+            None => at_most(self.ending(width), height / 3),
         };
-        if rows.len() > most.max(1) {
-            let rest = format::plural(rows.drain(most.saturating_sub(1)..).count(), "row");
-            rows.extend(marked(" ", &format!("… and {rest} that do not fit"), Role::Muted, usize::MAX));
-        }
         for (words, area) in rows.iter().rev().zip(body.rows().rev()) {
             line(words, area.width.into(), &self.settings.theme).render(area, &mut self.buffer);
         }
         rows.len().min(height) as u16
+    }
+
+    /// Where it does not all fit, only the option at the cursor is shown whole, and the options scroll.
+    fn multiple_choice(&self, gate: &Gate, question: &Question, width: usize, most: usize) -> Vec<Words> {
+        let answering = self.answering(gate);
+        let digits = self.settings.keymap.keys(Action::Focus);
+        let own = QuestionOption { label: "Type your own answer".to_owned(), description: String::new() };
+        let mut options: Vec<Vec<Words>> = vec![];
+        for (index, option) in question.options.iter().chain([&own]).enumerate() {
+            let is_pointed = index == answering.cursor;
+            let pointer = if is_pointed { '▸' } else { ' ' };
+            let digit = digits.get(index).map_or(" ".to_owned(), ToString::to_string);
+            let tick = if !question.multiple || index == question.options.len() {
+                ""
+            } else if answering.ticked.contains(&index) {
+                "[x] "
+            } else {
+                "[ ] "
+            };
+            options.push(option_rows(&format!("   {pointer} {digit} {tick}"), option, is_pointed, width + 3));
+        }
+
+        let asked = marked("◆", &gate.question, Role::Heading, width);
+        let option_height: usize = options.iter().map(Vec::len).sum();
+        let mut rows = at_most(asked, most.saturating_sub(option_height).max(most / 2));
+        let room = most.saturating_sub(rows.len()).max(1);
+        if option_height > room {
+            let others = options.iter_mut().enumerate().filter(|(index, _)| *index != answering.cursor);
+            for (_, option) in others.filter(|(_, option)| option.len() > 1) {
+                option.truncate(1);
+                option[0].push(("…".to_owned(), Role::Muted));
+            }
+        }
+        let pointed_start: usize = options[..answering.cursor].iter().map(Vec::len).sum();
+        let pointed_end = pointed_start + options[answering.cursor].len();
+        // One row is left for saying that more follow.
+        let first = (pointed_end + 2).min(options.iter().map(Vec::len).sum()).saturating_sub(room).min(pointed_start);
+        rows.extend(at_most(options.into_iter().flatten().skip(first).collect(), room));
+        rows
     }
 
     /// Whatever is cut short here is printed whole when the user leaves.
@@ -48,6 +86,28 @@ impl Dashboard {
         });
         error.chain(transcript).collect()
     }
+}
+
+fn option_rows(lead: &str, option: &QuestionOption, is_pointed: bool, width: usize) -> Vec<Words> {
+    let mut text = glyphs(&text::printable(&option.label), if is_pointed { Role::Key } else { Role::Text }.into());
+    text.extend(glyphs(&format!("  {}", text::printable(&option.description)), Role::Muted.into()));
+    let indent = " ".repeat(lead.width());
+    let mut rows = vec![];
+    for row in wrap(&text, width.saturating_sub(lead.width()).max(2)) {
+        let mut words = vec![(if rows.is_empty() { lead } else { &indent }.to_owned(), Role::Key)];
+        let runs = row.chunk_by(|a, b| a.1 == b.1);
+        words.extend(runs.map(|run| (run.iter().map(|&(c, _)| c).collect(), run[0].1.role)));
+        rows.push(words);
+    }
+    rows
+}
+
+fn at_most(mut rows: Vec<Words>, most: usize) -> Vec<Words> {
+    if rows.len() > most.max(1) {
+        let rest = format::plural(rows.drain(most.saturating_sub(1)..).count(), "row");
+        rows.extend(marked(" ", &format!("… and {rest} that do not fit"), Role::Muted, usize::MAX));
+    }
+    rows
 }
 
 fn marked(mark: &str, text: &str, role: Role, width: usize) -> Vec<Words> {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::board::{Doing, Pane};
 use crate::config::Role;
-use crate::model::{Ending, RunState, Seat, SeatState, Status, TurnStatus, format};
+use crate::model::{Ending, GateKind, RunState, Seat, SeatState, Status, TurnStatus, format};
 
 pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool) -> (String, Role) {
     let call = state.latest_call(&seat.seat.id);
@@ -24,6 +24,9 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool)
         return ("‖ parked".to_owned(), Role::Warning);
     }
     if let Some(since) = call.and_then(|call| call.running_since) {
+        if state.gates.iter().any(|gate| waits_for_user(&gate.kind, &seat.seat.id)) {
+            return ("◆ needs you".to_owned(), Role::Accent);
+        }
         let time = format::duration(Timestamp::now().duration_since(since).as_secs_f64());
         let doing = match pane.doing {
             Doing::Retrying(attempt) => return (format!("↻ retry {attempt} · {time}"), Role::Warning),
@@ -58,6 +61,13 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool)
         },
     };
     (text.to_owned(), role)
+}
+
+fn waits_for_user(gate: &GateKind, id: &str) -> bool {
+    match gate {
+        GateKind::Permission { seat, .. } | GateKind::Question { seat, .. } => seat == id,
+        GateKind::Proceed | GateKind::Budget | GateKind::LongTurn { .. } => false,
+    }
 }
 
 fn of_tests(state: &RunState) -> (String, Role) {

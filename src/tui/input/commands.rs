@@ -25,6 +25,7 @@ impl Dashboard {
                 title.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
                 self.open_editor(&title, Purpose::Draft { gate: gate.key }, &gate.draft.unwrap_or_default())
             }
+            (_, Some((Choice::Answer, gate)), _) => self.type_answer(&gate),
             (_, Some((Choice::Allow, gate)), _) if !board.state().standings.is_empty() => {
                 let text = self.chosen_entrant(&board.state()).map(|entrant| entrant.seat.clone());
                 self.send(Command::Decide { gate: gate.key, decision: Decision { choice: Choice::Allow, text } })

@@ -4,12 +4,14 @@ mod commands;
 mod copy;
 mod keyboard;
 mod mouse;
+mod question;
 mod search;
 
 use crossterm::event::{Event, KeyEventKind};
 
 pub use copy::Selection;
 pub use keyboard::Keyboard;
+pub use question::Answering;
 pub use search::{Search, matches};
 
 use super::dashboard::{Dashboard, PAGE};
@@ -35,6 +37,7 @@ impl Dashboard {
             Event::Resize(columns, rows) => self.resize(columns, rows),
             event if self.sight.overlay.is_some() => self.take_in_overlay(event),
             Event::Mouse(mouse) => self.take_mouse(mouse),
+            Event::Key(key) if self.take_in_question(key.into()) => {}
             Event::Key(key) if let Some(action) = self.settings.keymap.action(key.into()) => {
                 self.act(action, key.into())
             }
@@ -43,6 +46,9 @@ impl Dashboard {
     }
 
     fn act(&mut self, action: Action, key: Key) {
+        if self.act_in_calls(action) {
+            return;
+        }
         match action {
             Action::NextPane => self.move_focus(1),
             Action::PreviousPane => self.move_focus(-1),
@@ -79,6 +85,7 @@ impl Dashboard {
             Action::Log => self.turn_page(Subject::Log),
             Action::Positions => self.turn_page(Subject::Positions),
             Action::Diff => self.turn_page(Subject::Diff),
+            Action::ToolCalls => self.turn_page(Subject::Calls),
             Action::Theme => self.pick_theme(),
             Action::Mouse => {
                 self.settings.mouse = !self.settings.mouse;

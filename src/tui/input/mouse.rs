@@ -2,6 +2,8 @@ use crossterm::event::{KeyCode, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::{Position, Rect};
 
 use super::Selection;
+use crate::board::Kind;
+use crate::model::Seat;
 use crate::term::input;
 use crate::tui::dashboard::Dashboard;
 use crate::tui::view::Scroll;
@@ -11,6 +13,9 @@ const WHEEL_ROWS: isize = 3;
 impl Dashboard {
     pub(super) fn take_mouse(&mut self, mouse: MouseEvent) {
         let (seats, at) = (self.seats(), Position::new(mouse.column, mouse.row));
+        if self.take_mouse_in_calls(mouse) {
+            return;
+        }
         let pointed = self
             .sight
             .arrangement
@@ -53,6 +58,13 @@ impl Dashboard {
                 self.sight.selection.iter_mut().for_each(|selection| selection.to = point.unwrap_or(selection.to));
             }
             MouseEventKind::Up(MouseButton::Left) => {
+                let is_click = self.sight.selection.as_ref().is_some_and(|selection| selection.from == selection.to);
+                if is_click
+                    && area.contains(at)
+                    && let Some(number) = self.call_at(&seat, row)
+                {
+                    return self.show_call(&seat, number);
+                }
                 let selection = self
                     .sight
                     .selection
@@ -65,6 +77,38 @@ impl Dashboard {
             }
             _ => {}
         }
+    }
+
+    /// The number of the tool call on a row of a seat's pane.
+    fn call_at(&mut self, seat: &str, row: u16) -> Option<usize> {
+        if self.terminal_of(seat).is_some() || seat == Seat::MODERATOR && self.sight.table.is_shown {
+            return None;
+        }
+        let shown = self.with_lines(seat, |window, lines| window.show(lines))?;
+        let row = usize::from(row);
+        if shown.rows.get(row)?.is_empty() {
+            return None;
+        }
+        match self.board.panes().get(seat)?.feed.blocks().get(shown.places[row].block)?.kind {
+            Kind::Call(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// Returns whether the event was for the list of tool calls.
+    fn take_mouse_in_calls(&mut self, mouse: MouseEvent) -> bool {
+        let Some(seat) = self.call_list().map(|list| list.seat.clone()) else { return false };
+        let (list, first) = self.sight.call_rows;
+        if !list.contains(Position::new(mouse.column, mouse.row)) {
+            return false;
+        }
+        match mouse.kind {
+            MouseEventKind::ScrollUp => self.move_in_calls(-WHEEL_ROWS),
+            MouseEventKind::ScrollDown => self.move_in_calls(WHEEL_ROWS),
+            MouseEventKind::Down(MouseButton::Left) => self.show_call(&seat, first + usize::from(mouse.row - list.y)),
+            _ => return false,
+        }
+        true
     }
 
     /// Returns whether the program in the pane took the event.

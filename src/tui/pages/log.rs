@@ -1,15 +1,19 @@
-use crate::model::{Event, Note, Record, RunSpec, RunState, format, text};
+use crate::model::{Choice, Decision, Event, Note, Record, RunSpec, RunState, format, text};
 
 /// What happened when: a time, a tab and a sentence on each line.
 pub fn lines(records: &[Record], state: &RunState, spec: &RunSpec) -> String {
     let line = |record: &Record| {
         let time = spec.local_time + record.at.duration_since(spec.created);
-        Some(format!("{} \t{}\n", time.strftime("%H:%M:%S"), text::one_line(&describe(&record.event, state)?, 400)))
+        Some(format!(
+            "{} \t{}\n",
+            time.strftime("%H:%M:%S"),
+            text::one_line(&describe(&record.event, records, state)?, 400)
+        ))
     };
     records.iter().filter_map(line).collect()
 }
 
-fn describe(event: &Event, state: &RunState) -> Option<String> {
+fn describe(event: &Event, records: &[Record], state: &RunState) -> Option<String> {
     let who = |seat: &str| state.label(seat);
     Some(match event {
         Event::Started => "The run started".to_owned(),
@@ -30,7 +34,10 @@ fn describe(event: &Event, state: &RunState) -> Option<String> {
             format!("{}: {} {how}", turn.step, who(&turn.seat))
         }
         Event::GateOpened(gate) => format!("You were asked: {}", gate.question),
-        Event::GateClosed { decision, .. } => format!("Decided: {}", format!("{:?}", decision.choice).to_lowercase()),
+        Event::GateClosed { decision: Decision { choice: Choice::Answer, text: Some(answer) }, .. } => {
+            format!("You answered: {answer}")
+        }
+        Event::GateClosed { gate, decision } => format!("Decided: {}", words_for(decision.choice, gate, records)),
         Event::Steered(steer) => {
             format!("You steered {}: {}", steer.to.as_deref().map_or("everyone".to_owned(), who), steer.text)
         }
@@ -41,4 +48,13 @@ fn describe(event: &Event, state: &RunState) -> Option<String> {
         Event::Finished(outcome) => format!("The run ended: {}", outcome.status),
         _ => return None,
     })
+}
+
+/// The words that the gate offered the choice in. An unattended run's gate was never put to anyone.
+fn words_for(choice: Choice, key: &str, records: &[Record]) -> String {
+    let label = records.iter().find_map(|record| match &record.event {
+        Event::GateOpened(gate) if gate.key == key => gate.label(choice),
+        _ => None,
+    });
+    label.map_or_else(|| choice.to_string(), str::to_owned)
 }

@@ -1,9 +1,10 @@
-//! Long reading, shown in place of the panes: the keys, the event log, the positions, a diff.
+//! Long reading, shown in place of the panes: the keys, the event log, the positions, a diff, tool calls.
 
 mod log;
 
 use strum::IntoEnumIterator;
 
+use super::calls::CallList;
 use super::dashboard::{Dashboard, PAGE};
 use super::view::Scroll;
 use crate::board::{Kind, Pane, diff};
@@ -17,6 +18,7 @@ pub enum Subject {
     Log,
     Positions,
     Diff,
+    Calls,
 }
 
 pub struct Page {
@@ -25,7 +27,9 @@ pub struct Page {
     /// What copying the whole page gives.
     pub source: String,
     pub pane: Pane,
-    records: usize,
+    pub calls: Option<CallList>,
+    /// How many records the run had when the page was written.
+    pub records: usize,
 }
 
 impl Dashboard {
@@ -36,11 +40,12 @@ impl Dashboard {
         if self.sight.page.take().is_none_or(|open| open.subject != subject) {
             self.sight.page = self.write_page(subject);
             match subject {
-                _ if self.sight.page.is_none() => self.tell(if subject == Subject::Diff {
-                    "No changes to files are on record."
-                } else {
-                    "There are no positions yet."
-                }),
+                Subject::Diff if self.sight.page.is_none() => self.tell("No changes to files are on record."),
+                Subject::Positions if self.sight.page.is_none() => self.tell("There are no positions yet."),
+                Subject::Calls if self.sight.page.is_none() => {
+                    let who = self.board.state().label(&self.focused_seat());
+                    self.tell(format!("No tool calls by {who} are on record."))
+                }
                 Subject::Log => {}
                 _ => _ = self.with_lines(PAGE, |window, lines| window.scroll(lines, Scroll::Block(0))),
             }
@@ -60,24 +65,28 @@ impl Dashboard {
 
     fn write_page(&self, subject: Subject) -> Option<Page> {
         let (state, records) = (self.board.state(), self.board.records());
-        let (title, source) = match subject {
-            Subject::Help => ("Keys".to_owned(), help(&self.settings.keymap)),
-            Subject::Log => ("Event log".to_owned(), log::lines(&records, &state, &self.board.spec)),
-            Subject::Positions => ("Positions".to_owned(), positions(&state)?),
-            Subject::Diff => self
-                .chosen_entrant(&state)
-                .map(|entrant| (entrant.name.clone(), entrant.diff.clone()))
-                .or(state.diff.clone())?,
-        };
         let mut pane = Pane::new(false, Mount::new(Default::default()));
-        match subject {
-            Subject::Diff => diff::fill(&mut pane.feed, &source),
-            Subject::Log | Subject::Help => {
-                source.lines().for_each(|line| pane.feed.push_joined(Kind::Entry, line.to_owned(), None))
+        let mut list = |entries: String| {
+            entries.lines().for_each(|line| pane.feed.push_joined(Kind::Entry, line.to_owned(), None));
+            entries
+        };
+        let (title, source) = match subject {
+            Subject::Calls => return self.calls_page(&self.focused_seat(), None),
+            Subject::Help => ("Keys".to_owned(), list(help(&self.settings.keymap))),
+            Subject::Log => ("Event log".to_owned(), list(log::lines(&records, &state, &self.board.spec))),
+            Subject::Positions => {
+                let markdown = positions(&state)?;
+                pane.feed.append(Kind::Markdown, &markdown);
+                ("Positions".to_owned(), markdown)
             }
-            Subject::Positions => pane.feed.append(Kind::Markdown, &source),
-        }
-        Some(Page { subject, title, source, pane, records: records.len() })
+            Subject::Diff => {
+                let entrant = self.chosen_entrant(&state).map(|entrant| (entrant.name.clone(), entrant.diff.clone()));
+                let (title, patch) = entrant.or(state.diff.clone())?;
+                diff::fill(&mut pane.feed, &patch);
+                (title, patch)
+            }
+        };
+        Some(Page { subject, title, source, pane, calls: None, records: records.len() })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::cast::Cast;
 use super::round::Round;
+use crate::board::markdown::model_line;
 use crate::engine::{Closed, Run};
 use crate::model::{Steer, Turn, text};
 use crate::workflow::transcript::nested;
@@ -53,7 +54,8 @@ pub fn round(run: &Run, round: &Round) -> String {
             .as_ref()
             .and_then(Turn::answer)
             .map_or_else(|| absence("answer", given.turn.as_ref()), |answer| nested(answer, 3));
-        part += &format!("### {} ({})\n\n{said}\n\n", agent.name, given.role.name);
+        let model = given.turn.as_ref().map(model_line).unwrap_or_default();
+        part += &format!("### {} ({})\n\n{model}{said}\n\n", agent.name, given.role.name);
     }
     part
 }
@@ -62,11 +64,16 @@ pub fn synthesis(round: &Round, call: &Closed) -> String {
     let Some(synthesis) = &round.synthesis else {
         return format!("### Synthesis\n\n{}", absence("synthesis", call.turns.first()));
     };
-    format!("### Synthesis\n\n{}\n\n{}", nested(&synthesis.text, 3), positions(round))
+    format!("### Synthesis\n\n{}{}\n\n{}", model_of(call), nested(&synthesis.text, 3), positions(round))
 }
 
-pub fn summary(last_steering: &[Steer], summary: &str) -> String {
-    format!("## Summary\n\n{}{}", steering(last_steering), nested(summary, 2))
+pub fn summary(last_steering: &[Steer], model: &str, summary: &str) -> String {
+    format!("## Summary\n\n{model}{}{}", steering(last_steering), nested(summary, 2))
+}
+
+/// The paragraph that names the model of a lone call, if it answered.
+pub fn model_of(call: &Closed) -> String {
+    call.turns.iter().find(|turn| turn.answer().is_some()).map(model_line).unwrap_or_default()
 }
 
 /// Only what is on record: without a moderator, nothing is called a consensus.

@@ -198,6 +198,7 @@ impl Table<'_> {
         run.phase("summary", &[]);
         self.steering.extend(run.steering("summary"));
         let (mut summary, mut stopped) = ("The round table was stopped before anyone had answered.".to_owned(), false);
+        let mut model = String::new();
         if self.rounds.iter().any(Round::has_answers) {
             let unheard = self.rounds.iter().filter(|round| round.synthesis.is_none() && round.has_answers());
             let unheard: Vec<_> = unheard.map(Round::as_heard).collect();
@@ -206,9 +207,10 @@ impl Table<'_> {
             let closed = run.consult("summary", "Summary", ask.checked_by(reading::must_be_prose)).await?;
             summary = closed.answer().map_or_else(|| minutes::summary_without_moderator(&self.rounds), str::to_owned);
             stopped = closed.stopped;
+            model = minutes::model_of(&closed);
         }
         run.say("summary", "Summary", &summary);
-        self.transcript.add(&minutes::summary(&self.steering, &summary));
+        self.transcript.add(&minutes::summary(&self.steering, &model, &summary));
         Ok((summary, stopped))
     }
 

@@ -87,8 +87,7 @@ impl Sandbox {
 
     /// A later build may show more.
     pub fn assert_shows(&self, shown: &Value) {
-        let now = self.newest();
-        shown.as_object().unwrap().iter().for_each(|(field, then)| assert_eq!(&now[field], then, "{field}"));
+        assert_keeps(&self.newest(), shown, "");
     }
 
     pub fn write_fixture(&self, file: &Path, text: &str) {
@@ -97,5 +96,24 @@ impl Sandbox {
 
     pub fn read_fixture(&self, file: &Path) -> String {
         fs::read_to_string(file).unwrap().replace(ROOT, &self.path("").to_string_lossy())
+    }
+}
+
+/// Every field that was there is still there and equal. An object at any depth may have gained others.
+fn assert_keeps(now: &Value, then: &Value, path: &str) {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => {
+            for (field, then) in then {
+                let now = now.get(field).unwrap_or_else(|| panic!("{path}/{field} is gone"));
+                assert_keeps(now, then, &format!("{path}/{field}"));
+            }
+        }
+        (Value::Array(now), Value::Array(then)) => {
+            assert_eq!(now.len(), then.len(), "the length of {path}");
+            for (index, (now, then)) in now.iter().zip(then).enumerate() {
+                assert_keeps(now, then, &format!("{path}/{index}"));
+            }
+        }
+        _ => assert_eq!(now, then, "{path}"),
     }
 }
