@@ -11,6 +11,7 @@ mod protocol;
 pub mod remote;
 mod reply;
 mod request;
+pub mod rules;
 mod site;
 
 pub use catalog::{has_interface, is_confined, plain_interface, reads_unasked};

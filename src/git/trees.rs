@@ -1,5 +1,8 @@
 //! Comparing and combining trees, with no checkout.
 
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
@@ -26,6 +29,24 @@ impl Entry {
     pub fn name(&self) -> String {
         String::from_utf8_lossy(&self.path).into_owned()
     }
+
+    pub fn is_link(&self) -> bool {
+        self.mode == "120000"
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.mode.starts_with("100")
+    }
+
+    /// The entry that takes this one out of a tree.
+    pub fn removal(&self) -> Self {
+        Self { path: self.path.clone(), mode: "000000".to_owned(), id: "0".repeat(self.id.len()) }
+    }
+
+    /// The same contents at another path.
+    pub fn at(&self, path: &Path) -> Self {
+        Self { path: path.as_os_str().as_bytes().to_vec(), ..self.clone() }
+    }
 }
 
 impl Git {
@@ -46,6 +67,24 @@ impl Repo {
     /// What `to` has wherever it differs from `from`.
     pub async fn entries(&self, from: &str, to: &str) -> Result<Vec<Entry>> {
         self.git().entries("diff-tree", &[from, to]).await
+    }
+
+    /// Every entry of a commit.
+    pub async fn all_entries(&self, commit: &str) -> Result<Vec<Entry>> {
+        self.entries(&self.empty_tree().await?, commit).await
+    }
+
+    /// A file's text, or a link's target.
+    pub async fn text_of(&self, entry: &Entry) -> Result<String> {
+        let bytes = self.git().bytes(&["cat-file", "blob", &entry.id], b"").await?;
+        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    }
+
+    /// Stores a text, and returns the entry that has it as a file at a path.
+    pub async fn file_entry(&self, path: &Path, text: &str) -> Result<Entry> {
+        let id = self.git().bytes(&["hash-object", "-w", "--stdin"], text.as_bytes()).await?;
+        let id = String::from_utf8_lossy(&id).trim_end().to_owned();
+        Ok(Entry { path: path.as_os_str().as_bytes().to_vec(), mode: "100644".to_owned(), id })
     }
 
     /// The tree of a commit with some entries put in.

@@ -101,8 +101,9 @@ impl<'a> Subject<'a> {
         };
         // A stranger's code gets none of the user's own files.
         chores.copy.retain(|_| !pull.is_fork);
-        let (shop, feedback) =
+        let (mut shop, feedback) =
             tokio::try_join!(Workshop::at(run, chores, start), run.effect("feedback", pull.feedback()))?;
+        shop.is_fork = pull.is_fork;
 
         let (said, unread) = digest(&feedback);
         let is_open = |finding: &Finding| {

@@ -7,6 +7,7 @@ mod habits;
 mod hidden;
 mod race;
 mod review;
+mod rules;
 mod screens;
 mod testing;
 mod worktrees;

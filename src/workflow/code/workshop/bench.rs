@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::Workshop;
+use super::{Workshop, ignored_rules};
 use crate::engine::Place;
 use crate::git::{Entry, Worktree};
 use crate::model::{Access, Context, Ending, Error, Execution, Result, text};
@@ -62,7 +62,10 @@ impl Workshop<'_> {
 
     /// Gives a worktree a commit's files and the user's copied ones. Returns the paths that are not the commit's.
     pub(super) async fn furnish(&self, root: &Path, commit: &str) -> Result<Vec<String>> {
-        let (shielded, mut planted) = self.shield(commit).await?;
+        let (shielded, mut planted) = match &self.start.trusted {
+            Some(trusted) => self.shield(commit, trusted).await?,
+            None => (commit.to_owned(), vec![]),
+        };
         let worktree = Worktree::open(self.repo(), root, &shielded).await?;
         worktree.reset(&shielded).await?;
         for path in self.repo().lend_submodules(&shielded, root).await? {
@@ -91,7 +94,24 @@ impl Workshop<'_> {
                 }
             }
         }
+        planted.extend(self.copy_ignored_rules(root).await?);
         Ok(planted)
+    }
+
+    /// Gives a worktree the user's rule files that git ignores, such as CLAUDE.local.md. Returns their paths.
+    pub(super) async fn copy_ignored_rules(&self, root: &Path) -> Result<Vec<String>> {
+        let Some(top) = &self.repo().top else { return Ok(vec![]) };
+        if self.is_fork {
+            return Ok(vec![]);
+        }
+        let mut copied = vec![];
+        for path in ignored_rules::find(top, self.repo().ignored().await?) {
+            let name = path.to_string_lossy().into_owned();
+            if copy_new(&top.join(&path), root, &path).cannot(format_args!("copy {name} into a worktree"))? {
+                copied.push(name);
+            }
+        }
+        Ok(copied)
     }
 
     async fn set_up(&self, key: &str, root: &Path) -> Result<()> {

@@ -8,7 +8,7 @@ use crate::git::{Change, FileDiff};
 
 const AGENT_FILES: &str = "claude.md claude.local.md agents.md agents.override.md agent.md gemini.md qwen.md context.md .claude .codex .gemini \
     .opencode opencode.json opencode.jsonc .pi .qwen .kimi .kimi-code .agents .copilot .cursor .cursorrules .mcp.json .env magui.toml \
-    copilot-instructions.md .geminiignore .qwenignore .ignore .rgignore .aider.conf.yml .goosehints";
+    copilot-instructions.md .geminiignore .qwenignore .ignore .rgignore .aider.conf.yml .goosehints .magui-base";
 const AGENT_FOLDERS: [&str; 6] = ["instructions", "agents", "hooks", "skills", "prompts", "copilot"];
 /// Each program with the files that tell it what "test" means.
 const RUNNERS: [(&str, &str); 3] =
@@ -23,9 +23,11 @@ pub fn is_among(name: &str, names: &str) -> bool {
 }
 
 pub fn configures_agents(path: &str) -> bool {
-    let path = path.to_lowercase();
+    let path = format!("/{}/", path.to_lowercase());
     path.split('/').any(|part| is_among(part, AGENT_FILES))
-        || AGENT_FOLDERS.iter().any(|folder| path.starts_with(&format!(".github/{folder}/")))
+        || AGENT_FOLDERS.iter().any(|folder| path.contains(&format!("/.github/{folder}/")))
+        // A link, which can stand for all of those folders.
+        || path.ends_with("/.github/")
 }
 
 pub fn is_test_path(path: &str) -> bool {

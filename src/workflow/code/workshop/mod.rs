@@ -1,10 +1,12 @@
 //! Where agents change code: worktrees in the run's folder, the project's tests, and handing the work over.
 
+mod base_rules;
 mod bench;
 mod clearing;
 mod delivery;
 mod files;
 mod harvest;
+mod ignored_rules;
 mod testing;
 mod turn;
 mod usual;
@@ -72,6 +74,8 @@ pub struct Workshop<'a> {
     pub runs_new_tests: bool,
     /// The command for those. It stays, so that deleting them again is no pass.
     new_tests: RefCell<Option<String>>,
+    /// The code is a fork's, so its worktrees get none of the user's own files.
+    pub is_fork: bool,
     /// Held by whoever has the tests' worktree.
     testing: Mutex<()>,
 }
@@ -87,7 +91,7 @@ impl<'a> Workshop<'a> {
         let (start, new_tests, testing) =
             (run.effect(Start::KEY, start).await?, Default::default(), Default::default());
         let chores = Chores { test: chores.test.filter(|command| !command.trim().is_empty()), ..chores };
-        Ok(Self { run, start, chores, runs_new_tests: true, new_tests, testing })
+        Ok(Self { run, start, chores, runs_new_tests: true, new_tests, is_fork: false, testing })
     }
 
     pub fn repo(&self) -> &Repo {
@@ -102,9 +106,12 @@ impl<'a> Workshop<'a> {
 
     /// A worktree with a commit's files for reviewers to read.
     pub async fn reading_room(&self, commit: &str) -> Result<Worktree> {
-        let (shielded, _) = self.shield(commit).await?;
+        // Links are plain files there, so even the user's own linked rules need stand-ins.
+        let (shielded, _) = self.shield(commit, self.start.trusted.as_deref().unwrap_or(commit)).await?;
         let room = Worktree::open(self.repo(), &self.folder("review")?, &shielded).await?;
-        room.reset_inert(&shielded).await.map(|()| room)
+        room.reset_inert(&shielded).await?;
+        self.copy_ignored_rules(&room.dir).await?;
+        Ok(room)
     }
 
     pub fn tidy_up(&self) {
@@ -112,13 +119,9 @@ impl<'a> Workshop<'a> {
         found.filter_map(|worktree| worktree.remove().err()).for_each(|error| self.run.warn(error.message));
     }
 
-    /// A pull request's commit with the trusted agent configuration in place of its own, and the paths that differ.
-    async fn shield(&self, commit: &str) -> Result<(String, Vec<String>)> {
-        let mut entries = match &self.start.trusted {
-            Some(trusted) => self.repo().entries(commit, trusted).await?,
-            None => vec![],
-        };
-        entries.retain(|entry| files::configures_agents(&entry.name()));
+    /// A commit with the agent configuration of `trusted` in place of its own, and the paths that differ.
+    async fn shield(&self, commit: &str, trusted: &str) -> Result<(String, Vec<String>)> {
+        let entries = base_rules::stand_ins(self.repo(), commit, trusted).await?;
         if entries.is_empty() {
             return Ok((commit.to_owned(), vec![]));
         }

@@ -1,0 +1,97 @@
+//! codex loads AGENTS.md unless the folder is marked untrusted, and forbidden commands only if it is marked trusted.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::Project;
+use super::instructions::Source::FirstOf;
+use super::instructions::{Imports, Instructions};
+use super::project::files_in;
+use super::settings::{parse_toml, read_toml, strings};
+use crate::model::Failure;
+
+pub const SETTINGS: &str = ".codex/config.toml";
+
+pub struct Rules<'a> {
+    project: &'a Project,
+    users_settings: Value,
+}
+
+impl<'a> Rules<'a> {
+    pub fn of(project: &'a Project) -> Self {
+        let users = project.user_folder("CODEX_HOME", ".codex");
+        // codex reads this file itself, and says so if it cannot.
+        let users_settings = users.and_then(|users| read_toml(&users.join("config.toml")).ok()).unwrap_or_default();
+        Self { project, users_settings }
+    }
+
+    /// The folders whose `.codex` counts here.
+    pub fn folders(&self) -> Vec<&Path> {
+        self.project.folders()
+    }
+
+    /// Whether the project has rules on commands. They may allow some as well as forbid others.
+    pub fn has_command_rules(&self) -> bool {
+        self.folders().iter().any(|folder| folder.join(".codex/rules").exists())
+    }
+
+    /// Whether trusting the folder would load nothing but rules on commands.
+    pub fn has_only_command_rules(&self) -> bool {
+        let mut entries = self.folders().into_iter().flat_map(|folder| folder.join(".codex").read_dir()).flatten();
+        entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == "rules"))
+    }
+
+    /// Whether the user has trusted the project in codex. That covers a worktree while its `.codex` is the same.
+    pub fn is_trusted_by_user(&self) -> bool {
+        let project = self.project;
+        let level = |folder: &Path| self.users_settings["projects"][&*folder.to_string_lossy()]["trust_level"].as_str();
+        let is_trusted = |folder: &Path| {
+            let original: PathBuf = project.in_original(folder).components().collect();
+            level(&original).or(level(&project.original)) == Some("trusted")
+        };
+        let is_unchanged = |file: &PathBuf| {
+            let original = project.in_original(file);
+            let size = |path: &Path| path.metadata().ok().filter(|found| found.is_file()).map(|found| found.len());
+            size(file).is_some_and(|bytes| size(&original) == Some(bytes))
+                && std::fs::read(file).ok() == std::fs::read(&original).ok()
+        };
+        self.folders().into_iter().all(|folder| {
+            is_trusted(folder)
+                && (project.top == project.original || files_in(&folder.join(".codex")).iter().all(is_unchanged))
+        })
+    }
+
+    /// For when codex loads the instructions itself.
+    pub async fn check(&self) -> Result<(), Failure> {
+        self.instructions().await.check()
+    }
+
+    /// For when it does not. The setting takes the place of the user's own, so that comes first in it.
+    pub async fn developer_instructions(&self) -> Option<String> {
+        let text = self.instructions().await.text()?;
+        match self.users_settings["developer_instructions"].as_str() {
+            Some(users) => Some(format!("{users}\n\n{text}")),
+            None => Some(text),
+        }
+    }
+
+    async fn instructions(&self) -> Instructions<'a> {
+        let projects = self.folders().into_iter().filter_map(|folder| read_toml(&folder.join(SETTINGS)).ok());
+        let mut others = fallback_names(&self.users_settings);
+        others.extend(projects.flat_map(|settings| fallback_names(&settings)));
+        let mut names = vec!["AGENTS.override.md", "AGENTS.md"];
+        names.extend(others.iter().map(String::as_str));
+        let mut found = Instructions::new(self.project, Imports::Ignored);
+        found.add_project(&[FirstOf(&names)]).await;
+        found
+    }
+}
+
+fn fallback_names(settings: &Value) -> Vec<String> {
+    strings(&settings["project_doc_fallback_filenames"])
+}
+
+pub(super) fn declared_files(settings: &str) -> Vec<String> {
+    fallback_names(&parse_toml(settings).unwrap_or_default())
+}

@@ -1,0 +1,28 @@
+//! kimi loads a project's instructions itself, and its deny rules only in a folder that the user has trusted.
+
+use super::Project;
+use super::instructions::Source::{self, File, FirstOf};
+use super::instructions::{Imports, Instructions};
+use super::settings::read_toml;
+use crate::model::Failure;
+
+const SETTINGS: &str = ".kimi-code/local.toml";
+const SOURCES: [Source; 2] = [File(".kimi-code/AGENTS.md"), FirstOf(&["AGENTS.md", "agents.md"])];
+
+pub async fn check(project: &Project) -> Result<(), Failure> {
+    let mut loaded = Instructions::new(project, Imports::Ignored);
+    loaded.add_project(&SOURCES).await;
+    loaded.check()
+}
+
+/// The tools that the project denies whole. kimi has no switch for a rule on only some of a tool's uses.
+pub fn denied_tools(project: &Project) -> Result<Vec<String>, Failure> {
+    let mut tools = vec![];
+    for path in project.copies_of(project.top.join(SETTINGS)) {
+        let settings = read_toml(&path)?;
+        let rules = settings["permission"]["rules"].as_array().into_iter().flatten();
+        let patterns = rules.filter(|rule| rule["decision"] == "deny").filter_map(|rule| rule["pattern"].as_str());
+        tools.extend(patterns.filter(|pattern| !pattern.contains('(')).map(str::to_owned));
+    }
+    Ok(tools)
+}

@@ -1,0 +1,63 @@
+//! qwen's safe mode drops every instruction file and deny rule, the user's own too.
+
+use serde_json::Value;
+
+use super::Project;
+use super::gemini::file_names;
+use super::instructions::Source::{self, File, Folder};
+use super::instructions::{Imports, Instructions};
+use super::settings::{read_json, strings};
+use crate::model::Failure;
+
+pub const SETTINGS: &str = ".qwen/settings.json";
+
+pub struct Rules {
+    pub instructions: Option<String>,
+    /// For `--exclude-tools`.
+    pub deny: Vec<String>,
+}
+
+pub async fn rules(project: &Project) -> Result<Rules, Failure> {
+    let users = project.user_folder("QWEN_HOME", ".qwen");
+    let users_settings: Value = match &users {
+        Some(users) => read_json(&users.join("settings.json"))?,
+        None => Value::Null,
+    };
+    let paths = project.folders().into_iter().flat_map(|folder| project.copies_of(folder.join(SETTINGS)));
+    let settings: Vec<Value> = paths.map(|path| read_json(&path)).collect::<Result<_, _>>()?;
+
+    let mut users_names = file_names(&users_settings);
+    if users_names.is_empty() {
+        users_names = vec!["QWEN.md".to_owned(), "AGENTS.md".to_owned()];
+    }
+    // The project's names count only within it, or they could pick a file out of the home folder.
+    let mut names = settings.iter().map(file_names).rfind(|names| !names.is_empty());
+    let names = names.get_or_insert_with(|| users_names.clone());
+
+    let mut found = Instructions::new(project, Imports::Followed);
+    if let Some(users) = &users {
+        found.add_users(users, &[Source::files(&users_names), vec![Folder("rules")]].concat());
+    }
+    if let Some(parent) = project.original.parent() {
+        found.add_above(parent, &Source::files(&users_names));
+    }
+    found.add_project(&Source::files(names)).await;
+    found.add_folder(&project.top, &[File(".qwen/QWEN.local.md"), Folder(".qwen/rules")]).await;
+
+    let deny = settings.iter().chain([&users_settings]).flat_map(denied).map(|rule| without_commas(&rule));
+    Ok(Rules { instructions: found.text(), deny: deny.collect() })
+}
+
+fn denied(settings: &Value) -> Vec<String> {
+    let tools = &settings["tools"];
+    let lists = [&settings["permissions"]["deny"], &tools["exclude"], &tools["disabled"], &settings["excludeTools"]];
+    lists.into_iter().flat_map(strings).collect()
+}
+
+/// The option is split at commas, so a rule that has one is widened to all that starts as it does.
+fn without_commas(rule: &str) -> String {
+    match rule.split_once([',', '{']) {
+        Some((start, _)) if rule.contains(',') && start.contains('(') => format!("{start}**)"),
+        _ => rule.to_owned(),
+    }
+}
