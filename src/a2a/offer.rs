@@ -198,16 +198,19 @@ impl Offer {
 
     /// The gate as a caller may answer it. Only the operator, with `magui attach`, grants more money, time or rights.
     pub fn narrowed(&self, gate: &Gate) -> Gate {
-        let is_callers = |choice| match gate.kind {
-            GateKind::Proceed | GateKind::Permission { .. } | GateKind::Question { .. } => {
-                choice != Choice::Allow || self.edit
-            }
-            GateKind::Budget => choice != Choice::Allow,
-            GateKind::LongTurn { .. } => choice == Choice::Refuse,
-        };
         let mut gate = gate.clone();
-        gate.offers.retain(|&(choice, _)| is_callers(choice));
+        gate.offers.retain(|&(choice, _)| may_choose(&gate.kind, choice, self.edit));
         gate
+    }
+}
+
+fn may_choose(kind: &GateKind, choice: Choice, may_edit: bool) -> bool {
+    match kind {
+        GateKind::Proceed | GateKind::Permission { .. } | GateKind::Question { .. } => {
+            choice != Choice::Allow || may_edit
+        }
+        GateKind::Budget => choice != Choice::Allow,
+        GateKind::LongTurn { .. } => choice == Choice::Refuse,
     }
 }
 
@@ -226,4 +229,16 @@ pub fn words(parts: &[Part], with_data: bool) -> String {
         Part::Data(data) => (with_data || !data.is_object()).then(|| data.to_string()),
     });
     texts.collect::<Vec<_>>().join("\n\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_caller_may_end_a_long_turn_but_not_extend_it() {
+        let kind = GateKind::LongTurn { seat: "ann".to_owned() };
+        assert!(may_choose(&kind, Choice::Refuse, false));
+        assert!(!may_choose(&kind, Choice::Continue, true));
+    }
 }

@@ -83,3 +83,19 @@ fn numbered(hunks: &[&str]) -> Vec<String> {
 fn first_number(header: &str, sign: char) -> Option<u64> {
     header.split(' ').find_map(|range| range.strip_prefix(sign)?.split(',').next()?.parse().ok())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fragment_has_no_line_numbers() {
+        assert_eq!(numbered(&["@@ @@", "-a", "+b", "@@ @@", " c"]), ["\t-a", "\t+b", "\t@@", "\t c"]);
+    }
+
+    #[test]
+    fn changed_lines_that_look_like_a_header_are_counted() {
+        let patch = "diff --git a/q.sql b/q.sql\n--- a/q.sql\n+++ b/q.sql\n@@ @@\n--- a comment\n+++x\n+y\n";
+        assert_eq!(count_changes(patch), Some((2, 1)));
+    }
+}

@@ -19,8 +19,10 @@ mod report;
 mod rosters;
 mod round_table;
 mod sandbox;
+mod scripted;
 mod store;
 #[path = "../support/mod.rs"]
 mod support;
+mod tool_calls;
 mod trust;
 mod upgrade;

@@ -3,11 +3,13 @@
 mod interactive;
 mod looks;
 mod panes;
+mod questions;
 mod reading;
 pub mod screens;
 mod steering;
 mod table;
 mod terminals;
+mod tool_calls;
 mod ways_in;
 
 use crate::sandbox::{PANELIST, Sandbox};

@@ -4,6 +4,7 @@ mod connection;
 mod crashes;
 mod faults;
 mod guards;
+mod questions;
 mod rooms;
 mod stored;
 mod threads;

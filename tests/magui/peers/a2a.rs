@@ -262,3 +262,18 @@ fn a_burst_of_tasks_each_gets_its_own_answer() {
         assert_eq!(answer(&served.reaches(id, "completed")), format!("n{number}"));
     }
 }
+
+#[test]
+fn an_agents_question_has_its_options_and_takes_any_answer_that_is_not_empty() {
+    let sandbox = Sandbox::table();
+    sandbox.add_asker(false);
+    let server = Served::start(&sandbox, &["--agents", "asker", "--edit"]);
+    let task = server.send("/agents/asker/", "Choose", json!({}));
+    let parts = &task["status"]["message"]["parts"];
+    has(text(&parts[0]["text"]), "Which store?\n- SQLite: a file\n");
+    assert_eq!(parts[1]["data"]["options"][1], json!({"label": "Postgres", "description": "a server"}));
+    let empty = json!({"taskId": task["id"], "parts": [{"kind": "data", "data": {"choice": "answer"}}]});
+    has(&server.error("/agents/asker/", "message/send", message("", empty)).1, "the answer is empty");
+    assert_eq!(answer(&server.send("/agents/asker/", "Flat files", json!({"taskId": task["id"]}))), "Noted.");
+    assert_eq!(sandbox.answer_given(), "Flat files");
+}

@@ -268,3 +268,27 @@ fn agents_teams_remotes_cost_and_quota_are_tools() {
     assert_eq!(client.run("cost", json!({"by": "agent"}))["total"]["calls"], 2);
     has(&client.text("quota", json!({}), false), "\"used\":1");
 }
+
+#[test]
+fn an_agents_question_is_listed_and_needs_an_answer_with_text() {
+    let sandbox = Sandbox::table();
+    sandbox.add_asker(false);
+    let mut client = Client::new(&sandbox);
+    let asked = client.run("send", json!({"agent": "asker", "prompt": "Choose", "edit": true, "interactive": true}));
+    has(text(&asked["next"]), "asker asks: Which store?\n- SQLite: a file\n- Postgres: a server\n");
+    has(&client.text("answer", json!({"run": asked["run"], "choice": "answer"}), true), "the answer is empty");
+    let ended = client.run("answer", json!({"run": asked["run"], "choice": "answer", "text": "Postgres"}));
+    assert_eq!([&ended["status"], &sandbox.answer_given()], ["done", "Postgres"]);
+}
+
+#[test]
+fn show_names_failed_calls_and_leaves_out_what_tools_printed() {
+    let sandbox = Sandbox::with_worker(&crate::scripted::usual_work());
+    sandbox.run(&["send", "worker", "Go"]).exits(0);
+    let mut client = Client::new(&sandbox);
+    let shown = client.text("show", json!({}), false);
+    has(&shown, "✗ pytest · exit 1: 3 failed");
+    lacks(&shown, "collected 12 items");
+    let run = client.run("show", json!({"json": true}));
+    assert_eq!(run["turns"][0]["tool_calls"][0], json!({"title": "pytest", "status": "failed", "exit_code": 1}));
+}

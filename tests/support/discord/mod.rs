@@ -159,7 +159,7 @@ impl Posted {
     }
 
     pub fn labels(&self) -> Vec<&str> {
-        self.buttons().map(|button| text(&button["label"])).collect()
+        self.buttons().map(|button| text(button.get("placeholder").unwrap_or(&button["label"]))).collect()
     }
 }
 
@@ -215,6 +215,15 @@ impl Discord {
         message["attachments"] = files.iter().map(attachment).collect();
         world.publish(message);
         id
+    }
+
+    pub fn reply(&self, who: Person, to: &Posted, content: &str) {
+        let mut world = self.world();
+        let mut message = message(world.new_id(), to.channel, who.user(), content);
+        message["member"] = who.member();
+        message["type"] = json!(19);
+        message["message_reference"] = json!({"message_id": to.id.to_string()});
+        world.publish(message);
     }
 
     pub fn edit(&self, who: Person, channel: u64, id: u64, content: &str) {
@@ -274,6 +283,22 @@ impl Discord {
         let button = on.buttons().find(|button| button["label"] == label && button["disabled"] != true);
         let id = &button.unwrap_or_else(|| panic!("no {label} in {on:?}"))["custom_id"];
         self.interact(who, on.channel, 3, json!({"component_type": 2, "custom_id": id}))
+    }
+
+    /// Chooses the options with these labels from a message's menu.
+    #[track_caller]
+    pub fn choose(&self, who: Person, on: &Posted, labels: &[&str]) -> String {
+        let menu = on.buttons().find(|menu| menu["type"] == 3).unwrap_or_else(|| panic!("no menu in {on:?}"));
+        assert!(labels.len() as u64 <= menu["max_values"].as_u64().unwrap());
+        let chosen =
+            menu["options"].as_array().unwrap().iter().filter(|option| labels.contains(&text(&option["label"])));
+        let values: Value = chosen.map(|option| option["value"].clone()).collect();
+        self.interact(
+            who,
+            on.channel,
+            3,
+            json!({"component_type": 3, "custom_id": menu["custom_id"], "values": values}),
+        )
     }
 
     /// Presses a button that opens a form, and sends that with its text changed.
