@@ -102,16 +102,23 @@ impl Feed {
         self.touch();
     }
 
-    /// Takes away each unbroken passage of Markdown, from `start` on, that `answer` contains.
-    pub fn remove_passages_of(&mut self, start: usize, answer: &str) {
-        let tail = self.blocks.split_off(start.min(self.blocks.len()));
-        let mut keeps = Vec::with_capacity(tail.len());
-        for run in tail.chunk_by(|a, b| a.kind == b.kind) {
-            let passage = || run.iter().map(|block| block.text.as_str()).collect::<String>();
-            let is_repeated = run[0].kind == Kind::Markdown && answer.contains(passage().trim());
-            keeps.extend(run.iter().map(|_| !is_repeated));
-        }
-        self.blocks.extend(tail.into_iter().zip(keeps).filter_map(|(block, keep)| keep.then_some(block)));
+    /// Takes away each block of Markdown, from `start` on, whose words are in `answer`.
+    pub fn remove_parts_of(&mut self, start: usize, answer: &str) {
+        let mut tail = self.blocks.split_off(start.min(self.blocks.len()));
+        // The parts come in order, so each is looked for first where the last one ended.
+        let mut rest = answer;
+        tail.retain(|block| {
+            if block.kind != Kind::Markdown {
+                return true;
+            }
+            let words = block.text.trim();
+            let found = rest.split_once(words).or_else(|| answer.split_once(words));
+            if let Some((_, after)) = found {
+                rest = after;
+            }
+            found.is_none()
+        });
+        self.blocks.append(&mut tail);
         self.stream = None;
         self.touch();
     }

@@ -1,6 +1,6 @@
 //! A run as a document, for the front ends that have no panes.
 
-use super::{CallSummary, failed_calls};
+use super::CallSummary;
 use crate::model::{Error, Outcome, RunSpec, RunState, Turn, format, text};
 
 /// Of a call's output or diff, this many lines are shown from the start and from the end.
@@ -25,15 +25,6 @@ pub fn result(spec: &RunSpec, state: &RunState) -> String {
 
 /// Every turn of a run with its tool calls, and then its result.
 pub fn whole_run(spec: &RunSpec, state: &RunState) -> String {
-    document(spec, state, all_calls)
-}
-
-/// The same for a reader with little room: of the tool calls, it names only the last that failed.
-pub fn brief_run(spec: &RunSpec, state: &RunState) -> String {
-    document(spec, state, |turn| failed_calls(turn).iter().map(|line| code(line) + "\n\n").collect())
-}
-
-fn document(spec: &RunSpec, state: &RunState, calls: fn(&Turn) -> String) -> String {
     let facts = [
         vec![
             spec.id.clone(),
@@ -49,7 +40,7 @@ fn document(spec: &RunSpec, state: &RunState, calls: fn(&Turn) -> String) -> Str
             .as_ref()
             .map_or_else(|| turn.text.clone(), |failure| format!("*{}: {failure}*", turn.status()));
         let who = state.label(&turn.seat);
-        shown += &format!("## {}: {who}\n\n{}{}{said}\n\n", turn.step, model_line(turn), calls(turn));
+        shown += &format!("## {}: {who}\n\n{}{}{said}\n\n", turn.step, model_line(turn), tool_calls(turn));
     }
     if let Some(outcome) = &state.outcome {
         shown += &format!("## Result\n\n{}", outcome.error.as_ref().map(error).unwrap_or_default());
@@ -71,7 +62,7 @@ pub fn code(words: &str) -> String {
     format!("{mark}{space}{words}{space}{mark}")
 }
 
-fn all_calls(turn: &Turn) -> String {
+fn tool_calls(turn: &Turn) -> String {
     let mut shown = String::new();
     for call in &turn.tools {
         let summary = CallSummary::after_turn(call);

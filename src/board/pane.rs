@@ -178,7 +178,7 @@ impl Pane {
         // The journalled text replaces the streamed one, so the pane ends up showing exactly the answer.
         self.drop_answer();
         // A passage from before a tool call may be part of the answer. It moves there, and remarks stay where they are.
-        self.feed.remove_passages_of(self.turn.start, &turn.text);
+        self.feed.remove_parts_of(self.turn.start, &turn.text);
         for (index, call) in turn.tools.iter().enumerate() {
             self.put_call(index, call, CallState::after_turn(call));
         }

@@ -12,11 +12,9 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::Value;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use self::tools::{Offer, USUAL_WAIT, WAIT_SECONDS};
-use crate::board::markdown;
 use crate::config::unknown;
 use crate::host::{Arguments, Handle, Operation, Response, Service};
 use crate::model::{BadReply, Command, Context, Error, Pause, Result, Status, Steer};
@@ -94,35 +92,21 @@ impl Server {
             }
             "answer" => self.answer(take("run"), &take("choice").unwrap_or_default(), take("text")).await?,
             "cancel" => self.cancel(take("run"), take("no_summary").is_none()).await?,
-            "show" => return self.show(offer, arguments).await,
             _ => {
                 let (dir, attended, secret) = (take("dir"), take("interactive").is_some(), take("token"));
                 let mut request = offer.operation.request(&arguments)?.attended(attended);
                 (request.dir, request.secret) = (dir.map(Into::into), secret);
                 match self.service.call(request).await? {
                     Response::Run(handle) => *handle,
+                    Response::Printed { output, remarks } if offer.name == "show" => {
+                        return Ok(results::printed(&results::without_tool_output(&output)?, &remarks));
+                    }
                     Response::Printed { output, remarks } => return Ok(results::printed(&output, &remarks)),
                 }
             }
         };
         follow(&mut handle, deadline, context).await;
         Ok(results::standing(&handle))
-    }
-
-    /// What `magui show` prints, without the output of tool calls, which would crowd out the answers.
-    async fn show(&self, offer: &Offer, mut arguments: Arguments) -> Result<CallToolResult> {
-        let json = arguments.insert("json".to_owned(), true.into()).unwrap_or_default();
-        let flag = offer.operation.parameter("json").and_then(|parameter| parameter.words(&json).ok()?.pop());
-        let Response::Printed { output, remarks } = self.service.call(offer.operation.request(&arguments)?).await?
-        else {
-            return Err(Error::failed("`show` printed nothing"));
-        };
-        let run: Value = serde_json::from_str(&output).cannot("read what `show` printed")?;
-        if flag.is_some() {
-            return Ok(results::printed(&results::without_tool_output(run).to_string(), &remarks));
-        }
-        let handle = self.service.open(run["run"].as_str().unwrap_or_default()).await?;
-        Ok(results::printed(&markdown::brief_run(&handle.spec, &handle.state), &remarks))
     }
 
     /// A run that was left at a question has let its host go, and comes back to that question.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::board::markdown;
 use crate::host::Handle;
-use crate::model::{Error, Gate, GateKind, Status, text};
+use crate::model::{Context, Error, Gate, GateKind, Result, Status, text};
 
 /// Claude Code takes 25,000 tokens from a tool.
 const LONGEST_SUMMARY: usize = 40_000;
@@ -22,14 +22,16 @@ pub fn printed(output: &str, remarks: &str) -> CallToolResult {
     result
 }
 
-pub fn without_tool_output(mut run: Value) -> Value {
+/// A run's JSON without what its tool calls printed and changed, which would crowd out the answers.
+pub fn without_tool_output(run: &str) -> Result<String> {
+    let mut run: Value = serde_json::from_str(run).cannot("read what `show` printed")?;
     let turns = run["turns"].as_array_mut().into_iter().flatten();
     let calls = turns.filter_map(|turn| turn["tool_calls"].as_array_mut()).flatten();
     for call in calls.filter_map(Value::as_object_mut) {
         call.remove("output");
         call.remove("diff");
     }
-    run
+    Ok(run.to_string())
 }
 
 pub fn standing(handle: &Handle) -> CallToolResult {
@@ -89,14 +91,14 @@ fn how_to_answer(gate: &Gate) -> String {
     }
 }
 
-/// A finished run that has written none gets one with every answer.
+/// A finished run that has written none gets what `magui show` prints.
 fn transcript(handle: &Handle) -> Option<String> {
     if let Some(path) = &handle.state.transcript {
         return Some(path.display().to_string());
     }
     handle.state.outcome.as_ref()?;
     let path = handle.folder.0.join("turns.md");
-    std::fs::write(&path, markdown::brief_run(&handle.spec, &handle.state)).ok()?;
+    std::fs::write(&path, markdown::whole_run(&handle.spec, &handle.state)).ok()?;
     Some(path.display().to_string())
 }
 

@@ -282,13 +282,9 @@ fn an_agents_question_is_listed_and_needs_an_answer_with_text() {
 }
 
 #[test]
-fn show_names_failed_calls_and_leaves_out_what_tools_printed() {
+fn show_says_how_calls_ended_and_leaves_out_what_tools_printed() {
     let sandbox = Sandbox::with_worker(&crate::scripted::usual_work());
     sandbox.run(&["send", "worker", "Go"]).exits(0);
-    let mut client = Client::new(&sandbox);
-    let shown = client.text("show", json!({}), false);
-    has(&shown, "✗ pytest · exit 1: 3 failed");
-    lacks(&shown, "collected 12 items");
-    let run = client.run("show", json!({"json": true}));
+    let run = Client::new(&sandbox).run("show", json!({}));
     assert_eq!(run["turns"][0]["tool_calls"][0], json!({"title": "pytest", "status": "failed", "exit_code": 1}));
 }
