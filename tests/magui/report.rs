@@ -91,6 +91,15 @@ fn keys_are_hidden_wherever_they_appear() {
 }
 
 #[test]
+fn the_keys_of_a_run_from_another_folder_are_hidden() {
+    let sandbox = Sandbox::table();
+    sandbox.agent("says", "echo I saw $PLAIN");
+    sandbox.write("other/own.toml", "[agents.says]\ncommand = 'says'\nenv = { PLAIN = 'SECRET-table' }");
+    sandbox.run(&["-C", "../other", "--config", "../other/own.toml", "send", "says", "Hello"]).exits(0);
+    has(&report(&sandbox, &["--with-prompts"]), "I saw •••");
+}
+
+#[test]
 fn only_its_owner_can_read_it() {
     let sandbox = Sandbox::empty();
     let ran = sandbox.run(&["report"]).exits(0);

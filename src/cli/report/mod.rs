@@ -7,8 +7,9 @@ mod structure;
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use jiff::ZonedDateTime;
 use sysinfo::System;
 use toml::{Table, Value};
@@ -18,7 +19,7 @@ use super::flags::WhichRun;
 use super::start::new_id;
 use super::{Invocation, SUCCESS, emit, tell};
 use crate::a2a::TokenFile;
-use crate::config::{dotenv, read_text};
+use crate::config::{Surroundings, dotenv, read_text};
 use crate::git;
 use crate::journal::{RunFolder, Runs};
 use crate::model::{Context, Result, text};
@@ -51,16 +52,20 @@ impl Section {
 impl Invocation {
     pub async fn report(&self, args: Args) -> Result<u8> {
         let folder = self.run_to_report(args.run.id.as_deref())?;
-        let mut redactor = self.redactor();
+        // The run may have been started in another folder, with other settings and other keys.
+        let mut origins = vec![self.clone()];
+        if let Some(spec) = folder.as_ref().and_then(|folder| folder.spec().ok()) {
+            origins
+                .push(Self { around: Surroundings { dir: spec.dir, ..self.around.clone() }, config_file: spec.config });
+        }
+        let mut redactor = Redactor::default();
+        origins.iter().for_each(|origin| origin.add_secrets(&mut redactor));
         let mut sections = vec![
             Section::new("Versions", self.versions().await),
             Section::new("Agents", self.diagnosis().await.unwrap_or_else(|error| error.message)),
             Section::new("Variables that are set", self.variable_names()),
         ];
-        let files = match &self.config_file {
-            Some(file) => vec![file.clone()],
-            None => vec![self.around.user_file(), self.around.project_file()],
-        };
+        let files: IndexSet<PathBuf> = origins.iter().flat_map(Self::settings_files).collect();
         for file in files {
             let body = settings(&file, args.with_prompts, &mut redactor);
             sections.push(Section::new(format!("Settings in {}", file.display()), body));
@@ -108,16 +113,25 @@ impl Invocation {
         }
     }
 
-    /// Knows the secrets that are kept outside the settings files.
-    fn redactor(&self) -> Redactor {
+    fn settings_files(&self) -> Vec<PathBuf> {
+        match &self.config_file {
+            Some(file) => vec![file.clone()],
+            None => vec![self.around.user_file(), self.around.project_file()],
+        }
+    }
+
+    /// Those that are kept outside the settings files.
+    fn add_secrets(&self, redactor: &mut Redactor) {
         let around = &self.around;
-        let mut redactor = Redactor::default();
         let mut variables: Vec<(String, String)> = around.vars.clone().into_iter().collect();
         for dir in [&*around.dir].into_iter().chain(around.repository()) {
             variables.extend(dotenv::read(&dir.join(".env")).unwrap_or_default());
         }
         for (name, value) in &variables {
             redactor.add_variable(name, value);
+            if name.starts_with("AGENT_") || name == "CLAUDE_CMD" {
+                redactor.command_line(value);
+            }
         }
         for name in around.remote_names() {
             if let Some(token) = around.remote(&name).ok().flatten().and_then(|remote| remote.token) {
@@ -127,7 +141,6 @@ impl Invocation {
         if let Ok(Some(token)) = read_text(&TokenFile::in_state_dir(&around.state_dir).0) {
             redactor.add_secret(&token);
         }
-        redactor
     }
 
     async fn versions(&self) -> String {

@@ -7,6 +7,7 @@ use super::redact::Redactor;
 use super::{Section, structure};
 use crate::journal::RunFolder;
 use crate::logging;
+use crate::model::format::plural;
 use crate::model::{Event, Note, Record, Turn, text};
 
 const MAX_OUTLINE_LINES: usize = 500;
@@ -100,7 +101,7 @@ fn outline_line(record: &Record, with_prompts: bool) -> Option<String> {
 fn turn_outline(turn: &Turn) -> String {
     let ending = turn.cause().map_or("answered".to_owned(), |cause| format!("failed ({cause:?})"));
     let Turn { seat, step, seconds, .. } = turn;
-    let size = format!("{} bytes and {} tool calls", turn.text.len(), turn.tools.len());
+    let size = format!("{} and {}", plural(turn.text.len(), "byte"), plural(turn.tools.len(), "tool call"));
     format!("{seat} {ending} at {step} after {seconds:.1} s, with {size}")
 }
 
