@@ -9,8 +9,9 @@
 //! | `host` | One process per run: its socket, wire format and client |
 //! | `workflow` | Each workflow as one plain function, with its prompts |
 //! | `engine` | The `Run` that a workflow acts through: steps, replay, retries, budget, gates |
+//! | `config` | Settings, and the roster that they describe |
 //! | `agent`, `board`, `store` | Driving agent CLIs; what a run has to show; what spans runs |
-//! | `config`, `git`, `github`, `journal`, `logging`, `term` | Settings; git and gh as programs; a run's folder; the log; PTYs, processes and screens |
+//! | `git`, `github`, `journal`, `logging`, `term` | git and gh as programs; a run's folder; the log; PTYs, processes and screens |
 //! | `model`, `open_files` | Plain data and its rules, with no I/O; the limit on open files |
 
 mod a2a;

@@ -59,13 +59,16 @@ pub async fn turn(
             read = stdout.read_buf(&mut undecoded) => {
                 let ended = !matches!(read, Ok(1..));
                 let activity = Activity::Text(take_text(&mut undecoded, ended));
-                reply.note(&activity)?;
-                listener.show(&activity);
+                listener.heard();
+                reply.show(&activity, listener)?;
                 if ended {
                     break;
                 }
             }
-            () = process.console_changed() => listener.show(&Activity::Console(process.console_text())),
+            () = process.console_changed() => {
+                listener.heard();
+                listener.show(&Activity::Console(process.console_text()));
+            }
             () = &mut gone => break,
         }
     }

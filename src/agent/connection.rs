@@ -1,57 +1,77 @@
 //! One running process of an agent that speaks JSON lines.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
+use std::time::Duration;
 
 use futures_util::{FutureExt, StreamExt};
 use serde_json::Value;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
+use tracing::{info, warn};
 
+use super::catalog::Launch;
 use super::command::exit_failure;
 use super::protocol::{Effect, Out, Protocol};
+use super::stream_log::StreamLog;
 use super::{Listener, Reply, Site};
 use crate::model::{Activity, Cause, Failure};
-use crate::term::{Exit, Output, Process, Spawn};
+use crate::term::{Exit, Output, Process};
 
-const CLOSING: std::time::Duration = std::time::Duration::from_secs(3);
-const LONGEST_LINE_MIB: usize = 64;
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(3);
+const MAX_LINE_MIB: usize = 64;
 /// A CLI may mend one refusal by refreshing its token. After a second it would go on retrying for minutes.
-const LOGIN_ATTEMPTS: u32 = 2;
+const MAX_REFUSALS: u32 = 2;
+/// How many places in a line are tried as the start of the first message.
+const MAX_MESSAGE_STARTS: usize = 16;
+/// How many kinds of message that are not understood are logged for one process.
+const MAX_UNKNOWN_KINDS: usize = 50;
 
 pub(super) fn lines() -> AnyDelimiterCodec {
-    AnyDelimiterCodec::new_with_max_length(vec![b'\n'], vec![], LONGEST_LINE_MIB << 20)
+    AnyDelimiterCodec::new_with_max_length(vec![b'\n'], vec![], MAX_LINE_MIB << 20)
 }
 
 pub struct Connection {
+    seat: String,
     process: Process,
     lines: FramedRead<Output, AnyDelimiterCodec>,
     protocol: Box<dyn Protocol>,
     effects: VecDeque<Effect>,
+    stream_log: Option<StreamLog>,
     conversation: Option<String>,
-    /// The earlier answers that the agent repeated while it loaded its conversation.
+    /// What pays for the turns, unless the protocol says.
+    login: Option<String>,
+    /// The earlier answers that the agent repeated while it loaded its conversation, where they are needed.
     pub replayed: String,
+    /// The protocol has begun. Until then, a wrapper may be printing anything.
+    has_begun: bool,
     /// A message of this turn could not be read, so text joined from pieces may have a hole in it.
     garbled: bool,
+    unknown_kinds: HashSet<String>,
 }
 
 impl Connection {
     /// Starts the process and returns once it can take a prompt.
-    pub async fn open(site: &Site, spawn: &Spawn, protocol: Box<dyn Protocol>) -> Result<Self, Failure> {
-        let (process, stdout) = site.spawn(spawn)?;
-        let lines = FramedRead::new(stdout, lines());
+    pub async fn open(site: &Site, Launch { spawn, protocol, login }: Launch) -> Result<Self, Failure> {
+        let (process, stdout) = site.spawn(&spawn)?;
         let mut connection = Self {
+            seat: site.seat.clone(),
             process,
-            lines,
+            lines: FramedRead::new(stdout, lines()),
             protocol,
             effects: VecDeque::new(),
+            stream_log: StreamLog::open(&site.scratch, &site.seat).ok(),
             conversation: None,
+            login,
             replayed: String::new(),
+            has_begun: false,
             garbled: false,
+            unknown_kinds: HashSet::new(),
         };
+        let needs_replay = site.cli().is_some_and(|cli| cli.saves_late);
         connection.speak(|protocol, out| protocol.open(out));
         loop {
             match connection.next().await? {
                 Effect::Ready => return Ok(connection),
-                Effect::Show(Activity::Text(text)) => connection.replayed += &text,
+                Effect::Show(Activity::Text(text)) if needs_replay => connection.replayed += &text,
                 Effect::End(ending) => return Err(ending.err().unwrap_or_else(|| Failure::other("it ended unasked"))),
                 _ => {}
             }
@@ -70,7 +90,7 @@ impl Connection {
     /// Returns whether it ended in time.
     pub async fn close(mut self) -> bool {
         self.process.close_input();
-        tokio::time::timeout(CLOSING, async { while self.next().await.is_ok() {} }).await.is_ok()
+        tokio::time::timeout(CLOSE_TIMEOUT, async { while self.next().await.is_ok() {} }).await.is_ok()
     }
 
     pub fn takes_another_turn(&self) -> bool {
@@ -85,51 +105,84 @@ impl Connection {
         reply: &mut Reply,
         listener: &dyn Listener,
     ) -> Result<(), Failure> {
-        // Whatever came between turns, such as a replayed history, is no part of this answer.
-        self.lines.get_mut().hurry();
-        while let Some(stale) = self.next().now_or_never() {
-            stale?;
-        }
+        self.skip_stale(reply)?;
         self.garbled = false;
         self.process.clear_console();
         self.speak(|protocol, out| protocol.prompt(step, prompt, out));
+        reply.login.clone_from(&self.login);
         listener.show(&Activity::Asked);
+        let dir = site.dir_as_seen();
         let mut refusals = 0;
         loop {
-            let effect = self.next().await;
-            reply.conversation.clone_from(&self.conversation);
-            match effect? {
-                Effect::Show(mut activity) => {
-                    if let Activity::Tool { index, .. } = &mut activity {
-                        *index = reply.tools.len();
+            let Some(effect) = self.effects.pop_front() else {
+                let is_line = self.read().await;
+                reply.conversation.clone_from(&self.conversation);
+                if is_line? {
+                    reply.unknown_message = None;
+                    listener.heard();
+                }
+                continue;
+            };
+            match &effect {
+                Effect::Text(_) | Effect::Passage(_) | Effect::Passages(_) => self.garbled = false,
+                Effect::Show(Activity::Retry { reason, .. }) => {
+                    let failure = Failure::from_words(reason);
+                    refusals += u32::from(failure.cause == Cause::Login);
+                    if refusals == MAX_REFUSALS {
+                        return Err(failure);
                     }
-                    reply.note(&activity)?;
-                    listener.show(&activity);
-                    if let Activity::Retry { reason, .. } = activity {
-                        let failure = Failure::from_words(reason);
-                        refusals += u32::from(failure.cause == Cause::Login);
-                        if refusals == LOGIN_ATTEMPTS {
-                            return Err(failure);
-                        }
-                    }
                 }
-                Effect::Answer(text) => (reply.text, self.garbled) = (text, false),
-                Effect::Usage(usage) => reply.usage += usage,
-                Effect::ReadAfterExit(path) => {
-                    self.process.exit.wait().await;
-                    let contents = std::fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-                    self.speak(|protocol, out| protocol.file(&contents.unwrap_or_default(), out));
-                }
-                Effect::Permission { request, action, edits } => {
-                    let allowed = site.may_edit(&edits) || listener.permit(action).await;
-                    self.speak(|protocol, out| protocol.permit(&request, allowed, out));
-                }
-                Effect::End(Ok(())) if self.garbled => {
-                    return Err(Failure::other("part of the answer could not be read"));
-                }
-                Effect::End(ending) => return ending,
                 _ => {}
             }
+            match reply.apply(effect, &dir, listener)? {
+                Some(Effect::End(Ok(()))) if self.garbled => {
+                    return Err(Failure::other("part of the answer could not be read"));
+                }
+                Some(Effect::End(ending)) => return ending,
+                Some(Effect::Unknown(kind)) => reply.unknown_message = Some(kind),
+                Some(request) => self.serve(request, site, listener).await,
+                None => {}
+            }
+        }
+    }
+
+    /// Whatever came between turns, such as a replayed history, is no part of the next answer.
+    fn skip_stale(&mut self, reply: &mut Reply) -> Result<(), Failure> {
+        self.lines.get_mut().hurry();
+        while let Some(stale) = self.next().now_or_never() {
+            match stale? {
+                Effect::Permission { request, .. } => self.speak(|protocol, out| protocol.permit(&request, false, out)),
+                Effect::Questions { request, .. } => {
+                    self.speak(|protocol, out| protocol.answer_questions(&request, &[], out));
+                }
+                _ => {}
+            }
+        }
+        reply.conversation.clone_from(&self.conversation);
+        Ok(())
+    }
+
+    /// Gets the protocol what it has asked for.
+    async fn serve(&mut self, request: Effect, site: &Site, listener: &dyn Listener) {
+        match request {
+            Effect::ReadAfterExit(path) => {
+                self.process.exit.wait().await;
+                let contents = std::fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+                self.speak(|protocol, out| protocol.file(&contents.unwrap_or_default(), out));
+            }
+            Effect::Permission { request, action, edits } => {
+                let allowed = site.may_edit(&edits) || listener.permit(action).await;
+                self.speak(|protocol, out| protocol.permit(&request, allowed, out));
+            }
+            Effect::Questions { request, questions } => {
+                let mut answers = vec![];
+                for question in questions {
+                    let text = question.text.clone();
+                    answers.extend(listener.ask(question).await.map(|answer| (text, answer)));
+                }
+                self.speak(|protocol, out| protocol.answer_questions(&request, &answers, out));
+            }
+            _ => {}
         }
     }
 
@@ -144,7 +197,14 @@ impl Connection {
                     self.lines.get_mut().hurry();
                 }
                 Effect::CloseInput => self.process.close_input(),
-                Effect::Conversation(id) => self.conversation = Some(id),
+                Effect::Conversation(id) => {
+                    self.has_begun = true;
+                    self.conversation = Some(id);
+                }
+                Effect::Unknown(kind) => {
+                    self.log_unknown(&kind);
+                    self.effects.push_back(Effect::Unknown(kind));
+                }
                 other => self.effects.push_back(other),
             }
         }
@@ -155,29 +215,72 @@ impl Connection {
             if let Some(effect) = self.effects.pop_front() {
                 return Ok(effect);
             }
-            let line = tokio::select! {
-                biased;
-                line = self.lines.next() => line,
-                () = self.process.console_changed() => {
-                    let console = self.process.console_text();
-                    self.speak(|protocol, out| protocol.console(&console, out));
-                    continue;
-                }
-            };
-            match line {
-                Some(Ok(line)) => match serde_json::from_slice::<Value>(&line) {
-                    Ok(message) => self.speak(|protocol, out| protocol.receive(&message, out)),
-                    // Banners and warnings are not messages.
-                    Err(_) => self.garbled |= line.starts_with(b"{\""),
-                },
-                Some(Err(_)) => {
-                    return Err(Failure::other(format!("a message passed the limit of {LONGEST_LINE_MIB} MiB")));
-                }
-                None => {
-                    let status = self.process.exit.wait().await;
-                    return Err(exit_failure(&self.process, status, "it stopped before the end of its turn"));
-                }
+            self.read().await?;
+        }
+    }
+
+    /// Waits for output, and queues its effects. Returns whether it was a line on stdout.
+    async fn read(&mut self) -> Result<bool, Failure> {
+        let line = tokio::select! {
+            biased;
+            line = self.lines.next() => line,
+            () = self.process.console_changed() => {
+                let console = self.process.console_text();
+                self.speak(|protocol, out| protocol.console(&console, out));
+                return Ok(false);
             }
+        };
+        match line {
+            Some(Ok(line)) => self.receive(&line),
+            Some(Err(_)) => return Err(Failure::other(format!("a message passed the limit of {MAX_LINE_MIB} MiB"))),
+            None => {
+                let status = self.process.exit.wait().await;
+                return Err(exit_failure(&self.process, status, "it stopped before the end of its turn"));
+            }
+        }
+        Ok(true)
+    }
+
+    fn receive(&mut self, line: &[u8]) {
+        self.keep(line);
+        // What a wrapper printed may not end its line, so the first message can start anywhere.
+        let whole = std::iter::once(0);
+        let inner = memchr::memmem::find_iter(line, b"{\"").take(if self.has_begun { 0 } else { MAX_MESSAGE_STARTS });
+        let message = whole.chain(inner).find_map(|start| serde_json::from_slice::<Value>(&line[start..]).ok());
+        match message {
+            Some(message) if message.is_object() => {
+                let queued = self.effects.len();
+                self.speak(|protocol, out| protocol.receive(&message, out));
+                self.has_begun |= self.effects.range(queued..).any(|effect| !matches!(effect, Effect::Unknown(_)));
+            }
+            _ if self.has_begun && line.starts_with(b"{\"") => {
+                warn!(seat = self.seat, bytes = line.len(), "a message is not valid JSON");
+                self.garbled = true;
+            }
+            _ => self.log_unknown("a line that is no message"),
+        }
+    }
+
+    fn log_unknown(&mut self, kind: &str) {
+        if self.unknown_kinds.len() < MAX_UNKNOWN_KINDS && self.unknown_kinds.insert(kind.to_owned()) {
+            info!(seat = self.seat, kind, "a message was not understood");
+        }
+    }
+
+    /// A log that cannot be written is no reason to lose the turn.
+    fn keep(&mut self, line: &[u8]) {
+        if let Some(Err(error)) = self.stream_log.as_mut().map(|log| log.add(line)) {
+            warn!(seat = self.seat, %error, "its stream is no longer kept");
+            self.stream_log = None;
+        }
+    }
+}
+
+/// The end of its stderr follows its stream, since that is where a CLI explains a crash.
+impl Drop for Connection {
+    fn drop(&mut self) {
+        for line in self.process.console_text().lines() {
+            self.keep(format!("stderr: {line}").as_bytes());
         }
     }
 }

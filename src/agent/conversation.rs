@@ -5,16 +5,19 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::task::{JoinHandle, spawn_local};
+use tracing::warn;
 
-use super::catalog::{self, Mode, Wish};
+use super::catalog::{self, LaunchOptions, Mode, NewConversation};
 use super::connection::Connection;
 use super::native::Interface;
 use super::{Listener, Reply, Request, Site, command, remote};
-use crate::model::{Cause, Cli, Driver, Failure};
+use crate::model::{Activity, Cause, Driver, Failure};
 use crate::term::Exit;
 
 /// A long-lived mode that is silent for this long is taken not to exist in the user's version.
 const START_LIMIT: Duration = Duration::from_secs(60);
+/// How many bytes of its history a conversation that has outgrown its context starts again with, at each try.
+const SHORTER_HISTORY_BYTES: [usize; 2] = [200_000, 0];
 
 pub struct Conversation {
     site: Rc<Site>,
@@ -26,6 +29,8 @@ pub struct Conversation {
     previous: Option<Exit>,
     /// The id that a turn which failed or was cancelled had.
     unfinished_id: Option<String>,
+    /// The prompt of a turn that failed. The CLI has kept it, so its conversation is good only for another try of it.
+    failed_prompt: Option<String>,
     /// The agent's own interface, where it takes its turns.
     interface: Option<Interface>,
 }
@@ -48,7 +53,7 @@ impl Drop for Warming {
 
 impl Conversation {
     pub fn new(site: Site, id: Option<String>) -> Self {
-        let mode = catalog::first_mode(&site.agent);
+        let mode = site.cli().map_or(Mode::LongLived, |cli| cli.modes[0]);
         Self {
             site: Rc::new(site),
             id,
@@ -57,6 +62,7 @@ impl Conversation {
             warming: None,
             previous: None,
             unfinished_id: None,
+            failed_prompt: None,
             interface: None,
         }
     }
@@ -80,8 +86,12 @@ impl Conversation {
         }
     }
 
-    pub fn note_unfinished(&mut self, reply: &Reply) {
-        self.unfinished_id = reply.conversation.clone().filter(|_| !reply.is_untouched());
+    /// For a turn that failed or was cut off. One that the user cancelled stays in the conversation, as it does by hand.
+    pub fn note_unfinished(&mut self, prompt: &str, reply: &Reply, cause: Cause) {
+        self.unfinished_id = if reply.is_untouched() { None } else { reply.conversation.clone() };
+        if cause.spoils_conversation() {
+            self.failed_prompt = Some(prompt.to_owned());
+        }
     }
 
     /// Gives the user the agent's own interface, on this conversation, until they are `done` or it exits.
@@ -96,8 +106,7 @@ impl Conversation {
         if id.is_none() && !is_new {
             return Err(Failure::other("it will not have this conversation until its next turn"));
         }
-        // These two cannot be told a new conversation's id, so one is made for them first.
-        if id.is_none() && matches!(self.site.agent.cli(), Some(Cli::Opencode | Cli::Kimi)) {
+        if id.is_none() && self.site.cli().is_some_and(|cli| cli.new_conversation == NewConversation::MadeByProtocol) {
             self.idle = Some(self.connect().await?);
             id = self.idle.as_ref().and_then(|idle| idle.connection.conversation());
         }
@@ -106,6 +115,7 @@ impl Conversation {
         self.previous = Some(interface.exit());
         interface.lend(done).await;
         self.id = interface.conversation(&self.site).or(id);
+        self.failed_prompt = None;
         drop(interface);
         self.await_previous().await;
         self.warm();
@@ -165,25 +175,61 @@ impl Conversation {
         reply: &mut Reply,
         listener: &dyn Listener,
     ) -> Result<(), Failure> {
-        let ending = if self.site.agent.driver == Driver::Command {
-            let spawn = self
-                .site
-                .command(self.site.agent.command.clone(), [("MAGUI_STEP".to_owned(), request.step.to_owned())]);
-            command::turn(&self.site, spawn, &request.text(&self.site.agent, false), reply, listener).await
-        } else if self.site.agent.driver == Driver::Remote {
-            let ending = remote::turn(&self.site, self.id.as_deref(), request, reply, listener).await;
-            ending.inspect(|()| self.id.clone_from(&reply.conversation))
-        } else if self.is_native() {
-            self.native_turn(request, reply, listener).await
-        } else {
-            self.structured_turn(request, reply, listener).await
-        };
+        self.unfinished_id = None;
+        if self.failed_prompt.take().is_some_and(|failed| !request.prompt.starts_with(&failed)) {
+            self.start_anew();
+        }
+        let mut ending = self.ask(request, reply, listener).await;
+        let mut kept = request.history.len();
+        for limit in SHORTER_HISTORY_BYTES {
+            let is_full = ending.as_ref().is_err_and(|failure| failure.cause == Cause::ContextFull);
+            if !is_full || kept == 0 {
+                break;
+            }
+            warn!(seat = self.site.seat, "the conversation outgrew its context, and goes on in a new one");
+            let history = request.shorter_history(limit);
+            kept = history.len();
+            let left_out = request.history.len() - kept;
+            listener.warn(&format!(
+                "outgrew its context, and goes on in a new conversation without {left_out} of its {} earlier turns",
+                request.history.len()
+            ));
+            reply.show(&Activity::Retry { attempt: 1, reason: "its context is full".to_owned() }, listener)?;
+            self.start_anew();
+            ending = self.ask(&Request { history: &history, left_out, ..*request }, reply, listener).await;
+        }
         match ending {
-            Ok(()) if reply.text.trim().is_empty() && !listener.accepts_silence(reply) => {
+            Ok(()) if reply.answer().trim().is_empty() && !listener.accepts_silence(reply) => {
                 Err(Failure::other("the answer was empty"))
             }
             Ok(()) => Ok(()),
             Err(failure) => Err(self.with_remedy(failure)),
+        }
+    }
+
+    /// The next turn tells a new conversation the history.
+    fn start_anew(&mut self) {
+        self.id = None;
+        self.idle = None;
+        self.warming = None;
+        self.interface = None;
+    }
+
+    async fn ask(&mut self, request: &Request<'_>, reply: &mut Reply, listener: &dyn Listener) -> Result<(), Failure> {
+        let site = &self.site;
+        match site.agent.driver {
+            Driver::Command => {
+                let spawn =
+                    site.command(site.agent.command.clone(), [("MAGUI_STEP".to_owned(), request.step.to_owned())]);
+                command::turn(site, spawn, &request.text(&site.agent, false), reply, listener).await
+            }
+            Driver::Remote => {
+                remote::turn(site, self.id.as_deref(), request, reply, listener).await?;
+                self.id.clone_from(&reply.conversation);
+                Ok(())
+            }
+            _ if self.is_native() => self.native_turn(request, reply, listener).await,
+            _ => self.structured_turn(request, reply, listener).await,
         }
     }
 
@@ -197,9 +243,10 @@ impl Conversation {
             let mut opened = self.connect().await?;
             (self.mode, self.previous) = (opened.mode, Some(opened.connection.exit()));
             if opened.is_loaded
-                && catalog::saves_late(&self.site.agent)
+                && self.site.cli().is_some_and(|cli| cli.saves_late)
                 && !request.ends_in(&opened.connection.replayed)
             {
+                warn!(seat = self.site.seat, "the agent had not saved its last turn, so it is told the history again");
                 self.id = None;
                 continue;
             }
@@ -220,6 +267,7 @@ impl Conversation {
                         && failure.cause == Cause::Other
                         && reply.is_untouched() =>
                 {
+                    warn!(seat = self.site.seat, "the conversation could not be continued, so a new one is started");
                     self.id = None;
                 }
                 Err(failure) => return Err(failure),
@@ -248,12 +296,21 @@ impl Conversation {
 
     fn with_remedy(&self, failure: Failure) -> Failure {
         let agent = &self.site.agent;
+        if failure.cause == Cause::RetiredLogin
+            && let Some(retired) = self.site.cli().and_then(|cli| cli.login.retired.as_ref())
+        {
+            return Failure::new(failure.cause, retired.problem).with_remedy(retired.remedy);
+        }
         let remedy = match (failure.cause, agent.cli(), &agent.model) {
             (Cause::Login, Some(cli), _) if agent.command != [cli.program()] => {
                 Some(format!("check the key or the login that `{}` uses", agent.command[0]))
             }
-            (Cause::Login, Some(cli), _) => Some(cli.about().login.to_owned()),
+            (Cause::Login, Some(cli), _) => Some(catalog::spec(cli).login.remedy.to_owned()),
             (Cause::UnknownModel, _, Some(model)) => Some(format!("choose a model other than `{model}`")),
+            (Cause::UnknownModel, Some(cli), None) => {
+                Some(format!("choose another model in {cli}, or name one as in {}:MODEL", agent.base))
+            }
+            (Cause::ContextFull, ..) => Some("send less at once, or choose a model with a larger context".to_owned()),
             _ => None,
         };
         Failure { remedy: failure.remedy.or(remedy), ..failure }
@@ -264,24 +321,36 @@ impl Conversation {
 async fn open(site: Rc<Site>, mode: Mode, id: Option<String>) -> Result<Opened, Failure> {
     let attempt = async |mode, resume: Option<&str>| {
         let opening = async {
-            let (spawn, protocol) = catalog::launch(&Wish::new(&site, mode, resume)).await?;
-            Connection::open(&site, &spawn, protocol).await
+            let launch = catalog::launch(&LaunchOptions::new(&site, mode, resume)).await?;
+            Connection::open(&site, launch).await
         };
         let silent = |_| Failure::other(format!("it did not start within {} s", START_LIMIT.as_secs()));
         let connection = tokio::time::timeout(START_LIMIT, opening).await.map_err(silent)??;
         Ok(Opened { connection, mode, remembers: resume.is_some(), is_loaded: resume.is_some() })
     };
-    let can_try_otherwise = |opened: &Result<Opened, Failure>| {
-        opened.as_ref().is_err_and(|failure| !matches!(failure.cause, Cause::Login | Cause::UnknownModel))
-    };
+    let can_try_otherwise =
+        |failure: &Failure| !matches!(failure.cause, Cause::Login | Cause::RetiredLogin | Cause::UnknownModel);
 
     let mut opened = attempt(mode, id.as_deref()).await;
-    // opencode's copies race to create its database the first time that it ever runs.
-    if can_try_otherwise(&opened) && (id.is_some() || site.agent.cli() == Some(Cli::Opencode)) {
+    if let Err(failure) = &opened
+        && can_try_otherwise(failure)
+        && (id.is_some() || site.cli().is_some_and(|cli| cli.races_on_first_start))
+    {
+        warn!(seat = site.seat, reason = failure.message, "it did not start, and is tried with a new conversation");
         opened = attempt(mode, None).await;
     }
-    if can_try_otherwise(&opened) && mode == Mode::LongLived && catalog::has_one_shot_mode(&site.agent) {
-        opened = attempt(Mode::OneShot, id.as_deref()).await;
+    let fallbacks = site.cli().map_or(&[][..], |cli| cli.modes).iter().skip_while(|&&other| other != mode).skip(1);
+    for &fallback in fallbacks {
+        let Err(first) = &opened else { break };
+        if !can_try_otherwise(first) {
+            break;
+        }
+        warn!(seat = site.seat, reason = first.message, mode = ?fallback, "it did not start, and is tried in another mode");
+        // If that cannot be done either, the first failure is the one that says what is wrong.
+        let first = first.clone();
+        opened = attempt(fallback, id.as_deref())
+            .await
+            .map_err(|second| Failure { message: format!("{}; {}", first.message, second.message), ..first });
     }
     opened
 }

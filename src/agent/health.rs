@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
 
-use crate::model::{AgentSpec, Cli, Driver, text};
+use crate::model::{AgentSpec, Driver, text};
 use crate::term::{Processes, Spawn};
 
 /// Long enough for eight Node programs that start at once on a small machine.
@@ -48,13 +48,8 @@ pub async fn examine(agent: &AgentSpec, env: &[(String, String)], dir: &Path, pr
             .unwrap_or_else(|_| Err(format!("no reply within {} s", PATIENCE.as_secs())))
     };
     let login = async {
-        match cli {
-            Cli::Claude => ask(&["auth", "status"]).await.ok().filter(|(_, said)| said.contains("loggedIn")),
-            Cli::Codex => {
-                ask(&["login", "status"]).await.ok().filter(|(_, said)| said.to_lowercase().contains("logged in"))
-            }
-            _ => None,
-        }
+        let query = super::spec(cli).login.query.as_ref()?;
+        ask(query.arguments).await.ok().filter(|(_, said)| said.to_lowercase().contains(query.sign))
     };
     let (version, login) = tokio::join!(ask(&["--version"]), login);
     let needs_node = version.as_ref().is_ok_and(|(succeeded, said)| !succeeded && blames_node(said));

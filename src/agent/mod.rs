@@ -11,16 +11,26 @@ mod protocol;
 pub mod remote;
 mod reply;
 mod request;
+mod retired;
 pub mod rules;
 mod site;
+mod stream_log;
+mod tool_log;
+mod user_env;
 
-pub use catalog::{has_interface, is_confined, plain_interface, reads_unasked};
+pub use catalog::{LoginState, has_interface, is_confined, plain_interface, reads_unasked, spec};
 pub use conversation::Conversation;
 pub use reply::{Listener, Reply};
 pub use request::{Exchange, Request};
-pub use site::{Helper, Homes, Site};
+pub use retired::RetiredLogins;
+pub use site::{Helper, Site};
+pub use user_env::UserEnv;
 
 /// The variable that marks every process of a run.
 pub const RUN_VARIABLE: &str = "MAGUI_RUN";
 /// The variable that says how many runs a process is inside of.
 pub const DEPTH_VARIABLE: &str = "MAGUI_DEPTH";
+
+fn new_uuid() -> String {
+    uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string()
+}

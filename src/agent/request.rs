@@ -2,14 +2,16 @@
 
 use std::rc::Rc;
 
-use super::command;
-use crate::model::{AgentSpec, Cli, Driver, text};
+use super::{command, spec};
+use crate::model::{AgentSpec, Driver, text};
 
 pub struct Request<'a> {
     pub step: &'a str,
     pub prompt: &'a str,
     /// The seat's earlier turns, for when its agent does not remember them.
     pub history: &'a [Exchange],
+    /// How many earlier turns are left out of the history so that it fits the model's context.
+    pub left_out: usize,
 }
 
 #[derive(Clone)]
@@ -19,7 +21,23 @@ pub struct Exchange {
     pub answer: Rc<str>,
 }
 
+impl Exchange {
+    fn bytes(&self) -> usize {
+        self.prompt.len() + self.answer.len()
+    }
+}
+
 impl Request<'_> {
+    /// At most half of the history, and at most `limit` bytes of it: the first turn, which sets the task, and the latest.
+    pub(super) fn shorter_history(&self, limit: usize) -> Vec<Exchange> {
+        let mut room = limit.min(self.history.iter().map(Exchange::bytes).sum::<usize>() / 2);
+        let mut fits = |exchange: &&Exchange| room.checked_sub(exchange.bytes()).map(|rest| room = rest).is_some();
+        let Some((first, later)) = self.history.split_first() else { return vec![] };
+        let first = Some(first).filter(&mut fits);
+        let latest = later.iter().rev().take_while(fits).count();
+        first.into_iter().chain(&later[later.len() - latest..]).cloned().collect()
+    }
+
     /// Whether a replay has the history's last answer, as often as that was given.
     pub(super) fn ends_in(&self, replayed: &str) -> bool {
         self.history.last().is_none_or(|last| {
@@ -30,12 +48,19 @@ impl Request<'_> {
 
     pub(super) fn text(&self, agent: &AgentSpec, agent_remembers: bool) -> String {
         let mut text = String::new();
-        // Claude takes its instructions by a flag, and an interactive program as a message of their own.
-        let has_its_own_way = agent.cli() == Some(Cli::Claude) || agent.driver == Driver::Interactive;
+        // An interactive program takes its instructions as a message of their own.
+        let has_its_own_way =
+            agent.cli().is_some_and(|cli| spec(cli).takes_instructions) || agent.driver == Driver::Interactive;
         if let Some(instructions) =
             agent.instructions.as_ref().filter(|_| (!agent_remembers || self.history.is_empty()) && !has_its_own_way)
         {
             text += &format!("<instructions>\n{instructions}\n</instructions>\n\n");
+        }
+        if !agent_remembers && self.left_out > 0 {
+            text += &format!(
+                "Our conversation grew too long, so {} of my earlier messages are left out here.\n\n",
+                self.left_out
+            );
         }
         if !agent_remembers && !self.history.is_empty() {
             text += "Our conversation so far is repeated here, and my new message follows it.\n\n";

@@ -2,10 +2,11 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
 use tokio_util::task::TaskTracker;
 
-use super::{DEPTH_VARIABLE, RUN_VARIABLE};
+use super::catalog::{self, CliSpec};
+use super::{DEPTH_VARIABLE, RUN_VARIABLE, UserEnv};
+use crate::git;
 use crate::model::{Access, AgentSpec, Failure};
 use crate::term::{Mount, Output, Process, Processes, Spawn};
 
@@ -30,7 +31,8 @@ pub struct Site {
     /// Where its own interface is shown, and whether it takes its turns there.
     pub mount: Rc<Mount>,
     pub native: bool,
-    pub homes: Homes,
+    /// All the variables that it gets from the user, with its own `env` on top.
+    pub user_env: UserEnv,
     pub helper: Option<Helper>,
     /// Files that it must not read.
     pub hidden: Vec<PathBuf>,
@@ -43,17 +45,27 @@ pub struct Helper {
     pub env: Vec<(String, String)>,
 }
 
-/// The variables that say where the CLIs keep their records, and where they find programs.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Homes(pub Vec<(String, String)>);
-
-impl Homes {
-    pub const VARIABLES: [&str; 5] = ["PATH", "HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"];
-}
-
 impl Site {
+    pub(super) fn cli(&self) -> Option<&'static CliSpec> {
+        self.agent.cli().map(catalog::spec)
+    }
+
     pub(super) fn variable(&self, name: &str) -> Option<&Path> {
-        self.homes.0.iter().chain(&self.env).rfind(|(set, _)| set == name).map(|(_, value)| Path::new(value))
+        self.user_env.var(name).map(Path::new)
+    }
+
+    /// The working folder as the agent sees it.
+    pub(super) fn dir_as_seen(&self) -> String {
+        match &self.agent.remote_dir {
+            Some(dir) => dir.clone(),
+            None if catalog::is_here(&self.agent) => self.dir.to_string_lossy().into_owned(),
+            None => ".".to_owned(),
+        }
+    }
+
+    /// The user's working folder and those above it, as far as the repository's top.
+    pub(super) fn project_dirs(&self) -> Vec<&Path> {
+        git::dirs_up_to_top(&self.project).collect()
     }
 
     pub(super) fn marks(&self) -> [(String, String); 3] {
@@ -107,7 +119,7 @@ impl Site {
     fn cannot_start(&self, spawn: &Spawn, error: &io::Error) -> Failure {
         let remedy = match self.agent.cli().filter(|cli| cli.program() == spawn.argv[0]) {
             _ if error.kind() != io::ErrorKind::NotFound => None,
-            Some(cli) => Some(format!("run `{}`", cli.install_command())),
+            Some(cli) => Some(format!("run `{}`", catalog::spec(cli).install_command())),
             None => {
                 Some("check its path; for a script, check its #! line and that it is not saved with CRLF".to_owned())
             }

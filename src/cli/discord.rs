@@ -8,8 +8,9 @@ use super::flags::{Output, Terms};
 use super::front::{Front, signals};
 use super::start::Plan;
 use super::{Invocation, SUCCESS, emit, executable, secret, tell};
-use crate::config::{Surroundings, dotenv};
+use crate::config::{Surroundings, read_text};
 use crate::discord::{self, Hosting, Settings};
+use crate::model::dotenv;
 use crate::model::{Error, Result, Sent, text};
 use crate::workflow::room::{self, outbox};
 
@@ -45,7 +46,7 @@ pub struct SendArgs {
 /// Call it before any task could have started a thread.
 fn settle_in(around: &mut Surroundings) -> Result<Settings> {
     let path = around.dir.join(".env");
-    let in_file = dotenv::read(&path)?;
+    let in_file = dotenv::parse(&read_text(&path)?.unwrap_or_default());
     for (name, value) in in_file.iter().filter(|(_, value)| !value.is_empty() && !value.contains('\0')) {
         if around.var(name).is_none() {
             around.vars.insert(name.clone(), value.clone());

@@ -10,7 +10,6 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::flags::Output;
 use super::service::Caller;
 use super::{INTERRUPTED, Invocation, SUCCESS, UNRESOLVED, emit, executable, tell};
-use crate::agent::Homes;
 use crate::board::Board;
 use crate::config::{Config, Surroundings};
 use crate::host::{self, ClientLink, HostLink, Launch, Role};
@@ -28,12 +27,6 @@ pub enum Front {
 }
 
 pub fn launch(config: &Config, front: &Front, budget: Budget) -> Launch {
-    let homes = Homes(
-        Homes::VARIABLES
-            .iter()
-            .filter_map(|&name| Some((name.to_owned(), config.around.var(name)?.to_owned())))
-            .collect(),
-    );
     let (env, quotas, warnings) = Default::default();
     Launch {
         attended: front.is_attended(),
@@ -41,7 +34,7 @@ pub fn launch(config: &Config, front: &Front, budget: Budget) -> Launch {
         stop: false,
         idle_seconds: config.idle_seconds(),
         env,
-        homes,
+        user_env: config.around.user_env(),
         quotas,
         warnings,
         log_level: Level::current(),

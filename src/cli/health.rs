@@ -9,9 +9,9 @@ use serde_json::json;
 use super::cost::quota_lines;
 use super::runs::runs_table;
 use super::{Invocation, SUCCESS, emit, emit_json};
-use crate::agent::{self, health};
+use crate::agent::{self, LoginState, health};
 use crate::config::{Agent, Config, Wanted};
-use crate::model::{Cli, Driver, Error, QuotaUse, Result, text};
+use crate::model::{Driver, Error, QuotaUse, Result, text};
 use crate::print::table::aligned;
 use crate::term::Processes;
 use crate::workflow::{self, pipeline::Chain};
@@ -175,14 +175,13 @@ async fn report(agent: &Agent, in_roster: bool, config: &Config, processes: &Pro
         health::Health::default()
     };
     let program = &spec_from_home.command[0];
-    let logged_in =
-        health.logged_in.filter(|&yes| yes || spec.cli() != Some(Cli::Codex) || !around.codex_needs_no_login());
+    let logged_in = health.logged_in.filter(|&yes| yes || config.login_state(agent) != LoginState::NotNeeded);
     let set_up = absence.is_none() && logged_in.unwrap_or_else(|| config.is_set_up(agent));
     let problem = |what: String, remedy: String| Some(Problem { what: format!("{} {what}", spec.name), remedy });
     let install = spec
         .cli()
         .filter(|cli| spec.command[0] == cli.program())
-        .map_or("check its command".to_owned(), |cli| format!("run `{}`", cli.install_command()));
+        .map_or("check its command".to_owned(), |cli| format!("run `{}`", agent::spec(cli).install_command()));
     let problem = match (&absence, &health.version, spec.cli()) {
         (Some(_), ..) if let Some(file) = config.unexecutable(agent) => {
             problem("is not executable".to_owned(), format!("run `chmod +x {}`", file.display()))
@@ -198,7 +197,10 @@ async fn report(agent: &Agent, in_roster: bool, config: &Config, processes: &Pro
             problem(format!("does not start: {why}"), "put a current Node (24.15 or newer) first on PATH".to_owned())
         }
         (_, Some(Err(why)), _) => problem(format!("does not start: {why}"), install),
-        (.., Some(cli)) if !set_up => problem("is not logged in".to_owned(), cli.about().login.to_owned()),
+        _ if config.login_state(agent) == LoginState::Retired => config
+            .login_problem(agent)
+            .and_then(|(what, remedy)| problem(format!("has a retired login: {what}"), remedy.to_owned())),
+        (.., Some(cli)) if !set_up => problem("is not logged in".to_owned(), agent::spec(cli).login.remedy.to_owned()),
         _ => None,
     };
     let (id, name, model, unconfined) =

@@ -8,7 +8,7 @@ use super::service::Caller;
 use super::{Invocation, SUCCESS, emit, emit_json, secret, tell};
 use crate::agent::remote::Client;
 use crate::config::{read_text, unknown};
-use crate::model::{Driver, Error, Failure, Remote, Result, text};
+use crate::model::{Cause, Driver, Error, Failure, Remote, Result, text};
 use crate::print::table::aligned;
 
 const LONGEST_TOKEN: usize = 8192;
@@ -128,7 +128,9 @@ impl Invocation {
                 remote.tags = tags.map(|tag| text::one_line(tag, 40).to_lowercase()).take(MOST_TAGS).collect();
             }
             // It may be started later.
-            Err(failure) if failure.cause.is_worth_retrying() => tell(&format!("! It is not checked: {failure}.\n")),
+            Err(failure) if matches!(failure.cause, Cause::Transient | Cause::Timeout) => {
+                tell(&format!("! It is not checked: {failure}.\n"))
+            }
             Err(failure) => return Err(Error::failed(failure.to_string())),
         }
         self.around.save_remote(&name, &remote)?;

@@ -218,7 +218,10 @@ impl Config {
             (None, _, Some(command)) => (Driver::Interactive, command),
             (None, _, None) => return Err(Error::usage(format!("`{id}` needs a `command`"))),
         };
-        let title = table.cli.filter(|cli| id.eq_ignore_ascii_case(cli.program())).map_or(id, |cli| cli.about().title);
+        let title = table
+            .cli
+            .filter(|cli| id.eq_ignore_ascii_case(cli.program()))
+            .map_or(id, |cli| crate::agent::spec(cli).title);
         let mut agent = Agent { env, ..Agent::new(AgentSpec::new(id, title, driver, command)) };
         if table.cli == Some(Cli::Claude) {
             agent.spec.model_variable =
@@ -269,7 +272,8 @@ pub(super) fn known_program(id: &str, program: &str) -> Option<Agent> {
     let name = program.rsplit('/').next()?;
     let (cli, provider) =
         name.parse().ok().map(|cli| (cli, None)).or_else(|| Some((Cli::Claude, Some(launcher_of(name)?))))?;
-    let title = provider.map_or(cli.about().title.to_owned(), |provider| format!("{} Code", pretty(provider)));
+    let title =
+        provider.map_or(crate::agent::spec(cli).title.to_owned(), |provider| format!("{} Code", pretty(provider)));
     let mut spec = AgentSpec::new(id, if id == name { &title } else { id }, Driver::Cli(cli), vec![program.to_owned()]);
     spec.model_variable = provider.map(|provider| format!("{}_MODEL", provider.to_uppercase()));
     Some(Agent::new(spec))

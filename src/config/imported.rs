@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use super::agents::{known_program, split_command};
 use super::document::read_text;
-use super::{Agent, Surroundings, dotenv};
+use super::{Agent, Surroundings};
+use crate::model::dotenv;
 use crate::model::{AgentSpec, Cli, Driver};
 
 /// Endings that make a variable a setting of another agent.

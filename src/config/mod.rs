@@ -2,7 +2,6 @@
 
 mod agents;
 mod document;
-pub mod dotenv;
 mod edit;
 mod file;
 mod imported;

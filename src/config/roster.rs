@@ -187,7 +187,8 @@ fn check_seats(lineup: &Lineup) -> Result<()> {
 }
 
 fn nothing_installed(notes: &[String]) -> Error {
-    let installs: String = Cli::iter().map(|cli| format!("  {}\n", cli.install_command())).collect();
+    let installs: String =
+        Cli::iter().map(|cli| format!("  {}\n", crate::agent::spec(cli).install_command())).collect();
     let hint = format!(
         "install one of these, and log in to it:\n{installs}or watch scripted agents, with no model: magui round-table --demo"
     );

@@ -6,6 +6,7 @@ use strum::IntoEnumIterator;
 
 use super::document::read_text;
 use super::{Agent, Config, Origin, Wanted, find_file, markdown_list};
+use crate::agent::LoginState;
 use crate::model::{Cli, Result};
 
 /// The last source of a roster.
@@ -117,7 +118,7 @@ impl Config {
     }
 
     /// The CLIs on PATH that are set up. If none seems to be, each is left to say for itself what it needs;
-    /// but not opencode, which would send the prompt to its makers' own service.
+    /// but not one whose login is retired, or that would send the prompt to its makers' own service.
     fn installed(&self) -> Result<Listed> {
         let mut agents = Cli::iter().map(|cli| self.agent(cli.program())).collect::<Result<Vec<_>>>()?;
         agents.retain(|agent| self.absence(agent).is_none());
@@ -125,13 +126,10 @@ impl Config {
         let any_ready = agents.iter().any(is_ready);
         let (mut agents, unready): (Vec<_>, Vec<_>) = agents
             .into_iter()
-            .partition(|agent| is_ready(agent) || !any_ready && agent.spec.cli() != Some(Cli::Opencode));
+            .partition(|agent| is_ready(agent) || !any_ready && self.login_state(agent) == LoginState::NotFound);
         let notes = unready.iter().filter(|agent| agent.enabled).filter_map(|agent| {
-            Some(format!(
-                "Skipped {}: it is not set up. To seat it, {}, or name it in --agents.",
-                agent.spec.name,
-                agent.spec.cli()?.about().login
-            ))
+            let (problem, remedy) = self.login_problem(agent)?;
+            Some(format!("Skipped {}: {problem}. To seat it, {remedy}, or name it in --agents.", agent.spec.name))
         });
         let notes = notes.collect();
         if agents.is_empty() {

@@ -1,6 +1,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crate::agent::UserEnv;
+use crate::git;
+
 const PROJECT_FILE: &str = "magui.toml";
 
 /// The parts of the process's surroundings that settings depend on.
@@ -16,6 +19,12 @@ pub struct Surroundings {
 impl Surroundings {
     pub fn var(&self, name: &str) -> Option<&str> {
         self.vars.get(name).map(String::as_str).filter(|value| !value.trim().is_empty())
+    }
+
+    pub fn user_env(&self) -> UserEnv {
+        let mut vars = self.vars.clone();
+        vars.entry("HOME".to_owned()).or_insert_with(|| self.home.to_string_lossy().into_owned());
+        UserEnv(vars)
     }
 
     pub fn find_program(&self, program: &str) -> Option<PathBuf> {
@@ -38,13 +47,12 @@ impl Surroundings {
 
     /// The top of the git repository that the working folder is in.
     pub fn repository(&self) -> Option<&Path> {
-        self.dir.ancestors().find(|dir| dir.join(".git").exists())
+        git::top_of(&self.dir)
     }
 
     /// The working folder and those above it, as far as the repository's top.
     pub(super) fn project_dirs(&self) -> impl Iterator<Item = &Path> {
-        let top = self.repository().unwrap_or(&self.dir);
-        self.dir.ancestors().take_while(move |dir| dir.starts_with(top))
+        git::dirs_up_to_top(&self.dir)
     }
 
     /// The project's files of that name, nearest first.

@@ -3,6 +3,7 @@
 
 mod budget;
 mod call;
+mod clock;
 mod control;
 mod effect;
 mod errands;
@@ -13,6 +14,7 @@ mod sessions;
 mod step;
 mod survey;
 mod team;
+mod watcher;
 
 use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::collections::HashMap;
@@ -26,7 +28,7 @@ use tokio_util::task::TaskTracker;
 pub use seats::Place;
 pub use step::{Ask, Closed};
 
-use crate::agent::{Helper, Homes};
+use crate::agent::{Helper, UserEnv};
 use crate::board::Board;
 use crate::journal::{Journal, RunFolder};
 use crate::model::{
@@ -47,7 +49,7 @@ pub struct Run {
     processes: Processes,
     farewells: TaskTracker,
     chairs: RefCell<HashMap<String, Rc<seats::Chair>>>,
-    homes: Homes,
+    user_env: UserEnv,
     /// The commands that an open step, an errand or the workflow acts on.
     commands: broadcast::Sender<Command>,
     /// Held while the user is asked about the budget.
@@ -66,9 +68,10 @@ impl Run {
         folder: RunFolder,
         journal: Journal,
         env: AgentEnv,
-        homes: Homes,
+        mut user_env: UserEnv,
         quotas: Vec<QuotaUse>,
     ) -> Self {
+        user_env.0.retain(|name, _| !board.spec.withheld.variables.contains(name));
         let (fault, processes, chairs, admission, budget_refused) = Default::default();
         Self {
             board,
@@ -79,7 +82,7 @@ impl Run {
             processes,
             farewells: TaskTracker::new(),
             chairs,
-            homes,
+            user_env,
             commands: broadcast::Sender::new(256),
             admission,
             execution: Mutex::default(),

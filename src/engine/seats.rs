@@ -137,6 +137,7 @@ impl Run {
     pub(super) fn site(&self, seat: &str, agent: &AgentSpec, place: &Place) -> Site {
         // A team's copies have no pane, and so no interface to show.
         let mount = self.board.panes().get(seat).map(|pane| Rc::clone(&pane.mount));
+        let env = self.env.get(&agent.id).cloned().unwrap_or_default();
         Site {
             agent: agent.clone(),
             seat: seat.to_owned(),
@@ -147,11 +148,11 @@ impl Run {
             run: self.spec().id.clone(),
             depth: self.spec().depth + 1,
             scratch: self.folder().to_owned(),
-            env: self.env.get(&agent.id).cloned().unwrap_or_default(),
+            user_env: self.user_env.with(&env),
+            env,
             processes: self.processes.clone(),
             native: self.spec().native && mount.is_some(),
             mount: mount.unwrap_or_else(|| Rc::new(Mount::new(Default::default()))),
-            homes: self.homes.clone(),
             helper: self.helper.get().cloned(),
             hidden: self.spec().withheld.files.clone(),
         }

@@ -91,6 +91,8 @@ impl Run {
         let chair = self.chair(seat);
         let id =
             said.last().filter(|last| last.place == self.place_of(seat)).and_then(|last| last.conversation.clone());
+        // If this message fails, the CLI keeps it all the same. Only an answer makes the conversation good again.
+        session.store.forget_conversation(&session.name, &session.agent, &self.spec().id)?;
         let site = self.site(seat, self.agent_at(seat), &chair.place());
         *chair.conversation.lock().await = Some(Conversation::new(site, id));
         Ok(said.len())

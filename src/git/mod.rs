@@ -14,6 +14,8 @@ mod trees;
 mod unseen;
 mod worktree;
 
+use std::path::Path;
+
 pub use camera::Camera;
 pub use command::version;
 pub use diff::{Change, Diff, FileDiff};
@@ -23,3 +25,14 @@ pub use repo::Repo;
 pub use trees::{Entry, Merged};
 pub use unseen::Unseen;
 pub use worktree::Worktree;
+
+/// The top of the repository that a folder is in, found without running git.
+pub fn top_of(dir: &Path) -> Option<&Path> {
+    dir.ancestors().find(|dir| dir.join(".git").exists())
+}
+
+/// A folder and those above it, as far as the repository's top. Outside a repository, it is the folder alone.
+pub fn dirs_up_to_top(dir: &Path) -> impl Iterator<Item = &Path> {
+    let top = top_of(dir).unwrap_or(dir);
+    dir.ancestors().take_while(move |dir| dir.starts_with(top))
+}

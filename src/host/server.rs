@@ -113,7 +113,7 @@ fn open(folder: &RunFolder, launch: &Launch) -> Result<Run> {
         folder.clone(),
         journal,
         launch.env.clone(),
-        launch.homes.clone(),
+        launch.user_env.clone(),
         launch.quotas.clone(),
     );
     run.record(Event::Started);

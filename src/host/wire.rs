@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use tokio::net::UnixStream;
 use tokio_util::codec::{Encoder, Framed, LengthDelimitedCodec};
 
-use crate::agent::Homes;
+use crate::agent::UserEnv;
 use crate::engine::AgentEnv;
 use crate::logging::Level;
 use crate::model::{Budget, Command, Error, QuotaUse, Record};
@@ -59,7 +59,7 @@ pub struct Launch {
     /// How long to wait at a gate with nobody watching.
     pub idle_seconds: f64,
     pub env: AgentEnv,
-    pub homes: Homes,
+    pub user_env: UserEnv,
     pub quotas: Vec<QuotaUse>,
     pub warnings: Vec<String>,
     /// The host logs in at least this much detail.

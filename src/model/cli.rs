@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
-/// An agent CLI that magui knows how to drive and confine.
+/// An agent CLI that magui knows how to drive and confine. `agent::spec` describes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumIter, EnumString, IntoStaticStr)]
 #[serde(rename_all = "lowercase", try_from = "String")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -16,34 +16,9 @@ pub enum Cli {
     Kimi,
 }
 
-/// What a person needs to know about a CLI.
-pub struct About {
-    pub title: &'static str,
-    pub package: &'static str,
-    pub login: &'static str,
-}
-
 impl Cli {
     pub fn program(self) -> &'static str {
         self.into()
-    }
-
-    pub fn about(self) -> About {
-        let (title, package, login) = match self {
-            Self::Claude => ("Claude", "@anthropic-ai/claude-code", "run `claude auth login`"),
-            Self::Codex => ("Codex", "@openai/codex", "run `codex login`"),
-            Self::Gemini => ("Gemini", "@google/gemini-cli", "run `gemini` and type /auth, or set GEMINI_API_KEY"),
-            Self::Opencode => ("OpenCode", "opencode-ai", "run `opencode auth login`"),
-            Self::Pi => ("Pi", "@earendil-works/pi-coding-agent", "run `pi` and type /login"),
-            Self::Qwen => ("Qwen", "@qwen-code/qwen-code", "run `qwen` and type /auth"),
-            Self::Copilot => ("Copilot", "@github/copilot", "run `copilot login`"),
-            Self::Kimi => ("Kimi", "@moonshot-ai/kimi-code", "run `kimi login`"),
-        };
-        About { title, package, login }
-    }
-
-    pub fn install_command(self) -> String {
-        format!("npm install -g {}", self.about().package)
     }
 }
 

@@ -18,8 +18,12 @@ pub struct Failure {
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
     Login,
+    /// The CLI's makers no longer serve this kind of login.
+    RetiredLogin,
     UnknownModel,
     UsageLimit,
+    /// The conversation no longer fits the model's context.
+    ContextFull,
     Transient,
     Timeout,
     Cancelled,
@@ -29,19 +33,24 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub fn is_worth_retrying(self) -> bool {
-        matches!(self, Self::Transient | Self::Timeout)
+    /// Whether a CLI that has kept the message of such a turn would send it again with the next one.
+    /// A cancelled turn is kept on purpose, and an unreadable one was answered.
+    pub fn spoils_conversation(self) -> bool {
+        !matches!(self, Self::Cancelled | Self::Unreadable)
     }
 }
 
-/// CLIs name most causes only in words. The first match wins, since a usage limit also comes as a 429.
-static SIGNS: LazyLock<[(Cause, Regex); 4]> = LazyLock::new(|| {
+/// For where a CLI names a cause only in words. The first match wins, since a usage limit also comes as a 429.
+static SIGNS: LazyLock<[(Cause, Regex); 7]> = LazyLock::new(|| {
     let status = |codes| format!(r"(^|[\s(\[]|\W:|[a-z]=)({codes})([\s,)\]}}]|[.:](\s|$)|$)");
     [
-        (Cause::UsageLimit, r"usage.?limit|spend.?limit|(hit|reached) your .{0,20}limit|(hour|daily|weekly) limit|insufficient.(quota|balance|credit)|quota.(exceeded|exhausted)|(exceeded|exhausted) your .{0,20}(quota|capacity)|credit balance|out of credits".to_owned()),
+        (Cause::RetiredLogin, r"IneligibleTierError|no longer supported for Gemini Code Assist|Qwen OAuth (free tier|credentials expired)".to_owned()),
+        (Cause::Transient, r"not your usage limit|process is refreshing it".to_owned()),
+        (Cause::ContextFull, r"(prompt|input) is too long|context.(length|window|limit).{0,40}(exceeded|\d+ tokens)|exceeds? .{0,30}context (length|window|limit|size)|ran out of room in the model|input token count.{0,30}exceeds|prompt token count.{0,30}exceeds|context.?overflow".to_owned()),
+        (Cause::UsageLimit, status("402") + r"|out of (extra )?usage|have no quota|usage.?limit|spend.?limit|(hit|reached) your .{0,20}limit|(hour|daily|weekly) limit|insufficient.(quota|balance|credit)|quota.(exceeded|exhausted)|(exceeded|exhausted) your .{0,20}(quota|capacity)|credit balance|out of credits"),
         (Cause::Login, status("401") + r"|unauthori[sz]ed|unauthenticated|authenticat\w+.(failed|required|error)|failed to authenticate|auth.error|no auth|not (logged|signed) in|/login|auth method|(invalid|missing|no|incorrect).{0,12}api.?key|api.?key.{0,20}(missing|not |invalid)"),
         (Cause::UnknownModel, r"model.{0,80}(not.?found|not exist|not available|not supported|not configured)|(unknown|invalid|no such|unsupported) model".to_owned()),
-        (Cause::Transient, status("408|429|50[0234]|529") + r"|rate.?limit|too many requests|overloaded|high demand|server.?error|service unavailable|temporar|timed out|econnreset|econnrefused|etimedout|connection (reset|refused|error|closed)|stream disconnected|fetch failed|network error"),
+        (Cause::Transient, status("408|429|50[0234]|529") + r"|rate.?limit|too many requests|overloaded|high demand|server.?error|service unavailable|temporar|timed out|econnreset|econnrefused|etimedout|connection (reset|refused|error|closed)|stream disconnected|fetch failed|network error|mid-response|response stalled|unable to connect|high load|(^|: )terminated\b|other side closed"),
     ]
     .map(|(cause, pattern)| (cause, Regex::new(&format!("(?i){pattern}")).expect("a valid pattern")))
 });
@@ -55,6 +64,10 @@ impl Failure {
 
     pub fn other(message: impl AsRef<str>) -> Self {
         Self::new(Cause::Other, message)
+    }
+
+    pub fn with_remedy(self, remedy: impl Into<String>) -> Self {
+        Self { remedy: Some(remedy.into()), ..self }
     }
 
     /// Reads the cause out of what a CLI said.
@@ -90,6 +103,43 @@ mod tests {
             ("The model `gpt-9` does not exist", Cause::UnknownModel),
             ("panic at src/main.rs:401:5", Cause::Other),
             ("wrote 1500 bytes", Cause::Other),
+            ("the loop was terminated by a guard", Cause::Other),
+            // claude
+            ("API Error: Server is temporarily limiting requests (not your usage limit)", Cause::Transient),
+            ("Connection lost mid-response", Cause::Transient),
+            ("Your computer went to sleep mid-response", Cause::Transient),
+            ("The response stalled", Cause::Transient),
+            ("Unable to connect to API", Cause::Transient),
+            ("Opus is experiencing high load", Cause::Transient),
+            ("Failed to authenticate: another Claude Code process is refreshing it", Cause::Transient),
+            ("You've hit your 5-hour limit · resets 8:07pm (UTC)", Cause::UsageLimit),
+            ("You're out of extra usage", Cause::UsageLimit),
+            ("You're out of usage credits", Cause::UsageLimit),
+            ("Your org is out of usage", Cause::UsageLimit),
+            ("Prompt is too long", Cause::ContextFull),
+            ("There's an issue with the selected model (opus-9). It may not exist", Cause::UnknownModel),
+            // codex
+            ("Codex ran out of room in the model's context window. Start a new thread", Cause::ContextFull),
+            ("Incomplete response returned, reason: max_output_tokens", Cause::Other),
+            // gemini
+            ("terminated", Cause::Transient),
+            ("Rate limit exceeded. Try again later.", Cause::Transient),
+            ("Gemini API key is missing or not configured.", Cause::Login),
+            ("This client is no longer supported for Gemini Code Assist for individuals.", Cause::RetiredLogin),
+            ("400: The input token count (2000000) exceeds the maximum number of tokens allowed", Cause::ContextFull),
+            // opencode
+            ("Conversation history too large to compact - exceeds model context limit", Cause::ContextFull),
+            // pi
+            ("terminated: other side closed (UND_ERR_SOCKET)", Cause::Transient),
+            // qwen
+            ("Internal error: terminated", Cause::Transient),
+            ("Authentication failed: Qwen OAuth credentials expired. Please use /auth", Cause::RetiredLogin),
+            ("Qwen OAuth free tier was discontinued on 2026-04-15.", Cause::RetiredLogin),
+            // copilot
+            ("402 You have no quota", Cause::UsageLimit),
+            ("400 This model's maximum context length is 128000 tokens.", Cause::ContextFull),
+            // kimi
+            ("Compaction failed: APIContextOverflowError", Cause::ContextFull),
         ] {
             assert_eq!(Failure::from_words(words).cause, cause, "{words}");
         }

@@ -1,6 +1,6 @@
 //! Whose model an agent runs. Models of one family share their blind spots, so their agreement counts for less.
 
-use super::{AgentSpec, Cli};
+use super::AgentSpec;
 
 /// Each family with the names of its models.
 const FAMILIES: [(&str, &str); 14] = [
@@ -27,8 +27,7 @@ impl AgentSpec {
         let by_default = || match self.cli() {
             _ if let Some(variable) = &self.model_variable => named_in(variable),
             Some(_) if is_redirected => named_in(&self.base),
-            Some(cli @ (Cli::Claude | Cli::Codex | Cli::Gemini | Cli::Qwen | Cli::Kimi)) => named_in(cli.program()),
-            Some(_) => None,
+            Some(cli) => named_in(cli.program()),
             None => self.command.iter().rev().find_map(|word| named_in(word)),
         };
         self.family.as_deref().or_else(|| named_in(self.model.as_deref()?)).or_else(by_default)

@@ -3,6 +3,7 @@
 pub mod a2a;
 mod cli;
 mod command;
+pub mod dotenv;
 mod error;
 mod event;
 mod execution;

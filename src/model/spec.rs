@@ -131,6 +131,11 @@ impl AgentSpec {
         }
     }
 
+    /// A wrapper, or an agent with variables of its own, is taken not to use its CLI's usual login.
+    pub fn brings_own_login(&self) -> bool {
+        self.cli().is_none_or(|cli| !self.env_names.is_empty() || self.command != [cli.program()])
+    }
+
     pub fn cli(&self) -> Option<Cli> {
         match self.driver {
             Driver::Cli(cli) => Some(cli),

@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::{
-    Access, Budget, Choice, Decision, Entrant, Event, Execution, Finding, Gate, Miss, Note, Outcome, Pause, Positions,
-    Record, Seat, Status, Steer, Step, Turn, Usage,
+    Access, Budget, Cause, Choice, Decision, Entrant, Event, Execution, Finding, Gate, Miss, Note, Outcome, Pause,
+    Positions, Record, Seat, Status, Steer, Step, Turn, Usage,
 };
 
 /// A run as its records leave it. The engine and every front end fold the same records the same way.
@@ -235,6 +235,10 @@ impl RunState {
                 self.stop_pending &= !stopped;
                 if let Some(step) = self.steps.get_mut(step) {
                     (step.closed, step.stopped) = (true, *stopped);
+                    let last_turns = step.calls.values().filter_map(|call| call.last.as_ref());
+                    for turn in last_turns.filter(|turn| turn.cause().is_some_and(Cause::spoils_conversation)) {
+                        self.seats.entry(turn.seat.clone()).and_modify(|seat| seat.conversation = None);
+                    }
                 }
             }
             Event::GateOpened(gate) => self.gates.push(gate.clone()),

@@ -45,6 +45,12 @@ impl Store {
         self.rows(query, [since.as_millisecond()], |row| row.get(0)).cannot("read the sessions")
     }
 
+    /// Forgets the CLI's ids for the conversation, but for one that this run has added.
+    pub fn forget_conversation(&self, name: &str, agent: &str, run: &str) -> Result<()> {
+        let update = "UPDATE sessions SET conversation = NULL WHERE name = ? AND agent = ? AND run != ?";
+        self.db.execute(update, (name, agent, run)).map(drop).cannot("save the session")
+    }
+
     pub fn forget_session(&self, name: &str, agent: &str) -> Result<()> {
         let forgotten = self.db.execute("DELETE FROM sessions WHERE name = ? AND agent = ?", (name, agent));
         forgotten.map(drop).cannot("clear the session")

@@ -1,10 +1,11 @@
 use std::path::{Path, PathBuf};
 
 /// Lowest first. Modules on one line do not import each other.
-const LAYERS: [&[&str]; 8] = [
+const LAYERS: [&[&str]; 9] = [
     &["model", "open_files"],
-    &["config", "git", "github", "journal", "logging", "term"],
+    &["git", "github", "journal", "logging", "term"],
     &["agent", "board", "store"],
+    &["config"],
     &["engine"],
     &["workflow"],
     &["host"],

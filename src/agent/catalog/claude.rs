@@ -1,17 +1,70 @@
-use serde_json::json;
+use std::path::PathBuf;
 
-use super::{Launch, Line, Mode, Wish};
+use serde_json::{Value, json};
+
+use super::spec::{CliSpec, Confinement, Invocation, LoginQuery, LoginSpec, LoginState, Mode, NewConversation};
+use super::{LaunchOptions, Line};
 use crate::agent::protocol::claude::Claude;
-use crate::model::Access;
+use crate::agent::user_env::{has_content, read_json};
+use crate::agent::{Site, UserEnv, native};
+use crate::model::{Access, Failure};
 
-pub fn launch(wish: &Wish) -> Launch {
-    let long_lived = wish.mode == Mode::LongLived;
+pub static SPEC: CliSpec = CliSpec {
+    title: "Claude",
+    package: "@anthropic-ai/claude-code",
+    tested_versions: &["2.1.358"],
+    login: LoginSpec {
+        remedy: "run `claude auth login`",
+        state: login_state,
+        query: Some(LoginQuery { arguments: &["auth", "status"], sign: "loggedin" }),
+        retired: None,
+    },
+    modes: &[Mode::LongLived, Mode::OneShot],
+    launch: |options| Box::pin(async { launch(options) }),
+    confined_by: Confinement::Arguments,
+    reads_unasked: false,
+    takes_instructions: true,
+    saves_late: false,
+    races_on_first_start: false,
+    new_conversation: NewConversation::NamedByMagui,
+    pane_arguments: &[],
+    native: Some(&native::claude::SPEC),
+};
+
+const API_KEY: &str = "ANTHROPIC_API_KEY";
+const LOGIN_VARIABLES: [&str; 7] = [
+    API_KEY,
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_FOUNDRY",
+    "CLAUDE_CONFIG_DIR",
+];
+/// The settings that choose the model and how it is paid for.
+const PROVIDER_SETTINGS: [&str; 4] = ["model", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport"];
+/// How the names of the variables that do so begin.
+const PROVIDER_VARIABLES: [&str; 10] = [
+    "ANTHROPIC_",
+    "CLAUDE_CODE_USE_",
+    "CLAUDE_CODE_SKIP_",
+    "CLAUDE_CODE_OAUTH_",
+    "CLAUDE_CODE_SUBAGENT_MODEL",
+    "AWS_",
+    "CLOUD_ML_",
+    "VERTEX_",
+    "GOOGLE_",
+    "HTTPS_PROXY",
+];
+
+fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
+    let long_lived = options.mode == Mode::LongLived;
     let mut line = Line::default();
-    if !wish.is_interface() {
+    if !options.is_interface() {
         line.words("-p --output-format stream-json --verbose --include-partial-messages");
     }
     line.option("--input-format", long_lived.then_some("stream-json"));
-    let mode = match wish.site.access {
+    let mode = match options.site.access {
         Access::ReadOnly => "dontAsk",
         Access::Plan => "plan",
         Access::Ask => "default",
@@ -19,28 +72,105 @@ pub fn launch(wish: &Wish) -> Launch {
         Access::Bypass => "bypassPermissions",
     };
     // A tool that is not offered cannot be allowed by any setting.
-    line.option("--tools", wish.read_only().then_some("Read,Grep,Glob")).option("--permission-mode", mode);
-    line.option("--permission-prompt-tool", (long_lived && !wish.read_only()).then_some("stdio"));
-    let mut settings = json!({"disableAllHooks": true});
-    if let Some(helper) = wish.site.helper.as_ref().and_then(|helper| helper.program.file_name()) {
+    line.option("--tools", options.read_only().then_some("Read,Grep,Glob")).option("--permission-mode", mode);
+    line.option("--permission-prompt-tool", (long_lived && !options.read_only()).then_some("stdio"));
+    let mut settings = json!({});
+    if options.is_here() {
+        let state = read_json(&state_file(&options.site.user_env));
+        // A launcher such as kimi-code brings a provider of its own.
+        if options.site.agent.model_variable.is_none() {
+            settings = projects_provider(options.site, &state);
+        }
+        if has_stray_key(options.site, &state) {
+            tracing::info!(seat = options.site.seat, "{API_KEY} is left out, since claude would not use it by hand");
+            line.env(API_KEY, "");
+        }
+    }
+    settings["disableAllHooks"] = json!(true);
+    if let Some(helper) = options.site.helper.as_ref().and_then(|helper| helper.program.file_name()) {
         settings["permissions"]["allow"] = json!([format!("Bash({}:*)", helper.display())]);
     }
-    if !wish.site.hidden.is_empty() {
-        settings["permissions"]["deny"] = wish.hidden().map(|file| format!("Read(/{file})")).collect();
+    if !options.site.hidden.is_empty() {
+        settings["permissions"]["deny"] = options.hidden().map(|file| format!("Read(/{file})")).collect();
     }
     // Hooks and MCP servers run outside every permission, and a folder's own settings can name them.
-    line.words("--strict-mcp-config --setting-sources user").option("--settings", &*settings.to_string());
+    line.words("--strict-mcp-config --setting-sources user");
+    // Variables may hold keys, and other users of the machine can read a command line.
+    if settings.get("env").is_some() {
+        line.option("--settings", &*options.file("claude-settings.json", &settings.to_string())?);
+    } else {
+        line.option("--settings", &*settings.to_string());
+    }
+    line.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
     line.env("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1").env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
     // A launcher such as kimi-code takes its model from a variable of its own.
-    match wish.site.agent.model_variable.as_deref().zip(wish.model()) {
+    match options.site.agent.model_variable.as_deref().zip(options.model()) {
         Some((variable, model)) => line.env(variable, model),
-        None => line.option("--model", wish.model()),
+        None => line.option("--model", options.model()),
     };
-    line.option("--append-system-prompt", wish.site.agent.instructions.as_deref());
-    if wish.is_interface() {
-        line.pair(wish.session("--resume"))
+    line.option("--append-system-prompt", options.site.agent.instructions.as_deref());
+    if options.is_interface() {
+        line.pair(options.session("--resume"))
     } else {
-        line.option("--resume", wish.resume)
+        line.option("--resume", options.resume)
     };
-    (line, Box::new(Claude::new(long_lived, wish.resume.is_some())))
+    Ok((line, Box::new(Claude::new(long_lived, options.resume.is_some()))))
+}
+
+fn config_folder(env: &UserEnv) -> PathBuf {
+    env.folder("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+/// The file in which claude remembers the user's account and their answers to its questions.
+fn state_file(env: &UserEnv) -> PathBuf {
+    env.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json")
+}
+
+fn login_state(env: &UserEnv) -> LoginState {
+    let files =
+        [state_file(env), config_folder(env).join(".credentials.json"), config_folder(env).join("settings.json")];
+    LoginState::found_if(
+        LOGIN_VARIABLES.iter().any(|name| env.var(name).is_some()) || files.iter().any(|file| has_content(file)),
+    )
+}
+
+/// By hand, claude uses a key from the environment only once the user has agreed to. With `-p` it always does.
+fn has_stray_key(site: &Site, state: &Value) -> bool {
+    let env = &site.user_env;
+    let Some(key) = env.var(API_KEY).map(str::trim) else { return false };
+    // A key in the agent's own table is there on purpose.
+    if site.env.iter().any(|(name, _)| name == API_KEY) {
+        return false;
+    }
+    let end = json!(key[key.floor_char_boundary(key.len().saturating_sub(20))..]);
+    let was = |answer: &str| state["customApiKeyResponses"][answer].as_array().is_some_and(|ends| ends.contains(&end));
+    let has_account = state["oauthAccount"].is_object()
+        || env.var("CLAUDE_CODE_OAUTH_TOKEN").is_some()
+        || read_json(&config_folder(env).join(".credentials.json"))["claudeAiOauth"].is_object();
+    !was("approved") && (has_account || was("rejected"))
+}
+
+/// A project's settings are not loaded, because of their hooks and permissions. Where the user trusts the project,
+/// its choice of model and provider still holds.
+fn projects_provider(site: &Site, state: &Value) -> Value {
+    let is_trusted =
+        |dir: &std::path::Path| state["projects"][&*dir.to_string_lossy()]["hasTrustDialogAccepted"] == true;
+    let mut chosen = json!({});
+    if !site.project.ancestors().any(is_trusted) {
+        return chosen;
+    }
+    for dir in site.project_dirs().into_iter().rev() {
+        for file in ["settings.json", "settings.local.json"] {
+            let settings = read_json(&dir.join(".claude").join(file));
+            for key in PROVIDER_SETTINGS.into_iter().filter(|key| settings[key].is_string()) {
+                chosen[key] = settings[key].clone();
+            }
+            for (name, value) in settings["env"].as_object().into_iter().flatten() {
+                if PROVIDER_VARIABLES.iter().any(|start| name.starts_with(start)) {
+                    chosen["env"][name] = value.clone();
+                }
+            }
+        }
+    }
+    chosen
 }

@@ -1,45 +1,80 @@
-use serde_json::{Value, json};
-use tokio::io::AsyncReadExt;
+use std::path::PathBuf;
 
-use super::{Launch, Line, Mode, Wish};
+use serde_json::{Value, json};
+
+use super::spec::{CliSpec, Confinement, Invocation, LoginQuery, LoginSpec, LoginState, Mode, NewConversation};
+use super::{LaunchOptions, Line};
 use crate::agent::protocol::codex::Codex;
 use crate::agent::protocol::codex_exec::CodexExec;
+use crate::agent::user_env::{has_content, read_toml};
+use crate::agent::{Site, UserEnv, native};
 use crate::model::{Access, Failure};
 
-pub async fn launch(wish: &Wish<'_>) -> Result<Launch, Failure> {
-    let (mut line, mut config) = (Line::default(), confinement(wish));
-    if wish.mode == Mode::LongLived {
-        let (approval, sandbox) = match wish.site.access {
+pub static SPEC: CliSpec = CliSpec {
+    title: "Codex",
+    package: "@openai/codex",
+    tested_versions: &["0.177.4"],
+    login: LoginSpec {
+        remedy: "run `codex login`",
+        state: login_state,
+        query: Some(LoginQuery { arguments: &["login", "status"], sign: "logged in" }),
+        retired: None,
+    },
+    modes: &[Mode::LongLived, Mode::OneShot],
+    launch: |options| Box::pin(launch(options)),
+    confined_by: Confinement::Arguments,
+    reads_unasked: false,
+    takes_instructions: false,
+    saves_late: false,
+    races_on_first_start: false,
+    new_conversation: NewConversation::ShownInTitle,
+    // Its daemon would not outlive the pane, and others may be using it.
+    pane_arguments: &["--no-daemon"],
+    native: Some(&native::codex::SPEC),
+};
+
+const API_KEY: &str = "CODEX_API_KEY";
+
+async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
+    let mut line = Line::default();
+    let mut config = confinement(options);
+    let model = options.model_or(projects_model);
+    if options.mode == Mode::LongLived {
+        let (approval, sandbox) = match options.site.access {
             Access::ReadOnly | Access::Plan => ("never", "readOnly"),
             Access::Ask => ("untrusted", "workspaceWrite"),
             Access::Edit => ("never", "workspaceWrite"),
             Access::Bypass => ("never", "dangerFullAccess"),
         };
-        let mut thread =
-            json!({"cwd": wish.dir(), "approvalPolicy": approval, "model": wish.model(), "config": config});
-        if let Some(id) = wish.resume {
+        let mut thread = json!({"cwd": options.dir(), "approvalPolicy": approval, "model": model, "config": config});
+        if let Some(id) = options.resume {
             (thread["threadId"], thread["excludeTurns"]) = (json!(id), json!(true));
         }
         line.words("app-server");
-        return Ok((line, Box::new(Codex::new(thread, sandbox))));
+        let key = options.site.user_env.var(API_KEY).filter(|_| options.is_here());
+        if key.is_some() {
+            // Otherwise logging in with the key would replace the user's own login on disk.
+            line.option("-c", r#"cli_auth_credentials_store="ephemeral""#);
+        }
+        return Ok((line, Box::new(Codex::new(thread, sandbox, key.map(str::to_owned)))));
     }
-    if wish.site.access == Access::Ask && !wish.is_interface() {
+    if options.site.access == Access::Ask && !options.is_interface() {
         return Err(Failure::other("this version of codex has no app-server, so it cannot ask before it edits"));
     }
 
-    for server in mcp_servers(wish).await? {
+    for server in mcp_servers(options).await? {
         config["mcp_servers"][server] = json!({"enabled": false});
     }
     config["approval_policy"] = json!("never");
-    if wish.is_interface() {
+    if options.is_interface() {
         // The title is the only place where a new thread tells its id. Codex counts the tips that it has shown in
         // the user's configuration.
         config["tui"] = json!({"terminal_title": ["thread-id"], "show_tooltips": false});
-        line.option("resume", wish.resume).words("--no-daemon");
+        line.option("resume", options.resume).words("--no-daemon");
     } else {
         line.words("exec --json --skip-git-repo-check");
         // A version that has no app-server has no profiles either.
-        if wish.read_only() {
+        if options.read_only() {
             if let Some(config) = config.as_object_mut() {
                 config.retain(|key, _| !key.contains("permissions"))
             }
@@ -50,35 +85,35 @@ pub async fn launch(wish: &Wish<'_>) -> Result<Launch, Failure> {
         let value = toml::Value::try_from(value).map_err(|error| Failure::other(error.to_string()))?;
         line.option("-c", &*format!("{key}={value}"));
     }
-    line.option("-m", wish.model());
-    if !wish.is_interface() {
-        line.option("resume", wish.resume).words("-");
+    line.option("-m", model.as_deref());
+    if !options.is_interface() {
+        line.option("resume", options.resume).words("-");
     }
-    Ok((line, Box::new(CodexExec { resumed: wish.resume.is_some() })))
+    Ok((line, Box::new(CodexExec::new(options.resume.is_some()))))
 }
 
 /// The settings to put over the user's own.
-fn confinement(wish: &Wish) -> Value {
+fn confinement(options: &LaunchOptions) -> Value {
     // These run code outside the sandbox.
     let mut config = json!({"notify": [], "features": {"hooks": false, "plugins": false, "apps": false}});
     // A login shell may set PATH anew, without the helper.
-    if wish.site.helper.is_some() {
+    if options.site.helper.is_some() {
         config["allow_login_shell"] = json!(false);
     }
-    let mut filesystem: Value = wish.hidden().map(|file| (file, "deny")).collect();
-    if wish.read_only() {
+    let mut filesystem: Value = options.hidden().map(|file| (file, "deny")).collect();
+    if options.read_only() {
         // Under `sandbox: read-only`, a command that the user's rules allow runs unsandboxed and can write.
         // Codex never leaves the sandbox of a profile that hides a path, and this one hides the others' answers.
-        (filesystem[":root"], filesystem[&*wish.site.scratch.join("events.jsonl").to_string_lossy()]) =
+        (filesystem[":root"], filesystem[&*options.site.scratch.join("events.jsonl").to_string_lossy()]) =
             (json!("read"), json!("deny"));
         config["permissions"] = json!({"magui": {"filesystem": filesystem}});
         config["default_permissions"] = json!("magui");
     } else {
         // Otherwise codex writes the folder into the user's configuration as trusted.
-        config["projects"] = json!({wish.dir(): {"trust_level": "untrusted"}});
-        if wish.site.access == Access::Bypass {
+        config["projects"] = json!({options.dir(): {"trust_level": "untrusted"}});
+        if options.site.access == Access::Bypass {
             config["sandbox_mode"] = json!("danger-full-access");
-        } else if wish.site.hidden.is_empty() {
+        } else if options.site.hidden.is_empty() {
             config["sandbox_mode"] = json!("workspace-write");
         } else {
             config["permissions"] = json!({"magui": {"extends": ":workspace", "filesystem": filesystem}});
@@ -89,13 +124,35 @@ fn confinement(wish: &Wish) -> Value {
 }
 
 /// The names of the MCP servers that codex would start here.
-async fn mcp_servers(wish: &Wish<'_>) -> Result<Vec<String>, Failure> {
-    let mut line = Line::default();
-    line.words("mcp list --json -c features.plugins=false");
-    let (mut process, mut stdout) = wish.site.spawn(&wish.spawn(line))?;
-    process.close_input();
-    let mut listing = Vec::new();
-    let _ = stdout.read_to_end(&mut listing).await;
-    let servers: Vec<Value> = serde_json::from_slice(&listing).unwrap_or_default();
+async fn mcp_servers(options: &LaunchOptions<'_>) -> Result<Vec<String>, Failure> {
+    let listing = options.output_of("mcp list --json -c features.plugins=false").await?;
+    // A wrapper may print anything first.
+    let list_at = |(start, _)| serde_json::from_str::<Vec<Value>>(&listing[start..]).ok();
+    let servers = listing.match_indices('[').find_map(list_at).unwrap_or_default();
     Ok(servers.iter().filter_map(|server| Some(server["name"].as_str()?.to_owned())).collect())
+}
+
+fn home(env: &UserEnv) -> PathBuf {
+    env.folder("CODEX_HOME", ".codex")
+}
+
+/// OPENAI_API_KEY alone is no login. A keyring leaves no file, so a settings file counts as a sign of one.
+fn login_state(env: &UserEnv) -> LoginState {
+    let config = home(env).join("config.toml");
+    let has_own_provider = read_toml(&config)["model_provider"].as_str().is_some_and(|name| name != "openai");
+    if env.var(API_KEY).is_some() || has_own_provider {
+        return LoginState::NotNeeded;
+    }
+    LoginState::found_if(has_content(&home(env).join("auth.json")) || has_content(&config))
+}
+
+/// A seat that edits does not load the project's settings. Where the user trusts the project, its model still holds.
+fn projects_model(site: &Site) -> Option<String> {
+    let config = read_toml(&home(&site.user_env).join("config.toml"));
+    let dirs = site.project_dirs();
+    let trust = dirs.iter().find_map(|dir| config["projects"][&*dir.to_string_lossy()]["trust_level"].as_str());
+    if trust != Some("trusted") {
+        return None;
+    }
+    dirs.iter().find_map(|dir| Some(read_toml(&dir.join(".codex/config.toml"))["model"].as_str()?.to_owned()))
 }

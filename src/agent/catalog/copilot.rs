@@ -1,23 +1,55 @@
-use super::{Launch, Line, Wish};
+use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode, NewConversation};
+use super::{LaunchOptions, Line};
+use crate::agent::UserEnv;
 use crate::agent::protocol::copilot::Copilot;
-use crate::model::Access;
+use crate::agent::user_env::has_content;
+use crate::model::{Access, Failure};
 
-pub fn launch(wish: &Wish) -> Launch {
+pub static SPEC: CliSpec = CliSpec {
+    title: "Copilot",
+    package: "@github/copilot",
+    tested_versions: &["1.0.102"],
+    login: LoginSpec { remedy: "run `copilot login`", state: login_state, query: None, retired: None },
+    // Over ACP, its errors arrive as ordinary answers.
+    modes: &[Mode::OneShot],
+    launch: |options| Box::pin(async { launch(options) }),
+    confined_by: Confinement::Arguments,
+    reads_unasked: false,
+    takes_instructions: false,
+    saves_late: false,
+    races_on_first_start: false,
+    new_conversation: NewConversation::NamedByMagui,
+    pane_arguments: &[],
+    native: None,
+};
+
+const OWN_PROVIDER: &str = "COPILOT_PROVIDER_BASE_URL";
+
+fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
     let mut line = Line::default();
-    line.option("--output-format", (!wish.is_interface()).then_some("json"));
+    line.option("--output-format", (!options.is_interface()).then_some("json"));
     line.words("--no-ask-user --disable-builtin-mcps --disallow-temp-dir").env("COPILOT_ALLOW_ALL", "false");
     // In this mode it cannot ask, so it gets no shell. It keeps its own edits inside the folder.
-    line.words(match wish.site.access {
+    line.words(match options.site.access {
         Access::ReadOnly | Access::Plan | Access::Ask => "--available-tools=view,grep,glob,rg",
         Access::Edit => "--available-tools=view,grep,glob,rg,create,edit,apply_patch --allow-tool=write",
         Access::Bypass => "--allow-all",
     });
 
-    let (flag, id) = wish.session("--resume");
-    line.option("--model", wish.model()).words(&format!("{flag}={id}"));
+    let (flag, id) = options.session("--resume");
+    line.option("--model", options.model()).words(&format!("{flag}={id}"));
     // Tokens are reported only there, and as the conversation's total.
-    let usage_file = wish.site.scratch.join(format!("copilot-{id}.json")).to_string_lossy().into_owned();
-    line.option("--usage-output-file", wish.is_here().then_some(&*usage_file));
+    let usage_file = options.site.scratch.join(format!("copilot-{id}.json")).to_string_lossy().into_owned();
+    line.option("--usage-output-file", options.is_here().then_some(&*usage_file));
     let before = std::fs::read(&usage_file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    (line, Box::new(Copilot::new(usage_file, &before.unwrap_or_default())))
+    if options.is_here() {
+        line.login =
+            Some(if options.site.user_env.var(OWN_PROVIDER).is_some() { OWN_PROVIDER } else { "GitHub" }.to_owned());
+    }
+    Ok((line, Box::new(Copilot::new(usage_file, &before.unwrap_or_default()))))
+}
+
+fn login_state(env: &UserEnv) -> LoginState {
+    let has_variable = ["COPILOT_GITHUB_TOKEN", OWN_PROVIDER].iter().any(|name| env.var(name).is_some());
+    LoginState::found_if(has_variable || has_content(&env.folder("COPILOT_HOME", ".copilot").join("config.json")))
 }

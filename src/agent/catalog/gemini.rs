@@ -1,6 +1,50 @@
-use super::{Launch, Line, Mode, Wish};
+use std::collections::BTreeMap;
+use std::fs;
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode, NewConversation, RetiredLogin};
+use super::{LaunchOptions, Line, merged};
+use crate::agent::protocol::acp::Dialect;
 use crate::agent::protocol::gemini::Gemini;
-use crate::model::{Access, Failure};
+use crate::agent::user_env::{has_content, read_json, read_text};
+use crate::agent::{Site, UserEnv, native};
+use crate::model::{Access, Failure, dotenv};
+
+pub static SPEC: CliSpec = CliSpec {
+    title: "Gemini",
+    package: "@google/gemini-cli",
+    tested_versions: &["0.72.0"],
+    login: LoginSpec {
+        remedy: "run `gemini` and type /auth, or set GEMINI_API_KEY",
+        state: login_state,
+        query: None,
+        retired: Some(RetiredLogin {
+            problem: "Gemini CLI no longer serves personal Google accounts",
+            remedy: "run `gemini`, type /auth, and choose an API key or Vertex AI",
+            settings: settings_file,
+        }),
+    },
+    modes: &[Mode::LongLived, Mode::OneShot],
+    launch: |options| Box::pin(async { launch(options) }),
+    confined_by: Confinement::File,
+    reads_unasked: false,
+    takes_instructions: false,
+    saves_late: false,
+    races_on_first_start: false,
+    new_conversation: NewConversation::NamedByMagui,
+    pane_arguments: &[],
+    native: Some(&native::gemini::SPEC),
+};
+
+const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
+const LOGIN_VARIABLES: [&str; 4] =
+    ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA"];
+/// How the names of the variables that choose the model and the provider begin.
+const PROVIDER_VARIABLES: [&str; 5] = ["GEMINI_API_", "GEMINI_MODEL", "GOOGLE_", "CODE_ASSIST_", "HTTPS_PROXY"];
 
 const READING: &str =
     r#""read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content""#;
@@ -20,25 +64,133 @@ fn policy(access: Access) -> (&'static str, String) {
     }
 }
 
-pub fn launch(wish: &Wish) -> Result<Launch, Failure> {
-    let (name, policy) = policy(wish.site.access);
+fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
+    let (name, policy) = policy(options.site.access);
     let mut line = Line::default();
-    let policy = wish.file(name, &policy)?;
-    line.option("--policy", wish.is_here().then_some(&*policy)).option("-m", wish.model());
+    let policy = options.file(name, &policy)?;
+    line.option("--policy", options.is_here().then_some(&*policy)).option("-m", options.model());
     line.words("--allowed-mcp-server-names magui-allows-none --extensions none");
     // An untrusted folder's settings, hooks and servers are not loaded. Not relaunching saves half a second.
     line.env("GEMINI_CLI_TRUST_WORKSPACE", "false").env("GEMINI_CLI_NO_RELAUNCH", "true");
-    if wish.mode != Mode::OneShot {
-        if wish.is_interface() {
-            line.pair(wish.session("--resume"))
-        } else {
-            line.words("--acp")
-        };
-        return Ok((line, wish.acp(None)));
+    if options.is_here() {
+        keep_provider(options, &mut line)?;
     }
-    if !wish.read_only() {
+    if options.mode != Mode::OneShot {
+        if options.is_interface() {
+            line.pair(options.session("--resume"))
+        } else {
+            // Only in debug mode does a command's result have its exit code.
+            line.words(if options.read_only() { "--acp" } else { "--acp --debug" })
+        };
+        return Ok((line, options.acp(Dialect::Gemini, None)));
+    }
+    if !options.read_only() {
         return Err(Failure::other("this version of gemini has no --acp, so it cannot ask before it edits"));
     }
-    line.words("-o stream-json --skip-trust").option("--resume", wish.resume);
+    line.words("-o stream-json --skip-trust").option("--resume", options.resume);
     Ok((line, Box::new(Gemini::default())))
+}
+
+fn config_folder(env: &UserEnv) -> PathBuf {
+    env.folder(HOME_VARIABLE, "").join(".gemini")
+}
+
+fn settings_file(env: &UserEnv) -> PathBuf {
+    config_folder(env).join("settings.json")
+}
+
+fn login_state(env: &UserEnv) -> LoginState {
+    let has_file =
+        ["oauth_creds.json", "settings.json", ".env"].iter().any(|name| has_content(&config_folder(env).join(name)));
+    LoginState::found_if(has_file || LOGIN_VARIABLES.iter().any(|name| env.var(name).is_some()))
+}
+
+/// magui has gemini treat every folder as untrusted, and gemini then skips even the user's own .env file.
+/// This gives it the login and the model that it has by hand.
+fn keep_provider(options: &LaunchOptions, line: &mut Line) -> Result<(), Failure> {
+    let site = options.site;
+    let settings = read_json(&settings_file(&site.user_env));
+    let is_trusted = is_trusted(site, &settings);
+    let mut from_file = Vec::from_iter(dotenv_variables(site, is_trusted));
+    from_file.retain(|(name, _)| site.user_env.var(name).is_none());
+    let env = site.user_env.with(&from_file);
+    line.env.extend(from_file);
+
+    let project = if is_trusted { read_json(&site.project.join(".gemini/settings.json")) } else { Value::Null };
+    if options.model().is_none() && env.var("GEMINI_MODEL").is_none() {
+        line.option("-m", project["model"]["name"].as_str());
+    }
+
+    let selected = |settings: &Value| settings["security"]["auth"]["selectedType"].as_str().map(str::to_owned);
+    let kind = selected(&project).or(selected(&settings)).or(login_kind_by_variable(&env).map(str::to_owned));
+    // Over ACP it takes the kind only from the user's settings, and its `authenticate` call would change those.
+    if let Some(kind) = &kind
+        && Some(kind) != selected(&settings).as_ref()
+    {
+        let home = site.scratch.join(format!("gemini-home-{}", kind.replace('/', "")));
+        copy_home(&site.user_env, &home, settings, kind)
+            .map_err(|error| Failure::other(format!("cannot write to {}: {error}", home.display())))?;
+        line.env(HOME_VARIABLE, &home.to_string_lossy());
+    }
+    line.login = kind.or(env.var("GEMINI_API_KEY").map(|_| "gemini-api-key".to_owned()));
+    Ok(())
+}
+
+/// The rule for the nearest folder counts.
+fn is_trusted(site: &Site, settings: &Value) -> bool {
+    if settings["security"]["folderTrust"]["enabled"] == false
+        || site.user_env.var("GEMINI_CLI_TRUST_WORKSPACE") == Some("true")
+    {
+        return true;
+    }
+    let rules = read_json(&config_folder(&site.user_env).join("trustedFolders.json"));
+    let rules = rules.as_object().into_iter().flatten().filter_map(|(path, rule)| {
+        let folder = if rule == "TRUST_PARENT" { Path::new(path).parent()? } else { Path::new(path) };
+        site.project.starts_with(folder).then_some((path.len(), rule != "DO_NOT_TRUST"))
+    });
+    rules.max().is_some_and(|(_, is_trusted)| is_trusted)
+}
+
+/// From the first .env file that has any, in the order in which gemini looks.
+fn dotenv_variables(site: &Site, is_trusted: bool) -> BTreeMap<String, String> {
+    let home = site.user_env.folder(HOME_VARIABLE, "");
+    let mut folders: Vec<&Path> = if is_trusted { site.project.ancestors().collect() } else { vec![] };
+    folders.push(&home);
+    let files = folders.into_iter().flat_map(|folder| [folder.join(".gemini/.env"), folder.join(".env")]);
+    let mut found = files.map(|file| {
+        let mut variables = dotenv::parse(&read_text(&file));
+        variables.retain(|name, _| PROVIDER_VARIABLES.iter().any(|start| name.starts_with(start)));
+        variables
+    });
+    found.find(|variables| !variables.is_empty()).unwrap_or_default()
+}
+
+/// Only the kinds that ACP mode would not assume by itself.
+fn login_kind_by_variable(env: &UserEnv) -> Option<&'static str> {
+    let kinds = [
+        ("GOOGLE_GENAI_USE_GCA", "oauth-personal"),
+        ("GOOGLE_GENAI_USE_VERTEXAI", "vertex-ai"),
+        ("GEMINI_CLI_USE_COMPUTE_ADC", "compute-default-credentials"),
+    ];
+    kinds.into_iter().find(|(variable, _)| env.var(variable) == Some("true")).map(|(_, kind)| kind)
+}
+
+/// Makes a home folder that links to all that the user's has, but for settings with this kind of login.
+fn copy_home(env: &UserEnv, home: &Path, settings: Value, kind: &str) -> io::Result<()> {
+    let copy = home.join(".gemini");
+    if copy.join("settings.json").exists() {
+        return Ok(());
+    }
+    fs::create_dir_all(&copy)?;
+    // Conversations are kept there, and must outlast this run.
+    fs::create_dir_all(config_folder(env).join("tmp"))?;
+    for entry in fs::read_dir(config_folder(env))? {
+        let entry = entry?;
+        let link = copy.join(entry.file_name());
+        if entry.file_name() != "settings.json" && !link.is_symlink() {
+            symlink(entry.path(), link)?;
+        }
+    }
+    let settings = merged(settings, json!({"security": {"auth": {"selectedType": kind}}}));
+    fs::write(copy.join("settings.json"), settings.to_string())
 }

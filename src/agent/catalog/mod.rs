@@ -9,24 +9,36 @@ mod kimi;
 mod opencode;
 mod pi;
 mod qwen;
+mod spec;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use tokio::io::AsyncReadExt;
+
+pub use self::spec::{CliSpec, LoginState, Mode, NewConversation};
 
 use self::hop::Hop;
+use self::spec::Confinement;
 use super::Site;
 use super::protocol::Protocol;
-use super::protocol::acp::Acp;
-use crate::model::{Access, AgentSpec, Cli, Driver, Failure};
+use super::protocol::acp::{Acp, Dialect, ModelChoice};
+use crate::model::{Access, AgentSpec, Cli, Driver, Failure, format};
 use crate::term::Spawn;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
-    /// One process for the whole conversation.
-    LongLived,
-    OneShot,
-    /// The CLI's own interface.
-    Interface,
+pub fn spec(cli: Cli) -> &'static CliSpec {
+    match cli {
+        Cli::Claude => &claude::SPEC,
+        Cli::Codex => &codex::SPEC,
+        Cli::Gemini => &gemini::SPEC,
+        Cli::Opencode => &opencode::SPEC,
+        Cli::Pi => &pi::SPEC,
+        Cli::Qwen => &qwen::SPEC,
+        Cli::Copilot => &copilot::SPEC,
+        Cli::Kimi => &kimi::SPEC,
+    }
 }
 
-pub struct Wish<'a> {
+pub struct LaunchOptions<'a> {
     pub site: &'a Site,
     pub mode: Mode,
     pub resume: Option<&'a str>,
@@ -41,38 +53,39 @@ struct Line {
     env: Vec<(String, String)>,
     /// Where to start it, if not in the working folder.
     dir: Option<std::path::PathBuf>,
+    /// What pays for the turns, where the CLI does not say.
+    login: Option<String>,
 }
 
-type Launch = (Line, Box<dyn Protocol>);
-
-pub fn first_mode(agent: &AgentSpec) -> Mode {
-    // Over ACP, copilot's errors arrive as ordinary answers.
-    if agent.cli() == Some(Cli::Copilot) { Mode::OneShot } else { Mode::LongLived }
-}
-
-pub fn has_one_shot_mode(agent: &AgentSpec) -> bool {
-    matches!(agent.cli(), Some(Cli::Claude | Cli::Codex | Cli::Gemini))
-}
-
-/// Whether it saves a turn only some time after answering. What it replays on loading shows whether it got to.
-pub fn saves_late(agent: &AgentSpec) -> bool {
-    agent.cli() == Some(Cli::Kimi)
+/// A process to start, and how to talk to it.
+pub struct Launch {
+    pub spawn: Spawn,
+    pub protocol: Box<dyn Protocol>,
+    pub login: Option<String>,
 }
 
 /// Whether magui can keep this agent from writing.
 pub fn is_confined(agent: &AgentSpec) -> bool {
-    match (agent.driver, Hop::of(agent)) {
-        (Driver::Acp | Driver::Command | Driver::Interactive, _) => false,
-        // Its policy is a file on this side.
-        (Driver::Cli(Cli::Gemini), Some(_)) => false,
-        (Driver::Cli(Cli::Opencode | Cli::Kimi), Some(hop)) => hop.carries_variables,
-        _ => true,
+    match agent.driver {
+        Driver::Acp | Driver::Command | Driver::Interactive => false,
+        // A remote is given none of this machine's files, and the demo is magui's own program.
+        Driver::Remote | Driver::Demo => true,
+        Driver::Cli(cli) => Hop::of(agent).is_none_or(|hop| match spec(cli).confined_by {
+            Confinement::Arguments => true,
+            Confinement::Variables => hop.carries_variables,
+            Confinement::File => false,
+        }),
     }
 }
 
-/// Whether it runs a command that only reads without asking, wherever that reads. No file can be hidden from its shell.
+/// Whether no file can be hidden from its shell.
 pub fn reads_unasked(agent: &AgentSpec) -> bool {
-    matches!(agent.cli(), Some(Cli::Qwen | Cli::Kimi))
+    agent.cli().is_some_and(|cli| spec(cli).reads_unasked)
+}
+
+/// Whether the agent sees the files that magui sees.
+pub(super) fn is_here(agent: &AgentSpec) -> bool {
+    Hop::of(agent).is_none()
 }
 
 /// Whether the agent has an interface of its own that can open its conversation.
@@ -88,37 +101,40 @@ pub fn plain_interface(agent: &AgentSpec) -> (Vec<String>, Vec<(String, String)>
         (Some(_), None) => line.option("--model", agent.model.as_deref()),
         (None, None) => &mut line,
     };
-    // Its daemon would not outlive the pane, and others may be using it.
-    if agent.cli() == Some(Cli::Codex) {
-        line.words("--no-daemon");
+    if let Some(cli) = agent.cli() {
+        line.args.extend(spec(cli).pane_arguments.iter().map(|&word| word.to_owned()));
     }
     let filled = agent.command.iter().map(|word| word.replace("{model}", agent.model.as_deref().unwrap_or_default()));
     (filled.chain(line.args).collect(), line.env)
 }
 
-pub async fn launch(wish: &Wish<'_>) -> Result<(Spawn, Box<dyn Protocol>), Failure> {
-    let (line, protocol) = match wish.site.agent.cli() {
-        Some(Cli::Claude) => claude::launch(wish),
-        Some(Cli::Codex) => codex::launch(wish).await?,
-        Some(Cli::Gemini) => gemini::launch(wish)?,
-        Some(Cli::Opencode) => opencode::launch(wish)?,
-        Some(Cli::Pi) => pi::launch(wish)?,
-        Some(Cli::Qwen) => qwen::launch(wish),
-        Some(Cli::Copilot) => copilot::launch(wish),
-        Some(Cli::Kimi) => kimi::launch(wish),
-        None => (Line::default(), wish.acp(wish.model())),
+pub async fn launch(options: &LaunchOptions<'_>) -> Result<Launch, Failure> {
+    let (mut line, protocol) = match options.site.cli() {
+        Some(cli) => (cli.launch)(options).await?,
+        None => (Line::default(), options.acp(Dialect::Standard, options.model())),
     };
-    Ok((wish.spawn(line), protocol))
+    let login = line.login.take();
+    Ok(Launch { spawn: options.spawn(line), protocol, login })
 }
 
-impl<'a> Wish<'a> {
-    pub fn new(site: &'a Site, mode: Mode, resume: Option<&'a str>) -> Self {
-        Self {
-            site,
-            mode,
-            resume,
-            fresh: uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string(),
+/// Settings with others on top of them. Objects are merged, and anything else is replaced.
+fn merged(under: Value, over: Value) -> Value {
+    match (under, over) {
+        (Value::Object(mut under), Value::Object(over)) => {
+            for (key, value) in over {
+                let old = under.remove(&key).unwrap_or_default();
+                under.insert(key, merged(old, value));
+            }
+            Value::Object(under)
         }
+        (under, Value::Null) => under,
+        (_, over) => over,
+    }
+}
+
+impl<'a> LaunchOptions<'a> {
+    pub fn new(site: &'a Site, mode: Mode, resume: Option<&'a str>) -> Self {
+        Self { site, mode, resume, fresh: super::new_uuid() }
     }
 
     /// The option that opens the old conversation, or else names the new one.
@@ -146,18 +162,38 @@ impl<'a> Wish<'a> {
         self.site.agent.model.as_deref()
     }
 
+    /// The model that magui's settings name, or else the one that the user's files do.
+    fn model_or(&self, usual: fn(&Site) -> Option<String>) -> Option<String> {
+        match self.model() {
+            Some(model) => Some(model.to_owned()),
+            None if self.is_here() => usual(self.site),
+            None => None,
+        }
+    }
+
     fn dir(&self) -> String {
-        let here = || if self.is_here() { self.site.dir.to_string_lossy().into_owned() } else { ".".to_owned() };
-        self.site.agent.remote_dir.clone().unwrap_or_else(here)
+        self.site.dir_as_seen()
     }
 
-    /// Whether the agent sees the files that magui sees.
     fn is_here(&self) -> bool {
-        Hop::of(&self.site.agent).is_none()
+        is_here(&self.site.agent)
     }
 
-    fn acp(&self, model: Option<&str>) -> Box<dyn Protocol> {
-        Box::new(Acp::new(&self.dir(), self.resume, model.map(str::to_owned)))
+    /// `model` is for an agent that has no flag for one.
+    fn acp(&self, dialect: Dialect, model: Option<&str>) -> Box<dyn Protocol> {
+        let choice = model.map_or(ModelChoice::Made, |model| ModelChoice::Named(model.to_owned()));
+        Box::new(Acp::new(dialect, &self.dir(), self.resume, choice))
+    }
+
+    /// Runs the CLI with these arguments, and returns its stdout.
+    async fn output_of(&self, arguments: &str) -> Result<String, Failure> {
+        let mut line = Line::default();
+        line.words(arguments);
+        let (mut process, mut stdout) = self.site.spawn(&self.spawn(line))?;
+        process.close_input();
+        let mut output = Vec::new();
+        let _ = stdout.read_to_end(&mut output).await;
+        Ok(String::from_utf8_lossy(&output).into_owned())
     }
 
     fn spawn(&self, line: Line) -> Spawn {
@@ -171,9 +207,10 @@ impl<'a> Wish<'a> {
         spawn
     }
 
-    /// Puts a file where the agent can be pointed to it. Other seats may be reading it already.
+    /// Puts a file where the agent can be pointed to it. Its name says what it holds, so seats share only equal ones.
     fn file(&self, name: &str, contents: &str) -> Result<String, Failure> {
-        let path = self.site.scratch.join(name);
+        let digest = format::hex(&Sha256::digest(contents)[..6]);
+        let path = self.site.scratch.join(format!("{digest}-{name}"));
         if !std::fs::read_to_string(&path).is_ok_and(|found| found == contents) {
             std::fs::write(&path, contents)
                 .map_err(|error| Failure::other(format!("cannot write {}: {error}", path.display())))?;

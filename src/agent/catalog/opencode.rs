@@ -1,49 +1,157 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use rusqlite::{Connection, OpenFlags};
+use serde_json::{Value, json};
 
-use super::{Launch, Line, Wish};
-use crate::agent::protocol::acp::Acp;
+use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode, NewConversation};
+use super::{LaunchOptions, Line, merged};
+use crate::agent::protocol::acp::{Acp, Dialect, ModelChoice};
+use crate::agent::user_env::{has_content, parse_json, read_json};
+use crate::agent::{Site, UserEnv};
+use crate::git;
 use crate::model::{Access, Failure};
 
+pub static SPEC: CliSpec = CliSpec {
+    title: "OpenCode",
+    package: "opencode-ai",
+    tested_versions: &["1.19.5", "2.2.5"],
+    login: LoginSpec { remedy: "run `opencode auth login`", state: login_state, query: None, retired: None },
+    modes: &[Mode::LongLived],
+    launch: |options| Box::pin(launch(options)),
+    confined_by: Confinement::Variables,
+    reads_unasked: false,
+    takes_instructions: false,
+    saves_late: false,
+    races_on_first_start: true,
+    new_conversation: NewConversation::MadeByProtocol,
+    pane_arguments: &[],
+    native: None,
+};
+
+const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 const PROJECT_FILES: [&str; 3] = [".opencode", "opencode.json", "opencode.jsonc"];
 
-pub fn launch(wish: &Wish) -> Result<Launch, Failure> {
+async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     // An agent of our own, since the user's settings for the default one would outrank OPENCODE_PERMISSION.
     // Rules apply in order, and "*" sorts first.
     let mut permission = json!({"*": "deny", "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny"}, "grep": "allow", "glob": "allow"});
-    if wish.site.access == Access::Bypass {
+    if options.site.access == Access::Bypass {
         permission["*"] = json!("allow");
-    } else if !wish.read_only() {
+    } else if !options.read_only() {
         (permission["edit"], permission["bash"]) = (json!("ask"), json!("ask"));
     }
-    let (mut config, mut line, mut dir) =
-        (json!({"default_agent": "magui", "lsp": false, "formatter": false}), Line::default(), wish.dir());
+    let mut config = json!({"default_agent": "magui", "lsp": false, "formatter": false});
+    let mut line = Line::default();
+    let mut dir = options.dir();
     // No switch keeps opencode from running a folder's plugins, so it looks at such a folder from an empty one.
-    if wish.is_here() && names_plugins(&wish.site.dir) {
+    if options.is_here() && names_plugins(&options.site.dir) {
         let whereabouts = format!(
             "The project is in {dir}, not in your working folder. Give every tool an absolute path under {dir}.\n"
         );
-        config["instructions"] = json!([wish.file("opencode-project.md", &whereabouts)?]);
+        config["instructions"] = json!([options.file("opencode-project.md", &whereabouts)?]);
         permission["external_directory"] = json!({format!("{dir}/*"): "allow"});
-        let room = wish.site.scratch.join("opencode");
+        let room = options.site.scratch.join("opencode");
         std::fs::create_dir_all(&room)
             .map_err(|error| Failure::other(format!("cannot make {}: {error}", room.display())))?;
         (dir, line.dir) = (room.to_string_lossy().into_owned(), Some(room));
     }
     // A title would be a second paid call.
     config["agent"] = json!({"magui": {"mode": "primary", "permission": permission}, "title": {"disable": true}});
-    if wish.is_interface() {
-        line.option("--session", wish.resume).option("-m", wish.model())
-    } else {
-        line.words("acp")
+    let model = match options.model() {
+        Some(model) => ModelChoice::Named(model.to_owned()),
+        None if options.is_here() => usual_model(options.site),
+        None => ModelChoice::Unmade,
     };
-    line.env("OPENCODE_CONFIG_CONTENT", &config.to_string()).env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
-    Ok((line, Box::new(Acp::new(&dir, wish.resume, wish.model().map(str::to_owned)))))
+    if options.is_interface() {
+        line.option("--session", options.resume);
+        if is_version_1(options).await? {
+            line.option("-m", options.model());
+        } else {
+            // OpenCode 2 would otherwise use its background service, which has none of these settings.
+            line.words("--standalone");
+        }
+    } else {
+        line.words("acp").env("OPENCODE_PRINT_LOGS", "1").env("OPENCODE_LOG_LEVEL", "ERROR");
+    }
+    if options.is_here() {
+        let mut users = inline_config(&options.site.user_env);
+        if let Some(agents) = users.get_mut("agent").and_then(Value::as_object_mut) {
+            agents.remove("magui");
+        }
+        config = merged(users, config);
+    }
+    line.env(INLINE_CONFIG, &config.to_string()).env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+    Ok((line, Box::new(Acp::new(Dialect::Opencode, &dir, options.resume, model))))
 }
 
 /// opencode looks in the folder and above it, as far as the repository's top.
 fn names_plugins(dir: &Path) -> bool {
-    let top = dir.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(usize::MAX - 1);
-    dir.ancestors().take(top + 1).any(|folder| PROJECT_FILES.iter().any(|name| folder.join(name).exists()))
+    let top = git::top_of(dir).unwrap_or(Path::new("/"));
+    let mut folders = dir.ancestors().take_while(|folder| folder.starts_with(top));
+    folders.any(|folder| PROJECT_FILES.iter().any(|name| folder.join(name).exists()))
+}
+
+/// The user's own settings, later ones over earlier ones.
+fn users_config(env: &UserEnv) -> Value {
+    let folder = env.folder("XDG_CONFIG_HOME", ".config").join("opencode");
+    let mut files = vec![folder.join("config.json")];
+    files.extend(config_files(&folder));
+    files.extend(env.var("OPENCODE_CONFIG").map(PathBuf::from));
+    files.extend(config_files(&env.home().join(".opencode")));
+    files.extend(env.var("OPENCODE_CONFIG_DIR").into_iter().flat_map(|folder| config_files(Path::new(folder))));
+    files.iter().map(|file| read_json(file)).chain([inline_config(env)]).fold(json!({}), merged)
+}
+
+fn inline_config(env: &UserEnv) -> Value {
+    parse_json(env.var(INLINE_CONFIG).unwrap_or_default())
+}
+
+fn config_files(folder: &Path) -> [PathBuf; 2] {
+    ["opencode.json", "opencode.jsonc"].map(|name| folder.join(name))
+}
+
+/// The model that opencode starts with by hand: its default agent's, the settings', or the one that was chosen last.
+fn usual_model(site: &Site) -> ModelChoice {
+    let users = users_config(&site.user_env);
+    let folders = site.project_dirs().into_iter().rev().flat_map(|dir| [dir.to_owned(), dir.join(".opencode")]);
+    let files = folders.flat_map(|folder| config_files(&folder));
+    let config = files.map(|file| read_json(&file)).fold(users.clone(), merged);
+    let agent = config["default_agent"].as_str().unwrap_or("build");
+    let models = [&config["agent"][agent]["model"], &config["agents"][agent]["model"], &config["model"]];
+    match models.into_iter().find(|model| !model.is_null()) {
+        // opencode reads this by itself, and fills in any {env:NAME}.
+        Some(model) if *model == users["model"] && model.as_str().is_none_or(|name| name.contains('{')) => {
+            ModelChoice::Made
+        }
+        Some(Value::String(model)) => ModelChoice::Named(model.clone()),
+        _ => last_chosen(&site.user_env).map_or(ModelChoice::Unmade, ModelChoice::Named),
+    }
+}
+
+fn last_chosen(env: &UserEnv) -> Option<String> {
+    let state = read_json(&env.folder("XDG_STATE_HOME", ".local/state").join("opencode/model.json"));
+    let last = &state["recent"][0];
+    Some(format!("{}/{}", last["providerID"].as_str()?, last["modelID"].as_str()?))
+}
+
+fn login_state(env: &UserEnv) -> LoginState {
+    let data = env.folder("XDG_DATA_HOME", ".local/share").join("opencode");
+    let config = users_config(env);
+    let is_set_up = env.var("OPENCODE_API_KEY").is_some()
+        || has_content(&data.join("auth.json"))
+        || ["model", "provider", "providers"].iter().any(|key| !config[key].is_null())
+        || last_chosen(env).is_some()
+        || has_credentials(&data.join("opencode.db"));
+    if is_set_up { LoginState::Found } else { LoginState::NotFoundUsesHosted }
+}
+
+/// OpenCode 2 keeps its logins in its database.
+fn has_credentials(database: &Path) -> bool {
+    let database = Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_ONLY);
+    database.and_then(|database| database.query_row("SELECT 1 FROM credential", [], |_| Ok(()))).is_ok()
+}
+
+async fn is_version_1(options: &LaunchOptions<'_>) -> Result<bool, Failure> {
+    let said = options.output_of("--version").await?;
+    Ok(said.split_whitespace().last().is_some_and(|version| version.starts_with("1.") || version.starts_with("0.")))
 }

@@ -1,12 +1,41 @@
-use super::{Launch, Line, Wish};
-use crate::agent::protocol::pi::Pi;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode, NewConversation};
+use super::{LaunchOptions, Line};
+use crate::agent::protocol::Lenient;
+use crate::agent::protocol::pi::{PERMISSION_MARK, Pi};
+use crate::agent::user_env::{has_content, read_json, read_text};
+use crate::agent::{Site, UserEnv};
 use crate::model::Failure;
+
+pub static SPEC: CliSpec = CliSpec {
+    title: "Pi",
+    package: "@earendil-works/pi-coding-agent",
+    tested_versions: &["1.11.0"],
+    login: LoginSpec { remedy: "run `pi` and type /login", state: login_state, query: None, retired: None },
+    modes: &[Mode::LongLived],
+    launch: |options| Box::pin(async { launch(options) }),
+    confined_by: Confinement::Arguments,
+    reads_unasked: false,
+    takes_instructions: false,
+    saves_late: false,
+    races_on_first_start: false,
+    new_conversation: NewConversation::NamedByMagui,
+    pane_arguments: &[],
+    native: None,
+};
+
+const LOCAL_PROVIDER: &str = "llama.cpp";
+/// How many of an extension's files are searched for a provider.
+const MAX_SOURCE_FILES: usize = 500;
 
 /// pi has no permissions of its own. This extension makes it ask before each call that could change something.
 const ASK_FIRST: &str = r#"export default function (pi) {
   pi.on("tool_call", async ({ toolName, input }, { ui }) => {
     if (["read", "grep", "find", "ls"].includes(toolName)) return;
-    if (await ui.confirm(toolName, toolName === "bash" ? input.command : input.path)) return;
+    if (await ui.confirm("MARK" + toolName, toolName === "bash" ? input.command : input.path)) return;
     return { block: true, reason: "The user did not allow this." };
   });
 }
@@ -25,25 +54,118 @@ export default function (pi) {
 }
 "#;
 
-pub fn launch(wish: &Wish) -> Result<Launch, Failure> {
+fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
     let mut line = Line::default();
     // Without extensions there are no MCP servers either.
-    if wish.is_interface() {
-        line.pair(wish.session("--session"))
+    if options.is_interface() {
+        line.pair(options.session("--session"))
     } else {
-        line.words("--mode rpc").option("--session", wish.resume)
+        line.words("--mode rpc").option("--session", options.resume)
     };
     line.words("--no-approve --no-extensions --no-skills --no-prompt-templates");
-    if wish.read_only() {
+    if options.read_only() {
         line.words("--tools read,grep,find,ls");
     } else {
         line.words("--tools read,grep,find,ls,edit,write,bash")
-            .option("--extension", &*wish.file("pi-ask-first.js", ASK_FIRST)?);
+            .option("--extension", &*options.file("pi-ask-first.js", &ASK_FIRST.replace("MARK", PERMISSION_MARK))?);
     }
-    if !wish.site.hidden.is_empty() && wish.is_here() {
-        let hidden = serde_json::Value::from_iter(wish.hidden()).to_string();
-        line.option("--extension", &*wish.file("pi-hide.js", &HIDE.replace("HIDDEN", &hidden))?);
+    if !options.site.hidden.is_empty() && options.is_here() {
+        let hidden = serde_json::Value::from_iter(options.hidden()).to_string();
+        line.option("--extension", &*options.file("pi-hide.js", &HIDE.replace("HIDDEN", &hidden))?);
     }
-    line.option("--model", wish.model());
-    Ok((line, Box::new(Pi::default())))
+    if !options.is_here() {
+        line.option("--model", options.model());
+        return Ok((line, Box::new(Pi::new(None))));
+    }
+    let provider = keep_provider(options, &mut line);
+    Ok((line, Box::new(Pi::new(provider))))
+}
+
+fn agent_folder(env: &UserEnv) -> PathBuf {
+    env.folder("PI_CODING_AGENT_DIR", ".pi/agent")
+}
+
+fn login_state(env: &UserEnv) -> LoginState {
+    let folder = agent_folder(env);
+    let has_default = read_json(&folder.join("settings.json"))["defaultProvider"].is_string();
+    LoginState::found_if(has_default || ["auth.json", "models.json"].iter().any(|name| has_content(&folder.join(name))))
+}
+
+/// Gives pi the providers and the model that it has by hand. Returns the provider that it must then be using.
+fn keep_provider(options: &LaunchOptions, line: &mut Line) -> Option<String> {
+    let env = &options.site.user_env;
+    let settings = read_json(&agent_folder(env).join("settings.json"));
+    for extension in extensions(env, &settings).iter().filter(|extension| registers_provider(extension)) {
+        line.option("--extension", &*extension.to_string_lossy());
+    }
+    let chosen_model = options.model().map(str::to_owned).or_else(|| projects_model(options.site));
+    let provider = match &chosen_model {
+        Some(model) => model.split('/').next(),
+        None => settings["defaultProvider"].as_str(),
+    };
+    // With no default, pi may pick a local server.
+    if provider.is_none_or(|provider| provider == LOCAL_PROVIDER) {
+        line.option("--extension", &*format!("builtin:{LOCAL_PROVIDER}"));
+    }
+    line.option("--model", chosen_model.as_deref());
+    // pi refuses a named model that it does not have. It starts with the first of `enabledModels`, if there are any.
+    let follows_default = chosen_model.is_none() && settings["enabledModels"].items().is_empty();
+    provider.filter(|_| follows_default && options.resume.is_none()).map(str::to_owned)
+}
+
+/// A project's settings are not loaded. Where the user trusts the project, its model still holds.
+fn projects_model(site: &Site) -> Option<String> {
+    let trust = read_json(&agent_folder(&site.user_env).join("trust.json"));
+    if site.project.ancestors().find_map(|dir| trust[&*dir.to_string_lossy()].as_bool()) != Some(true) {
+        return None;
+    }
+    let settings = read_json(&site.project.join(".pi/settings.json"));
+    Some(format!("{}/{}", settings["defaultProvider"].as_str()?, settings["defaultModel"].as_str()?))
+}
+
+/// The user's own extensions and packages, each a file or a folder.
+fn extensions(env: &UserEnv, settings: &Value) -> Vec<PathBuf> {
+    let folder = agent_folder(env);
+    let mut found: Vec<PathBuf> = std::fs::read_dir(folder.join("extensions"))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
+    found.sort();
+    for entry in settings["extensions"].items().iter().chain(settings["packages"].items()) {
+        let source = entry.as_str().unwrap_or(entry["source"].text());
+        if let Some(disabled) = source.strip_prefix(['-', '!']) {
+            found.retain(|path| *path != folder.join(disabled));
+        } else if !source.is_empty() {
+            found.push(installed_at(source.trim_start_matches('+'), &folder, env.home()));
+        }
+    }
+    found
+}
+
+/// Where pi keeps a package, as in "npm:@scope/name@1.2" or "git:github.com/user/repo@v1".
+fn installed_at(source: &str, folder: &Path, home: &Path) -> PathBuf {
+    fn unversioned(name: &str) -> &str {
+        name.rsplit_once('@').map(|(name, _)| name).filter(|name| name.contains(char::is_alphanumeric)).unwrap_or(name)
+    }
+    if let Some(package) = source.strip_prefix("npm:") {
+        folder.join("npm/node_modules").join(unversioned(package))
+    } else if source.starts_with("git:") || source.contains("://") {
+        let address =
+            source.trim_start_matches("git:").rsplit("//").next().unwrap_or_default().trim_start_matches("git@");
+        folder.join("git").join(unversioned(address).trim_end_matches(".git").replace(':', "/"))
+    } else {
+        source.strip_prefix("~/").map_or_else(|| folder.join(source), |inner| home.join(inner))
+    }
+}
+
+/// Other extensions stay off, since they can write whatever the seat may do.
+fn registers_provider(extension: &Path) -> bool {
+    let mut walk = ignore::WalkBuilder::new(extension);
+    walk.standard_filters(false).hidden(true).filter_entry(|entry| entry.file_name() != "node_modules");
+    let is_source =
+        |path: &PathBuf| path.extension().is_some_and(|kind| ["js", "mjs", "ts"].iter().any(|known| kind == *known));
+    let sources = walk.build().flatten().map(ignore::DirEntry::into_path).filter(is_source);
+    sources.take(MAX_SOURCE_FILES).any(|source| read_text(&source).contains("registerProvider"))
 }

@@ -1,19 +1,74 @@
-use super::{Launch, Line, Wish};
+use std::path::PathBuf;
 
-pub fn launch(wish: &Wish) -> Launch {
+use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode, NewConversation, RetiredLogin};
+use super::{LaunchOptions, Line};
+use crate::agent::UserEnv;
+use crate::agent::protocol::acp::Dialect;
+use crate::agent::user_env::{has_content, read_json};
+use crate::model::Failure;
+
+pub static SPEC: CliSpec = CliSpec {
+    title: "Qwen",
+    package: "@qwen-code/qwen-code",
+    tested_versions: &["0.24.4"],
+    login: LoginSpec {
+        remedy: "run `qwen` and type /auth",
+        state: login_state,
+        query: None,
+        retired: Some(RetiredLogin {
+            problem: "Qwen's OAuth login ended on 15 April 2026",
+            remedy: "run `qwen`, type /auth, and choose a Coding Plan or an API key",
+            settings: settings_file,
+        }),
+    },
+    modes: &[Mode::LongLived],
+    launch: |options| Box::pin(async { launch(options) }),
+    confined_by: Confinement::Arguments,
+    reads_unasked: true,
+    takes_instructions: false,
+    saves_late: false,
+    races_on_first_start: false,
+    new_conversation: NewConversation::NamedByMagui,
+    pane_arguments: &[],
+    native: None,
+};
+
+fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
     let mut line = Line::default();
     // Safe mode drops hooks, servers and allow lists, so every change is asked for. `auto-edit` writes anywhere.
-    if wish.is_interface() {
-        line.pair(wish.session("--resume"))
+    if options.is_interface() {
+        line.pair(options.session("--resume"))
     } else {
         line.words("--acp")
     };
-    line.words("--safe-mode --approval-mode default").option("-m", wish.model());
-    let changing = if wish.read_only() { ",edit,write_file,notebook_edit,run_shell_command" } else { "" };
-    let shells = if wish.loses_shell() { ",run_shell_command,monitor" } else { "" };
+    line.words("--safe-mode --approval-mode default").option("-m", options.model());
+    let changing = if options.read_only() { ",edit,write_file,notebook_edit,run_shell_command" } else { "" };
+    let shells = if options.loses_shell() { ",run_shell_command,monitor" } else { "" };
     line.option(
         "--exclude-tools",
         &*format!("agent,ask_user_question,enter_plan_mode,exit_plan_mode,skill{changing}{shells}"),
     );
-    (line, wish.acp(None))
+    if options.is_here() {
+        line.login = login_kind(&options.site.user_env);
+    }
+    Ok((line, options.acp(Dialect::Qwen, None)))
+}
+
+fn settings_file(env: &UserEnv) -> PathBuf {
+    env.folder("QWEN_HOME", ".qwen").join("settings.json")
+}
+
+fn login_kind(env: &UserEnv) -> Option<String> {
+    Some(read_json(&settings_file(env))["security"]["auth"]["selectedType"].as_str()?.to_owned())
+}
+
+fn login_state(env: &UserEnv) -> LoginState {
+    let settings = settings_file(env);
+    let has_key = ["DASHSCOPE_API_KEY", "QWEN_API_KEY"].iter().any(|name| env.var(name).is_some())
+        || has_content(&settings.with_file_name(".env"));
+    match login_kind(env).as_deref() {
+        Some("qwen-oauth") => LoginState::Retired,
+        None if !has_key && has_content(&settings.with_file_name("oauth_creds.json")) => LoginState::Retired,
+        _ => LoginState::found_if(has_key || has_content(&settings)),
+    }
 }

@@ -1,22 +1,28 @@
 //! An agent in its own interface, in its pane: lent to the user, or taking the workflow's turns.
 
+pub mod claude;
+pub mod codex;
+pub mod gemini;
 mod interactive;
 mod records;
 mod repaint;
-mod signs;
+mod screen_state;
 mod typist;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
+use serde_json::Value;
 use tokio::time::timeout;
 
 use self::records::Records;
-use self::signs::State;
-use super::catalog::{self, Mode, Wish};
+use self::screen_state::State;
+use super::catalog::{self, LaunchOptions, Mode, NewConversation};
 use super::command::exit_failure;
+use super::protocol::Out;
 use super::site::InPane;
-use super::{Listener, Reply, Site};
-use crate::model::{Cli, Driver, Failure};
+use super::{Listener, Reply, Site, UserEnv};
+use crate::model::{Driver, Failure};
 use crate::term::{Exit, Screen};
 
 /// What is done by watching a file or the clock, and not the screen, is looked at this often.
@@ -24,9 +30,26 @@ const GLANCE: Duration = Duration::from_millis(100);
 /// A CLI writes its record of a turn a moment after it shows the turn.
 const SAVING: Duration = Duration::from_millis(500);
 
+/// How to take turns in a CLI's own interface.
+pub struct NativeSpec {
+    state: fn(&Screen) -> State,
+    /// Whether its input line is on the screen with nothing in it. A menu can be open while a CLI calls itself idle,
+    /// but a menu's marked row is never blank.
+    input_is_empty: fn(&Screen) -> bool,
+    /// Keeps a pasted prompt from attaching files.
+    escape: fn(&str) -> String,
+    /// Where it records its conversations, and how many folders down.
+    records_folder: fn(&UserEnv) -> PathBuf,
+    records_depth: usize,
+    /// How many bytes of a conversation's id are in its record's name.
+    id_in_file_name: usize,
+    /// Reads a turn from the record. It ends with `Effect::End` only if the turn has ended.
+    read_turn: fn(&[Value], &mut Out),
+}
+
 pub struct Interface {
     pane: InPane,
-    cli: Option<Cli>,
+    spec: Option<&'static NativeSpec>,
     /// The conversation's id, if magui gave one.
     id: Option<String>,
     /// It has the seat's earlier turns.
@@ -39,22 +62,22 @@ pub struct Interface {
 
 impl Interface {
     pub fn can_take_turns(site: &Site) -> bool {
-        let is_readable = matches!(site.agent.cli(), Some(Cli::Claude | Cli::Codex | Cli::Gemini))
-            && catalog::has_interface(&site.agent);
+        let is_readable = site.cli().is_some_and(|cli| cli.native.is_some()) && catalog::has_interface(&site.agent);
         site.agent.driver == Driver::Interactive || site.native && is_readable
     }
 
     pub async fn open(site: &Site, resume: Option<&str>) -> Result<Self, Failure> {
-        let (cli, wish) = (site.agent.cli(), Wish::new(site, Mode::Interface, resume));
+        let cli = site.cli();
+        let options = LaunchOptions::new(site, Mode::Interface, resume);
         let spawn = match cli {
-            Some(_) => catalog::launch(&wish).await?.0,
+            Some(_) => catalog::launch(&options).await?.spawn,
             None => site.command(catalog::plain_interface(&site.agent).0, []),
         };
-        let id = resume.map(str::to_owned).or_else(|| cli.filter(|&cli| cli != Cli::Codex).map(|_| wish.fresh.clone()));
+        let is_named = cli.is_some_and(|cli| cli.new_conversation != NewConversation::ShownInTitle);
         Ok(Self {
             pane: site.spawn_in_pane(&spawn).await?,
-            cli,
-            id,
+            spec: cli.and_then(|cli| cli.native),
+            id: resume.map(str::to_owned).or(is_named.then_some(options.fresh)),
             remembers: resume.is_some(),
             known_prompt: None,
             last_answer: String::new(),
@@ -67,10 +90,7 @@ impl Interface {
 
     /// The conversation's id, once there is one to come back to.
     pub fn conversation(&self, site: &Site) -> Option<String> {
-        match self.cli? {
-            Cli::Claude | Cli::Codex | Cli::Gemini => Some(self.records(site)?.id),
-            _ => self.id.clone(),
-        }
+        if self.spec.is_some() { Some(self.records(site)?.id) } else { self.id.clone() }
     }
 
     /// Returns when the program exits, or when the user is `done` and it has finished any answer.
@@ -92,21 +112,31 @@ impl Interface {
         reply: &mut Reply,
         listener: &dyn Listener,
     ) -> Result<(), Failure> {
-        match self.cli {
-            Some(cli) => self.cli_turn(cli, site, prompt, reply, listener).await?,
-            None => reply.text = self.interactive_turn(site, prompt, listener).await?,
-        }
+        let mut changes = self.pane.process.terminal.changes();
+        let taking = async {
+            match self.spec {
+                Some(spec) => self.cli_turn(spec, site, prompt, reply, listener).await,
+                None => self.interactive_turn(site, prompt, listener).await.map(|answer| reply.text = answer),
+            }
+        };
+        let listening = async {
+            while changes.changed().await.is_ok() {
+                listener.heard();
+            }
+            std::future::pending().await
+        };
+        tokio::select! { ending = taking => ending?, never = listening => never }
         self.remembers = true;
         Ok(())
     }
 
     fn state(&self, screen: &Screen) -> State {
-        self.cli.map_or(State::Unknown, |cli| signs::state(cli, screen))
+        self.spec.map_or(State::Unknown, |spec| (spec.state)(screen))
     }
 
     fn records(&self, site: &Site) -> Option<Records> {
         let title = self.pane.process.terminal.screen().title().trim_end_matches(['.', '…']).to_owned();
-        Records::find(self.cli?, site, self.id.as_deref().unwrap_or(&title))
+        Records::find(self.spec?, &site.user_env, self.id.as_deref().unwrap_or(&title))
     }
 
     /// Waits until `found` gives something, looking at each change of the screen and now and then besides.

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::signs::{State, input_is_empty};
-use super::{GLANCE, Interface, SAVING};
+use super::screen_state::State;
+use super::{GLANCE, Interface, NativeSpec, SAVING};
+use crate::agent::protocol::Effect;
 use crate::agent::{Listener, Reply, Site};
-use crate::model::{Activity, Cause, Cli, Failure};
+use crate::model::{Activity, Cause, Failure};
 use crate::term::{Screen, input};
 
 /// After this long with no input line, it is taken to be showing something that needs the user.
@@ -24,15 +25,15 @@ const RECORDING: Duration = Duration::from_secs(5);
 impl Interface {
     pub(super) async fn cli_turn(
         &self,
-        cli: Cli,
+        spec: &NativeSpec,
         site: &Site,
         prompt: &str,
         reply: &mut Reply,
         listener: &dyn Listener,
     ) -> Result<(), Failure> {
-        self.await_input_line(cli, site, listener).await?;
+        self.await_input_line(spec, site, listener).await?;
         let known = self.records(site).map_or(0, |records| records.length());
-        self.submit(cli, site, prompt).await?;
+        self.submit(spec, site, prompt).await?;
         listener.show(&Activity::Asked);
 
         let (mut shown, mut idle_since, mut last) = (State::Working, Instant::now(), None);
@@ -48,10 +49,10 @@ impl Interface {
                     idle_since = if shown == State::Idle { idle_since } else { Instant::now() };
                     let ending = self.records(site).and_then(|records| records.turn_from(known));
                     // The same twice, since a record can be caught half written.
-                    if let Some(ending) = ending.clone().filter(|_| ending == last) {
-                        (reply.usage, reply.tools) =
-                            (ending.usage, ending.tools.into_iter().map(crate::model::ToolCall::titled).collect());
-                        return ending.answer.map(|answer| reply.text = answer);
+                    if ending == last
+                        && let Some(effects) = last
+                    {
+                        return replay(effects, site, reply, listener);
                     }
                     if ending.is_none() && idle_since.elapsed() > RECORDING {
                         return Err(Failure::other("its turn ended with no answer"));
@@ -64,12 +65,12 @@ impl Interface {
         }
     }
 
-    async fn await_input_line(&self, cli: Cli, site: &Site, listener: &dyn Listener) -> Result<(), Failure> {
+    async fn await_input_line(&self, spec: &NativeSpec, site: &Site, listener: &dyn Listener) -> Result<(), Failure> {
         let (since, mut told, mut ready_since) = (Instant::now(), None, None);
         let waiting = self.until(|screen| {
             let need = match self.state(screen) {
                 _ if site.mount.has_typist() => Some("hand the keyboard back"),
-                State::Idle if input_is_empty(cli, screen) && screen.cells().bracketed_paste() => {
+                State::Idle if (spec.input_is_empty)(screen) && screen.cells().bracketed_paste() => {
                     // A dialog may yet open over a line that has only just appeared.
                     return (ready_since.get_or_insert_with(Instant::now).elapsed() > SAVING).then_some(Ok(()));
                 }
@@ -88,12 +89,11 @@ impl Interface {
     }
 
     /// The prompt is pasted once. Only Enter is repeated, and only while the prompt is seen waiting.
-    async fn submit(&self, cli: Cli, site: &Site, prompt: &str) -> Result<(), Failure> {
+    async fn submit(&self, spec: &NativeSpec, site: &Site, prompt: &str) -> Result<(), Failure> {
         let terminal = &self.pane.process.terminal;
-        let prompt = if cli == Cli::Gemini { prompt.replace('@', "\\@") } else { prompt.to_owned() };
-        let pasted = input::paste(&prompt, &terminal.screen());
+        let pasted = input::paste(&(spec.escape)(prompt), &terminal.screen());
         terminal.send(pasted);
-        let is_waiting = |screen: &Screen| self.state(screen) == State::Idle && !input_is_empty(cli, screen);
+        let is_waiting = |screen: &Screen| self.state(screen) == State::Idle && !(spec.input_is_empty)(screen);
         let arrived =
             self.within(PASTING, |screen| (!terminal.is_sending() && is_waiting(screen)).then_some(())).await?;
         arrived.ok_or_else(|| Failure::other("the prompt did not appear in its input line"))?;
@@ -110,4 +110,14 @@ impl Interface {
         }
         Err(Failure::other("it did not take the prompt"))
     }
+}
+
+fn replay(effects: Vec<Effect>, site: &Site, reply: &mut Reply, listener: &dyn Listener) -> Result<(), Failure> {
+    let dir = site.dir_as_seen();
+    for effect in effects {
+        if let Some(Effect::End(ending)) = reply.apply(effect, &dir, listener)? {
+            return ending;
+        }
+    }
+    Err(Failure::other("its turn ended with no answer"))
 }

@@ -1,37 +1,46 @@
 //! `codex app-server`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
+use super::error::readable;
 use super::rpc::{self, Incoming, Rpc};
-use super::{Effect, Lenient, Out, Protocol, first_number, readable};
-use crate::model::{Activity, Cause, Failure};
+use super::tool::{FileChange, ToolUpdate, result_text};
+use super::{Effect, Lenient, Out, Protocol, first_number};
+use crate::model::{Activity, Question, QuestionOption};
 
+/// codex does not go on by itself when a subagent ends after its own turn has.
+const AFTER_SUBAGENTS: &str = "Your subagents have finished. Give your final answer now.";
+
+#[derive(Default)]
 pub struct Codex {
     rpc: Rpc,
     /// The parameters of `thread/start`, or with a `threadId` those of `thread/resume`.
     thread: Value,
     /// The sandbox that the thread must report before it gets a prompt.
     sandbox: &'static str,
+    /// CODEX_API_KEY, which this mode does not read by itself.
+    api_key: Option<String>,
+    login: Option<String>,
+    model: Value,
     id: Value,
     turn: Value,
+    /// A message has ended, and nothing has followed it yet.
     spoke: bool,
     /// The files of each edit that has begun, by its id. A request to allow one does not name them.
     edits: HashMap<String, Vec<String>>,
+    /// The threads of the subagents that are working.
+    subagents: HashSet<String>,
+    /// The user's answer to a question, until codex has taken it.
+    unsent_answer: Option<String>,
+    /// codex's own turn is over, and a subagent or an answer keeps magui's open.
+    is_idle: bool,
 }
 
 impl Codex {
-    pub fn new(thread: Value, sandbox: &'static str) -> Self {
-        Self {
-            rpc: Rpc::default(),
-            thread,
-            sandbox,
-            id: Value::Null,
-            turn: Value::Null,
-            spoke: false,
-            edits: HashMap::new(),
-        }
+    pub fn new(thread: Value, sandbox: &'static str, api_key: Option<String>) -> Self {
+        Self { thread, sandbox, api_key, ..Self::default() }
     }
 
     /// MCP servers run outside the sandbox, and can only be switched off one by one.
@@ -44,68 +53,154 @@ impl Codex {
         self.rpc.call(method, thread, out);
     }
 
+    fn read_config(&mut self, out: &mut Out) {
+        self.rpc.call("account/read", json!({}), out);
+        self.rpc.call("config/read", json!({"cwd": self.thread["cwd"]}), out);
+    }
+
+    fn start_turn(&mut self, text: &str, out: &mut Out) {
+        self.turn = Value::Null;
+        self.is_idle = false;
+        self.rpc.call("turn/start", json!({"threadId": self.id, "input": [{"type": "text", "text": text}]}), out);
+    }
+
     fn notified(&mut self, method: &str, params: &Value, out: &mut Out) {
-        let item = &params["item"];
         match method {
-            "turn/started" => self.turn = params["turn"]["id"].clone(),
-            "item/agentMessage/delta" => {
-                self.spoke = true;
-                out.text(&params["delta"]);
+            "turn/started" => {
+                self.turn = params["turn"]["id"].clone();
+                self.is_idle = false;
             }
+            "item/agentMessage/delta" => out.text(&params["delta"]),
             "item/reasoning/summaryTextDelta" | "item/reasoning/textDelta" => out.thinking(&params["delta"]),
             "item/reasoning/summaryPartAdded" if params["summaryIndex"] != 0 => {
                 out.show(Activity::Thinking("\n\n".to_owned()))
             }
-            "item/started" => match item["type"].text() {
-                "agentMessage" if self.spoke => out.show(Activity::Text("\n\n".to_owned())),
-                "commandExecution" => out.tool("Run", item["commandActions"].items().first().unwrap_or(item)),
-                "fileChange" => {
-                    let changes = item["changes"].items();
-                    changes.iter().for_each(|change| out.tool("Edit", change));
-                    let paths = changes.iter().flat_map(|change| [&change["path"], &change["kind"]["move_path"]]);
-                    self.edits.insert(
-                        item["id"].text().to_owned(),
-                        paths.filter_map(Value::as_str).map(str::to_owned).collect(),
-                    );
-                }
-                "mcpToolCall" | "dynamicToolCall" => out.tool(item["tool"].text(), &item["arguments"]),
-                "webSearch" => out.tool("Search", item),
-                _ => {}
-            },
-            "item/completed" if item["type"] == "agentMessage" => out.answer(&item["text"]),
-            "item/completed" if item["status"] == "failed" || item["status"] == "declined" => {
-                out.tool_failed(item["aggregatedOutput"].as_str().unwrap_or(item["status"].text()));
-            }
+            "item/started" => self.item_started(&params["item"], out),
+            "item/completed" => self.item_completed(&params["item"], out),
+            "model/rerouted" => out.model(&params["toModel"]),
             // A resumed thread repeats the usage of its last turn.
-            "thread/tokenUsage/updated" if params["turnId"] == self.turn => {
-                let last = &params["tokenUsage"]["last"];
-                out.usage(last["inputTokens"].count(), last["outputTokens"].count(), None);
-            }
+            "thread/tokenUsage/updated" if params["turnId"] == self.turn => tokens(params, out),
             "error" if params["willRetry"] == true => {
                 let error = &params["error"];
                 let reason = error["additionalDetails"].as_str().unwrap_or(error["message"].text());
+                self.spoke = false;
                 out.retry(first_number(error["message"].text()).unwrap_or(1), &readable(reason));
             }
-            "turn/completed" => match params["turn"]["status"].text() {
-                "completed" => out.finish(),
-                "failed" => out.push(Effect::End(Err(failure(&params["turn"]["error"])))),
-                other => out.cut_short(other),
-            },
+            "turn/completed" => self.turn_completed(&params["turn"], out),
+            "error" | "turn/diff/updated" | "turn/plan/updated" | "warning" => {}
+            _ if ["item/", "thread/", "mcpServer/", "serverRequest/"].iter().any(|group| method.starts_with(group)) => {
+            }
+            other => out.unknown(other),
+        }
+    }
+
+    fn subagent_notified(&mut self, method: &str, params: &Value, out: &mut Out) {
+        let thread = params["threadId"].text();
+        match method {
+            "turn/started" => _ = self.subagents.insert(thread.to_owned()),
+            "turn/completed" => {
+                if self.subagents.remove(thread) && self.subagents.is_empty() && self.is_idle {
+                    self.start_turn(AFTER_SUBAGENTS, out);
+                }
+            }
+            "item/started" => out.effects.extend(self.tool_call(&params["item"]).map(Effect::SubagentTool)),
+            "item/completed" => out.effects.extend(tool_result(&params["item"]).map(Effect::Tool)),
+            "thread/tokenUsage/updated" if self.subagents.contains(thread) => tokens(params, out),
             _ => {}
+        }
+    }
+
+    fn item_started(&mut self, item: &Value, out: &mut Out) {
+        if let Some(call) = self.tool_call(item) {
+            self.spoke = false;
+            out.tool(call);
+        } else if item["type"] == "agentMessage" && std::mem::take(&mut self.spoke) {
+            out.push(Effect::EndPassage);
+            out.show(Activity::Text("\n\n".to_owned()));
+        }
+    }
+
+    fn item_completed(&mut self, item: &Value, out: &mut Out) {
+        if item["type"] != "agentMessage" {
+            return out.effects.extend(tool_result(item).map(Effect::Tool));
+        }
+        self.spoke = true;
+        out.exact_text(&item["text"]);
+        let questions: Vec<Question> = item["questions"].items().iter().map(question).collect();
+        if !questions.is_empty() {
+            out.push(Effect::Questions { request: Value::Null, questions });
+        }
+    }
+
+    fn tool_call(&mut self, item: &Value) -> Option<ToolUpdate> {
+        let id = &item["id"];
+        Some(match item["type"].text() {
+            "commandExecution" => {
+                // With several actions, each is only a part of the command.
+                let command = if let [only] = item["commandActions"].items() { only } else { item };
+                ToolUpdate::started(id, "Run", command)
+            }
+            "fileChange" => {
+                let changes = item["changes"].items();
+                let paths = changes.iter().flat_map(|change| [&change["path"], &change["kind"]["move_path"]]);
+                let paths: Vec<String> = paths.filter_map(Value::as_str).map(str::to_owned).collect();
+                let call = ToolUpdate::started(id, "Edit", &json!({"path": paths.join(", ")}));
+                self.edits.insert(id.text().to_owned(), paths);
+                call.with_changes(changes.iter().filter_map(|change| {
+                    file_change(change["path"].text(), change["kind"]["type"].text(), change["diff"].text())
+                }))
+            }
+            "mcpToolCall" | "dynamicToolCall" | "collabAgentToolCall" => {
+                ToolUpdate::started(id, item["tool"].text(), &item["arguments"])
+            }
+            "webSearch" => ToolUpdate::started(id, "Search", item),
+            _ => return None,
+        })
+    }
+
+    fn turn_completed(&mut self, turn: &Value, out: &mut Out) {
+        match turn["status"].text() {
+            "completed" if self.unsent_answer.is_some() || !self.subagents.is_empty() => self.is_idle = true,
+            "completed" => out.finish(),
+            "failed" => {
+                let error = &turn["error"];
+                // The kinds that have an HTTP status are objects with one field.
+                let with_status = error["codexErrorInfo"].as_object().and_then(|kind| kind.values().next());
+                out.fail_with(with_status.unwrap_or(error), error["message"].text());
+            }
+            other => out.cut_short(other),
         }
     }
 }
 
-fn failure(error: &Value) -> Failure {
-    let failure = Failure::from_words(readable(error["message"].text()));
-    let cause = match error["codexErrorInfo"].text() {
-        "unauthorized" => Cause::Login,
-        "modelNotFound" => Cause::UnknownModel,
-        "serverOverloaded" | "internalServerError" | "rateLimitExceeded" => Cause::Transient,
-        kind if kind.ends_with("LimitExceeded") => Cause::UsageLimit,
-        _ => failure.cause,
+fn tool_result(item: &Value) -> Option<ToolUpdate> {
+    let status = item["status"].as_str().or((item["type"] == "webSearch").then_some("completed"))?;
+    let output = match item["aggregatedOutput"].as_str().or(item["error"]["message"].as_str()) {
+        Some(output) => output.to_owned(),
+        None if status == "declined" => "The user did not allow this.".to_owned(),
+        None => result_text(&item["result"]["content"]),
     };
-    Failure { cause, ..failure }
+    Some(ToolUpdate::ended(&item["id"], status != "completed", &output).with_exit_code(item["exitCode"].as_i64()))
+}
+
+/// For a new or deleted file, `diff` is the file's text.
+pub fn file_change(path: &str, kind: &str, diff: &str) -> Option<FileChange> {
+    match kind {
+        "add" => Some(FileChange::between(path, "", diff)),
+        "delete" => Some(FileChange::between(path, diff, "")),
+        _ => FileChange::of_patch(path, diff),
+    }
+}
+
+fn question(asked: &Value) -> Question {
+    let option = |label: &Value| QuestionOption { label: label.text().to_owned(), description: String::new() };
+    let options = asked["options"].items().iter().map(option).collect();
+    Question { text: asked["title"].text().to_owned(), options, multiple: false }
+}
+
+fn tokens(params: &Value, out: &mut Out) {
+    let last = &params["tokenUsage"]["last"];
+    out.usage(last["inputTokens"].count(), last["outputTokens"].count(), None);
 }
 
 impl Protocol for Codex {
@@ -114,56 +209,92 @@ impl Protocol for Codex {
     }
 
     fn open(&mut self, out: &mut Out) {
-        self.rpc.call(
-            "initialize",
-            json!({"clientInfo": {"name": "magui", "version": env!("CARGO_PKG_VERSION")}}),
-            out,
-        );
+        let client = json!({"name": "magui", "version": env!("CARGO_PKG_VERSION")});
+        self.rpc.call("initialize", json!({"clientInfo": client}), out);
     }
 
     fn prompt(&mut self, _step: &str, text: &str, out: &mut Out) {
-        (self.turn, self.spoke) = (Value::Null, false);
-        self.rpc.call("turn/start", json!({"threadId": self.id, "input": [{"type": "text", "text": text}]}), out);
+        self.spoke = false;
+        out.model(&self.model);
+        out.effects.extend(self.login.clone().map(Effect::Login));
+        self.start_turn(text, out);
     }
 
     fn receive(&mut self, message: &Value, out: &mut Out) {
         match self.rpc.sort(message) {
             Incoming::Result("initialize", _) => {
                 out.send(&json!({"method": "initialized"}));
-                self.rpc.call("config/read", json!({"cwd": self.thread["cwd"]}), out);
+                match &self.api_key {
+                    Some(key) => self.rpc.call("account/login/start", json!({"type": "apiKey", "apiKey": key}), out),
+                    None => self.read_config(out),
+                }
             }
+            Incoming::Result("account/login/start", _) => self.read_config(out),
+            Incoming::Result("account/read", result) => match result["account"]["type"].as_str() {
+                Some(_) if result["requiresOpenaiAuth"] == false => {}
+                Some("apiKey") if self.api_key.is_some() => self.login = Some("CODEX_API_KEY".to_owned()),
+                Some("apiKey") => self.login = Some("API key".to_owned()),
+                Some(kind) => self.login = Some(kind.replace("chatgpt", "ChatGPT")),
+                None => {}
+            },
+            Incoming::Error("account/read", ..) => {}
             Incoming::Result("config/read", result) => self.start_thread(&result["config"], out),
             Incoming::Result("thread/start" | "thread/resume", result) if result["sandbox"]["type"] != self.sandbox => {
                 out.fail("this version of codex did not take the sandbox that it was given");
             }
             Incoming::Result("thread/start" | "thread/resume", result) => {
                 self.id = result["thread"]["id"].clone();
+                self.model = result["model"].clone();
+                self.login = self.login.take().or(result["modelProvider"].as_str().map(str::to_owned));
                 out.conversation(&self.id);
                 out.push(Effect::Ready);
             }
-            Incoming::Error(_, words) => out.fail(&words),
-            // Helpers that the model starts have threads of their own.
+            Incoming::Result("turn/steer", _) => {
+                self.unsent_answer = None;
+                if self.is_idle && self.subagents.is_empty() {
+                    out.finish();
+                }
+            }
+            // Its turn ended while the user was choosing, and the end is still to be read or has been held back.
+            Incoming::Error("turn/steer", ..) => {
+                if let Some(answer) = self.unsent_answer.take() {
+                    self.start_turn(&answer, out);
+                }
+            }
+            Incoming::Result(..) => {}
+            Incoming::Error(_, error, words) => out.fail_with(&error["data"], &words),
             Incoming::Notification(method, params) if params["threadId"] == self.id => {
                 self.notified(method, params, out)
             }
+            Incoming::Notification(method, params) => self.subagent_notified(method, params, out),
             Incoming::Request("item/commandExecution/requestApproval") => {
                 let action = format!("Run {}", message["params"]["command"].text());
                 out.push(Effect::Permission { request: message.clone(), action, edits: vec![] });
             }
             Incoming::Request("item/fileChange/requestApproval") => {
                 let edits = self.edits.remove(message["params"]["itemId"].text()).unwrap_or_default();
-                out.push(Effect::Permission {
-                    request: message.clone(),
-                    action: format!("Edit {}", edits.join(", ")),
-                    edits,
-                });
+                let action = format!("Edit {}", edits.join(", "));
+                out.push(Effect::Permission { request: message.clone(), action, edits });
             }
-            Incoming::Request(_) => rpc::refuse(message, out),
-            _ => {}
+            Incoming::Request(method) => rpc::refuse(method, message, out),
+            Incoming::Unknown => out.unknown("a reply to no request"),
         }
     }
 
     fn permit(&mut self, request: &Value, allowed: bool, out: &mut Out) {
         rpc::respond(request, json!({"decision": if allowed { "accept" } else { "decline" }}), out);
+    }
+
+    /// codex does not wait for an answer, and takes one as a new message.
+    fn answer_questions(&mut self, _request: &Value, answers: &[(String, String)], out: &mut Out) {
+        if answers.is_empty() {
+            return;
+        }
+        let text: String =
+            answers.iter().map(|(asked, answer)| format!("You asked: {asked}\nMy answer: {answer}\n")).collect();
+        let params =
+            json!({"threadId": self.id, "expectedTurnId": self.turn, "input": [{"type": "text", "text": text}]});
+        self.unsent_answer = Some(text);
+        self.rpc.call("turn/steer", params, out);
     }
 }

@@ -2,11 +2,21 @@
 
 use serde_json::Value;
 
-use super::{Lenient, Out, Protocol, first_number, readable};
+use super::error::readable;
+use super::tool::ToolUpdate;
+use super::{Effect, Lenient, Out, Protocol, first_number};
 
 pub struct CodexExec {
     /// A resumed thread reports only its total usage, which says nothing of this turn.
-    pub resumed: bool,
+    resumed: bool,
+    /// A message has ended, and nothing has followed it yet.
+    spoke: bool,
+}
+
+impl CodexExec {
+    pub fn new(resumed: bool) -> Self {
+        Self { resumed, spoke: false }
+    }
 }
 
 impl Protocol for CodexExec {
@@ -14,16 +24,20 @@ impl Protocol for CodexExec {
         let item = &message["item"];
         match (message["type"].text(), item["type"].text()) {
             ("thread.started", _) => out.conversation(&message["thread_id"]),
-            ("item.started", "command_execution") => out.tool("Run", item),
-            ("item.started", "file_change") => {
-                item["changes"].items().iter().for_each(|change| out.tool("Edit", change))
-            }
+            ("item.started", "command_execution") => out.tool(ToolUpdate::started(&item["id"], "Run", item)),
+            ("item.started", "file_change") => out.tool(ToolUpdate::started(&item["id"], "Edit", &item["changes"][0])),
             ("item.completed", "reasoning") => out.thinking(&item["text"]),
             ("item.completed", "agent_message") => {
+                if std::mem::replace(&mut self.spoke, true) {
+                    out.push(Effect::EndPassage);
+                }
                 out.text(&item["text"]);
-                out.answer(&item["text"]);
             }
-            ("item.completed", _) if item["status"] == "failed" => out.tool_failed(item["aggregated_output"].text()),
+            ("item.completed", "command_execution" | "file_change") => {
+                let ended =
+                    ToolUpdate::ended(&item["id"], item["status"] != "completed", item["aggregated_output"].text());
+                out.tool(ended.with_exit_code(item["exit_code"].as_i64()));
+            }
             ("error", _) => {
                 if let Some(rest) = message["message"].text().strip_prefix("Reconnecting") {
                     let reason = rest.split_once('(').map_or(rest, |(_, reason)| reason.trim_end_matches(')'));
@@ -40,8 +54,9 @@ impl Protocol for CodexExec {
                 }
                 out.finish();
             }
-            ("turn.failed", _) => out.fail(&readable(message["error"]["message"].text())),
-            _ => {}
+            ("turn.failed", _) => out.fail(message["error"]["message"].text()),
+            ("turn.started" | "item.started" | "item.updated" | "item.completed", _) => {}
+            (other, _) => out.unknown(other),
         }
     }
 }

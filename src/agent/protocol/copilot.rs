@@ -2,19 +2,47 @@
 
 use serde_json::Value;
 
-use super::{Effect, Lenient, Out, Protocol, readable};
+use super::error::failure;
+use super::tool::{FileChange, ToolUpdate};
+use super::{Effect, Lenient, Out, Protocol};
+use crate::model::Failure;
 
+#[derive(Default)]
 pub struct Copilot {
     usage_file: String,
     tokens_before: [u64; 2],
     retries: u64,
-    error: Option<String>,
+    failure: Option<Failure>,
+    /// The id of the message that is streaming, and whether it is whole.
+    message: Option<(String, bool)>,
 }
 
 impl Copilot {
     pub fn new(usage_file: String, usage_before: &Value) -> Self {
-        Self { usage_file, tokens_before: tokens(usage_before), retries: 0, error: None }
+        Self { usage_file, tokens_before: tokens(usage_before), ..Self::default() }
     }
+
+    /// A message that another follows before it is whole was a false start.
+    fn begin_message(&mut self, id: &str, out: &mut Out) {
+        match &self.message {
+            Some((last, _)) if last == id => return,
+            Some((_, true)) => out.push(Effect::EndPassage),
+            Some((_, false)) => out.push(Effect::Text(String::new())),
+            None => {}
+        }
+        self.message = Some((id.to_owned(), false));
+    }
+}
+
+fn tool_result(data: &Value) -> ToolUpdate {
+    let output = data["error"]["message"].as_str().unwrap_or(data["result"]["content"].text());
+    let mut change = None;
+    if let [edit] = data["fileEdits"].items() {
+        change = FileChange::of_patch(edit["path"].text(), data["result"]["detailedContent"].text());
+    }
+    ToolUpdate::ended(&data["toolCallId"], data["success"] == false, output)
+        .with_exit_code(data["shellExecution"]["exitCode"].as_i64())
+        .with_changes(change)
 }
 
 fn tokens(usage: &Value) -> [u64; 2] {
@@ -26,33 +54,46 @@ impl Protocol for Copilot {
     fn receive(&mut self, message: &Value, out: &mut Out) {
         let data = &message["data"];
         match message["type"].text() {
-            "assistant.message_delta" => out.text(&data["deltaContent"]),
+            // A subagent's words are no part of the answer.
+            "assistant.message_delta" | "assistant.message" if data["parentToolCallId"].is_string() => {}
+            "assistant.message_delta" => {
+                self.begin_message(data["messageId"].text(), out);
+                out.text(&data["deltaContent"]);
+            }
             "assistant.reasoning_delta" => out.thinking(&data["deltaContent"]),
-            "assistant.message" => out.answer(&data["content"]),
-            "tool.execution_start" => out.tool(data["toolName"].text(), &data["arguments"]),
-            "tool.execution_complete" if data["success"] == false => out.tool_failed(data["error"]["message"].text()),
+            "assistant.message" => {
+                self.begin_message(data["messageId"].text(), out);
+                self.message = Some((data["messageId"].text().to_owned(), true));
+                out.model(&data["model"]);
+                out.exact_text(&data["content"]);
+            }
+            "tool.execution_start" => {
+                out.tool(ToolUpdate::started(&data["toolCallId"], data["toolName"].text(), &data["arguments"]));
+            }
+            "tool.execution_complete" => out.tool(tool_result(data)),
             "assistant.turn_retry" => {
                 self.retries += 1;
                 out.retry(self.retries, &data["reason"].as_str().unwrap_or("the request failed").replace('_', " "));
             }
             "session.error" => {
                 let status = data["statusCode"].as_u64().map(|status| format!("{status}: ")).unwrap_or_default();
-                self.error = Some(status + &readable(data["message"].text()));
-            }
-            "result" if self.error.is_some() || message["exitCode"] != 0 => {
-                out.fail(&self.error.take().unwrap_or_default())
+                self.failure = Some(failure(data, &(status + data["message"].text())));
             }
             "result" => {
+                if message["exitCode"] != 0 {
+                    self.failure.get_or_insert_with(|| failure(&Value::Null, ""));
+                }
                 out.conversation(&message["sessionId"]);
                 out.push(Effect::ReadAfterExit(self.usage_file.clone()));
             }
-            _ => {}
+            kind if matches!(kind.split_once('.'), Some(("session" | "assistant" | "tool" | "model" | "user", _))) => {}
+            other => out.unknown(other),
         }
     }
 
     fn file(&mut self, usage: &Value, out: &mut Out) {
         let ([input, output], [input_before, output_before]) = (tokens(usage), self.tokens_before);
         out.usage(input.saturating_sub(input_before), output.saturating_sub(output_before), None);
-        out.finish();
+        out.push(Effect::End(self.failure.take().map_or(Ok(()), Err)));
     }
 }

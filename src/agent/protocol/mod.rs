@@ -5,13 +5,16 @@ pub mod claude;
 pub mod codex;
 pub mod codex_exec;
 pub mod copilot;
+pub mod error;
 pub mod gemini;
 pub mod pi;
 mod rpc;
+pub mod tool;
 
 use serde_json::Value;
 
-use crate::model::{Activity, Failure, ToolCall, Usage, text};
+use self::tool::ToolUpdate;
+use crate::model::{Activity, Failure, Question, Usage, text};
 
 pub trait Protocol {
     /// Whether the process takes another prompt after its answer.
@@ -38,6 +41,9 @@ pub trait Protocol {
 
     /// Answers an `Effect::Permission`.
     fn permit(&mut self, _request: &Value, _allowed: bool, _out: &mut Out) {}
+
+    /// Answers an `Effect::Questions`. Each question that the user answered comes with its answer.
+    fn answer_questions(&mut self, _request: &Value, _answers: &[(String, String)], _out: &mut Out) {}
 }
 
 #[derive(Debug, PartialEq)]
@@ -47,8 +53,19 @@ pub enum Effect {
     Ready,
     Conversation(String),
     Show(Activity),
-    /// The whole answer. Without this, it is the text shown since the last tool call.
-    Answer(String),
+    /// The exact text of the passage that is being written, in place of what was streamed. A passage is what an agent
+    /// says between two tool calls, or in one message.
+    Text(String),
+    EndPassage,
+    /// `Text`, and then `EndPassage`.
+    Passage(String),
+    /// All the passages of the turn, in place of what was streamed.
+    Passages(Vec<String>),
+    /// A new call also ends the passage.
+    Tool(ToolUpdate),
+    /// A call by a subagent, which may come in the middle of a passage.
+    SubagentTool(ToolUpdate),
+    Login(String),
     /// Adds to the turn's usage.
     Usage(Usage),
     /// `edits` are the files that it would change, where that is all that it would do.
@@ -57,7 +74,13 @@ pub enum Effect {
         action: String,
         edits: Vec<String>,
     },
+    Questions {
+        request: Value,
+        questions: Vec<Question>,
+    },
     ReadAfterExit(String),
+    /// A message of this kind was not understood.
+    Unknown(String),
     End(Result<(), Failure>),
 }
 
@@ -67,7 +90,7 @@ pub struct Out {
 }
 
 impl Out {
-    fn push(&mut self, effect: Effect) {
+    pub fn push(&mut self, effect: Effect) {
         self.effects.push(effect);
     }
 
@@ -92,48 +115,56 @@ impl Out {
         self.show(Activity::Thinking(text.text().to_owned()));
     }
 
-    /// Names a tool call by its most telling argument, as in "Read src/main.rs".
-    fn tool(&mut self, name: &str, input: &Value) {
-        const TELLING: [&str; 8] = ["command", "pattern", "file_path", "filePath", "path", "dir_path", "query", "url"];
-        let subject = TELLING.iter().find_map(|key| input[key].as_str()).unwrap_or_default();
-        self.show(Activity::Tool {
-            index: 0,
-            call: ToolCall::titled(text::one_line(&format!("{name} {subject}"), 300)),
-        });
+    pub fn tool(&mut self, update: ToolUpdate) {
+        self.push(Effect::Tool(update));
     }
 
-    fn tool_failed(&mut self, _reason: &str) {}
+    /// gemini's "auto" is its router, and not a model.
+    pub fn model(&mut self, name: &Value) {
+        if let Some(name) = name.as_str().filter(|name| !["", "auto", "<synthetic>"].contains(name)) {
+            self.show(Activity::Model(text::one_line(name, 100)));
+        }
+    }
+
+    fn unknown(&mut self, kind: &str) {
+        self.push(Effect::Unknown(text::one_line(kind, 60)));
+    }
 
     fn retry(&mut self, attempt: u64, reason: &str) {
         self.show(Activity::Retry { attempt: attempt as u32, reason: text::one_line(reason, 300) });
     }
 
-    fn answer(&mut self, text: &Value) {
-        self.push(Effect::Answer(text.text().to_owned()));
+    pub fn exact_text(&mut self, text: &Value) {
+        self.push(Effect::Text(text.text().to_owned()));
     }
 
     fn conversation(&mut self, id: &Value) {
         self.effects.extend(id.as_str().map(|id| Effect::Conversation(id.to_owned())));
     }
 
-    fn usage(&mut self, input: u64, output: u64, cost_usd: Option<f64>) {
+    pub fn usage(&mut self, input: u64, output: u64, cost_usd: Option<f64>) {
         self.push(Effect::Usage(Usage::reported(input, output, cost_usd)));
     }
 
-    fn finish(&mut self) {
+    pub fn finish(&mut self) {
         self.push(Effect::End(Ok(())));
     }
 
-    fn fail(&mut self, words: &str) {
-        self.push(Effect::End(Err(Failure::from_words(if words.trim().is_empty() {
-            "it failed and gave no reason"
-        } else {
-            words
-        }))));
+    pub fn fail(&mut self, words: &str) {
+        self.fail_with(&Value::Null, words);
     }
 
-    fn cut_short(&mut self, reason: &str) {
-        self.push(Effect::End(Err(Failure::other(format!("the answer was cut short ({reason})")))));
+    /// `error` is the object that came with the words.
+    pub fn fail_with(&mut self, error: &Value, words: &str) {
+        self.end_with(error::failure(error, words));
+    }
+
+    pub fn cut_short(&mut self, reason: &str) {
+        self.end_with(Failure::other(format!("the answer was cut short ({reason})")));
+    }
+
+    fn end_with(&mut self, failure: Failure) {
+        self.push(Effect::End(Err(failure)));
     }
 }
 
@@ -162,17 +193,6 @@ impl Lenient for Value {
 /// The first whole number in some text.
 fn first_number(text: &str) -> Option<u64> {
     text.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok())
-}
-
-/// An HTTP error's body as "429: the message", where a CLI passes the JSON on as it came.
-pub fn readable(words: &str) -> String {
-    let body = words.find('{').and_then(|start| {
-        let body = serde_json::Deserializer::from_str(&words[start..]).into_iter::<Value>().next()?.ok()?;
-        let error = body.get("error").unwrap_or(&body);
-        let code = error["code"].as_u64().map(|code| format!("{code}: ")).unwrap_or_default();
-        Some(format!("{}{code}{}", &words[..start], error["message"].as_str()?))
-    });
-    body.unwrap_or_else(|| words.to_owned())
 }
 
 #[cfg(test)]

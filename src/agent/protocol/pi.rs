@@ -1,13 +1,77 @@
 //! `pi --mode rpc`.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
-use super::{Effect, Lenient, Out, Protocol, readable};
+use super::error::readable;
+use super::tool::{FileChange, ToolUpdate, result_text};
+use super::{Effect, Lenient, Out, Protocol};
+use crate::model::{Cause, Failure};
+
+/// Marks the requests of magui's own extension, since the user's extensions can ask things too.
+pub const PERMISSION_MARK: &str = "magui: ";
 
 #[derive(Default)]
 pub struct Pi {
+    /// The provider that the user's settings name. pi takes any other if it cannot load that one.
+    provider: Option<String>,
     /// The latest message from the model, which decides how the turn ended.
     last: Value,
+    /// The file of each call that has begun, by its id.
+    paths: HashMap<String, String>,
+}
+
+impl Pi {
+    pub fn new(provider: Option<String>) -> Self {
+        Self { provider, ..Self::default() }
+    }
+
+    fn check_provider(&self, model: &Value, out: &mut Out) {
+        match &self.provider {
+            Some(wanted) if !wanted.eq_ignore_ascii_case(model["provider"].text()) => {
+                let message =
+                    format!("your default model from the provider `{wanted}` is not available, so nothing was sent");
+                let remedy = "check that `pi` can use it, or name a model as in pi:PROVIDER/MODEL";
+                out.end_with(Failure::new(Cause::UnknownModel, message).with_remedy(remedy));
+            }
+            _ => out.push(Effect::Ready),
+        }
+    }
+
+    fn message_ended(&mut self, message: &Value, out: &mut Out) {
+        let usage = &message["usage"];
+        let input = ["input", "cacheRead", "cacheWrite"].iter().map(|key| usage[key].count()).sum();
+        out.usage(input, usage["output"].count(), usage["cost"]["total"].as_f64());
+        out.model(message.get("responseModel").unwrap_or(&message["model"]));
+        out.effects.extend(message["provider"].as_str().map(|provider| Effect::Login(provider.to_owned())));
+        out.push(Effect::Text(message["content"].items().iter().map(|block| block["text"].text()).collect()));
+        self.last = message.clone();
+    }
+
+    fn tool_result(&mut self, message: &Value) -> ToolUpdate {
+        let id = &message["toolCallId"];
+        let result = &message["result"];
+        let path = self.paths.remove(id.text()).unwrap_or_default();
+        ToolUpdate::ended(id, message["isError"] == true, &result_text(&result["content"]))
+            .with_exit_code(result["structuredContent"]["exit_code"].as_i64())
+            .with_changes(FileChange::of_patch(&path, result["details"]["patch"].text()))
+    }
+}
+
+fn extension_request(message: &Value, out: &mut Out) {
+    match (message["method"].text(), message["title"].text().strip_prefix(PERMISSION_MARK)) {
+        ("confirm", Some(tool)) => {
+            let subject = message["message"].text();
+            let edits = if matches!(tool, "write" | "edit") { vec![subject.to_owned()] } else { vec![] };
+            out.push(Effect::Permission { request: message.clone(), action: format!("{tool} {subject}"), edits });
+        }
+        // It would wait for an answer for ever.
+        ("confirm" | "select" | "input" | "editor", _) => {
+            out.send(&json!({"type": "extension_ui_response", "id": message["id"], "cancelled": true}));
+        }
+        _ => {}
+    }
 }
 
 impl Protocol for Pi {
@@ -30,38 +94,34 @@ impl Protocol for Pi {
             "response" if message["success"] == false => out.fail(message["error"].text()),
             "response" if message["command"] == "get_state" => {
                 out.conversation(&message["data"]["sessionId"]);
-                out.push(Effect::Ready);
+                self.check_provider(&message["data"]["model"], out);
             }
             "message_update" if update["type"] == "text_delta" => out.text(&update["delta"]),
             "message_update" if update["type"] == "thinking_delta" => out.thinking(&update["delta"]),
-            "message_end" if message["message"]["role"] == "assistant" => {
-                self.last = message["message"].clone();
-                let usage = &self.last["usage"];
-                let input = ["input", "cacheRead", "cacheWrite"].iter().map(|key| usage[key].count()).sum();
-                out.usage(input, usage["output"].count(), usage["cost"]["total"].as_f64());
+            "message_start" if message["message"]["role"] == "assistant" => match self.last["stopReason"].text() {
+                // pi drops such a message before it asks again.
+                "error" | "length" => out.push(Effect::Text(String::new())),
+                _ => out.push(Effect::EndPassage),
+            },
+            "message_end" if message["message"]["role"] == "assistant" => self.message_ended(&message["message"], out),
+            "tool_execution_start" => {
+                let (id, input) = (&message["toolCallId"], &message["args"]);
+                self.paths.insert(id.text().to_owned(), input["path"].text().to_owned());
+                out.tool(ToolUpdate::started(id, message["toolName"].text(), input));
             }
-            "tool_execution_start" => out.tool(message["toolName"].text(), &message["args"]),
-            "tool_execution_end" if message["isError"] == true => {
-                out.tool_failed(message["result"]["content"][0]["text"].text())
-            }
+            "tool_execution_end" => out.tool(self.tool_result(message)),
             "auto_retry_start" => out.retry(message["attempt"].count(), &readable(message["errorMessage"].text())),
-            "extension_ui_request" if message["method"] == "confirm" => {
-                let (tool, subject) = (message["title"].text(), message["message"].text());
-                let edits = matches!(tool, "write" | "edit").then(|| subject.to_owned()).into_iter().collect();
-                out.push(Effect::Permission { request: message.clone(), action: format!("{tool} {subject}"), edits });
-            }
+            "extension_ui_request" => extension_request(message, out),
             // `agent_end` comes with every retry; this comes once.
             "agent_settled" => match self.last["stopReason"].text() {
-                "stop" => {
-                    out.push(Effect::Answer(
-                        self.last["content"].items().iter().map(|block| block["text"].text()).collect(),
-                    ));
-                    out.finish();
-                }
-                "error" => out.fail(&readable(self.last["errorMessage"].text())),
+                "stop" => out.finish(),
+                "error" => out.fail(self.last["errorMessage"].text()),
                 reason => out.cut_short(reason),
             },
-            _ => {}
+            "response" | "agent_start" | "agent_end" | "turn_start" | "turn_end" | "entry_appended" => {}
+            "message_start" | "message_update" | "message_end" | "tool_execution_update" | "auto_retry_end" => {}
+            "compaction_start" | "compaction_end" | "queue_update" => {}
+            other => out.unknown(other),
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::{Lenient, Out, readable};
+use super::{Lenient, Out};
 
 #[derive(Default)]
 pub struct Rpc {
@@ -15,7 +15,8 @@ pub struct Rpc {
 pub enum Incoming<'a> {
     /// The answer to our call of this method.
     Result(&'static str, &'a Value),
-    Error(&'static str, String),
+    /// With the error's object and its words.
+    Error(&'static str, &'a Value, String),
     Notification(&'a str, &'a Value),
     Request(&'a str),
     Unknown,
@@ -32,19 +33,25 @@ impl Rpc {
         match (message["method"].as_str(), message.get("id")) {
             (Some(method), Some(_)) => Incoming::Request(method),
             (Some(method), None) => Incoming::Notification(method, &message["params"]),
-            (None, id) => match (id.and_then(|id| self.waiting.remove(&id.as_u64()?)), &message["error"]) {
-                (None, _) => Incoming::Unknown,
-                (Some(method), Value::Null) => Incoming::Result(method, &message["result"]),
-                (Some(method), error) => {
-                    let details =
-                        error["data"]["details"].as_str().or(error["data"].as_str()).map(|more| format!(": {more}"));
-                    Incoming::Error(
-                        method,
-                        readable(&format!("{}{}", error["message"].text(), details.unwrap_or_default())),
-                    )
+            (None, Some(id)) if message.get("result").is_some() || message["error"].is_object() => {
+                let Some(method) = id.as_u64().and_then(|id| self.waiting.remove(&id)) else {
+                    return Incoming::Unknown;
+                };
+                match &message["error"] {
+                    Value::Null => Incoming::Result(method, &message["result"]),
+                    error => Incoming::Error(method, error, words(error)),
                 }
-            },
+            }
+            (None, _) => Incoming::Unknown,
         }
+    }
+}
+
+fn words(error: &Value) -> String {
+    let message = error["message"].text();
+    match error["data"]["details"].as_str().or(error["data"].as_str()) {
+        Some(details) => format!("{message}: {details}"),
+        None => message.to_owned(),
     }
 }
 
@@ -52,6 +59,7 @@ pub fn respond(request: &Value, result: Value, out: &mut Out) {
     out.send(&json!({"jsonrpc": "2.0", "id": request["id"], "result": result}));
 }
 
-pub fn refuse(request: &Value, out: &mut Out) {
+pub fn refuse(method: &str, request: &Value, out: &mut Out) {
+    out.unknown(method);
     out.send(&json!({"jsonrpc": "2.0", "id": request["id"], "error": {"code": -32601, "message": "Method not found"}}));
 }

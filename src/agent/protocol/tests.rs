@@ -1,19 +1,41 @@
 //! The decoders against recordings of the real CLIs.
 
+use futures_util::future::LocalBoxFuture;
 use serde_json::{Value, json};
 
-use super::acp::Acp;
+use super::acp::{Acp, Dialect, ModelChoice};
 use super::claude::Claude;
 use super::codex::Codex;
 use super::codex_exec::CodexExec;
 use super::gemini::Gemini;
 use super::{Effect, Out, Protocol};
-use crate::agent::Reply;
-use crate::model::{Cause, Failure, Tokens};
+use crate::agent::{Listener, Reply};
+use crate::model::{Activity, Cause, Failure, Question, Tokens, ToolStatus};
 
 fn recording(name: &str) -> Vec<Value> {
     let path = format!("{}/tests/rig/recordings/{name}.jsonl", env!("CARGO_MANIFEST_DIR"));
     std::fs::read_to_string(path).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+struct Nobody;
+
+impl Listener for Nobody {
+    fn show(&self, _: &Activity) {}
+    fn heard(&self) {}
+    fn delegated(&self) {}
+    fn warn(&self, _: &str) {}
+
+    fn permit(&self, _: String) -> LocalBoxFuture<'_, bool> {
+        Box::pin(async { false })
+    }
+
+    fn ask(&self, _: Question) -> LocalBoxFuture<'_, Option<String>> {
+        Box::pin(async { None })
+    }
+
+    fn accepts_silence(&self, _: &Reply) -> bool {
+        false
+    }
 }
 
 /// Each turn that the messages end.
@@ -22,12 +44,8 @@ fn turns(protocol: &mut dyn Protocol, messages: Vec<Value>) -> Vec<(Reply, Resul
     let mut out = Out::default();
     messages.iter().for_each(|message| protocol.receive(message, &mut out));
     for effect in out.effects {
-        match effect {
-            Effect::Show(activity) => reply.note(&activity).unwrap(),
-            Effect::Answer(text) => reply.text = text,
-            Effect::Usage(usage) => reply.usage += usage,
-            Effect::End(ending) => turns.push((std::mem::take(&mut reply), ending)),
-            _ => {}
+        if let Some(Effect::End(ending)) = reply.apply(effect, "/tmp/demo", &Nobody).unwrap() {
+            turns.push((std::mem::take(&mut reply), ending));
         }
     }
     turns
@@ -36,19 +54,18 @@ fn turns(protocol: &mut dyn Protocol, messages: Vec<Value>) -> Vec<(Reply, Resul
 fn one_shots() -> [(&'static str, Box<dyn Protocol>); 3] {
     [
         ("claude", Box::new(Claude::new(false, false))),
-        ("codex", Box::new(CodexExec { resumed: false })),
+        ("codex", Box::new(CodexExec::new(false))),
         ("gemini", Box::new(Gemini::default())),
     ]
 }
 
 #[test]
-fn the_answer_is_what_follows_the_last_tool_call() {
+fn a_remark_before_a_tool_call_is_no_part_of_the_answer() {
     for (name, mut protocol) in one_shots() {
-        let [(reply, ending)] = &turns(&mut *protocol, recording(&format!("{name}-tool")))[..] else {
-            panic!("{name}")
-        };
-        assert_eq!((reply.text.as_str(), ending), ("The write call came back.", &Ok(())), "{name}");
-        assert!(reply.tools[0].title.ends_with(" /tmp/demo/out.txt"), "{name}: {:?}", reply.tools);
+        let (reply, ending) = turns(&mut *protocol, recording(&format!("{name}-tool"))).remove(0);
+        assert_eq!((reply.answer().as_str(), ending), ("The write call came back.", Ok(())), "{name}");
+        let call = reply.tools.into_calls().remove(0);
+        assert!(call.title.ends_with(" out.txt") && call.status == ToolStatus::Ok, "{name}: {call:?}");
         assert_eq!(reply.usage.tokens, Some(Tokens { input: 240, output: 60 }), "{name}");
     }
 }
@@ -83,7 +100,7 @@ fn claudes_cost_is_each_turns_own_though_it_reports_a_total() {
 
 #[test]
 fn an_answer_that_hit_the_token_limit_is_no_answer() {
-    let mut acp = Acp::new("/", None, None);
+    let mut acp = Acp::new(Dialect::Standard, "/", None, ModelChoice::Made);
     acp.prompt("answer", "hello", &mut Out::default());
     let turns = turns(&mut acp, vec![json!({"id": 1, "result": {"stopReason": "max_tokens"}})]);
     assert_eq!(turns[0].1, Err(Failure::other("the answer was cut short (max_tokens)")));
@@ -91,10 +108,10 @@ fn an_answer_that_hit_the_token_limit_is_no_answer() {
 
 #[test]
 fn codex_gets_no_prompt_unless_it_confirms_its_sandbox() {
-    let mut codex = Codex::new(json!({}), "readOnly");
+    let mut codex = Codex::new(json!({}), "readOnly", None);
     codex.open(&mut Out::default());
-    let started = json!({"id": 3, "result": {"thread": {"id": "t"}, "sandbox": {"type": "dangerFullAccess"}}});
-    let turns = turns(&mut codex, vec![json!({"id": 1, "result": {}}), json!({"id": 2, "result": {}}), started]);
+    let started = json!({"id": 4, "result": {"thread": {"id": "t"}, "sandbox": {"type": "dangerFullAccess"}}});
+    let turns = turns(&mut codex, vec![json!({"id": 1, "result": {}}), json!({"id": 3, "result": {}}), started]);
     assert!(turns[0].1.as_ref().unwrap_err().message.contains("sandbox"));
 }
 
@@ -102,12 +119,12 @@ type Decoder = fn() -> Box<dyn Protocol>;
 
 /// Each decoder, with each recording of a CLI that speaks to it.
 fn every_stream() -> Vec<(String, Decoder, Vec<u8>)> {
-    let acp: Decoder = || Box::new(Acp::new("/", None, None));
+    let acp: Decoder = || Box::new(Acp::new(Dialect::Standard, "/", None, ModelChoice::Made));
     let decoders: [(&str, Decoder); 11] = [
         ("claude-tool", || Box::new(Claude::new(false, false))),
         ("claude-session", || Box::new(Claude::new(true, false))),
-        ("codex-tool", || Box::new(CodexExec { resumed: false })),
-        ("codex-session", || Box::new(Codex::new(json!({}), "readOnly"))),
+        ("codex-tool", || Box::new(CodexExec::new(false))),
+        ("codex-session", || Box::new(Codex::new(json!({}), "readOnly", None))),
         ("gemini-tool", || Box::new(Gemini::default())),
         ("copilot-tool", || Box::new(super::copilot::Copilot::new(String::new(), &Value::Null))),
         ("pi-session", || Box::new(super::pi::Pi::default())),
@@ -119,7 +136,7 @@ fn every_stream() -> Vec<(String, Decoder, Vec<u8>)> {
     let stream = |name: &str| {
         // The recording numbers its requests in its own way.
         let handshake =
-            [1, 2].map(|id| json!({"id": id, "result": {}})).into_iter().filter(|_| name == "codex-session");
+            [1, 3].map(|id| json!({"id": id, "result": {}})).into_iter().filter(|_| name == "codex-session");
         let received = handshake.chain(recording(name)).filter(|line| line.get("sent").is_none());
         received.flat_map(|line| format!("{}\n", line.get("received").unwrap_or(&line)).into_bytes()).collect()
     };

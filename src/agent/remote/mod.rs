@@ -176,14 +176,14 @@ impl Errand<'_> {
     ) -> Result<(), Failure> {
         let mut results = self.server.call(method, params).await?;
         while let Some(result) = results.try_next().await? {
+            listener.delegated();
             let was_known = self.task.id.is_some();
             let shown = self.task.apply(&result)?;
             if let Some(id) = self.task.id.as_ref().filter(|_| !was_known) {
                 let _ = fs::write(&self.ticket, id);
             }
             for activity in shown {
-                reply.note(&activity)?;
-                listener.show(&activity);
+                reply.show(&activity, listener)?;
             }
             if !self.task.state.is_under_way() {
                 break;

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::agent::{Homes, Site};
+use crate::agent::{Site, UserEnv};
 use crate::git;
 
 /// Where a search without git's index gives up.
@@ -21,15 +21,13 @@ pub struct Project {
     pub(super) original: PathBuf,
     pub(super) home: Option<PathBuf>,
     pub(super) hidden: Vec<PathBuf>,
-    /// The variables that move a CLI's own folder.
-    variables: Vec<(&'static str, PathBuf)>,
+    user_env: UserEnv,
 }
 
 impl Project {
     pub fn of(site: &Site) -> Self {
-        let variables = Homes::VARIABLES.into_iter().filter_map(|name| Some((name, site.variable(name)?.to_owned())));
         Self {
-            variables: variables.collect(),
+            user_env: site.user_env.clone(),
             ..Self::new(&site.dir, &site.project, site.variable("HOME"), &site.hidden)
         }
     }
@@ -41,7 +39,7 @@ impl Project {
             top: top_of(&dir, home.as_deref()),
             original: top_of(&real(users_dir), home.as_deref()),
             hidden: hidden.iter().map(|file| real(file)).collect(),
-            variables: vec![],
+            user_env: UserEnv::default(),
             dir,
             home,
         }
@@ -49,8 +47,8 @@ impl Project {
 
     /// A folder of the user's own settings: the one that a variable names, or else this one in the home folder.
     pub(super) fn user_folder(&self, variable: &str, in_home: &str) -> Option<PathBuf> {
-        let named = self.variables.iter().find(|(name, _)| *name == variable);
-        named.map(|(_, folder)| folder.clone()).or_else(|| Some(self.home.as_ref()?.join(in_home)))
+        let named = self.user_env.var(variable).map(PathBuf::from);
+        named.or_else(|| Some(self.home.as_ref()?.join(in_home)))
     }
 
     /// From the top down to the working folder.

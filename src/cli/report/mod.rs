@@ -19,10 +19,10 @@ use super::flags::WhichRun;
 use super::start::new_id;
 use super::{Invocation, SUCCESS, emit, tell};
 use crate::a2a::TokenFile;
-use crate::config::{Surroundings, dotenv, read_text};
+use crate::config::{Surroundings, read_text};
 use crate::git;
 use crate::journal::{RunFolder, Runs};
-use crate::model::{Context, Result, text};
+use crate::model::{Context, Result, dotenv, text};
 
 /// Variables whose names begin so can change what magui or an agent does.
 const VARIABLE_PREFIXES: &str = "MAGUI_ AGENT_ ANTHROPIC_ CLAUDE_ CODEX_ COPILOT_ GEMINI_ GH_ GITHUB_ GOOGLE_ KIMI_ \
@@ -125,7 +125,7 @@ impl Invocation {
         let around = &self.around;
         let mut variables: Vec<(String, String)> = around.vars.clone().into_iter().collect();
         for dir in [&*around.dir].into_iter().chain(around.repository()) {
-            variables.extend(dotenv::read(&dir.join(".env")).unwrap_or_default());
+            variables.extend(dotenv::parse(&read_text(&dir.join(".env")).ok().flatten().unwrap_or_default()));
         }
         for (name, value) in &variables {
             redactor.add_variable(name, value);

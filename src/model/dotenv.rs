@@ -1,17 +1,8 @@
 //! Reads a .env file as Node's dotenv does. The Rust crates refuse `NAME=codex --full-auto`, or expand `$` words.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use regex_lite::Regex;
-
-use super::document::read_text;
-use crate::model::Result;
-
-/// A file that is not there has no variables.
-pub fn read(path: &Path) -> Result<BTreeMap<String, String>> {
-    Ok(parse(&read_text(path)?.unwrap_or_default()))
-}
 
 pub fn parse(text: &str) -> BTreeMap<String, String> {
     let entry = r#"(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:"((?:\\"|[^"])*)"|'([^']*)'|`([^`]*)`|([^#\n]*))[ \t]*(?:#.*)?$"#;

@@ -1,0 +1,342 @@
+//! The Agent Client Protocol, version 1.
+
+mod tools;
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::error::{failure, readable};
+use super::rpc::{self, Incoming, Rpc};
+use super::{Effect, Lenient, Out, Protocol, first_number};
+use crate::model::{Activity, Cause, Failure};
+
+const AUTHENTICATION_REQUIRED: i64 = -32000;
+/// opencode's makers host models under this name, and may train on what the free ones are sent.
+const OPENCODE_HOSTED: &str = "opencode/";
+
+/// An agent that says some things in a way of its own.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Dialect {
+    #[default]
+    Standard,
+    Gemini,
+    Opencode,
+    Qwen,
+    Kimi,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub enum ModelChoice {
+    /// The agent's settings or its command line have chosen.
+    #[default]
+    Made,
+    /// To be chosen through the protocol.
+    Named(String),
+    /// Nobody is known to have chosen.
+    Unmade,
+}
+
+#[derive(Default)]
+pub struct Acp {
+    rpc: Rpc,
+    dialect: Dialect,
+    dir: Value,
+    session: Value,
+    choice: ModelChoice,
+    model: Value,
+    /// The session's cost so far, which a resumed one does not tell.
+    cost: Option<f64>,
+    /// It starts an answer again after a broken stream, and gives no sign of that.
+    restarts_silently: bool,
+    turn: Turn,
+}
+
+#[derive(Default)]
+struct Turn {
+    is_open: bool,
+    /// The first title of each tool call, by its id.
+    tool_names: HashMap<String, String>,
+    /// The user refused one of its requests.
+    was_refused: bool,
+    has_message_ids: bool,
+    has_text: bool,
+    /// A response has ended since the last tool call, with some text in it.
+    has_responded: bool,
+    /// The text may hold a false start.
+    is_doubtful: bool,
+    /// The passages of the last turn, while the agent repeats its conversation.
+    replay: Option<Vec<String>>,
+    /// The last error that its log showed.
+    logged: String,
+    retries: u64,
+}
+
+impl Acp {
+    pub fn new(dialect: Dialect, dir: &str, resume: Option<&str>, choice: ModelChoice) -> Self {
+        let cost = resume.is_none().then_some(0.0);
+        Self { dialect, dir: json!(dir), session: json!(resume), choice, cost, ..Self::default() }
+    }
+
+    fn start_session(&mut self, agent: &Value, out: &mut Out) {
+        self.restarts_silently =
+            self.dialect == Dialect::Opencode && agent["agentInfo"]["version"].text().starts_with("1.");
+        if self.session.is_null() {
+            self.rpc.call("session/new", json!({"cwd": self.dir, "mcpServers": []}), out);
+        } else if agent["agentCapabilities"]["loadSession"] == true {
+            self.load_session(out);
+        } else {
+            out.fail("it cannot load a conversation");
+        }
+    }
+
+    fn load_session(&mut self, out: &mut Out) {
+        self.rpc.call("session/load", json!({"cwd": self.dir, "mcpServers": [], "sessionId": self.session}), out);
+    }
+
+    fn choose_model(&mut self, session: &Value, out: &mut Out) {
+        self.model = current_model(session).clone();
+        match (&self.choice, model_option(session)) {
+            (ModelChoice::Unmade, _) if self.model.text().starts_with(OPENCODE_HOSTED) => {
+                let message = format!("no model is chosen, so it would use its makers' hosted {}", self.model.text());
+                let remedy = "choose a model in opencode, or name one as in opencode:PROVIDER/MODEL";
+                out.end_with(Failure::new(Cause::UnknownModel, message).with_remedy(remedy));
+            }
+            (ModelChoice::Made | ModelChoice::Unmade, _) => out.push(Effect::Ready),
+            (ModelChoice::Named(model), _) if self.model == *model => out.push(Effect::Ready),
+            (ModelChoice::Named(model), Some(option)) => {
+                self.model = json!(model);
+                let params = json!({"sessionId": self.session, "configId": option["id"], "value": model});
+                self.rpc.call("session/set_config_option", params, out);
+            }
+            (ModelChoice::Named(model), None) => {
+                self.model = json!(model);
+                self.rpc.call("session/set_model", json!({"sessionId": self.session, "modelId": model}), out);
+            }
+        }
+    }
+
+    fn update(&mut self, update: &Value, out: &mut Out) {
+        let kind = update["sessionUpdate"].text();
+        let text = update["content"]["text"].text();
+        if let Some(passages) = &mut self.turn.replay {
+            return replay(passages, kind, text);
+        }
+        tokens(&update["_meta"]["usage"], out);
+        match kind {
+            "agent_message_chunk" => self.message_chunk(update, text, out),
+            "agent_thought_chunk" => self.thought(update, text, out),
+            "tool_call" | "tool_call_update" => self.tool_call(update, out),
+            "usage_update" if update["cost"]["currency"] == "USD" => {
+                let total = update["cost"]["amount"].as_f64();
+                out.usage(0, 0, total.zip(self.cost).map(|(total, before)| total - before));
+                self.cost = total;
+            }
+            "config_option_update" if model_option(update).is_some() => {
+                self.model = current_model(update).clone();
+                out.model(&self.model);
+            }
+            "usage_update" | "config_option_update" | "user_message_chunk" | "plan" => {}
+            "available_commands_update" | "current_mode_update" | "session_info_update" => {}
+            other => out.unknown(other),
+        }
+    }
+
+    fn message_chunk(&mut self, update: &Value, text: &str, out: &mut Out) {
+        let turn = &mut self.turn;
+        let has_id = update["messageId"].is_string();
+        turn.has_message_ids |= has_id;
+        // kimi's own notices come as text that belongs to no message.
+        if self.dialect == Dialect::Kimi && turn.is_open && !has_id {
+            if let Some(rest) = text.trim().strip_prefix("Model request failed; retrying") {
+                turn.retries += 1;
+                return out.retry(turn.retries, rest.splitn(3, " · ").last().unwrap_or(rest));
+            }
+            if turn.has_message_ids || text.starts_with("Compact") {
+                return out.show(Activity::Thinking(format!("{}\n", text.trim())));
+            }
+        }
+        if update["_meta"]["reset"] == true {
+            out.push(Effect::Text(String::new()));
+        }
+        if text.is_empty() {
+            // qwen ends each response with its usage. Text after that either carries the answer on or starts it again.
+            turn.has_responded |= self.dialect == Dialect::Qwen && turn.has_text;
+        } else {
+            turn.is_doubtful |= turn.has_responded || self.restarts_silently;
+            turn.has_text = true;
+            out.show(Activity::Text(text.to_owned()));
+        }
+    }
+
+    /// Gemini reports its retries as thoughts, and puts an empty bold heading before untitled ones.
+    fn thought(&mut self, update: &Value, text: &str, out: &mut Out) {
+        if let Some((count, reason)) = text.strip_prefix("[Retry ").and_then(|rest| rest.split_once("] ")) {
+            out.retry(first_number(count).unwrap_or(1), &readable(reason));
+        } else if update["_meta"]["retry"] == true {
+            self.turn.retries += 1;
+            out.retry(self.turn.retries, "the stream was interrupted");
+        } else {
+            out.show(Activity::Thinking(text.trim_start_matches("****\n").to_owned()));
+        }
+    }
+
+    fn tool_call(&mut self, call: &Value, out: &mut Out) {
+        self.turn.has_text = false;
+        self.turn.has_responded = false;
+        let name = self.turn.tool_names.entry(call["toolCallId"].text().to_owned());
+        let name = name.or_insert_with(|| call["title"].text().to_owned());
+        let mut update = tools::update(call, name, self.dialect);
+        if !tools::is_unnamed(call) {
+            update.name.clone_from(name);
+            out.tool(update);
+        }
+    }
+
+    fn end_turn(&mut self, result: &Value, out: &mut Out) {
+        tokens(&result["usage"], out);
+        // gemini names here the models that it routed to.
+        for used in result["_meta"]["quota"]["model_usage"].items() {
+            out.model(&used["model"]);
+        }
+        match result["stopReason"].text() {
+            // Its own record has only the answer that counts.
+            "end_turn" if self.turn.is_doubtful => {
+                self.turn.replay = Some(vec![]);
+                self.load_session(out);
+            }
+            "end_turn" => out.finish(),
+            // OpenCode 2 ends its turn there, where the others go on.
+            "cancelled" if self.turn.was_refused => out.finish(),
+            "max_tokens" if self.dialect == Dialect::Gemini => {
+                out.end_with(Failure::new(Cause::ContextFull, "the conversation no longer fits the model's context"));
+            }
+            reason => out.cut_short(reason),
+        }
+    }
+
+    fn failure(&self, method: &str, error: &Value, words: &str) -> Failure {
+        if let ("session/set_config_option" | "session/set_model", ModelChoice::Named(model)) = (method, &self.choice) {
+            return Failure::new(Cause::UnknownModel, format!("unknown model {model}: {}", readable(words)));
+        }
+        // gemini's code is the HTTP status, or 500 for any error that has none.
+        let has_status = error["code"].as_u64().is_some_and(|code| code != 500);
+        let mut failure = failure(if has_status { error } else { &error["data"] }, words);
+        if failure.cause == Cause::Other
+            && error["code"] == AUTHENTICATION_REQUIRED
+            && self.dialect != Dialect::Standard
+        {
+            failure.cause = Cause::Login;
+        }
+        failure
+    }
+}
+
+fn model_option(session: &Value) -> Option<&Value> {
+    session["configOptions"].items().iter().find(|option| option["category"] == "model")
+}
+
+fn current_model(session: &Value) -> &Value {
+    let id = model_option(session).map_or(&session["models"]["currentModelId"], |option| &option["currentValue"]);
+    // qwen's ids also say where the model's settings came from, as in "$runtime|openai|glm-5(openai)".
+    let listed = session["models"]["availableModels"].items().iter().find(|model| model["modelId"] == *id);
+    listed.filter(|_| id.text().ends_with(')')).map_or(id, |model| &model["name"])
+}
+
+fn replay(passages: &mut Vec<String>, kind: &str, text: &str) {
+    match (kind, passages.last_mut()) {
+        ("user_message_chunk", _) => *passages = vec![String::new()],
+        ("tool_call", _) => passages.push(String::new()),
+        ("agent_message_chunk", Some(last)) => *last += text,
+        _ => {}
+    }
+}
+
+fn tokens(usage: &Value, out: &mut Out) {
+    if usage.is_object() {
+        // Agents differ on whether cached tokens are part of the input, but the total has them once.
+        let output = usage["outputTokens"].count();
+        out.usage(usage["inputTokens"].count().max(usage["totalTokens"].count().saturating_sub(output)), output, None);
+    }
+}
+
+impl Protocol for Acp {
+    fn is_long_lived(&self) -> bool {
+        true
+    }
+
+    fn open(&mut self, out: &mut Out) {
+        self.rpc.call("initialize", json!({"protocolVersion": 1, "clientCapabilities": {}}), out);
+    }
+
+    fn prompt(&mut self, step: &str, text: &str, out: &mut Out) {
+        self.turn = Turn { is_open: true, has_message_ids: self.turn.has_message_ids, ..Turn::default() };
+        out.model(&self.model);
+        if let (Dialect::Opencode, Some((provider, _))) = (self.dialect, self.model.text().split_once('/')) {
+            out.push(Effect::Login(provider.to_owned()));
+        }
+        let prompt = json!([{"type": "text", "text": text}]);
+        let params = json!({"sessionId": self.session, "prompt": prompt, "_meta": {"magui/step": step}});
+        self.rpc.call("session/prompt", params, out);
+    }
+
+    fn receive(&mut self, message: &Value, out: &mut Out) {
+        match self.rpc.sort(message) {
+            Incoming::Result("initialize", result) => self.start_session(result, out),
+            Incoming::Result("session/load", _) if let Some(passages) = self.turn.replay.take() => {
+                if passages.iter().any(|passage| !passage.is_empty()) {
+                    out.push(Effect::Passages(passages));
+                }
+                out.finish();
+            }
+            Incoming::Error("session/load", ..) if self.turn.replay.take().is_some() => {
+                tracing::warn!("the agent would not repeat its answer, so it is taken as it was streamed");
+                out.finish();
+            }
+            Incoming::Result(method @ ("session/new" | "session/load"), result) => {
+                if method == "session/new" {
+                    self.session = result["sessionId"].clone();
+                }
+                out.conversation(&self.session);
+                self.choose_model(result, out);
+            }
+            Incoming::Result("session/prompt", result) => self.end_turn(result, out),
+            Incoming::Result(..) => out.push(Effect::Ready),
+            Incoming::Error(method, error, words) => out.end_with(self.failure(method, error, &words)),
+            Incoming::Notification("session/update", params) => {
+                if params["sessionId"] == self.session {
+                    self.update(&params["update"], out);
+                }
+            }
+            Incoming::Request("session/request_permission") => {
+                self.tool_call(&message["params"]["toolCall"], out);
+                out.push(tools::permission(message));
+            }
+            Incoming::Request(method) => rpc::refuse(method, message, out),
+            Incoming::Notification(method, _) => out.unknown(method),
+            Incoming::Unknown => out.unknown("a reply to no request"),
+        }
+    }
+
+    /// opencode tells only its log that it is waiting to try again.
+    fn console(&mut self, text: &str, out: &mut Out) {
+        let is_error = |line: &&str| line.contains(r#"message="stream error""#) && line.ends_with('"');
+        let Some(line) = text.lines().rfind(is_error) else { return };
+        if self.restarts_silently && self.turn.logged != line {
+            line.clone_into(&mut self.turn.logged);
+            self.turn.retries += 1;
+            out.retry(self.turn.retries, line.rsplit("error.error=").next().unwrap_or(line).trim_matches('"'));
+        }
+    }
+
+    fn permit(&mut self, request: &Value, allowed: bool, out: &mut Out) {
+        self.turn.was_refused |= !allowed;
+        // Never "always": that would change the user's settings.
+        let kind = if allowed { "allow_once" } else { "reject_once" };
+        let outcome = match request["params"]["options"].items().iter().find(|option| option["kind"] == kind) {
+            Some(option) => json!({"outcome": "selected", "optionId": option["optionId"]}),
+            None => json!({"outcome": "cancelled"}),
+        };
+        rpc::respond(request, json!({"outcome": outcome}), out);
+    }
+}
