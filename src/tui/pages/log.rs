@@ -1,4 +1,4 @@
-use crate::model::{Choice, Decision, Event, Note, Record, RunSpec, RunState, format, text};
+use crate::model::{Choice, Decision, Event, GateKind, Note, Record, RunSpec, RunState, format, text};
 
 /// What happened when: a time, a tab and a sentence on each line.
 pub fn lines(records: &[Record], state: &RunState, spec: &RunSpec) -> String {
@@ -34,10 +34,7 @@ fn describe(event: &Event, records: &[Record], state: &RunState) -> Option<Strin
             format!("{}: {} {how}", turn.step, who(&turn.seat))
         }
         Event::GateOpened(gate) => format!("You were asked: {}", gate.question),
-        Event::GateClosed { decision: Decision { choice: Choice::Answer, text: Some(answer) }, .. } => {
-            format!("You answered: {answer}")
-        }
-        Event::GateClosed { gate, decision } => format!("Decided: {}", words_for(decision.choice, gate, records)),
+        Event::GateClosed { gate, decision } => describe_decision(decision, gate, records),
         Event::Steered(steer) => {
             format!("You steered {}: {}", steer.to.as_deref().map_or("everyone".to_owned(), who), steer.text)
         }
@@ -50,11 +47,19 @@ fn describe(event: &Event, records: &[Record], state: &RunState) -> Option<Strin
     })
 }
 
-/// The words that the gate offered the choice in. An unattended run's gate was never put to anyone.
-fn words_for(choice: Choice, key: &str, records: &[Record]) -> String {
-    let label = records.iter().find_map(|record| match &record.event {
-        Event::GateOpened(gate) if gate.key == key => gate.label(choice),
+fn describe_decision(Decision { choice, text }: &Decision, key: &str, records: &[Record]) -> String {
+    let gate = records.iter().find_map(|record| match &record.event {
+        Event::GateOpened(gate) if gate.key == key => Some(gate),
         _ => None,
     });
-    label.map_or_else(|| choice.to_string(), str::to_owned)
+    // An unattended run's gate was never put to anyone.
+    let Some(gate) = gate else { return format!("Decided: {choice}") };
+    let decided = format!("Decided: {}", gate.label(*choice).unwrap_or(&choice.to_string()));
+    match gate.kind {
+        GateKind::Question { .. } if let Some(answer) = text => format!("You answered: {answer}"),
+        GateKind::Question { .. } => "The question was skipped".to_owned(),
+        // The gate also closes this way when the turn ends by itself.
+        GateKind::LongTurn { .. } if *choice == Choice::Refuse => "The long turn ended".to_owned(),
+        GateKind::Proceed | GateKind::Budget | GateKind::Permission { .. } | GateKind::LongTurn { .. } => decided,
+    }
 }
