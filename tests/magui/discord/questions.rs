@@ -38,6 +38,8 @@ fn an_answer_is_typed_in_a_form_and_may_not_be_empty() {
 #[test]
 fn a_reply_to_the_question_answers_it() {
     let (server, question) = asked(false);
+    // Nobody replies before Discord has even told the bot the id of its message.
+    server.discord.plain(OLGA, question.channel, "rooms");
     server.discord.reply(OLGA, &question, "Flat files");
     server.discord.posted(question.channel, "Noted.");
     assert_eq!(server.sandbox.answer_given(), "Flat files");

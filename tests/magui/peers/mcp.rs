@@ -274,7 +274,7 @@ fn an_agents_question_is_listed_and_needs_an_answer_with_text() {
     let sandbox = Sandbox::table();
     sandbox.add_asker(false);
     let mut client = Client::new(&sandbox);
-    let asked = client.run("send", json!({"agent": "asker", "prompt": "Choose", "edit": true, "interactive": true}));
+    let asked = client.run("send", json!({"agent": "asker", "text": "Choose", "edit": true, "interactive": true}));
     has(text(&asked["next"]), "asker asks: Which store?\n- SQLite: a file\n- Postgres: a server\n");
     has(&client.text("answer", json!({"run": asked["run"], "choice": "answer"}), true), "the answer is empty");
     let ended = client.run("answer", json!({"run": asked["run"], "choice": "answer", "text": "Postgres"}));
