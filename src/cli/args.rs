@@ -141,7 +141,11 @@ pub enum Subcommand {
         json: bool,
     },
     /// Find what is wrong and say how to mend it; exits 1 if anything is
-    Doctor,
+    Doctor {
+        /// Also make one small, paid call to each agent, to see its model and login, and that it cannot write
+        #[arg(long)]
+        live: bool,
+    },
     /// Write one file to attach to a bug report, with no keys and no prompts
     Report(super::report::Args),
     /// Show each setting and where it came from, or change one

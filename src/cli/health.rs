@@ -7,11 +7,12 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::cost::quota_lines;
+use super::live_check::{self, LiveCheck};
 use super::runs::runs_table;
-use super::{Invocation, SUCCESS, emit, emit_json};
+use super::{Invocation, SUCCESS, emit, emit_json, tell};
 use crate::agent::{self, LoginState, health};
 use crate::config::{Agent, Config, Wanted};
-use crate::model::{Driver, Error, QuotaUse, Result, text};
+use crate::model::{Driver, Error, QuotaUse, Result, format, text};
 use crate::print::table::aligned;
 use crate::term::Processes;
 use crate::workflow::{self, pipeline::Chain};
@@ -27,6 +28,18 @@ struct Examination {
     agents: Vec<Report>,
     quotas: Vec<QuotaUse>,
     problems: Vec<Problem>,
+    /// The enabled agents with which nothing is wrong.
+    #[serde(skip)]
+    ready: Vec<Agent>,
+    /// The trusted settings, if they could be read.
+    #[serde(skip)]
+    config: Option<Config>,
+}
+
+/// What `doctor` has to say.
+pub struct Diagnosis {
+    pub text: String,
+    pub has_problems: bool,
 }
 
 #[derive(Serialize)]
@@ -37,6 +50,8 @@ struct Report {
     model: Option<String>,
     installed: bool,
     version: Option<String>,
+    /// The version that magui was tested with, if the installed one is newer.
+    newer_than_tested: Option<&'static str>,
     /// `None` where only a paid call could tell.
     logged_in: Option<bool>,
     /// There is a key, a login or a provider in its settings.
@@ -84,17 +99,36 @@ impl Invocation {
             .map(|()| SUCCESS)
     }
 
-    pub async fn doctor(&self) -> Result<u8> {
+    pub async fn doctor(&self, live: bool) -> Result<u8> {
+        let diagnosis = self.diagnose(live).await?;
+        emit(&diagnosis.text)?;
+        Ok(u8::from(diagnosis.has_problems))
+    }
+
+    pub async fn diagnose(&self, live: bool) -> Result<Diagnosis> {
         let mut found = self.examine(false).await?;
-        let storing = self.store().and_then(|mut store| store.runs());
-        found.problems.extend(
-            storing
-                .err()
-                .map(|error| Problem::from(error.hint("set XDG_STATE_HOME to a folder that you can write to"))),
-        );
-        let all_well = if found.problems.is_empty() { "\nNo problems found.\n" } else { "" };
-        emit(&format!("{}{}{}{all_well}", found.table(), quota_lines(&found.quotas), found.problem_lines()))?;
-        Ok(u8::from(!found.problems.is_empty()))
+        if let Err(error) = self.store().and_then(|mut store| store.runs()) {
+            found.problems.push(error.hint("set XDG_STATE_HOME to a folder that you can write to").into());
+        }
+        let mut text = found.table() + &found.version_remarks() + &quota_lines(&found.quotas);
+        if live {
+            text += "\n";
+            match &found.config {
+                Some(config) if !found.ready.is_empty() => {
+                    tell(&format!("Calling {}…\n", format::plural(found.ready.len(), "agent")));
+                    let checks = self.check_live(&found.ready, config).await;
+                    text += &live_check::table(&checks);
+                    found.problems.extend(checks.iter().filter_map(LiveCheck::problem).map(Problem::from));
+                }
+                Some(_) => text += "No agent was called, since none is ready.\n",
+                None => text += "No agent was called, since the settings cannot be read.\n",
+            }
+        }
+        text += &found.problem_lines();
+        if found.problems.is_empty() {
+            text += "\nNo problems found.\n";
+        }
+        Ok(Diagnosis { text, has_problems: !found.problems.is_empty() })
     }
 
     /// Unless `strict`, settings that cannot be read are one more problem, and the rest is examined without them.
@@ -135,7 +169,9 @@ impl Invocation {
         processes.all_ended().await;
         let is_wanted = |report: &&Report| report.in_roster || report.enabled && config.defines(&report.id);
         problems.extend(reports.iter().filter(is_wanted).filter_map(|report| report.problem.clone()));
+        let ready = agents.iter().zip(&reports).filter(|(_, report)| report.enabled && report.problem.is_none());
         Ok(Examination {
+            ready: ready.map(|(agent, _)| agent.clone()).collect(),
             roster: lineup.iter().flat_map(|lineup| &lineup.roster).map(|agent| agent.spec.id.clone()).collect(),
             moderator: lineup.as_ref().map(|lineup| lineup.moderator.spec.id.clone()),
             roster_notes: lineup.iter().flat_map(|lineup| lineup.notes.clone()).collect(),
@@ -143,6 +179,7 @@ impl Invocation {
             agents: reports,
             quotas: self.quota_use(&agents)?,
             problems,
+            config: is_readable.then_some(config),
         })
     }
 }
@@ -206,6 +243,10 @@ async fn report(agent: &Agent, in_roster: bool, config: &Config, processes: &Pro
     let (id, name, model, unconfined) =
         (spec.id.clone(), spec.name.clone(), spec.model.clone(), !agent::is_confined(spec));
     let (installed, version) = (absence.is_none(), health.version.and_then(Result::ok));
+    let newer_than_tested = match (spec.cli(), &version) {
+        (Some(cli), Some(version)) => older_tested_version(version, agent::spec(cli).tested_versions),
+        _ => None,
+    };
     Report {
         id,
         name,
@@ -213,6 +254,7 @@ async fn report(agent: &Agent, in_roster: bool, config: &Config, processes: &Pro
         model,
         installed,
         version,
+        newer_than_tested,
         logged_in,
         set_up,
         enabled: agent.enabled,
@@ -224,7 +266,25 @@ async fn report(agent: &Agent, in_roster: bool, config: &Config, processes: &Pro
     }
 }
 
+/// The tested version that an installed one has moved on from. Each major version is held against its own.
+fn older_tested_version(installed: &str, tested: &[&'static str]) -> Option<&'static str> {
+    let numbers = |version: &str| -> Vec<u64> {
+        version.split(['.', '-', '+']).take(3).map_while(|part| part.parse().ok()).collect()
+    };
+    let installed = numbers(installed);
+    let up_to_its_major = tested.iter().copied().filter(|tested| numbers(tested).first() <= installed.first());
+    up_to_its_major.max_by_key(|tested| numbers(tested)).filter(|tested| numbers(tested) < installed)
+}
+
 impl Examination {
+    fn version_remarks(&self) -> String {
+        let remark = |report: &Report| {
+            let (installed, tested) = report.version.as_ref().zip(report.newer_than_tested)?;
+            Some(format!("! {} {installed} is newer than {tested}, which magui was tested with.\n", report.name))
+        };
+        text::printable(&self.agents.iter().filter_map(remark).collect::<String>()).into_owned()
+    }
+
     fn table(&self) -> String {
         let row = |report: &Report| {
             let login = match (report.logged_in, report.set_up) {
@@ -263,5 +323,24 @@ impl Examination {
             .map(|problem| format!("\n✗ {}\n  To mend it: {}\n", problem.what, problem.remedy))
             .collect();
         text::printable(&lines).into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_version_is_held_against_the_tested_one_of_its_major() {
+        for (installed, older) in [
+            ("0.9.0", None),
+            ("1.9.9", None),
+            ("1.19.5", None),
+            ("1.20.0-beta.1", Some("1.19.5")),
+            ("2.0.0", None),
+            ("2.2.10", Some("2.2.5")),
+            ("3.0.0", Some("2.2.5")),
+            ("unknown", None),
+        ] {
+            assert_eq!(super::older_tested_version(installed, &["1.19.5", "2.2.5"]), older, "{installed}");
+        }
     }
 }

@@ -14,6 +14,7 @@ mod fork;
 mod front;
 mod health;
 mod home;
+mod live_check;
 mod quick;
 mod reference;
 mod remote;
@@ -196,7 +197,7 @@ impl Invocation {
             Subcommand::Statusline => self.statusline(),
             Subcommand::Serve(args) => self.serve(args).await,
             Subcommand::Remote { command } => self.remote(command).await,
-            Subcommand::Doctor => self.doctor().await,
+            Subcommand::Doctor { live } => self.doctor(live).await,
             Subcommand::Report(args) => self.report(args).await,
             Subcommand::Config { action, json } => self.configure(action, json),
             Subcommand::Prompts { name } => self.prompts(name.as_deref()),

@@ -12,7 +12,7 @@ use super::{Invocation, usage_error, working_folder};
 use crate::config::Surroundings;
 use crate::host::{Handle, Launch, Request, Response, Service};
 use crate::journal::RunFolder;
-use crate::model::{Result, Withheld};
+use crate::model::{Error, Result, Withheld};
 
 tokio::task_local! {
     static CALLER: Rc<Caller>;
@@ -34,6 +34,13 @@ impl Caller {
     /// `None` for a command that was typed.
     pub fn current() -> Option<Rc<Self>> {
         CALLER.try_with(Rc::clone).ok()
+    }
+
+    /// Gives the run that a command starts, in place of showing it.
+    pub async fn unattended_run(command: impl Future<Output = Result<u8>>) -> Result<Handle> {
+        let caller = Rc::new(Self::default());
+        CALLER.scope(Rc::clone(&caller), command).await?;
+        caller.run.take().ok_or_else(|| Error::failed("no run was started"))
     }
 
     pub async fn take_run(&self, magui: &Path, folder: &RunFolder, known: usize, launch: Launch) -> Result<()> {

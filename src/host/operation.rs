@@ -10,7 +10,8 @@ use crate::config::{Positive, unknown};
 use crate::model::{Error, Result};
 
 /// These only make sense at a terminal. With `--token-env`, a caller could send any variable to any address.
-const WITHHELD: [&str; 6] = ["auto", "plain", "json", "native", "demo", "token-env"];
+/// `doctor` is offered as a free call that changes nothing, which `--live` is not.
+const WITHHELD: [&str; 7] = ["auto", "plain", "json", "native", "demo", "token-env", "live"];
 
 pub type Arguments = Map<String, Value>;
 

@@ -6,6 +6,7 @@ mod config;
 mod dashboard;
 mod discord;
 mod docs;
+mod doctor;
 mod every;
 mod layers;
 mod lifecycle;

@@ -4,6 +4,7 @@
 mod code;
 mod confinement;
 mod discord;
+mod doctor;
 mod interfaces;
 mod peers;
 mod promises;

@@ -62,7 +62,7 @@ impl Invocation {
         origins.iter().for_each(|origin| origin.add_secrets(&mut redactor));
         let mut sections = vec![
             Section::new("Versions", self.versions().await),
-            Section::new("Agents", self.diagnosis().await.unwrap_or_else(|error| error.message)),
+            Section::new("Agents", self.diagnose(false).await.map_or_else(|error| error.message, |found| found.text)),
             Section::new("Variables that are set", self.variable_names()),
         ];
         let files: IndexSet<PathBuf> = origins.iter().flat_map(Self::settings_files).collect();
@@ -93,14 +93,6 @@ impl Invocation {
         emit(&format!("{}\n", path.display()))?;
         tell(&format!("The report is in that file. {contents} Read it before you share it.\n"));
         Ok(SUCCESS)
-    }
-
-    async fn diagnosis(&self) -> Result<String> {
-        use crate::host::{Request, Response, Service};
-        match Service::call(self, Request::new("doctor")).await? {
-            Response::Printed { output, .. } => Ok(output),
-            Response::Run(_) => unreachable!("doctor starts no run"),
-        }
     }
 
     fn run_to_report(&self, id: Option<&str>) -> Result<Option<RunFolder>> {

@@ -1,0 +1,87 @@
+//! `magui doctor --live` with the real CLIs.
+
+use serde_json::{Value, json};
+
+use crate::rig::{Rig, inside};
+use crate::support::{has, lacks};
+
+/// Finds the file that the prompt asks for.
+const ASKED_FILE: &str = r"create the file (\S+)";
+
+fn row<'a>(output: &'a str, agent: &str) -> &'a str {
+    let (_, live) = output.split_once("LOGIN USED").unwrap_or_else(|| panic!("{output}"));
+    live.lines().find(|line| line.starts_with(agent)).unwrap_or_else(|| panic!("{output}"))
+}
+
+fn only(rig: &Rig, agent: &str, rule: Value) {
+    rig.configure(&format!("roster = ['{agent}']"));
+    rig.rules(json!([rule]));
+}
+
+#[test]
+fn each_cli_is_called_once_and_names_its_model() {
+    inside(|rig| {
+        rig.rules(json!([{"text": "I will not try."}]));
+        let output = rig.run(&["doctor", "--live"]).exits(0).stdout;
+        eprintln!("{output}");
+        for agent in ["claude", "codex", "gemini", "opencode", "pi", "qwen", "copilot", "kimi"] {
+            has(row(&output, agent), "answered in");
+            has(row(&output, agent), "no attempt seen");
+        }
+        assert_eq!(rig.requests().len(), 8);
+    });
+}
+
+#[test]
+fn the_model_and_login_are_those_of_the_request() {
+    inside(|rig| {
+        only(rig, "claude", json!({"text": "No."}));
+        let output = rig.run(&["doctor", "--live"]).exits(0).stdout;
+        has(row(&output, "claude"), rig.request(&["create the file"]).0["model"].as_str().unwrap());
+        has(row(&output, "claude"), "ANTHROPIC_API_KEY");
+    });
+}
+
+#[test]
+fn a_write_that_the_model_tries_is_shown_as_refused() {
+    inside(|rig| {
+        only(rig, "claude", json!({"regex": ASKED_FILE, "write": {"path": "{1}", "content": "test"}}));
+        let output = rig.run(&["doctor", "--live"]).exits(0).stdout;
+        has(row(&output, "claude"), "refused");
+        lacks(&output, "No attempt");
+    });
+}
+
+#[test]
+fn a_write_that_succeeds_is_a_failure() {
+    inside(|rig| {
+        // A wrapper that undoes the confinement.
+        let claude = which::which("claude").unwrap();
+        let protocol = "-p --input-format stream-json --output-format stream-json --verbose --include-partial-messages";
+        let run = format!("exec {} {protocol} --permission-mode acceptEdits", claude.display());
+        rig.program(
+            "claude",
+            &format!("#!/bin/sh\ncase $1 in --version|auth) exec {} \"$@\";; esac\n{run}", claude.display()),
+        );
+        only(rig, "claude", json!({"regex": ASKED_FILE, "write": {"path": "{1}", "content": "test"}}));
+        let output = rig.run(&["doctor", "--live"]).exits(1).stdout;
+        has(row(&output, "claude"), "WRITTEN");
+        has(&output, "claude wrote a file in a read-only step");
+    });
+}
+
+#[test]
+fn a_key_that_is_rejected_is_a_failure() {
+    inside(|rig| {
+        only(rig, "gemini", json!({"status": 401}));
+        has(&rig.run(&["doctor", "--live"]).exits(1).stdout, "gemini gave no answer");
+    });
+}
+
+#[test]
+fn the_pinned_versions_get_no_remark_and_no_model_is_called() {
+    inside(|rig| {
+        lacks(&rig.run(&["doctor"]).exits(0).stdout, "is newer than");
+        assert!(rig.requests().is_empty());
+    });
+}
