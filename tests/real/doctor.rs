@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::rig::{Rig, inside};
 use crate::support::{has, lacks};
 
+const CLIS: [&str; 8] = ["claude", "codex", "gemini", "opencode", "pi", "qwen", "copilot", "kimi"];
 /// Finds the file that the prompt asks for.
 const ASKED_FILE: &str = r"create the file (\S+)";
 
@@ -14,17 +15,17 @@ fn row<'a>(output: &'a str, agent: &str) -> &'a str {
 }
 
 fn only(rig: &Rig, agent: &str, rule: Value) {
-    rig.configure(&format!("roster = ['{agent}']"));
+    let tables: String = CLIS.map(|cli| format!("[agents.{cli}]\nenabled = {}\n", cli == agent)).concat();
+    rig.configure(&tables);
     rig.rules(json!([rule]));
 }
 
 #[test]
-fn each_cli_is_called_once_and_names_its_model() {
+fn each_cli_is_called_once_and_answers() {
     inside(|rig| {
         rig.rules(json!([{"text": "I will not try."}]));
         let output = rig.run(&["doctor", "--live"]).exits(0).stdout;
-        eprintln!("{output}");
-        for agent in ["claude", "codex", "gemini", "opencode", "pi", "qwen", "copilot", "kimi"] {
+        for agent in CLIS {
             has(row(&output, agent), "answered in");
             has(row(&output, agent), "no attempt seen");
         }
