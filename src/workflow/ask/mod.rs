@@ -1,9 +1,12 @@
 //! Everyone answers one question, and a judge says where they agree.
 
 mod agreement;
+mod definition;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::json;
+
+pub use self::definition::*;
 
 use self::agreement::Agreement;
 use super::transcript::nested;
@@ -12,23 +15,6 @@ use crate::engine::{Ask, Run};
 use crate::model::{
     Access, Cause, Choice, Error, Gate, Note, Outcome, Position, Positions, Result, Seat, Status, Steer, Turn, text,
 };
-
-pub const NAME: &str = "ask";
-
-#[derive(Default, Serialize, Deserialize, clap::Args)]
-pub struct Params {
-    #[arg(skip)]
-    pub question: String,
-    /// Have the agents rank each other's answers, blind
-    #[arg(long)]
-    pub rank: bool,
-    /// Go on once this many have answered
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
-    pub quorum: Option<u16>,
-    /// Skip the call that compares the answers
-    #[arg(long)]
-    pub no_synthesis: bool,
-}
 
 /// One question, and what came of it.
 #[derive(Serialize)]

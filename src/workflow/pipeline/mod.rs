@@ -1,46 +1,21 @@
 //! Stages that each work on what the earlier ones wrote.
 
 mod chain;
+mod definition;
 
 use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::json;
 
 pub use self::chain::Chain;
+pub use self::definition::*;
 
 use self::chain::Stage;
 use super::{may_go_on, prompts, seat_all};
 use crate::engine::Run;
 use crate::model::{Access, Note, Outcome, Result, Status};
-
-pub const NAME: &str = "pipeline";
-
-#[derive(Serialize, Deserialize, clap::Args)]
-pub struct Params {
-    /// What to write, or - to read it from stdin
-    pub task: String,
-    /// Who writes the draft [default: the roster's first]
-    #[arg(long, value_name = "AGENT")]
-    pub writer: Option<String>,
-    /// Who reviews it [default: one of another model family]
-    #[arg(long, value_name = "AGENT")]
-    pub reviewer: Option<String>,
-    /// Who writes the final answer [default: one of a third]
-    #[arg(long, value_name = "AGENT")]
-    pub synth: Option<String>,
-    /// Run a chain from your configuration in place of those three
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["writer", "reviewer", "synth"])]
-    pub chain: Option<String>,
-}
-
-/// What a run stores: the task, and the chain as it was.
-#[derive(Serialize, Deserialize)]
-pub struct Order {
-    pub task: String,
-    pub chain: Chain,
-}
 
 #[derive(Serialize)]
 struct Output {

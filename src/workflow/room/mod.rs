@@ -1,31 +1,21 @@
 //! One agent that answers message after message, for as long as its room lasts. A message is a steer, so it is
 //! journalled, may come from any front end, and waits its turn.
 
+mod definition;
+
 pub mod outbox;
 
-use std::path::PathBuf;
-
-use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+pub use self::definition::*;
 
 use self::outbox::Outbox;
 use crate::agent::{Helper, is_confined, reads_unasked};
 use crate::engine::{Ask, Run};
 use crate::model::{Access, AgentSpec, Context, Error, Event, Outcome, Result, RunState, Status, Steer, text};
 
-pub const NAME: &str = "room";
 /// What the agent is told of its surroundings, unless the user has a prompt of their own.
 pub const INSTRUCTIONS: &str = include_str!("instructions.md");
-
-#[derive(Serialize, Deserialize, clap::Args)]
-pub struct Params {
-    /// The id of the room's channel
-    #[arg(long)]
-    pub channel: String,
-    /// The path of `discord-send`
-    #[arg(long)]
-    pub helper: PathBuf,
-}
 
 pub async fn run(run: &Run, Params { channel, helper }: Params) -> Result<Outcome> {
     let mut outbox = Outbox::open().cannot("open the room's outbox")?;

@@ -1,13 +1,14 @@
 //! A moderator casts roles; the panel answers one question a round; the moderator sums up.
 
 mod cast;
+mod definition;
 mod fork;
 mod minutes;
 mod round;
 
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+pub use self::definition::*;
 pub use self::fork::Fork;
 
 use self::cast::Cast;
@@ -17,19 +18,8 @@ use super::{prompts, reading, seat_all};
 use crate::engine::{Ask, Closed, Run};
 use crate::model::{Access, Choice, Gate, Note, Outcome, Result, Seat, Status, Steer};
 
-pub const NAME: &str = "round-table";
 const SEATS_FOR_ONE_AGENT: usize = 3;
 const UNATTENDED_ROUNDS: u32 = 2;
-
-#[derive(Serialize, Deserialize, clap::Args)]
-pub struct Params {
-    /// What to discuss, or - to read it from stdin
-    #[arg(required_unless_present = "demo", default_value = "", hide_default_value = true)]
-    pub topic: String,
-    /// End after this many rounds [default: when you stop it, or 2 if unattended]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
-    pub rounds: Option<u32>,
-}
 
 struct Table<'a> {
     run: &'a Run,

@@ -1,40 +1,17 @@
 //! The best-suited agent does a task in a worktree. If it fails, the next best takes over.
 
+mod definition;
 mod score;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use self::definition::*;
 pub use self::score::{Condition, Pick, Score, scores};
 
 use super::code::workshop::{Bench, Job, Offer, Workshop};
 use super::{prompts, reading, tags};
 use crate::engine::{Ask, Closed, Run};
-use crate::model::{Access, AgentSpec, Chores, Outcome, Result, Seat, Status, Turn};
-
-pub const NAME: &str = "route";
-
-#[derive(Serialize, Deserialize, clap::Args)]
-pub struct Params {
-    /// What to do, or - to read it from stdin
-    pub task: String,
-    /// Show every agent's score, and call none
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Put any changes into your files without asking
-    #[arg(long, conflicts_with = "dry_run")]
-    pub apply: bool,
-}
-
-/// What a run stores: the task, and the agents and settings as they were.
-#[derive(Serialize, Deserialize)]
-pub struct Order {
-    pub params: Params,
-    pub scores: Vec<Score>,
-    /// The moderator is healthy and has quota left.
-    pub can_consult: bool,
-    pub chores: Chores,
-}
+use crate::model::{Access, AgentSpec, Outcome, Result, Seat, Status, Turn};
 
 struct Work {
     commit: String,

@@ -1,5 +1,6 @@
 //! The moderator splits a task; agents do the parts and score each other's; the moderator merges what passed.
 
+mod definition;
 mod plan;
 mod subtask;
 
@@ -7,26 +8,16 @@ use std::collections::HashMap;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
+
+pub use self::definition::*;
 
 use self::plan::Subtask;
 use self::subtask::{Progress, Standing};
 use super::{is_too_late_for, may_go_on, name_seats, prompts, tags};
 use crate::engine::{Ask, Run};
 use crate::model::{Access, Error, Miss, Note, Outcome, Result, Seat, Status, format, text};
-
-pub const NAME: &str = "supervise";
-
-#[derive(Serialize, Deserialize, clap::Args)]
-pub struct Params {
-    /// What to do, or - to read it from stdin
-    pub task: String,
-    /// How often a subtask that did not pass is tried again
-    #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=10))]
-    pub max_retries: u8,
-}
 
 struct Crew<'a> {
     run: &'a Run,

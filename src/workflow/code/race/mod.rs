@@ -1,12 +1,14 @@
 //! `race`: every agent does the same task alone; the same tests and a blind ranking say whose result to take.
 
 mod choice;
+mod definition;
 mod order;
 mod runner;
 
 use futures_util::future::join_all;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+pub use self::definition::*;
 
 use self::choice::deliver;
 use self::order::rank;
@@ -17,19 +19,6 @@ use crate::engine::Run;
 use crate::model::{Chores, Entrant, Error, Outcome, Result, Seat, Status, text};
 use crate::workflow::name_seats;
 use crate::workflow::transcript::Transcript;
-
-#[derive(Default, Serialize, Deserialize, clap::Args)]
-#[serde(default)]
-pub struct Params {
-    /// What to do, or - to read it from stdin
-    pub task: String,
-    /// The shell command that runs the tests [default: the configured or the usual one]
-    #[arg(long, value_name = "CMD", value_parser = super::test_command)]
-    pub test: Option<String>,
-    /// Put the winner's result into your files without asking, unless it fails the tests
-    #[arg(long)]
-    pub apply: bool,
-}
 
 pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
     let roster = &run.spec().roster;

@@ -1,40 +1,25 @@
 //! A team's members work through their mail and the task list.
 
+mod definition;
+
 use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+pub use self::definition::*;
 
 use super::code::workshop::{Bench, Delivery, Job, Offer, Workshop};
 use super::transcript::nested;
 use super::{name_seats, prompts};
 use crate::engine::{Closed, Run};
-use crate::model::{Access, Cause, Chores, Error, Outcome, Result, Seat, Status, format, text};
+use crate::model::{Access, Cause, Error, Outcome, Result, Seat, Status, format, text};
 use crate::store::{Item, ItemStatus, Store, Worker};
 
-pub const NAME: &str = "team-work";
 /// After this many failures in a row a member takes no more, so that a broken one does not fail the whole list.
 const STRIKES: u8 = 3;
 const RECENT_MAIL: usize = 10;
 const MAIL_COLUMNS: usize = 4000;
-
-#[derive(Serialize, Deserialize, clap::Args)]
-pub struct Params {
-    pub name: String,
-    /// Let the members change files, one after another, in a worktree
-    #[arg(long)]
-    pub edit: bool,
-    /// Put the changes into your files without asking
-    #[arg(long, requires = "edit")]
-    pub apply: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Order {
-    pub params: Params,
-    pub chores: Chores,
-}
 
 struct Member<'a> {
     run: &'a Run,

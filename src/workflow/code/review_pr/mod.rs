@@ -1,9 +1,10 @@
 //! `review-pr` and `review`: one review, posted or printed.
 
-use std::path::PathBuf;
+mod definition;
 
-use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+pub use self::definition::*;
 
 use super::posting::{self, Draft, Posted};
 use super::review::{Panel, Review, Verdict, blocking_in_words, curate, sarif, seat_reviewers};
@@ -11,41 +12,6 @@ use super::subject::{Hosted, Subject};
 use crate::engine::Run;
 use crate::model::{Choice, Chores, Context, Error, Finding, Gate, Miss, Outcome, Result, Status};
 use crate::workflow::transcript::Transcript;
-
-#[derive(Serialize, Deserialize, clap::Args)]
-pub struct PullParams {
-    /// The pull request's number or URL
-    #[arg(value_name = "NUMBER|URL", value_parser = crate::github::Pull::reference)]
-    pub pull: String,
-    /// Print the review, and post nothing
-    #[arg(long)]
-    #[serde(default)]
-    pub no_post: bool,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub options: Options,
-}
-
-#[derive(Default, Serialize, Deserialize, clap::Args)]
-pub struct LocalParams {
-    /// Review what has changed since this branch or commit [default: the main branch]
-    #[arg(long, value_name = "REF")]
-    pub base: Option<String>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub options: Options,
-}
-
-#[derive(Default, Serialize, Deserialize, clap::Args)]
-#[serde(default)]
-pub struct Options {
-    /// Run the checks that verifiers write, without asking; they are not confined
-    #[arg(long)]
-    pub run_checks: bool,
-    /// Also write the findings to this file, as SARIF
-    #[arg(long, value_name = "FILE")]
-    pub sarif: Option<PathBuf>,
-}
 
 pub async fn of_pull(run: &Run, PullParams { pull, no_post, options }: PullParams, chores: Chores) -> Result<Outcome> {
     let seats = seat_reviewers(run);

@@ -1,20 +1,17 @@
 //! Terminals side by side: the agents' own interfaces, and shell commands.
 
+mod definition;
+
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+pub use self::definition::*;
+
 use crate::engine::Run;
-use crate::model::{Command, Event, Note, Outcome, PaneCommand, Program, Result, Status};
+use crate::model::{Command, Event, Note, Outcome, PaneCommand, Result, Status};
 
-pub const NAME: &str = "panes";
 pub const MOST_PANES: usize = 64;
-
-#[derive(Serialize, Deserialize)]
-pub struct Params {
-    pub programs: Vec<Program>,
-}
 
 pub async fn run(run: &Run, Params { programs }: Params) -> Result<Outcome> {
     let mut commands = run.commands();

@@ -1,29 +1,15 @@
 //! One message to one agent.
 
+mod definition;
+
 use futures_util::future::OptionFuture;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+pub use self::definition::*;
 
 use crate::engine::{Ask, Run};
 use crate::git::Camera;
 use crate::model::{Access, Note, Outcome, Result, Status, format};
-
-pub const NAME: &str = "send";
-
-#[derive(Default, Serialize, Deserialize, clap::Args)]
-pub struct Params {
-    /// What to say, or - to read it from stdin
-    pub text: String,
-    /// Let the agent change files in the working folder
-    #[arg(long)]
-    pub edit: bool,
-    /// Carry on the agent's conversation of this name, or begin it
-    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    pub session: Option<String>,
-    /// Forget what the session holds, and begin it again
-    #[arg(long, requires = "session")]
-    pub new: bool,
-}
 
 pub async fn run(run: &Run, Params { text, edit, session, new }: Params) -> Result<Outcome> {
     let agent = &run.spec().roster[0];
