@@ -12,10 +12,11 @@
 //! | `config` | Settings, and the roster that they describe |
 //! | `agent`, `board`, `store` | Driving agent CLIs; what a run has to show; what spans runs |
 //! | `git`, `github`, `journal`, `logging`, `term` | git and gh as programs; a run's folder; the log; PTYs, processes and screens |
-//! | `model`, `open_files` | Plain data and its rules, with no I/O; the limit on open files |
+//! | `model`, `blocking`, `open_files` | Plain data and its rules, with no I/O; slow calls on other threads; the limit on open files |
 
 mod a2a;
 mod agent;
+mod blocking;
 mod board;
 mod cli;
 mod config;

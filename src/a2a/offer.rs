@@ -206,9 +206,11 @@ impl Offer {
 
 fn may_choose(kind: &GateKind, choice: Choice, may_edit: bool) -> bool {
     match kind {
-        GateKind::Proceed | GateKind::Permission { .. } | GateKind::Question { .. } => {
-            choice != Choice::Allow || may_edit
-        }
+        GateKind::Proceed
+        | GateKind::Table
+        | GateKind::Deliver
+        | GateKind::Permission { .. }
+        | GateKind::Question { .. } => choice != Choice::Allow || may_edit,
         GateKind::Budget => choice != Choice::Allow,
         GateKind::LongTurn { .. } => choice == Choice::Refuse,
     }

@@ -174,10 +174,14 @@ fn question(gate: &Gate, news: &str) -> Vec<Part> {
                 .to_owned()
         }
         GateKind::LongTurn { .. } => format!("{menu} Only the server's operator can let it go on."),
-        GateKind::Proceed | GateKind::Budget | GateKind::Permission { .. } if gate.steerable => {
+        GateKind::Proceed | GateKind::Table | GateKind::Deliver | GateKind::Budget | GateKind::Permission { .. }
+            if gate.steerable =>
+        {
             format!("{menu} Any other text steers the next step.")
         }
-        GateKind::Proceed | GateKind::Budget | GateKind::Permission { .. } => menu,
+        GateKind::Proceed | GateKind::Table | GateKind::Deliver | GateKind::Budget | GateKind::Permission { .. } => {
+            menu
+        }
     };
     vec![Part::Text(format!("{news}{}\n{how}", gate.question_with_options())), Part::Data(data)]
 }

@@ -1,6 +1,7 @@
 //! A unified diff as a feed: a heading for each file, and its lines with their numbers.
 
 use super::{Feed, Kind};
+use crate::git::LineNumbers;
 
 /// Blocks are laid out only when they are in sight, so a long hunk is cut into several.
 const BLOCK_LINES: usize = 40;
@@ -60,17 +61,18 @@ pub fn fill_hunks(feed: &mut Feed, path: &str, hunks: &[&str]) {
 
 /// Each line after its old and new numbers and a tab. A fragment, whose header is a bare `@@ @@`, has no numbers.
 fn numbered(hunks: &[&str]) -> Vec<String> {
-    let mut next = Some((0, 0));
+    let mut next = Some(LineNumbers::default());
     let mut numbered = vec![];
     for line in hunks {
         if line.starts_with("@@") {
-            next = first_number(line, '-').zip(first_number(line, '+'));
+            next = LineNumbers::from_header(line);
         }
-        let take = |next: &mut u64, sign: char| {
-            if line.starts_with([' ', sign]) { std::mem::replace(next, *next + 1).to_string() } else { String::new() }
-        };
+        let shown = |number: Option<u32>| number.map(|number| number.to_string()).unwrap_or_default();
         match &mut next {
-            Some((old, new)) => numbered.push(format!("{:>5} {:>5} \t{line}", take(old, '-'), take(new, '+'))),
+            Some(next) => {
+                let (old, new) = next.advance(line);
+                numbered.push(format!("{:>5} {:>5} \t{line}", shown(old), shown(new)));
+            }
             // Such a header says only that lines are left out, and above the first fragment not even that.
             None if line.starts_with("@@") && numbered.is_empty() => {}
             None if line.starts_with("@@") => numbered.push("\t@@".to_owned()),
@@ -78,10 +80,6 @@ fn numbered(hunks: &[&str]) -> Vec<String> {
         }
     }
     numbered
-}
-
-fn first_number(header: &str, sign: char) -> Option<u64> {
-    header.split(' ').find_map(|range| range.strip_prefix(sign)?.split(',').next()?.parse().ok())
 }
 
 #[cfg(test)]

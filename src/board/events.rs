@@ -1,7 +1,7 @@
 //! What each event puts in the panes.
 
 use super::{Board, Kind, Pane};
-use crate::model::{Event, Note, Record, Seat};
+use crate::model::{Event, Note, Record, Seat, Step};
 use crate::term::Mount;
 
 impl Board {
@@ -11,7 +11,8 @@ impl Board {
         let chair = state.seats.get_key_value(Seat::MODERATOR).or(state.seats.first()).map_or("", |(id, _)| id);
         let tell = |kind, text: &str| self.with_pane(chair, |pane| pane.tell(kind, text));
         let helped = |seat: &str| state.seats.get(seat).and_then(|held| held.seat.helps.as_deref());
-        let title = |step: &str| state.steps.get(step).map_or("", |step| &step.step.title);
+        let unknown = |key: &str| Step { key: key.to_owned(), ..Step::default() };
+        let step_at = |key: &str| state.steps.get(key).map_or_else(|| unknown(key), |open| open.step.clone());
         match event {
             Event::Seated(seat) if seat.helps.is_none() => {
                 let mut panes = self.panes.borrow_mut();
@@ -24,17 +25,15 @@ impl Board {
                     None => {
                         let mut pane = Pane::new(seat.is_moderator(), Mount::new(self.shown.clone()));
                         // Notes on the roster come before there is a pane to put them in.
-                        state
-                            .warnings
-                            .iter()
-                            .filter(|_| panes.is_empty())
-                            .for_each(|warning| pane.tell(Kind::Warning, warning));
+                        if panes.is_empty() {
+                            state.warnings.iter().for_each(|warning| pane.tell(Kind::Warning, warning));
+                        }
                         panes.insert(seat.id.clone(), pane);
                     }
                 }
             }
             Event::CallStarted { step, seat } if let Some(team) = helped(seat) => {
-                self.with_pane(team, |pane| pane.head(step, title(step)))
+                self.with_pane(team, |pane| pane.head(&step_at(step)))
             }
             Event::CallEnded(turn) if let Some(team) = helped(&turn.seat) => {
                 let how = turn
@@ -45,8 +44,8 @@ impl Board {
                     pane.tell(Kind::Action, &format!("Copy {} {how}", turn.seat.rsplit('/').next().unwrap_or_default()))
                 });
             }
-            Event::CallStarted { step, seat } => self.with_pane(seat, |pane| pane.begin(step, title(step))),
-            Event::CallEnded(turn) => self.with_pane(&turn.seat, |pane| pane.end(turn, title(&turn.step))),
+            Event::CallStarted { step, seat } => self.with_pane(seat, |pane| pane.begin(&step_at(step))),
+            Event::CallEnded(turn) => self.with_pane(&turn.seat, |pane| pane.end(turn, &step_at(&turn.step))),
             Event::ExecutionStarted { title, command } => self.with_pane(Seat::TESTS, |pane| {
                 pane.feed.push(Kind::Heading, title);
                 pane.feed.push(Kind::Action, command);
@@ -56,8 +55,10 @@ impl Board {
                 let kind = if execution.passed() { Kind::Notice } else { Kind::Failure };
                 pane.feed.push(kind, &format!("It {}.", execution.verdict()));
             }),
-            Event::Noted { note: Note::Standings(entrants), .. } => {
-                entrants.iter().for_each(|entrant| self.with_pane(&entrant.seat, |pane| pane.show_diff(&entrant.diff)))
+            Event::Noted { note: Note::Table(table), .. } => {
+                for diff in table.rows.iter().filter_map(|row| row.diff.as_ref()) {
+                    self.with_pane(&diff.seat, |pane| pane.show_diff(&diff.patch));
+                }
             }
             // A question that follows a diff is about it.
             Event::GateOpened(_)
@@ -78,7 +79,7 @@ impl Board {
                 let to = steer.to.as_ref().map(|seat| format!(" to {}", state.label(seat))).unwrap_or_default();
                 tell(Kind::Steer, &format!("You{to}: {}", steer.text));
             }
-            Event::Noted { note: Note::Say { title, markdown }, .. } => {
+            Event::Noted { note: Note::Say { title, markdown, .. }, .. } => {
                 self.with_pane(chair, |pane| pane.say(title, markdown))
             }
             Event::Noted { note: Note::Sent(sent), .. } => {

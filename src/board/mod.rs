@@ -30,9 +30,14 @@ pub struct Board {
 
 impl Board {
     pub fn new(spec: RunSpec, records: Vec<Record>) -> Self {
-        let (state, panes) = Default::default();
-        let (recorded, shown) = Default::default();
-        let board = Self { spec, state, records: RefCell::default(), panes, recorded, shown };
+        let board = Self {
+            spec,
+            state: RefCell::default(),
+            records: RefCell::default(),
+            panes: RefCell::default(),
+            recorded: watch::Sender::default(),
+            shown: watch::Sender::default(),
+        };
         records.into_iter().for_each(|record| board.apply(record));
         board
     }

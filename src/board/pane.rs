@@ -1,7 +1,7 @@
 use std::rc::Rc;
 
 use super::{CallState, CallSummary, Feed, Kind, report};
-use crate::model::{Activity, Cause, ToolCall, Turn, text};
+use crate::model::{Activity, Cause, Step, StepOutput, ToolCall, Turn, answer, text};
 use crate::term::Mount;
 
 const MAX_MODEL_COLUMNS: usize = 80;
@@ -36,6 +36,7 @@ pub struct Pane {
     /// Its turns are drafts, which the workflow's notes then replace.
     drafts: bool,
     step: String,
+    output: StepOutput,
     attempted: bool,
     turn: Progress,
     /// What was told while an answer streamed, to be put after it.
@@ -73,6 +74,7 @@ impl Pane {
             draft: 0,
             drafts,
             step: String::new(),
+            output: StepOutput::Prose,
             attempted: false,
             turn: Progress::default(),
             held: vec![],
@@ -120,24 +122,29 @@ impl Pane {
     }
 
     /// Opens a step's part of the pane, once.
-    pub fn head(&mut self, step: &str, title: &str) {
-        if self.step != step {
-            (self.step, self.attempted) = (step.to_owned(), false);
+    pub fn head(&mut self, step: &Step) {
+        if self.step != step.key {
+            self.step.clone_from(&step.key);
+            self.output = step.output.clone();
+            self.attempted = false;
             if !self.drafts {
-                self.feed.push(Kind::Heading, title);
+                self.feed.push(Kind::Heading, &step.title);
             }
         }
     }
 
-    pub fn begin(&mut self, step: &str, title: &str) {
-        self.head(step, title);
-        let (start, unread) = (self.feed.blocks().len(), self.after_last_read());
+    pub fn begin(&mut self, step: &Step) {
+        self.head(step);
+        let start = self.feed.blocks().len();
+        let unread = self.after_last_read();
         if self.drafts {
-            self.feed.push(Kind::Heading, title);
+            self.feed.push(Kind::Heading, &step.title);
         } else if self.attempted {
             self.feed.push(Kind::Notice, "Trying again.");
         }
-        (self.attempted, self.doing, self.bookmark) = (true, Doing::Starting, self.drafts.then_some(unread));
+        self.attempted = true;
+        self.doing = Doing::Starting;
+        self.bookmark = self.drafts.then_some(unread);
         self.reset_turn(start);
     }
 
@@ -171,9 +178,9 @@ impl Pane {
         }
     }
 
-    pub fn end(&mut self, turn: &Turn, title: &str) {
+    pub fn end(&mut self, turn: &Turn, step: &Step) {
         if self.step != turn.step || !self.attempted {
-            self.begin(&turn.step, title);
+            self.begin(step);
         }
         // The journalled text replaces the streamed one, so the pane ends up showing exactly the answer.
         self.drop_answer();
@@ -190,9 +197,7 @@ impl Pane {
             self.feed.remove_from(self.turn.start, |kind| {
                 matches!(kind, Kind::Heading | Kind::Markdown | Kind::Thinking | Kind::Console)
             });
-        } else if let Some((prose, gist)) =
-            turn.answer().filter(|_| report::is_expected_in(&self.step)).and_then(report::split)
-        {
+        } else if let Some((prose, gist)) = turn.answer().and_then(|answer| report::split(answer, &step.output)) {
             if !prose.is_empty() {
                 self.feed.append(Kind::Markdown, prose);
             }
@@ -202,7 +207,7 @@ impl Pane {
         }
         match &turn.failure {
             Some(failure) if failure.cause == Cause::Cancelled => {
-                self.feed.push(Kind::Notice, &format!("{title}: {failure}."))
+                self.feed.push(Kind::Notice, &format!("{}: {failure}.", step.title))
             }
             Some(failure) => self.feed.push(Kind::Failure, &failure.to_string()),
             None => {}
@@ -269,8 +274,8 @@ impl Pane {
         self.feed.append(Kind::Markdown, text);
         let last = self.feed.blocks().len() - 1;
         let text = &self.feed.blocks()[last].text;
-        if (self.drafts || report::is_expected_in(&self.step))
-            && let Some(data) = text.find("```json").or(text.find("{\""))
+        if (self.drafts || self.output != StepOutput::Prose)
+            && let Some(data) = answer::data_start(text)
         {
             let prose = text[..data].to_owned();
             self.feed.replace(last, &prose);

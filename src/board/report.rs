@@ -2,23 +2,17 @@
 
 use serde_json::Value;
 
-use crate::model::format;
+use crate::model::{StepOutput, answer, format};
 
-/// How the keys of those steps begin.
-const STEPS: [&str; 5] = ["review/", "verify/", "fix/", "discuss/", "rank"];
-const FIELDS: &str = "agree objections questions score feedback ranking findings verdicts items";
-
-pub fn is_expected_in(step: &str) -> bool {
-    STEPS.iter().any(|start| step.starts_with(start))
-}
-
-/// An answer's words and the gist of its object, if it ends in one that is known.
-pub fn split(answer: &str) -> Option<(&str, String)> {
-    let fenced = answer.trim_end().strip_suffix("```").and_then(|open| open.rsplit_once("```json"));
-    let (prose, data) = fenced.or_else(|| Some(answer.split_at(answer.find("{\"")?)))?;
-    let data: Value = serde_json::from_str(data).ok()?;
-    let gist: Vec<String> = FIELDS.split(' ').filter_map(|field| in_words(field, data.get(field)?)).collect();
-    (!gist.is_empty()).then(|| (prose.trim_end(), gist.join(", ")))
+/// An answer's words and the gist of its object, if it ends in the one that its step asked for.
+pub fn split<'a>(answer: &'a str, output: &StepOutput) -> Option<(&'a str, String)> {
+    let StepOutput::Data { fields } = output else { return None };
+    let found = answer::find_data(answer, fields)?;
+    let gist: Vec<String> = fields.iter().filter_map(|field| in_words(field, found.data.get(field)?)).collect();
+    if gist.is_empty() || !found.after.is_empty() {
+        return None;
+    }
+    Some((found.before, gist.join(", ")))
 }
 
 fn in_words(field: &str, value: &Value) -> Option<String> {
@@ -34,7 +28,11 @@ fn in_words(field: &str, value: &Value) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::split;
+    use crate::model::StepOutput;
+
+    fn split(answer: &str) -> Option<(&str, String)> {
+        super::split(answer, &StepOutput::data(&["agree", "objections", "questions", "findings"]))
+    }
 
     #[test]
     fn the_gist_is_what_the_object_says() {

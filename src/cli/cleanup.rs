@@ -3,12 +3,11 @@
 use std::fs;
 
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::code::DEMOS;
 use super::runs::{Found, is_under_way};
 use super::{Invocation, SUCCESS, emit, tell};
-use crate::model::{Context, Error, Result, Status, text};
+use crate::model::{Context, Deliverable, Error, Result, Status, text};
 use crate::store::RunSummary;
 use crate::workflow::code::workshop::{self, Start};
 
@@ -43,7 +42,7 @@ impl Invocation {
             return emit("Your files have that work already.\n").map(|()| SUCCESS);
         }
         let (run, changes) = (&found.stored.spec, start.repo.diff(&start.base, &commit).await?.summary());
-        let fails = work_of(&found, agent).is_some_and(|work| work["unresolved"] == true || work["passed"] == false);
+        let fails = work_of(&found, agent).is_some_and(|work| work.unresolved);
         let caveat = match found.state.status() {
             _ if fails => " Its tests fail, or blocking findings remain.",
             Status::Stopped => " The run was stopped, so that work may be unfinished.",
@@ -100,16 +99,12 @@ impl Invocation {
     }
 }
 
-/// The part of a run's result that is about the work.
-fn work_of<'a>(found: &'a Found, agent: Option<&str>) -> Option<&'a Value> {
-    let result = Some(&found.state.outcome.as_ref()?.result).filter(|result| result["pull"].is_null())?;
-    let work = agent
-        .map_or(Some(result), |agent| result["entrants"].as_array()?.iter().find(|entrant| entrant["seat"] == agent));
-    work.filter(|work| work["branch"].is_string())
+fn work_of<'a>(found: &'a Found, agent: Option<&str>) -> Option<&'a Deliverable> {
+    found.state.outcome.as_ref()?.deliverable(agent)
 }
 
 fn commit_of(found: &Found, agent: Option<&str>) -> Result<String> {
-    work_of(found, agent).and_then(|work| work["commit"].as_str()).map(str::to_owned).ok_or_else(|| {
+    work_of(found, agent).map(|work| work.commit.clone()).ok_or_else(|| {
         let (id, whose) = (&found.stored.spec.id, agent.map(|agent| format!(" by {agent}")).unwrap_or_default());
         Error::usage(format!("run {id} has no finished work{whose} to apply"))
             .hint("`magui show` says what it left, and where; to apply another run, name it")

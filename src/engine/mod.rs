@@ -145,7 +145,17 @@ impl Run {
     }
 
     pub fn say(&self, key: impl Into<String>, title: impl Into<String>, markdown: impl Into<String>) {
-        self.note(key, Note::Say { title: title.into(), markdown: markdown.into() });
+        self.note(key, Note::Say { title: title.into(), markdown: markdown.into(), is_in_report: false });
+    }
+
+    /// As `say`, for what the outcome's report will say too.
+    pub fn say_part_of_report(&self, key: impl Into<String>, title: impl Into<String>, markdown: impl Into<String>) {
+        self.note(key, Note::Say { title: title.into(), markdown: markdown.into(), is_in_report: true });
+    }
+
+    /// Shows what the run came to.
+    pub fn say_result(&self, markdown: impl Into<String>) {
+        self.say_part_of_report("result", "Result", markdown);
     }
 
     pub fn warn(&self, warning: String) {

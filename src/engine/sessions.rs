@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::Run;
 use crate::agent::{Conversation, Exchange};
 use crate::model::{Access, Context, Result, Turn, format};
-use crate::store::{Said, Store};
+use crate::store::{Said, SharedStore, Store};
 
 /// A file's lock cannot be awaited.
 const LOOK_AGAIN: Duration = Duration::from_millis(25);
@@ -20,11 +20,11 @@ const LOOK_AGAIN: Duration = Duration::from_millis(25);
 pub struct Session {
     name: String,
     agent: String,
-    store: Store,
+    store: SharedStore,
     _lock: Lock,
 }
 
-/// Its file goes with it, since a server has a session for each caller's context.
+/// Dropping the lock deletes its file, so a server's many sessions leave none behind.
 struct Lock {
     path: PathBuf,
     _file: File,
@@ -49,8 +49,8 @@ impl Drop for Lock {
 }
 
 impl Run {
-    pub fn store(&self) -> Result<Store> {
-        Store::open(self.state_dir())
+    pub async fn store(&self) -> Result<SharedStore> {
+        SharedStore::open(self.state_dir()).await
     }
 
     pub(super) fn state_dir(&self) -> &Path {
@@ -59,7 +59,8 @@ impl Run {
 
     /// Waits for any other run that is in the session. `None` if the user stops this one meanwhile.
     pub async fn hold_session(&self, name: &str, agent: &str) -> Result<Option<Session>> {
-        let (store, locks) = (self.store()?, self.state_dir().join("sessions"));
+        let store = self.store().await?;
+        let locks = self.state_dir().join("sessions");
         let path = locks.join(format::hex(&Sha256::digest(format!("{agent}\0{name}"))));
         fs::create_dir_all(&locks).cannot("lock the session")?;
         loop {
@@ -76,7 +77,7 @@ impl Run {
 
     /// Puts a session into a seat's memory, and returns how many messages it has.
     pub async fn recall(&self, seat: &str, session: &Session) -> Result<usize> {
-        let mut said = session.store.session(&session.name, &session.agent)?;
+        let mut said = session.call(Store::session).await?;
         said.retain(|said| said.run != self.spec().id);
         let exchange = |said: &Said| Exchange {
             step: said.run.clone(),
@@ -92,7 +93,8 @@ impl Run {
         let id =
             said.last().filter(|last| last.place == self.place_of(seat)).and_then(|last| last.conversation.clone());
         // If this message fails, the CLI keeps it all the same. Only an answer makes the conversation good again.
-        session.store.forget_conversation(&session.name, &session.agent, &self.spec().id)?;
+        let run = self.spec().id.clone();
+        session.call(move |store, name, agent| store.forget_conversation(name, agent, &run)).await?;
         let site = self.site(seat, self.agent_at(seat), &chair.place());
         *chair.conversation.lock().await = Some(Conversation::new(site, id));
         Ok(said.len())
@@ -111,7 +113,7 @@ impl Run {
             answer: turn.text.clone(),
             conversation: turn.conversation.clone().filter(|_| is_saved && turn.agent == session.agent),
         };
-        session.store.add_to_session(&session.name, &session.agent, &said)
+        session.call(move |store, name, agent| store.add_to_session(name, agent, &said)).await
     }
 
     fn place_of(&self, seat: &str) -> String {
@@ -140,7 +142,14 @@ impl Run {
 }
 
 impl Session {
-    pub fn forget(&self) -> Result<()> {
-        self.store.forget_session(&self.name, &self.agent)
+    pub async fn forget(&self) -> Result<()> {
+        self.call(Store::forget_session).await
+    }
+
+    /// Gives `work` the store, the session's name and its agent.
+    async fn call<T: Send + 'static>(&self, work: impl FnOnce(&Store, &str, &str) -> T + Send + 'static) -> T {
+        let name = self.name.clone();
+        let agent = self.agent.clone();
+        self.store.call(move |store| work(store, &name, &agent)).await
     }
 }

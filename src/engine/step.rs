@@ -9,7 +9,7 @@ use futures_util::stream::FuturesUnordered;
 use super::Run;
 use super::call::Cancel;
 use crate::agent::Exchange;
-use crate::model::{Command, Error, Event, Note, Result, Step, Turn};
+use crate::model::{Command, Error, Event, Note, Result, Step, StepKind, StepOutput, Turn};
 
 /// Says why an answer cannot be used.
 pub type Check = Rc<dyn Fn(&str) -> Result<(), String>>;
@@ -19,11 +19,29 @@ pub struct Ask {
     pub seat: String,
     pub prompt: Rc<str>,
     pub(super) check: Option<Check>,
+    /// The asks of one step agree on these two, and the step takes them from its first.
+    pub(super) kind: StepKind,
+    pub(super) output: StepOutput,
 }
 
 impl Ask {
     pub fn new(seat: &str, prompt: impl Into<Rc<str>>) -> Self {
-        Self { seat: seat.to_owned(), prompt: prompt.into(), check: None }
+        Self {
+            seat: seat.to_owned(),
+            prompt: prompt.into(),
+            check: None,
+            kind: StepKind::Work,
+            output: StepOutput::Prose,
+        }
+    }
+
+    pub fn of_kind(self, kind: StepKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// The prompt asks for an answer that ends in a JSON object with these fields.
+    pub fn returning(self, fields: &[&str]) -> Self {
+        Self { output: StepOutput::data(fields), ..self }
     }
 
     /// An answer that fails the check fails its turn, and the agent is asked once more.
@@ -72,9 +90,14 @@ impl Run {
     }
 
     async fn step(&self, mut step: Step, asks: &[Ask], quorum: usize) -> Result<Closed> {
-        let (key, aside) = (&step.key.clone(), step.aside);
+        let key = &step.key.clone();
+        let aside = step.aside;
         if !self.state().steps.contains_key(key) {
             step.seats = asks.iter().map(|ask| ask.seat.clone()).collect();
+            if let Some(ask) = asks.first() {
+                step.kind = ask.kind;
+                step.output = ask.output.clone();
+            }
             self.record(Event::StepOpened(step));
         }
         self.recall_messages_before(key);
@@ -144,7 +167,8 @@ impl Run {
         let mut due: HashSet<usize> = (0..asks.len()).collect();
         let mut running = FuturesUnordered::new();
         let mut cancels: HashMap<usize, Cancel> = HashMap::new();
-        let (stop, mut stopping) = (self.stop_sensor(), self.state().stop_pending);
+        let stop = self.stop_sensor();
+        let mut stopping = self.state().stop_pending;
         let mut result = Ok(());
         loop {
             if asks.iter().filter(|ask| answered(ask)).count() >= quorum {
@@ -207,5 +231,5 @@ impl Run {
 }
 
 fn new_step(key: &str, title: &str) -> Step {
-    Step { key: key.to_owned(), title: title.to_owned(), seats: vec![], optional: false, aside: false }
+    Step { key: key.to_owned(), title: title.to_owned(), ..Step::default() }
 }

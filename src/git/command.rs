@@ -9,6 +9,7 @@ use ignore::gitignore::GitignoreBuilder;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
+use crate::blocking::unblock;
 use crate::model::{Context, Error, Result, text};
 use crate::open_files;
 
@@ -106,7 +107,10 @@ impl Git {
         listing.extend(LITTER.split_whitespace().chain(left_out.iter().copied()).flat_map(|pattern| ["-x", pattern]));
         let mut paths = self.bytes(&listing, b"").await?;
         let inner = paths.split(|&byte| byte == 0).filter(|path| whole && path.ends_with(b"/"));
-        let inner: Vec<PathBuf> = inner.flat_map(|folder| self.files_in(OsStr::from_bytes(folder), true)).collect();
+        let folders: Vec<OsString> = inner.map(|folder| OsStr::from_bytes(folder).to_owned()).collect();
+        let git = self.clone();
+        let inner: Vec<PathBuf> =
+            unblock(move || folders.iter().flat_map(|folder| git.files_in(folder, true)).collect()).await;
         let mut patterns = GitignoreBuilder::new("");
         left_out.iter().for_each(|pattern| _ = patterns.add_line(None, pattern));
         let patterns = patterns.build().cannot("read a pattern of names")?;

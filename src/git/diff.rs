@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::LineNumbers;
 use super::command::Git;
 use crate::model::Result;
 
@@ -118,22 +119,19 @@ impl FileDiff {
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
-        let (mut old, mut new, mut opens_hunk, mut in_hunk) = (0, 0, false, false);
+        let mut next = LineNumbers::default();
+        let mut opens_hunk = false;
+        let mut in_hunk = false;
         self.patch.split_terminator('\n').filter_map(move |text| {
-            if let Some(ranges) = text.strip_prefix("@@ ") {
-                let start = |sign| {
-                    ranges
-                        .split(' ')
-                        .find_map(|range| range.strip_prefix(sign)?.split(',').next()?.parse().ok())
-                        .unwrap_or(0)
-                };
-                (old, new, opens_hunk, in_hunk) = (start('-'), start('+'), true, true);
+            if text.starts_with("@@ ") {
+                next = LineNumbers::from_header(text).unwrap_or_default();
+                opens_hunk = true;
+                in_hunk = true;
                 return None;
             }
             in_hunk &= !text.starts_with("diff --git ");
-            let line = Line { old, new, text, opens_hunk: std::mem::take(&mut opens_hunk) };
-            old += u32::from(text.starts_with([' ', '-']));
-            new += u32::from(text.starts_with([' ', '+']));
+            let line = Line { old: next.old, new: next.new, text, opens_hunk: std::mem::take(&mut opens_hunk) };
+            next.advance(text);
             in_hunk.then_some(line)
         })
     }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Diff;
 use super::command::{Git, SECRETS, copy_index, failure};
+use crate::blocking::unblock;
 use crate::model::{Context, Error, Result};
 
 const MOST_LOOSE_FILES: usize = 50_000;
@@ -59,7 +60,9 @@ impl Repo {
 
     /// Makes a repository in `store` for a folder that has none.
     pub async fn private(store: &Path, top: Option<&Path>, date: Timestamp) -> Result<Self> {
-        top.map(check_size).transpose()?;
+        if let Some(top) = top.map(Path::to_owned) {
+            unblock(move || check_size(&top)).await?;
+        }
         let git = Git::at(store);
         git.run(&["init", "-q", "--bare", "--template=", "repo.git"]).await?;
         let (git_dir, top) = (store.join("repo.git"), top.map(Path::to_owned));

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Repo;
 use super::command::{Git, SECRETS, copy_index};
+use crate::blocking::unblock;
 use crate::model::{Context, Result};
 
 /// How git's log words the moves that leave a commit for another.
@@ -34,8 +35,9 @@ impl Scratch {
             "[include]\npath = \"{quoted}/config\"\n[core]\nbare = false\nhooksPath = /dev/null\nlogAllRefUpdates = true\nrepositoryFormatVersion = {format}\n"
         );
         let excluded = fs::read_to_string(format!("{theirs}/info/exclude")).unwrap_or_default();
+        let stale = Self(self.0.clone());
+        unblock(move || stale.remove()).await;
         let write = || {
-            self.remove();
             ["objects/info", "info", "refs"].iter().try_for_each(|folder| fs::create_dir_all(self.0.join(folder)))?;
             fs::write(self.0.join("config"), config)?;
             fs::write(self.0.join("packed-refs"), refs)?;

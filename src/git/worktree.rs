@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Repo;
 use super::command::{Git, SECRETS};
 use super::scratch::Scratch;
+use crate::blocking::unblock;
 use crate::model::{Context, Result};
 
 /// A checkout of its own, on no branch. It is described in a file beside it, since the `.git` file within it leads
@@ -35,7 +36,8 @@ impl Worktree {
         if let Some(found) = Self::find(dir) {
             return Ok(found);
         }
-        let _ = fs::remove_dir_all(dir);
+        let stale = dir.to_owned();
+        let _ = unblock(|| fs::remove_dir_all(stale)).await;
         let turn = ADDING.lock().await;
         repo.git()
             .run(&["worktree", "add", "-q", "-f", "-f", "--detach", "--no-checkout", &dir.to_string_lossy(), commit])
@@ -94,11 +96,15 @@ impl Worktree {
         let has_submodules = self.dir.join(".gitmodules").exists();
         let staged = if has_submodules { git.run(&["ls-files", "-z", "--stage"]).await? } else { String::new() };
         let places = ignored.split_terminator('\0').chain(super::submodules::links(&staged, 1).map(|(_, path)| path));
-        let is_new = |path: &PathBuf| {
-            self.dir.join(path).symlink_metadata().and_then(|file| file.modified()).is_ok_and(|at| at > time)
+        let places: Vec<String> = places.map(str::to_owned).collect();
+        let dir = self.dir.clone();
+        let is_new = move |path: &PathBuf| {
+            dir.join(path).symlink_metadata().and_then(|file| file.modified()).is_ok_and(|at| at > time)
         };
-        let files: BTreeSet<PathBuf> =
-            places.flat_map(|place| git.files_in(place.as_ref(), false)).filter(is_new).collect();
+        let files: BTreeSet<PathBuf> = unblock(move || {
+            places.iter().flat_map(|place| git.files_in(place.as_ref(), false)).filter(is_new).collect()
+        })
+        .await;
         Ok(files.iter().map(|path| path.to_string_lossy().into_owned()).collect())
     }
 
@@ -135,7 +141,10 @@ impl Worktree {
     /// Says which commit its files stand for, and leaves them as they are.
     pub async fn point_at(&self, commit: &str) -> Result<()> {
         self.git().run(&["update-ref", "--no-deref", "HEAD", commit]).await?;
-        self.scratch().restart(commit, &self.git_dir.join("index"))
+        let scratch = self.scratch();
+        let commit = commit.to_owned();
+        let index = self.git_dir.join("index");
+        unblock(move || scratch.restart(&commit, &index)).await
     }
 
     /// A git that was killed with the run leaves its locks behind.
@@ -143,7 +152,11 @@ impl Worktree {
         ["index.lock", "HEAD.lock"].iter().for_each(|lock| _ = fs::remove_file(self.git_dir.join(lock)));
     }
 
-    pub fn remove(self) -> Result<()> {
+    pub async fn remove(self) -> Result<()> {
+        unblock(|| self.remove_blocking()).await
+    }
+
+    fn remove_blocking(self) -> Result<()> {
         self.scratch().remove();
         fs::remove_dir_all(&self.dir).cannot(format_args!("remove {}", self.dir.display()))?;
         let _ = fs::remove_dir_all(&self.git_dir).map(|()| self.git_dir.parent().map(fs::remove_dir));

@@ -6,7 +6,7 @@ use regex_lite::Regex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::text;
+use crate::model::{format, text};
 
 /// It has no width, and ends whatever GitHub was reading.
 const BREAK: char = '\u{200b}';
@@ -52,7 +52,7 @@ pub fn inert(markdown: &str) -> String {
 
 /// Data that a reader does not see.
 pub fn mark(kind: &str, data: &impl Serialize) -> String {
-    let hex: String = serde_json::to_vec(data).unwrap_or_default().iter().map(|byte| format!("{byte:02x}")).collect();
+    let hex = format::hex(&serde_json::to_vec(data).unwrap_or_default());
     format!("{MARK}{kind} {hex} -->")
 }
 
@@ -67,9 +67,7 @@ pub fn marks<T: DeserializeOwned>(kind: &str, body: &str) -> Vec<T> {
             .strip_prefix(kind)?
             .strip_suffix("-->")?
             .trim();
-        let bytes: Option<Vec<u8>> =
-            (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok()).collect();
-        serde_json::from_slice(&bytes?).ok()
+        serde_json::from_slice(&format::from_hex(hex)?).ok()
     };
     body.lines().filter_map(read).collect()
 }

@@ -124,7 +124,7 @@ impl Handle {
     fn apply(&mut self, record: &Record) {
         match &record.event {
             Event::StepOpened(_) => self.told.clear(),
-            Event::Noted { note: Note::Say { title, markdown }, .. } => {
+            Event::Noted { note: Note::Say { title, markdown, .. }, .. } => {
                 self.told.push(format!("## {title}\n\n{}", markdown.trim_end()));
             }
             _ => {}

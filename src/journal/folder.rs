@@ -126,7 +126,7 @@ impl RunFolder {
 
     pub fn read(&self) -> Result<StoredRun> {
         let spec = self.spec()?;
-        let (records, whole_bytes) = self.records(spec.format)?;
+        let (records, whole_bytes) = self.records(spec.format, &spec.workflow)?;
         Ok(StoredRun { spec, records, whole_bytes })
     }
 
@@ -157,7 +157,7 @@ impl RunFolder {
         Ok(lines.len() as u64)
     }
 
-    pub(super) fn records(&self, format: u32) -> Result<(Vec<Record>, u64)> {
+    pub(super) fn records(&self, format: u32, workflow: &str) -> Result<(Vec<Record>, u64)> {
         let path = self.journal_file();
         let bytes = match fs::read(&path) {
             Err(error) if error.kind() == NotFound => vec![],
@@ -166,7 +166,7 @@ impl RunFolder {
         let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
         let lines = serde_json::Deserializer::from_slice(&bytes[..whole]);
         let migrated = |mut record| {
-            migrate::record(&mut record);
+            migrate::record(&mut record, workflow);
             serde_json::from_value(record)
         };
         let records: serde_json::Result<_> = if format == FORMAT {

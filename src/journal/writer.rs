@@ -83,7 +83,7 @@ mod tests {
         for _ in 0..200 {
             let kept = &whole[..random.usize(..=whole.len())];
             fs::write(folder.journal_file(), kept).unwrap();
-            let (read, whole_bytes) = folder.records(FORMAT).unwrap();
+            let (read, whole_bytes) = folder.records(FORMAT, "send").unwrap();
             assert_eq!(read, records[..kept.iter().filter(|&&byte| byte == b'\n').count()]);
             journal = Journal::open(&folder, whole_bytes).unwrap();
             records[read.len()..].iter().for_each(|record| journal.append(record).unwrap());

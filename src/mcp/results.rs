@@ -83,7 +83,12 @@ fn how_to_answer(gate: &Gate) -> String {
             \", \", or words of your own. The choice `refuse` skips the question."
                 .to_owned()
         }
-        GateKind::Proceed | GateKind::Budget | GateKind::Permission { .. } | GateKind::LongTurn { .. } => {
+        GateKind::Proceed
+        | GateKind::Table
+        | GateKind::Deliver
+        | GateKind::Budget
+        | GateKind::Permission { .. }
+        | GateKind::LongTurn { .. } => {
             let steer = if gate.steerable { " `steer` also continues." } else { "" };
             let draft = gate.draft.as_ref().map(|draft| format!("\nThe text to edit:\n{draft}")).unwrap_or_default();
             format!("Call `answer` with one of: {}.{steer}{draft}", gate.menu())

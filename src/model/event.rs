@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Budget, Decision, Entrant, Error, ErrorKind, Execution, Finding, Gate, Steer, Turn};
+use super::{Access, Budget, Decision, Execution, Findings, Gate, Outcome, Steer, Step, Table, Turn};
 
 /// One line of a journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,6 +55,8 @@ pub enum Event {
     Effect {
         key: String,
         value: serde_json::Value,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        resource: Option<Resource>,
     },
     ExecutionStarted {
         title: String,
@@ -99,6 +101,21 @@ pub enum Event {
     Finished(Outcome),
 }
 
+/// What an effect took up or made, which others need to know of after the run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Resource {
+    /// The repository that the run works on, by the name that the scorecard gives it.
+    Repository(String),
+    Branch {
+        name: String,
+        /// The worktree's commit whose work it holds, if it is that of one.
+        holds: Option<String>,
+    },
+    /// The paths that magui put into a worktree, which are nobody's work.
+    CopiedFiles(Vec<String>),
+}
+
 /// A place at the table: one conversation, held by one agent at a time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Seat {
@@ -127,25 +144,6 @@ impl Seat {
     }
 }
 
-/// Calls that run at once and close together.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Step {
-    pub key: String,
-    pub title: String,
-    pub seats: Vec<String>,
-    /// The workflow can do without any answer.
-    pub optional: bool,
-    /// The user started it, and the workflow knows nothing of it.
-    pub aside: bool,
-}
-
-impl Step {
-    /// A key is the step's name, and after a `#` whatever tells it from others of that name.
-    pub fn name(key: &str) -> &str {
-        key.split_once('#').map_or(key, |(name, _)| name)
-    }
-}
-
 /// What a workflow tells the people watching.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -163,6 +161,8 @@ pub enum Note {
     Say {
         title: String,
         markdown: String,
+        /// The outcome's report says it too, so a front end that prints the report leaves this out.
+        is_in_report: bool,
     },
     Warning(String),
     /// Each seat with its role.
@@ -179,14 +179,20 @@ pub enum Note {
         title: String,
         patch: String,
     },
-    /// All the findings as they now stand.
-    Findings(Vec<Finding>),
-    /// The results of a race, best first.
-    Standings(Vec<Entrant>),
+    /// It takes the place of any table before it.
+    Table(Table),
+    /// Shown as a table, and counted by the scorecard.
+    Findings(Findings),
     /// The panes are terminals that the user types into, adds and closes.
     FreePanes,
     /// What a room's agent has said by its helper, and not as an answer.
     Sent(Sent),
+}
+
+impl Note {
+    pub fn is_table(&self) -> bool {
+        matches!(self, Self::Table(_) | Self::Findings(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -225,54 +231,4 @@ pub enum Pause {
     Interrupted,
     /// Left at a gate with nobody watching.
     Idle,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Status {
-    #[default]
-    Running,
-    Waiting,
-    Interrupted,
-    Done,
-    Failed,
-    Stopped,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
-    pub status: Status,
-    /// The result for people, as Markdown.
-    pub report: String,
-    /// The result for scripts.
-    pub result: serde_json::Value,
-    pub error: Option<Error>,
-}
-
-impl Outcome {
-    /// What a workflow has to show, however it ended.
-    pub fn of(ending: Result<Status, Error>, report: String, result: serde_json::Value) -> Self {
-        match ending {
-            Ok(status) => Self { status, report, result, error: None },
-            Err(error) => Self { report, result, ..error.into() },
-        }
-    }
-
-    /// How it ended, for people.
-    pub fn word(&self) -> String {
-        if self.is_unresolved() { "unresolved".to_owned() } else { self.status.to_string() }
-    }
-
-    /// Whether blocking findings or failing tests remain.
-    pub fn is_unresolved(&self) -> bool {
-        self.status == Status::Done && self.result["unresolved"] == true
-    }
-}
-
-impl From<Error> for Outcome {
-    fn from(error: Error) -> Self {
-        let status = if error.kind == ErrorKind::OutOfBudget { Status::Stopped } else { Status::Failed };
-        Self { status, report: String::new(), result: serde_json::json!({}), error: Some(error) }
-    }
 }

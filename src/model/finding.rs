@@ -64,9 +64,6 @@ pub enum Standing {
 }
 
 impl Finding {
-    /// How the key of a gate begins, at which findings can be graded.
-    pub const GATE: &str = "findings/";
-
     pub fn stands(&self) -> bool {
         !self.dismissed && self.state != Standing::Refuted
     }
@@ -95,11 +92,14 @@ impl Finding {
     /// Applies one line of such a list, if it can be read.
     pub fn regrade(findings: &mut [Self], line: &str) -> Option<()> {
         let mut words = line.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
-        let (id, grade): (usize, _) = (words.next()?.parse().ok()?, words.next()?.to_lowercase());
+        let id: usize = words.next()?.parse().ok()?;
+        let grade = words.next()?.to_lowercase();
         let finding = findings.iter_mut().find(|finding| finding.id == id)?;
         let dismissed = grade == DISMISSED || grade == "dismiss";
-        (finding.severity, finding.dismissed) =
-            (if dismissed { finding.severity } else { grade.parse().ok()? }, dismissed);
+        if !dismissed {
+            finding.severity = grade.parse().ok()?;
+        }
+        finding.dismissed = dismissed;
         Some(())
     }
 

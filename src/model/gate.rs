@@ -30,6 +30,10 @@ pub struct Gate {
 pub enum GateKind {
     /// The workflow asks how to go on.
     Proceed,
+    /// The user may act on the table's rows, such as a review's findings, before the run goes on.
+    Table,
+    /// Work is ready, and `Choice::Allow` puts it into the user's files.
+    Deliver,
     /// A limit on spending has been reached.
     Budget,
     /// An agent asks whether it may do something.
@@ -48,15 +52,30 @@ impl GateKind {
     /// The seat whose turn the gate holds up, and with whose turn it ends.
     pub fn seat(&self) -> Option<&str> {
         match self {
-            Self::Proceed | Self::Budget => None,
+            Self::Proceed | Self::Table | Self::Deliver | Self::Budget => None,
             Self::Permission { seat, .. } | Self::Question { seat, .. } | Self::LongTurn { seat } => Some(seat),
+        }
+    }
+
+    /// Whether the actions of the table's rows are answers to it.
+    pub fn takes_row_actions(&self) -> bool {
+        match self {
+            Self::Table | Self::Deliver => true,
+            Self::Proceed | Self::Budget | Self::Permission { .. } | Self::Question { .. } | Self::LongTurn { .. } => {
+                false
+            }
         }
     }
 
     pub fn question(&self) -> Option<&Question> {
         match self {
             Self::Question { question, .. } => Some(question),
-            Self::Proceed | Self::Budget | Self::Permission { .. } | Self::LongTurn { .. } => None,
+            Self::Proceed
+            | Self::Table
+            | Self::Deliver
+            | Self::Budget
+            | Self::Permission { .. }
+            | Self::LongTurn { .. } => None,
         }
     }
 }

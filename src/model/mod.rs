@@ -1,21 +1,27 @@
 //! Plain data and its rules. Nothing here does I/O.
 
 pub mod a2a;
+pub mod answer;
 mod cli;
 mod command;
 pub mod dotenv;
+mod entrant;
 mod error;
 mod event;
 mod execution;
 mod failure;
 mod family;
 mod finding;
+mod findings;
 pub mod format;
 #[cfg(test)]
 pub mod fuzz;
 mod gate;
+mod outcome;
 mod spec;
 mod state;
+mod step;
+mod table;
 pub mod template;
 pub mod text;
 mod tool;
@@ -23,13 +29,18 @@ mod turn;
 
 pub use cli::Cli;
 pub use command::{Command, PaneCommand, Program, Steer};
+pub use entrant::Entrant;
 pub use error::{Context, Error, ErrorKind, Result};
-pub use event::{Event, Miss, Note, Outcome, Pause, Position, Positions, Record, Seat, Sent, Status, Step};
-pub use execution::{Chores, Ending, Entrant, Execution};
+pub use event::{Event, Miss, Note, Pause, Position, Positions, Record, Resource, Seat, Sent};
+pub use execution::{Chores, Ending, Execution};
 pub use failure::{Cause, Failure};
 pub use finding::{Finding, Severity, Standing};
+pub use findings::Findings;
 pub use gate::{BadReply, Choice, Decision, Gate, GateKind, Question, QuestionOption};
+pub use outcome::{Deliverable, Outcome, Status};
 pub use spec::{Access, AgentSpec, Budget, Driver, FORMAT, Price, QuotaUse, Remote, Retries, RunSpec, Withheld};
 pub use state::{RunState, SeatState, StepState};
+pub use step::{Step, StepKind, StepOutput};
+pub use table::{Cell, Detail, Emphasis, Mark, Row, RowAction, RowDiff, RowKey, Table};
 pub use tool::{ToolCall, ToolStatus};
 pub use turn::{Activity, Tokens, Turn, TurnStatus, Usage};

@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::{
-    Access, Budget, Cause, Choice, Decision, Entrant, Event, Execution, Finding, Gate, Miss, Note, Outcome, Pause,
-    Positions, Record, Seat, Status, Steer, Step, Turn, Usage,
+    Access, Budget, Cause, Choice, Decision, Event, Execution, Gate, Miss, Note, Outcome, Pause, Positions, Record,
+    Resource, Seat, Status, Steer, Step, Table, Turn, Usage,
 };
 
 /// A run as its records leave it. The engine and every front end fold the same records the same way.
@@ -26,11 +26,11 @@ pub struct RunState {
     pub stops: u32,
     pub sittings: HashSet<String>,
     pub effects: HashMap<String, serde_json::Value>,
+    pub resources: Vec<Resource>,
     pub executions: IndexMap<String, Execution>,
     /// When the command that is running now began.
     pub executing_since: Option<Timestamp>,
-    pub findings: Option<Vec<Finding>>,
-    pub standings: Vec<Entrant>,
+    pub table: Option<Table>,
     pub noted: HashSet<String>,
     pub phases: Vec<String>,
     pub upcoming: Vec<String>,
@@ -190,7 +190,8 @@ impl RunState {
         self.last_record = Some(record.at);
         match &record.event {
             Event::Started => {
-                (self.paused, self.outcome) = (None, None);
+                self.paused = None;
+                self.outcome = None;
                 self.seats.values_mut().for_each(|seat| seat.parked = None);
                 self.drop_work_in_flight();
             }
@@ -203,8 +204,15 @@ impl RunState {
             }
             // The conversations go on in the other run, and hold what was said there later.
             Event::Forked { .. } => {
-                (self.calls, self.usage, self.budget, self.transcript, self.worked_seconds) = Default::default();
-                self.seats.values_mut().for_each(|seat| (seat.conversation, seat.usage) = Default::default());
+                self.calls = 0;
+                self.usage = Usage::default();
+                self.budget = Budget::default();
+                self.transcript = None;
+                self.worked_seconds = 0.0;
+                for seat in self.seats.values_mut() {
+                    seat.conversation = None;
+                    seat.usage = Usage::default();
+                }
             }
             Event::Parked { seat, reason } => self.change_seat(seat, |seat| seat.parked = Some(reason.clone())),
             Event::Unparked { seat } => self.change_seat(seat, |seat| seat.parked = None),
@@ -212,7 +220,10 @@ impl RunState {
                 self.sittings.insert(key.clone());
                 self.change_seat(seat, |seat| seat.conversation = None);
             }
-            Event::Effect { key, value } => _ = self.effects.insert(key.clone(), value.clone()),
+            Event::Effect { key, value, resource } => {
+                self.effects.insert(key.clone(), value.clone());
+                self.resources.extend(resource.clone());
+            }
             Event::ExecutionStarted { .. } => self.executing_since = Some(record.at),
             Event::Executed { key, execution } => {
                 self.executing_since = None;
@@ -224,7 +235,8 @@ impl RunState {
                 self.steps.insert(step.key.clone(), state);
             }
             Event::CallStarted { step, seat } => {
-                (self.calls, self.sent_in_turn) = (self.calls + 1, false);
+                self.calls += 1;
+                self.sent_in_turn = false;
                 self.change_call(step, seat, |call| {
                     call.attempts += 1;
                     call.running_since = Some(record.at);
@@ -253,7 +265,10 @@ impl RunState {
             Event::SteeringTaken { key } => {
                 self.steering_taken.insert(key.clone(), std::mem::take(&mut self.steering));
             }
-            Event::StopRequested => (self.stop_pending, self.stops) = (true, self.stops + 1),
+            Event::StopRequested => {
+                self.stop_pending = true;
+                self.stops += 1;
+            }
             Event::Noted { key, note } => {
                 self.noted.insert(key.clone());
                 self.note(note);
@@ -280,7 +295,9 @@ impl RunState {
             step: None,
         };
         let state = self.seats.entry(seat.id.clone()).or_insert_with(new);
-        (state.seat, state.parked, state.conversation) = (seat.clone(), None, None);
+        state.seat = seat.clone();
+        state.parked = None;
+        state.conversation = None;
     }
 
     fn end_call(&mut self, turn: &Turn) {
@@ -294,7 +311,8 @@ impl RunState {
         self.change_seat(helped.as_ref().unwrap_or(&turn.seat), |seat| seat.usage += turn.usage);
         self.change_call(&turn.step, &turn.seat, |call| {
             call.usage += turn.usage;
-            (call.running_since, call.last) = (None, Some(turn.clone()));
+            call.running_since = None;
+            call.last = Some(turn.clone());
         });
     }
 
@@ -314,8 +332,8 @@ impl RunState {
             Note::Transcript(path) => self.transcript = Some(path.clone()),
             Note::Warning(warning) => self.warnings.push(warning.clone()),
             Note::Diff { title, patch } => self.diff = Some((title.clone(), patch.clone())),
-            Note::Findings(findings) => self.findings = Some(findings.clone()),
-            Note::Standings(standings) => self.standings.clone_from(standings),
+            Note::Table(table) => self.table = Some(table.clone()),
+            Note::Findings(findings) => self.table = Some(findings.table()),
             Note::FreePanes => self.free_panes = true,
             Note::Sent(_) => self.sent_in_turn = true,
             Note::Say { .. } | Note::Message { .. } => {}

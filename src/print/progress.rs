@@ -45,9 +45,7 @@ pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<Strin
             format!("? waiting for a key in the dashboard: {}", gate.question_with_options().replace('\n', "\n    "))
         }
         Event::Steered(steer) => format!("» steering: {}", steer.text),
-        Event::Noted { note: Note::Say { title, markdown }, key }
-            if !["summary", "result", "preview/1"].contains(&key.as_str()) =>
-        {
+        Event::Noted { note: Note::Say { title, markdown, is_in_report: false }, .. } => {
             format!("{title}\n{}", indented(markdown))
         }
         Event::Noted { note: Note::Warning(warning), .. } => format!("! {warning}"),

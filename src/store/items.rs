@@ -37,10 +37,11 @@ pub enum ItemStatus {
 }
 
 /// A member in one run.
-pub struct Worker<'a> {
-    pub team: &'a str,
-    pub member: &'a str,
-    pub run: &'a str,
+#[derive(Clone)]
+pub struct Worker {
+    pub team: String,
+    pub member: String,
+    pub run: String,
 }
 
 impl Item {
@@ -52,7 +53,7 @@ impl Item {
     }
 
     fn is_free_for(&self, worker: &Worker) -> bool {
-        let is_held = self.run.as_deref() == Some(worker.run) && self.worker.as_deref() == Some(worker.member);
+        let is_held = self.run.as_ref() == Some(&worker.run) && self.worker.as_ref() == Some(&worker.member);
         self.owner.as_deref().is_none_or(|owner| owner == worker.member)
             && (self.is_open() || self.status == ItemStatus::Working && is_held)
     }
@@ -106,10 +107,10 @@ impl Store {
     pub fn claim(&self, worker: &Worker, is_wanted: impl Fn(&Item) -> bool) -> Result<Option<Item>> {
         self.exclusively(|| {
             let free =
-                self.unfinished(worker.team)?.into_iter().filter(|item| item.is_free_for(worker) && is_wanted(item));
+                self.unfinished(&worker.team)?.into_iter().filter(|item| item.is_free_for(worker) && is_wanted(item));
             let next = free.min_by_key(|item| (item.sender.is_none(), item.owner.is_none()));
             let take = "UPDATE items SET status = 'working', worker = ?, run = ?, result = NULL WHERE id = ?";
-            let taken = next.as_ref().map(|item| self.db.execute(take, (worker.member, worker.run, item.id)));
+            let taken = next.as_ref().map(|item| self.db.execute(take, (&worker.member, &worker.run, item.id)));
             taken.transpose().cannot("take a task").map(|_| next)
         })
     }
@@ -122,7 +123,7 @@ impl Store {
             if self.db.execute(update, row).cannot("record a task's result")? > 0
                 && let (ItemStatus::Done, Some(sender), Some(reply)) = (item.status, &item.sender, &item.result)
             {
-                self.add_item(worker.team, Some(worker.member), Some(sender), Some(item.id), reply)?;
+                self.add_item(&worker.team, Some(&worker.member), Some(sender), Some(item.id), reply)?;
             }
             Ok(())
         })

@@ -8,6 +8,7 @@ mod removal;
 mod runs;
 mod scorecard;
 mod sessions;
+mod shared;
 
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
@@ -23,6 +24,7 @@ pub use removal::Losses;
 pub use runs::RunSummary;
 pub use scorecard::Score;
 pub use sessions::Said;
+pub use shared::SharedStore;
 
 use crate::journal::Runs;
 use crate::model::{Context, Error, Result};

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Store;
 use crate::journal::StoredRun;
-use crate::model::{Context, Event, Finding, Note, Result, RunState, Standing};
+use crate::model::{Context, Event, Finding, Findings, Note, Resource, Result, RunState, Standing, StepKind};
 
 #[derive(Serialize)]
 pub struct Score {
@@ -43,18 +43,25 @@ pub(super) fn insert(
     StoredRun { spec, records, .. }: &StoredRun,
     state: &RunState,
 ) -> rusqlite::Result<()> {
-    let Some(repository) = state.effects.get("start").and_then(|start| start["name"].as_str()) else { return Ok(()) };
+    let repository = state.resources.iter().find_map(|resource| match resource {
+        Resource::Repository(name) => Some(name),
+        Resource::Branch { .. } | Resource::CopiedFiles(_) => None,
+    });
+    let Some(repository) = repository else { return Ok(()) };
+    if spec.demo {
+        return Ok(());
+    }
+    let is_review = |step: &str| state.steps.get(step).is_some_and(|step| step.step.kind == StepKind::CodeReview);
     // Each review as it ended.
-    let mut reviews: Vec<(&str, &[Finding])> = vec![];
+    let mut reviews: Vec<&Findings> = vec![];
     let mut costs: HashMap<&str, Option<f64>> = HashMap::new();
-    for record in records.iter().filter(|_| !spec.demo) {
+    for record in records {
         match &record.event {
-            Event::Noted { key, note: Note::Findings(findings) } => {
-                let review = key.rsplit_once('/').map_or("", |(review, _)| review);
-                reviews.pop_if(|(last, _)| *last == review);
-                reviews.push((review, findings));
+            Event::Noted { note: Note::Findings(findings), .. } => {
+                reviews.pop_if(|last| last.review == findings.review);
+                reviews.push(findings);
             }
-            Event::CallEnded(turn) if turn.step.starts_with("review/") || turn.step.starts_with("verify/") => {
+            Event::CallEnded(turn) if is_review(&turn.step) => {
                 let cost = costs.entry(&turn.agent).or_default();
                 *cost = [*cost, turn.usage.cost_usd].into_iter().flatten().reduce(|sum, more| sum + more);
             }
@@ -62,7 +69,7 @@ pub(super) fn insert(
         }
     }
     // One that a later review repeats counts once.
-    let findings = reviews.iter().rev().flat_map(|(_, findings)| *findings).filter(|finding| !finding.dismissed);
+    let findings = reviews.iter().rev().flat_map(|review| &review.list).filter(|finding| !finding.dismissed);
     let findings: HashMap<_, &Finding> = findings.map(|finding| ((&finding.path, &finding.title), finding)).collect();
     for (agent, cost) in costs {
         let own = || findings.values().filter(|finding| finding.raised_by.iter().any(|raiser| raiser == agent));

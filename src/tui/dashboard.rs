@@ -13,11 +13,11 @@ use super::layout::Arrangement;
 use super::overlay::Overlay;
 use super::pages::Page;
 use super::painter::{Cursor, Painter};
-use super::table::Table;
+use super::table::TableView;
 use super::view::{Lines, View, Window};
 use crate::board::Board;
 use crate::host::{Control, Favor, ToClient};
-use crate::model::{Event, Note, Seat};
+use crate::model::{Event, Seat};
 use crate::term::{Rgb, Terminal};
 
 /// The pane that a page is shown as, so that scrolling, searching and copying work on it too.
@@ -61,7 +61,7 @@ pub struct Sight {
     /// Where the list of tool calls was last drawn, and the number of the call on its first row.
     pub call_rows: (Rect, usize),
     pub answering: Answering,
-    pub table: Table,
+    pub table: TableView,
     pub search: Option<Search>,
     pub selection: Option<Selection>,
     /// The step that every pane is turned back to.
@@ -73,32 +73,30 @@ pub struct Sight {
 
 impl Dashboard {
     pub fn new(board: Rc<Board>, control: Control, settings: Settings) -> Self {
-        let (painter, records_seen) = (Painter::new(settings.colors), board.records().len());
-        let (sight, keyboard, announcer, favors, buffer, changed, undrawn, cursor) = Default::default();
         let mut dashboard = Self {
             board: Rc::clone(&board),
             control,
+            painter: Painter::new(settings.colors),
             settings,
-            sight,
-            keyboard,
-            announcer,
-            favors,
+            sight: Sight::default(),
+            keyboard: Keyboard::default(),
+            announcer: Announcer::default(),
+            favors: vec![],
             leaving: None,
             stale: true,
-            buffer,
-            changed,
-            undrawn,
-            cursor,
+            buffer: Buffer::default(),
+            changed: vec![],
+            undrawn: vec![],
+            cursor: None,
             outer_colors: None,
-            records_seen,
-            painter,
+            records_seen: board.records().len(),
         };
-        let notes = board.records();
-        let last_table = notes.iter().rposition(|record| {
-            matches!(record.event, Event::Noted { note: Note::Findings(_) | Note::Standings(_), .. })
-        });
-        notes[last_table.unwrap_or(notes.len())..].iter().for_each(|record| dashboard.follow_table(&record.event));
-        drop(notes);
+        let records = board.records();
+        let last_table =
+            records.iter().rposition(|record| matches!(&record.event, Event::Noted { note, .. } if note.is_table()));
+        for record in &records[last_table.unwrap_or(records.len())..] {
+            dashboard.follow_table(&record.event);
+        }
         dashboard
     }
 

@@ -4,7 +4,7 @@ use super::dashboard::Dashboard;
 use crate::agent;
 use crate::board::Doing;
 use crate::config::Action;
-use crate::model::{Choice, Finding, RunState, Seat, StepState};
+use crate::model::{Choice, RunState, Seat, StepState};
 
 pub fn action_for(choice: Choice) -> Action {
     match choice {
@@ -65,19 +65,19 @@ impl Dashboard {
                 .position(|panelist| panelist.seat.id == seat)
                 .map_or("moderator".to_owned(), |index| (index + 1).to_string())
         };
-        let (steerable, troubled, lent) =
-            (!state.upcoming.is_empty(), self.troubled_seat(&state), self.seat_to_take_over());
+        let steerable = !state.upcoming.is_empty();
+        let troubled = self.troubled_seat(&state);
+        let lent = self.seat_to_take_over();
         let take_over =
             format!("{} {}", if self.has_interface(&lent) { "take over" } else { "message" }, number(&lent));
         // A question that is not the workflow's own is answered first.
         let is_free = gate.is_none_or(|gate| gate.steerable);
         offer(Action::TakeOver, &take_over, self.needs_user(&lent, &state));
         offer(Action::Steer, "steer", steerable);
-        let finding =
-            self.chosen_finding(&state).filter(|_| gate.is_some_and(|gate| gate.key.starts_with(Finding::GATE)));
-        let dismiss = if finding.is_some_and(|finding| finding.dismissed) { "bring back" } else { "dismiss" };
-        offer(Action::Dismiss, dismiss, finding.is_some());
-        offer(Action::Regrade, "regrade", finding.is_some());
+        let row_actions = self.row_actions(&state);
+        for (key, action) in &row_actions {
+            offer(*key, &action.label, true);
+        }
         offer(Action::Stop, if steerable { "stop" } else { "stop now" }, true);
         offer(Action::GoOn, "go on", is_free && state.open_steps().any(StepState::can_close));
         offer(
@@ -94,9 +94,11 @@ impl Dashboard {
             &format!("steer {}", number(&focus)),
             steerable && focus != Seat::MODERATOR && focus != Seat::TESTS,
         );
-        if let Some(entrant) = self.chosen_entrant(&state) {
-            let applying = offers.iter_mut().filter(|(action, _)| *action == Action::Allow);
-            applying.for_each(|(_, label)| *label = format!("{label} {}", entrant.name));
+        // A row's words for a key replace the gate's.
+        for (offered, label) in &mut offers {
+            if let Some((_, action)) = row_actions.iter().find(|(key, _)| key == offered) {
+                label.clone_from(&action.label);
+            }
         }
         offers
     }

@@ -1,12 +1,13 @@
-//! The findings of a review, or the results of a race, which the moderator's pane shows as a table to choose from.
+//! The workflow's table, which the moderator's pane shows to choose from.
 
 use super::dashboard::Dashboard;
 use crate::board::{Kind, Pane, diff};
-use crate::model::{Choice, Command, Decision, Entrant, Event, Finding, Note, RunState, Seat, Severity};
+use crate::config::Action;
+use crate::model::{Command, Detail, Event, Note, Row, RowAction, RowKey, RunState, Seat};
 use crate::term::Mount;
 
 #[derive(Default)]
-pub struct Table {
+pub struct TableView {
     pub is_shown: bool,
     pub row: usize,
     /// All about the chosen row. It stands in for the moderator's text, so it scrolls and is searched as that is.
@@ -14,14 +15,14 @@ pub struct Table {
 }
 
 pub fn rows_in(state: &RunState) -> usize {
-    state.findings.as_ref().map_or(state.standings.len(), Vec::len)
+    state.table.as_ref().map_or(0, |table| table.rows.len())
 }
 
 impl Dashboard {
     /// The pane shows whichever came last: the table, or words.
     pub fn follow_table(&mut self, event: &Event) {
         match event {
-            Event::Noted { note: Note::Findings(_) | Note::Standings(_), .. } => self.show_table(true),
+            Event::Noted { note, .. } if note.is_table() => self.show_table(true),
             Event::Noted { note: Note::Say { .. } | Note::Diff { .. }, .. } => self.show_table(false),
             Event::CallStarted { seat, .. } if seat == Seat::MODERATOR => self.show_table(false),
             Event::Finished(outcome) if outcome.error.is_some() => self.show_table(false),
@@ -30,14 +31,16 @@ impl Dashboard {
     }
 
     pub fn show_table(&mut self, wanted: bool) {
-        let state = self.board.state();
-        let (table, rows) = (&mut self.sight.table, rows_in(&state));
-        if table.is_shown || wanted {
-            (table.is_shown, table.row) = (wanted && rows > 0, table.row.min(rows.saturating_sub(1)));
-            table.detail = table.is_shown.then(|| detail(&state, table.row));
-            self.sight.views.remove(Seat::MODERATOR);
-            self.sight.search.take_if(|search| search.seat == Seat::MODERATOR);
+        if !self.sight.table.is_shown && !wanted {
+            return;
         }
+        let state = self.board.state();
+        self.sight.table.row = self.sight.table.row.min(rows_in(&state).saturating_sub(1));
+        let shown = if wanted { self.chosen_row(&state) } else { None };
+        self.sight.table.is_shown = shown.is_some();
+        self.sight.table.detail = shown.map(detail);
+        self.sight.views.remove(Seat::MODERATOR);
+        self.sight.search.take_if(|search| search.seat == Seat::MODERATOR);
     }
 
     pub fn is_in_table(&self) -> bool {
@@ -49,50 +52,47 @@ impl Dashboard {
         self.show_table(true);
     }
 
-    pub fn chosen_finding<'a>(&self, state: &'a RunState) -> Option<&'a Finding> {
-        state.findings.as_ref()?.get(self.sight.table.row).filter(|_| self.sight.table.is_shown)
+    pub fn chosen_row<'a>(&self, state: &'a RunState) -> Option<&'a Row> {
+        state.table.as_ref()?.rows.get(self.sight.table.row)
     }
 
-    pub fn chosen_entrant<'a>(&self, state: &'a RunState) -> Option<&'a Entrant> {
-        state.standings.get(self.sight.table.row)
-    }
-
-    /// Sends the one line of the grades that a key changes.
-    pub fn grade(&self, gate: String, regrades: bool) {
-        let Some(mut finding) = self.chosen_finding(&self.board.state()).cloned() else { return };
-        (finding.dismissed, finding.severity) = match (regrades, finding.severity) {
-            (false, severity) => (!finding.dismissed, severity),
-            (true, Severity::Critical) => (false, Severity::Major),
-            (true, Severity::Major) => (false, Severity::Minor),
-            (true, Severity::Minor) => (false, Severity::Critical),
+    /// The chosen row's actions that answer the open gate, each with its key.
+    pub fn row_actions<'a>(&self, state: &'a RunState) -> Vec<(Action, &'a RowAction)> {
+        let (Some(gate), Some(row)) = (state.gates.first(), self.chosen_row(state)) else { return vec![] };
+        let with_key = |action: &'a RowAction| match action.key {
+            // It is the gate's own key, and must not act on another row because this one is out of sight.
+            RowKey::Allow => Some((Action::Allow, action)),
+            RowKey::Dismiss => self.sight.table.is_shown.then_some((Action::Dismiss, action)),
+            RowKey::Regrade => self.sight.table.is_shown.then_some((Action::Regrade, action)),
         };
-        let decision = Decision { choice: Choice::Edit, text: Some(Finding::grades(&[finding])) };
-        (self.control)(Command::Decide { gate, decision });
+        row.actions.iter().filter(|action| action.answers(gate)).filter_map(with_key).collect()
+    }
+
+    /// What a key sends for the chosen row, if the row has that key.
+    pub fn row_command(&self, pressed: Action) -> Option<Command> {
+        let state = self.board.state();
+        let (_, action) = self.row_actions(&state).into_iter().find(|(key, _)| *key == pressed)?;
+        Some(Command::Decide { gate: state.gates.first()?.key.clone(), decision: action.decision.clone() })
     }
 }
 
-fn detail(state: &RunState, row: usize) -> Pane {
+fn detail(row: &Row) -> Pane {
     let mut pane = Pane::new(false, Mount::new(Default::default()));
     pane.bookmark = Some(0);
-    if let Some(finding) = state.findings.as_ref().and_then(|findings| findings.get(row)) {
-        pane.feed.append(Kind::Markdown, &format!("**{}**\n\n{}", finding.title, finding.detail));
-        if !finding.reason.is_empty() {
-            let verifier = finding.verifier.as_ref().map(|agent| format!("{agent}: ")).unwrap_or_default();
-            pane.feed.push(Kind::Steer, &format!("{verifier}{}", finding.reason));
+    let feed = &mut pane.feed;
+    for block in &row.detail {
+        match block {
+            Detail::Heading(text) => feed.push(Kind::Heading, text),
+            Detail::Markdown(text) => feed.append(Kind::Markdown, text),
+            Detail::Quote(text) => feed.push(Kind::Steer, text),
+            Detail::Warning(text) => feed.push(Kind::Warning, text),
+            Detail::Failure(text) => feed.push(Kind::Failure, text),
+            Detail::Script(text) => feed.push(Kind::Console, text),
+            Detail::Hunks { path, text } => diff::fill_hunks(feed, path, &text.lines().collect::<Vec<_>>()),
         }
-        if !finding.excerpt.is_empty() {
-            pane.feed.push(Kind::Heading, &finding.place());
-            let lines: Vec<&str> = finding.excerpt.lines().collect();
-            diff::fill_hunks(&mut pane.feed, finding.path.as_deref().unwrap_or_default(), &lines);
-        }
-        if let Some(check) = &finding.check {
-            pane.feed.push(Kind::Heading, "Check");
-            pane.feed.push(Kind::Console, check);
-        }
-    } else if let Some(entrant) = state.standings.get(row) {
-        entrant.failure.iter().for_each(|failure| pane.feed.push(Kind::Failure, failure));
-        entrant.flags.iter().for_each(|flag| pane.feed.push(Kind::Warning, flag));
-        diff::fill(&mut pane.feed, &entrant.diff);
+    }
+    if let Some(changes) = &row.diff {
+        diff::fill(feed, &changes.patch);
     }
     pane
 }

@@ -54,7 +54,8 @@ async fn poll(run: &Run, key: &str, question: &str, entries: &[(&str, &str)], ma
     let asks = papers.iter().map(|(seat, shown)| {
         let answers: Vec<_> =
             (1..).zip(shown).map(|(number, &entry)| json!({"number": number, "text": entries[entry].1})).collect();
-        Ok(Ask::new(seat, prompts::render(run, "rank", json!({"question": question, "answers": answers}))?))
+        Ok(Ask::new(seat, prompts::render(run, "rank", json!({"question": question, "answers": answers}))?)
+            .returning(&["ranking"]))
     });
     let voters: Vec<&str> = papers.iter().map(|(seat, _)| *seat).collect();
     let closed = run.apart(key, &voters, run.canvass(key, "Ranking", asks.collect::<Result<_>>()?)).await?;

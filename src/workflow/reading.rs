@@ -2,63 +2,15 @@
 
 use serde_json::Value;
 
+use crate::model::answer::{self, Found, object_at};
 use crate::model::text;
 
 /// An answer as its prose, and the last JSON object in it that has one of the keys. Without one, the data is null.
 pub fn split(answer: &str, keys: &[&str]) -> (String, Value) {
-    let mut found = None;
-    let mut from = 0;
-    while let Some(start) = answer[from..].find('{').map(|offset| from + offset) {
-        from = start + 1;
-        if let Some((value, length)) = object_at(&answer[start..]) {
-            from = start + length;
-            if keys.iter().any(|key| value.get(key).is_some()) {
-                found = Some((start, from, value));
-            }
-        }
+    match answer::find_data(answer, keys) {
+        Some(Found { before, data, after }) => (format!("{before}\n\n{after}").trim().to_owned(), data),
+        None => (answer.trim().to_owned(), Value::Null),
     }
-    let Some((start, end, value)) = found else { return (answer.trim().to_owned(), Value::Null) };
-    let (mut before, mut after) = (answer[..start].trim_end(), answer[end..].trim_start());
-    if let Some((rest, _)) =
-        before.rsplit_once("```").filter(|(_, tag)| tag.is_empty() || tag.eq_ignore_ascii_case("json"))
-    {
-        (before, after) = (rest.trim_end(), after.strip_prefix("```").unwrap_or(after));
-    }
-    (format!("{before}\n\n{}", after.trim()).trim().to_owned(), value)
-}
-
-/// The JSON object that a text starts with, and its length. Models often leave a comma before a closing bracket.
-fn object_at(text: &str) -> Option<(Value, usize)> {
-    let read = |bytes: &[u8]| {
-        let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<Value>();
-        values.next().map(|value| value.map(|value| (value, values.byte_offset())))
-    };
-    match read(text.as_bytes())? {
-        Err(error) if error.to_string().starts_with("trailing comma") => read(&without_trailing_commas(text))?.ok(),
-        found => found.ok(),
-    }
-}
-
-/// As far as the first bracket's end, with blanks in place of those commas.
-fn without_trailing_commas(json: &str) -> Vec<u8> {
-    let (mut mended, mut depth, mut in_string, mut escaped, mut comma) = (vec![], 0, false, false, None);
-    for (at, byte) in json.bytes().enumerate() {
-        mended.push(byte);
-        match byte {
-            _ if in_string => (in_string, escaped) = (escaped || byte != b'"', !escaped && byte == b'\\'),
-            b',' => comma = Some(at),
-            b'}' | b']' => {
-                comma.take().into_iter().for_each(|comma| mended[comma] = b' ');
-                depth -= 1;
-                if depth == 0 {
-                    break;
-                }
-            }
-            _ if byte.is_ascii_whitespace() => {}
-            _ => (comma, in_string, depth) = (None, byte == b'"', depth + i32::from(matches!(byte, b'{' | b'['))),
-        }
-    }
-    mended
 }
 
 /// As `split`, for prose that people will read: data too broken to parse is cut off too.

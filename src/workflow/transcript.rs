@@ -45,7 +45,7 @@ impl<'a> Transcript<'a> {
         let ending = format!("> **The run ended early:** {}", error.message.replace('\n', "\n> "));
         self.recall_endings();
         if !self.text.trim_end().ends_with(&ending) {
-            self.run.record(Event::Effect { key: self.ending_key(), value: ending.into() });
+            self.run.record(Event::Effect { key: self.ending_key(), value: ending.into(), resource: None });
             self.recall_endings();
             self.write();
         }

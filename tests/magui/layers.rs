@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 /// Lowest first. Modules on one line do not import each other.
 const LAYERS: [&[&str]; 9] = [
-    &["model", "open_files"],
+    &["model", "blocking", "open_files"],
     &["git", "github", "journal", "logging", "term"],
     &["agent", "board", "store"],
     &["config"],

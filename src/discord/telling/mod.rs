@@ -64,7 +64,14 @@ impl Story {
             Event::GateOpened(gate) => _ = self.gates.insert(gate.key.clone(), gate.kind.clone()),
             Event::GateClosed { gate, decision } if decision.choice == Choice::Refuse => match self.gates.get(gate) {
                 Some(GateKind::Permission { .. }) => self.refusal = Some(record.seq),
-                Some(GateKind::Proceed | GateKind::Budget | GateKind::Question { .. } | GateKind::LongTurn { .. })
+                Some(
+                    GateKind::Proceed
+                    | GateKind::Table
+                    | GateKind::Deliver
+                    | GateKind::Budget
+                    | GateKind::Question { .. }
+                    | GateKind::LongTurn { .. },
+                )
                 | None => {}
             },
             Event::Using { seat, tool } => self.tools.push((seat.clone(), tool.clone())),

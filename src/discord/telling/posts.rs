@@ -7,8 +7,8 @@ use crate::discord::MessageId;
 use crate::discord::buttons::Act;
 use crate::discord::rest::Post;
 use crate::discord::secrets::masked_command;
-use crate::model::{Cause, Event, Finding, Note, Outcome, Sent, StepState, Turn, format};
-use crate::workflow::{ask, room, round_table};
+use crate::model::{Cause, Event, Finding, Note, Outcome, Sent, StepKind, StepState, Turn, format};
+use crate::workflow::room;
 
 impl Story {
     /// What to say of the event that it has just taken.
@@ -39,13 +39,13 @@ impl Story {
             Event::TakenOver { seat } => {
                 format!("🖥️ {} is taken over in a terminal, and waits to be handed back.", self.state.label(seat))
             }
-            Event::Noted { note: Note::Say { title, markdown }, .. } => format!("## {title}\n{markdown}"),
+            Event::Noted { note: Note::Say { title, markdown, .. }, .. } => format!("## {title}\n{markdown}"),
             // The request's own message shows that it was refused.
             Event::Noted { note: Note::Warning(_), .. } if self.refusal.is_some_and(|seq| seq + 2 == self.records) => {
                 return None;
             }
             Event::Noted { note: Note::Warning(warning), .. } => format!("⚠️ {}", masked_command(warning)),
-            Event::Noted { note: Note::Findings(findings), key } if key.contains("/shown") => listed(findings),
+            Event::Noted { note: Note::Findings(findings), .. } if findings.is_final => listed(&findings.list),
             Event::Noted { note: Note::Sent(sent), .. } => return Some(as_sent(sent)),
             Event::Finished(outcome) => return Some(self.ending(outcome)),
             _ => return None,
@@ -55,9 +55,9 @@ impl Story {
 
     /// A moderator's and a reviewer's answers are data, which the workflow's notes put into words.
     fn is_for_people(&self, turn: &Turn) -> bool {
+        let step = self.state.steps.get(&turn.step).map(|open| &open.step);
         let is_panelist = self.state.seats.get(&turn.seat).is_some_and(|held| held.seat.is_panelist());
-        let is_aside = self.state.steps.get(&turn.step).is_some_and(|step| step.step.aside);
-        !self.is_room() && (is_aside || is_panelist && [round_table::NAME, ask::NAME].contains(&&*self.spec.workflow))
+        !self.is_room() && step.is_some_and(|step| step.aside || is_panelist && step.kind == StepKind::Opinion)
     }
 
     fn failure(&self, turn: &Turn) -> Option<String> {

@@ -46,7 +46,9 @@ impl Story {
                 format!("❓ **{}** asks:\n{}{reply}", self.state.label(seat), verbatim(&asked))
             }
             GateKind::LongTurn { .. } => format!("⏳ {}", gate.question),
-            GateKind::Proceed | GateKind::Budget => format!("❓ {}", gate.question),
+            GateKind::Proceed | GateKind::Table | GateKind::Deliver | GateKind::Budget => {
+                format!("❓ {}", gate.question)
+            }
         }
     }
 
@@ -72,7 +74,14 @@ impl Story {
             Choice::Refuse => match kind {
                 Some(GateKind::Question { .. }) => "skipped",
                 Some(GateKind::LongTurn { .. }) => "the turn ended",
-                Some(GateKind::Proceed | GateKind::Budget | GateKind::Permission { .. }) | None => "refused",
+                Some(
+                    GateKind::Proceed
+                    | GateKind::Table
+                    | GateKind::Deliver
+                    | GateKind::Budget
+                    | GateKind::Permission { .. },
+                )
+                | None => "refused",
             },
             Choice::Finish => "finished",
             Choice::Stop => "stopped",

@@ -7,7 +7,7 @@ use ratatui::widgets::Widget;
 use super::{Words, line, width, words};
 use crate::board::Doing;
 use crate::config::{Action, Keymap, Role};
-use crate::model::{Status, format};
+use crate::model::{Status, Table, format};
 use crate::tui::dashboard::Dashboard;
 use crate::tui::pages::Subject;
 use crate::tui::table::rows_in;
@@ -83,13 +83,16 @@ impl Dashboard {
                 (Action::Earlier, "earlier"),
                 (Action::Later, "later"),
             ]),
-            _ => owned(&[(Action::Diff, "diff")][..usize::from(state.diff.is_some() || !state.standings.is_empty())]),
+            _ if state.diff.is_some() || state.table.as_ref().is_some_and(Table::has_diffs) => {
+                owned(&[(Action::Diff, "diff")])
+            }
+            _ => vec![],
         };
         let table = match () {
             () if rows_in(&state) == 0 || sight.page.is_some() => vec![],
             () if self.is_in_table() => owned(&[(Action::ScrollDown, "next"), (Action::Table, "words")]),
             () if sight.table.is_shown => owned(&[(Action::FocusModerator, "table")]),
-            () => owned(&[(Action::Table, if state.findings.is_some() { "findings" } else { "results" })]),
+            () => state.table.iter().map(|table| (Action::Table, table.name.clone())).collect(),
         };
         let has_calls = self.board.panes().get(&self.focus()).is_some_and(|pane| !pane.calls.is_empty());
         let calls = if has_calls { owned(&[(Action::ToolCalls, "calls")]) } else { vec![] };

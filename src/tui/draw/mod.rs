@@ -26,7 +26,7 @@ use super::dashboard::Dashboard;
 use super::layout::{self, Needs};
 use super::view::Lines;
 use crate::config::{Role, Theme};
-use crate::model::{Seat, Status, text};
+use crate::model::{Emphasis, Seat, Status, text};
 
 /// While the user types, a frame goes out in as many parts as this, so that no echo waits behind a whole one.
 const PARTS_WHILE_TYPING: usize = 8;
@@ -102,7 +102,10 @@ impl Dashboard {
             let has_terminals = self.board.spec.native || panes.values().any(|pane| pane.mount.terminal().is_some());
             let most = match state.status() {
                 Status::Running if has_table => return usual.max(body.height * 2 / 5),
-                _ if has_table => return usual.max(body.height * if state.standings.is_empty() { 3 } else { 2 } / 5),
+                _ if has_table => {
+                    let needs_more = state.table.as_ref().is_some_and(|table| table.emphasis == Emphasis::Detail);
+                    return usual.max(body.height * if needs_more { 3 } else { 2 } / 5);
+                }
                 _ if has_terminals => {
                     return if pane.mount.terminal().is_some() { (body.height * 2 / 5).max(usual) } else { usual };
                 }

@@ -66,7 +66,7 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool)
 fn waits_for_user(gate: &GateKind, id: &str) -> bool {
     match gate {
         GateKind::Permission { seat, .. } | GateKind::Question { seat, .. } => seat == id,
-        GateKind::Proceed | GateKind::Budget | GateKind::LongTurn { .. } => false,
+        GateKind::Proceed | GateKind::Table | GateKind::Deliver | GateKind::Budget | GateKind::LongTurn { .. } => false,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::config::Action;
-use crate::model::{Choice, Command, Decision, PaneCommand, Program};
+use crate::model::{Choice, Command, PaneCommand, Program};
 use crate::tui::dashboard::Dashboard;
 use crate::tui::editor::Purpose;
 use crate::tui::offers::action_for;
@@ -15,7 +15,12 @@ impl Dashboard {
         if board.state().free_panes {
             return self.command_panes(action, self.focused_seat());
         }
-        let (gate, troubled) = (board.state().gates.first().cloned(), self.troubled_seat(&board.state()));
+        if let Some(command) = self.row_command(action) {
+            // Grading a row leaves the panes where the user has scrolled them.
+            return if action == Action::Allow { self.send(command) } else { (self.control)(command) };
+        }
+        let gate = board.state().gates.first().cloned();
+        let troubled = self.troubled_seat(&board.state());
         let chosen =
             gate.and_then(|gate| Some((gate.offers.iter().find(|(choice, _)| action_for(*choice) == action)?.0, gate)));
         let label = |seat: &str| board.state().label(seat);
@@ -26,10 +31,7 @@ impl Dashboard {
                 self.open_editor(&title, Purpose::Draft { gate: gate.key }, &gate.draft.unwrap_or_default())
             }
             (_, Some((Choice::Answer, gate)), _) => self.type_answer(&gate),
-            (_, Some((Choice::Allow, gate)), _) if !board.state().standings.is_empty() => {
-                let text = self.chosen_entrant(&board.state()).map(|entrant| entrant.seat.clone());
-                self.send(Command::Decide { gate: gate.key, decision: Decision { choice: Choice::Allow, text } })
-            }
+
             (_, Some((choice, gate)), _) => self.send(Command::Decide { gate: gate.key, decision: choice.into() }),
             (Action::Steer | Action::SteerOne, ..) => {
                 let to = (action == Action::SteerOne).then(|| self.focused_seat());
@@ -39,10 +41,7 @@ impl Dashboard {
                     "",
                 );
             }
-            (Action::Dismiss | Action::Regrade, ..) => {
-                let gate = board.state().gates[0].key.clone();
-                self.grade(gate, action == Action::Regrade)
-            }
+
             (Action::Stop, ..) => self.send(Command::Stop),
             (Action::GoOn, ..) => self.send(Command::GoOn),
             (Action::TakeOver, ..) => self.take_over(self.seat_to_take_over()),

@@ -60,6 +60,11 @@ fn describe_decision(Decision { choice, text }: &Decision, key: &str, records: &
         GateKind::Question { .. } => "The question was skipped".to_owned(),
         // The gate also closes this way when the turn ends by itself.
         GateKind::LongTurn { .. } if *choice == Choice::Refuse => "The long turn ended".to_owned(),
-        GateKind::Proceed | GateKind::Budget | GateKind::Permission { .. } | GateKind::LongTurn { .. } => decided,
+        GateKind::Proceed
+        | GateKind::Table
+        | GateKind::Deliver
+        | GateKind::Budget
+        | GateKind::Permission { .. }
+        | GateKind::LongTurn { .. } => decided,
     }
 }

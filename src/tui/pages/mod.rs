@@ -80,8 +80,8 @@ impl Dashboard {
                 ("Positions".to_owned(), markdown)
             }
             Subject::Diff => {
-                let entrant = self.chosen_entrant(&state).map(|entrant| (entrant.name.clone(), entrant.diff.clone()));
-                let (title, patch) = entrant.or(state.diff.clone())?;
+                let of_row = self.chosen_row(&state).and_then(|row| row.diff.clone());
+                let (title, patch) = of_row.map(|diff| (diff.title, diff.patch)).or(state.diff.clone())?;
                 diff::fill(&mut pane.feed, &patch);
                 (title, patch)
             }

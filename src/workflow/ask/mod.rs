@@ -13,8 +13,16 @@ use super::transcript::nested;
 use super::{prompts, ranking, reading, seat_all};
 use crate::engine::{Ask, Run};
 use crate::model::{
-    Access, Cause, Choice, Error, Gate, Note, Outcome, Position, Positions, Result, Seat, Status, Steer, Turn, text,
+    Access, Cause, Choice, Error, Gate, Note, Outcome, Position, Positions, Result, Seat, Status, Steer, StepKind,
+    Turn, text,
 };
+
+#[derive(Serialize)]
+struct AskResult<'a> {
+    #[serde(flatten)]
+    first: Option<&'a Round>,
+    follow_ups: &'a [Round],
+}
 
 /// One question, and what came of it.
 #[derive(Serialize)]
@@ -62,8 +70,7 @@ pub async fn run(run: &Run, params: Params) -> Result<Outcome> {
     let ending = panel.converse().await;
 
     let Panel { rounds, seats, .. } = panel;
-    let mut result = rounds.first().map_or(json!({}), |first| json!(first));
-    result["follow_ups"] = json!(rounds.iter().skip(1).collect::<Vec<_>>());
+    let result = AskResult { first: rounds.first(), follow_ups: rounds.get(1..).unwrap_or_default() };
     let parts = rounds.iter().enumerate().map(|(index, round)| {
         let heading = (index > 0).then(|| format!("# {}\n\n", text::one_line(&round.question, 200)));
         heading.unwrap_or_default() + &round.as_markdown(seats.len() == 1)
@@ -97,7 +104,8 @@ impl Panel<'_> {
             (format!("answer#{number}"), format!("answer {number}"))
         };
         run.phase(&phase, &["follow-up"]);
-        let mut asks: Vec<Ask> = self.seats.iter().map(|seat| Ask::new(seat, joined(Some(seat)))).collect();
+        let mut asks: Vec<Ask> =
+            self.seats.iter().map(|seat| Ask::new(seat, joined(Some(seat))).of_kind(StepKind::Opinion)).collect();
         asks.retain(|ask| !ask.prompt.is_empty());
         let quorum = self.params.quorum.map(|quorum| usize::from(quorum).min(asks.len()));
         let title = if number == 1 { "Answer".to_owned() } else { text::one_line(&joined(None), 60) };
@@ -156,11 +164,11 @@ impl Panel<'_> {
         let positions = Positions { round: number as u32, held: held.collect(), dissent: None };
         run.note(format!("positions/{number}"), Note::Positions(positions));
         // The first one is not told twice to those who get the result on stdout.
-        run.say(
-            if number == 1 { "result".to_owned() } else { format!("synthesis/{number}") },
-            "Synthesis",
-            round.conclusion(),
-        );
+        if number == 1 {
+            run.say_part_of_report("result", "Synthesis", round.conclusion());
+        } else {
+            run.say(format!("synthesis/{number}"), "Synthesis", round.conclusion());
+        }
         Ok(stopped)
     }
 

@@ -4,8 +4,6 @@ mod definition;
 
 use std::collections::HashMap;
 
-use serde_json::json;
-
 pub use self::definition::*;
 
 use crate::engine::Run;
@@ -51,5 +49,5 @@ pub async fn run(run: &Run, Params { programs }: Params) -> Result<Outcome> {
         }
     }
     let status = if processes.is_empty() { Status::Done } else { Status::Stopped };
-    Ok(Outcome { status, report: String::new(), result: json!({}), error: None })
+    Ok(Outcome::empty(Ok(status)))
 }

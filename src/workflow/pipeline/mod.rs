@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
 use serde::Serialize;
-use serde_json::json;
 
 pub use self::chain::Chain;
 pub use self::definition::*;
@@ -16,6 +15,12 @@ use self::chain::Stage;
 use super::{may_go_on, prompts, seat_all};
 use crate::engine::Run;
 use crate::model::{Access, Note, Outcome, Result, Status};
+
+#[derive(Serialize)]
+struct PipelineResult {
+    answer: Option<String>,
+    stages: Vec<Output>,
+}
 
 #[derive(Serialize)]
 struct Output {
@@ -43,14 +48,14 @@ pub async fn run(run: &Run, Order { task, chain }: Order) -> Result<Outcome> {
     let mut pipeline = Pipeline { run, task: &task, steps, outputs: vec![], latest: String::new() };
     let ending = pipeline.work_through(&chain).await;
     let Pipeline { outputs, latest, .. } = pipeline;
-    let result = json!({"answer": (ending == Ok(Status::Done)).then_some(&latest), "stages": outputs});
+    let answer = (ending == Ok(Status::Done)).then(|| latest.clone());
     // A draft must not pass for the answer in a pipe.
     let report = match (&ending, outputs.last()) {
         (Ok(Status::Done), _) => latest,
         (Ok(_), Some(_)) => format!("> Stopped before the last stage.\n\n{}", labelled(outputs.iter())),
         _ => String::new(),
     };
-    Ok(Outcome::of(ending, report, result))
+    Ok(Outcome::of(ending, report, PipelineResult { answer, stages: outputs }))
 }
 
 impl Pipeline<'_> {

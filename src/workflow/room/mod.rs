@@ -5,8 +5,6 @@ mod definition;
 
 pub mod outbox;
 
-use serde_json::json;
-
 pub use self::definition::*;
 
 use self::outbox::Outbox;
@@ -53,7 +51,7 @@ async fn converse(run: &Run) -> Result<Outcome> {
             None => unanswered.push(message),
         }
     }
-    Ok(Outcome { status: Status::Stopped, report: String::new(), result: json!({}), error: None })
+    Ok(Outcome::empty(Ok(Status::Stopped)))
 }
 
 fn warn_of_the_token(run: &Run, agent: &AgentSpec) {

@@ -6,17 +6,18 @@ mod fork;
 mod minutes;
 mod round;
 
+use serde::Serialize;
 use serde_json::json;
 
 pub use self::definition::*;
 pub use self::fork::Fork;
 
-use self::cast::Cast;
+use self::cast::{Cast, Role};
 use self::round::{Round, Synthesis};
 use super::transcript::Transcript;
 use super::{prompts, reading, seat_all};
 use crate::engine::{Ask, Closed, Run};
-use crate::model::{Access, Choice, Gate, Note, Outcome, Result, Seat, Status, Steer};
+use crate::model::{Access, Choice, Gate, Note, Outcome, Result, Seat, Status, Steer, StepKind};
 
 const SEATS_FOR_ONE_AGENT: usize = 3;
 const UNATTENDED_ROUNDS: u32 = 2;
@@ -29,6 +30,15 @@ struct Table<'a> {
     /// Steering that no round has had yet.
     steering: Vec<Steer>,
     transcript: Transcript<'a>,
+}
+
+#[derive(Serialize)]
+struct RoundTableResult<'a> {
+    topic: &'a str,
+    demo: bool,
+    roles: &'a [Role],
+    rounds: &'a [Round],
+    summary: &'a str,
 }
 
 pub async fn run(run: &Run, Params { topic, rounds }: Params) -> Result<Outcome> {
@@ -44,8 +54,14 @@ pub async fn run(run: &Run, Params { topic, rounds }: Params) -> Result<Outcome>
         Table { run, cast: Cast::standard(&seats, &topic), topic, rounds: vec![], steering: vec![], transcript };
     let (summary, status) = table.hold(rounds).await.inspect_err(|error| table.transcript.end_early(error))?;
 
-    let result = json!({"topic": table.topic, "demo": run.spec().demo, "roles": table.cast.roles, "rounds": table.rounds, "summary": summary});
-    Ok(Outcome { status, report: summary, result, error: None })
+    let result = RoundTableResult {
+        topic: &table.topic,
+        demo: run.spec().demo,
+        roles: &table.cast.roles,
+        rounds: &table.rounds,
+        summary: &summary,
+    };
+    Ok(Outcome::of(Ok(status), summary.clone(), result))
 }
 
 impl Table<'_> {
@@ -146,7 +162,7 @@ impl Table<'_> {
         let mut round = Round::new(number, question, std::mem::take(&mut self.steering));
         let asks = self.cast.roles.iter().map(|role| {
             let values = round.as_put_to(role, &self.topic, &self.cast, self.rounds.last(), run.spec().seed);
-            Ok(Ask::new(&role.seat, prompts::render(run, "round", values)?))
+            Ok(Ask::new(&role.seat, prompts::render(run, "round", values)?).of_kind(StepKind::Opinion))
         });
         let closed = run.ask_all(&key, &title, asks.collect::<Result<_>>()?).await?;
         round.take_turns(&self.cast, &closed.turns);
@@ -199,7 +215,7 @@ impl Table<'_> {
             stopped = closed.stopped;
             model = minutes::model_of(&closed);
         }
-        run.say("summary", "Summary", &summary);
+        run.say_part_of_report("summary", "Summary", &summary);
         self.transcript.add(&minutes::summary(&self.steering, &model, &summary));
         Ok((summary, stopped))
     }

@@ -3,23 +3,43 @@
 mod definition;
 mod score;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 pub use self::definition::*;
 pub use self::score::{Condition, Pick, Score, scores};
 
-use super::code::workshop::{Bench, Job, Offer, Workshop};
+use super::code::workshop::{Bench, Delivery, Job, Offer, Workshop};
 use super::{prompts, reading, tags};
 use crate::engine::{Ask, Closed, Run};
 use crate::model::{Access, AgentSpec, Outcome, Result, Seat, Status, Turn};
+
+#[derive(Serialize)]
+struct RouteResult<'a> {
+    #[serde(flatten)]
+    pick: Pick,
+    scores: &'a [Score],
+    /// The agent that finished the task.
+    agent: Option<&'a str>,
+    answer: Option<&'a str>,
+    #[serde(flatten)]
+    delivery: &'a Delivery,
+    unfinished: Vec<Unfinished>,
+}
+
+/// An agent that failed, with the branch that has what it left.
+#[derive(Serialize)]
+struct Unfinished {
+    agent: String,
+    branch: String,
+}
 
 struct Work {
     commit: String,
     /// The turn that finished it.
     turn: Option<Turn>,
     stopped: bool,
-    /// The agents that failed before, each with the branch that has what it left.
-    unfinished: Vec<Value>,
+    unfinished: Vec<Unfinished>,
 }
 
 pub async fn run(run: &Run, order: Order) -> Result<Outcome> {
@@ -29,7 +49,7 @@ pub async fn run(run: &Run, order: Order) -> Result<Outcome> {
     run.phase("route", &["implement"]);
     let workshop = Workshop::open(run, chores.clone()).await?;
     let Some(pick) = pick(run, &order).await? else {
-        return Ok(Outcome::of(Ok(Status::Stopped), String::new(), json!({})));
+        return Ok(Outcome::empty(Ok(Status::Stopped)));
     };
     run.say("route", "Route", pick.in_words());
 
@@ -53,17 +73,12 @@ pub async fn run(run: &Run, order: Order) -> Result<Outcome> {
     // A task may only ask for an answer.
     let is_news = delivery.branch.is_some() || stopped || *apply;
     let report = answer.into_iter().chain(is_news.then_some(&*standing)).collect::<Vec<_>>().join("\n\n");
-    run.say("result", "Result", standing);
-    let result = json!({
-        "picked": pick.agent, "reason": pick.reason, "confidence": pick.confidence, "picked_by": pick.picked_by,
-        "scores": scores, "agent": turn.as_ref().map(|turn| &turn.agent), "answer": answer,
-        "branch": delivery.branch, "commit": delivery.commit, "applied": delivery.applied, "unfinished": unfinished,
-    });
-    Ok(Outcome::of(
-        delivery.error.map_or(Ok(if stopped { Status::Stopped } else { Status::Done }), Err),
-        report,
-        result,
-    ))
+    run.say_result(standing);
+    let agent = turn.as_ref().map(|turn| turn.agent.as_str());
+    let result = RouteResult { pick, scores, agent, answer, delivery: &delivery, unfinished };
+    let status = if stopped { Status::Stopped } else { Status::Done };
+    let ending = delivery.error.clone().map_or(Ok(status), Err);
+    Ok(Outcome::of(ending, report, result).with_work(delivery.commit, false))
 }
 
 /// `None` if the user stopped the run meanwhile.
@@ -120,7 +135,7 @@ async fn implement(workshop: &Workshop<'_>, task: &str, line: &[&AgentSpec]) -> 
         if bench.commit != *base {
             let branch = workshop.keep_apart(&agent.id, &bench.commit).await?;
             run.warn(format!("What {} left unfinished is on {}.", agent.name, workshop.branch_in_words(&branch)));
-            unfinished.push(json!({"agent": agent.id, "branch": branch}));
+            unfinished.push(Unfinished { agent: agent.id.clone(), branch });
         }
         ended?;
     }

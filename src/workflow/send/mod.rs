@@ -3,13 +3,19 @@
 mod definition;
 
 use futures_util::future::OptionFuture;
-use serde_json::json;
+use serde::Serialize;
 
 pub use self::definition::*;
 
 use crate::engine::{Ask, Run};
 use crate::git::Camera;
 use crate::model::{Access, Note, Outcome, Result, Status, format};
+
+#[derive(Serialize)]
+struct SendResult<'a> {
+    answer: Option<&'a str>,
+    session: Option<&'a String>,
+}
 
 pub async fn run(run: &Run, Params { text, edit, session, new }: Params) -> Result<Outcome> {
     let agent = &run.spec().roster[0];
@@ -20,7 +26,7 @@ pub async fn run(run: &Run, Params { text, edit, session, new }: Params) -> Resu
         run.reserve(&agent.id, agent);
         let Some(session) = run.hold_session(name, &agent.id).await? else { return Ok(ended(None, Some(name))) };
         if new {
-            run.effect("forget", async { session.forget() }).await?;
+            run.effect("forget", session.forget()).await?;
         }
         run.sit("session", &agent.id, run.at_home(access)).await;
         let news = match run.recall(&agent.id, &session).await? {
@@ -49,10 +55,6 @@ pub async fn run(run: &Run, Params { text, edit, session, new }: Params) -> Resu
 }
 
 fn ended(answer: Option<&str>, session: Option<&String>) -> Outcome {
-    Outcome {
-        status: if answer.is_some() { Status::Done } else { Status::Stopped },
-        report: answer.unwrap_or_default().to_owned(),
-        result: json!({"answer": answer, "session": session}),
-        error: None,
-    }
+    let status = if answer.is_some() { Status::Done } else { Status::Stopped };
+    Outcome::of(Ok(status), answer.unwrap_or_default().to_owned(), SendResult { answer, session })
 }

@@ -4,6 +4,7 @@ mod definition;
 mod plan;
 mod subtask;
 
+use serde::Serialize;
 use std::collections::HashMap;
 
 use futures_util::StreamExt;
@@ -19,6 +20,21 @@ use super::{is_too_late_for, may_go_on, name_seats, prompts, tags};
 use crate::engine::{Ask, Run};
 use crate::model::{Access, Error, Miss, Note, Outcome, Result, Seat, Status, format, text};
 
+#[derive(Default, Serialize)]
+struct SuperviseResult<'a> {
+    answer: Option<String>,
+    subtasks: Vec<SubtaskResult<'a>>,
+}
+
+#[derive(Serialize)]
+struct SubtaskResult<'a> {
+    id: &'a str,
+    task: &'a str,
+    needs: Vec<&'a str>,
+    #[serde(flatten)]
+    progress: &'a Progress,
+}
+
 struct Crew<'a> {
     run: &'a Run,
     params: Params,
@@ -32,7 +48,7 @@ struct Crew<'a> {
 pub async fn run(run: &Run, params: Params) -> Result<Outcome> {
     run.seat(Seat::MODERATOR, &run.spec().moderator, Access::ReadOnly);
     run.phase("plan", &["subtasks", "merge"]);
-    let stopped = || Outcome::of(Ok(Status::Stopped), String::new(), json!({"answer": null, "subtasks": []}));
+    let stopped = || Outcome::of(Ok(Status::Stopped), String::new(), SuperviseResult::default());
     let Some(subtasks) = plan(run, &params.task).await? else { return Ok(stopped()) };
     let staff = plan::staff(&subtasks, &run.spec().roster);
     let seats = name_seats(staff.into_iter(), |seat, agent| run.reserve(seat, agent));
@@ -132,15 +148,15 @@ impl Crew<'_> {
         let body = answer.clone().map_or_else(|| passed.iter().map(part).collect(), |answer| vec![answer]);
         let report = body.into_iter().chain(lacks).collect::<Vec<_>>().join("\n\n");
         if ending.is_ok() {
-            self.run.say("result", "Result", &report);
+            self.run.say_result(&report);
         }
 
-        let described = |(subtask, own): (&Subtask, &Progress)| {
-            let mut described = json!(own);
-            (described["id"], described["task"]) = (json!(subtask.id), json!(subtask.task));
-            described["needs"] = subtask.needs.iter().map(|&need| self.subtasks[need].id.as_str()).collect();
-            described
-        };
+        let subtasks = all().map(|(subtask, progress)| SubtaskResult {
+            id: &subtask.id,
+            task: &subtask.task,
+            needs: subtask.needs.iter().map(|&need| self.subtasks[need].id.as_str()).collect(),
+            progress,
+        });
         let ending = ending.and_then(|()| match unpassed.len() {
             _ if self.run.state().stops > 0 => Ok(Status::Stopped),
             0 => Ok(Status::Done),
@@ -149,7 +165,7 @@ impl Crew<'_> {
                     .hint(format!("`magui show {}` has every attempt and review", self.run.spec().id)))
             }
         });
-        Outcome::of(ending, report, json!({"answer": answer, "subtasks": all().map(described).collect::<Vec<_>>()}))
+        Outcome::of(ending, report, SuperviseResult { answer, subtasks: subtasks.collect() })
     }
 
     fn plan_as_markdown(&self) -> String {

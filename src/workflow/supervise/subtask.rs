@@ -121,7 +121,9 @@ impl Crew<'_> {
             run.note(format!("roles/{seat}"), Note::Roles(vec![(seat.clone(), "reviews".to_owned())]));
             run.sit(key, seat, run.at_home(Access::ReadOnly)).await;
             let result = work.text.clone();
-            let ask = Ask::new(seat, prompt.as_str()).checked_by(move |answer| read_review(answer, &result).map(drop));
+            let ask = Ask::new(seat, prompt.as_str())
+                .returning(&["score", "feedback"])
+                .checked_by(move |answer| read_review(answer, &result).map(drop));
             let title = format!("Review of {}", run.state().label(&work.seat));
             let closed = run.consult(key, &title, ask).await?;
             // The user may have handed the seat to the author.

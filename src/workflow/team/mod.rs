@@ -2,6 +2,7 @@
 
 mod definition;
 
+use serde::Serialize;
 use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
@@ -14,17 +15,27 @@ use super::transcript::nested;
 use super::{name_seats, prompts};
 use crate::engine::{Closed, Run};
 use crate::model::{Access, Cause, Error, Outcome, Result, Seat, Status, format, text};
-use crate::store::{Item, ItemStatus, Store, Worker};
+use crate::store::{Item, ItemStatus, SharedStore, Worker};
 
 /// After this many failures in a row a member takes no more, so that a broken one does not fail the whole list.
 const STRIKES: u8 = 3;
 const RECENT_MAIL: usize = 10;
 const MAIL_COLUMNS: usize = 4000;
 
+#[derive(Serialize)]
+struct TeamResult<'a> {
+    team: &'a str,
+    items: Vec<&'a Item>,
+    done: usize,
+    left: usize,
+    #[serde(flatten)]
+    delivery: &'a Delivery,
+}
+
 struct Member<'a> {
     run: &'a Run,
-    store: &'a Store,
-    worker: Worker<'a>,
+    store: &'a SharedStore,
+    worker: Worker,
     seat: String,
     /// How often it has looked for work.
     looks: u32,
@@ -35,11 +46,12 @@ struct Member<'a> {
 type Workplace<'a, 'b> = Option<(&'a Workshop<'a>, &'b mut Bench)>;
 
 pub async fn run(run: &Run, Order { params, chores }: Order) -> Result<Outcome> {
-    let (spec, store) = (run.spec(), &run.store()?);
+    let spec = run.spec();
+    let store = &run.store().await?;
     run.reserve(Seat::MODERATOR, &spec.moderator);
     let seats = name_seats(spec.roster.iter(), |seat, agent| run.reserve(seat, agent));
     let members = spec.roster.iter().zip(seats).map(|(agent, seat)| {
-        let worker = Worker { team: &params.name, member: &agent.id, run: &spec.id };
+        let worker = Worker { team: params.name.clone(), member: agent.id.clone(), run: spec.id.clone() };
         Member { run, store, worker, seat, looks: 0, strikes: 0, handled: vec![] }
     });
     let mut members: Vec<Member> = members.collect();
@@ -47,7 +59,7 @@ pub async fn run(run: &Run, Order { params, chores }: Order) -> Result<Outcome> 
     run.phase("work", &["done"]);
     if !params.edit {
         let ending = work_at_once(&mut members).await;
-        return conclude(run, &members, ending, Delivery::default());
+        return conclude(run, &members, ending, Delivery::default()).await;
     }
 
     let workshop = Workshop::open(run, chores).await?;
@@ -58,7 +70,7 @@ pub async fn run(run: &Run, Order { params, chores }: Order) -> Result<Outcome> 
     } else {
         workshop.shelve(&bench.commit).await?
     };
-    conclude(run, &members, ending, delivery)
+    conclude(run, &members, ending, delivery).await
 }
 
 /// Goes on until nobody finds work, since one may fail at a task after the others have run out.
@@ -91,15 +103,18 @@ impl Member<'_> {
     /// Returns whether there was anything for it.
     async fn take_next(&mut self, workplace: Workplace<'_, '_>) -> Result<bool> {
         self.looks += 1;
-        let (run, look) = (self.run, format!("{}/{}", self.seat, self.looks));
+        let run = self.run;
+        let look = format!("{}/{}", self.seat, self.looks);
         let is_willing = self.strikes < STRIKES && run.state().stops == 0;
-        let is_new = |item: &Item| is_willing && self.handled.iter().all(|tried| tried.id != item.id);
-        let claimed = run.effect(&format!("claim/{look}"), async { self.store.claim(&self.worker, is_new) }).await?;
+        let tried: Vec<i64> = self.handled.iter().map(|item| item.id).collect();
+        let claimed =
+            run.effect(&format!("claim/{look}"), self.claim(move |id| is_willing && !tried.contains(&id))).await?;
         let Some(mut item) = claimed else { return Ok(false) };
 
         let key = format!("{}/{}#{look}", if item.sender.is_some() { "mail" } else { "task" }, item.id);
         // While this run was interrupted, another may have taken the item.
-        if !self.has_finished(&key) && self.store.claim(&self.worker, |free| free.id == item.id)?.is_none() {
+        let held = item.id;
+        if !self.has_finished(&key) && self.claim(move |id| id == held).await?.is_none() {
             return Ok(true);
         }
         let closed = self.attempt(&key, &item, workplace).await?;
@@ -112,8 +127,11 @@ impl Member<'_> {
                 (ItemStatus::Failed, Some(failure.to_string()), if is_lasting { STRIKES } else { self.strikes + 1 })
             }
         };
-        (item.worker, item.run) = (Some(self.worker.member.to_owned()), Some(self.worker.run.to_owned()));
-        run.effect(&format!("settle/{look}"), async { self.store.settle(&self.worker, &item) }).await?;
+        item.worker = Some(self.worker.member.clone());
+        item.run = Some(self.worker.run.clone());
+        let worker = self.worker.clone();
+        let settled = item.clone();
+        run.effect(&format!("settle/{look}"), self.store.call(move |store| store.settle(&worker, &settled))).await?;
         run.say(&key, title_of(&item), format!("{}: {}", self.worker.member, item.status));
         if self.strikes == STRIKES {
             run.warn(format!("{} is failing, and takes no more in this run.", self.worker.member));
@@ -122,10 +140,18 @@ impl Member<'_> {
         Ok(true)
     }
 
+    async fn claim(&self, is_wanted: impl Fn(i64) -> bool + Send + 'static) -> Result<Option<Item>> {
+        let worker = self.worker.clone();
+        self.store.call(move |store| store.claim(&worker, |item| is_wanted(item.id))).await
+    }
+
     /// Each item has a conversation of its own, so a long list does not make each prompt longer than the last.
     async fn attempt(&self, key: &str, item: &Item, workplace: Workplace<'_, '_>) -> Result<Closed> {
-        let (run, Worker { team, member, .. }, title) = (self.run, &self.worker, &title_of(item));
-        let mut mail = self.store.inbox(team, member)?;
+        let run = self.run;
+        let Worker { team, member, .. } = &self.worker;
+        let title = &title_of(item);
+        let worker = self.worker.clone();
+        let mut mail = self.store.call(move |store| store.inbox(&worker.team, &worker.member)).await?;
         mail.retain(|letter| letter.status == ItemStatus::Done);
         let letter = |letter: &Item| json!({"sender": letter.sender, "text": text::fit(&letter.text, MAIL_COLUMNS)});
         let mail: Vec<_> = mail[mail.len().saturating_sub(RECENT_MAIL)..].iter().map(letter).collect();
@@ -167,14 +193,16 @@ fn title_of(item: &Item) -> String {
     format!("{kind} #{}: {}", item.id, text::one_line(&item.text, 60))
 }
 
-fn conclude(run: &Run, members: &[Member<'_>], ending: Result<()>, delivery: Delivery) -> Result<Outcome> {
+async fn conclude(run: &Run, members: &[Member<'_>], ending: Result<()>, delivery: Delivery) -> Result<Outcome> {
     let mut handled: Vec<&Item> = members.iter().flat_map(|member| &member.handled).collect();
     // Where one member failed and another did not, the answer stands.
     handled.sort_by_key(|item| item.status == ItemStatus::Done);
     let items: BTreeMap<i64, &Item> = handled.into_iter().map(|item| (item.id, item)).collect();
     let done = items.values().filter(|item| item.status == ItemStatus::Done).count();
-    let Member { store, worker: Worker { team, .. }, .. } = members[0];
-    let left = store.unfinished(team)?.iter().filter(|item| item.is_open()).count();
+    let Member { store, worker: Worker { team, .. }, .. } = &members[0];
+    let name = team.clone();
+    let unfinished = store.call(move |store| store.unfinished(&name)).await?;
+    let left = unfinished.iter().filter(|item| item.is_open()).count();
 
     let part = |item: &&Item| {
         let (worker, result) = (item.worker.as_deref().unwrap_or_default(), item.result.as_deref().unwrap_or_default());
@@ -182,14 +210,11 @@ fn conclude(run: &Run, members: &[Member<'_>], ending: Result<()>, delivery: Del
     };
     let tally = format!("{done} done, {left} left. {}", delivery.report).trim().to_owned();
     let report = items.values().map(part).chain([tally.clone()]).collect::<Vec<_>>().join("\n\n");
-    let result = json!({
-        "team": team, "items": items.values().collect::<Vec<_>>(), "done": done, "left": left,
-        "branch": delivery.branch, "commit": delivery.commit, "applied": delivery.applied,
-    });
+    let result = TeamResult { team, items: items.values().copied().collect(), done, left, delivery: &delivery };
     let has_failed = items.values().any(|item| item.status == ItemStatus::Failed)
         || members.iter().any(|member| member.strikes == STRIKES);
-    let ending = ending.and(delivery.error.map_or(Ok(()), Err)).and_then(|()| {
-        run.say("result", "Result", tally);
+    let ending = ending.and(delivery.error.clone().map_or(Ok(()), Err)).and_then(|()| {
+        run.say_result(tally);
         match () {
             () if run.state().stops > 0 => Ok(Status::Stopped),
             () if has_failed && left > 0 => {
@@ -199,5 +224,5 @@ fn conclude(run: &Run, members: &[Member<'_>], ending: Result<()>, delivery: Del
             () => Ok(Status::Done),
         }
     });
-    Ok(Outcome::of(ending, report, result))
+    Ok(Outcome::of(ending, report, result).with_work(delivery.commit, false))
 }

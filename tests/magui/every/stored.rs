@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Trial;
 use crate::sandbox::Sandbox;
-use crate::support::{text, write};
+use crate::support::{has, text, write};
 
 super::for_every_workflow!(a_stored_run_is_shown_and_resumed);
 
@@ -26,9 +26,7 @@ fn a_stored_run_is_shown_and_resumed(trial: Trial) {
     for format in fs::read_dir(formats()).unwrap() {
         let (trial, stored) = (Trial::of(trial.name), format.unwrap().path().join(trial.name));
         let sandbox = &trial.sandbox;
-        let Restored { shown, folder, journal } = sandbox.restore(&stored);
-        fs::copy(stored.join("objects.pack"), sandbox.path("project/.git/objects/pack/stored.pack")).unwrap();
-        sandbox.git(&["index-pack", ".git/objects/pack/stored.pack"]);
+        let Restored { shown, folder, journal } = sandbox.restore_with_commits(&stored);
         sandbox.assert_shows(&shown);
 
         // As if it had been cut off just before its last step.
@@ -41,6 +39,26 @@ fn a_stored_run_is_shown_and_resumed(trial: Trial) {
             [&shown["status"], &shown["result"]["applied"]]
         );
     }
+}
+
+#[test]
+fn a_run_in_format_1_is_applied() {
+    for (name, file, work) in
+        [("route", "bob.txt", "by bob\n"), ("collab", "ann.txt", "by ann\n"), ("fix", "new.txt", "mended\n")]
+    {
+        let sandbox = Trial::of(name).sandbox;
+        sandbox.restore_with_commits(&formats().join("format-1").join(name));
+        sandbox.run(&["apply"]).exits(0);
+        assert_eq!(sandbox.read(&format!("project/{file}")), work, "{name}");
+    }
+}
+
+#[test]
+fn one_agents_result_of_a_race_in_format_1_is_applied() {
+    let sandbox = Trial::of("race").sandbox;
+    sandbox.restore_with_commits(&formats().join("format-1/race"));
+    has(&sandbox.run(&["apply", "--agent=cy"]).exits(0).stdout, "Its tests fail");
+    assert_eq!(sandbox.read("project/cy.txt"), "by cy\n");
 }
 
 fn store(trial: Trial) {
@@ -83,6 +101,12 @@ impl Sandbox {
         write(folder.join("events.jsonl"), &journal);
         fs::create_dir(folder.join("prompts")).unwrap();
         Restored { shown, folder, journal }
+    }
+
+    fn restore_with_commits(&self, stored: &Path) -> Restored {
+        fs::copy(stored.join("objects.pack"), self.path("project/.git/objects/pack/stored.pack")).unwrap();
+        self.git(&["index-pack", ".git/objects/pack/stored.pack"]);
+        self.restore(stored)
     }
 
     /// A later build may show more.

@@ -118,3 +118,11 @@ fn the_dashboard_waits_between_stages_and_takes_steering() {
         .see("Stopped before");
     assert_eq!(sandbox.count("cy review"), 1);
 }
+
+#[test]
+fn a_stage_named_ranking_is_not_taken_for_a_ballot() {
+    let sandbox = super::table();
+    super::configure(&sandbox, "[[pipelines.own]]\nname = 'ranking'\nagent = 'ann'\nprompt = '{{ task }}'");
+    sandbox.agent("ann", r#"echo 'Here: {"ranking": ["tea", "coffee"]}'"#);
+    sandbox.open(&["pipeline", "Drinks", "--chain=own"]).see(r#"Here: {"ranking": ["tea", "coffee"]}"#);
+}

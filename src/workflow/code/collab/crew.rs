@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use serde::Serialize;
 use serde_json::json;
 
+use super::halt::{Going, Halt};
 use super::role::Role;
-use super::{Going, Halt};
 use crate::engine::Ask;
 use crate::git::FileDiff;
 use crate::model::{Access, Error, Finding};

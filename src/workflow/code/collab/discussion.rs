@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::halt::{Going, Halt, between};
 use super::plan::Plan;
-use super::{Going, Halt, between};
 use crate::engine::Ask;
 use crate::model::{Choice, Gate, Note, Position, Positions, Seat, Turn, format};
 use crate::workflow::code::workshop::Workshop;
@@ -76,7 +76,11 @@ impl Discussion {
                 "is_new": !has_spoken, "task": task, "role": role, "roles": plan.roles, "opinion": plan.is_opinion,
                 "others": others, "open": self.open, "steering": prompts::guidance(run, &key, &role.seat()),
             });
-            Ok(Ask::new(&role.seat(), prompts::render(run, "collab-discuss", values)?))
+            Ok(Ask::new(&role.seat(), prompts::render(run, "collab-discuss", values)?).returning(&[
+                "agree",
+                "objections",
+                "questions",
+            ]))
         });
         let closed = run.ask_all(&key, &format!("Discussion {round}"), asks.collect::<Going<_>>()?).await?;
         if closed.stopped {

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use tokio::sync::SetOnce;
 
 use super::crew::{Crew, Job, Part};
-use super::{Going, Halt, between};
+use super::halt::{Going, Halt, between};
 use crate::model::{Choice, Error, Steer};
 
 impl Crew<'_> {

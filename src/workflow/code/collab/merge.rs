@@ -1,10 +1,10 @@
 //! Merging the roles' work, with a role to resolve each conflict.
 
-use super::Going;
 use super::crew::{Crew, Job, Part};
+use super::halt::Going;
 use super::whole::Whole;
 use crate::model::Error;
-use crate::workflow::code::REPAIRS;
+use crate::workflow::code::workshop::MAX_REPAIRS;
 
 const MARKERS: [&str; 4] = ["<<<<<<< ", "||||||| ", "=======", ">>>>>>> "];
 
@@ -28,7 +28,7 @@ impl Crew<'_> {
         }
         self.place(&format!("merge-{occasion}"), part, &commit).await?;
         let mut left = conflicts.clone();
-        for attempt in 0..=REPAIRS {
+        for attempt in 0..=MAX_REPAIRS {
             self.work(&format!("resolve#{key}/{attempt}"), "Resolve", part, Job::Conflicts { paths: &left }).await?;
             left.clear();
             for path in &conflicts {

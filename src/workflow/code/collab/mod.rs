@@ -4,6 +4,7 @@ mod crew;
 mod definition;
 mod discussion;
 mod draft;
+mod halt;
 mod implement;
 mod merge;
 mod plan;
@@ -16,27 +17,14 @@ pub use self::definition::*;
 
 use self::crew::{Crew, Part};
 use self::discussion::Discussion;
+use self::halt::Going;
 use self::plan::Plan;
 use self::whole::Whole;
 use super::workshop::{Delivery, Offer, Workshop};
 use crate::engine::Run;
-use crate::model::{Choice, Chores, Error, Gate, Outcome, Result, Seat};
+use crate::model::{Chores, Outcome, Result, Seat};
 
 const USUAL_ROUNDS: u32 = 3;
-
-/// Why the work ends before it is delivered.
-enum Halt {
-    Stopped,
-    Failed(Error),
-}
-
-impl From<Error> for Halt {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-type Going<T = ()> = Result<T, Halt>;
 
 /// All that has been done, for the report however the run ends.
 #[derive(Default)]
@@ -52,7 +40,7 @@ pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
     let shop = Workshop::open(run, chores.with_test(params.test.as_deref())).await?;
     let (shop, mut progress) = (shop.with_usual_tests().await?, Progress::default());
     let mut ended = collaborate(&shop, &params, &mut progress).await;
-    shop.tidy_up();
+    shop.tidy_up().await;
 
     let delivery = match &progress.whole.commit {
         Some(commit) if ended.is_ok() => {
@@ -86,11 +74,6 @@ async fn collaborate(shop: &Workshop<'_>, params: &Params, progress: &mut Progre
     crew.implement(parts).await?;
     whole.merge(&crew, parts).await?;
     whole.verify(&crew, parts, reviewers, params.run_checks).await
-}
-
-/// The pause between two phases.
-fn between(key: String, question: impl Into<String>, go_on: &str) -> Gate {
-    Gate::new(key, question, Choice::Continue).offer(Choice::Continue, go_on).offer(Choice::Stop, "stop").steerable()
 }
 
 /// Work that was never merged is kept role by role.

@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::halt::{Going, Halt, between};
 use super::role::{Role, agent_named, owned, read_role};
-use super::{Going, Halt, between};
 use crate::engine::{Ask, Run};
 use crate::model::{AgentSpec, Choice, Gate, Note, Seat, format};
 use crate::workflow::code::workshop::Workshop;

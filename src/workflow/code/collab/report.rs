@@ -1,17 +1,50 @@
 //! What a collab came to.
 
-use serde_json::json;
+use serde::Serialize;
 
+use super::Progress;
 use super::crew::Part;
 use super::discussion::Discussion;
-use super::{Going, Halt, Progress};
+use super::halt::{Going, Halt};
+use super::role::Role;
+use super::whole::Whole;
 use crate::engine::Run;
-use crate::model::{Outcome, Status, format, text};
+use crate::model::{Finding, Outcome, Status, format, text};
+use crate::workflow::code::review::Verdict;
+use crate::workflow::code::wording::{cost_list, last_words, tests_in_words};
 use crate::workflow::code::workshop::Delivery;
-use crate::workflow::code::{cost_list, extend, last_words};
 use crate::workflow::transcript::{Transcript, nested};
 
 const MOST_FILES_NAMED: usize = 30;
+
+#[derive(Serialize)]
+struct CollabResult<'a> {
+    kind: Kind,
+    roles: Roles<'a>,
+    discussion: Option<&'a Discussion>,
+    contract: Option<&'a String>,
+    verdict: Option<Verdict>,
+    findings: &'a [Finding],
+    unresolved: bool,
+    #[serde(flatten)]
+    whole: &'a Whole,
+    #[serde(flatten)]
+    delivery: &'a Delivery,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Kind {
+    Opinion,
+    Build,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Roles<'a> {
+    Planned(&'a [Role]),
+    Built(&'a [Part]),
+}
 
 impl Progress {
     pub(super) fn outcome(self, run: &Run, task: &str, ended: Going, delivery: &Delivery) -> Outcome {
@@ -32,7 +65,7 @@ impl Progress {
                 Some(whole.mended.join(", "))
                     .filter(|paths| !paths.is_empty())
                     .map(|paths| format!("Repairs and fixes changed {paths}.")),
-                Some(crate::workflow::code::tests_in_words(whole.tests.as_ref(), &whole.flags)),
+                Some(tests_in_words(whole.tests.as_ref(), &whole.flags)),
                 (whole.repairs > 0)
                     .then(|| format!("That is after {}.", format::plural(whole.repairs as usize, "repair"))),
                 whole.tests.as_ref().filter(|tests| !tests.passed()).map(|tests| format!("\n\n{}", last_words(tests))),
@@ -52,18 +85,18 @@ impl Progress {
         let mut report = format!("# {}\n\n{headline}", text::one_line(task, 200));
         report.extend(sections.map(|(title, body)| format!("\n\n## {title}\n\n{}", body.trim_end())));
 
-        let is_built = whole.commit.is_some();
-        let mut result = json!({
-            "kind": if plan.is_opinion { "opinion" } else { "build" },
-            "roles": if built.is_empty() { json!(plan.roles) } else { json!(built) },
-            "discussion": (discussion.rounds > 0).then_some(discussion),
-            "contract": Some(&discussion.contract).filter(|contract| !contract.is_empty()),
-            "verdict": is_built.then(|| whole.verdict()),
-            "findings": whole.review.as_ref().map_or(&[][..], |review| &review.findings),
-            "unresolved": whole.is_unresolved(),
-        });
-        extend(&mut result, whole);
-        extend(&mut result, delivery);
+        let unresolved = whole.is_unresolved();
+        let result = CollabResult {
+            kind: if plan.is_opinion { Kind::Opinion } else { Kind::Build },
+            roles: if built.is_empty() { Roles::Planned(&plan.roles) } else { Roles::Built(built) },
+            discussion: (discussion.rounds > 0).then_some(discussion),
+            contract: (!discussion.contract.is_empty()).then_some(&discussion.contract),
+            verdict: whole.commit.is_some().then(|| whole.verdict()),
+            findings: whole.review.as_ref().map_or(&[][..], |review| &review.findings),
+            unresolved,
+            whole,
+            delivery,
+        };
         let ending = match ended {
             Ok(()) => Ok(Status::Done),
             Err(Halt::Stopped) => Ok(Status::Stopped),
@@ -72,10 +105,10 @@ impl Progress {
         if let Ok(status) = ending {
             Transcript::in_run_folder(run).add(&report);
             if !plan.is_opinion || status == Status::Stopped {
-                run.say("result", "Result", headline);
+                run.say_result(headline);
             }
         }
-        Outcome::of(ending, report, result)
+        Outcome::of(ending, report, result).with_work(delivery.commit.clone(), unresolved)
     }
 }
 

@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 
 use super::crew::{Crew, Job, Part};
+use super::halt::{Going, Halt};
 use super::whole::Whole;
-use super::{Going, Halt};
 use crate::git::FileDiff;
 use crate::model::{Choice, Ending, Finding, Gate, Miss, Note};
-use crate::workflow::code::REPAIRS;
 use crate::workflow::code::review::{Brief, Panel, blocking_in_words, curate};
-use crate::workflow::code::workshop::is_test_path;
+use crate::workflow::code::workshop::{MAX_REPAIRS, is_test_path};
 
 /// The second is of what was fixed after the first.
 const REVIEWS: u32 = 2;
@@ -55,7 +54,7 @@ impl Whole {
 
     async fn pass_tests(&mut self, crew: &Crew<'_>, parts: &mut [Part], number: u32) -> Going<bool> {
         let shop = crew.shop;
-        for attempt in 0..=REPAIRS {
+        for attempt in 0..=MAX_REPAIRS {
             let (key, commit) = (format!("{number}/{attempt}"), self.commit.clone().unwrap_or_default());
             let diff = shop.repo().diff(&shop.start.base, &commit).await?;
             for flag in shop.test_flags(&diff) {
@@ -67,7 +66,7 @@ impl Whole {
             if failed.ending == Ending::Stopped {
                 return Err(Halt::Stopped);
             }
-            if attempt == REPAIRS || !shop.can_be_repaired(&failed).await? {
+            if attempt == MAX_REPAIRS || !shop.can_be_repaired(&failed).await? {
                 break;
             }
             self.repairs += 1;

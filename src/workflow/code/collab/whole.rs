@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::crew::Crew;
 use crate::model::{Error, Execution};
 use crate::workflow::code::review::{Review, Verdict};
-use crate::workflow::code::tests_in_words;
+use crate::workflow::code::wording::tests_in_words;
 
 #[derive(Default, Serialize)]
 pub struct Whole {

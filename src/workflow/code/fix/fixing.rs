@@ -7,8 +7,7 @@ use super::{End, FIXER, Mender};
 use crate::engine::{Ask, Place};
 use crate::git::Diff;
 use crate::model::{Access, Choice, Ending, Execution, Finding, Miss, Result, Standing};
-use crate::workflow::code::REPAIRS;
-use crate::workflow::code::workshop::Job;
+use crate::workflow::code::workshop::{Job, MAX_REPAIRS};
 use crate::workflow::{prompts, reading};
 
 impl Mender<'_> {
@@ -31,7 +30,7 @@ impl Mender<'_> {
             failure = self.try_out(&format!("{number}/{turn}"), &diff).await?;
             match &failure {
                 Some(failed) if failed.ending == Ending::Stopped => return Ok(Some(End::Stopped)),
-                Some(failed) if repairs == REPAIRS || !shop.can_be_repaired(failed).await? => {
+                Some(failed) if repairs == MAX_REPAIRS || !shop.can_be_repaired(failed).await? => {
                     run.miss(&format!("test {number}"), Miss::Failed);
                     return Ok(Some(End::TestsFailed));
                 }
@@ -60,7 +59,7 @@ impl Mender<'_> {
             "test": shop.chores.test, "steering": prompts::guidance(shop.run, &key, FIXER),
         });
         let title = if turn == 1 { format!("Fix {number}") } else { format!("Fix {number}, turn {turn}") };
-        let ask = Ask::new(FIXER, prompts::render(shop.run, "code-fix", values)?);
+        let ask = Ask::new(FIXER, prompts::render(shop.run, "code-fix", values)?).returning(&["items"]);
         let closed = shop
             .edit(
                 bench,

@@ -7,7 +7,7 @@ use super::{End, Mender};
 use crate::github::inert;
 use crate::model::{Execution, Finding, Result, Standing, text};
 use crate::workflow::code::review::{Brief, take_match};
-use crate::workflow::code::tests_in_words;
+use crate::workflow::code::wording::tests_in_words;
 
 #[derive(Default, Serialize)]
 pub struct Iteration {

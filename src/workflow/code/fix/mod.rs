@@ -15,12 +15,13 @@ pub use self::definition::*;
 
 use self::iteration::Iteration;
 use self::permission::{ask_for_fork, check_push};
+use self::report::Destination;
 use self::requests::Request;
 use super::review::{Panel, Review, seat_reviewers};
 use super::subject::Subject;
 use super::workshop::{Bench, Offer};
 use crate::engine::Run;
-use crate::model::{Chores, Ending, Execution, Finding, Miss, Outcome, Result};
+use crate::model::{Chores, Ending, Execution, Finding, Miss, Outcome, Resource, Result};
 
 const FIXER: &str = "@fixer";
 const USUAL_ITERATIONS: u32 = 3;
@@ -82,10 +83,9 @@ pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Ou
         .ok()
         .and_then(Option::as_deref)
         .map(|branch| format!("The work is on {}.", subject.shop.branch_in_words(branch)));
-    let mut outcome =
-        mender.outcome(ended.and_then(|end| branch.clone().map(|_| end)), &whereabouts.unwrap_or_default());
-    outcome.result["branch"] = serde_json::json!(branch.ok().flatten());
-    Ok(outcome)
+    let ended = ended.and_then(|end| branch.clone().map(|_| end));
+    let destination = Destination::Pull { branch: branch.ok().flatten(), commit: mender.review.commit.clone() };
+    Ok(mender.outcome(ended, &whereabouts.unwrap_or_default(), destination).await)
 }
 
 pub async fn of_local(run: &Run, params: LocalParams, chores: Chores) -> Result<Outcome> {
@@ -103,10 +103,8 @@ pub async fn of_local(run: &Run, params: LocalParams, chores: Chores) -> Result<
                 .await?
         }
     };
-    let mut outcome =
-        mender.outcome(ended.and_then(|end| delivery.error.take().map_or(Ok(end), Err)), &delivery.report);
-    super::extend(&mut outcome.result, &delivery);
-    Ok(outcome)
+    let ended = ended.and_then(|end| delivery.error.take().map_or(Ok(end), Err));
+    Ok(mender.outcome(ended, &delivery.report, Destination::Local(&delivery)).await)
 }
 
 async fn open<'a>(
@@ -137,10 +135,20 @@ fn seat_everyone(run: &Run) -> Vec<String> {
 impl<'a> Mender<'a> {
     fn new(subject: &'a Subject<'a>, seats: Vec<String>, options: &Options, pushes: bool) -> Self {
         let requests = subject.hosted.iter().flat_map(|hosted| requests::open_requests(&hosted.feedback)).collect();
-        let (panel, head) =
-            (Panel { shop: &subject.shop, seats, run_checks: options.run_checks }, subject.brief.head.clone());
-        let (bench, unmet, left_alone, dismissed, iterations, review, tests) = Default::default();
-        Self { subject, panel, pushes, head, bench, requests, unmet, left_alone, dismissed, iterations, review, tests }
+        Self {
+            subject,
+            panel: Panel { shop: &subject.shop, seats, run_checks: options.run_checks },
+            pushes,
+            head: subject.brief.head.clone(),
+            bench: None,
+            requests,
+            unmet: vec![],
+            left_alone: vec![],
+            dismissed: vec![],
+            iterations: vec![],
+            review: Review::default(),
+            tests: None,
+        }
     }
 
     /// The last fix is reviewed too, since nothing else could call it clean.
@@ -181,6 +189,9 @@ impl<'a> Mender<'a> {
         if work == shop.start.base {
             return Ok(None);
         }
-        shop.run.effect(&format!("branch/{work}"), shop.repo().keep(&shop.branch_name(), work)).await.map(Some)
+        let wanted = shop.branch_name();
+        let keeping = shop.repo().keep(&wanted, work);
+        let branch = |name: &String| Some(Resource::Branch { name: name.clone(), holds: Some(work.to_owned()) });
+        shop.run.effect_with_resource(&format!("branch/{work}"), keeping, branch).await.map(Some)
     }
 }

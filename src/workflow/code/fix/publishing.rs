@@ -3,7 +3,6 @@
 use super::{End, Mender, requests};
 use crate::git::Diff;
 use crate::model::{Choice, Error, Gate, Note, Result};
-use crate::workflow::code::is_halted;
 use crate::workflow::code::subject::Hosted;
 
 impl Mender<'_> {
@@ -40,7 +39,7 @@ impl Mender<'_> {
         match () {
             () if !self.pushes => return Ok(None),
             () if !may_push => return Ok(Some(End::NotPushed)),
-            () if is_halted(run, &key) => return Ok(Some(End::Stopped)),
+            () if run.is_stopped_before(&key) => return Ok(Some(End::Stopped)),
             () => run.sync().await,
         }
         let pushing = async {
@@ -67,7 +66,7 @@ impl Mender<'_> {
             .filter_map(|item| Some((item.request.as_ref()?, item.note.as_str())))
             .collect();
         let key = format!("answers/{number}");
-        if !met.is_empty() && !is_halted(run, &key) {
+        if !met.is_empty() && !run.is_stopped_before(&key) {
             run.effect(&key, requests::answer(run, pull, &commit, &met)).await.map_err(again)?;
         }
         Ok(None)

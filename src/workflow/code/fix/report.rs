@@ -1,13 +1,40 @@
 //! What a fix run came to.
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::iteration::Iteration;
 use super::{End, Mender};
 use crate::model::{Error, Execution, Finding, Outcome, Result, Status, text};
-use crate::workflow::code::review::Verdict;
-use crate::workflow::code::{extend, last_words, tests_in_words};
+use crate::workflow::code::review::{Review, Verdict};
+use crate::workflow::code::wording::{last_words, tests_in_words};
+use crate::workflow::code::workshop::Delivery;
 use crate::workflow::transcript::Transcript;
+
+#[derive(Serialize)]
+struct FixResult<'a> {
+    #[serde(flatten)]
+    review: &'a Review,
+    verdict: Verdict,
+    unresolved: bool,
+    ended: End,
+    iterations: &'a [Iteration],
+    left_alone: Vec<&'a Finding>,
+    pull: Option<&'a String>,
+    #[serde(flatten)]
+    destination: Destination<'a>,
+}
+
+/// Where the fixes went.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum Destination<'a> {
+    Local(&'a Delivery),
+    Pull {
+        branch: Option<String>,
+        /// The last one that was reviewed.
+        commit: String,
+    },
+}
 
 impl End {
     pub(super) fn in_words(self) -> &'static str {
@@ -34,9 +61,15 @@ impl Mender<'_> {
         format!("{} {tests}", end.in_words())
     }
 
-    pub(super) fn outcome(mut self, ended: Result<End>, whereabouts: &str) -> Outcome {
-        let (run, end) = (self.subject.shop.run, *ended.as_ref().unwrap_or(&End::Error));
-        self.subject.shop.tidy_up();
+    pub(super) async fn outcome(
+        mut self,
+        ended: Result<End>,
+        whereabouts: &str,
+        destination: Destination<'_>,
+    ) -> Outcome {
+        let run = self.subject.shop.run;
+        let end = *ended.as_ref().unwrap_or(&End::Error);
+        self.subject.shop.tidy_up().await;
         self.review.findings.append(&mut self.unmet);
         // A review says nothing of a commit that came after it.
         let is_stale = self.review.commit != self.head;
@@ -59,22 +92,34 @@ impl Mender<'_> {
             report += "\n\n## Left alone\n\nThese are from neither the author nor a collaborator, so only you can allow them, in the dashboard.\n";
             report.extend(self.left_alone.iter().map(|request| format!("\n- {}", line(&request.finding))));
         }
-        let mut result = self.review.as_result();
+
         let left_alone: Vec<&Finding> = self.left_alone.iter().map(|request| &request.finding).collect();
         let pull = self.subject.hosted.as_ref().map(|hosted| &hosted.pull.url);
         let unresolved = verdict == Verdict::Findings || matches!(end, End::TestsFailed | End::AlreadyFailing);
-        let more = json!({"verdict": verdict, "unresolved": unresolved, "ended": end, "iterations": self.iterations, "left_alone": left_alone, "pull": pull});
-        extend(&mut result, &more);
+        let to_apply = match &destination {
+            Destination::Local(delivery) => delivery.commit.clone(),
+            Destination::Pull { .. } => None,
+        };
+        let result = FixResult {
+            review: &self.review,
+            verdict,
+            unresolved,
+            ended: end,
+            iterations: &self.iterations,
+            left_alone,
+            pull,
+            destination,
+        };
 
         let moved =
             || Error::failed("the pull request's head has moved").hint("run it again, to start from the new head");
         let error = ended.err().or((end == End::HeadMoved).then(moved));
         if error.is_none() {
             Transcript::in_run_folder(run).add(&report);
-            run.say("result", "Result", headline);
+            run.say_result(headline);
         }
         let status = if matches!(end, End::Stopped | End::NotPushed) { Status::Stopped } else { Status::Done };
-        Outcome::of(error.map_or(Ok(status), Err), report, result)
+        Outcome::of(error.map_or(Ok(status), Err), report, result).with_work(to_apply, unresolved)
     }
 }
 

@@ -1,8 +1,7 @@
 //! The user takes one result, or `--apply` takes the best.
 
 use super::runner::Runner;
-use crate::model::{Choice, Decision, Gate, Note, Result};
-use crate::workflow::code::is_halted;
+use crate::model::{Choice, Decision, Entrant, Gate, GateKind, Note, Result};
 use crate::workflow::code::workshop::{APPLY, Delivery, Workshop};
 
 pub(super) async fn deliver<'a>(
@@ -12,15 +11,16 @@ pub(super) async fn deliver<'a>(
     stopped: bool,
 ) -> Result<(Option<&'a Runner>, Delivery)> {
     let (run, best) = (shop.run, &runners[0]);
-    run.note("standings", Note::Standings(runners.iter().map(|runner| runner.entrant.clone()).collect()));
+    run.note("standings", Note::Table(Entrant::table(runners.iter().map(|runner| &runner.entrant))));
     if stopped {
         return Ok(offered(shop, best, best));
     }
     run.phase("deliver", &[]);
     for showing in 1.. {
-        let (key, question) =
-            (format!("deliver/{showing}"), format!("{} comes first. Apply a result to your files?", best.entrant.name));
+        let key = format!("deliver/{showing}");
+        let question = format!("{} comes first. Apply a result to your files?", best.entrant.name);
         let gate = Gate::new(&key, question, Choice::Continue)
+            .of_kind(GateKind::Deliver)
             .offer(Choice::Allow, "apply")
             .offer(Choice::Continue, "keep the branches");
         let wanted = match apply {
@@ -32,7 +32,7 @@ pub(super) async fn deliver<'a>(
                 _ => None,
             },
         };
-        let Some(wanted) = wanted.filter(|_| !is_halted(run, APPLY)) else { break };
+        let Some(wanted) = wanted.filter(|_| !run.is_stopped_before(APPLY)) else { break };
         let (chosen, mut delivery) = offered(shop, wanted, best);
         if chosen.is_some() {
             shop.apply(&mut delivery).await;

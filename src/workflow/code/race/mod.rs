@@ -6,19 +6,28 @@ mod order;
 mod runner;
 
 use futures_util::future::join_all;
-use serde_json::json;
+use serde::Serialize;
 
 pub use self::definition::*;
 
 use self::choice::deliver;
 use self::order::rank;
 use self::runner::{Runner, compete, step_key};
+use super::wording::cost_list;
 use super::workshop::{Delivery, Workshop};
-use super::{cost_list, extend};
 use crate::engine::Run;
-use crate::model::{Chores, Entrant, Error, Outcome, Result, Seat, Status, text};
+use crate::model::{Chores, Deliverable, Entrant, Error, Outcome, Result, Seat, Status, text};
 use crate::workflow::name_seats;
 use crate::workflow::transcript::Transcript;
+
+#[derive(Serialize)]
+struct RaceResult<'a> {
+    winner: Option<&'a String>,
+    entrants: &'a [Runner],
+    unresolved: bool,
+    #[serde(flatten)]
+    delivery: &'a Delivery,
+}
 
 pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
     let roster = &run.spec().roster;
@@ -64,26 +73,27 @@ pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
         stopped = rank(&shop, &params.task, &mut runners).await?;
     }
     runners.sort_by(Runner::against);
-    shop.tidy_up();
+    shop.tidy_up().await;
 
-    let (chosen, mut delivery) = deliver(&shop, &runners, params.apply, stopped).await?;
+    let (chosen, delivery) = deliver(&shop, &runners, params.apply, stopped).await?;
     let report = report(run, &params.task, &runners, &delivery);
-    let entrants = runners.iter().map(|runner| {
-        let mut entrant = json!({"commit": runner.commit, "branch": runner.branch});
-        extend(&mut entrant, &runner.entrant);
-        entrant
-    });
+
     let winner =
         runners.first().filter(|best| best.entrant.failure.is_none() && !stopped).map(|best| &best.entrant.seat);
     let unresolved = chosen.is_some_and(|chosen| chosen.entrant.passed == Some(false));
-    let mut result = json!({"winner": winner, "entrants": entrants.collect::<Vec<_>>(), "unresolved": unresolved});
-    extend(&mut result, &delivery);
+    let result = RaceResult { winner, entrants: &runners, unresolved, delivery: &delivery };
     if delivery.error.is_none() {
         Transcript::in_run_folder(run).add(&report);
-        run.say("result", "Result", &delivery.report);
+        run.say_result(&delivery.report);
     }
     let status = if stopped { Status::Stopped } else { Status::Done };
-    Ok(Outcome::of(delivery.error.take().map_or(Ok(status), Err), report, result))
+    let ending = delivery.error.clone().map_or(Ok(status), Err);
+    let mut outcome = Outcome::of(ending, report, result).with_work(delivery.commit, unresolved);
+    for runner in runners.into_iter().filter(|runner| runner.branch.is_some()) {
+        let unresolved = runner.entrant.passed == Some(false);
+        outcome.deliverables.push(Deliverable { seat: Some(runner.entrant.seat), commit: runner.commit, unresolved });
+    }
+    Ok(outcome)
 }
 
 fn report(run: &Run, task: &str, runners: &[Runner], delivery: &Delivery) -> String {

@@ -1,5 +1,6 @@
 //! One agent's result: made in its own worktree, tested, and put on a branch.
 
+use serde::Serialize;
 use serde_json::json;
 
 use crate::engine::Ask;
@@ -7,14 +8,19 @@ use crate::model::{Access, Ending, Entrant, Result};
 use crate::workflow::code::workshop::{Job, Workshop};
 use crate::workflow::prompts;
 
+#[derive(Serialize)]
 pub struct Runner {
+    #[serde(flatten)]
     pub entrant: Entrant,
     pub commit: String,
     pub branch: Option<String>,
     /// It took lines out of the tests, which is one way to pass them.
+    #[serde(skip)]
     pub cut_tests: bool,
     /// It passed tests that all results had to pass, and not only some of its own.
+    #[serde(skip)]
     pub is_proven: bool,
+    #[serde(skip)]
     pub stopped: bool,
 }
 

@@ -1,7 +1,7 @@
 //! The user's own say on the findings.
 
 use crate::engine::Run;
-use crate::model::{Choice, Finding, Gate, Note};
+use crate::model::{Choice, Finding, Findings, Gate, GateKind, Note};
 
 /// Asks until the user stops dismissing and regrading, and returns what they chose then.
 pub async fn curate(
@@ -12,9 +12,9 @@ pub async fn curate(
     ask: impl Fn(String, &[Finding]) -> Gate,
 ) -> Choice {
     for showing in 1.. {
-        let key = format!("{}{number}/shown-{visit}-{showing}", Finding::GATE);
-        run.note(&key, Note::Findings(findings.to_vec()));
-        let gate = ask(key, findings).offer(Choice::Edit, "edit the grades");
+        let key = format!("findings/{number}/shown-{visit}-{showing}");
+        run.note(&key, Note::Findings(Findings { review: number, is_final: true, list: findings.to_vec() }));
+        let gate = ask(key, findings).of_kind(GateKind::Table).offer(Choice::Edit, "edit the grades");
         let decision = run.gate(Gate { draft: Some(Finding::grades(findings)), ..gate }).await;
         if decision.choice != Choice::Edit {
             return decision.choice;

@@ -13,7 +13,7 @@ mod verify;
 use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 pub use self::curate::curate;
 pub use self::matching::take_match;
@@ -24,7 +24,7 @@ use self::parts::Piece;
 use super::workshop::Workshop;
 use crate::engine::{Ask, Closed, Place, Run};
 use crate::git::{Diff, Entry, Unseen};
-use crate::model::{Access, Error, Finding, Note, Result, Seat};
+use crate::model::{Access, Error, Finding, Findings, Note, Result, Seat, StepKind};
 use crate::workflow::{name_seats, prompts};
 
 /// The change, and what reviewers are told about it.
@@ -55,6 +55,8 @@ pub struct Panel<'a> {
 
 #[derive(Default, Serialize)]
 pub struct Review {
+    /// A result names its own commit, which may be a later one.
+    #[serde(skip)]
     pub commit: String,
     pub findings: Vec<Finding>,
     /// The agents that answered.
@@ -125,10 +127,9 @@ impl Review {
         }
     }
 
-    pub fn as_result(&self) -> Value {
-        let mut result = json!(self);
-        (result["verdict"], result["unresolved"]) = (json!(self.verdict()), json!(self.verdict() == Verdict::Findings));
-        result
+    /// The findings as they stand while the agents are still at them.
+    fn interim_note(&self, number: u32) -> Note {
+        Note::Findings(Findings { review: number, is_final: false, list: self.findings.clone() })
     }
 }
 
@@ -159,7 +160,7 @@ impl Panel<'_> {
         let raised = self.read(number, brief, &pieces, &mut review).await?;
         review.findings = matching::merge(places::locate(raised, self.shop, &review).await?);
         if review.error.is_none() {
-            run.note(format!("findings/{number}/raised"), Note::Findings(review.findings.clone()));
+            run.note(format!("findings/{number}/raised"), review.interim_note(number));
         }
         if review.error.is_none() && !review.stopped && review.findings.iter().any(Finding::blocks) {
             run.phase(&format!("verify{suffix}"), later);
@@ -193,7 +194,8 @@ impl Panel<'_> {
                     "has_unseen": review.shown != review.commit,
                 });
                 let prompt = prompts::render(run, "code-review", values)?;
-                Ok(Ask::new(seat, prompt.as_str()).checked_by(move |answer| answer::check(answer, &prompt)))
+                let ask = Ask::new(seat, prompt.as_str()).of_kind(StepKind::CodeReview).returning(&["findings"]);
+Ok(ask.checked_by(move |answer| answer::check(answer, &prompt)))
             });
             let title =
                 format!("Review {number}{}", if part > 0 { format!(", part {}", part + 1) } else { String::new() });

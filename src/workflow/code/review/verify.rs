@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Panel, Review, matching};
 use crate::engine::Ask;
-use crate::model::{Cause, Choice, Ending, Finding, Gate, Note, Result, Seat, Standing, Turn, text};
+use crate::model::{Cause, Choice, Ending, Finding, Gate, Result, Seat, Standing, StepKind, Turn, text};
 use crate::workflow::{prompts, reading};
 
 const FINDINGS_PER_TURN: usize = 10;
@@ -44,7 +44,8 @@ impl Panel<'_> {
                 let has_verdicts = |answer: &str| {
                     if read(answer).is_empty() { Err("it has no readable `verdicts` list".to_owned()) } else { Ok(()) }
                 };
-                Ok(Ask::new(seat, prompts::render(run, "code-verify", values)?).checked_by(has_verdicts))
+                let ask = Ask::new(seat, prompts::render(run, "code-verify", values)?);
+                Ok(ask.of_kind(StepKind::CodeReview).returning(&["verdicts"]).checked_by(has_verdicts))
             });
             let closed = self
                 .ask_in_checkout(
@@ -65,7 +66,7 @@ impl Panel<'_> {
             }
         }
         fold_duplicates(&mut review.findings, &judgements);
-        run.note(format!("findings/{number}/verified"), Note::Findings(review.findings.clone()));
+        run.note(format!("findings/{number}/verified"), review.interim_note(number));
 
         for Judgement { id, expect, .. } in judgements {
             let Some(index) = review
@@ -78,7 +79,7 @@ impl Panel<'_> {
             review.stopped = self
                 .prove(&format!("check/{number}/{id}"), &mut review.findings[index], expect, &review.commit)
                 .await?;
-            run.note(format!("findings/{number}/checked-{id}"), Note::Findings(review.findings.clone()));
+            run.note(format!("findings/{number}/checked-{id}"), review.interim_note(number));
         }
         Ok(())
     }

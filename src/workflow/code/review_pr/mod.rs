@@ -2,7 +2,7 @@
 
 mod definition;
 
-use serde_json::json;
+use serde::Serialize;
 
 pub use self::definition::*;
 
@@ -12,6 +12,17 @@ use super::subject::{Hosted, Subject};
 use crate::engine::Run;
 use crate::model::{Choice, Chores, Context, Error, Finding, Gate, Miss, Outcome, Result, Status};
 use crate::workflow::transcript::Transcript;
+
+#[derive(Serialize)]
+struct ReviewResult<'a> {
+    #[serde(flatten)]
+    review: &'a Review,
+    commit: &'a str,
+    verdict: Verdict,
+    unresolved: bool,
+    pull: Option<String>,
+    posted: Option<String>,
+}
 
 pub async fn of_pull(run: &Run, PullParams { pull, no_post, options }: PullParams, chores: Chores) -> Result<Outcome> {
     let seats = seat_reviewers(run);
@@ -48,7 +59,7 @@ async fn conduct(subject: Subject<'_>, seats: Vec<String>, posts: bool, options:
             std::fs::write(&path, format!("{:#}\n", sarif(&review))).cannot(format_args!("write {}", path.display()));
         review.error = review.error.or(written.err());
     }
-    subject.shop.tidy_up();
+    subject.shop.tidy_up().await;
 
     let ending = match &posted {
         Some(Posted { url: Some(url) }) => format!("\n\nPosted: {url}"),
@@ -56,16 +67,24 @@ async fn conduct(subject: Subject<'_>, seats: Vec<String>, posts: bool, options:
         None => if posts { "\n\nNothing was posted." } else { "" }.to_owned(),
     };
     let report = format!("# Review of {}\n\n{}{ending}", subject.title(), review.markdown());
-    let mut result = review.as_result();
-    (result["pull"], result["posted"]) =
-        (json!(subject.hosted.map(|hosted| hosted.pull.url)), json!(posted.and_then(|posted| posted.url)));
+
     if review.error.is_none() {
         Transcript::in_run_folder(run).add(&report);
-        run.say("result", "Result", format!("{}{ending}", review.summary()));
+        run.say_result(format!("{}{ending}", review.summary()));
     }
     let error = review.error.take().or_else(|| review.why_inconclusive());
     let status = if review.stopped { Status::Stopped } else { Status::Done };
-    Ok(Outcome::of(error.map_or(Ok(status), Err), report, result))
+    let verdict = review.verdict();
+    let unresolved = verdict == Verdict::Findings;
+    let result = ReviewResult {
+        review: &review,
+        commit: &review.commit,
+        verdict,
+        unresolved,
+        pull: subject.hosted.map(|hosted| hosted.pull.url),
+        posted: posted.and_then(|posted| posted.url),
+    };
+    Ok(Outcome::of(error.map_or(Ok(status), Err), report, result).with_work(None, unresolved))
 }
 
 /// Lets the user go over the findings, and posts them if there is somewhere to.
@@ -89,14 +108,20 @@ async fn settle(run: &Run, review: &mut Review, hosted: Option<&Hosted>) -> Resu
         if draft.is_old {
             return Ok(Some(Posted { url: None }));
         }
-        run.say(format!("preview/{visit}"), "The review, as it will be posted", draft.preview());
+        let key = format!("preview/{visit}");
+        let title = "The review, as it will be posted";
+        if visit == 1 {
+            run.say_part_of_report(key, title, draft.preview());
+        } else {
+            run.say(key, title, draft.preview());
+        }
         let gate = Gate::new(format!("post/{visit}"), format!("Post this review on {}?", pull.url), Choice::Allow);
         let gate =
             gate.offer(Choice::Allow, "post it").offer(Choice::Refuse, "do not post").offer(Choice::Stop, "stop");
         let gate = if review.findings.is_empty() { gate } else { gate.offer(Choice::Redo, "back to the findings") };
         match run.gate(gate).await.choice {
             Choice::Redo => continue,
-            Choice::Allow if !super::is_halted(run, "post") => {
+            Choice::Allow if !run.is_stopped_before("post") => {
                 let retry = |error: Error| Error {
                     hint: Some(format!("`magui resume {}` posts it without reviewing again", run.spec().id)),
                     ..error

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use super::{Workshop, ignored_rules};
+use crate::blocking::unblock;
 use crate::engine::Place;
 use crate::git::{Entry, Worktree};
-use crate::model::{Access, Context, Ending, Error, Execution, Result, text};
+use crate::model::{Access, Context, Ending, Error, Execution, Resource, Result, text};
 
 pub struct Bench {
     pub root: PathBuf,
@@ -26,7 +27,9 @@ impl Workshop<'_> {
     /// A worktree at a commit, with the files copied and the set-up run.
     pub async fn bench(&self, name: &str, commit: &str) -> Result<Bench> {
         let root = self.folder(name)?;
-        let planted = self.run.effect(&format!("bench/{name}"), self.furnish(&root, commit)).await?;
+        let copied = |paths: &Vec<String>| Some(Resource::CopiedFiles(paths.clone()));
+        let planted =
+            self.run.effect_with_resource(&format!("bench/{name}"), self.furnish(&root, commit), copied).await?;
         self.set_up(&format!("{name}/{commit}"), &root).await?;
         Ok(Bench { root, commit: commit.to_owned(), planted })
     }
@@ -82,17 +85,10 @@ impl Workshop<'_> {
             if !top.join(name).exists() {
                 self.run.warn(format!("`copy` names {name}, which is not in {}.", top.display()));
             }
-            for file in ignore::WalkBuilder::new(top.join(name))
-                .standard_filters(false)
-                .build()
-                .flatten()
-                .filter(|entry| entry.path().is_file())
-            {
-                let path: PathBuf = file.path().strip_prefix(top).unwrap_or(file.path()).components().collect();
-                if copy_new(file.path(), root, &path).cannot(format_args!("copy {name} into a worktree"))? {
-                    planted.push(path.to_string_lossy().into_owned());
-                }
-            }
+            let top = top.clone();
+            let name = name.clone();
+            let root = root.to_owned();
+            planted.extend(unblock(move || copy_tree(&top, &name, &root)).await?);
         }
         planted.extend(self.copy_ignored_rules(root).await?);
         Ok(planted)
@@ -104,14 +100,10 @@ impl Workshop<'_> {
         if self.is_fork {
             return Ok(vec![]);
         }
-        let mut copied = vec![];
-        for path in ignored_rules::find(top, self.repo().ignored().await?) {
-            let name = path.to_string_lossy().into_owned();
-            if copy_new(&top.join(&path), root, &path).cannot(format_args!("copy {name} into a worktree"))? {
-                copied.push(name);
-            }
-        }
-        Ok(copied)
+        let ignored = self.repo().ignored().await?;
+        let top = top.clone();
+        let root = root.to_owned();
+        unblock(move || copy_files(&top, ignored_rules::find(&top, ignored), &root)).await
     }
 
     async fn set_up(&self, key: &str, root: &Path) -> Result<()> {
@@ -137,6 +129,25 @@ impl Workshop<'_> {
         let dir = root.join(&self.repo().prefix).canonicalize().ok();
         dir.filter(|dir| dir.starts_with(root) && dir.is_dir()).unwrap_or_else(|| root.to_owned())
     }
+}
+
+/// Copies the files at or below `name`, and returns the paths of those that were new.
+fn copy_tree(top: &Path, name: &str, root: &Path) -> Result<Vec<String>> {
+    let walk = ignore::WalkBuilder::new(top.join(name)).standard_filters(false).build();
+    let files = walk.flatten().filter(|entry| entry.path().is_file());
+    let paths = files.map(|file| file.path().strip_prefix(top).unwrap_or(file.path()).components().collect());
+    copy_files(top, paths, root)
+}
+
+fn copy_files(top: &Path, paths: impl IntoIterator<Item = PathBuf>, root: &Path) -> Result<Vec<String>> {
+    let mut copied = vec![];
+    for path in paths {
+        let name = path.to_string_lossy().into_owned();
+        if copy_new(&top.join(&path), root, &path).cannot(format_args!("copy {name} into a worktree"))? {
+            copied.push(name);
+        }
+    }
+    Ok(copied)
 }
 
 /// Returns false, and copies nothing, where the commit has a file there or a link on the way.

@@ -7,20 +7,29 @@ use std::path::Path;
 use super::harvest::LEFT_OUT;
 use super::{SCRATCH_TREES, Start, TREES};
 use crate::git::Worktree;
-use crate::model::{Context, Error, Result, RunSpec, RunState};
+use crate::model::{Context, Error, Resource, Result, RunSpec, RunState};
 
 /// Puts unsaved work on branches, removes the worktrees, and says where the work is. A repository that lives in the
 /// run's folder moves to `saved`.
 pub async fn clear(spec: &RunSpec, state: &RunState, folder: &Path, saved: &Path) -> Result<Vec<String>> {
     let trees = folder.canonicalize().cannot("find the run's folder")?.join(TREES);
-    let (Some(Start { repo, base, .. }), worktrees) = (Start::of(state), Worktree::all_in(&trees)) else {
-        return Ok(vec![]);
-    };
+    let Some(Start { repo, base, .. }) = Start::of(state) else { return Ok(vec![]) };
+    let worktrees = Worktree::all_in(&trees);
     // A run that ended without an error has put its work on branches.
     let is_shelved = state.outcome.as_ref().is_some_and(|outcome| outcome.error.is_none());
-    let planted =
-        state.effects.iter().filter(|(key, _)| key.starts_with("bench/")).filter_map(|(_, paths)| paths.as_array());
-    let planted: Vec<&[u8]> = planted.flatten().filter_map(|path| Some(path.as_str()?.as_bytes())).collect();
+    let mut planted: Vec<&[u8]> = vec![];
+    let mut kept_branches = BTreeSet::new();
+    let mut kept_commits = vec![&base];
+    for resource in &state.resources {
+        match resource {
+            Resource::CopiedFiles(paths) => planted.extend(paths.iter().map(String::as_bytes)),
+            Resource::Branch { name, holds } => {
+                kept_branches.insert(name);
+                kept_commits.extend(holds);
+            }
+            Resource::Repository(_) => {}
+        }
+    }
 
     let mut branches = vec![];
     for worktree in &worktrees {
@@ -45,8 +54,7 @@ pub async fn clear(spec: &RunSpec, state: &RunState, folder: &Path, saved: &Path
             branches.push((repo.keep(&format!("{wanted}-aside"), &commit).await?, name.to_string()));
         }
         let entries = changes_in(&now).await?;
-        let is_on_a_branch =
-            head == base || state.effects.keys().any(|key| key.starts_with("branch/") && key.ends_with(&head));
+        let is_on_a_branch = kept_commits.contains(&&head);
         if is_shelved && before == now || entries.is_empty() && is_on_a_branch {
             continue;
         }
@@ -63,15 +71,15 @@ pub async fn clear(spec: &RunSpec, state: &RunState, folder: &Path, saved: &Path
     if has_loose {
         move_into(&left_out, &loose)?;
     }
-    worktrees.into_iter().try_for_each(Worktree::remove)?;
+    for worktree in worktrees {
+        worktree.remove().await?;
+    }
 
     let mut said: Vec<String> = branches
         .iter()
         .map(|(branch, name)| format!("The work in its worktree {name} is on the branch `{branch}`."))
         .collect();
-    let kept = state.effects.iter().filter(|(key, _)| key.starts_with("branch/"));
-    // Each is a name, or a list that starts with one.
-    for branch in kept.filter_map(|(_, kept)| kept.as_str().or(kept[0].as_str())).collect::<BTreeSet<_>>() {
+    for branch in kept_branches {
         let is_there = repo.resolve(&format!("refs/heads/{branch}")).await.is_some();
         said.extend(is_there.then(|| format!("Its work stays on the branch `{branch}`.")));
     }

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Workshop;
-use crate::model::{Choice, Error, Gate, Note, Result, text};
-use crate::workflow::code::is_halted;
+use crate::model::{Choice, Error, Gate, GateKind, Note, Resource, Result, text};
 
 pub const APPLY: &str = "apply";
 
@@ -42,9 +41,9 @@ impl Workshop<'_> {
         run.note("deliver", Note::Diff { title: "Changes".to_owned(), patch: diff.patch() });
         for showing in 1.. {
             let question = format!("Apply this to your files? {}. {caveat}", diff.summary());
-            let gate = Gate::new(format!("deliver/{showing}"), question, Choice::Finish);
+            let gate = Gate::new(format!("deliver/{showing}"), question, Choice::Finish).of_kind(GateKind::Deliver);
             let gate = gate.offer(Choice::Allow, "apply").offer(Choice::Continue, "keep the branch");
-            if is_halted(run, APPLY) || !apply && run.gate(gate).await.choice != Choice::Allow {
+            if run.is_stopped_before(APPLY) || !apply && run.gate(gate).await.choice != Choice::Allow {
                 break;
             }
             self.apply(&mut delivery).await;
@@ -86,7 +85,9 @@ impl Workshop<'_> {
             let (tidy, has_uncommitted) = self.without_uncommitted(commit).await?;
             Ok((self.repo().keep(branch, &tidy).await?, has_uncommitted))
         };
-        self.run.effect(&format!("branch/{branch}/{commit}"), keeping).await
+        let kept =
+            |(name, _): &(String, bool)| Some(Resource::Branch { name: name.clone(), holds: Some(commit.to_owned()) });
+        self.run.effect_with_resource(&format!("branch/{branch}/{commit}"), keeping, kept).await
     }
 
     /// Puts work on a branch, and asks nothing.

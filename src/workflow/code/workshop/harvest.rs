@@ -1,11 +1,13 @@
 //! Gathering what a turn left in a worktree: the work into a commit, and all else where it can still be had.
 
 use std::fs;
+use std::path::Path;
 use std::time::SystemTime;
 
 use super::{Bench, Workshop};
+use crate::blocking::unblock;
 use crate::git::Entry;
-use crate::model::{Context, Result, format};
+use crate::model::{Context, Resource, Result, format};
 
 /// The folder, within a run's, with the files that agents wrote and that are in no commit.
 pub const LEFT_OUT: &str = "left-out";
@@ -32,7 +34,7 @@ impl Workshop<'_> {
 
         let (planted, entries): (Vec<_>, Vec<_>) =
             repo.entries(before, &now).await?.into_iter().partition(|entry| bench.has_planted(entry));
-        self.keep_files(bench, &planted.iter().map(Entry::name).collect::<Vec<_>>(), "are only stand-ins")?;
+        self.keep_files(bench, &planted.iter().map(Entry::name).collect::<Vec<_>>(), "are only stand-ins").await?;
         if entries.is_empty() {
             return worktree.point_at(&start).await.map(|()| bench.commit.clone());
         }
@@ -43,7 +45,7 @@ impl Workshop<'_> {
     /// Keeps the files that were written after a time and that no capture sees.
     pub(super) async fn keep_unseen(&self, bench: &Bench, since: SystemTime) -> Result<()> {
         let paths = self.worktree(bench).await?.unseen_since(since).await?;
-        self.keep_files(bench, &paths, "are ignored by git, in a submodule or likely to hold secrets")
+        self.keep_files(bench, &paths, "are ignored by git, in a submodule or likely to hold secrets").await
     }
 
     async fn keep_aside(&self, bench: &Bench, start: &str, tree: &str, what: &str) -> Result<()> {
@@ -53,26 +55,24 @@ impl Workshop<'_> {
             entries.retain(|entry| !bench.has_planted(entry));
             repo.keep(&name, &repo.amend(&bench.commit, &entries, what).await?).await
         };
-        let branch: String = self.run.effect(&format!("branch/{name}"), keeping).await?;
+        let kept = |name: &String| Some(Resource::Branch { name: name.clone(), holds: None });
+        let branch = self.run.effect_with_resource(&format!("branch/{name}"), keeping, kept).await?;
         self.run.warn(format!("{what}. That is not part of the result, and is on {}.", self.branch_in_words(&branch)));
         Ok(())
     }
 
-    /// As links, which cost no room and outlive a reset of the worktree.
-    fn keep_files(&self, bench: &Bench, paths: &[String], why: &str) -> Result<()> {
+    async fn keep_files(&self, bench: &Bench, paths: &[String], why: &str) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
         let folder = self.run.folder().join(LEFT_OUT).join(bench.root.file_name().unwrap_or_default());
-        for path in paths.iter().filter(|path| bench.root.join(path).is_file()) {
-            let (file, kept) = (bench.root.join(path), folder.join(path));
-            // An earlier turn's file or folder may be in the way.
-            kept.ancestors().take_while(|place| *place != folder).for_each(|place| _ = fs::remove_file(place));
-            let _ = fs::remove_dir_all(&kept);
-            fs::create_dir_all(kept.parent().unwrap_or(&folder))
-                .and_then(|()| fs::hard_link(&file, &kept).or_else(|_| fs::copy(&file, &kept).map(drop)))
-                .cannot(format_args!("keep {}", file.display()))?;
-        }
+        unblock({
+            let root = bench.root.clone();
+            let paths = paths.to_vec();
+            let folder = folder.clone();
+            move || link_into(&folder, &root, &paths)
+        })
+        .await?;
         let (named, rest) = paths.split_at(paths.len().min(MOST_NAMED));
         let more =
             if rest.is_empty() { String::new() } else { format!(" and {}", format::plural(rest.len(), "more file")) };
@@ -83,4 +83,19 @@ impl Workshop<'_> {
         ));
         Ok(())
     }
+}
+
+/// Links cost no room, and outlive a reset of the worktree.
+fn link_into(folder: &Path, root: &Path, paths: &[String]) -> Result<()> {
+    for path in paths.iter().filter(|path| root.join(path).is_file()) {
+        let file = root.join(path);
+        let kept = folder.join(path);
+        // An earlier turn's file or folder may be in the way.
+        kept.ancestors().take_while(|place| *place != folder).for_each(|place| _ = fs::remove_file(place));
+        let _ = fs::remove_dir_all(&kept);
+        fs::create_dir_all(kept.parent().unwrap_or(folder))
+            .and_then(|()| fs::hard_link(&file, &kept).or_else(|_| fs::copy(&file, &kept).map(drop)))
+            .cannot(format_args!("keep {}", file.display()))?;
+    }
+    Ok(())
 }

@@ -25,8 +25,10 @@ pub use turn::Job;
 
 use crate::engine::Run;
 use crate::git::{Entry, Repo, Worktree};
-use crate::model::{Chores, Context, Result, RunState};
+use crate::model::{Chores, Context, Resource, Result, RunState};
 
+/// How many times failing tests go back to the agent.
+pub const MAX_REPAIRS: u32 = 2;
 /// The folder, within a run's, that holds its worktrees.
 const TREES: &str = "trees";
 /// The worktrees that hold nobody's work.
@@ -88,10 +90,18 @@ impl<'a> Workshop<'a> {
     }
 
     pub async fn at(run: &'a Run, chores: Chores, start: impl Future<Output = Result<Start>>) -> Result<Self> {
-        let (start, new_tests, testing) =
-            (run.effect(Start::KEY, start).await?, Default::default(), Default::default());
+        let repository = |start: &Start| Some(Resource::Repository(start.name.clone()));
+        let start = run.effect_with_resource(Start::KEY, start, repository).await?;
         let chores = Chores { test: chores.test.filter(|command| !command.trim().is_empty()), ..chores };
-        Ok(Self { run, start, chores, runs_new_tests: true, new_tests, is_fork: false, testing })
+        Ok(Self {
+            run,
+            start,
+            chores,
+            runs_new_tests: true,
+            new_tests: RefCell::default(),
+            is_fork: false,
+            testing: Mutex::default(),
+        })
     }
 
     pub fn repo(&self) -> &Repo {
@@ -114,9 +124,13 @@ impl<'a> Workshop<'a> {
         Ok(room)
     }
 
-    pub fn tidy_up(&self) {
+    pub async fn tidy_up(&self) {
         let found = SCRATCH_TREES.into_iter().filter_map(|name| Worktree::find(&self.folder(name).ok()?));
-        found.filter_map(|worktree| worktree.remove().err()).for_each(|error| self.run.warn(error.message));
+        for worktree in found {
+            if let Err(error) = worktree.remove().await {
+                self.run.warn(error.message);
+            }
+        }
     }
 
     /// A commit with the agent configuration of `trusted` in place of its own, and the paths that differ.
