@@ -50,7 +50,7 @@ pub struct Connection {
 
 impl Connection {
     /// Starts the process and returns once it can take a prompt.
-    pub async fn open(site: &Site, Launch { spawn, protocol, login }: Launch) -> Result<Self, Failure> {
+    pub async fn open(site: &Site, Launch { spawn, protocol, login, .. }: Launch) -> Result<Self, Failure> {
         let (process, stdout) = site.spawn(&spawn)?;
         let mut connection = Self {
             seat: site.seat.clone(),

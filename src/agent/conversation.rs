@@ -41,6 +41,7 @@ struct Opened {
     remembers: bool,
     /// It has read an earlier process's conversation, and taken no turn yet.
     is_loaded: bool,
+    preamble: Option<String>,
 }
 
 struct Warming(JoinHandle<Result<Opened, Failure>>);
@@ -159,7 +160,7 @@ impl Conversation {
     ) -> Result<(), Failure> {
         self.ensure_interface().await?;
         let mut interface = self.interface.take().expect("it was just ensured");
-        let prompt = request.text(&self.site.agent, interface.remembers);
+        let prompt = request.text_after(interface.preamble.as_deref(), &self.site.agent, interface.remembers);
         let ending = interface.turn(&self.site, &prompt, reply, listener).await;
         // If it could not open the conversation, the next one starts anew.
         reply.conversation = interface.conversation(&self.site).filter(|_| !interface.exit().happened());
@@ -252,7 +253,13 @@ impl Conversation {
             }
             match opened
                 .connection
-                .turn(&self.site, request.step, &request.text(&self.site.agent, opened.remembers), reply, listener)
+                .turn(
+                    &self.site,
+                    request.step,
+                    &request.text_after(opened.preamble.as_deref(), &self.site.agent, opened.remembers),
+                    reply,
+                    listener,
+                )
                 .await
             {
                 Ok(()) => {
@@ -321,12 +328,13 @@ impl Conversation {
 async fn open(site: Rc<Site>, mode: Mode, id: Option<String>) -> Result<Opened, Failure> {
     let attempt = async |mode, resume: Option<&str>| {
         let opening = async {
-            let launch = catalog::launch(&LaunchOptions::new(&site, mode, resume)).await?;
-            Connection::open(&site, launch).await
+            let mut launch = catalog::launch(&LaunchOptions::new(&site, mode, resume)).await?;
+            let preamble = launch.preamble.take();
+            Connection::open(&site, launch).await.map(|connection| (connection, preamble))
         };
         let silent = |_| Failure::other(format!("it did not start within {} s", START_LIMIT.as_secs()));
-        let connection = tokio::time::timeout(START_LIMIT, opening).await.map_err(silent)??;
-        Ok(Opened { connection, mode, remembers: resume.is_some(), is_loaded: resume.is_some() })
+        let (connection, preamble) = tokio::time::timeout(START_LIMIT, opening).await.map_err(silent)??;
+        Ok(Opened { connection, mode, remembers: resume.is_some(), is_loaded: resume.is_some(), preamble })
     };
     let can_try_otherwise =
         |failure: &Failure| !matches!(failure.cause, Cause::Login | Cause::RetiredLogin | Cause::UnknownModel);

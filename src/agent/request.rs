@@ -46,6 +46,13 @@ impl Request<'_> {
         })
     }
 
+    /// The text, after what the first message of a conversation must begin with.
+    pub(super) fn text_after(&self, preamble: Option<&str>, agent: &AgentSpec, agent_remembers: bool) -> String {
+        let is_first = !agent_remembers || self.history.is_empty();
+        let preamble = if is_first { preamble.unwrap_or_default() } else { "" };
+        format!("{preamble}{}", self.text(agent, agent_remembers))
+    }
+
     pub(super) fn text(&self, agent: &AgentSpec, agent_remembers: bool) -> String {
         let mut text = String::new();
         // An interactive program takes its instructions as a message of their own.

@@ -12,5 +12,6 @@ mod quick;
 mod rig;
 mod rosters;
 mod round_table;
+mod rules;
 #[path = "../support/mod.rs"]
 mod support;

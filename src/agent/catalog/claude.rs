@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::spec::{CliSpec, Confinement, Invocation, LoginQuery, LoginSpec, LoginState, Mode, NewConversation};
 use super::{LaunchOptions, Line};
 use crate::agent::protocol::claude::Claude;
+use crate::agent::rules;
 use crate::agent::user_env::{has_content, read_json};
 use crate::agent::{Site, UserEnv, native};
 use crate::model::{Access, Failure};
@@ -20,7 +21,7 @@ pub static SPEC: CliSpec = CliSpec {
         retired: None,
     },
     modes: &[Mode::LongLived, Mode::OneShot],
-    launch: |options| Box::pin(async { launch(options) }),
+    launch: |options| Box::pin(launch(options)),
     confined_by: Confinement::Arguments,
     reads_unasked: false,
     takes_instructions: true,
@@ -57,8 +58,9 @@ const PROVIDER_VARIABLES: [&str; 10] = [
     "HTTPS_PROXY",
 ];
 
-fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
+async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let long_lived = options.mode == Mode::LongLived;
+    let rules = rules::claude::rules(&options.project()).await?;
     let mut line = Line::default();
     if !options.is_interface() {
         line.words("-p --output-format stream-json --verbose --include-partial-messages");
@@ -90,8 +92,12 @@ fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
     if let Some(helper) = options.site.helper.as_ref().and_then(|helper| helper.program.file_name()) {
         settings["permissions"]["allow"] = json!([format!("Bash({}:*)", helper.display())]);
     }
-    if !options.site.hidden.is_empty() {
-        settings["permissions"]["deny"] = options.hidden().map(|file| format!("Read(/{file})")).collect();
+    // A rule can make an exception to earlier ones, so magui's come last.
+    let hidden = options.hidden().map(|file| format!("Read(/{file})"));
+    for (kind, rules) in [("deny", rules.deny.into_iter().chain(hidden).collect()), ("ask", rules.ask)] {
+        if !rules.is_empty() {
+            settings["permissions"][kind] = json!(rules);
+        }
     }
     // Hooks and MCP servers run outside every permission, and a folder's own settings can name them.
     line.words("--strict-mcp-config --setting-sources user");
@@ -108,7 +114,13 @@ fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
         Some((variable, model)) => line.env(variable, model),
         None => line.option("--model", options.model()),
     };
-    line.option("--append-system-prompt", options.site.agent.instructions.as_deref());
+    let instructions = options.site.agent.instructions.as_deref();
+    match rules.instructions.map(|rules| rules + instructions.unwrap_or_default()) {
+        Some(text) if options.is_here() => {
+            line.option("--append-system-prompt-file", &*options.file("claude-rules.md", &text)?)
+        }
+        text => line.option("--append-system-prompt", text.as_deref().or(instructions)),
+    };
     if options.is_interface() {
         line.pair(options.session("--resume"))
     } else {

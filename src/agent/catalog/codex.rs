@@ -6,6 +6,7 @@ use super::spec::{CliSpec, Confinement, Invocation, LoginQuery, LoginSpec, Login
 use super::{LaunchOptions, Line};
 use crate::agent::protocol::codex::Codex;
 use crate::agent::protocol::codex_exec::CodexExec;
+use crate::agent::rules;
 use crate::agent::user_env::{has_content, read_toml};
 use crate::agent::{Site, UserEnv, native};
 use crate::model::{Access, Failure};
@@ -37,7 +38,11 @@ const API_KEY: &str = "CODEX_API_KEY";
 
 async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let mut line = Line::default();
-    let mut config = confinement(options);
+    let project = options.project();
+    let rules = rules::codex::Rules::of(&project);
+    let is_trusted = may_trust(options, &rules);
+    let mut config = confinement(options, is_trusted && rules.has_command_rules());
+    load_rules(options, &rules, is_trusted, &mut config).await?;
     let model = options.model_or(projects_model);
     if options.mode == Mode::LongLived {
         let (approval, sandbox) = match options.site.access {
@@ -92,8 +97,50 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     Ok((line, Box::new(CodexExec::new(options.resume.is_some()))))
 }
 
+/// Whether codex may load the project's `.codex`, which is the only way to have its forbidden commands refused.
+fn may_trust(options: &LaunchOptions, rules: &rules::codex::Rules) -> bool {
+    // A rule that allows a command would skip the question, and an old version has no profile to keep it sandboxed.
+    let allow_rules_would_count = options.site.access == Access::Ask || options.mode == Mode::OneShot;
+    if !options.is_here() || allow_rules_would_count && rules.has_command_rules() {
+        return false;
+    }
+    rules.has_only_command_rules() || rules.is_trusted_by_user()
+}
+
+/// Has codex load the project's rules, or else hands it the instructions.
+async fn load_rules(
+    options: &LaunchOptions<'_>,
+    rules: &rules::codex::Rules<'_>,
+    is_trusted: bool,
+    config: &mut Value,
+) -> Result<(), Failure> {
+    if is_trusted {
+        rules.check().await?;
+        for folder in rules.folders() {
+            config["projects"][&*folder.to_string_lossy()] = json!({"trust_level": "trusted"});
+        }
+        // codex does not list these, if only this setting makes it trust the folder.
+        for server in rules.servers() {
+            config["mcp_servers"][server] = json!({"enabled": false});
+        }
+        return Ok(());
+    }
+    if !options.read_only() {
+        // Otherwise codex writes the folder into the user's configuration as trusted.
+        config["projects"] = json!({options.dir(): {"trust_level": "untrusted"}});
+    }
+    // Also where codex would load them, since a conversation can go on with other rights.
+    if let Some(text) = rules.developer_instructions().await {
+        config["developer_instructions"] = json!(text);
+    }
+    if options.is_here() || !config["developer_instructions"].is_null() {
+        config["project_doc_max_bytes"] = json!(0);
+    }
+    Ok(())
+}
+
 /// The settings to put over the user's own.
-fn confinement(options: &LaunchOptions) -> Value {
+fn confinement(options: &LaunchOptions, loads_command_rules: bool) -> Value {
     // These run code outside the sandbox.
     let mut config = json!({"notify": [], "features": {"hooks": false, "plugins": false, "apps": false}});
     // A login shell may set PATH anew, without the helper.
@@ -101,24 +148,22 @@ fn confinement(options: &LaunchOptions) -> Value {
         config["allow_login_shell"] = json!(false);
     }
     let mut filesystem: Value = options.hidden().map(|file| (file, "deny")).collect();
+    if options.read_only() || loads_command_rules {
+        // A command that a rule allows runs unsandboxed and can write. But codex never leaves the sandbox of a
+        // profile that hides a path, and this one hides the others' answers.
+        filesystem[&*options.site.scratch.join("events.jsonl").to_string_lossy()] = json!("deny");
+    }
     if options.read_only() {
-        // Under `sandbox: read-only`, a command that the user's rules allow runs unsandboxed and can write.
-        // Codex never leaves the sandbox of a profile that hides a path, and this one hides the others' answers.
-        (filesystem[":root"], filesystem[&*options.site.scratch.join("events.jsonl").to_string_lossy()]) =
-            (json!("read"), json!("deny"));
+        filesystem[":root"] = json!("read");
         config["permissions"] = json!({"magui": {"filesystem": filesystem}});
         config["default_permissions"] = json!("magui");
+    } else if options.site.access == Access::Bypass {
+        config["sandbox_mode"] = json!("danger-full-access");
+    } else if filesystem == json!({}) {
+        config["sandbox_mode"] = json!("workspace-write");
     } else {
-        // Otherwise codex writes the folder into the user's configuration as trusted.
-        config["projects"] = json!({options.dir(): {"trust_level": "untrusted"}});
-        if options.site.access == Access::Bypass {
-            config["sandbox_mode"] = json!("danger-full-access");
-        } else if options.site.hidden.is_empty() {
-            config["sandbox_mode"] = json!("workspace-write");
-        } else {
-            config["permissions"] = json!({"magui": {"extends": ":workspace", "filesystem": filesystem}});
-            config["default_permissions"] = json!("magui");
-        }
+        config["permissions"] = json!({"magui": {"extends": ":workspace", "filesystem": filesystem}});
+        config["default_permissions"] = json!("magui");
     }
     config
 }
@@ -146,7 +191,7 @@ fn login_state(env: &UserEnv) -> LoginState {
     LoginState::found_if(has_content(&home(env).join("auth.json")) || has_content(&config))
 }
 
-/// A seat that edits does not load the project's settings. Where the user trusts the project, its model still holds.
+/// A seat that edits may not load the project's settings. Where the user trusts the project, its model still holds.
 fn projects_model(site: &Site) -> Option<String> {
     let config = read_toml(&home(&site.user_env).join("config.toml"));
     let dirs = site.project_dirs();

@@ -2,6 +2,7 @@ use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode,
 use super::{LaunchOptions, Line};
 use crate::agent::UserEnv;
 use crate::agent::protocol::copilot::Copilot;
+use crate::agent::rules;
 use crate::agent::user_env::has_content;
 use crate::model::{Access, Failure};
 
@@ -12,7 +13,7 @@ pub static SPEC: CliSpec = CliSpec {
     login: LoginSpec { remedy: "run `copilot login`", state: login_state, query: None, retired: None },
     // Over ACP, its errors arrive as ordinary answers.
     modes: &[Mode::OneShot],
-    launch: |options| Box::pin(async { launch(options) }),
+    launch: |options| Box::pin(launch(options)),
     confined_by: Confinement::Arguments,
     reads_unasked: false,
     takes_instructions: false,
@@ -25,7 +26,8 @@ pub static SPEC: CliSpec = CliSpec {
 
 const OWN_PROVIDER: &str = "COPILOT_PROVIDER_BASE_URL";
 
-fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
+async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
+    rules::copilot::check(&options.project()).await?;
     let mut line = Line::default();
     line.option("--output-format", (!options.is_interface()).then_some("json"));
     line.words("--no-ask-user --disable-builtin-mcps --disallow-temp-dir").env("COPILOT_ALLOW_ALL", "false");

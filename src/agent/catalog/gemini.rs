@@ -10,6 +10,7 @@ use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode,
 use super::{LaunchOptions, Line, merged};
 use crate::agent::protocol::acp::Dialect;
 use crate::agent::protocol::gemini::Gemini;
+use crate::agent::rules;
 use crate::agent::user_env::{has_content, read_json, read_text};
 use crate::agent::{Site, UserEnv, native};
 use crate::model::{Access, Failure, dotenv};
@@ -29,7 +30,7 @@ pub static SPEC: CliSpec = CliSpec {
         }),
     },
     modes: &[Mode::LongLived, Mode::OneShot],
-    launch: |options| Box::pin(async { launch(options) }),
+    launch: |options| Box::pin(launch(options)),
     confined_by: Confinement::File,
     reads_unasked: false,
     takes_instructions: false,
@@ -46,28 +47,35 @@ const LOGIN_VARIABLES: [&str; 4] =
 /// How the names of the variables that choose the model and the provider begin.
 const PROVIDER_VARIABLES: [&str; 5] = ["GEMINI_API_", "GEMINI_MODEL", "GOOGLE_", "CODE_ASSIST_", "HTTPS_PROXY"];
 
-const READING: &str =
-    r#""read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content""#;
-const WRITING: &str = r#""write_file", "replace", "run_shell_command""#;
+const READING: [&str; 6] =
+    ["read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content"];
+const WRITING: [&str; 3] = ["write_file", "replace", "run_shell_command"];
 
 /// Denies all but the named tools. Left alone, gemini can enter and leave plan mode, which approves every tool.
-/// Returns a file's name and its contents.
-fn policy(access: Access) -> (&'static str, String) {
-    let rule = |tools: &str, decision: &str, priority: u32| {
-        format!("[[rule]]\ntoolName = {tools}\ndecision = \"{decision}\"\npriority = {priority}\n\n")
+fn policy(access: Access, project: &rules::Project) -> Result<String, Failure> {
+    let rule = |tools: Value, decision: &str, priority: u32| json!({"toolName": tools, "decision": decision, "priority": priority});
+    let mut policy = match access {
+        Access::Bypass => vec![rule(json!("*"), "allow", 998)],
+        _ => vec![rule(json!("*"), "deny", 997), rule(json!(READING), "allow", 998)],
     };
-    let reading = rule("\"*\"", "deny", 998) + &rule(&format!("[{READING}]"), "allow", 999);
-    match access {
-        Access::ReadOnly | Access::Plan => ("gemini-read-only.toml", reading),
-        Access::Ask | Access::Edit => ("gemini-edit.toml", reading + &rule(&format!("[{WRITING}]"), "ask_user", 999)),
-        Access::Bypass => ("gemini-bypass.toml", rule("\"*\"", "allow", 999)),
+    if matches!(access, Access::Ask | Access::Edit) {
+        policy.push(rule(json!(WRITING), "ask_user", 998));
     }
+    let limits = rules::gemini::limits(project, &[&READING[..], &WRITING].concat())?;
+    policy.extend(limits.tools.iter().map(|tool| rule(json!(tool), "deny", 999)));
+    for command in limits.commands {
+        let mut denial = rule(json!("run_shell_command"), "deny", 999);
+        denial["commandPrefix"] = json!(command);
+        policy.push(denial);
+    }
+    toml::to_string(&json!({"rule": policy})).map_err(|error| Failure::other(error.to_string()))
 }
 
-fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
-    let (name, policy) = policy(options.site.access);
-    let mut line = Line::default();
-    let policy = options.file(name, &policy)?;
+async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
+    let project = options.project();
+    let policy = options.file("gemini-policy.toml", &policy(options.site.access, &project)?)?;
+    let preamble = rules::gemini::instructions(&project, options.mode == Mode::OneShot).await?;
+    let mut line = Line { preamble, ..Line::default() };
     line.option("--policy", options.is_here().then_some(&*policy)).option("-m", options.model());
     line.words("--allowed-mcp-server-names magui-allows-none --extensions none");
     // An untrusted folder's settings, hooks and servers are not loaded. Not relaunching saves half a second.

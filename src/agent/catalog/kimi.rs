@@ -4,6 +4,7 @@ use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode,
 use super::{LaunchOptions, Line};
 use crate::agent::UserEnv;
 use crate::agent::protocol::acp::Dialect;
+use crate::agent::rules;
 use crate::agent::user_env::{has_content, read_toml};
 use crate::model::{Access, Failure};
 
@@ -13,7 +14,7 @@ pub static SPEC: CliSpec = CliSpec {
     tested_versions: &["2.11.1"],
     login: LoginSpec { remedy: "run `kimi login`", state: login_state, query: None, retired: None },
     modes: &[Mode::LongLived],
-    launch: |options| Box::pin(async { launch(options) }),
+    launch: |options| Box::pin(launch(options)),
     confined_by: Confinement::Variables,
     reads_unasked: true,
     takes_instructions: false,
@@ -27,7 +28,9 @@ pub static SPEC: CliSpec = CliSpec {
 /// Tools that start other agents, reach out, or act after the turn.
 const NEVER: &str = "Agent,AgentSwarm,AskUserQuestion,CreateGoal,CronCreate,CronDelete,EnterPlanMode,ExitPlanMode,FetchURL,Skill,mcp__*";
 
-fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
+async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
+    let project = options.project();
+    rules::kimi::check(&project).await?;
     let mut line = Line::default();
     // In a repository it edits without asking, so the tools have to be taken away. It does ask for a command.
     let changing = match options.site.access {
@@ -41,7 +44,9 @@ fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
         line.words("acp")
     };
     let shell = if options.loses_shell() { ",Bash" } else { "" };
-    line.env("KIMI_CODE_TOOLS_DISABLED", &format!("{NEVER}{changing}{shell}")).env("KIMI_CODE_TRUST_WORKSPACE", "0");
+    let denied: String = rules::kimi::denied_tools(&project)?.iter().flat_map(|tool| [",", tool]).collect();
+    line.env("KIMI_CODE_TOOLS_DISABLED", &format!("{NEVER}{changing}{shell}{denied}"));
+    line.env("KIMI_CODE_TRUST_WORKSPACE", "0");
     if options.is_here() {
         line.login = provider(options);
     }

@@ -22,6 +22,7 @@ use self::spec::Confinement;
 use super::Site;
 use super::protocol::Protocol;
 use super::protocol::acp::{Acp, Dialect, ModelChoice};
+use super::rules::Project;
 use crate::model::{Access, AgentSpec, Cli, Driver, Failure, format};
 use crate::term::Spawn;
 
@@ -55,6 +56,8 @@ struct Line {
     dir: Option<std::path::PathBuf>,
     /// What pays for the turns, where the CLI does not say.
     login: Option<String>,
+    /// The project's rules, for a CLI that can be given them only in a conversation's first message.
+    preamble: Option<String>,
 }
 
 /// A process to start, and how to talk to it.
@@ -62,6 +65,7 @@ pub struct Launch {
     pub spawn: Spawn,
     pub protocol: Box<dyn Protocol>,
     pub login: Option<String>,
+    pub preamble: Option<String>,
 }
 
 /// Whether magui can keep this agent from writing.
@@ -114,7 +118,8 @@ pub async fn launch(options: &LaunchOptions<'_>) -> Result<Launch, Failure> {
         None => (Line::default(), options.acp(Dialect::Standard, options.model())),
     };
     let login = line.login.take();
-    Ok(Launch { spawn: options.spawn(line), protocol, login })
+    let preamble = line.preamble.take();
+    Ok(Launch { spawn: options.spawn(line), protocol, login, preamble })
 }
 
 /// Settings with others on top of them. Objects are merged, and anything else is replaced.
@@ -173,6 +178,10 @@ impl<'a> LaunchOptions<'a> {
 
     fn dir(&self) -> String {
         self.site.dir_as_seen()
+    }
+
+    fn project(&self) -> Project {
+        Project::of(self.site)
     }
 
     fn is_here(&self) -> bool {

@@ -1,11 +1,15 @@
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode, NewConversation};
 use super::{LaunchOptions, Line, merged};
 use crate::agent::protocol::acp::{Acp, Dialect, ModelChoice};
+use crate::agent::rules::opencode::{Action, Permissions};
+use crate::agent::rules::{self, Project};
 use crate::agent::user_env::{has_content, parse_json, read_json};
 use crate::agent::{Site, UserEnv};
 use crate::git;
@@ -32,31 +36,30 @@ const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 const PROJECT_FILES: [&str; 3] = [".opencode", "opencode.json", "opencode.jsonc"];
 
 async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
-    // An agent of our own, since the user's settings for the default one would outrank OPENCODE_PERMISSION.
-    // Rules apply in order, and "*" sorts first.
-    let mut permission = json!({"*": "deny", "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny"}, "grep": "allow", "glob": "allow"});
-    if options.site.access == Access::Bypass {
-        permission["*"] = json!("allow");
-    } else if !options.read_only() {
-        (permission["edit"], permission["bash"]) = (json!("ask"), json!("ask"));
-    }
+    let project = options.project();
+    let mut permission = permissions(options.site.access, &project)?;
     let mut config = json!({"default_agent": "magui", "lsp": false, "formatter": false});
     let mut line = Line::default();
     let mut dir = options.dir();
     // No switch keeps opencode from running a folder's plugins, so it looks at such a folder from an empty one.
-    if options.is_here() && names_plugins(&options.site.dir) {
-        let whereabouts = format!(
+    let is_outside = options.is_here() && names_plugins(&options.site.dir);
+    let mut instructions = rules::opencode::instructions(&project, !is_outside).await?;
+    if is_outside {
+        *instructions.get_or_insert_default() += &format!(
             "The project is in {dir}, not in your working folder. Give every tool an absolute path under {dir}.\n"
         );
-        config["instructions"] = json!([options.file("opencode-project.md", &whereabouts)?]);
-        permission["external_directory"] = json!({format!("{dir}/*"): "allow"});
+        permission.set("external_directory", &format!("{dir}/*"), Action::Allow);
         let room = options.site.scratch.join("opencode");
         std::fs::create_dir_all(&room)
             .map_err(|error| Failure::other(format!("cannot make {}: {error}", room.display())))?;
         (dir, line.dir) = (room.to_string_lossy().into_owned(), Some(room));
     }
+    match instructions {
+        Some(text) if options.is_here() => config["instructions"] = json!([options.file("opencode-rules.md", &text)?]),
+        text => line.preamble = text,
+    }
     // A title would be a second paid call.
-    config["agent"] = json!({"magui": {"mode": "primary", "permission": permission}, "title": {"disable": true}});
+    config["agent"] = json!({"title": {"disable": true}});
     let model = match options.model() {
         Some(model) => ModelChoice::Named(model.to_owned()),
         None if options.is_here() => usual_model(options.site),
@@ -80,8 +83,42 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         }
         config = merged(users, config);
     }
-    line.env(INLINE_CONFIG, &config.to_string()).env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+    line.env(INLINE_CONFIG, &with_own_agent(config, permission)?).env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
     Ok((line, Box::new(Acp::new(Dialect::Opencode, &dir, options.resume, model))))
+}
+
+fn permissions(access: Access, project: &Project) -> Result<Permissions, Failure> {
+    let mut permissions = Permissions::default();
+    permissions.set("*", "*", if access == Access::Bypass { Action::Allow } else { Action::Deny });
+    for tool in ["read", "grep", "glob"] {
+        permissions.set(tool, "*", Action::Allow);
+    }
+    for secrets in ["*.env", "*.env.*"] {
+        permissions.set("read", secrets, Action::Deny);
+    }
+    if matches!(access, Access::Ask | Access::Edit) {
+        permissions.set("edit", "*", Action::Ask);
+        permissions.set("bash", "*", Action::Ask);
+    }
+    permissions.restrict(project)?;
+    Ok(permissions)
+}
+
+/// The settings as text, with an agent of our own: the user's settings for the default one would outrank
+/// OPENCODE_PERMISSION. A `Value` would sort its permissions, whose order matters.
+fn with_own_agent(mut config: Value, permission: Permissions) -> Result<String, Failure> {
+    #[derive(Serialize)]
+    struct Object<T> {
+        #[serde(flatten)]
+        sorted: Value,
+        #[serde(flatten)]
+        ordered: BTreeMap<&'static str, T>,
+    }
+    let agents = config.as_object_mut().and_then(|config| config.remove("agent")).unwrap_or_default();
+    let own = Object { sorted: json!({"mode": "primary"}), ordered: [("permission", permission)].into() };
+    let agents = Object { sorted: agents, ordered: [("magui", own)].into() };
+    let config = Object { sorted: config, ordered: [("agent", agents)].into() };
+    serde_json::to_string(&config).map_err(|error| Failure::other(error.to_string()))
 }
 
 /// opencode looks in the folder and above it, as far as the repository's top.

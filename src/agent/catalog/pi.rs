@@ -6,6 +6,7 @@ use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode,
 use super::{LaunchOptions, Line};
 use crate::agent::protocol::Lenient;
 use crate::agent::protocol::pi::{PERMISSION_MARK, Pi};
+use crate::agent::rules;
 use crate::agent::user_env::{has_content, read_json, read_text};
 use crate::agent::{Site, UserEnv};
 use crate::model::Failure;
@@ -16,7 +17,7 @@ pub static SPEC: CliSpec = CliSpec {
     tested_versions: &["1.11.0"],
     login: LoginSpec { remedy: "run `pi` and type /login", state: login_state, query: None, retired: None },
     modes: &[Mode::LongLived],
-    launch: |options| Box::pin(async { launch(options) }),
+    launch: |options| Box::pin(launch(options)),
     confined_by: Confinement::Arguments,
     reads_unasked: false,
     takes_instructions: false,
@@ -54,7 +55,7 @@ export default function (pi) {
 }
 "#;
 
-fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
+async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let mut line = Line::default();
     // Without extensions there are no MCP servers either.
     if options.is_interface() {
@@ -73,9 +74,13 @@ fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
         let hidden = serde_json::Value::from_iter(options.hidden()).to_string();
         line.option("--extension", &*options.file("pi-hide.js", &HIDE.replace("HIDDEN", &hidden))?);
     }
+    let instructions = rules::pi::instructions(&options.project()).await?;
     if !options.is_here() {
-        line.option("--model", options.model());
+        line.option("--model", options.model()).option("--append-system-prompt", instructions.as_deref());
         return Ok((line, Box::new(Pi::new(None))));
+    }
+    if let Some(text) = instructions {
+        line.option("--append-system-prompt", &*options.file("pi-rules.md", &text)?);
     }
     let provider = keep_provider(options, &mut line);
     Ok((line, Box::new(Pi::new(provider))))

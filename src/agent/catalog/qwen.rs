@@ -4,6 +4,7 @@ use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode,
 use super::{LaunchOptions, Line};
 use crate::agent::UserEnv;
 use crate::agent::protocol::acp::Dialect;
+use crate::agent::rules;
 use crate::agent::user_env::{has_content, read_json};
 use crate::model::Failure;
 
@@ -22,7 +23,7 @@ pub static SPEC: CliSpec = CliSpec {
         }),
     },
     modes: &[Mode::LongLived],
-    launch: |options| Box::pin(async { launch(options) }),
+    launch: |options| Box::pin(launch(options)),
     confined_by: Confinement::Arguments,
     reads_unasked: true,
     takes_instructions: false,
@@ -33,7 +34,8 @@ pub static SPEC: CliSpec = CliSpec {
     native: None,
 };
 
-fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
+async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
+    let rules = rules::qwen::rules(&options.project()).await?;
     let mut line = Line::default();
     // Safe mode drops hooks, servers and allow lists, so every change is asked for. `auto-edit` writes anywhere.
     if options.is_interface() {
@@ -44,10 +46,12 @@ fn launch(options: &LaunchOptions) -> Result<Invocation, Failure> {
     line.words("--safe-mode --approval-mode default").option("-m", options.model());
     let changing = if options.read_only() { ",edit,write_file,notebook_edit,run_shell_command" } else { "" };
     let shells = if options.loses_shell() { ",run_shell_command,monitor" } else { "" };
+    let denied: String = rules.deny.iter().flat_map(|rule| [",", rule]).collect();
     line.option(
         "--exclude-tools",
-        &*format!("agent,ask_user_question,enter_plan_mode,exit_plan_mode,skill{changing}{shells}"),
+        &*format!("agent,ask_user_question,enter_plan_mode,exit_plan_mode,skill{changing}{shells}{denied}"),
     );
+    line.option("--append-system-prompt", rules.instructions.as_deref());
     if options.is_here() {
         line.login = login_kind(&options.site.user_env);
     }

@@ -54,6 +54,8 @@ pub struct Interface {
     id: Option<String>,
     /// It has the seat's earlier turns.
     pub remembers: bool,
+    /// What the first message of a conversation begins with.
+    pub preamble: Option<String>,
     /// An interactive program's prompt, as it last showed it.
     known_prompt: Option<String>,
     /// What an interactive program answered last.
@@ -69,9 +71,9 @@ impl Interface {
     pub async fn open(site: &Site, resume: Option<&str>) -> Result<Self, Failure> {
         let cli = site.cli();
         let options = LaunchOptions::new(site, Mode::Interface, resume);
-        let spawn = match cli {
-            Some(_) => catalog::launch(&options).await?.spawn,
-            None => site.command(catalog::plain_interface(&site.agent).0, []),
+        let (spawn, preamble) = match cli {
+            Some(_) => catalog::launch(&options).await.map(|launch| (launch.spawn, launch.preamble))?,
+            None => (site.command(catalog::plain_interface(&site.agent).0, []), None),
         };
         let is_named = cli.is_some_and(|cli| cli.new_conversation != NewConversation::ShownInTitle);
         Ok(Self {
@@ -79,6 +81,7 @@ impl Interface {
             spec: cli.and_then(|cli| cli.native),
             id: resume.map(str::to_owned).or(is_named.then_some(options.fresh)),
             remembers: resume.is_some(),
+            preamble,
             known_prompt: None,
             last_answer: String::new(),
         })

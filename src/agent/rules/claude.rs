@@ -9,6 +9,7 @@ use super::Project;
 use super::instructions::Source::{self, File, Folder};
 use super::instructions::{Imports, Instructions};
 use super::settings::{read_json, strings};
+use crate::agent::user_env;
 use crate::model::Failure;
 
 const SETTINGS: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
@@ -41,12 +42,9 @@ pub async fn rules(project: &Project) -> Result<Rules, Failure> {
 
 async fn instructions(project: &Project, mut excluded: Vec<String>) -> Option<String> {
     let mut found = Instructions::new(project, Imports::Followed);
-    if let Some(users) = project.user_folder("CLAUDE_CONFIG_DIR", ".claude") {
-        found.skip(&users, &USERS_FILES);
-        // claude reads this file itself, and says so if it cannot.
-        let settings: Value = read_json(&users.join("settings.json")).unwrap_or_default();
-        excluded.extend(strings(&settings["claudeMdExcludes"]));
-    }
+    let users = project.env.folder("CLAUDE_CONFIG_DIR", ".claude");
+    found.skip(&users, &USERS_FILES);
+    excluded.extend(strings(&user_env::read_json(&users.join("settings.json"))["claudeMdExcludes"]));
     found.exclude(GlobSet::new(excluded.iter().filter_map(|glob| Glob::new(glob).ok())).unwrap_or_default());
 
     let mut sources =
@@ -64,10 +62,10 @@ async fn instructions(project: &Project, mut excluded: Vec<String>) -> Option<St
 
 /// Where there is none, claude reads AGENTS.md. The user's file for all projects does not count.
 fn has_own_file(project: &Project) -> bool {
-    let users = project.home.as_ref().map(|home| home.join(".claude/CLAUDE.md"));
+    let users = project.home.join(".claude/CLAUDE.md");
     let folders = [project.folders_above(), project.folders()].concat();
     let mut files = folders.iter().flat_map(|folder| OWN_FILES.map(|name| folder.join(name)));
-    files.any(|file| file.is_file() && Some(file) != users)
+    files.any(|file| file.is_file() && file != users)
 }
 
 /// A path in a rule may start from the folder of its settings file, and magui's settings are in no file.

@@ -8,7 +8,8 @@ use super::Project;
 use super::instructions::Source::FirstOf;
 use super::instructions::{Imports, Instructions};
 use super::project::files_in;
-use super::settings::{parse_toml, read_toml, strings};
+use super::settings::{parse_toml, strings};
+use crate::agent::user_env;
 use crate::model::Failure;
 
 pub const SETTINGS: &str = ".codex/config.toml";
@@ -20,10 +21,10 @@ pub struct Rules<'a> {
 
 impl<'a> Rules<'a> {
     pub fn of(project: &'a Project) -> Self {
-        let users = project.user_folder("CODEX_HOME", ".codex");
-        // codex reads this file itself, and says so if it cannot.
-        let users_settings = users.and_then(|users| read_toml(&users.join("config.toml")).ok()).unwrap_or_default();
-        Self { project, users_settings }
+        Self {
+            project,
+            users_settings: user_env::read_toml(&project.env.folder("CODEX_HOME", ".codex").join("config.toml")),
+        }
     }
 
     /// The folders whose `.codex` counts here.
@@ -62,6 +63,18 @@ impl<'a> Rules<'a> {
         })
     }
 
+    /// The MCP servers that the project's settings name.
+    pub fn servers(&self) -> Vec<String> {
+        let settings = self.settings();
+        let servers = settings.iter().filter_map(|settings| settings["mcp_servers"].as_object());
+        servers.flat_map(|servers| servers.keys().cloned()).collect()
+    }
+
+    /// Where codex loads these, it says so if it cannot.
+    fn settings(&self) -> Vec<Value> {
+        self.folders().iter().map(|folder| user_env::read_toml(&folder.join(SETTINGS))).collect()
+    }
+
     /// For when codex loads the instructions itself.
     pub async fn check(&self) -> Result<(), Failure> {
         self.instructions().await.check()
@@ -77,9 +90,8 @@ impl<'a> Rules<'a> {
     }
 
     async fn instructions(&self) -> Instructions<'a> {
-        let projects = self.folders().into_iter().filter_map(|folder| read_toml(&folder.join(SETTINGS)).ok());
         let mut others = fallback_names(&self.users_settings);
-        others.extend(projects.flat_map(|settings| fallback_names(&settings)));
+        others.extend(self.settings().iter().flat_map(fallback_names));
         let mut names = vec!["AGENTS.override.md", "AGENTS.md"];
         names.extend(others.iter().map(String::as_str));
         let mut found = Instructions::new(self.project, Imports::Ignored);

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::Project;
 use super::instructions::{Imports, Instructions, Source};
-use super::settings::{parse_json, read_json, strings};
+use super::settings::{read_json, strings};
+use crate::agent::user_env;
 use crate::model::Failure;
 
 pub const SETTINGS: &str = ".gemini/settings.json";
@@ -47,19 +48,14 @@ fn split_rule(rule: &str) -> (&str, Option<&str>) {
 /// The text for a conversation's first message. With `loads_files`, gemini has been told to trust the folder after
 /// it has read its settings, so it lacks only the files that the project's settings name.
 pub async fn instructions(project: &Project, loads_files: bool) -> Result<Option<String>, Failure> {
-    let users = project.user_folder("GEMINI_CLI_HOME", "").map(|home| home.join(".gemini"));
+    let users = project.env.folder("GEMINI_CLI_HOME", "").join(".gemini");
     let mut usual = vec!["GEMINI.md".to_owned()];
-    if let Some(users) = &users {
-        // gemini reads this file itself, and says so if it cannot.
-        usual.extend(file_names(&read_json(&users.join("settings.json")).unwrap_or_default()));
-    }
+    usual.extend(file_names(&user_env::read_json(&users.join("settings.json"))));
     let mut names: Vec<String> = project_settings(project)?.iter().flat_map(file_names).collect();
     names.retain(|name| !usual.contains(name));
 
     let mut found = Instructions::new(project, Imports::Followed);
-    if let Some(users) = &users {
-        found.skip(users, &Source::files(&usual));
-    }
+    found.skip(&users, &Source::files(&usual));
     if loads_files {
         let mut loaded = Instructions::new(project, Imports::Followed);
         loaded.add_project(&Source::files(&usual)).await;
@@ -84,5 +80,5 @@ pub(super) fn file_names(settings: &Value) -> Vec<String> {
 }
 
 pub(super) fn declared_files(settings: &str) -> Vec<String> {
-    file_names(&parse_json(settings).unwrap_or_default())
+    file_names(&user_env::parse_json(settings))
 }

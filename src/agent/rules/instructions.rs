@@ -176,8 +176,8 @@ impl<'a> Instructions<'a> {
             self.files.push(File { path: normalized(path), text, scope });
         }
         for import in imported {
-            let path = match import.path.strip_prefix("~/").zip(self.project.home.as_ref()) {
-                Some((rest, home)) => home.join(rest),
+            let path = match import.path.strip_prefix("~/") {
+                Some(rest) => self.project.home.join(rest),
                 None => target.with_file_name(&import.path),
             };
             self.add(&path, bounds, depth + 1);

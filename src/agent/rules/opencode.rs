@@ -26,7 +26,7 @@ pub enum Action {
 }
 
 /// One value for everything, or one for each name or pattern.
-#[derive(Clone, Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 enum ByPattern<T> {
     All(Action),
@@ -44,8 +44,18 @@ struct Settings {
 }
 
 /// An action for each tool and pattern. The last that matches wins, so the order matters.
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub struct Permissions(IndexMap<String, IndexMap<String, Action>>);
+
+impl Serialize for Permissions {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // Some tools take no patterns.
+        serializer.collect_map(self.0.iter().map(|(tool, patterns)| match patterns.get("*") {
+            Some(action) if patterns.len() == 1 => (tool, ByPattern::All(*action)),
+            _ => (tool, ByPattern::Each(patterns.clone())),
+        }))
+    }
+}
 
 impl Permissions {
     /// Adds a rule that outranks the tool's earlier ones.
@@ -145,12 +155,10 @@ pub async fn instructions(project: &Project, loads_nested: bool) -> Result<Optio
     }
 
     let mut globs: Vec<String> = project_settings(project)?.into_iter().flat_map(|found| found.instructions).collect();
-    if let Some(users) = project.user_folder("XDG_CONFIG_HOME", ".config") {
-        // opencode reads these files itself, but would not look in the project for what they name.
-        let settings =
-            SETTINGS.iter().filter_map(|name| read_json::<Settings>(&users.join("opencode").join(name)).ok());
-        globs.extend(settings.flat_map(|found| found.instructions).filter(|glob| !glob.starts_with('/')));
-    }
+    // opencode reads the user's settings itself, but would not look in the project for what they name.
+    let users = project.env.folder("XDG_CONFIG_HOME", ".config").join("opencode");
+    let settings = SETTINGS.iter().filter_map(|name| read_json::<Settings>(&users.join(name)).ok());
+    globs.extend(settings.flat_map(|found| found.instructions).filter(|glob| !glob.starts_with('/')));
     for file in globs.iter().flat_map(|glob| folders.iter().flat_map(|folder| matching(project, folder, glob))) {
         found.add_from_project(&file, None).await;
     }

@@ -22,11 +22,9 @@ pub async fn instructions(project: &Project) -> Result<Option<String>, Failure> 
     let own_folder = project.dir.join(".pi");
     if own_folder.join("APPEND_SYSTEM.md").is_file() {
         found.add_folder(&own_folder, &APPENDED).await;
-    } else if found.text().is_some()
-        && let Some(users) = project.user_folder("PI_CODING_AGENT_DIR", ".pi/agent")
-    {
+    } else if found.text().is_some() {
         // The option takes the place of this file.
-        found.add_users(&users, &APPENDED);
+        found.add_users(&project.env.folder("PI_CODING_AGENT_DIR", ".pi/agent"), &APPENDED);
     }
     Ok(found.text())
 }

@@ -19,36 +19,27 @@ pub struct Project {
     pub(super) top: PathBuf,
     /// The top of the user's own copy. It differs from `top` in a worktree.
     pub(super) original: PathBuf,
-    pub(super) home: Option<PathBuf>,
+    pub(super) home: PathBuf,
     pub(super) hidden: Vec<PathBuf>,
-    user_env: UserEnv,
+    pub(super) env: UserEnv,
 }
 
 impl Project {
     pub fn of(site: &Site) -> Self {
-        Self {
-            user_env: site.user_env.clone(),
-            ..Self::new(&site.dir, &site.project, site.variable("HOME"), &site.hidden)
-        }
+        Self::new(&site.dir, &site.project, site.user_env.clone(), &site.hidden)
     }
 
-    pub(super) fn new(dir: &Path, users_dir: &Path, home: Option<&Path>, hidden: &[PathBuf]) -> Self {
+    pub(super) fn new(dir: &Path, users_dir: &Path, env: UserEnv, hidden: &[PathBuf]) -> Self {
         let dir = real(dir);
-        let home = home.map(real);
+        let home = real(env.home());
         Self {
-            top: top_of(&dir, home.as_deref()),
-            original: top_of(&real(users_dir), home.as_deref()),
+            top: top_of(&dir, &home),
+            original: top_of(&real(users_dir), &home),
             hidden: hidden.iter().map(|file| real(file)).collect(),
-            user_env: UserEnv::default(),
             dir,
             home,
+            env,
         }
-    }
-
-    /// A folder of the user's own settings: the one that a variable names, or else this one in the home folder.
-    pub(super) fn user_folder(&self, variable: &str, in_home: &str) -> Option<PathBuf> {
-        let named = self.user_env.var(variable).map(PathBuf::from);
-        named.or_else(|| Some(self.home.as_ref()?.join(in_home)))
     }
 
     /// From the top down to the working folder.
@@ -80,7 +71,7 @@ impl Project {
     /// The folders below the working one that may have one of these files or folders.
     pub(super) async fn folders_below(&self, names: &[&str]) -> BTreeSet<PathBuf> {
         // Other projects are below the home folder, and macOS asks the user before it lets a program look there.
-        if self.home.as_ref().is_some_and(|home| home.starts_with(&self.dir)) {
+        if self.home.starts_with(&self.dir) {
             return BTreeSet::new();
         }
         let listed = if self.top.join(".git").exists() { git::find_files(&self.dir, names).await.ok() } else { None };
@@ -101,9 +92,8 @@ pub(super) fn real(path: &Path) -> PathBuf {
 }
 
 /// A repository of dotfiles does not make the whole home folder part of a project.
-fn top_of(dir: &Path, home: Option<&Path>) -> PathBuf {
-    let mut candidates = dir.ancestors().take_while(|folder| Some(*folder) != home);
-    candidates.find(|folder| folder.join(".git").exists()).unwrap_or(dir).to_owned()
+fn top_of(dir: &Path, home: &Path) -> PathBuf {
+    git::top_of(dir).filter(|top| !home.starts_with(top)).unwrap_or(dir).to_owned()
 }
 
 fn walk_folders(dir: &Path) -> Vec<PathBuf> {

@@ -18,11 +18,8 @@ pub struct Rules {
 }
 
 pub async fn rules(project: &Project) -> Result<Rules, Failure> {
-    let users = project.user_folder("QWEN_HOME", ".qwen");
-    let users_settings: Value = match &users {
-        Some(users) => read_json(&users.join("settings.json"))?,
-        None => Value::Null,
-    };
+    let users = project.env.folder("QWEN_HOME", ".qwen");
+    let users_settings: Value = read_json(&users.join("settings.json"))?;
     let paths = project.folders().into_iter().flat_map(|folder| project.copies_of(folder.join(SETTINGS)));
     let settings: Vec<Value> = paths.map(|path| read_json(&path)).collect::<Result<_, _>>()?;
 
@@ -35,9 +32,7 @@ pub async fn rules(project: &Project) -> Result<Rules, Failure> {
     let names = names.get_or_insert_with(|| users_names.clone());
 
     let mut found = Instructions::new(project, Imports::Followed);
-    if let Some(users) = &users {
-        found.add_users(users, &[Source::files(&users_names), vec![Folder("rules")]].concat());
-    }
+    found.add_users(&users, &[Source::files(&users_names), vec![Folder("rules")]].concat());
     if let Some(parent) = project.original.parent() {
         found.add_above(parent, &Source::files(&users_names));
     }

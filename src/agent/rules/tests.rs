@@ -7,6 +7,7 @@ use tempfile::TempDir;
 
 use super::opencode::{Action, Permissions};
 use super::{Project, claude, codex, copilot, gemini, imports, kimi, opencode, pi, qwen};
+use crate::agent::UserEnv;
 
 /// A home folder with a project at `work/app`.
 struct Home {
@@ -33,7 +34,8 @@ impl Home {
     }
 
     fn project_at(&self, dir: &str) -> Project {
-        Project::new(&self.path(dir), &self.path(""), Some(&self.root), &[self.path("token.txt")])
+        let env = UserEnv([("HOME".to_owned(), self.root.display().to_string())].into());
+        Project::new(&self.path(dir), &self.path(""), env, &[self.path("token.txt")])
     }
 
     fn project(&self) -> Project {
@@ -231,7 +233,7 @@ fn opencodes_rules_take_rights_away_and_give_none() {
     permissions.restrict(&home.project()).unwrap();
     assert_eq!(
         serde_json::to_string(&permissions).unwrap(),
-        r#"{"*":{"*":"deny"},"read":{"*":"allow","*.env":"deny"},"bash":{"*":"ask","git *":"deny","git log":"ask"}}"#
+        r#"{"*":"deny","read":{"*":"allow","*.env":"deny"},"bash":{"*":"ask","git *":"deny","git log":"ask"}}"#
     );
 }
 

@@ -16,7 +16,7 @@ const REVIEWING: &str = "Review a code change";
 
 impl Rig {
     #[track_caller]
-    fn shell(&self, dir: &str, script: &str) -> String {
+    pub fn shell(&self, dir: &str, script: &str) -> String {
         let mut shell = Command::new("sh");
         shell.args(["-ec", script]).current_dir(dir).env_clear().envs(self.vars.iter().cloned());
         Ran::from(shell.output().unwrap()).exits(0).stdout.trim_end().to_owned()
