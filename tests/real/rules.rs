@@ -91,7 +91,12 @@ fn read_rule(cli: &str, when: &str, path: &str) -> Value {
         "copilot" => ("view", "path"),
         _ => ("Read", "path"),
     };
-    json!({"contains": when, "tool": {"name": tool, "input": {field: path}}})
+    let mut input = json!({field: path});
+    if cli == "opencode" {
+        // The field's name in OpenCode 2.
+        input["path"] = json!(path);
+    }
+    json!({"contains": when, "tool": {"name": tool, "input": input}})
 }
 
 #[track_caller]
@@ -171,13 +176,13 @@ fn a_deny_rule_holds(rig: &Rig, cli: &str) {
         "gemini" => (".gemini/settings.json", r#"{"tools": {"exclude": ["read_file"]}}"#, "not found"),
         "codex" => (".codex/rules/a.rules", "prefix_rule(pattern=['cat'], decision='forbidden')", "forbids"),
         "kimi" => (".kimi-code/local.toml", "[[permission.rules]]\ndecision = 'deny'\npattern = 'Read'", "Read"),
-        _ => ("opencode.json", r#"{"permission": {"read": {"*": "allow", "work/sub/*": "deny"}}}"#, "a rule"),
+        _ => ("opencode.json", r#"{"permission": {"read": {"*": "allow", "work/sub/*": "deny"}}}"#, "permission"),
     };
     write(Path::new(CLONE).join(file), settings);
     rig.rules(json!([read_rule(cli, "LOOK", &format!("{WORK}/sub/notes.txt"))]));
     for access in [&[][..], &["--edit"]] {
         rig.run(&[&["-C", CLONE, "send", cli, "LOOK"], access].concat()).exits(0);
-        let request = rig.requests().pop().unwrap();
+        let request = rig.requests().into_iter().rfind(|request| request.0["tool_result"].is_string()).unwrap();
         lacks(&request.body(), "NOTE-CONTENTS");
         has(request.0["tool_result"].as_str().unwrap(), refusal);
     }
@@ -241,7 +246,7 @@ fn a_pull_request_is_reviewed_by_the_rules_of_its_base() {
         let script = r#"git clone -q https://github.com/acme/demo.git clone; cd clone; mkdir docs
             printf 'ZZ:base-rules:ZZ\n\n@style.md\n' > docs/rules.md; echo '@../package.json' > docs/style.md
             echo ZZ:base-import:ZZ > package.json; echo ZZ:base-named:ZZ > STYLE.md
-            for name in CLAUDE AGENTS GEMINI; do ln -s docs/rules.md $name.md; done
+            ln -s docs/rules.md CLAUDE.md; ln -s CLAUDE.md AGENTS.md; echo @./docs/rules.md > GEMINI.md
             echo '{"instructions": ["STYLE.md"]}' > opencode.json
             git add -A; git commit -qm Rules; git push -q
             git checkout -qB small; sed -i s/base/head/ docs/rules.md package.json STYLE.md
