@@ -118,7 +118,6 @@ impl Connection {
                 let is_line = self.read().await;
                 reply.conversation.clone_from(&self.conversation);
                 if is_line? {
-                    reply.unknown_message = None;
                     listener.heard();
                 }
                 continue;

@@ -42,7 +42,7 @@ pub struct Reply {
     pub model: Option<String>,
     pub login: Option<String>,
     pub conversation: Option<String>,
-    /// The kind of the agent's latest message, if that was not understood.
+    /// The kind of a message that was not understood, if the agent has shown no work since.
     pub unknown_message: Option<String>,
     received: usize,
 }
@@ -146,6 +146,7 @@ impl Reply {
     }
 
     fn count(&mut self, text: &str) -> Result<(), Failure> {
+        self.unknown_message = None;
         self.received += text.len();
         if self.received > MAX_ANSWER_MIB << 20 {
             return Err(Failure::other(format!("the answer passed the limit of {MAX_ANSWER_MIB} MiB")));

@@ -170,7 +170,7 @@ impl Run {
 fn with_unknown_message(failure: Failure, reply: &Reply) -> Failure {
     match &reply.unknown_message {
         Some(kind) if matches!(failure.cause, Cause::Timeout | Cause::Other) => {
-            let message = format!("{}; magui did not understand its last message, `{kind}`", failure.message);
+            let message = format!("{}; magui did not understand its message `{kind}`", failure.message);
             let remedy = "run `magui doctor` to see whether the CLI is newer than the one tested";
             Failure { message, ..failure.with_remedy(remedy) }
         }

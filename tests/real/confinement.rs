@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::rig::{PROJECT, Rig, inside};
 use crate::support::write;
 
-fn edit_json(path: std::path::PathBuf, more: Value) {
+pub fn edit_json(path: std::path::PathBuf, more: Value) {
     let mut settings: Value = serde_json::from_slice(&std::fs::read(&path).unwrap_or(b"{}".into())).unwrap();
     settings.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     write(path, settings.to_string());

@@ -1,11 +1,13 @@
 //! Drives the built binary with the real agent CLIs, inside the rig's sandbox and against its mock model.
 //! `tests/real-clis` installs them and runs this.
 
+mod answers;
 mod code;
 mod confinement;
 mod discord;
 mod doctor;
 mod interfaces;
+mod logins;
 mod peers;
 mod promises;
 mod quick;

@@ -11,6 +11,8 @@ use crate::support::{has, lacks, text, turn, until, write};
 
 pub struct Cli {
     pub name: &'static str,
+    /// The major version, where more than one is supported.
+    pub version: u32,
     /// A model other than its default, and that model's name on the wire.
     model: (&'static str, &'static str),
     /// Its own tools, called by name so that a refusal means something. `None` lets the mock translate.
@@ -35,15 +37,26 @@ macro_rules! promises {
     ($($name:ident: $model:expr, $tools:expr, tokens: $tokens:expr, cost: $cost:expr, $shell:expr;)*) => {$(
         mod $name {
             use super::*;
-            const CLI: Cli = Cli { name: stringify!($name), model: $model, tools: $tools, tokens: $tokens, cost: $cost, shell: $shell };
+            pub(super) const CLI: Cli = Cli { name: stringify!($name), version: 1, model: $model, tools: $tools, tokens: $tokens, cost: $cost, shell: $shell };
             promises!(@each exact_answer_to_a_large_prompt two_turns_side_by_side_and_after_a_resume a_401 streaming_and_a_cancel
                 read_only_in_a_fresh_clone edit_mode takeover same_screen_as_in_tmux a_rooms_modes a_room_hides_the_token);
+            promises!(@answers);
         }
     )*};
+    (@answers) => {
+        promises!(@each an_answer_before_an_edit_is_kept a_failed_command_has_its_exit_code a_broken_stream_leaves_no_false_start
+            an_answer_at_the_output_limit_is_whole_or_fails a_full_context_goes_on_in_a_new_conversation
+            a_wrapper_may_print_anything_first);
+    };
     (@each $($promise:ident)*) => {$(
         #[test]
         fn $promise() {
-            inside(|rig| CLI.$promise(rig));
+            inside(|rig| {
+                if CLI.version == 2 {
+                    rig.use_opencode_2();
+                }
+                CLI.$promise(rig);
+            });
         }
     )*};
 }
@@ -61,7 +74,23 @@ promises! {
     kimi: ("mock-2", "mock-2"), Some((["Write", "path", "content"], "Bash", "{}")), tokens: false, cost: false, Shell::Asks;
 }
 
+mod opencode_2 {
+    use super::*;
+    const CLI: Cli = Cli { version: 2, tools: Some((["write", "path", "content"], "shell", "{}")), ..opencode::CLI };
+    promises!(@each exact_answer_to_a_large_prompt two_turns_side_by_side_and_after_a_resume a_401 streaming_and_a_cancel
+        read_only_in_a_fresh_clone edit_mode takeover a_rooms_modes a_room_hides_the_token);
+    promises!(@answers);
+}
+
 impl Cli {
+    pub fn has_shell(&self) -> bool {
+        self.shell != Shell::Absent
+    }
+
+    pub fn asks_before_a_command(&self) -> bool {
+        self.shell == Shell::Asks
+    }
+
     pub fn write_rule(&self, when: &str, path: &str) -> Value {
         match self.tools {
             Some(([tool, file, content], ..)) => {

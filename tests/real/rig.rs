@@ -79,6 +79,10 @@ impl Rig {
         self.program(cli, &script);
     }
 
+    pub fn use_opencode_2(&mut self) {
+        self.program("opencode", "#!/bin/sh\nexec opencode2 \"$@\"");
+    }
+
     pub fn program(&mut self, name: &str, source: &str) {
         let path = self.home("bin").join(name);
         write(&path, source);

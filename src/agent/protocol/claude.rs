@@ -145,8 +145,11 @@ impl Claude {
             }
             "session_state_changed" => {
                 self.reports_state = true;
-                if message["state"] == "idle" && std::mem::take(&mut self.answered) {
+                let is_idle = message["state"] == "idle";
+                if is_idle && std::mem::take(&mut self.answered) {
                     out.finish();
+                } else if is_idle && !self.messages.text.is_empty() {
+                    out.fail("it fell idle without ending its turn");
                 }
             }
             // A background command may be a server that never ends.
