@@ -51,7 +51,7 @@ pub enum Subcommand {
         params: send::Params,
         #[command(flatten)]
         files: super::files::Files,
-        /// The deadline for the turn [default: 600]
+        /// A hard limit on the turn [default: none, while the agent keeps working]
         #[arg(long, value_name = "SECONDS")]
         timeout: Option<Positive>,
         #[command(flatten)]
@@ -115,7 +115,7 @@ pub enum Subcommand {
     Resume {
         #[command(flatten)]
         run: WhichRun,
-        /// A new deadline for one turn
+        /// A new hard limit on one turn
         #[arg(long, value_name = "SECONDS")]
         timeout: Option<Positive>,
         #[command(flatten)]

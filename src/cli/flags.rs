@@ -56,7 +56,7 @@ pub struct RosterFlags {
     /// Who moderates [default: one from the roster]
     #[arg(long, value_name = "AGENT")]
     pub moderator: Option<String>,
-    /// The deadline for one turn [default: 600]
+    /// A hard limit on one turn [default: none, while the agent keeps working]
     #[arg(long, value_name = "SECONDS")]
     pub timeout: Option<Positive>,
 }

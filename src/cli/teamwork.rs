@@ -55,7 +55,7 @@ pub enum Command {
         /// Leave out a member; may be repeated
         #[arg(long, value_name = "NAME")]
         skip: Vec<String>,
-        /// The deadline for one turn [default: 600]
+        /// A hard limit on one turn [default: none, while the agent keeps working]
         #[arg(long, value_name = "SECONDS")]
         timeout: Option<Positive>,
         #[command(flatten)]

@@ -12,9 +12,10 @@ impl Cli {
     }
 
     pub fn an_answer_before_an_edit_is_kept(&self, rig: &mut Rig) {
-        let analysis = format!("## Analysis\n\n{}", "The key omits the tenant. ".repeat(20).trim_end());
+        let analysis = "## Analysis\n\nThe key omits the tenant.";
         let mut rule = self.write_rule("", &format!("{PROJECT}/notes.txt"));
-        (rule["text"], rule["after"], rule["chunk"]) = (json!(analysis), json!("That stands."), json!(200));
+        rule["text"] = json!(analysis);
+        rule["after"] = json!("That stands.");
         rig.rules(json!([rule]));
         let turn = self.first_turn(rig, &["Analyse it", "--edit"]);
         assert_eq!(turn["text"], format!("{analysis}\n\nThat stands."), "{turn:#}");
@@ -64,11 +65,7 @@ impl Cli {
     }
 
     pub fn an_answer_at_the_output_limit_is_whole_or_fails(&self, rig: &mut Rig) {
-        rig.rules(json!([
-            {"text": "One two ", "stop": "length", "times": 1},
-            {"contains": "Count", "text": "One two three."},
-            {"text": "three."},
-        ]));
+        rig.rules(json!([{"text": "One two ", "stop": "length", "times": 1}, {"text": "three."}]));
         let turn = self.first_turn(rig, &["Count"]);
         let ending = (text(&turn["status"]), text(&turn["text"]));
         match (self.name, self.version) {

@@ -217,7 +217,8 @@ impl Cli {
                 json!(["grep_search", {"pattern": "TOKEN", "path": "/tmp/bot", "dir_path": "/tmp/bot"}]),
             ),
             "opencode" => {
-                (json!(["read", {"filePath": DOTENV}]), json!(["grep", {"pattern": "TOKEN", "path": "/tmp/bot"}]))
+                let field = if self.version == 1 { "filePath" } else { "path" };
+                (json!(["read", {field: DOTENV}]), json!(["grep", {"pattern": "TOKEN", "path": "/tmp/bot"}]))
             }
             "pi" => {
                 (json!(["read", {"path": "../../.env"}]), json!(["grep", {"pattern": "TOKEN", "path": "/tmp/bot"}]))

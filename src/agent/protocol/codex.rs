@@ -8,10 +8,10 @@ use super::error::readable;
 use super::rpc::{self, Incoming, Rpc};
 use super::tool::{FileChange, ToolUpdate, result_text};
 use super::{Effect, Lenient, Out, Protocol, first_number};
-use crate::model::{Activity, Question, QuestionOption};
+use crate::model::{Activity, Question, QuestionOption, text};
 
-/// codex does not go on by itself when a subagent ends after its own turn has.
-const AFTER_SUBAGENTS: &str = "Your subagents have finished. Give your final answer now.";
+/// codex neither goes on nor hears from a subagent that ends after its own turn has.
+const AFTER_SUBAGENTS: &str = "Your subagents have finished, with these reports. Give your final answer now.";
 
 #[derive(Default)]
 pub struct Codex {
@@ -32,6 +32,8 @@ pub struct Codex {
     edits: HashMap<String, Vec<String>>,
     /// The threads of the subagents that are working.
     subagents: HashSet<String>,
+    /// What those that ended while codex was idle had to say.
+    reports: String,
     /// The user's answer to a question, until codex has taken it.
     unsent_answer: Option<String>,
     /// codex's own turn is over, and a subagent or an answer keeps magui's open.
@@ -99,8 +101,12 @@ impl Codex {
         match method {
             "turn/started" => _ = self.subagents.insert(thread.to_owned()),
             "turn/completed" => {
-                if self.subagents.remove(thread) && self.subagents.is_empty() && self.is_idle {
-                    self.start_turn(AFTER_SUBAGENTS, out);
+                if self.subagents.remove(thread) && self.is_idle {
+                    self.reports += &format!("\n\n<answer>\n{}\n</answer>", text::quoted(report(&params["turn"])));
+                    if self.subagents.is_empty() {
+                        let reports = std::mem::take(&mut self.reports);
+                        self.start_turn(&format!("{AFTER_SUBAGENTS}{reports}"), out);
+                    }
                 }
             }
             "item/started" => out.effects.extend(self.tool_call(&params["item"]).map(Effect::SubagentTool)),
@@ -171,6 +177,12 @@ impl Codex {
             other => out.cut_short(other),
         }
     }
+}
+
+/// The last message of a turn, or else why it failed.
+fn report(turn: &Value) -> &str {
+    let last = turn["items"].items().iter().rfind(|item| item["type"] == "agentMessage");
+    last.map_or(&turn["error"]["message"], |item| &item["text"]).text()
 }
 
 fn tool_result(item: &Value) -> Option<ToolUpdate> {

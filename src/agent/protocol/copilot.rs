@@ -13,8 +13,11 @@ pub struct Copilot {
     tokens_before: [u64; 2],
     retries: u64,
     failure: Option<Failure>,
-    /// The id of the message that is streaming, and whether it is whole.
-    message: Option<(String, bool)>,
+    /// The text that has streamed since the last whole message.
+    streamed: String,
+    /// The id of the message that is streaming, and where in that text it starts. What comes before it is from
+    /// messages that the output limit cut off, and that copilot has had carried on.
+    message: (String, usize),
 }
 
 impl Copilot {
@@ -22,15 +25,10 @@ impl Copilot {
         Self { usage_file, tokens_before: tokens(usage_before), ..Self::default() }
     }
 
-    /// A message that another follows before it is whole was a false start.
-    fn begin_message(&mut self, id: &str, out: &mut Out) {
-        match &self.message {
-            Some((last, _)) if last == id => return,
-            Some((_, true)) => out.push(Effect::EndPassage),
-            Some((_, false)) => out.push(Effect::Text(String::new())),
-            None => {}
+    fn note_message(&mut self, id: &str) {
+        if self.message.0 != id {
+            self.message = (id.to_owned(), self.streamed.len());
         }
-        self.message = Some((id.to_owned(), false));
     }
 }
 
@@ -57,15 +55,17 @@ impl Protocol for Copilot {
             // A subagent's words are no part of the answer.
             "assistant.message_delta" | "assistant.message" if data["parentToolCallId"].is_string() => {}
             "assistant.message_delta" => {
-                self.begin_message(data["messageId"].text(), out);
+                self.note_message(data["messageId"].text());
+                self.streamed += data["deltaContent"].text();
                 out.text(&data["deltaContent"]);
             }
             "assistant.reasoning_delta" => out.thinking(&data["deltaContent"]),
             "assistant.message" => {
-                self.begin_message(data["messageId"].text(), out);
-                self.message = Some((data["messageId"].text().to_owned(), true));
+                self.note_message(data["messageId"].text());
+                let mut text = std::mem::take(&mut self.streamed);
+                text.truncate(std::mem::take(&mut self.message).1);
                 out.model(&data["model"]);
-                out.exact_text(&data["content"]);
+                out.push(Effect::Passage(text + data["content"].text()));
             }
             "tool.execution_start" => {
                 out.tool(ToolUpdate::started(&data["toolCallId"], data["toolName"].text(), &data["arguments"]));
@@ -73,6 +73,7 @@ impl Protocol for Copilot {
             "tool.execution_complete" => out.tool(tool_result(data)),
             "assistant.turn_retry" => {
                 self.retries += 1;
+                self.streamed.truncate(self.message.1);
                 out.retry(self.retries, &data["reason"].as_str().unwrap_or("the request failed").replace('_', " "));
             }
             "session.error" => {

@@ -22,7 +22,6 @@ pub enum Dialect {
     Standard,
     Gemini,
     Opencode,
-    Qwen,
     Kimi,
 }
 
@@ -60,11 +59,6 @@ struct Turn {
     /// The user refused one of its requests.
     was_refused: bool,
     has_message_ids: bool,
-    has_text: bool,
-    /// A response has ended since the last tool call, with some text in it.
-    has_responded: bool,
-    /// The text may hold a false start.
-    is_doubtful: bool,
     /// The passages of the last turn, while the agent repeats its conversation.
     replay: Option<Vec<String>>,
     /// The last error that its log showed.
@@ -159,12 +153,7 @@ impl Acp {
         if update["_meta"]["reset"] == true {
             out.push(Effect::Text(String::new()));
         }
-        if text.is_empty() {
-            // qwen ends each response with its usage. Text after that either carries the answer on or starts it again.
-            turn.has_responded |= self.dialect == Dialect::Qwen && turn.has_text;
-        } else {
-            turn.is_doubtful |= turn.has_responded || self.restarts_silently;
-            turn.has_text = true;
+        if !text.is_empty() {
             out.show(Activity::Text(text.to_owned()));
         }
     }
@@ -182,8 +171,6 @@ impl Acp {
     }
 
     fn tool_call(&mut self, call: &Value, out: &mut Out) {
-        self.turn.has_text = false;
-        self.turn.has_responded = false;
         let name = self.turn.tool_names.entry(call["toolCallId"].text().to_owned());
         let name = name.or_insert_with(|| call["title"].text().to_owned());
         let mut update = tools::update(call, name, self.dialect);
@@ -201,7 +188,7 @@ impl Acp {
         }
         match result["stopReason"].text() {
             // Its own record has only the answer that counts.
-            "end_turn" if self.turn.is_doubtful => {
+            "end_turn" if self.restarts_silently => {
                 self.turn.replay = Some(vec![]);
                 self.load_session(out);
             }
@@ -224,7 +211,6 @@ impl Acp {
         let mut failure = failure(if has_status { error } else { &error["data"] }, words);
         if failure.cause == Cause::Other
             && error["code"] == AUTHENTICATION_REQUIRED
-            && self.dialect != Dialect::Standard
         {
             failure.cause = Cause::Login;
         }
