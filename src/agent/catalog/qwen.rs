@@ -1,7 +1,9 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
 
 use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode, NewConversation, RetiredLogin};
-use super::{LaunchOptions, Line};
+use super::{LaunchOptions, Line, merged};
 use crate::agent::UserEnv;
 use crate::agent::protocol::acp::Dialect;
 use crate::agent::rules;
@@ -34,6 +36,13 @@ pub static SPEC: CliSpec = CliSpec {
     native: None,
 };
 
+const DEFAULTS_VARIABLE: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
+const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/QwenCode/settings.json"
+} else {
+    "/etc/qwen-code/settings.json"
+};
+
 async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let rules = rules::qwen::rules(&options.project()).await?;
     let mut line = Line::default();
@@ -54,12 +63,25 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     line.option("--append-system-prompt", rules.instructions.as_deref());
     if options.is_here() {
         line.login = login_kind(&options.site.user_env);
+        if !options.is_interface() {
+            let defaults =
+                merged(system_defaults(&options.site.user_env), json!({"ui": {"enableFollowupSuggestions": false}}));
+            // Otherwise it pays for a second request after a turn, to suggest a next message that nobody sees.
+            line.env(DEFAULTS_VARIABLE, &options.file("qwen-defaults.json", &defaults.to_string())?);
+        }
     }
-    Ok((line, options.acp(Dialect::Qwen, None)))
+    Ok((line, options.acp(Dialect::Standard, None)))
 }
 
 fn settings_file(env: &UserEnv) -> PathBuf {
     env.folder("QWEN_HOME", ".qwen").join("settings.json")
+}
+
+/// The settings that an administrator has put under the user's.
+fn system_defaults(env: &UserEnv) -> Value {
+    let usual = Path::new(env.var("QWEN_CODE_SYSTEM_SETTINGS_PATH").unwrap_or(SYSTEM_SETTINGS))
+        .with_file_name("system-defaults.json");
+    read_json(env.var(DEFAULTS_VARIABLE).map_or(&usual, Path::new))
 }
 
 fn login_kind(env: &UserEnv) -> Option<String> {

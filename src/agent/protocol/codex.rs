@@ -100,19 +100,22 @@ impl Codex {
         let thread = params["threadId"].text();
         match method {
             "turn/started" => _ = self.subagents.insert(thread.to_owned()),
-            "turn/completed" => {
-                if self.subagents.remove(thread) && self.is_idle {
-                    self.reports += &format!("\n\n<answer>\n{}\n</answer>", text::quoted(report(&params["turn"])));
-                    if self.subagents.is_empty() {
-                        let reports = std::mem::take(&mut self.reports);
-                        self.start_turn(&format!("{AFTER_SUBAGENTS}{reports}"), out);
-                    }
-                }
-            }
+            "turn/completed" => self.subagent_ended(thread, &params["turn"], out),
             "item/started" => out.effects.extend(self.tool_call(&params["item"]).map(Effect::SubagentTool)),
             "item/completed" => out.effects.extend(tool_result(&params["item"]).map(Effect::Tool)),
             "thread/tokenUsage/updated" if self.subagents.contains(thread) => tokens(params, out),
             _ => {}
+        }
+    }
+
+    fn subagent_ended(&mut self, thread: &str, turn: &Value, out: &mut Out) {
+        if !self.subagents.remove(thread) || !self.is_idle {
+            return;
+        }
+        self.reports += &format!("\n\n<answer>\n{}\n</answer>", text::quoted(report(turn)));
+        if self.subagents.is_empty() {
+            let reports = std::mem::take(&mut self.reports);
+            self.start_turn(&format!("{AFTER_SUBAGENTS}{reports}"), out);
         }
     }
 

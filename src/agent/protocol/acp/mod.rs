@@ -209,9 +209,7 @@ impl Acp {
         // gemini's code is the HTTP status, or 500 for any error that has none.
         let has_status = error["code"].as_u64().is_some_and(|code| code != 500);
         let mut failure = failure(if has_status { error } else { &error["data"] }, words);
-        if failure.cause == Cause::Other
-            && error["code"] == AUTHENTICATION_REQUIRED
-        {
+        if failure.cause == Cause::Other && error["code"] == AUTHENTICATION_REQUIRED {
             failure.cause = Cause::Login;
         }
         failure
