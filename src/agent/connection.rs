@@ -50,7 +50,7 @@ pub struct Connection {
 
 impl Connection {
     /// Starts the process and returns once it can take a prompt.
-    pub async fn open(site: &Site, Launch { spawn, protocol, login }: Launch) -> Result<Self, Failure> {
+    pub async fn open(site: &Site, Launch { spawn, protocol, login, .. }: Launch) -> Result<Self, Failure> {
         let (process, stdout) = site.spawn(&spawn)?;
         let mut connection = Self {
             seat: site.seat.clone(),
@@ -118,7 +118,6 @@ impl Connection {
                 let is_line = self.read().await;
                 reply.conversation.clone_from(&self.conversation);
                 if is_line? {
-                    reply.unknown_message = None;
                     listener.heard();
                 }
                 continue;
