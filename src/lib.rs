@@ -5,9 +5,11 @@
 //! | Layer | Job |
 //! |---|---|
 //! | `cli` | Arguments, wiring and exit codes; the only reader of argv and the environment |
-//! | `tui`, `print`, `discord`, `mcp`, `a2a` | Front ends: they show a run and pass on commands |
+//! | `tui`, `discord`, `mcp`, `a2a` | Front ends: they show a run and pass on commands |
+//! | `print` | Plain text and JSON, for any front end |
+//! | `app` | What a user can ask for, as typed calls |
 //! | `host` | One process per run: its socket, wire format and client |
-//! | `workflow` | Each workflow as one plain function, with its prompts |
+//! | `workflow` | The registry, and each workflow: its declaration, its body and its prompts |
 //! | `engine` | The `Run` that a workflow acts through: steps, replay, retries, budget, gates |
 //! | `config` | Settings, and the roster that they describe |
 //! | `agent`, `board`, `store` | Driving agent CLIs; what a run has to show; what spans runs |
@@ -16,6 +18,7 @@
 
 mod a2a;
 mod agent;
+mod app;
 mod blocking;
 mod board;
 mod cli;

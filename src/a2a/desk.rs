@@ -15,9 +15,12 @@ use super::ledger::Ledger;
 use super::offer::Offer;
 use super::task::Task;
 use super::{Limits, Log};
-use crate::host::{Handle, Request, Response, Service, Update};
+use crate::app::{App, Remove, Request};
+use crate::board::markdown;
+use crate::host::{Handle, Update};
 use crate::model::a2a::{Part, State};
 use crate::model::{Choice, Command, Error, ErrorKind, Result, text};
+use crate::workflow::{self, Subject};
 
 /// How much of a team's context a workflow is told. An agent's own session holds all of its context.
 const MOST_RECALLED: u32 = 20;
@@ -26,7 +29,7 @@ const MOST_RECALLED_BYTES: usize = 1 << 20;
 pub struct Desk {
     pub offer: Offer,
     pub ledger: Ledger,
-    service: Rc<dyn Service>,
+    app: App,
     limits: Limits,
     /// Files that no agent may read for a caller.
     secrets: Vec<PathBuf>,
@@ -50,22 +53,22 @@ impl Desk {
     pub fn new(
         offer: Offer,
         ledger: Ledger,
-        service: Rc<dyn Service>,
+        app: App,
         limits: Limits,
         secrets: Vec<PathBuf>,
         log: Log,
     ) -> Result<Rc<Self>> {
-        let (slots, open, turns) = (Semaphore::new(limits.running as usize), RefCell::default(), RefCell::default());
+        let slots = Semaphore::new(limits.running as usize);
         let desk = Rc::new(Self {
             offer,
             ledger,
-            service,
+            app,
             limits,
             secrets,
             log,
             slots,
-            open,
-            turns,
+            open: RefCell::default(),
+            turns: RefCell::default(),
             pruning: Mutex::default(),
         });
         desk.ledger.under_way()?.into_iter().for_each(|task| _ = desk.take_up(task));
@@ -95,7 +98,7 @@ impl Desk {
             return Ok(found);
         }
         // It was left at a gate, which the operator may have answered since.
-        let run = self.service.open(id).await.ok().filter(|run| run.state.is_live() || run.state.outcome.is_some());
+        let run = self.app.open(id).await.ok().filter(|run| run.state.is_live() || run.state.outcome.is_some());
         let found = look()?.unwrap_or(found);
         let is_left = found.has_changed().is_err() && !found.borrow().state.is_final();
         let Some(run) = run.filter(|_| is_left) else { return Ok(found) };
@@ -154,11 +157,10 @@ impl Desk {
         for id in old {
             runs.extend(self.ledger.remove(&id)?.then_some(id));
         }
-        if !runs.is_empty()
-            && let Response::Printed { output, remarks } =
-                self.service.call(runs.into_iter().fold(Request::new("rm"), Request::argument)).await?
-        {
-            (self.log)(&(output + &remarks));
+        if !runs.is_empty() {
+            for error in self.app.remove(Remove { runs, older_than: None }, &mut |line| (self.log)(line)).await? {
+                (self.log)(&markdown::error(&error));
+            }
         }
         Ok(())
     }
@@ -183,19 +185,19 @@ impl Desk {
                 is_offered,
             )
         };
-        let mut run = match self.service.open(id).await {
+        let mut run = match self.app.open(id).await {
             Ok(run) if run.state.is_live() || run.state.outcome.is_some() || is_canceling => run,
             _ if !is_offered && !is_canceling => {
                 return Err(Error::usage("the server has been restarted, and offers less than when this was sent"));
             }
-            Ok(_) => self.service.resume(id, attended).await?,
+            Ok(_) => self.app.resume(id, attended).await?,
             Err(_) if is_canceling => {
                 self.change(open, |task| task.set(State::Canceled, vec![]));
                 return Ok(());
             }
             Err(_) if is_new => {
                 let request = self.request_for(&open.task.borrow())?;
-                self.service.start(request).await?
+                self.app.start(request).await?
             }
             Err(error) => return Err(error),
         };
@@ -280,13 +282,23 @@ impl Desk {
     }
 
     fn request_for(&self, task: &Task) -> Result<Request> {
-        let mut request = task.request.clone();
-        (request.task, request.withheld.files) = (Some(task.id.clone()), self.secrets.clone());
-        let Some(text) = &task.text else { return Ok(request) };
-        // A pull request's number is no place for a conversation.
-        if task.is_for_an_agent() || request.words().next().is_some_and(|workflow| workflow.ends_with("-pr")) {
-            return Ok(request.argument(text));
+        let mut arguments = task.request.arguments.clone();
+        let subject = workflow::find(&task.request.workflow).and_then(|entry| entry.definition.subject);
+        if let Some((subject, text)) = subject.zip(task.text.as_ref()) {
+            let text = match subject {
+                Subject::Text(_) if !task.is_for_an_agent() => self.with_earlier_messages(task, text)?,
+                Subject::Text(_) | Subject::Reference(_) => text.clone(),
+            };
+            arguments.insert(subject.parameter().to_owned(), text.into());
         }
+        let mut request = Request::from_arguments(&task.request.workflow, &arguments)?;
+        request.origin.attended = task.request.attended;
+        request.origin.task = Some(task.id.clone());
+        request.origin.withheld.files = self.secrets.clone();
+        Ok(request)
+    }
+
+    fn with_earlier_messages(&self, task: &Task, text: &str) -> Result<String> {
         let mut recalled = String::new();
         for earlier in self.ledger.completed_in(&task.endpoint, &task.context, MOST_RECALLED)? {
             let (Some(asked), Some(Part::Text(answer))) = (&earlier.text, earlier.artifact.first()) else { continue };
@@ -298,7 +310,7 @@ impl Desk {
             recalled.insert_str(0, &exchange);
         }
         let heading = if recalled.is_empty() { "" } else { "\n\nThis follows on from an earlier conversation." };
-        Ok(request.argument(format!("{text}{heading}{recalled}")))
+        Ok(format!("{text}{heading}{recalled}"))
     }
 }
 

@@ -5,6 +5,7 @@ mod fault;
 mod http;
 mod ledger;
 mod offer;
+mod request;
 mod rpc;
 mod task;
 mod token;
@@ -12,7 +13,6 @@ mod token;
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 use std::sync::Arc;
 
 use rustls::ServerConfig;
@@ -20,7 +20,6 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_rustls::TlsAcceptor;
 
-pub use ledger::forget_removed_runs;
 pub use offer::Offer;
 pub use token::TokenFile;
 
@@ -28,8 +27,8 @@ use self::desk::Desk;
 use self::http::Door;
 use self::ledger::Ledger;
 use crate::agent::remote::cryptography;
+use crate::app::App;
 use crate::config::read_text;
-use crate::host::Service;
 use crate::model::{Context, Error, Result};
 
 const BACKLOG: u32 = 1024;
@@ -66,7 +65,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn bind(offer: Offer, settings: Settings, service: Rc<dyn Service>) -> Result<Self> {
+    pub fn bind(offer: Offer, settings: Settings, app: App) -> Result<Self> {
         let Settings { address, tls, public_url, token, state_dir, dir, limits, log } = settings;
         let secrets = tls.iter().map(|(_, key)| key.clone()).chain([token.0.clone()]).collect();
         let tls = tls.map(|(chain, key)| acceptor(&chain, &key)).transpose()?;
@@ -77,7 +76,7 @@ impl Server {
         token.ensure()?;
         let own_url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
         let ledger = Ledger::open(&state_dir, &dir, &offer.name)?;
-        let desk = Desk::new(offer, ledger, service, limits, secrets, log)?;
+        let desk = Desk::new(offer, ledger, app, limits, secrets, log)?;
         Ok(Self { door: Door { desk, token, tls, public_url, own_url }, listener })
     }
 

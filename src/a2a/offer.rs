@@ -4,24 +4,24 @@ use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
 use super::fault::{Code, Fault};
+use super::request::RunRequest;
+use crate::app::{Arguments, Schema};
 use crate::config::unknown;
-use crate::host::{Arguments, Kind, Operation, Parameter, Request};
 use crate::model::a2a::{KEEPS_CONTEXTS, Part, Version};
 use crate::model::{AgentSpec, Budget, Choice, Gate, GateKind};
+use crate::workflow::{self, Definition, RemoteField, send};
 
 /// What a message to the team starts if it names no workflow.
 const USUAL_WORKFLOW: &str = "ask";
 /// The names under which a caller may choose a workflow.
 const SELECTORS: [&str; 3] = ["workflow", "skill", "skillId"];
-/// These are the operator's to set.
-const LIMITS: [&str; 3] = ["max_calls", "max_cost", "timeout"];
 const GOOD_AT: f64 = 0.5;
 
 pub struct Offer {
     pub name: String,
     pub agents: Vec<AgentSpec>,
     pub moderator: AgentSpec,
-    pub workflows: Vec<Operation>,
+    pub workflows: Vec<&'static Definition>,
     /// Agents may change files, and callers may grant what they ask for.
     pub edit: bool,
     pub budget: Budget,
@@ -33,26 +33,26 @@ pub struct Offer {
 pub enum Endpoint<'a> {
     Team,
     Agent(usize, &'a AgentSpec),
-    Workflow(&'a Operation),
+    Workflow(&'static Definition),
 }
 
 /// A run that a message asks for.
 pub struct Order {
     /// All but its text.
-    pub request: Request,
+    pub request: RunRequest,
     pub text: Option<String>,
 }
 
 impl Offer {
     pub fn endpoints(&self) -> impl Iterator<Item = Endpoint<'_>> {
         let agents = self.agents.iter().enumerate().map(|(index, agent)| Endpoint::Agent(index, agent));
-        [Endpoint::Team].into_iter().chain(agents).chain(self.workflows.iter().map(Endpoint::Workflow))
+        [Endpoint::Team].into_iter().chain(agents).chain(self.workflows.iter().copied().map(Endpoint::Workflow))
     }
 
     /// Each thing that the operator has allowed.
     pub fn terms(&self) -> Vec<String> {
         let agents = self.agents.iter().chain([&self.moderator]).map(|agent| agent.entry.clone());
-        let workflows = self.workflows.iter().map(|workflow| format!("--workflow {}", workflow.command));
+        let workflows = self.workflows.iter().map(|workflow| format!("--workflow {}", workflow.name));
         agents.chain(workflows).chain(self.edit.then(|| "--edit".to_owned())).collect()
     }
 
@@ -62,7 +62,7 @@ impl Offer {
             |agent: &AgentSpec| agent.id.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "-");
         match endpoint {
             Endpoint::Team => String::new(),
-            Endpoint::Workflow(workflow) => format!("/workflows/{}", workflow.command),
+            Endpoint::Workflow(workflow) => format!("/workflows/{}", workflow.name),
             Endpoint::Agent(index, agent) if self.agents[..index].iter().any(|other| slug(other) == slug(agent)) => {
                 format!("/agents/{}~{}", slug(agent), index + 1)
             }
@@ -72,13 +72,10 @@ impl Offer {
 
     /// One card has the fields of both versions, and each client finds its own.
     pub fn card(&self, endpoint: Endpoint, base: &str) -> Value {
-        let skill = |workflow: &Operation| {
-            let options =
-                workflow.parameters.iter().filter(|parameter| is_callers(parameter) && parameter.flag.is_some());
-            let options = options.map(|parameter| format!(", {}", parameter.name)).collect::<String>();
-            let description =
-                format!("{}. Metadata: workflow = \"{}\", auto{options}", workflow.about, workflow.command);
-            json!({"id": workflow.command, "name": workflow.command, "description": description, "tags": [workflow.command]})
+        let skill = |workflow: &Definition| {
+            let options: String = remote_fields(workflow).iter().map(|field| format!(", {}", field.name())).collect();
+            let description = format!("{}. Metadata: workflow = \"{}\", auto{options}", workflow.about, workflow.name);
+            json!({"id": workflow.name, "name": workflow.name, "description": description, "tags": [workflow.name]})
         };
         let (name, description, skills) = match endpoint {
             Endpoint::Team => {
@@ -87,10 +84,10 @@ impl Offer {
                     _ => None,
                 });
                 let description = format!("A team of AI coding agents: {}", agents.collect::<Vec<_>>().join(", "));
-                (self.name.clone(), description, self.workflows.iter().map(skill).collect())
+                (self.name.clone(), description, self.workflows.iter().copied().map(skill).collect())
             }
             Endpoint::Workflow(workflow) => {
-                (format!("{}: {}", self.name, workflow.command), workflow.about.clone(), vec![skill(workflow)])
+                (format!("{}: {}", self.name, workflow.name), workflow.about.to_owned(), vec![skill(workflow)])
             }
             Endpoint::Agent(_, agent) => {
                 let strengths =
@@ -127,8 +124,14 @@ impl Offer {
         let mut order = match endpoint {
             Endpoint::Agent(_, agent) => {
                 // Under a prefix, so that no caller can name one of the operator's own sessions.
-                let request = Request::new("send").argument(&agent.entry).option("session", format!("a2a/{context}"));
-                let request = if self.edit { request.flag("edit").attended(!is_auto) } else { request };
+                let session = format!("a2a/{context}");
+                let arguments =
+                    [("agent", json!(agent.entry)), ("session", json!(session)), ("edit", json!(self.edit))];
+                let request = RunRequest {
+                    workflow: send::NAME.to_owned(),
+                    arguments: arguments.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
+                    attended: self.edit && !is_auto,
+                };
                 Order { request, text: Some(words(parts, true)) }
             }
             _ => self.workflow_order(endpoint, parts, metadata)?,
@@ -137,8 +140,10 @@ impl Offer {
             return Err(Code::InvalidParams.because("the message has no text"));
         }
         let Budget { calls, cost_usd } = self.budget;
-        for (flag, limit) in [("max-calls", calls.map(f64::from)), ("max-cost", cost_usd), ("timeout", self.timeout)] {
-            order.request = limit.into_iter().fold(order.request, |request, limit| request.option(flag, limit));
+        for (name, limit) in
+            [("max_calls", json!(calls)), ("max_cost", json!(cost_usd)), ("timeout", json!(self.timeout))]
+        {
+            order.request.arguments.insert(name.to_owned(), limit);
         }
         Ok(order)
     }
@@ -150,39 +155,54 @@ impl Offer {
         let chosen = SELECTORS.iter().find_map(|name| options.get(*name)?.as_str()).unwrap_or(USUAL_WORKFLOW);
         let workflow = match endpoint {
             Endpoint::Workflow(workflow) => workflow,
-            _ => (self.workflows.iter().find(|workflow| workflow.command == chosen.replace('_', "-")))
-                .ok_or_else(|| unknown("workflow", chosen, self.workflows.iter().map(|workflow| &workflow.command)))?,
+            _ => (self.workflows.iter().copied().find(|workflow| workflow.name == chosen.replace('_', "-")))
+                .ok_or_else(|| unknown("workflow", chosen, self.workflows.iter().map(|workflow| workflow.name)))?,
         };
-        // The one gate of `ask` is for follow-ups, and here those are new tasks in the same context.
-        let attended = !options.get("auto").and_then(Value::as_bool).unwrap_or(workflow.command == "ask");
+        let (_, interface) =
+            workflow::public().find(|(one, _)| one.name == workflow.name).expect("only public workflows are served");
+        let schema = Schema::of_workflow(workflow, interface);
+        let attended = match options.get("auto").and_then(Value::as_bool) {
+            Some(is_auto) => !is_auto,
+            None => workflow.remote.as_ref().is_some_and(|remote| remote.attended),
+        };
         // Metadata may be about anything. A data part is meant for this workflow.
         options.retain(|name, _| {
-            workflow.parameter(name).is_some()
-                || data.contains_key(name) && name != "auto" && !SELECTORS.contains(&&**name)
+            schema.has(name) || data.contains_key(name) && name != "auto" && !SELECTORS.contains(&&**name)
         });
 
-        let mut own = workflow.clone();
-        own.parameters.retain(|parameter| parameter.flag.is_some());
-        let subject = workflow.parameters.iter().find(|parameter| parameter.flag.is_none());
-        let given = subject.and_then(|subject| subject.words(&options.remove(&subject.name)?).ok()?.pop());
-        for (name, value) in &mut options {
-            let Some(parameter) = own.parameter(name).filter(|parameter| is_callers(parameter)) else {
-                let open = own.parameters.iter().filter(|parameter| is_callers(parameter));
-                return Err(unknown("option", name, open.map(|parameter| &parameter.name)).into());
+        let text = workflow.subject.map(|subject| {
+            let given =
+                options.remove(subject.parameter()).and_then(|value| schema.coerce(subject.parameter(), &value).ok());
+            given.as_ref().and_then(Value::as_str).map_or_else(|| words(parts, false), str::to_owned)
+        });
+        let mut arguments = self.allowed(&options, remote_fields(workflow), &schema)?;
+        if !arguments.contains_key("agents") {
+            arguments.insert("agents".to_owned(), self.agents.iter().map(|agent| agent.entry.as_str()).collect());
+        }
+        if !arguments.contains_key("moderator") && !arguments.contains_key("judge") {
+            arguments.insert("moderator".to_owned(), self.moderator.entry.as_str().into());
+        }
+        Ok(Order { request: RunRequest { workflow: workflow.name.to_owned(), arguments, attended }, text })
+    }
+
+    /// The caller's options as arguments. It refuses any that is not one of the fields, or names an agent that is not served.
+    fn allowed(&self, options: &Arguments, fields: &[RemoteField], schema: &Schema) -> Result<Arguments, Fault> {
+        let mut arguments = Arguments::new();
+        for (name, value) in options {
+            let field = fields.iter().find(|field| field.name() == name);
+            let field = field.ok_or_else(|| unknown("option", name, fields.iter().map(|field| field.name())))?;
+            let value = schema.coerce(name, value)?;
+            let value = match field {
+                RemoteField::Value(_) => value,
+                RemoteField::Agents(_) => {
+                    let ids = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+                    let ids: Vec<&str> = ids.iter().filter_map(Value::as_str).collect();
+                    self.entries(&ids.join(","))?.into()
+                }
             };
-            if parameter.names_agents {
-                *value = self.entries(&parameter.words(value)?.join(","))?.into();
-            }
+            arguments.insert(name.clone(), value);
         }
-        let roster = self.agents.iter().map(|agent| agent.entry.as_str()).collect::<Vec<_>>().join(",");
-        for (name, served) in [("agents", &roster), ("moderator", &self.moderator.entry)] {
-            let is_chosen = options.contains_key(name) || name == "moderator" && options.contains_key("judge");
-            if own.parameter(name).is_some() && !is_chosen {
-                options.insert(name.to_owned(), served.as_str().into());
-            }
-        }
-        let text = subject.map(|_| given.unwrap_or_else(|| words(parts, false)));
-        Ok(Order { request: own.request(&options)?.attended(attended), text })
+        Ok(arguments)
     }
 
     /// The roster entries of served agents, from their ids.
@@ -216,13 +236,8 @@ fn may_choose(kind: &GateKind, choice: Choice, may_edit: bool) -> bool {
     }
 }
 
-/// Never a path or a command, and of the switches only those that give a run no more rights.
-fn is_callers(parameter: &Parameter) -> bool {
-    match parameter.kind {
-        Kind::Boolean => parameter.name.starts_with("no_") || parameter.name == "rank",
-        Kind::Integer | Kind::Number => !LIMITS.contains(&&*parameter.name),
-        Kind::String => parameter.names_agents,
-    }
+fn remote_fields(workflow: &Definition) -> &'static [RemoteField] {
+    workflow.remote.as_ref().map_or(&[], |remote| remote.fields)
 }
 
 pub fn words(parts: &[Part], with_data: bool) -> String {

@@ -13,7 +13,7 @@ use super::fault::{Code, Fault};
 use super::ledger::Filter;
 use super::offer::{Endpoint, Order, words};
 use super::task::{Task, wrapped};
-use crate::host::Arguments;
+use crate::app::Arguments;
 use crate::model::a2a::{self, Message, Method, Part, State, Version};
 use crate::model::{BadReply, Choice, Command, RunSpec, Steer};
 

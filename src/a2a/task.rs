@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::offer::Offer;
-use crate::host::{Handle, Request};
+use super::request::RunRequest;
+use crate::host::Handle;
 use crate::model::a2a::{self, Message, Part, State, Version};
 use crate::model::{Choice, Command, Gate, GateKind, Status, Usage};
 
@@ -17,7 +18,7 @@ pub struct Task {
     pub context: String,
     /// The path that it was sent to.
     pub endpoint: String,
-    pub request: Request,
+    pub request: RunRequest,
     pub text: Option<String>,
     /// What was on offer when it came.
     pub terms: Vec<String>,

@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
 use clap::Parser;
-use jiff::Timestamp;
 
-use super::flags::{Limits, Output, Terms, WhichRun, WorkflowFlags};
-use crate::config::Positive;
-use crate::store::Grouping;
-use crate::workflow::{round_table, send};
+use super::flags::Output;
+use super::settings::ConfigAction;
+use super::start::Start;
+use crate::app::{Apply, CostQuery, Fork, Remove, Resume, WhichRun};
+use crate::workflow::{Limits, Workflow, panes};
 
 /// Runs AI coding agents side by side, with a moderator.
 #[derive(Parser)]
@@ -31,62 +31,25 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 pub enum Subcommand {
-    /// Have the agents discuss a topic, round by round
-    RoundTable {
-        #[command(flatten)]
-        params: round_table::Params,
-        /// Use scripted agents; no model is called
-        #[arg(long, conflicts_with_all = ["agents", "team", "skip", "moderator"])]
-        demo: bool,
-        #[command(flatten)]
-        flags: WorkflowFlags,
-    },
     #[command(flatten)]
-    Quick(super::quick::Command),
-    /// Send one message to one agent
-    Send {
-        /// An agent, as in codex or claude:opus
-        agent: String,
-        #[command(flatten)]
-        params: send::Params,
-        #[command(flatten)]
-        files: super::files::Files,
-        /// A hard limit on the turn [default: none, while the agent keeps working]
-        #[arg(long, value_name = "SECONDS")]
-        timeout: Option<Positive>,
-        #[command(flatten)]
-        terms: Terms,
-    },
-    #[command(flatten)]
-    Code(super::code::Command),
-    /// Tile the agents' own interfaces, and any shell commands
-    Panes {
-        /// Agents, as in claude or codex:gpt-5 [default: the roster, if there is no --cmd]
-        #[arg(value_name = "AGENT")]
-        agents: Vec<String>,
-        /// A shell command for a pane; may be repeated
-        #[arg(long, value_name = "COMMAND")]
-        cmd: Vec<String>,
-    },
+    Start(Start<false>),
+    /// Put the work of a finished run into your files
+    Apply(Apply),
+    /// Delete runs, and their messages in sessions; work that is on no branch yet is first put on one
+    Rm(Remove),
+    #[command(about = panes::Request::DEFINITION.about)]
+    Panes(panes::Request),
     /// Run a Discord bot in which each channel is a room with its own agent
     Discord,
     /// Post text and files in the Discord room that this agent works for
     #[command(name = crate::discord::HELPER, hide = true, bin_name = crate::discord::HELPER)]
     DiscordSend(super::discord::SendArgs),
-    #[command(name = crate::workflow::room::NAME, hide = true)]
-    Room(super::discord::RoomArgs),
     /// Follow whatever is running, whoever started it
     Watch,
     /// Go back to a round of a round table, as a new run; what came before is not paid for again
     Fork {
         #[command(flatten)]
-        run: WhichRun,
-        /// The round to hold again [default: the last]
-        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-        round: Option<u32>,
-        /// Steer that round, and start it at once
-        #[arg(long, value_name = "TEXT")]
-        steer: Option<String>,
+        request: Fork,
         #[command(flatten)]
         output: Output,
         #[command(flatten)]
@@ -114,10 +77,7 @@ pub enum Subcommand {
     /// Carry on a run that was interrupted, failed or ran out of budget
     Resume {
         #[command(flatten)]
-        run: WhichRun,
-        /// A new hard limit on one turn
-        #[arg(long, value_name = "SECONDS")]
-        timeout: Option<Positive>,
+        request: Resume,
         #[command(flatten)]
         output: Output,
         #[command(flatten)]
@@ -167,16 +127,12 @@ pub enum Subcommand {
     /// Keep named rosters, with their task lists and mailboxes
     Team {
         #[command(subcommand)]
-        action: TeamAction,
+        command: super::teamwork::Command,
     },
     /// Add up calls, tokens and cost, and show quotas
     Cost {
-        /// A date, a time, or how long ago, as in 2027-01-31 or 7d
-        #[arg(long, value_name = "WHEN", value_parser = super::cost::parse_since)]
-        since: Option<Timestamp>,
-        /// What a row stands for
-        #[arg(long, default_value = "agent")]
-        by: Grouping,
+        #[command(flatten)]
+        query: CostQuery,
         /// Print one JSON object
         #[arg(long)]
         json: bool,
@@ -209,58 +165,4 @@ pub enum Subcommand {
         #[arg(long)]
         paced: bool,
     },
-}
-
-#[derive(clap::Subcommand)]
-pub enum ConfigAction {
-    /// Set a key, as in `agents.claude.model opus`; comments are kept
-    Set {
-        key: String,
-        #[arg(allow_negative_numbers = true)]
-        value: String,
-        /// Change the project's magui.toml, not your config.toml
-        #[arg(long)]
-        project: bool,
-    },
-    /// Remove a key
-    Unset {
-        key: String,
-        /// Change the project's magui.toml, not your config.toml
-        #[arg(long)]
-        project: bool,
-    },
-}
-
-#[derive(clap::Subcommand)]
-pub enum TeamAction {
-    /// Save a roster under a name, for --team
-    Create {
-        name: String,
-        /// Agents, as in claude, codex:gpt-5 or fast:gemini:flash
-        #[arg(required = true, value_delimiter = ',')]
-        members: Vec<String>,
-        /// Who moderates [default: one of the members]
-        #[arg(long, alias = "lead", value_name = "AGENT")]
-        moderator: Option<String>,
-        /// Replace a team of that name
-        #[arg(long)]
-        force: bool,
-    },
-    /// List the teams
-    List {
-        /// Print a JSON array
-        #[arg(long)]
-        json: bool,
-    },
-    /// Show one team
-    Show {
-        name: String,
-        /// Print one JSON object
-        #[arg(long)]
-        json: bool,
-    },
-    #[command(flatten)]
-    Work(super::teamwork::Command),
-    /// Forget a team, with its tasks and messages
-    Destroy { name: String },
 }

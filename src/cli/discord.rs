@@ -1,27 +1,18 @@
-//! `magui discord`, and the two commands that only its rooms use.
+//! `magui discord`, and the command that only its rooms use.
 
 use std::io::{IsTerminal, stdin};
 use std::num::NonZeroU64;
-use std::rc::Rc;
 
-use super::flags::{Output, Terms};
-use super::front::{Front, signals};
-use super::start::Plan;
-use super::{Invocation, SUCCESS, emit, executable, secret, tell};
+use super::front::signals;
+use super::output::{SUCCESS, emit, tell};
+use super::secret;
+use crate::app::{App, executable};
 use crate::config::{Surroundings, read_text};
 use crate::discord::{self, Hosting, Settings};
 use crate::model::dotenv;
 use crate::model::{Error, Result, Sent, text};
-use crate::workflow::room::{self, outbox};
-
-#[derive(clap::Args)]
-pub struct RoomArgs {
-    agent: String,
-    #[arg(long)]
-    name: String,
-    #[command(flatten)]
-    params: room::Params,
-}
+use crate::workflow::input;
+use crate::workflow::room::outbox;
 
 #[derive(clap::Args)]
 pub struct SendArgs {
@@ -43,8 +34,8 @@ pub struct SendArgs {
 }
 
 /// Takes the folder's .env into the environment, as dotenv would, and takes the token out of it.
-/// Call it before any task could have started a thread.
-fn settle_in(around: &mut Surroundings) -> Result<Settings> {
+/// Call it before the runtime starts, while the process has one thread.
+pub fn prepare_environment(around: &mut Surroundings) -> Result<Settings> {
     let path = around.dir.join(".env");
     let in_file = dotenv::parse(&read_text(&path)?.unwrap_or_default());
     for (name, value) in in_file.iter().filter(|(_, value)| !value.is_empty() && !value.contains('\0')) {
@@ -76,50 +67,28 @@ fn settle_in(around: &mut Surroundings) -> Result<Settings> {
     Ok(settings)
 }
 
-impl Invocation {
-    pub async fn discord(&self) -> Result<u8> {
-        let mut around = self.around.clone();
-        let settings = settle_in(&mut around)?;
-        let hosting = Hosting {
-            service: Rc::new(Self { around: around.clone(), ..self.clone() }),
-            around,
-            config_file: self.config_file.clone(),
-            magui: executable::installed(&self.around)?,
-            log: |line| tell(&format!("{}\n", text::printable(line))),
-        };
-        tracing::info!("Discord bot started");
-        tokio::select! {
-            ending = discord::serve(settings, hosting) => ending?,
-            _ = signals()? => tell("The bot has stopped. Its runs go on, and it posts what they said when it is back.\n"),
-        }
-        Ok(SUCCESS)
+pub async fn serve(app: &App, settings: Settings) -> Result<u8> {
+    let hosting = Hosting {
+        app: app.without_terminal(),
+        magui: executable::installed(&app.around)?,
+        log: |line| tell(&format!("{}\n", text::printable(line))),
+    };
+    tracing::info!("Discord bot started");
+    tokio::select! {
+        ending = discord::serve(settings, hosting) => ending?,
+        _ = signals()? => tell("The bot has stopped. Its runs go on, and it posts what they said when it is back.\n"),
     }
+    Ok(SUCCESS)
+}
 
-    pub async fn room(&self, RoomArgs { agent, name, params }: RoomArgs) -> Result<u8> {
-        let config = self.config()?;
-        let front = Front::choose(Output::default(), &config)?;
-        let mut lineup = self.trusted(&config, &front, || config.soloist(&agent, None))?;
-        let agent = &mut lineup.roster[0].spec;
-        let own_prompt = format!("AGENT_{}_PROMPT", agent.base.to_uppercase());
-        let prompt =
-            self.around.var(&own_prompt).or(self.around.var("CLAUDE_SYSTEM_PROMPT")).unwrap_or(room::INSTRUCTIONS);
-        if agent.instructions.is_none() && !prompt.trim().eq_ignore_ascii_case("off") {
-            agent.instructions = Some(prompt.to_owned());
-        }
-        let plan = Plan { workflow: room::NAME, title: format!("#{name}"), params, lineup, demo: false };
-        self.start(plan, &config, &front, &Terms::default()).await
-    }
-
-    pub fn discord_send(&self, SendArgs { words, file, reply, channel, .. }: SendArgs) -> Result<u8> {
-        let address = self.around.var(outbox::VARIABLE).ok_or_else(|| {
-            Error::failed("discord-send works only for the agent of a room").hint("`magui discord` starts the bot")
-        })?;
-        let (links, files): (Vec<_>, Vec<_>) = file.into_iter().partition(|file| file.contains("://"));
-        let text = [words.join(" ")].into_iter().chain(links).collect::<Vec<_>>().join("\n");
-        let text =
-            if text.is_empty() && !files.is_empty() { text } else { super::start::text_argument("message", text)? };
-        let files = files.iter().map(|file| self.around.dir.join(file)).collect();
-        outbox::send(address, channel.filter(|channel| !channel.is_empty()), Sent { text, files, reply })?;
-        emit("OK\n").map(|()| SUCCESS)
-    }
+pub fn send(app: &App, SendArgs { words, file, reply, channel, .. }: SendArgs) -> Result<u8> {
+    let address = app.around.var(outbox::VARIABLE).ok_or_else(|| {
+        Error::failed("discord-send works only for the agent of a room").hint("`magui discord` starts the bot")
+    })?;
+    let (links, files): (Vec<_>, Vec<_>) = file.into_iter().partition(|file| file.contains("://"));
+    let text = [words.join(" ")].into_iter().chain(links).collect::<Vec<_>>().join("\n");
+    let text = if text.is_empty() && !files.is_empty() { text } else { input::text("message", text, app)? };
+    let files = files.iter().map(|file| app.around.dir.join(file)).collect();
+    outbox::send(address, channel.filter(|channel| !channel.is_empty()), Sent { text, files, reply })?;
+    emit("OK\n").map(|()| SUCCESS)
 }

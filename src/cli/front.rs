@@ -7,15 +7,15 @@ use futures_util::future::select_all;
 use tokio::net::UnixStream;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::client_requests;
 use super::flags::Output;
-use super::service::Caller;
-use super::{INTERRUPTED, Invocation, SUCCESS, UNRESOLVED, emit, executable, tell};
+use super::output::{INTERRUPTED, SUCCESS, UNRESOLVED, emit, tell};
+use crate::app::{App, Found, PendingRun, ResumeOptions, executable};
 use crate::board::Board;
 use crate::config::{Config, Surroundings};
-use crate::host::{self, ClientLink, HostLink, Launch, Role};
+use crate::host::{self, ClientLink, HostLink, Role};
 use crate::journal::RunFolder;
-use crate::logging::Level;
-use crate::model::{Budget, Context, Result, RunSpec, RunState, Status};
+use crate::model::{Context, Result, RunSpec, RunState, Status};
 use crate::print;
 use crate::tui::terminal::{self, Parting};
 use crate::tui::{self, Colors, Settings};
@@ -26,26 +26,23 @@ pub enum Front {
     Json,
 }
 
-pub fn launch(config: &Config, front: &Front, budget: Budget) -> Launch {
-    let (env, quotas, warnings) = Default::default();
-    Launch {
-        attended: front.is_attended(),
-        budget,
-        stop: false,
-        idle_seconds: config.idle_seconds(),
-        env,
-        user_env: config.around.user_env(),
-        quotas,
-        warnings,
-        log_level: Level::current(),
+/// Has a stored run go on if there is more to do, and else only shows it.
+pub async fn carry_on(app: &App, found: Found, output: Output, options: ResumeOptions) -> Result<u8> {
+    let config = app.config_of(&found.stored.spec)?;
+    let front = Front::choose(output, &config)?;
+    if !found.state.is_resumable() {
+        return front.look_on(app, &found.folder, &found.stored.spec).await;
     }
+    let run = app.prepare_resume(found, &config, ResumeOptions { attended: front.is_attended(), ..options })?;
+    front.drive(app, run).await
 }
 
 impl Front {
     pub fn choose(output: Output, config: &Config) -> Result<Self> {
         // Read whatever the front end, so that a wrong name shows the first time and not some later day.
-        let (theme, keymap) = (config.theme()?, config.keymap()?);
-        if output.json || Caller::current().is_some() {
+        let theme = config.theme()?;
+        let keymap = config.keymap()?;
+        if output.json {
             return Ok(Self::Json);
         }
         if output.plain || !io::stdout().is_terminal() || config.around.var("TERM") == Some("dumb") {
@@ -56,19 +53,17 @@ impl Front {
         // Some terminals say so as "foreground;background", in the numbers of their sixteen colours.
         let light =
             config.around.var("COLORFGBG").is_some_and(|colors| matches!(colors.rsplit(';').next(), Some("7" | "15")));
-        let (colors, themes_dir, layout, mouse, notify) =
-            (colors(&config.around), config.around.themes_dir(), config.layout(), config.mouse(), config.notify());
         let settings = Settings {
             columns,
             rows,
-            colors,
+            colors: colors(&config.around),
             light,
             theme,
-            themes_dir,
+            themes_dir: config.around.themes_dir(),
             keymap,
-            layout,
-            mouse,
-            notify,
+            layout: config.layout(),
+            mouse: config.mouse(),
+            notify: config.notify(),
             leave_when_done: output.auto,
         };
         Ok(Self::Dashboard(settings.into()))
@@ -92,33 +87,24 @@ impl Front {
         }
     }
 
-    /// Has the run go on, and stays with it. `known` is how many of its records are old news.
-    pub async fn drive(
-        &self,
-        folder: &RunFolder,
-        spec: &RunSpec,
-        known: usize,
-        launch: Launch,
-        around: &Surroundings,
-    ) -> Result<u8> {
-        let magui = executable::same_build(around)?;
-        if let Some(caller) = Caller::current() {
-            return caller.take_run(&magui, folder, known, launch).await.map(|()| SUCCESS);
-        }
+    /// Has the run go on, and stays with it.
+    pub async fn drive(&self, app: &App, run: PendingRun) -> Result<u8> {
+        let PendingRun { folder, spec, known, launch } = run;
+        let magui = executable::same_build(&app.around)?;
         let signalled = signals()?;
-        let link = host::start_or_join(&magui, folder, self.role(!launch.stop)?, launch).await?;
+        let link = host::start_or_join(&magui, &folder, self.role(!launch.stop)?, launch).await?;
         match self {
-            Self::Dashboard(_) => self.view(link, folder, spec, signalled, around).await,
-            _ => self.conclude(spec, &print::follow(link, spec, known, io::stderr(), signalled).await?),
+            Self::Dashboard(_) => self.view(link, &folder, &spec, signalled, app).await,
+            _ => self.conclude(&spec, &print::follow(link, &spec, known, io::stderr(), signalled).await?),
         }
     }
 
     /// Looks on at a run without changing it.
-    pub async fn look_on(&self, folder: &RunFolder, spec: &RunSpec, around: &Surroundings) -> Result<u8> {
+    pub async fn look_on(&self, app: &App, folder: &RunFolder, spec: &RunSpec) -> Result<u8> {
         match (host::join(folder, self.role(false)?).await, self) {
-            (Some(link), Self::Dashboard(_)) => self.view(link, folder, spec, signals()?, around).await,
+            (Some(link), Self::Dashboard(_)) => self.view(link, folder, spec, signals()?, app).await,
             (None, Self::Dashboard(settings)) => {
-                self.view(stored_dashboard(folder, settings)?, folder, spec, signals()?, around).await
+                self.view(stored_dashboard(folder, settings)?, folder, spec, signals()?, app).await
             }
             // A signal then ends only this process.
             (Some(link), _) => {
@@ -134,12 +120,13 @@ impl Front {
         folder: &RunFolder,
         spec: &RunSpec,
         signalled: impl Future,
-        around: &Surroundings,
+        app: &App,
     ) -> Result<u8> {
-        let parting = terminal::show(link, signalled, &|favor| super::favors::oblige(favor, around)).await?;
+        let parting = terminal::show(link, signalled, &|request| client_requests::handle(request, &app.around)).await?;
         if parting == Parting::Resume {
-            let again = Invocation { around: around.clone(), config_file: None };
-            return Box::pin(again.resume(Some(&spec.id), Output::default(), Budget::default(), None)).await;
+            let again = App { config_file: None, ..app.clone() };
+            let found = again.find_resumable(Some(&spec.id))?;
+            return Box::pin(carry_on(&again, found, Output::default(), ResumeOptions::default())).await;
         }
         let (_, mut state) = folder.inspect()?;
         if parting == Parting::Dropped && state.is_live() {

@@ -1,62 +1,49 @@
 //! Arguments, wiring and exit codes. Only this layer reads argv and the environment.
 
 mod args;
-mod cleanup;
-mod code;
+mod client_requests;
 mod cost;
 mod discord;
-mod executable;
-mod favors;
-mod files;
 mod flags;
-mod forget;
-mod fork;
 mod front;
 mod health;
 mod home;
-mod live_check;
-mod quick;
+mod output;
 mod reference;
 mod remote;
 mod report;
-mod route;
 mod runs;
 mod secret;
 mod serve;
-mod service;
 mod settings;
 mod setup;
 mod start;
 mod statusline;
 mod teamwork;
-mod trust;
+mod user;
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser};
 use etcetera::BaseStrategy;
-use serde_json::json;
 
 use self::args::{Args, Subcommand};
-use self::service::Caller;
-use crate::config::{Config, Surroundings};
+use self::flags::{Output, absolute};
+use self::output::{SUCCESS, emit, emit_json, has_emitted, tell};
+use self::start::{Start, start};
+use self::user::TerminalUser;
+use crate::app::{App, Request, ResumeOptions, executable, working_folder};
+use crate::config::Surroundings;
 use crate::journal::RunFolder;
 use crate::logging::{self, Level};
 use crate::model::{Context, Error, Result};
 use crate::{agent, host, mcp, open_files, print, tui};
 
-const SUCCESS: u8 = 0;
-const UNRESOLVED: u8 = 3;
-const INTERRUPTED: u8 = 130;
 const LOG_VARIABLE: &str = "MAGUI_LOG";
-
-/// Whether stdout has had its result.
-static HAS_EMITTED: AtomicBool = AtomicBool::new(false);
 
 pub fn main() -> ExitCode {
     // The host has no use for the parser, which is costly to build.
@@ -67,7 +54,7 @@ pub fn main() -> ExitCode {
         let hosted = host_or_keep(&RunFolder(folder.into()), rest == [host::KEPT_FLAG]);
         return hosted.inspect_err(|error| tell(&print::error(error))).unwrap_or_else(|error| error.exit_code()).into();
     }
-    executable::hold_open();
+    executable::hold_open(std::env::current_exe());
     let ending = match Args::try_parse() {
         Ok(args) => run(args).inspect_err(|error| tell(&print::error(error))),
         Err(mut error) if error.use_stderr() => {
@@ -78,11 +65,10 @@ pub fn main() -> ExitCode {
         Err(help) => help.exit(),
     };
     ExitCode::from(ending.unwrap_or_else(|error| {
-        if let Some(workflow) = workflow_with_json().filter(|_| !HAS_EMITTED.load(Ordering::Relaxed)) {
-            let _ = emit_json(&json!({
-                "run": null, "workflow": workflow, "status": "failed", "transcript": null, "turns": [], "result": {},
-                "error": error.message, "hint": error.hint,
-            }));
+        if !has_emitted()
+            && let Some(workflow) = workflow_with_json()
+        {
+            let _ = emit_json(&print::Envelope::of_error(&workflow, &error));
         }
         error.exit_code()
     }))
@@ -93,10 +79,6 @@ fn host_or_keep(folder: &RunFolder, is_host: bool) -> Result<u8> {
         return host::main(folder, tui::serve).map(|()| SUCCESS);
     }
     host::keep(&std::env::current_exe().cannot("find magui's own program")?, folder)
-}
-
-fn operations() -> Vec<host::Operation> {
-    host::Operation::all(&Args::command())
 }
 
 fn usage_error(error: &clap::Error) -> Error {
@@ -120,32 +102,39 @@ fn suggest_quotes(error: &mut clap::Error) {
 
 /// The workflow on the command line, if it has `--json`. The line may be one that cannot be parsed.
 fn workflow_with_json() -> Option<String> {
-    let (root, words) =
-        (Args::command(), std::env::args_os().skip(1).take_while(|word| word != "--").collect::<Vec<_>>());
+    let root = Args::command();
+    let words: Vec<_> = std::env::args_os().skip(1).take_while(|word| word != "--").collect();
     let command = words.iter().fold(&root, |command, word| command.find_subcommand(word).unwrap_or(command));
     let is_workflow = command.get_arguments().any(|argument| argument.get_id() == "plain");
     (is_workflow && words.iter().any(|word| word == "--json")).then(|| command.get_name().to_owned())
 }
 
 fn run(args: Args) -> Result<u8> {
-    match args.command {
-        Some(Subcommand::DemoAgent { play, id, paced }) => {
-            agent::demo::serve(&play, &id, paced, io::stdin().lock(), io::stdout().lock())
-                .map(|()| SUCCESS)
-                .cannot("play the demo")
-        }
-        command => {
-            let invocation = Invocation {
-                around: surroundings(args.directory)?,
-                config_file: args.config.map(absolute).transpose()?,
-            };
-            logging::to_stderr(log_level(args.verbose, &invocation.around)?);
-            tracing::debug!(version = env!("CARGO_PKG_VERSION"), dir = ?invocation.around.dir, "magui started");
-            open_files::raise_limit();
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start")?;
-            tokio::task::LocalSet::new().block_on(&runtime, invocation.dispatch(command))
-        }
+    if let Some(Subcommand::DemoAgent { play, id, paced }) = &args.command {
+        let played = agent::demo::serve(play, id, *paced, io::stdin().lock(), io::stdout().lock());
+        return played.map(|()| SUCCESS).cannot("play the demo");
     }
+    let mut app = App {
+        around: surroundings(args.directory)?,
+        config_file: args.config.map(absolute).transpose()?,
+        user: Rc::new(TerminalUser),
+    };
+    logging::to_stderr(log_level(args.verbose, &app.around)?);
+    tracing::debug!(version = env!("CARGO_PKG_VERSION"), dir = ?app.around.dir, "magui started");
+    open_files::raise_limit();
+    match args.command {
+        None => block_on(home::home(&app, || Args::command().render_help().to_string())),
+        Some(Subcommand::Discord) => {
+            let settings = discord::prepare_environment(&mut app.around)?;
+            block_on(discord::serve(&app, settings))
+        }
+        Some(command) => block_on(dispatch(&app, command)),
+    }
+}
+
+fn block_on(command: impl Future<Output = Result<u8>>) -> Result<u8> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start")?;
+    tokio::task::LocalSet::new().block_on(&runtime, command)
 }
 
 /// The more detailed of what `-v` and the variable ask for.
@@ -163,76 +152,42 @@ fn log_level(verbose: u8, around: &Surroundings) -> Result<Level> {
     Ok(by_flag.max(by_variable))
 }
 
-/// What every command starts from.
-#[derive(Clone)]
-struct Invocation {
-    around: Surroundings,
-    config_file: Option<PathBuf>,
-}
-
-impl Invocation {
-    async fn dispatch(&self, command: Option<Subcommand>) -> Result<u8> {
-        let Some(command) = command else { return self.home().await };
-        match command {
-            Subcommand::RoundTable { params, demo, flags } => self.round_table(params, demo, &flags).await,
-            Subcommand::Send { agent, params, files, timeout, terms } => {
-                self.send(&agent, params, &files, timeout.map(f64::from), terms).await
-            }
-            Subcommand::Panes { agents, cmd } => self.panes(agents, cmd).await,
-            Subcommand::Quick(command) => self.quick(command).await,
-            Subcommand::Code(command) => self.code(command).await,
-            Subcommand::Discord => self.discord().await,
-            Subcommand::DiscordSend(args) => self.discord_send(args),
-            Subcommand::Room(args) => self.room(args).await,
-            Subcommand::Reference(command) => self.reference(command),
-            Subcommand::Watch => self.watch().await,
-            Subcommand::Fork { run, round, steer, output, limits } => {
-                self.fork(run.id.as_deref(), round, steer, output, limits.budget()).await
-            }
-            Subcommand::Agents { json } => self.agents(json).await,
-            Subcommand::Status { json } => self.status(json).await,
-            Subcommand::Quota { json } => self.quota(json),
-            Subcommand::Mcp => self.mcp().await,
-            Subcommand::Setup(args) => self.setup(args).await,
-            Subcommand::Statusline => self.statusline(),
-            Subcommand::Serve(args) => self.serve(args).await,
-            Subcommand::Remote { command } => self.remote(command).await,
-            Subcommand::Doctor { live } => self.doctor(live).await,
-            Subcommand::Report(args) => self.report(args).await,
-            Subcommand::Config { action, json } => self.configure(action, json),
-            Subcommand::Prompts { name } => self.prompts(name.as_deref()),
-            Subcommand::Trust { revoke } => self.trust(revoke),
-            Subcommand::Team { action } => self.team(action).await,
-            Subcommand::Cost { since, by, json } => self.cost(since, by, json),
-            Subcommand::Runs { json } => self.list_runs(json),
-            Subcommand::Show { run, json } => self.show(run.id.as_deref(), json),
-            Subcommand::Attach { run } => self.attach(run.id.as_deref()).await,
-            Subcommand::Resume { run, timeout, output, limits } => {
-                self.resume(run.id.as_deref(), output, limits.budget(), timeout.map(f64::from)).await
-            }
-            Subcommand::Stop { run } => self.stop(run.id.as_deref()).await,
-            Subcommand::DemoAgent { .. } => unreachable!("it needs no surroundings"),
+async fn dispatch(app: &App, command: Subcommand) -> Result<u8> {
+    match command {
+        Subcommand::Start(Start { request, output }) => start(app, *request, output).await,
+        Subcommand::Apply(request) => emit(&app.apply(&request).await?).map(|()| SUCCESS),
+        Subcommand::Rm(which) => runs::remove(app, which).await,
+        Subcommand::Panes(request) => start(app, Request::new(request), Output::default()).await,
+        Subcommand::DiscordSend(args) => discord::send(app, args),
+        Subcommand::Reference(command) => reference::reference(app, command, Args::command()),
+        Subcommand::Watch => home::watch(app).await,
+        Subcommand::Fork { request, output, limits } => runs::fork(app, request, output, limits.budget()).await,
+        Subcommand::Agents { json } => health::agents(app, json).await,
+        Subcommand::Status { json } => health::status(app, json).await,
+        Subcommand::Doctor { live } => health::doctor(app, live).await,
+        Subcommand::Cost { query, json } => cost::cost(app, query, json),
+        Subcommand::Quota { json } => cost::quota(app, json),
+        Subcommand::Mcp => mcp::serve(app).await.map(|()| SUCCESS),
+        Subcommand::Setup(args) => setup::setup(app, args).await,
+        Subcommand::Statusline => statusline::statusline(app),
+        Subcommand::Serve(args) => serve::serve(app, args).await,
+        Subcommand::Remote { command } => remote::remote(app, command).await,
+        Subcommand::Report(args) => report::report(app, args).await,
+        Subcommand::Config { action, json } => settings::configure(app, action, json),
+        Subcommand::Prompts { name } => settings::prompts(app, name.as_deref()),
+        Subcommand::Trust { revoke } => settings::trust(app, revoke),
+        Subcommand::Team { command } => teamwork::team(app, command).await,
+        Subcommand::Runs { json } => runs::list_runs(app, json),
+        Subcommand::Show { run, json } => runs::show(app, run.id.as_deref(), json),
+        Subcommand::Attach { run } => runs::attach(app, run.id.as_deref()).await,
+        Subcommand::Resume { request, output, limits } => {
+            let timeout = request.timeout.map(f64::from);
+            let options = ResumeOptions { budget: limits.budget(), timeout, ..ResumeOptions::default() };
+            runs::resume(app, request.run.id.as_deref(), output, options).await
         }
+        Subcommand::Stop { run } => runs::stop(app, run.id.as_deref()).await,
+        Subcommand::Discord | Subcommand::DemoAgent { .. } => unreachable!("these start before the runtime does"),
     }
-
-    async fn mcp(&self) -> Result<u8> {
-        tracing::info!("MCP server started");
-        mcp::serve(Rc::new(self.clone()), operations()).await?;
-        tracing::info!("MCP server stopped");
-        Ok(SUCCESS)
-    }
-
-    fn config(&self) -> Result<Config> {
-        Config::load(self.around.clone(), self.config_file.as_deref())
-    }
-}
-
-fn working_folder(dir: &Path) -> Result<PathBuf> {
-    let unusable =
-        |why: String| Error::usage(format!("cannot work in {}: {why}", dir.display())).hint("name a folder with -C");
-    dir.canonicalize()
-        .map_err(|error| unusable(error.to_string()))
-        .and_then(|found| if found.is_dir() { Ok(found) } else { Err(unusable("it is not a folder".to_owned())) })
 }
 
 fn surroundings(directory: Option<PathBuf>) -> Result<Surroundings> {
@@ -249,34 +204,4 @@ fn surroundings(directory: Option<PathBuf>) -> Result<Surroundings> {
         config_dir: folders.config_dir().join("magui"),
         state_dir,
     })
-}
-
-fn absolute(path: PathBuf) -> Result<PathBuf> {
-    std::path::absolute(&path).cannot(format_args!("find {}", path.display()))
-}
-
-/// Writes a result to stdout. A reader that has had enough is no error.
-fn emit(text: &str) -> Result<()> {
-    if let Some(caller) = Caller::current() {
-        caller.output.borrow_mut().push_str(text);
-        return Ok(());
-    }
-    HAS_EMITTED.store(true, Ordering::Relaxed);
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.cannot("write the result"),
-    }
-}
-
-fn emit_json(value: &impl serde::Serialize) -> Result<u8> {
-    emit(&print::to_terminal_safe(&serde_json::to_value(value).cannot("write JSON")?)).map(|()| SUCCESS)
-}
-
-/// Writes to stderr, which may be gone.
-fn tell(text: &str) {
-    match Caller::current() {
-        Some(caller) => caller.remarks.borrow_mut().push_str(text),
-        None => _ = io::stderr().write_all(text.as_bytes()),
-    }
 }

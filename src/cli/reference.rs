@@ -2,11 +2,10 @@
 
 use std::io::{self, IsTerminal};
 
-use clap::CommandFactory;
 use strum::IntoEnumIterator;
 
-use super::args::Args;
-use super::{Invocation, SUCCESS, emit};
+use super::output::{SUCCESS, emit};
+use crate::app::App;
 use crate::config::Action;
 use crate::model::{Context, Result};
 use crate::print;
@@ -21,33 +20,31 @@ pub enum Command {
     Man,
 }
 
-impl Invocation {
-    pub fn reference(&self, command: Command) -> Result<u8> {
-        let mut page = vec![];
-        match command {
-            Command::Keys => page = self.keys()?.into_bytes(),
-            Command::Completions { shell } => clap_complete::generate(shell, &mut Args::command(), "magui", &mut page),
-            Command::Man if io::stdout().is_terminal() => {
-                page = b"This prints the page's source. To read it: magui man | man -l -\n".to_vec()
-            }
-            Command::Man => man(&mut page).cannot("write the man page")?,
+pub fn reference(app: &App, command: Command, mut root: clap::Command) -> Result<u8> {
+    let mut page = vec![];
+    match command {
+        Command::Keys => page = keys(app)?.into_bytes(),
+        Command::Completions { shell } => clap_complete::generate(shell, &mut root, "magui", &mut page),
+        Command::Man if io::stdout().is_terminal() => {
+            page = b"This prints the page's source. To read it: magui man | man -l -\n".to_vec()
         }
-        emit(&String::from_utf8_lossy(&page)).map(|()| SUCCESS)
+        Command::Man => man(root, &mut page).cannot("write the man page")?,
     }
+    emit(&String::from_utf8_lossy(&page)).map(|()| SUCCESS)
+}
 
-    fn keys(&self) -> Result<String> {
-        let keymap = self.config()?.keymap()?;
-        let row = |action: Action| {
-            let keys: Vec<String> = keymap.keys(action).iter().map(ToString::to_string).collect();
-            [<&str>::from(action).to_owned(), keys.join(" "), action.description().to_owned()]
-        };
-        Ok(print::table::aligned(["ACTION", "KEYS", "WHAT IT DOES"], Action::iter().map(row)))
-    }
+fn keys(app: &App) -> Result<String> {
+    let keymap = app.config()?.keymap()?;
+    let row = |action: Action| {
+        let keys: Vec<String> = keymap.keys(action).iter().map(ToString::to_string).collect();
+        [<&str>::from(action).to_owned(), keys.join(" "), action.description().to_owned()]
+    };
+    Ok(print::table::aligned(["ACTION", "KEYS", "WHAT IT DOES"], Action::iter().map(row)))
 }
 
 /// One page, with a section for each command.
-fn man(page: &mut Vec<u8>) -> io::Result<()> {
-    let mut root = Args::command().disable_help_subcommand(true);
+fn man(root: clap::Command, page: &mut Vec<u8>) -> io::Result<()> {
+    let mut root = root.disable_help_subcommand(true);
     root.build();
     let whole = clap_mangen::Man::new(root.clone());
     whole.render_title(page)?;

@@ -2,20 +2,18 @@
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
-use std::rc::Rc;
 
-use super::flags::{Limits, RosterFlags};
-use super::front::{Front, signals};
-use super::{Invocation, SUCCESS, absolute, emit, operations, tell};
+use super::flags::absolute;
+use super::front::signals;
+use super::output::{SUCCESS, emit, tell};
 use crate::a2a::{self, Offer, Server, Settings, TokenFile};
 use crate::agent::is_confined;
+use crate::app::App;
 use crate::config::{Agent, Config, unknown};
-use crate::host::Operation;
 use crate::model::{AgentSpec, Driver, Error, Result};
+use crate::workflow::{self, Definition, Limits, RosterOptions};
 
-const USUAL_PORT: u16 = 7420;
-/// The workflows that run no command and change no file.
-const HARMLESS: [&str; 4] = ["ask", "round-table", "pipeline", "supervise"];
+const DEFAULT_PORT: u16 = 7420;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,95 +54,94 @@ pub struct Args {
     #[arg(long)]
     rotate_token: bool,
     #[command(flatten)]
-    roster: RosterFlags,
+    roster: RosterOptions,
     #[command(flatten)]
     limits: Limits,
 }
 
-impl Invocation {
-    pub async fn serve(&self, args: Args) -> Result<u8> {
-        let token = TokenFile::in_state_dir(&self.around.state_dir);
-        let token_line = format!("The token is in {}\n", token.0.display());
-        if args.rotate_token {
-            return token.rotate().and_then(|()| emit(&format!("Rotated. {token_line}"))).map(|()| SUCCESS);
-        }
-        if !args.listen.ip().to_canonical().is_loopback() && args.tls_cert.is_none() && !args.insecure_http {
-            return Err(Error::usage(format!("other machines can reach {}, so it needs TLS", args.listen))
-                .hint("pass --tls-cert and --tls-key; on a network that you trust, pass --insecure-http"));
-        }
-        self.depth()?;
-        let config = self.config()?;
-        let offer = self.offer(&config, &args)?;
-        let settings = Settings {
-            address: args.listen,
-            tls: args.tls_cert.map(absolute).transpose()?.zip(args.tls_key.map(absolute).transpose()?),
-            public_url: args.url,
-            token,
-            state_dir: self.around.state_dir.clone(),
-            dir: self.around.dir.clone(),
-            limits: a2a::Limits {
-                running: args.max_tasks,
-                queued: args.max_queue,
-                kept: args.keep_tasks,
-                idle_seconds: config.idle_seconds(),
-            },
-            log: tell,
-        };
-        let (signalled, server) = (signals()?, Server::bind(offer, settings, Rc::new(self.clone()))?);
-        tracing::info!(urls = ?server.urls(), edit = args.edit, "A2A server started");
-        let access = match (args.edit, args.allow_unconfined) {
-            (true, _) => "agents may change files",
-            (_, true) => "read-only, but for unconfined agents",
-            _ => "read-only",
-        };
-        emit(&format!(
-            "Serving on {}\n{token_line}Working in {}: {access}\n",
-            server.urls().join("\n  "),
-            self.around.dir.display()
-        ))?;
-        tokio::select! {
-            never = server.run() => match never {},
-            _ = signalled => tell("Stopped. Runs under way go on, and the next `magui serve` here takes them up.\n"),
-        }
-        Ok(SUCCESS)
+pub async fn serve(app: &App, args: Args) -> Result<u8> {
+    let token = TokenFile::in_state_dir(&app.around.state_dir);
+    let token_line = format!("The token is in {}\n", token.0.display());
+    if args.rotate_token {
+        return token.rotate().and_then(|()| emit(&format!("Rotated. {token_line}"))).map(|()| SUCCESS);
     }
-
-    fn offer(&self, config: &Config, args: &Args) -> Result<Offer> {
-        let lineup = self.lineup(config, &args.roster, &Front::Plain)?;
-        let objection = |agent: &Agent| match agent.spec.driver {
-            Driver::Remote => Some("it is a remote itself"),
-            _ if is_confined(&agent.spec) || args.allow_unconfined => None,
-            _ => Some("magui cannot keep it from writing; --allow-unconfined serves it"),
-        };
-        let (mut agents, mut notes) = (Vec::<AgentSpec>::new(), lineup.notes.clone());
-        for agent in &lineup.roster {
-            match objection(agent) {
-                Some(why) => notes.push(format!("{} is not served: {why}.", agent.spec.name)),
-                None if agents.iter().any(|served| served.id == agent.spec.id) => {}
-                None => agents.push(served(agent, config)),
-            }
-        }
-        let first =
-            agents.first().cloned().ok_or_else(|| Error::usage("there is no agent to serve").hint(notes.join("\n")))?;
-        notes.iter().for_each(|note| tell(&format!("! {note}\n")));
-
-        // The others are about a run or an agent, and not the team.
-        let is_teams = |one: &Operation| one.is_workflow && one.parameter("agents").is_some();
-        let mut workflows: Vec<Operation> = operations().into_iter().filter(is_teams).collect();
-        if let Some(wrong) = args.workflow.iter().find(|name| workflows.iter().all(|one| one.command != **name)) {
-            return Err(unknown("workflow", wrong, workflows.iter().map(|one| &one.command)));
-        }
-        workflows.retain(|one| HARMLESS.contains(&&*one.command) || args.workflow.contains(&one.command));
-        Ok(Offer {
-            name: args.roster.team.clone().unwrap_or_else(|| "magui".to_owned()),
-            moderator: if objection(&lineup.moderator).is_none() { served(&lineup.moderator, config) } else { first },
-            agents,
-            workflows,
-            edit: args.edit,
-            budget: args.limits.budget(),
-            timeout: args.roster.timeout.map(f64::from),
-        })
+    if !args.listen.ip().to_canonical().is_loopback() && args.tls_cert.is_none() && !args.insecure_http {
+        return Err(Error::usage(format!("other machines can reach {}, so it needs TLS", args.listen))
+            .hint("pass --tls-cert and --tls-key; on a network that you trust, pass --insecure-http"));
     }
+    app.depth()?;
+    let config = app.config()?;
+    let offer = offer(app, &config, &args)?;
+    let settings = Settings {
+        address: args.listen,
+        tls: args.tls_cert.map(absolute).transpose()?.zip(args.tls_key.map(absolute).transpose()?),
+        public_url: args.url,
+        token,
+        state_dir: app.around.state_dir.clone(),
+        dir: app.around.dir.clone(),
+        limits: a2a::Limits {
+            running: args.max_tasks,
+            queued: args.max_queue,
+            kept: args.keep_tasks,
+            idle_seconds: config.idle_seconds(),
+        },
+        log: tell,
+    };
+    let signalled = signals()?;
+    let server = Server::bind(offer, settings, app.without_terminal())?;
+    tracing::info!(urls = ?server.urls(), edit = args.edit, "A2A server started");
+    let access = match (args.edit, args.allow_unconfined) {
+        (true, _) => "agents may change files",
+        (_, true) => "read-only, but for unconfined agents",
+        _ => "read-only",
+    };
+    emit(&format!(
+        "Serving on {}\n{token_line}Working in {}: {access}\n",
+        server.urls().join("\n  "),
+        app.around.dir.display()
+    ))?;
+    tokio::select! {
+        never = server.run() => match never {},
+        _ = signalled => tell("Stopped. Runs under way go on, and the next `magui serve` here takes them up.\n"),
+    }
+    Ok(SUCCESS)
+}
+
+fn offer(app: &App, config: &Config, args: &Args) -> Result<Offer> {
+    let lineup = app.lineup(config, &args.roster)?;
+    let objection = |agent: &Agent| match agent.spec.driver {
+        Driver::Remote => Some("it is a remote itself"),
+        _ if is_confined(&agent.spec) || args.allow_unconfined => None,
+        _ => Some("magui cannot keep it from writing; --allow-unconfined serves it"),
+    };
+    let mut agents: Vec<AgentSpec> = vec![];
+    let mut notes = lineup.notes.clone();
+    for agent in &lineup.roster {
+        match objection(agent) {
+            Some(why) => notes.push(format!("{} is not served: {why}.", agent.spec.name)),
+            None if agents.iter().any(|served| served.id == agent.spec.id) => {}
+            None => agents.push(served(agent, config)),
+        }
+    }
+    let first =
+        agents.first().cloned().ok_or_else(|| Error::usage("there is no agent to serve").hint(notes.join("\n")))?;
+    notes.iter().for_each(|note| tell(&format!("! {note}\n")));
+
+    let definitions = workflow::public().map(|(definition, _)| definition);
+    let mut workflows: Vec<&Definition> = definitions.filter(|one| one.remote.is_some() && one.takes_roster).collect();
+    if let Some(wrong) = args.workflow.iter().find(|name| workflows.iter().all(|one| one.name != *name)) {
+        return Err(unknown("workflow", wrong, workflows.iter().map(|one| one.name)));
+    }
+    workflows.retain(|one| !one.effect.is_destructive() || args.workflow.iter().any(|name| name == one.name));
+    Ok(Offer {
+        name: args.roster.team.clone().unwrap_or_else(|| "magui".to_owned()),
+        moderator: if objection(&lineup.moderator).is_none() { served(&lineup.moderator, config) } else { first },
+        agents,
+        workflows,
+        edit: args.edit,
+        budget: args.limits.budget(),
+        timeout: args.roster.timeout.map(f64::from),
+    })
 }
 
 /// Each task names the agent by its entry, which must then carry a model that a flag chose.
@@ -160,7 +157,7 @@ fn served(agent: &Agent, config: &Config) -> AgentSpec {
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let port = text.trim_start_matches(':').parse().ok().map(|port| (IpAddr::from(Ipv4Addr::LOCALHOST), port));
-    let ip = text.parse::<IpAddr>().ok().map(|ip| (ip, USUAL_PORT));
+    let ip = text.parse::<IpAddr>().ok().map(|ip| (ip, DEFAULT_PORT));
     let resolved = || text.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6);
     ip.or(port).map(Into::into).or_else(resolved).ok_or("write it as 127.0.0.1:7420, as a port, or as an address")
 }

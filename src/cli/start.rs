@@ -1,217 +1,119 @@
-//! Starting a workflow.
+//! A subcommand for each workflow in the registry.
 
-use std::io::{self, Read};
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
-use jiff::ZonedDateTime;
-use serde::Serialize;
+use super::flags::Output;
+use super::front::Front;
+use super::output::{SUCCESS, emit, emit_json, tell};
+use crate::app::{App, Prepared, Request};
+use crate::model::{Result, text};
+use crate::print;
+use crate::workflow::{self, Definition, Demo, Interface, Limits, RosterOptions};
 
-use super::files::Files;
-use super::flags::{Output, RosterFlags, Terms, WorkflowFlags};
-use super::front::{Front, launch};
-use super::service::Caller;
-use super::{Invocation, executable};
-use crate::agent::{self, DEPTH_VARIABLE, demo};
-use crate::config::{Agent, Config, Lineup, Surroundings, Wanted};
-use crate::journal::Runs;
-use crate::model::{AgentSpec, Context, Driver, Error, FORMAT, Program, Result, RunSpec, text};
-use crate::workflow::{self, panes, round_table, send};
+const DEMO: &str = "demo";
+/// A workflow called `team-work` is typed as `magui team work`.
+const TEAM_PREFIX: &str = "team-";
 
-pub const LONGEST_TEXT_MIB: usize = 4;
-const DEEPEST: u32 = 1;
-pub const TITLE_COLUMNS: usize = 120;
-
-/// A workflow that is ready to start.
-pub struct Plan<P> {
-    pub workflow: &'static str,
-    pub title: String,
-    pub params: P,
-    pub lineup: Lineup,
-    pub demo: bool,
+/// A workflow's command line: one under `magui team`, or one of the others.
+pub struct Start<const UNDER_TEAM: bool> {
+    pub request: Box<Request>,
+    pub output: Output,
 }
 
-impl Invocation {
-    pub async fn round_table(&self, mut params: round_table::Params, demo: bool, flags: &WorkflowFlags) -> Result<u8> {
-        let config = self.config()?;
-        let front = Front::choose(flags.terms.output, &config)?;
-        params.topic = if demo && params.topic.is_empty() {
-            demo::Play::named(round_table::NAME).scene.task
-        } else {
-            text_argument("topic", params.topic)?
-        };
-        let lineup = if demo {
-            demo_lineup(round_table::NAME, &front, &self.around)?
-        } else {
-            self.lineup(&config, &flags.roster, &front)?
-        };
-        let plan = Plan {
-            workflow: round_table::NAME,
-            title: text::one_line(&params.topic, TITLE_COLUMNS),
-            params,
-            lineup,
-            demo,
-        };
-        self.start(plan, &config, &front, &flags.terms).await
-    }
+#[derive(Args)]
+struct CommonFlags {
+    /// Take the turns in the own interfaces of claude, codex and gemini
+    #[arg(long)]
+    native: bool,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    limits: Limits,
+}
 
-    pub async fn send(
-        &self,
-        agent: &str,
-        mut params: send::Params,
-        files: &Files,
-        timeout: Option<f64>,
-        terms: Terms,
-    ) -> Result<u8> {
-        let config = self.config()?;
-        let front = Front::choose(terms.output, &config)?;
-        let title;
-        (title, params.text) = self.with_files("message", params.text, files)?;
-        let lineup = self.trusted(&config, &front, || config.soloist(agent, timeout))?;
-        let lineup = if params.edit { lineup.without_remotes()? } else { lineup };
-        let plan = Plan { workflow: send::NAME, title, params, lineup, demo: false };
-        self.start(plan, &config, &front, &terms).await
-    }
-
-    pub async fn panes(&self, entries: Vec<String>, commands: Vec<String>) -> Result<u8> {
-        let config = self.config()?;
-        let front = Front::choose(Output::default(), &config)?;
-        if entries.len() + commands.len() > panes::MOST_PANES {
-            return Err(Error::usage(format!("`magui panes` takes at most {} panes", panes::MOST_PANES)));
-        }
-        if !front.is_dashboard() {
-            return Err(Error::usage("`magui panes` needs a terminal on stdout"));
-        }
-        let mut programs = vec![];
-        let lineup = self.trusted(&config, &front, || {
-            let named = entries.iter().map(|entry| Ok(config.soloist(entry, None)?.without_remotes()?.moderator));
-            let usual = config.lineup(&Wanted::default()).and_then(Lineup::without_remotes).ok();
-            let usual = usual.filter(|_| entries.is_empty() && commands.is_empty());
-            let mut roster: Vec<Agent> =
-                named.chain(usual.into_iter().flat_map(|lineup| lineup.roster).map(Ok)).collect::<Result<_>>()?;
-            programs.extend(
-                roster
-                    .iter()
-                    .map(|agent| Program::Agent(agent.spec.id.clone()))
-                    .chain(commands.iter().cloned().map(Program::Shell)),
-            );
-            // Any agent that has an interface can be given a pane later.
-            roster.extend(
-                config
-                    .installed_agents()
-                    .into_iter()
-                    .filter(|agent| !agent.from_dotenv && agent::has_interface(&agent.spec)),
-            );
-            let mut seen = std::collections::HashSet::new();
-            roster.retain(|agent| seen.insert(agent.spec.id.clone()));
-            Ok(Lineup::of(roster, Agent::new(AgentSpec::new("shell", "shell", Driver::Command, vec!["sh".to_owned()]))))
-        })?;
-        programs.extend(programs.is_empty().then(Program::users_shell));
-        let title = text::one_line(&self.around.dir.file_name().unwrap_or_default().to_string_lossy(), TITLE_COLUMNS);
-        self.start(
-            Plan { workflow: panes::NAME, title, params: panes::Params { programs }, lineup, demo: false },
-            &config,
-            &front,
-            &Terms::default(),
-        )
-        .await
-    }
-
-    pub fn lineup(&self, config: &Config, flags: &RosterFlags, front: &Front) -> Result<Lineup> {
-        let mut wanted = flags.wanted();
-        if let Some(team) = flags.team.as_deref().map(|name| self.find_team(name)).transpose()? {
-            // Like the one in a file, a team's moderator gives way to --skip.
-            let is_skipped = |name: &String| {
-                wanted.skip.iter().any(|skip| skip == name || config.agent(name).is_ok_and(|agent| agent.goes_by(skip)))
-            };
-            let moderator = team.moderator.filter(|name| !is_skipped(name));
-            (wanted.agents, wanted.moderator) = (team.members, wanted.moderator.take().or(moderator));
-        }
-        self.trusted(config, front, || config.lineup(&wanted))
-    }
-
-    /// A .env file is mostly not about magui, so it needs trust only once an agent is taken from it.
-    pub fn trusted(&self, config: &Config, front: &Front, choose: impl FnOnce() -> Result<Lineup>) -> Result<Lineup> {
-        self.require_trust(config, false, front.is_attended())?;
-        let lineup = choose()?;
-        self.require_trust(config, lineup.agents().any(|agent| agent.from_dotenv), front.is_attended())?;
-        Ok(lineup)
-    }
-
-    /// How many runs this process is inside of. An agent may start a run, but that run's agents may not.
-    pub fn depth(&self) -> Result<u32> {
-        let depth = self.around.var(DEPTH_VARIABLE).map_or(0, |depth| depth.parse().unwrap_or(u32::MAX));
-        if depth > DEEPEST {
-            return Err(Error::usage("an agent's own run may not start yet another")
-                .hint("answer directly, without calling magui"));
-        }
-        Ok(depth)
-    }
-
-    pub async fn start(&self, plan: Plan<impl Serialize>, config: &Config, front: &Front, terms: &Terms) -> Result<u8> {
-        let quotas = self.quota_use(plan.lineup.agents())?;
-        let Lineup { roster, moderator, notes, .. } = plan.lineup;
-        let now = ZonedDateTime::now();
-        let task = Caller::current().and_then(|caller| caller.task.clone());
-        let mut withheld = Caller::current().map(|caller| caller.withheld.clone()).unwrap_or_default();
-        // Whoever may use this machine's agents has no claim to those of others.
-        if task.is_some() {
-            withheld.files.extend(self.around.remote_names().iter().flat_map(|name| self.around.remote_file(name)));
-        }
-        let spec = RunSpec {
-            format: FORMAT,
-            served: task.is_some(),
-            id: task.unwrap_or_else(|| new_id(&now)),
-            workflow: plan.workflow.to_owned(),
-            title: plan.title,
-            params: serde_json::to_value(plan.params).cannot("store the run")?,
-            dir: self.around.dir.clone(),
-            created: now.timestamp(),
-            local_time: now.datetime(),
-            seed: fastrand::u64(..1 << 53),
-            roster: roster.iter().map(|agent| agent.spec.clone()).collect(),
-            moderator: moderator.spec.clone(),
-            retries: config.retries(),
-            templates: config.templates(workflow::templates())?,
-            config: self.config_file.clone(),
-            demo: plan.demo,
-            native: terms.native,
-            depth: self.depth()?,
-            withheld,
-        };
-        let folder = Runs::in_state_dir(&self.around.state_dir).create(&spec)?;
-        let mut launch = launch(config, front, terms.limits.budget().or(config.budget()));
-        launch.env = roster.into_iter().chain([moderator]).map(|agent| (agent.spec.id, agent.env)).collect();
-        (launch.warnings, launch.quotas) = (notes, quotas);
-        front.drive(&folder, &spec, 0, launch, &self.around).await
+impl<const UNDER_TEAM: bool> Start<UNDER_TEAM> {
+    /// Each with its subcommand's name.
+    fn workflows() -> impl Iterator<Item = (&'static str, &'static Definition, &'static Interface)> {
+        workflow::public().filter_map(|(definition, interface)| match definition.name.strip_prefix(TEAM_PREFIX) {
+            Some(name) if UNDER_TEAM => Some((name, definition, interface)),
+            None if !UNDER_TEAM => Some((definition.name, definition, interface)),
+            _ => None,
+        })
     }
 }
 
-pub fn new_id(now: &ZonedDateTime) -> String {
-    RunSpec::new_id(now, 4)
+impl<const UNDER_TEAM: bool> clap::Subcommand for Start<UNDER_TEAM> {
+    fn augment_subcommands(parent: Command) -> Command {
+        parent.subcommands(Self::workflows().map(|(name, definition, interface)| command(name, definition, interface)))
+    }
+
+    fn augment_subcommands_for_update(parent: Command) -> Command {
+        Self::augment_subcommands(parent)
+    }
+
+    fn has_subcommand(wanted: &str) -> bool {
+        Self::workflows().any(|(name, ..)| name == wanted)
+    }
 }
 
-pub fn demo_lineup(play: &str, front: &Front, around: &Surroundings) -> Result<Lineup> {
-    let (roster, moderator) =
-        demo::cast(&executable::same_build(around)?.to_string_lossy(), play, front.is_dashboard());
-    Ok(Lineup::of(roster.into_iter().map(Agent::new).collect(), Agent::new(moderator)))
+impl<const UNDER_TEAM: bool> FromArgMatches for Start<UNDER_TEAM> {
+    fn from_arg_matches(parent: &ArgMatches) -> Result<Self, clap::Error> {
+        let (wanted, matches) = parent.subcommand().ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))?;
+        let found = Self::workflows().find(|(name, ..)| *name == wanted);
+        let (_, definition, interface) = found.ok_or_else(|| clap::Error::new(ErrorKind::InvalidSubcommand))?;
+        let CommonFlags { native, output, limits } = CommonFlags::from_arg_matches(matches)?;
+        let mut request = Request::new((interface.from_flags)(matches)?);
+        request.options.native = native;
+        request.options.limits = limits;
+        request.options.demo = definition.demo.is_some() && matches.get_flag(DEMO);
+        if definition.takes_roster {
+            request.options.roster = RosterOptions::from_arg_matches(matches)?;
+        }
+        Ok(Self { request: Box::new(request), output })
+    }
+
+    fn update_from_arg_matches(&mut self, parent: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(parent).map(|parsed| *self = parsed)
+    }
 }
 
-/// The text of an argument, which is stdin's if it is `-`.
-pub fn text_argument(name: &str, mut text: String) -> Result<String> {
-    let limit = LONGEST_TEXT_MIB << 20;
-    let mut length = text.len();
-    if text == "-" && Caller::current().is_none() {
-        let mut bytes = vec![];
-        io::stdin().take(limit as u64 + 1).read_to_end(&mut bytes).cannot("read stdin")?;
-        (text, length) = (encoding_rs::UTF_8.decode(&bytes).0.into_owned(), bytes.len());
+fn command(name: &'static str, definition: &Definition, interface: &Interface) -> Command {
+    let demo = Arg::new(DEMO).long(DEMO).action(ArgAction::SetTrue);
+    let demo = demo.conflicts_with_all(["agents", "team", "skip", "moderator"]);
+    let mut command = match definition.demo {
+        None => (interface.add_flags)(Command::new(name)),
+        Some(Demo::WorkingFolder) => {
+            (interface.add_flags)(Command::new(name)).arg(demo.help("Use scripted agents; no model is called"))
+        }
+        Some(Demo::ScratchRepository) => {
+            let demo = demo.help("Use scripted agents, in a scratch repository; no model is called");
+            (interface.add_flags)(Command::new(name).arg(demo.conflicts_with("test")))
+        }
+    };
+    if definition.takes_roster {
+        command = RosterOptions::augment_args(command);
     }
-    if length > limit {
-        let error = Error::usage(format!("the {name} is longer than the limit of {LONGEST_TEXT_MIB} MiB"));
-        return Err(error.hint("put the material in a file in the project, and name that file"));
+    CommonFlags::augment_args(command).about(definition.about).long_about(None)
+}
+
+/// Starts a run and stays with it.
+pub async fn start(app: &App, mut request: Request, output: Output) -> Result<u8> {
+    let config = app.config()?;
+    let front = Front::choose(output, &config)?;
+    request.origin.attended = front.is_attended();
+    request.origin.has_dashboard = front.is_dashboard();
+    match app.prepare(request, &config).await? {
+        Prepared::Run(run) => front.drive(app, *run).await,
+        Prepared::Preview(preview) => {
+            for warning in &preview.warnings {
+                tell(&format!("! {}\n", text::printable(warning)));
+            }
+            if output.json {
+                emit_json(&print::Envelope::of_preview(preview))
+            } else {
+                emit(&preview.text).map(|()| SUCCESS)
+            }
+        }
     }
-    if text::printable(&text).trim().is_empty() {
-        return Err(
-            Error::usage(format!("the {name} is empty")).hint("give it in quotes, or as - to read it from stdin")
-        );
-    }
-    Ok(text)
 }

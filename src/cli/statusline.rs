@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Invocation, SUCCESS, emit, working_folder};
+use super::output::{SUCCESS, emit};
+use crate::app::{App, working_folder};
 use crate::config::{Config, Surroundings, Wanted};
 use crate::journal::Runs;
 use crate::model::{Result, RunSpec, RunState, Status, format, text};
@@ -20,54 +21,50 @@ const LONGEST_INPUT: u64 = 1 << 20;
 
 type Line = Vec<(String, Option<Color>)>;
 
-impl Invocation {
-    pub fn statusline(&self) -> Result<u8> {
-        let input = if io::stdin().is_terminal() { Value::Null } else { status_json() };
-        let given = ["terminal_width", "columns"].iter().find_map(|name| input[name].as_u64()?.try_into().ok());
-        let width = given.or_else(|| self.around.var("COLUMNS")?.parse().ok()).filter(|&width| width > 0);
-        let dir = input["workspace"]["current_dir"].as_str().or(input["cwd"].as_str());
-        let dir = dir.and_then(|dir| working_folder(dir.as_ref()).ok()).unwrap_or_else(|| self.around.dir.clone());
+pub fn statusline(app: &App) -> Result<u8> {
+    let input = if io::stdin().is_terminal() { Value::Null } else { status_json() };
+    let given = ["terminal_width", "columns"].iter().find_map(|name| input[name].as_u64()?.try_into().ok());
+    let width = given.or_else(|| app.around.var("COLUMNS")?.parse().ok()).filter(|&width| width > 0);
+    let dir = input["workspace"]["current_dir"].as_str().or(input["cwd"].as_str());
+    let dir = dir.and_then(|dir| working_folder(dir.as_ref()).ok()).unwrap_or_else(|| app.around.dir.clone());
 
-        let lines = [self.roster_line(Surroundings { dir, ..self.around.clone() })].into_iter().chain(self.run_lines());
-        let in_color = self.around.var("NO_COLOR").is_none();
-        emit(&lines.map(|line| fitted(line, width.unwrap_or(USUAL_WIDTH), in_color)).collect::<String>())?;
-        Ok(SUCCESS)
-    }
+    let lines = [roster_line(app, Surroundings { dir, ..app.around.clone() })].into_iter().chain(run_lines(app));
+    let in_color = app.around.var("NO_COLOR").is_none();
+    emit(&lines.map(|line| fitted(line, width.unwrap_or(USUAL_WIDTH), in_color)).collect::<String>())?;
+    Ok(SUCCESS)
+}
 
-    fn roster_line(&self, around: Surroundings) -> Line {
-        let lineup =
-            Config::load(around, self.config_file.as_deref()).and_then(|config| config.lineup(&Wanted::default()));
-        let roster = match lineup {
-            Ok(lineup) => (lineup.roster.iter().map(|agent| &*agent.spec.id).collect::<Vec<_>>().join(" · "), None),
-            Err(_) => ("no agents; run `magui doctor`".to_owned(), Some(Color::DarkYellow)),
-        };
-        vec![("magui".to_owned(), Some(Color::DarkMagenta)), roster]
-    }
+fn roster_line(app: &App, around: Surroundings) -> Line {
+    let lineup = Config::load(around, app.config_file.as_deref()).and_then(|config| config.lineup(&Wanted::default()));
+    let roster = match lineup {
+        Ok(lineup) => (lineup.roster.iter().map(|agent| &*agent.spec.id).collect::<Vec<_>>().join(" · "), None),
+        Err(_) => ("no agents; run `magui doctor`".to_owned(), Some(Color::DarkYellow)),
+    };
+    vec![("magui".to_owned(), Some(Color::DarkMagenta)), roster]
+}
 
-    fn run_lines(&self) -> Vec<Line> {
-        let runs = Runs::in_state_dir(&self.around.state_dir);
-        // An id begins with its time.
-        let mut ids = runs.ids().unwrap_or_default();
-        ids.sort_unstable_by(|a, b| b.cmp(a));
-        let is_live = |id: &&String| {
-            let folder = runs.folder(id);
-            folder.socket_link().is_symlink() && folder.has_host()
-        };
-        let live: Vec<&String> = ids.iter().filter(is_live).collect();
-        let line = |id: &String| runs.folder(id).inspect().ok().map(|(stored, state)| run_line(&stored.spec, &state));
-        if live.is_empty() {
-            let second = |id: &String| id.rsplit_once('-').map(|(second, _)| second.to_owned());
-            // Within a second the ids are in no order.
-            let same_second =
-                ids.iter().take_while(|id| second(id) >= ids.get(MOST_RECENT - 1).and_then(second)).count();
-            ids[..same_second].sort_by_cached_key(|id| {
-                std::cmp::Reverse(runs.folder(id).spec_file().metadata().and_then(|file| file.modified()).ok())
-            });
-            return ids.iter().filter_map(line).take(MOST_RECENT).collect();
-        }
-        let more = (live.len() > MOST_LIVE).then(|| vec![(format!("+{} more", live.len() - MOST_LIVE), None)]);
-        live.into_iter().take(MOST_LIVE).filter_map(line).chain(more).collect()
+fn run_lines(app: &App) -> Vec<Line> {
+    let runs = Runs::in_state_dir(&app.around.state_dir);
+    // An id begins with its time.
+    let mut ids = runs.ids().unwrap_or_default();
+    ids.sort_unstable_by(|a, b| b.cmp(a));
+    let is_live = |id: &&String| {
+        let folder = runs.folder(id);
+        folder.socket_link().is_symlink() && folder.has_host()
+    };
+    let live: Vec<&String> = ids.iter().filter(is_live).collect();
+    let line = |id: &String| runs.folder(id).inspect().ok().map(|(stored, state)| run_line(&stored.spec, &state));
+    if live.is_empty() {
+        let second = |id: &String| id.rsplit_once('-').map(|(second, _)| second.to_owned());
+        // Within a second the ids are in no order.
+        let same_second = ids.iter().take_while(|id| second(id) >= ids.get(MOST_RECENT - 1).and_then(second)).count();
+        ids[..same_second].sort_by_cached_key(|id| {
+            std::cmp::Reverse(runs.folder(id).spec_file().metadata().and_then(|file| file.modified()).ok())
+        });
+        return ids.iter().filter_map(line).take(MOST_RECENT).collect();
     }
+    let more = (live.len() > MOST_LIVE).then(|| vec![(format!("+{} more", live.len() - MOST_LIVE), None)]);
+    live.into_iter().take(MOST_LIVE).filter_map(line).chain(more).collect()
 }
 
 /// The first value, so that a pipe that is left open does not hold it up.

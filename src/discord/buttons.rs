@@ -161,7 +161,7 @@ impl Bot {
     ) -> Result<()> {
         match act {
             Act::Pick(named) => {
-                let state = self.hosting.service.open(&run).await?.state;
+                let state = self.hosting.app.open(&run).await?.state;
                 let question = open_gate(&state, &named).and_then(|gate| gate.kind.question()).ok_or_else(stale)?;
                 let answer = question.answer_with(picked.iter().filter_map(|index| index.parse().ok()));
                 self.decide(visitor, &run, &named, Decision { choice: Choice::Answer, text: Some(answer) }).await
@@ -186,7 +186,7 @@ impl Bot {
                 let _turn = self.turn_in(visitor.channel).await;
                 let room =
                     Some(self.room_of(visitor)?).filter(|room| room.run.as_ref() == Some(&run)).ok_or_else(stale)?;
-                let state = self.hosting.service.open(&run).await?.state;
+                let state = self.hosting.app.open(&run).await?.state;
                 let message = crate::workflow::room::last_message(&state, number).ok_or_else(stale)?;
                 self.say_to_agent(&room, message).await.map(drop)
             }
@@ -204,7 +204,7 @@ impl Bot {
         let asked = self.kept.get::<Feed>(run)?.map(|feed| feed.questions).unwrap_or_default();
         let Some((key, _)) = asked.iter().find(|(_, message)| **message == replied_to) else { return Ok(false) };
         let named = digest(key);
-        let state = self.hosting.service.open(run).await?.state;
+        let state = self.hosting.app.open(run).await?.state;
         if open_gate(&state, &named).and_then(|gate| gate.kind.question()).is_none() {
             return Ok(false);
         }
@@ -213,7 +213,7 @@ impl Bot {
     }
 
     async fn decide(self: &Rc<Self>, visitor: &Visitor, run: &str, named: &str, decision: Decision) -> Result<()> {
-        let mut handle = self.hosting.service.open(run).await?;
+        let mut handle = self.hosting.app.open(run).await?;
         let is_asked = |feed: Feed| {
             feed.questions.keys().any(|key| digest(key) == named && !handle.state.decisions.contains_key(key))
         };

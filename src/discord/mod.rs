@@ -42,8 +42,8 @@ pub use self::settings::Settings;
 use self::kept::{Feed, Kept};
 use self::rest::Rest;
 use self::secrets::Secrets;
+use crate::app::App;
 use crate::config::{Config, Surroundings};
-use crate::host::Service;
 use crate::model::{Context, Error, Result, format};
 
 type ChannelId = Id<marker::ChannelMarker>;
@@ -56,9 +56,7 @@ pub const HELPER: &str = "discord-send";
 
 /// What the bot needs from the process that it runs in.
 pub struct Hosting {
-    pub service: Rc<dyn Service>,
-    pub around: Surroundings,
-    pub config_file: Option<PathBuf>,
+    pub app: App,
     pub magui: PathBuf,
     pub log: fn(&str),
 }
@@ -86,13 +84,13 @@ struct Bot {
 
 /// Runs the bot until Discord turns it away for good.
 pub async fn serve(settings: Settings, hosting: Hosting) -> Result<()> {
-    let config = Config::load(hosting.around.clone(), hosting.config_file.as_deref())?;
+    let config = hosting.app.config()?;
     let agents_variables = config.installed_agents().into_iter().flat_map(|agent| agent.env);
-    let secrets = Secrets::new(&settings.token, hosting.around.vars.clone().into_iter().chain(agents_variables));
+    let secrets = Secrets::new(&settings.token, hosting.app.around.vars.clone().into_iter().chain(agents_variables));
     let mut rest = Rest::new(&settings, secrets)?;
     let application = rest.sign_in().await?;
-    let kept = Kept::open(&hosting.around.state_dir, application.id)?;
-    let folder = hosting.around.state_dir.join(format!("discord/{}", application.id));
+    let kept = Kept::open(&hosting.app.around.state_dir, application.id)?;
+    let folder = hosting.app.around.state_dir.join(format!("discord/{}", application.id));
     let (_lock, helper) = move_in(&folder, &hosting.magui)?;
 
     let (user, queues, founding, relays, deciders, fetched) = Default::default();
@@ -141,8 +139,8 @@ impl Bot {
 
     /// The settings that a run in this folder gets.
     fn config_in(&self, dir: &Path) -> Result<Config> {
-        let around = Surroundings { dir: dir.to_owned(), ..self.hosting.around.clone() };
-        Config::load(around, self.hosting.config_file.as_deref())
+        let around = Surroundings { dir: dir.to_owned(), ..self.hosting.app.around.clone() };
+        Config::load(around, self.hosting.app.config_file.as_deref())
     }
 
     /// A channel's messages and commands are dealt with one by one, in the order in which they came.

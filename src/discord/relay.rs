@@ -67,7 +67,7 @@ impl Bot {
             }
             return self.kept.remove::<Feed>(run).map(|_| false);
         }
-        let mut handle = self.hosting.service.open(run).await?;
+        let mut handle = self.hosting.app.open(run).await?;
         let (story, now) = (Story::new(handle.spec.clone()), Instant::now());
         let mut relay = Relay { bot: self, feed, story, shown: None, edit_at: now, type_at: now };
         let is_hosted = handle.state.is_live();

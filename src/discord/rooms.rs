@@ -198,7 +198,7 @@ impl Bot {
             return self.end_conversation(&room).await;
         }
         for feed in feeds {
-            self.hosting.service.open(&feed.run).await?.send(Command::Interrupt).await;
+            self.hosting.app.open(&feed.run).await?.send(Command::Interrupt).await;
         }
         Ok(())
     }

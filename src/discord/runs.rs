@@ -5,20 +5,21 @@ use std::rc::Rc;
 
 use super::kept::{Feed, Room};
 use super::{Bot, ChannelId, digest};
-use crate::host::{Handle, Request};
-use crate::journal::{RunFolder, Runs};
-use crate::model::{Command, Error, Pause, Result, RunState, Steer};
+use crate::app::Request;
+use crate::host::Handle;
+use crate::journal::RunFolder;
+use crate::model::{Command, Error, Result, RunState, Steer};
 use crate::workflow::room;
 
 impl Bot {
     pub(super) fn folder_of(&self, run: &str) -> RunFolder {
-        Runs::in_state_dir(&self.hosting.around.state_dir).folder(run)
+        self.hosting.app.run_folders().folder(run)
     }
 
-    pub(super) async fn start(&self, request: Request, dir: &Path) -> Result<Handle> {
-        let mut request = request.dir(dir).attended(true);
-        request.withheld = self.settings.withheld.clone();
-        self.hosting.service.start(request).await
+    pub(super) async fn start(&self, mut request: Request, dir: &Path) -> Result<Handle> {
+        request.origin.attended = true;
+        request.origin.withheld = self.settings.withheld.clone();
+        self.hosting.app.in_dir(dir)?.start(request).await
     }
 
     pub(super) fn show_in(self: &Rc<Self>, channel: ChannelId, run: &str) -> Result<()> {
@@ -35,12 +36,10 @@ impl Bot {
 
     /// The run with a host. One that was let go at a gate is back at that gate.
     pub(super) async fn awake(self: &Rc<Self>, run: &str) -> Result<Handle> {
-        let mut handle = self.hosting.service.open(run).await?;
+        let mut handle = self.hosting.app.open(run).await?;
         if !handle.state.is_live() {
-            let was_waiting = handle.state.paused == Some(Pause::Idle);
-            handle = self.hosting.service.resume(run, true).await?;
+            handle = self.hosting.app.wake(&handle).await?;
             self.wake_relay(run);
-            handle.until(|state| !was_waiting || !state.gates.is_empty()).await;
         }
         if handle.state.is_live() { Ok(handle) } else { Err(ended(&handle)) }
     }
@@ -63,12 +62,12 @@ impl Bot {
     }
 
     pub(super) async fn stop(self: &Rc<Self>, run: &str) -> Result<Handle> {
-        let mut handle = self.hosting.service.open(run).await?;
+        let mut handle = self.hosting.app.open(run).await?;
         // Directly where that can be, since a mistake in the configuration must not keep a run from stopping.
         if handle.state.is_live() {
             handle.send(Command::Stop).await;
         } else {
-            handle = self.hosting.service.stop(run).await?;
+            handle = self.hosting.app.stop(run).await?;
         }
         self.wake_relay(run);
         Ok(handle)
@@ -78,7 +77,7 @@ impl Bot {
     pub(super) async fn interrupt(self: &Rc<Self>, run: Option<&str>, step: Option<&str>) -> Result<String> {
         let idle = || Error::usage("there is no turn to interrupt");
         let run = run.ok_or_else(idle)?;
-        let state = self.hosting.service.open(run).await?.state;
+        let state = self.hosting.app.open(run).await?.state;
         let open =
             state.open_steps().map(|open| &open.step.key).find(|key| step.is_none_or(|step| digest(key) == step));
         let key = open.ok_or_else(idle)?;
@@ -96,9 +95,10 @@ impl Bot {
         let mut handle = match self.conversation_of(room).await? {
             Some(old) => self.awake(&old.spec.id).await?,
             None => {
-                let request = Request::new(room::NAME).option("name", &room.name).option("channel", room.channel);
-                let handle =
-                    self.start(request.option("helper", self.helper.display()).argument(&room.agent), dir).await?;
+                let params = room::Params { channel: room.channel.to_string(), helper: self.helper.clone() };
+                let request =
+                    Request::new(room::Request { agent: room.agent.clone(), name: room.name.clone(), params });
+                let handle = self.start(request, dir).await?;
                 // In this order, so that no crash leaves the room with a run that is not shown.
                 self.show_in(room.channel, &handle.spec.id)?;
                 self.kept.change(room.channel, |room: &mut Room| room.run = Some(handle.spec.id.clone()))?;
@@ -116,7 +116,7 @@ impl Bot {
     /// The room's run, unless it has been stopped or removed.
     pub(super) async fn conversation_of(&self, room: &Room) -> Result<Option<Handle>> {
         let Some(run) = room.run.as_ref().filter(|run| self.folder_of(run).0.exists()) else { return Ok(None) };
-        Ok(Some(self.hosting.service.open(run).await?)
+        Ok(Some(self.hosting.app.open(run).await?)
             .filter(|handle| handle.state.is_resumable() && handle.state.stops == 0))
     }
 

@@ -12,32 +12,42 @@ use super::commands::Options;
 use super::kept::Room;
 use super::workspace::Workspace;
 use super::{Bot, split};
-use crate::host::Request;
+use crate::app::Request;
 use crate::model::{Command, Context, Result};
+use crate::workflow::code::review_pr;
+use crate::workflow::{ask, round_table};
 
 const LONGEST_NAME: usize = 100;
 const ARCHIVE_MINUTES: u32 = 1440;
 
 impl Bot {
-    pub(super) async fn open_thread(
+    pub(super) async fn start_round_table(self: &Rc<Self>, visitor: &Visitor, options: &Options<'_>) -> Result<String> {
+        let topic = options.required("topic")?.to_owned();
+        // A number that does not fit is refused as out of range.
+        let rounds = options.number("rounds").map(|rounds| u32::try_from(rounds).unwrap_or(0));
+        self.open_thread(visitor, Request::new(round_table::Params { topic, rounds }), options).await
+    }
+
+    pub(super) async fn start_ask(self: &Rc<Self>, visitor: &Visitor, options: &Options<'_>) -> Result<String> {
+        let question = options.required("question")?.to_owned();
+        let judge = options.text("judge").map(str::to_owned);
+        self.open_thread(visitor, Request::new(ask::Params { question, judge, ..Default::default() }), options).await
+    }
+
+    pub(super) async fn start_review(self: &Rc<Self>, visitor: &Visitor, options: &Options<'_>) -> Result<String> {
+        let pull = options.required("pr")?.to_owned();
+        self.open_thread(visitor, Request::new(review_pr::PullParams { pull, ..Default::default() }), options).await
+    }
+
+    async fn open_thread(
         self: &Rc<Self>,
         visitor: &Visitor,
-        workflow: &str,
-        subject: &str,
+        mut request: Request,
         options: &Options<'_>,
     ) -> Result<String> {
-        let agents = options
-            .text("agents")
-            .map(|list| list.split([',', ' ']).filter(|agent| !agent.is_empty()).collect::<Vec<_>>().join(","));
-        let given = [
-            ("agents", agents),
-            ("judge", options.text("judge").map(str::to_owned)),
-            ("rounds", options.number("rounds").map(|rounds| rounds.to_string())),
-        ];
-        let request = Request::new(workflow).argument(subject);
-        let request = given.into_iter().fold(request, |request, (name, value)| {
-            value.into_iter().fold(request, |request, value| request.option(name, value))
-        });
+        let workflow = request.params.workflow;
+        let agents = options.text("agents").unwrap_or_default().split([',', ' ']);
+        request.options.roster.agents = agents.filter(|agent| !agent.is_empty()).map(str::to_owned).collect();
         // The run first, so that a mistake in the command leaves no empty thread.
         let mut handle = self.start(request, &self.folder_for(visitor)?).await?;
 

@@ -3,15 +3,11 @@
 mod client;
 mod handle;
 mod keeper;
-mod operation;
 mod server;
-mod service;
 mod wire;
 
 pub use client::{SUBCOMMAND, join, start_or_join};
 pub use handle::{Handle, Update};
 pub use keeper::{KEPT_FLAG, keep};
-pub use operation::{Arguments, Kind, Operation, Parameter};
 pub use server::{Control, main};
-pub use service::{Request, Response, Service};
 pub use wire::{BlockingSender, ClientLink, Favor, HostLink, Launch, Role, ToClient, ToHost};

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::board::markdown;
 use crate::host::Handle;
-use crate::model::{Context, Error, Gate, GateKind, Result, Status, text};
+use crate::model::{Error, Gate, GateKind, Status, text};
 
 /// Claude Code takes 25,000 tokens from a tool.
 const LONGEST_SUMMARY: usize = 40_000;
@@ -23,15 +23,14 @@ pub fn printed(output: &str, remarks: &str) -> CallToolResult {
 }
 
 /// A run's JSON without what its tool calls printed and changed, which would crowd out the answers.
-pub fn without_tool_output(run: &str) -> Result<String> {
-    let mut run: Value = serde_json::from_str(run).cannot("read what `show` printed")?;
+pub fn without_tool_output(mut run: Value) -> Value {
     let turns = run["turns"].as_array_mut().into_iter().flatten();
     let calls = turns.filter_map(|turn| turn["tool_calls"].as_array_mut()).flatten();
     for call in calls.filter_map(Value::as_object_mut) {
         call.remove("output");
         call.remove("diff");
     }
-    Ok(run.to_string())
+    run
 }
 
 pub fn standing(handle: &Handle) -> CallToolResult {

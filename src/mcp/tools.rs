@@ -1,103 +1,138 @@
-//! Which commands are tools, and what each admits to doing.
+//! The tools, and what each admits to doing. Trust, settings and servers are for the user alone, so they have none.
 
-use rmcp::model::{Tool, ToolAnnotations};
+use std::path::PathBuf;
+use std::rc::Rc;
 
-use crate::host::{Kind, Operation, Parameter};
+use futures_util::future::LocalBoxFuture;
+use rmcp::model::ToolAnnotations;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-/// Besides the workflows. The rest need a terminal, or are for the user alone to decide: trust, settings and servers.
-const OFFERED: &str = "agents status doctor runs show cost quota team remote apply rm";
-/// By their last word, those that change nothing but magui's record of its runs.
-const READ_ONLY: &str = "ask pipeline supervise agents status doctor runs show cost quota wait list card inbox";
-/// These add a file or a record, and replace nothing.
-const ADDING: &str = "round-table fork msg";
-/// These reach no model and no other machine.
-const LOCAL: &str = "runs show cost quota list remove create destroy rm apply msg inbox assign";
+use crate::app::{App, Arguments, Prepared, Request, Schema};
+use crate::host::Handle;
+use crate::model::{Context, Result, text};
+use crate::print;
+use crate::workflow::{self, Definition, Effect, Interface, from_json};
 
-pub const WAIT_SECONDS: &str = "wait_seconds";
-pub const USUAL_WAIT: f64 = 45.0;
+/// Takes the arguments once they have been checked against the schema.
+type Handler = Box<dyn Fn(App, Value) -> LocalBoxFuture<'static, Result<Reply>>>;
 
-pub struct Offer {
+pub struct Tool {
     pub name: String,
-    /// With the parameters that are no flags.
-    pub shown: Operation,
-    pub operation: Operation,
+    pub schema: Schema,
+    pub handler: Handler,
+    about: &'static str,
+    effect: Effect,
+    /// It reaches no model and no other machine.
+    is_local: bool,
 }
 
-pub fn offers(operations: Vec<Operation>) -> Vec<Offer> {
-    let is_offered = |operation: &Operation| {
-        operation.is_workflow || OFFERED.split(' ').any(|name| operation.command.split(' ').next() == Some(name))
-    };
-    operations.into_iter().filter(is_offered).chain(follow_ups()).map(Offer::new).collect()
+pub enum Reply {
+    /// The caller waits for this run, and is then told how it stands.
+    Run(Box<Handle>),
+    Text(String),
 }
 
-fn follow_ups() -> [Operation; 4] {
-    let text = |name, help| Parameter::extra(name, Kind::String, help);
-    let about_a_run = |name, about, more: Vec<Parameter>| {
-        let parameters = [text("run", "The run's id").required()].into_iter().chain(more).chain([patience()]);
-        Operation::new(name, about, parameters.collect())
-    };
-    [
-        about_a_run(
-            "wait",
-            "Wait for a run's result or its next question. Giving up on it leaves the run going",
-            vec![],
-        ),
-        about_a_run(
-            "steer",
-            "Give a run guidance for its next step",
-            vec![text("text", "The guidance").required(), text("to", "One seat [default: everyone]")],
-        ),
-        about_a_run(
-            "answer",
-            "Answer the question that a run waits at. It may then write, push or post, as the question says",
-            vec![
-                text("choice", "One of the choices offered").required(),
-                text("text", "The new text for `edit`, or the answer for `answer`"),
-            ],
-        ),
-        about_a_run(
-            "cancel",
-            "End a run, with a summary of what there is",
-            vec![Parameter::extra(
-                "no_summary",
-                Kind::Boolean,
-                "Pay for nothing more, and leave the run to be resumed",
-            )],
-        ),
-    ]
+impl Reply {
+    pub fn json(value: &impl Serialize) -> Result<Self> {
+        Ok(Self::Text(print::to_terminal_safe(&serde_json::to_value(value).cannot("write JSON")?)))
+    }
 }
 
-fn patience() -> Parameter {
-    let help = format!("Return the run's id after this long if it is still going [default: {USUAL_WAIT}]");
-    Parameter::extra(WAIT_SECONDS, Kind::Number, &help)
+impl From<Handle> for Reply {
+    fn from(handle: Handle) -> Self {
+        Self::Run(Box::new(handle))
+    }
 }
 
-impl Offer {
-    fn new(operation: Operation) -> Self {
-        let mut shown = operation.clone();
-        if operation.is_workflow {
-            shown.parameters.extend([
-                Parameter::extra("dir", Kind::String, "The working folder [default: the server's]"),
-                Parameter::extra("interactive", Kind::Boolean, "Stop at each question, for `answer` or `steer`"),
-                patience(),
-            ]);
-        } else if operation.command == "remote add" {
-            shown.parameters.push(Parameter::extra("token", Kind::String, "The agent's bearer token"));
-        }
-        Self { name: operation.command.replace(['-', ' '], "_"), shown, operation }
+/// For each tool that replies with a run.
+#[derive(Deserialize, JsonSchema)]
+pub struct Waiting {
+    /// Return the run's id after this long if it is still going [default: 45]
+    pub wait_seconds: Option<f64>,
+}
+
+/// For each tool that starts a run or carries one on. It stands in for the terminal.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Session {
+    /// The working folder [default: the server's]
+    dir: PathBuf,
+    /// Stop at each question, for `answer` or `steer`
+    pub interactive: bool,
+}
+
+impl Session {
+    pub fn enter(&self, app: &App) -> Result<App> {
+        app.in_dir(&self.dir)
+    }
+}
+
+impl Tool {
+    pub fn new<P: DeserializeOwned + JsonSchema + 'static>(
+        name: &str,
+        about: &'static str,
+        effect: Effect,
+        handler: impl AsyncFn(&App, P) -> Result<Reply> + 'static,
+    ) -> Self {
+        let handler = Rc::new(handler);
+        let handler: Handler = Box::new(move |app, arguments| {
+            let handler = Rc::clone(&handler);
+            Box::pin(async move { (*handler)(&app, from_json(&arguments)?).await })
+        });
+        Self { name: name.to_owned(), schema: Schema::of::<P>(), handler, about, effect, is_local: false }
     }
 
-    /// A command that is in no list is taken to do the worst.
-    pub fn tool(&self) -> Tool {
-        let operation = &self.operation;
-        let is_in = |list: &str| list.split(' ').any(|name| operation.command.rsplit(' ').next() == Some(name));
-        let can_edit = ["edit", "apply"].iter().any(|flag| operation.parameter(flag).is_some());
-        let reads_only = is_in(READ_ONLY) && !can_edit;
+    pub fn local(self) -> Self {
+        Self { is_local: true, ..self }
+    }
+
+    pub fn waiting(self) -> Self {
+        Self { schema: self.schema.and::<Waiting>(), ..self }
+    }
+
+    pub fn listing(&self) -> rmcp::model::Tool {
         let annotations = ToolAnnotations::new()
-            .read_only(reads_only)
-            .destructive(!reads_only && !is_in(ADDING))
-            .open_world(!is_in(LOCAL));
-        let schema = self.shown.schema().as_object().cloned().unwrap_or_default();
-        Tool::new(self.name.clone(), operation.about.clone(), schema).with_annotations(annotations)
+            .read_only(self.effect == Effect::ReadOnly)
+            .destructive(self.effect.is_destructive())
+            .open_world(!self.is_local);
+        rmcp::model::Tool::new(self.name.clone(), self.about, self.schema.to_json()).with_annotations(annotations)
+    }
+}
+
+/// One for each workflow in the registry.
+pub fn workflows() -> impl Iterator<Item = Tool> {
+    workflow::public().map(|(definition, interface)| Tool {
+        name: tool_name(definition),
+        schema: Schema::of_workflow(definition, interface).and::<Session>().and::<Waiting>(),
+        handler: Box::new(move |app, arguments| Box::pin(start(app, definition, interface, arguments))),
+        about: definition.about,
+        effect: definition.effect,
+        is_local: false,
+    })
+}
+
+pub fn tool_name(definition: &Definition) -> String {
+    definition.name.replace('-', "_")
+}
+
+async fn start(app: App, definition: &Definition, interface: &Interface, arguments: Value) -> Result<Reply> {
+    let session: Session = from_json(&arguments)?;
+    let app = session.enter(&app)?;
+    let schema = Schema::of_workflow(definition, interface);
+    let mut arguments: Arguments = from_json(&arguments)?;
+    arguments.retain(|name, _| schema.has(name));
+    let mut request = Request::from_arguments(definition.name, &arguments)?;
+    request.origin.attended = session.interactive;
+    match app.prepare(request, &app.config()?).await? {
+        Prepared::Run(run) => app.launch(*run).await.map(Reply::from),
+        Prepared::Preview(preview) => {
+            for warning in &preview.warnings {
+                app.user.notify(&format!("! {}\n", text::printable(warning)));
+            }
+            Reply::json(&print::Envelope::of_preview(preview))
+        }
     }
 }

@@ -3,6 +3,7 @@
 pub mod a2a;
 pub mod answer;
 mod cli;
+pub mod columns;
 mod command;
 pub mod dotenv;
 mod entrant;

@@ -1,11 +1,15 @@
 //! The front end for pipes and logs: progress on one stream, the result on another.
 
+mod envelope;
+pub mod health;
 mod json;
+pub mod lists;
 mod progress;
 pub mod table;
 
 use std::io::Write;
 
+pub use envelope::Envelope;
 pub use json::{run_object, to_terminal_safe};
 
 pub use crate::board::markdown::{error, result, whole_run};

@@ -6,9 +6,10 @@ use serde::Serialize;
 use super::Store;
 use crate::model::{Context, Result};
 
-#[derive(Clone, Copy, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, Serialize, serde::Deserialize, schemars::JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Grouping {
+    #[default]
     Agent,
     Day,
     Cli,

@@ -7,6 +7,7 @@ mod ledger;
 mod removal;
 mod runs;
 mod scorecard;
+pub mod served;
 mod sessions;
 mod shared;
 

@@ -7,41 +7,83 @@ use super::Settings;
 use super::draw::draw_home;
 use super::editor::Editor;
 use super::painter::Painter;
+use crate::app::Request;
 use crate::config::Action;
 use crate::host::{HostLink, ToClient, ToHost};
 use crate::model::Status;
 use crate::store::RunSummary;
+use crate::workflow::code::{collab, fix, race, review_pr};
+use crate::workflow::{ask, panes, pipeline, round_table, route, send, supervise};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Workflow {
-    /// A subcommand that takes a text and `--agents`.
-    Command(&'static str),
-    /// A subcommand for local changes, with a twin for a pull request.
-    Code(&'static str),
+    RoundTable,
+    Ask,
     Send,
+    Route,
+    Pipeline,
+    Supervise,
+    Collab,
+    Race,
+    Review,
+    Fix,
     Panes,
     Demo,
+}
+
+impl Workflow {
+    fn needs_agents(self) -> bool {
+        !matches!(self, Self::Panes | Self::Demo)
+    }
+
+    fn needs_text(self) -> bool {
+        !matches!(self, Self::Review | Self::Fix | Self::Panes | Self::Demo)
+    }
+
+    fn request(self, agents: Vec<String>, text: String) -> Request {
+        let mut request = match self {
+            Self::RoundTable | Self::Demo => Request::new(round_table::Params { topic: text, ..Default::default() }),
+            Self::Ask => Request::new(ask::Params { question: text, ..Default::default() }),
+            Self::Send => Request::new(send::Params { agent: agents[0].clone(), text, ..Default::default() }),
+            Self::Route => Request::new(route::Params { task: text, ..Default::default() }),
+            Self::Pipeline => Request::new(pipeline::Params { task: text, ..Default::default() }),
+            Self::Supervise => Request::new(supervise::Params { task: text, ..Default::default() }),
+            Self::Collab => Request::new(collab::Params { task: text, ..Default::default() }),
+            Self::Race => Request::new(race::Params { task: text, ..Default::default() }),
+            Self::Review if text.is_empty() => Request::new(review_pr::LocalParams::default()),
+            Self::Review => Request::new(review_pr::PullParams { pull: text, ..Default::default() }),
+            Self::Fix if text.is_empty() => Request::new(fix::LocalParams::default()),
+            Self::Fix => Request::new(fix::PullParams { pull: Some(text), ..Default::default() }),
+            Self::Panes => {
+                let cmd = if text.is_empty() { vec![] } else { vec![text] };
+                Request::new(panes::Request { agents: agents.clone(), cmd })
+            }
+        };
+        request.options.demo = self == Self::Demo;
+        request.options.roster.agents = agents;
+        request
+    }
 }
 
 /// Each with its name, what its text is, and what it does.
 #[rustfmt::skip]
 pub const WORKFLOWS: &[(Workflow, &str, &str, &str)] = &[
-    (Workflow::Command("round-table"), "Round table", "Topic", "Everyone takes a role and discusses your topic, round by round."),
-    (Workflow::Command("ask"), "Ask", "Question", "Everyone answers at once, and a judge says where they agree."),
+    (Workflow::RoundTable, "Round table", "Topic", "Everyone takes a role and discusses your topic, round by round."),
+    (Workflow::Ask, "Ask", "Question", "Everyone answers at once, and a judge says where they agree."),
     (Workflow::Send, "Send", "Message", "One message to one agent."),
-    (Workflow::Command("route"), "Route", "Task", "The best-suited agent does your task, in a worktree."),
-    (Workflow::Command("pipeline"), "Pipeline", "Task", "One agent writes, another reviews, and a third finishes."),
-    (Workflow::Command("supervise"), "Supervise", "Task", "The agents do parts of your task, and score each other's work."),
-    (Workflow::Command("collab"), "Collab", "Task", "The agents split your task, build it together, test it and review it."),
-    (Workflow::Command("race"), "Race", "Task", "Each agent does your task alone, and you apply the best result."),
-    (Workflow::Code("review"), "Review", "A pull request (or nothing, for your own changes)", "Each agent reviews, and another checks each finding."),
-    (Workflow::Code("fix"), "Fix", "A pull request (or nothing, for your own changes)", "Review, fix and test, until a review is clean."),
+    (Workflow::Route, "Route", "Task", "The best-suited agent does your task, in a worktree."),
+    (Workflow::Pipeline, "Pipeline", "Task", "One agent writes, another reviews, and a third finishes."),
+    (Workflow::Supervise, "Supervise", "Task", "The agents do parts of your task, and score each other's work."),
+    (Workflow::Collab, "Collab", "Task", "The agents split your task, build it together, test it and review it."),
+    (Workflow::Race, "Race", "Task", "Each agent does your task alone, and you apply the best result."),
+    (Workflow::Review, "Review", "A pull request (or nothing, for your own changes)", "Each agent reviews, and another checks each finding."),
+    (Workflow::Fix, "Fix", "A pull request (or nothing, for your own changes)", "Review, fix and test, until a review is clean."),
     (Workflow::Panes, "Panes", "A shell command for one more pane (optional)", "The agents' own interfaces, side by side."),
     (Workflow::Demo, "Demo", "Topic (optional)", "A round table with scripted agents. No model is called."),
 ];
 
-pub enum Wish {
-    Start { workflow: Workflow, agents: Vec<String>, text: String },
+pub enum Selection {
+    Start(Box<Request>),
     Open(String),
     Resume(String),
 }
@@ -97,10 +139,10 @@ impl Home {
         }
     }
 
-    /// Serves the terminal until the user has a wish, or leaves.
-    pub async fn serve(mut self, mut link: HostLink) -> Option<Wish> {
+    /// Serves the terminal until the user chooses, or leaves.
+    pub async fn serve(mut self, mut link: HostLink) -> Option<Selection> {
         let mut painter = Painter::new(self.settings.colors);
-        let wish = loop {
+        let selection = loop {
             let mut buffer = Buffer::empty(self.settings.area());
             draw_home(&self, &mut buffer);
             link.send(&ToClient::Frame(painter.paint(&buffer, &[buffer.area], None, b"").into())).await.ok()?;
@@ -109,15 +151,15 @@ impl Home {
                     (self.settings.columns, self.settings.rows) = (columns, rows);
                     painter.forget();
                 }
-                ToHost::Input(event) if let Some(wish) = self.take(event.clone()) => break wish,
+                ToHost::Input(event) if let Some(selection) = self.take(event.clone()) => break selection,
                 _ => {}
             }
         };
-        link.send(&ToClient::Bye).await.ok().and(wish)
+        link.send(&ToClient::Bye).await.ok().and(selection)
     }
 
     /// `Some` once the screen is done with.
-    fn take(&mut self, event: Event) -> Option<Option<Wish>> {
+    fn take(&mut self, event: Event) -> Option<Option<Selection>> {
         let (key, keymap) = (event.as_key_press_event(), self.settings.keymap.clone());
         let is_text = self.part == Part::Topic
             && key.is_none_or(|key| {
@@ -136,10 +178,10 @@ impl Home {
         match self.part {
             _ if is(Action::Cancel) || is(Action::Leave) => return Some(None),
             Part::Runs if is(Action::Submit) => {
-                return self.runs.get(self.run).map(|run| Some(Wish::Open(run.run.clone())));
+                return self.runs.get(self.run).map(|run| Some(Selection::Open(run.run.clone())));
             }
             Part::Runs if is(Action::Retry) && self.can_resume() => {
-                return Some(Some(Wish::Resume(self.runs[self.run].run.clone())));
+                return Some(Some(Selection::Resume(self.runs[self.run].run.clone())));
             }
             _ if is(Action::Submit) => return self.start().map(Some),
             Part::Workflow if across != 0 => self.workflow = moved(self.workflow, across, WORKFLOWS.len()),
@@ -167,17 +209,17 @@ impl Home {
         self.part = parts[(index + parts.len()).saturating_add_signed(by) % parts.len()];
     }
 
-    fn start(&mut self) -> Option<Wish> {
+    fn start(&mut self) -> Option<Selection> {
         let (workflow, text) = (WORKFLOWS[self.workflow].0, self.topic.text());
         let agents: Vec<String> =
             self.agents.iter().filter(|agent| agent.ticked).map(|agent| agent.entry.clone()).collect();
         let (part, lack) = match workflow {
-            Workflow::Command(_) | Workflow::Code(_) | Workflow::Send if agents.is_empty() => {
+            _ if workflow.needs_agents() && agents.is_empty() => {
                 (Part::Agents, "Tick at least one agent. `magui doctor` says how to install one.")
             }
-            Workflow::Command(_) | Workflow::Send if text.is_empty() => (Part::Topic, "Type what it is about first."),
+            _ if workflow.needs_text() && text.is_empty() => (Part::Topic, "Type what it is about first."),
             Workflow::Send if agents.len() > 1 => (Part::Agents, "Leave only one agent ticked, or choose Ask."),
-            _ => return Some(Wish::Start { workflow, agents, text }),
+            _ => return Some(Selection::Start(Box::new(workflow.request(agents, text)))),
         };
         (self.part, self.notice) = (part, Some(lack.to_owned()));
         None

@@ -1,12 +1,17 @@
-//! The workflows. Each is a plain function that acts only through the `Run`.
+//! The workflows. Each declares itself in its `definition.rs`, and its body acts only through the `Run`.
 
 pub mod ask;
 pub mod code;
+mod declaration;
+pub mod input;
+mod options;
 pub mod panes;
 pub mod pipeline;
+mod planner;
 mod prompts;
 mod ranking;
 mod reading;
+mod registry;
 pub mod room;
 pub mod round_table;
 pub mod route;
@@ -16,31 +21,62 @@ pub mod tags;
 pub mod team;
 mod transcript;
 
+use std::collections::BTreeMap;
+
 use serde::de::DeserializeOwned;
 
-pub use prompts::built_in as templates;
+pub use self::declaration::{Definition, Demo, Effect, Remote, RemoteField, Subject, Workflow, check_range, conflict};
+pub use self::options::{Limits, RosterOptions, RunOptions, comma_separated};
+pub use self::planner::{Plan, Planned, Planner, Preview, Services};
+pub use self::registry::{AnyParams, Entry, Interface, from_json};
 
 use crate::engine::Run;
 use crate::model::{Access, AgentSpec, Choice, Context, Error, Gate, Outcome, Result};
 
+/// Every workflow, in the order of `magui --help`.
+static REGISTRY: &[Entry] = &[
+    Entry::public::<round_table::Params>(),
+    Entry::public::<ask::Params>(),
+    Entry::public::<route::Params>(),
+    Entry::public::<pipeline::Params>(),
+    Entry::public::<supervise::Params>(),
+    Entry::public::<send::Params>(),
+    Entry::public::<code::review_pr::PullParams>(),
+    Entry::public::<code::review_pr::LocalParams>(),
+    Entry::public::<code::fix::PullParams>(),
+    Entry::public::<code::fix::LocalParams>(),
+    Entry::public::<code::collab::Params>(),
+    Entry::public::<code::race::Params>(),
+    Entry::public::<team::Params>(),
+    Entry::internal::<panes::Request>(),
+    Entry::internal::<room::Request>(),
+];
+
+pub fn find(name: &str) -> Option<&'static Entry> {
+    REGISTRY.iter().find(|entry| entry.definition.name == name)
+}
+
+/// The workflows that are subcommands and MCP tools.
+pub fn public() -> impl Iterator<Item = (&'static Definition, &'static Interface)> {
+    REGISTRY.iter().filter_map(|entry| Some((&entry.definition, entry.interface.as_ref()?)))
+}
+
+/// The built-in prompts, by name.
+pub fn templates() -> BTreeMap<String, String> {
+    let declared = REGISTRY.iter().flat_map(|entry| entry.definition.prompts);
+    declared.chain(prompts::SHARED).map(|&(name, source)| (name.to_owned(), source.to_owned())).collect()
+}
+
 pub async fn perform(run: &Run) -> Result<Outcome> {
-    match run.spec().workflow.as_str() {
-        round_table::NAME => round_table::run(run, params(run)?).await,
-        ask::NAME => ask::run(run, params(run)?).await,
-        route::NAME => route::run(run, params(run)?).await,
-        pipeline::NAME => pipeline::run(run, params(run)?).await,
-        supervise::NAME => supervise::run(run, params(run)?).await,
-        team::NAME => team::run(run, params(run)?).await,
-        send::NAME => send::run(run, params(run)?).await,
-        room::NAME => room::run(run, params(run)?).await,
-        panes::NAME => panes::run(run, params(run)?).await,
-        other => code::perform(run)
-            .await?
-            .ok_or_else(|| Error::failed(format!("this magui has no workflow `{other}`")).hint("upgrade magui")),
+    let name = &run.spec().workflow;
+    match find(name) {
+        Some(entry) => (entry.run)(run).await,
+        None => Err(Error::failed(format!("this magui has no workflow `{name}`")).hint("upgrade magui")),
     }
 }
 
-fn params<T: DeserializeOwned>(run: &Run) -> Result<T> {
+/// What the workflow's plan stored.
+fn stored_params<T: DeserializeOwned>(run: &Run) -> Result<T> {
     T::deserialize(&run.spec().params).cannot("read the run's parameters")
 }
 

@@ -1,41 +1,15 @@
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use crate::engine::{Ask, Run};
 use crate::model::{Event, Result};
 
-const TEMPLATES: &[(&str, &str)] = &[
-    ("cast", include_str!("prompts/cast.md")),
-    ("round", include_str!("prompts/round.md")),
-    ("synthesis", include_str!("prompts/synthesis.md")),
-    ("summary", include_str!("prompts/summary.md")),
-    ("ask-synthesis", include_str!("prompts/ask-synthesis.md")),
-    ("rank", include_str!("prompts/rank.md")),
+/// The templates that belong to no one workflow.
+pub const SHARED: &[(&str, &str)] = &[
     ("merge-drafts", include_str!("prompts/merge-drafts.md")),
+    ("rank", include_str!("prompts/rank.md")),
     ("reminder", include_str!("prompts/reminder.md")),
     ("steering", include_str!("prompts/steering.md")),
-    ("route-pick", include_str!("prompts/route-pick.md")),
-    ("route-task", include_str!("prompts/route-task.md")),
-    ("pipeline-write", include_str!("prompts/pipeline-write.md")),
-    ("pipeline-review", include_str!("prompts/pipeline-review.md")),
-    ("pipeline-synthesize", include_str!("prompts/pipeline-synthesize.md")),
-    ("supervise-plan", include_str!("prompts/supervise-plan.md")),
-    ("supervise-work", include_str!("prompts/supervise-work.md")),
-    ("supervise-review", include_str!("prompts/supervise-review.md")),
-    ("supervise-merge", include_str!("prompts/supervise-merge.md")),
-    ("team-task", include_str!("prompts/team-task.md")),
-    ("team-message", include_str!("prompts/team-message.md")),
 ];
-
-pub fn built_in() -> BTreeMap<String, String> {
-    TEMPLATES
-        .iter()
-        .copied()
-        .chain(super::code::TEMPLATES)
-        .map(|(name, source)| (name.to_owned(), source.to_owned()))
-        .collect()
-}
 
 pub fn render(run: &Run, name: &str, values: Value) -> Result<String> {
     run.spec().prompt(name, values)

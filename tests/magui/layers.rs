@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 /// Lowest first. Modules on one line do not import each other.
-const LAYERS: [&[&str]; 9] = [
+const LAYERS: [&[&str]; 11] = [
     &["model", "blocking", "open_files"],
     &["git", "github", "journal", "logging", "term"],
     &["agent", "board", "store"],
@@ -9,7 +9,9 @@ const LAYERS: [&[&str]; 9] = [
     &["engine"],
     &["workflow"],
     &["host"],
-    &["a2a", "discord", "mcp", "print", "tui"],
+    &["app"],
+    &["print"],
+    &["a2a", "discord", "mcp", "tui"],
     &["cli"],
 ];
 

@@ -15,14 +15,14 @@ use sysinfo::System;
 use toml::{Table, Value};
 
 use self::redact::Redactor;
-use super::flags::WhichRun;
-use super::start::new_id;
-use super::{Invocation, SUCCESS, emit, tell};
+use super::output::{SUCCESS, emit, tell};
 use crate::a2a::TokenFile;
+use crate::app::{App, WhichRun, new_id};
 use crate::config::{Surroundings, read_text};
 use crate::git;
 use crate::journal::{RunFolder, Runs};
 use crate::model::{Context, Result, dotenv, text};
+use crate::print::health::diagnosis;
 
 /// Variables whose names begin so can change what magui or an agent does.
 const VARIABLE_PREFIXES: &str = "MAGUI_ AGENT_ ANTHROPIC_ CLAUDE_ CODEX_ COPILOT_ GEMINI_ GH_ GITHUB_ GOOGLE_ KIMI_ \
@@ -49,110 +49,111 @@ impl Section {
     }
 }
 
-impl Invocation {
-    pub async fn report(&self, args: Args) -> Result<u8> {
-        let folder = self.run_to_report(args.run.id.as_deref())?;
-        // The run may have been started in another folder, with other settings and other keys.
-        let mut origins = vec![self.clone()];
-        if let Some(spec) = folder.as_ref().and_then(|folder| folder.spec().ok()) {
-            origins
-                .push(Self { around: Surroundings { dir: spec.dir, ..self.around.clone() }, config_file: spec.config });
-        }
-        let mut redactor = Redactor::default();
-        origins.iter().for_each(|origin| origin.add_secrets(&mut redactor));
-        let mut sections = vec![
-            Section::new("Versions", self.versions().await),
-            Section::new("Agents", self.diagnose(false).await.map_or_else(|error| error.message, |found| found.text)),
-            Section::new("Variables that are set", self.variable_names()),
-        ];
-        let files: IndexSet<PathBuf> = origins.iter().flat_map(Self::settings_files).collect();
-        for file in files {
-            let body = settings(&file, args.with_prompts, &mut redactor);
-            sections.push(Section::new(format!("Settings in {}", file.display()), body));
-        }
-        match &folder {
-            Some(folder) => sections.extend(run::sections(folder, args.with_prompts, &mut redactor)),
-            None => sections.push(Section::new("Run", "There are no runs.".to_owned())),
-        }
-
-        let contents = if args.with_prompts {
-            "It includes prompts and answers. Keys are hidden where they could be recognised."
-        } else {
-            "Keys, prompts and answers are left out."
-        };
-        let mut report = format!("# magui report\n\n{contents}\n");
-        for Section { title, body } in sections {
-            let body = redactor.redacted(&text::printable(&body));
-            report += &format!("\n## {}\n\n{}\n", text::printable(&title), text::fenced(&body, "text"));
-        }
-        let path = self.around.dir.join(format!("magui-report-{}.md", new_id(&ZonedDateTime::now())));
-        let file = File::options().write(true).create_new(true).mode(0o600).open(&path);
-        file.and_then(|mut file| file.write_all(report.as_bytes()))
-            .cannot(format_args!("write {}", path.display()))
-            .map_err(|error| error.hint("name a folder that you can write to with -C"))?;
-        emit(&format!("{}\n", path.display()))?;
-        tell(&format!("The report is in that file. {contents} Read it before you share it.\n"));
-        Ok(SUCCESS)
+pub async fn report(app: &App, args: Args) -> Result<u8> {
+    let folder = run_to_report(app, args.run.id.as_deref())?;
+    // The run may have been started in another folder, with other settings and other keys.
+    let mut origins = vec![app.clone()];
+    if let Some(spec) = folder.as_ref().and_then(|folder| folder.spec().ok()) {
+        origins.push(App {
+            around: Surroundings { dir: spec.dir, ..app.around.clone() },
+            config_file: spec.config,
+            user: app.user.clone(),
+        });
+    }
+    let mut redactor = Redactor::default();
+    origins.iter().for_each(|origin| add_secrets(origin, &mut redactor));
+    let mut sections = vec![
+        Section::new("Versions", versions(app).await),
+        Section::new("Agents", app.diagnose(false).await.map_or_else(|error| error.message, |found| diagnosis(&found))),
+        Section::new("Variables that are set", variable_names(app)),
+    ];
+    let files: IndexSet<PathBuf> = origins.iter().flat_map(settings_files).collect();
+    for file in files {
+        let body = settings(&file, args.with_prompts, &mut redactor);
+        sections.push(Section::new(format!("Settings in {}", file.display()), body));
+    }
+    match &folder {
+        Some(folder) => sections.extend(run::sections(folder, args.with_prompts, &mut redactor)),
+        None => sections.push(Section::new("Run", "There are no runs.".to_owned())),
     }
 
-    fn run_to_report(&self, id: Option<&str>) -> Result<Option<RunFolder>> {
-        let runs = Runs::in_state_dir(&self.around.state_dir);
-        match self.find_id(id, "report on", &[&|_| true]) {
-            Ok(id) => Ok(Some(runs.folder(&id))),
-            Err(error) if id.is_some() => Err(error),
-            // The index of runs may be the very thing that is broken. An id begins with its date.
-            Err(_) => Ok(runs.ids().unwrap_or_default().iter().max().map(|id| runs.folder(id))),
+    let contents = if args.with_prompts {
+        "It includes prompts and answers. Keys are hidden where they could be recognised."
+    } else {
+        "Keys, prompts and answers are left out."
+    };
+    let mut report = format!("# magui report\n\n{contents}\n");
+    for Section { title, body } in sections {
+        let body = redactor.redacted(&text::printable(&body));
+        report += &format!("\n## {}\n\n{}\n", text::printable(&title), text::fenced(&body, "text"));
+    }
+    let path = app.around.dir.join(format!("magui-report-{}.md", new_id(&ZonedDateTime::now())));
+    let file = File::options().write(true).create_new(true).mode(0o600).open(&path);
+    file.and_then(|mut file| file.write_all(report.as_bytes()))
+        .cannot(format_args!("write {}", path.display()))
+        .map_err(|error| error.hint("name a folder that you can write to with -C"))?;
+    emit(&format!("{}\n", path.display()))?;
+    tell(&format!("The report is in that file. {contents} Read it before you share it.\n"));
+    Ok(SUCCESS)
+}
+
+fn run_to_report(app: &App, id: Option<&str>) -> Result<Option<RunFolder>> {
+    let runs = Runs::in_state_dir(&app.around.state_dir);
+    match app.find_id(id, "report on", &[&|_| true]) {
+        Ok(id) => Ok(Some(runs.folder(&id))),
+        Err(error) if id.is_some() => Err(error),
+        // The index of runs may be the very thing that is broken. An id begins with its date.
+        Err(_) => Ok(runs.ids().unwrap_or_default().iter().max().map(|id| runs.folder(id))),
+    }
+}
+
+fn settings_files(app: &App) -> Vec<PathBuf> {
+    match &app.config_file {
+        Some(file) => vec![file.clone()],
+        None => vec![app.around.user_file(), app.around.project_file()],
+    }
+}
+
+/// Those that are kept outside the settings files.
+fn add_secrets(app: &App, redactor: &mut Redactor) {
+    let around = &app.around;
+    let mut variables: Vec<(String, String)> = around.vars.clone().into_iter().collect();
+    for dir in [&*around.dir].into_iter().chain(around.repository()) {
+        variables.extend(dotenv::parse(&read_text(&dir.join(".env")).ok().flatten().unwrap_or_default()));
+    }
+    for (name, value) in &variables {
+        redactor.add_variable(name, value);
+        if name.starts_with("AGENT_") || name == "CLAUDE_CMD" {
+            redactor.command_line(value);
         }
     }
-
-    fn settings_files(&self) -> Vec<PathBuf> {
-        match &self.config_file {
-            Some(file) => vec![file.clone()],
-            None => vec![self.around.user_file(), self.around.project_file()],
-        }
-    }
-
-    /// Those that are kept outside the settings files.
-    fn add_secrets(&self, redactor: &mut Redactor) {
-        let around = &self.around;
-        let mut variables: Vec<(String, String)> = around.vars.clone().into_iter().collect();
-        for dir in [&*around.dir].into_iter().chain(around.repository()) {
-            variables.extend(dotenv::parse(&read_text(&dir.join(".env")).ok().flatten().unwrap_or_default()));
-        }
-        for (name, value) in &variables {
-            redactor.add_variable(name, value);
-            if name.starts_with("AGENT_") || name == "CLAUDE_CMD" {
-                redactor.command_line(value);
-            }
-        }
-        for name in around.remote_names() {
-            if let Some(token) = around.remote(&name).ok().flatten().and_then(|remote| remote.token) {
-                redactor.add_secret(&token);
-            }
-        }
-        if let Ok(Some(token)) = read_text(&TokenFile::in_state_dir(&around.state_dir).0) {
+    for name in around.remote_names() {
+        if let Some(token) = around.remote(&name).ok().flatten().and_then(|remote| remote.token) {
             redactor.add_secret(&token);
         }
     }
-
-    async fn versions(&self) -> String {
-        let git = git::version(&self.around.dir).await.unwrap_or_else(|error| error.message);
-        let system = System::long_os_version().unwrap_or_else(|_| std::env::consts::OS.to_owned());
-        let terminal = ["TERM", "TERM_PROGRAM", "COLORTERM"].map(|name| self.around.var(name).unwrap_or("-"));
-        [
-            format!("magui {}", env!("CARGO_PKG_VERSION")),
-            format!("{system}, kernel {}, {}", System::kernel_version().unwrap_or_default(), std::env::consts::ARCH),
-            git,
-            format!("terminal: {}", terminal.join(", ")),
-        ]
-        .join("\n")
+    if let Ok(Some(token)) = read_text(&TokenFile::in_state_dir(&around.state_dir).0) {
+        redactor.add_secret(&token);
     }
+}
 
-    fn variable_names(&self) -> String {
-        let is_relevant =
-            |name: &&str| VARIABLE_PREFIXES.split_whitespace().any(|prefix| name.to_uppercase().starts_with(prefix));
-        self.around.vars.keys().map(String::as_str).filter(is_relevant).collect::<Vec<_>>().join("\n")
-    }
+async fn versions(app: &App) -> String {
+    let git = git::version(&app.around.dir).await.unwrap_or_else(|error| error.message);
+    let system = System::long_os_version().unwrap_or_else(|_| std::env::consts::OS.to_owned());
+    let terminal = ["TERM", "TERM_PROGRAM", "COLORTERM"].map(|name| app.around.var(name).unwrap_or("-"));
+    [
+        format!("magui {}", env!("CARGO_PKG_VERSION")),
+        format!("{system}, kernel {}, {}", System::kernel_version().unwrap_or_default(), std::env::consts::ARCH),
+        git,
+        format!("terminal: {}", terminal.join(", ")),
+    ]
+    .join("\n")
+}
+
+fn variable_names(app: &App) -> String {
+    let is_relevant =
+        |name: &&str| VARIABLE_PREFIXES.split_whitespace().any(|prefix| name.to_uppercase().starts_with(prefix));
+    app.around.vars.keys().map(String::as_str).filter(is_relevant).collect::<Vec<_>>().join("\n")
 }
 
 /// The file is read as plain TOML, so that one with a wrong key or value is shown too.

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Invocation, SUCCESS, emit, executable, operations};
+use super::output::{SUCCESS, emit};
+use crate::app::{App, executable};
 use crate::config::read_text;
 use crate::model::{Context, Error, Result, text};
 
@@ -57,150 +58,144 @@ enum Found {
     Unknown,
 }
 
-impl Invocation {
-    pub async fn setup(&self, Args { clients, install, remove }: Args) -> Result<u8> {
-        let all = <Client as clap::ValueEnum>::value_variants();
-        let is_installed = |client: &&Client| self.around.find_program(&client.to_string()).is_some();
-        let acts = install || remove;
-        let clients = match clients.is_empty() {
-            true => all.iter().filter(|client| !acts || is_installed(client)).copied().collect(),
-            false => clients,
+pub async fn setup(app: &App, Args { clients, install, remove }: Args) -> Result<u8> {
+    let all = <Client as clap::ValueEnum>::value_variants();
+    let is_installed = |client: &&Client| app.around.find_program(&client.to_string()).is_some();
+    let acts = install || remove;
+    let clients = match clients.is_empty() {
+        true => all.iter().filter(|client| !acts || is_installed(client)).copied().collect(),
+        false => clients,
+    };
+    if let Some(missing) = clients.iter().find(|client| acts && !is_installed(client)) {
+        return Err(Error::usage(format!("`{missing}` is not on PATH")));
+    }
+    if clients.is_empty() {
+        return Err(Error::usage("none of claude, codex and gemini is on PATH"));
+    }
+    if !acts {
+        return print_setup(app, &clients).map(|()| SUCCESS);
+    }
+    let mut failures = vec![];
+    for client in clients {
+        failures.extend(change_setup(app, client, install).await.err().map(|error| error.message));
+    }
+    if failures.is_empty() { Ok(SUCCESS) } else { Err(Error::failed(failures.join("\n"))) }
+}
+
+fn print_setup(app: &App, clients: &[Client]) -> Result<()> {
+    let mut shown = "# `magui setup --install` runs these, and `magui setup --remove` undoes them.\n".to_owned();
+    for &client in clients {
+        for Entry { what, found, add, .. } in entries(app, client)? {
+            let done = if found == Found::Right { " (done)" } else { "" };
+            shown += &format!("\n# {client}: {what}{done}\n{client} {}\n", shell_words::join(add));
+        }
+    }
+    if clients.contains(&Client::Claude) {
+        let command = Value::from(shell_words::join([&*magui(app)?, "statusline"]));
+        shown += &format!(
+            "\n# --install writes the plugin's folder first. It gives /{}.\n\
+             # For the status line, put this in Claude Code's settings.json:\n\
+             #   \"statusLine\": {{\"type\": \"command\", \"command\": {command}}}\n",
+            plugin::COMMANDS.join(", /"),
+        );
+    }
+    emit(&shown)
+}
+
+async fn change_setup(app: &App, client: Client, install: bool) -> Result<()> {
+    let has_plugin = client == Client::Claude;
+    if install && has_plugin && plugin::write(&plugin_dir(app))? {
+        emit(&format!("{client}: wrote {}\n", plugin_dir(app).display()))?;
+    }
+    let mut entries = entries(app, client)?;
+    if !install {
+        entries.reverse();
+    }
+    for Entry { what, found, add, remove } in entries {
+        let is_done = found == if install { Found::Right } else { Found::Absent };
+        if !is_done && (!install || found == Found::Stale) {
+            run_client(client, &remove).await?;
+        }
+        if !is_done && install {
+            run_client(client, &add).await?;
+        }
+        let news = [["removed", "not there"], ["added", "there already"]][usize::from(install)][usize::from(is_done)];
+        emit(&format!("{client}: {what}: {news}\n"))?;
+    }
+    if !install && has_plugin && plugin_dir(app).exists() {
+        std::fs::remove_dir_all(plugin_dir(app)).cannot("remove the plugin's folder")?;
+    }
+    Ok(())
+}
+
+fn entries(app: &App, client: Client) -> Result<Vec<Entry>> {
+    let (around, magui) = (&app.around, magui(app)?);
+    let folder =
+        |variable: &str, usual: &str| around.var(variable).map_or_else(|| around.home.join(usual), PathBuf::from);
+    let (file, servers, scope, separator) = match client {
+        Client::Claude => (folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"), "mcpServers", "--scope user", "--"),
+        Client::Codex => (folder("CODEX_HOME", ".codex").join("config.toml"), "mcp_servers", "", "--"),
+        Client::Gemini => {
+            (folder("GEMINI_CLI_HOME", "").join(".gemini/settings.json"), "mcpServers", "--scope user", "")
+        }
+    };
+    let words = |line: &str| line.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+    let places = PLACES.iter().filter_map(|name| Some(format!("--env={name}={}", around.var(name)?)));
+    let add = words(&format!("mcp add {scope}")).into_iter().chain(places).chain(words(&format!("{NAME} {separator}")));
+    let mut entries = vec![Entry {
+        what: "the MCP server",
+        found: look_up(&file, &format!("/{servers}/{NAME}/command"), &magui.as_str().into()),
+        add: add.chain([magui, "mcp".to_owned()]).collect(),
+        remove: words(&format!("mcp remove {scope} {NAME}")),
+    }];
+    if client == Client::Claude {
+        let settings = folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json");
+        let dir = plugin_dir(app).to_string_lossy().into_owned();
+        let marketplace =
+            look_up(&settings, &format!("/extraKnownMarketplaces/{NAME}/source/path"), &dir.as_str().into());
+        let plugin = match look_up(&settings, &format!("/enabledPlugins/{PLUGIN}"), &true.into()) {
+            // It goes when its marketplace does.
+            Found::Right | Found::Stale if marketplace == Found::Stale => Found::Unknown,
+            // The user has switched it off.
+            Found::Stale => Found::Right,
+            found => found,
         };
-        if let Some(missing) = clients.iter().find(|client| acts && !is_installed(client)) {
-            return Err(Error::usage(format!("`{missing}` is not on PATH")));
-        }
-        if clients.is_empty() {
-            return Err(Error::usage("none of claude, codex and gemini is on PATH"));
-        }
-        if !acts {
-            return self.print_setup(&clients).map(|()| SUCCESS);
-        }
-        let mut failures = vec![];
-        for client in clients {
-            failures.extend(self.change_setup(client, install).await.err().map(|error| error.message));
-        }
-        if failures.is_empty() { Ok(SUCCESS) } else { Err(Error::failed(failures.join("\n"))) }
+        entries.extend([
+            Entry {
+                what: "the plugin's marketplace",
+                found: marketplace,
+                add: [words("plugin marketplace add"), vec![dir]].concat(),
+                remove: words(&format!("plugin marketplace remove {NAME}")),
+            },
+            Entry {
+                what: "the plugin",
+                found: plugin,
+                add: words(&format!("plugin install {PLUGIN}")),
+                remove: words(&format!("plugin uninstall {PLUGIN}")),
+            },
+        ]);
     }
+    Ok(entries)
+}
 
-    fn print_setup(&self, clients: &[Client]) -> Result<()> {
-        let mut shown = "# `magui setup --install` runs these, and `magui setup --remove` undoes them.\n".to_owned();
-        for &client in clients {
-            for Entry { what, found, add, .. } in self.entries(client)? {
-                let done = if found == Found::Right { " (done)" } else { "" };
-                shown += &format!("\n# {client}: {what}{done}\n{client} {}\n", shell_words::join(add));
-            }
-        }
-        if clients.contains(&Client::Claude) {
-            let command = Value::from(shell_words::join([&*self.magui()?, "statusline"]));
-            shown += &format!(
-                "\n# --install writes the plugin's folder first. It gives /{}.\n\
-                 # For the status line, put this in Claude Code's settings.json:\n\
-                 #   \"statusLine\": {{\"type\": \"command\", \"command\": {command}}}\n",
-                plugin::COMMANDS.join(", /"),
-            );
-        }
-        emit(&shown)
-    }
+fn magui(app: &App) -> Result<String> {
+    Ok(executable::installed(&app.around)?.to_string_lossy().into_owned())
+}
 
-    async fn change_setup(&self, client: Client, install: bool) -> Result<()> {
-        let has_plugin = client == Client::Claude;
-        if install && has_plugin && plugin::write(&self.plugin_dir(), &operations())? {
-            emit(&format!("{client}: wrote {}\n", self.plugin_dir().display()))?;
-        }
-        let mut entries = self.entries(client)?;
-        if !install {
-            entries.reverse();
-        }
-        for Entry { what, found, add, remove } in entries {
-            let is_done = found == if install { Found::Right } else { Found::Absent };
-            if !is_done && (!install || found == Found::Stale) {
-                self.run_client(client, &remove).await?;
-            }
-            if !is_done && install {
-                self.run_client(client, &add).await?;
-            }
-            let news =
-                [["removed", "not there"], ["added", "there already"]][usize::from(install)][usize::from(is_done)];
-            emit(&format!("{client}: {what}: {news}\n"))?;
-        }
-        if !install && has_plugin && self.plugin_dir().exists() {
-            std::fs::remove_dir_all(self.plugin_dir()).cannot("remove the plugin's folder")?;
-        }
-        Ok(())
-    }
+fn plugin_dir(app: &App) -> PathBuf {
+    app.around.state_dir.join("claude-plugin")
+}
 
-    fn entries(&self, client: Client) -> Result<Vec<Entry>> {
-        let (around, magui) = (&self.around, self.magui()?);
-        let folder =
-            |variable: &str, usual: &str| around.var(variable).map_or_else(|| around.home.join(usual), PathBuf::from);
-        let (file, servers, scope, separator) = match client {
-            Client::Claude => {
-                (folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"), "mcpServers", "--scope user", "--")
-            }
-            Client::Codex => (folder("CODEX_HOME", ".codex").join("config.toml"), "mcp_servers", "", "--"),
-            Client::Gemini => {
-                (folder("GEMINI_CLI_HOME", "").join(".gemini/settings.json"), "mcpServers", "--scope user", "")
-            }
-        };
-        let words = |line: &str| line.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
-        let places = PLACES.iter().filter_map(|name| Some(format!("--env={name}={}", around.var(name)?)));
-        let add =
-            words(&format!("mcp add {scope}")).into_iter().chain(places).chain(words(&format!("{NAME} {separator}")));
-        let mut entries = vec![Entry {
-            what: "the MCP server",
-            found: look_up(&file, &format!("/{servers}/{NAME}/command"), &magui.as_str().into()),
-            add: add.chain([magui, "mcp".to_owned()]).collect(),
-            remove: words(&format!("mcp remove {scope} {NAME}")),
-        }];
-        if client == Client::Claude {
-            let settings = folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json");
-            let dir = self.plugin_dir().to_string_lossy().into_owned();
-            let marketplace =
-                look_up(&settings, &format!("/extraKnownMarketplaces/{NAME}/source/path"), &dir.as_str().into());
-            let plugin = match look_up(&settings, &format!("/enabledPlugins/{PLUGIN}"), &true.into()) {
-                // It goes when its marketplace does.
-                Found::Right | Found::Stale if marketplace == Found::Stale => Found::Unknown,
-                // The user has switched it off.
-                Found::Stale => Found::Right,
-                found => found,
-            };
-            entries.extend([
-                Entry {
-                    what: "the plugin's marketplace",
-                    found: marketplace,
-                    add: [words("plugin marketplace add"), vec![dir]].concat(),
-                    remove: words(&format!("plugin marketplace remove {NAME}")),
-                },
-                Entry {
-                    what: "the plugin",
-                    found: plugin,
-                    add: words(&format!("plugin install {PLUGIN}")),
-                    remove: words(&format!("plugin uninstall {PLUGIN}")),
-                },
-            ]);
-        }
-        Ok(entries)
-    }
-
-    fn magui(&self) -> Result<String> {
-        Ok(executable::installed(&self.around)?.to_string_lossy().into_owned())
-    }
-
-    fn plugin_dir(&self) -> PathBuf {
-        self.around.state_dir.join("claude-plugin")
-    }
-
-    /// From an empty folder, so that no project's settings are read.
-    async fn run_client(&self, client: Client, words: &[String]) -> Result<()> {
-        let running = format!("run `{client} {}`", shell_words::join(words));
-        let empty = tempfile::tempdir().cannot(&running)?;
-        let mut command = tokio::process::Command::new(client.to_string());
-        command.args(words).current_dir(&empty).stdin(Stdio::null()).kill_on_drop(true);
-        crate::open_files::restore_limit(command.as_std_mut());
-        let ended = tokio::time::timeout(PATIENCE, command.output()).await.cannot(&running)?.cannot(&running)?;
-        let said = text::one_line(&String::from_utf8_lossy(&[ended.stderr, ended.stdout].concat()), 400);
-        if ended.status.success() { Ok(()) } else { Err(said).cannot(&running) }
-    }
+/// From an empty folder, so that no project's settings are read.
+async fn run_client(client: Client, words: &[String]) -> Result<()> {
+    let running = format!("run `{client} {}`", shell_words::join(words));
+    let empty = tempfile::tempdir().cannot(&running)?;
+    let mut command = tokio::process::Command::new(client.to_string());
+    command.args(words).current_dir(&empty).stdin(Stdio::null()).kill_on_drop(true);
+    crate::open_files::restore_limit(command.as_std_mut());
+    let ended = tokio::time::timeout(PATIENCE, command.output()).await.cannot(&running)?.cannot(&running)?;
+    let said = text::one_line(&String::from_utf8_lossy(&[ended.stderr, ended.stdout].concat()), 400);
+    if ended.status.success() { Ok(()) } else { Err(said).cannot(&running) }
 }
 
 fn look_up(file: &Path, pointer: &str, wanted: &Value) -> Found {

@@ -2,6 +2,7 @@
 
 pub mod collab;
 pub mod fix;
+mod planning;
 mod posting;
 pub mod race;
 mod review;
@@ -12,22 +13,13 @@ pub mod workshop;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::planning::DEMOS;
+
 use crate::engine::Run;
 use crate::model::{Chores, Outcome, Result};
 
-pub const TEMPLATES: [(&str, &str); 8] = [
-    ("code-review", include_str!("prompts/review.md")),
-    ("code-verify", include_str!("prompts/verify.md")),
-    ("code-fix", include_str!("prompts/fix.md")),
-    ("collab-plan", include_str!("prompts/plan.md")),
-    ("collab-discuss", include_str!("prompts/discuss.md")),
-    ("collab-contract", include_str!("prompts/contract.md")),
-    ("collab-work", include_str!("prompts/work.md")),
-    ("race", include_str!("prompts/race.md")),
-];
-
 /// A workflow with its parameters.
-#[derive(Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
+#[derive(Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Work {
@@ -46,21 +38,16 @@ pub struct Order {
     pub chores: Chores,
 }
 
-/// `None` if the run is of another workflow.
-pub async fn perform(run: &Run) -> Result<Option<Outcome>> {
-    if !<Work as strum::VariantNames>::VARIANTS.contains(&run.spec().workflow.as_str()) {
-        return Ok(None);
-    }
-    let Order { work, chores } = super::params(run)?;
-    let outcome = match work {
+async fn perform(run: &Run) -> Result<Outcome> {
+    let Order { work, chores } = super::stored_params(run)?;
+    match work {
         Work::ReviewPr(params) => review_pr::of_pull(run, params, chores).await,
         Work::Review(params) => review_pr::of_local(run, params, chores).await,
         Work::FixPr(params) => fix::of_pull(run, params, chores).await,
         Work::Fix(params) => fix::of_local(run, params, chores).await,
         Work::Collab(params) => collab::run(run, params, chores).await,
         Work::Race(params) => race::run(run, params, chores).await,
-    };
-    outcome.map(Some)
+    }
 }
 
 /// An empty one, as from a variable that is not set, would pass.

@@ -1,13 +1,65 @@
+//! The parameters of `round-table`, and how a run of it is planned.
+
+use std::ops::RangeInclusive;
+
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub const NAME: &str = "round-table";
+use crate::agent::demo::Play;
+use crate::engine::Run;
+use crate::model::{Outcome, Result};
+use crate::workflow::{
+    Definition, Demo, Effect, Plan, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range, input,
+    stored_params,
+};
 
-#[derive(Serialize, Deserialize, clap::Args)]
+pub const NAME: &str = "round-table";
+const ROUNDS: RangeInclusive<i64> = 1..=1000;
+
+#[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+#[serde(default)]
 pub struct Params {
     /// What to discuss, or - to read it from stdin
     #[arg(required_unless_present = "demo", default_value = "", hide_default_value = true)]
     pub topic: String,
     /// End after this many rounds [default: when you stop it, or 2 if unattended]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(ROUNDS))]
     pub rounds: Option<u32>,
+}
+
+impl Workflow for Params {
+    const DEFINITION: Definition = Definition {
+        name: NAME,
+        about: "Have the agents discuss a topic, round by round",
+        subject: Some(Subject::Text("topic")),
+        takes_roster: true,
+        demo: Some(Demo::WorkingFolder),
+        effect: Effect::Adds,
+        remote: Some(Remote {
+            fields: &[RemoteField::Value("rounds"), RemoteField::AGENTS, RemoteField::MODERATOR],
+            attended: true,
+        }),
+        prompts: &[
+            ("cast", include_str!("prompts/cast.md")),
+            ("round", include_str!("prompts/round.md")),
+            ("summary", include_str!("prompts/summary.md")),
+            ("synthesis", include_str!("prompts/synthesis.md")),
+        ],
+    };
+
+    async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
+        check_range("rounds", self.rounds, ROUNDS)?;
+        let is_demo = planner.options.demo;
+        self.topic = if is_demo && self.topic.is_empty() {
+            Play::named(NAME).scene.task
+        } else {
+            planner.text("topic", self.topic)?
+        };
+        let lineup = if is_demo { planner.demo_lineup(NAME)? } else { planner.lineup()? };
+        Ok(Plan::new(NAME, input::title(&self.topic), &self, lineup)?.into())
+    }
+
+    async fn run(run: &Run) -> Result<Outcome> {
+        super::run(run, stored_params(run)?).await
+    }
 }

@@ -17,7 +17,7 @@ struct SendResult<'a> {
     session: Option<&'a String>,
 }
 
-pub async fn run(run: &Run, Params { text, edit, session, new }: Params) -> Result<Outcome> {
+pub async fn run(run: &Run, Params { text, edit, session, new, .. }: Params) -> Result<Outcome> {
     let agent = &run.spec().roster[0];
     let access = if edit { Access::Edit } else { Access::ReadOnly };
     run.phase("answer", &[]);

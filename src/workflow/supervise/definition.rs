@@ -1,12 +1,74 @@
+//! The parameters of `supervise`, and how a run of it is planned.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub const NAME: &str = "supervise";
+use crate::engine::Run;
+use crate::model::{Error, Outcome, Result};
+use crate::workflow::{
+    Definition, Effect, Plan, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range, stored_params,
+};
 
-#[derive(Serialize, Deserialize, clap::Args)]
+pub const NAME: &str = "supervise";
+const RETRIES: RangeInclusive<i64> = 0..=10;
+const DEFAULT_RETRIES: u8 = 2;
+
+#[derive(Serialize, Deserialize, JsonSchema, clap::Args)]
+#[serde(default)]
 pub struct Params {
     /// What to do, or - to read it from stdin
     pub task: String,
     /// How often a subtask that did not pass is tried again
-    #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=10))]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_RETRIES, value_parser = clap::value_parser!(u8).range(RETRIES))]
     pub max_retries: u8,
+    /// Add a file as context, or - for stdin; may be repeated
+    #[arg(long, value_name = "FILE")]
+    #[serde(skip_serializing)]
+    pub file: Vec<PathBuf>,
+}
+
+impl Default for Params {
+    fn default() -> Self {
+        Self { task: String::new(), max_retries: DEFAULT_RETRIES, file: vec![] }
+    }
+}
+
+impl Workflow for Params {
+    const DEFINITION: Definition = Definition {
+        name: NAME,
+        about: "Split a task among the agents, have each part scored, and merge them",
+        subject: Some(Subject::Text("task")),
+        takes_roster: true,
+        demo: None,
+        effect: Effect::ReadOnly,
+        remote: Some(Remote {
+            fields: &[RemoteField::Value("max_retries"), RemoteField::AGENTS, RemoteField::MODERATOR],
+            attended: true,
+        }),
+        prompts: &[
+            ("supervise-merge", include_str!("prompts/supervise-merge.md")),
+            ("supervise-plan", include_str!("prompts/supervise-plan.md")),
+            ("supervise-review", include_str!("prompts/supervise-review.md")),
+            ("supervise-work", include_str!("prompts/supervise-work.md")),
+        ],
+    };
+
+    async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
+        check_range("max_retries", Some(self.max_retries), RETRIES)?;
+        let (title, task) = planner.text_with_files("task", self.task, &self.file)?;
+        self.task = task;
+        let lineup = planner.lineup()?;
+        if lineup.agents().all(|agent| agent.spec.id == lineup.moderator.spec.id) {
+            return Err(Error::usage("supervise needs two agents, since none may score its own work")
+                .hint("two models of one CLI will do, as in --agents claude:opus,claude:sonnet"));
+        }
+        Ok(Plan::new(NAME, title, &self, lineup)?.into())
+    }
+
+    async fn run(run: &Run) -> Result<Outcome> {
+        super::run(run, stored_params(run)?).await
+    }
 }

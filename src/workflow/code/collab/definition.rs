@@ -1,8 +1,22 @@
+//! The parameters of `collab`, and how a run of it is planned.
+
+use std::ops::RangeInclusive;
+
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::USUAL_ROUNDS;
+use crate::agent::demo::Play;
+use crate::engine::Run;
+use crate::model::{Outcome, Result};
+use crate::workflow::code::{Work, perform, planning};
+use crate::workflow::{
+    Definition, Demo, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
+};
 
-#[derive(Default, Serialize, Deserialize, clap::Args)]
+const ROUNDS: RangeInclusive<i64> = 1..=20;
+
+#[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
 pub struct Params {
     /// What to build, or - to read it from stdin
@@ -12,7 +26,7 @@ pub struct Params {
     #[arg(long, value_name = "CMD", value_parser = crate::workflow::code::test_command)]
     pub test: Option<String>,
     /// Discuss for at most this many rounds [default: 3]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=20))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(ROUNDS))]
     pub rounds: Option<u32>,
     /// Put the result into your files without asking, if it passes the tests and the review
     #[arg(long)]
@@ -26,5 +40,41 @@ impl Params {
     /// The calls that a roster of this size plainly needs.
     pub fn calls_needed(&self, agents: u32) -> u32 {
         agents * (self.rounds.unwrap_or(USUAL_ROUNDS) + 4) + 12
+    }
+}
+
+impl Workflow for Params {
+    const DEFINITION: Definition = Definition {
+        name: "collab",
+        about: "Have the agents build something together: plan, agree, implement, test and review",
+        subject: Some(Subject::Text("task")),
+        takes_roster: true,
+        demo: Some(Demo::ScratchRepository),
+        effect: Effect::LeavesWork,
+        remote: Some(Remote {
+            fields: &[RemoteField::Value("rounds"), RemoteField::AGENTS, RemoteField::MODERATOR],
+            attended: true,
+        }),
+        prompts: &[
+            ("collab-contract", include_str!("prompts/contract.md")),
+            ("collab-discuss", include_str!("prompts/discuss.md")),
+            ("collab-plan", include_str!("prompts/plan.md")),
+            ("collab-work", include_str!("prompts/work.md")),
+        ],
+    };
+
+    async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
+        check_range("rounds", self.rounds, ROUNDS)?;
+        planning::check_test(self.test.as_deref())?;
+        if planner.options.demo {
+            self.task = Play::named(Self::DEFINITION.name).scene.task;
+            return planning::plan_demo(Work::Collab(self), &planner).await;
+        }
+        self.task = planner.text("task", self.task)?;
+        planning::plan(Work::Collab(self), &planner)
+    }
+
+    async fn run(run: &Run) -> Result<Outcome> {
+        perform(run).await
     }
 }

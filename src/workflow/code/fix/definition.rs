@@ -1,26 +1,38 @@
+//! The parameters of `fix-pr` and `fix`, and how a run is planned.
+
+use std::ops::RangeInclusive;
+
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::USUAL_ITERATIONS;
+use crate::engine::Run;
+use crate::model::{Outcome, Result};
+use crate::workflow::code::{Work, perform, planning};
+use crate::workflow::{
+    Definition, Demo, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
+};
 
-#[derive(Serialize, Deserialize, clap::Args)]
+const ITERATIONS: RangeInclusive<i64> = 1..=100;
+
+#[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+#[serde(default)]
 pub struct PullParams {
     /// The pull request's number or URL
     #[arg(value_name = "NUMBER|URL", value_parser = crate::github::Pull::reference, required_unless_present = "demo")]
     pub pull: Option<String>,
     /// Keep the commits on a local branch: push nothing and answer nobody
     #[arg(long)]
-    #[serde(default)]
     pub no_push: bool,
     /// Run the set-up and the tests on a fork's code without asking
     #[arg(long)]
-    #[serde(default)]
     pub run_fork_tests: bool,
     #[command(flatten)]
     #[serde(flatten)]
     pub options: Options,
 }
 
-#[derive(Default, Serialize, Deserialize, clap::Args)]
+#[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
 pub struct LocalParams {
     /// Review what has changed since this branch or commit [default: the main branch]
@@ -34,14 +46,14 @@ pub struct LocalParams {
     pub options: Options,
 }
 
-#[derive(Default, Serialize, Deserialize, clap::Args)]
+#[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
 pub struct Options {
     /// The shell command that runs the tests [default: the configured or the usual one]
     #[arg(long, value_name = "CMD", value_parser = crate::workflow::code::test_command)]
     pub test: Option<String>,
     /// Fix at most this many times [default: 3]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(ITERATIONS))]
     pub max_iterations: Option<u32>,
     /// Run the checks that verifiers write, without asking; they are not confined
     #[arg(long)]
@@ -49,8 +61,78 @@ pub struct Options {
 }
 
 impl Options {
+    fn check(&self) -> Result<()> {
+        check_range("max_iterations", self.max_iterations, ITERATIONS)?;
+        planning::check_test(self.test.as_deref())
+    }
+
     /// The calls that a roster of this size plainly needs.
     pub fn calls_needed(&self, agents: u32) -> u32 {
         (self.max_iterations.unwrap_or(USUAL_ITERATIONS) + 1) * (2 * agents + 3)
+    }
+}
+
+impl Workflow for PullParams {
+    const DEFINITION: Definition = Definition {
+        name: "fix-pr",
+        about: "Review a pull request, fix it, test it and push, until it is clean",
+        subject: Some(Subject::Reference("pull")),
+        takes_roster: true,
+        demo: Some(Demo::ScratchRepository),
+        effect: Effect::Changes,
+        remote: Some(Remote {
+            fields: &[
+                RemoteField::Value("no_push"),
+                RemoteField::Value("max_iterations"),
+                RemoteField::AGENTS,
+                RemoteField::MODERATOR,
+            ],
+            attended: true,
+        }),
+        prompts: &[("code-fix", include_str!("../prompts/fix.md"))],
+    };
+
+    async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
+        if planner.options.demo {
+            // A demo has no pull request.
+            return LocalParams { options: self.options, ..LocalParams::default() }.plan(planner).await;
+        }
+        self.options.check()?;
+        self.pull = Some(planning::pull_reference(self.pull.as_deref().unwrap_or_default())?);
+        planning::plan(Work::FixPr(self), &planner)
+    }
+
+    async fn run(run: &Run) -> Result<Outcome> {
+        perform(run).await
+    }
+}
+
+impl Workflow for LocalParams {
+    const DEFINITION: Definition = Definition {
+        name: "fix",
+        about: "Review and fix your own branch and uncommitted changes",
+        subject: None,
+        takes_roster: true,
+        demo: Some(Demo::ScratchRepository),
+        effect: Effect::LeavesWork,
+        remote: Some(Remote {
+            fields: &[RemoteField::Value("max_iterations"), RemoteField::AGENTS, RemoteField::MODERATOR],
+            attended: true,
+        }),
+        prompts: &[("code-fix", include_str!("../prompts/fix.md"))],
+    };
+
+    async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
+        self.options.check()?;
+        if planner.options.demo {
+            self.base = None;
+            self.options.run_checks = !planner.attended;
+            return planning::plan_demo(Work::Fix(self), &planner).await;
+        }
+        planning::plan(Work::Fix(self), &planner)
+    }
+
+    async fn run(run: &Run) -> Result<Outcome> {
+        perform(run).await
     }
 }

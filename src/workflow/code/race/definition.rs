@@ -1,6 +1,14 @@
+//! The parameters of `race`, and how a run of it is planned.
+
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Default, Serialize, Deserialize, clap::Args)]
+use crate::engine::Run;
+use crate::model::{Outcome, Result};
+use crate::workflow::code::{Work, perform, planning};
+use crate::workflow::{Definition, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow};
+
+#[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
 pub struct Params {
     /// What to do, or - to read it from stdin
@@ -11,4 +19,27 @@ pub struct Params {
     /// Put the winner's result into your files without asking, unless it fails the tests
     #[arg(long)]
     pub apply: bool,
+}
+
+impl Workflow for Params {
+    const DEFINITION: Definition = Definition {
+        name: "race",
+        about: "Give every agent the same task, test and rank the results, and apply one",
+        subject: Some(Subject::Text("task")),
+        takes_roster: true,
+        demo: None,
+        effect: Effect::LeavesWork,
+        remote: Some(Remote { fields: &[RemoteField::AGENTS, RemoteField::MODERATOR], attended: true }),
+        prompts: &[("race", include_str!("prompts/race.md"))],
+    };
+
+    async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
+        planning::check_test(self.test.as_deref())?;
+        self.task = planner.text("task", self.task)?;
+        planning::plan(Work::Race(self), &planner)
+    }
+
+    async fn run(run: &Run) -> Result<Outcome> {
+        perform(run).await
+    }
 }

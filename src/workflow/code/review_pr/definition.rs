@@ -1,22 +1,31 @@
+//! The parameters of `review-pr` and `review`, and how a run is planned.
+
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Serialize, Deserialize, clap::Args)]
+use crate::engine::Run;
+use crate::model::{Outcome, Result};
+use crate::workflow::code::{Work, perform, planning};
+use crate::workflow::{Definition, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow};
+
+#[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+#[serde(default)]
 pub struct PullParams {
     /// The pull request's number or URL
     #[arg(value_name = "NUMBER|URL", value_parser = crate::github::Pull::reference)]
     pub pull: String,
     /// Print the review, and post nothing
     #[arg(long)]
-    #[serde(default)]
     pub no_post: bool,
     #[command(flatten)]
     #[serde(flatten)]
     pub options: Options,
 }
 
-#[derive(Default, Serialize, Deserialize, clap::Args)]
+#[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
+#[serde(default)]
 pub struct LocalParams {
     /// Review what has changed since this branch or commit [default: the main branch]
     #[arg(long, value_name = "REF")]
@@ -26,7 +35,7 @@ pub struct LocalParams {
     pub options: Options,
 }
 
-#[derive(Default, Serialize, Deserialize, clap::Args)]
+#[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
 pub struct Options {
     /// Run the checks that verifiers write, without asking; they are not confined
@@ -35,4 +44,56 @@ pub struct Options {
     /// Also write the findings to this file, as SARIF
     #[arg(long, value_name = "FILE")]
     pub sarif: Option<PathBuf>,
+}
+
+impl Workflow for PullParams {
+    const DEFINITION: Definition = Definition {
+        name: "review-pr",
+        about: "Have the agents review a pull request, check what they find, and post one review",
+        subject: Some(Subject::Reference("pull")),
+        takes_roster: true,
+        demo: None,
+        effect: Effect::Changes,
+        remote: Some(Remote {
+            fields: &[RemoteField::Value("no_post"), RemoteField::AGENTS, RemoteField::MODERATOR],
+            attended: true,
+        }),
+        prompts: &[
+            ("code-review", include_str!("../prompts/review.md")),
+            ("code-verify", include_str!("../prompts/verify.md")),
+        ],
+    };
+
+    async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
+        self.pull = planning::pull_reference(&self.pull)?;
+        planning::plan(Work::ReviewPr(self), &planner)
+    }
+
+    async fn run(run: &Run) -> Result<Outcome> {
+        perform(run).await
+    }
+}
+
+impl Workflow for LocalParams {
+    const DEFINITION: Definition = Definition {
+        name: "review",
+        about: "Review your own branch and uncommitted changes",
+        subject: None,
+        takes_roster: true,
+        demo: None,
+        effect: Effect::Changes,
+        remote: Some(Remote { fields: &[RemoteField::AGENTS, RemoteField::MODERATOR], attended: true }),
+        prompts: &[
+            ("code-review", include_str!("../prompts/review.md")),
+            ("code-verify", include_str!("../prompts/verify.md")),
+        ],
+    };
+
+    async fn plan(self, planner: Planner<'_>) -> Result<Planned> {
+        planning::plan(Work::Review(self), &planner)
+    }
+
+    async fn run(run: &Run) -> Result<Outcome> {
+        perform(run).await
+    }
 }

@@ -4,35 +4,31 @@ use std::path::Path;
 
 use futures_util::future::join_all;
 
-use super::Invocation;
-use super::flags::Terms;
-use super::front::Front;
-use super::service::Caller;
-use super::start::Plan;
+use super::App;
+use super::start::{Origin, Overrides};
 use crate::agent::is_confined;
-use crate::config::{Agent, Config, Surroundings};
-use crate::model::{Context, Driver, Error, Result, ToolCall, ToolStatus, Turn, text};
-use crate::print::table::aligned;
-use crate::workflow::send;
+use crate::config::{Agent, Config};
+use crate::model::{Budget, Context, Driver, Error, Result, ToolCall, ToolStatus, Turn};
+use crate::workflow::{Plan, send};
 
 const TIMEOUT_SECONDS: f64 = 120.0;
 const TEST_FILE: &str = "magui-doctor.txt";
 
 pub struct LiveCheck {
-    agent: String,
-    is_confined: bool,
-    call: Result<Call>,
+    pub agent: String,
+    pub is_confined: bool,
+    pub call: Result<Call>,
 }
 
-struct Call {
-    run: String,
-    turn: Turn,
-    write: WriteTest,
+pub struct Call {
+    pub run: String,
+    pub turn: Turn,
+    pub write: WriteTest,
 }
 
 /// What became of the request to write a file in a read-only step.
 #[derive(Clone, Copy, PartialEq)]
-enum WriteTest {
+pub enum WriteTest {
     Refused,
     /// The agent did not report a failure, but there is no file.
     NoFile,
@@ -42,7 +38,7 @@ enum WriteTest {
     Skipped,
 }
 
-impl Invocation {
+impl App {
     pub async fn check_live(&self, agents: &[Agent], config: &Config) -> Vec<LiveCheck> {
         let check = async |agent: &Agent| LiveCheck {
             agent: agent.spec.id.clone(),
@@ -69,12 +65,10 @@ impl Invocation {
         lineup.moderator = lineup.roster[0].clone();
         let title = format!("doctor --live: {}", agent.spec.id);
         let params = send::Params { text: prompt, ..send::Params::default() };
-        let plan = Plan { workflow: send::NAME, title, params, lineup, demo: false };
-        let mut terms = Terms::default();
-        terms.limits.max_calls = Some(1);
+        let plan = Plan { dir: Some(dir), ..Plan::new(send::NAME, title, &params, lineup)? };
+        let overrides = Overrides { budget: Budget { calls: Some(1), cost_usd: None }, ..Overrides::default() };
 
-        let in_scratch = Self { around: Surroundings { dir, ..self.around.clone() }, ..self.clone() };
-        let mut run = Caller::unattended_run(in_scratch.start(plan, config, &Front::Json, &terms)).await?;
+        let mut run = self.launch(self.create_run(plan, config, Origin::default(), overrides)?).await?;
         run.until(|state| !state.is_live()).await;
         let mut calls = run.state.steps.values().flat_map(|step| step.calls.values());
         let Some(turn) = calls.find_map(|call| call.last.clone()) else {
@@ -118,16 +112,6 @@ impl WriteTest {
             Self::NoFile
         }
     }
-
-    fn describe(self) -> &'static str {
-        match self {
-            Self::Refused => "refused",
-            Self::NoFile => "tried, no file",
-            Self::NotTried => "no attempt seen",
-            Self::Written => "WRITTEN",
-            Self::Skipped => "not checked",
-        }
-    }
 }
 
 /// A look for the file fails too, and must not count as a refused write.
@@ -161,33 +145,4 @@ impl LiveCheck {
         let remedy = failure.remedy.clone().unwrap_or_else(|| format!("see its log with {report}"));
         Some(Error::failed(format!("{agent} gave no answer: {}", failure.message)).hint(remedy))
     }
-
-    fn row(&self) -> [String; 5] {
-        let agent = self.agent.clone();
-        let Ok(Call { turn, write, .. }) = &self.call else {
-            return [&agent, "✗ not made", "-", "-", "-"].map(str::to_owned);
-        };
-        let reported = |fact: &Option<String>| fact.clone().unwrap_or_else(|| "not reported".to_owned());
-        let outcome = match turn.failure {
-            Some(_) => "✗ failed".to_owned(),
-            None => format!("answered in {:.1} s", turn.seconds),
-        };
-        [agent, outcome, reported(&turn.model), reported(&turn.login), write.describe().to_owned()]
-    }
-}
-
-pub fn table(checks: &[LiveCheck]) -> String {
-    let mut table = aligned(["AGENT", "CALL", "MODEL", "LOGIN USED", "WRITE"], checks.iter().map(LiveCheck::row));
-    let did_not_try = |check: &&LiveCheck| {
-        check.call.as_ref().is_ok_and(|call| call.write == WriteTest::NotTried && call.turn.failure.is_none())
-    };
-    let names: Vec<&str> = checks.iter().filter(did_not_try).map(|check| check.agent.as_str()).collect();
-    if !names.is_empty() {
-        table += &format!(
-            "! No attempt to write was seen from {}.\n  No file was written, but no refusal was tested. A model that is \
-             offered no tool to write with does not try.\n",
-            text::printable(&names.join(", "))
-        );
-    }
-    table
 }

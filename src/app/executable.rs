@@ -4,7 +4,7 @@ use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io::{self, Seek};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use crate::config::Surroundings;
@@ -14,10 +14,7 @@ const NAME: &str = "magui";
 /// A process that still needs a copy of this age makes it again.
 const MAX_COPY_AGE: Duration = Duration::from_secs(24 * 60 * 60);
 
-static RUNNING: LazyLock<io::Result<Executable>> = LazyLock::new(|| {
-    let path = std::env::current_exe()?;
-    Ok(Executable { file: File::open(&path)?, path })
-});
+static RUNNING: OnceLock<io::Result<Executable>> = OnceLock::new();
 
 struct Executable {
     path: PathBuf,
@@ -26,12 +23,12 @@ struct Executable {
 }
 
 /// Call it at the start, before an upgrade can have happened.
-pub fn hold_open() {
-    LazyLock::force(&RUNNING);
+pub fn hold_open(path: io::Result<PathBuf>) {
+    RUNNING.get_or_init(|| path.and_then(|path| Ok(Executable { file: File::open(&path)?, path })));
 }
 
 fn running() -> Result<&'static Executable> {
-    RUNNING.as_ref().cannot("find magui's own program")
+    RUNNING.get().expect("main calls hold_open").as_ref().cannot("find magui's own program")
 }
 
 /// A path to write down for later. It is the name on PATH if that is this program, since that link outlasts an upgrade.

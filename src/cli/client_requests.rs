@@ -7,8 +7,8 @@ use crate::host::Favor;
 use crate::open_files;
 
 /// The edited text or a word for the user; or why it could not be done.
-pub fn oblige(favor: Favor, around: &Surroundings) -> Result<String, String> {
-    match favor {
+pub fn handle(request: Favor, around: &Surroundings) -> Result<String, String> {
+    match request {
         Favor::Edit(text) => edit(&text, around),
         Favor::SaveTheme(name) => {
             match Config::change(around, &around.user_file(), "theme", Some(&format!("{name:?}"))) {

@@ -1,29 +1,18 @@
 //! Asking the user before a project's own commands are used.
 
-use std::io::{self, IsTerminal};
-
-use crossterm::event::{self, KeyCode};
-use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
-
-use super::{Invocation, SUCCESS, emit, tell};
+use super::App;
 use crate::config::{Claim, Config};
-use crate::model::{Context, Error, Result};
+use crate::model::{Error, Result};
 
-impl Invocation {
-    pub fn trust(&self, revoke: bool) -> Result<u8> {
-        let (claims, store) = (self.config()?.claims(true)?, self.store()?);
+impl App {
+    /// Trusts all that the project asks for, or withdraws that. Returns what it asks for.
+    pub fn set_trust(&self, is_trusted: bool) -> Result<Vec<Claim>> {
+        let claims = self.config()?.claims(true)?;
+        let store = self.store()?;
         for claim in &claims {
-            store.trust(&claim.path, (!revoke).then(|| claim.digest()).as_deref())?;
-            emit(&format!(
-                "{} {}",
-                if revoke { "No longer trusted:" } else { "Trusted, until it changes:" },
-                describe(claim)
-            ))?;
+            store.trust(&claim.path, is_trusted.then(|| claim.digest()).as_deref())?;
         }
-        if claims.is_empty() {
-            tell("Nothing in this project needs trust.\n");
-        }
-        Ok(SUCCESS)
+        Ok(claims)
     }
 
     pub fn untrusted(&self, config: &Config, with_dotenv: bool) -> Result<Vec<Claim>> {
@@ -41,10 +30,11 @@ impl Invocation {
         for claim in self.untrusted(config, with_dotenv)? {
             let question = format!(
                 "This project wants to use settings that can run commands or spend more, in {}",
-                describe(&claim)
+                describe_claim(&claim)
             );
-            if !(attended && io::stdin().is_terminal() && agrees(&format!("{question}\nTrust them? [y/N] "))?) {
-                let error = Error::usage(format!("these settings are not trusted, in {}", describe(&claim).trim_end()));
+            if !(attended && self.user.confirm(&format!("{question}\nTrust them?"))?) {
+                let error =
+                    Error::usage(format!("these settings are not trusted, in {}", describe_claim(&claim).trim_end()));
                 return Err(error.hint("read them, and if they are right run `magui trust`"));
             }
             self.store()?.trust(&claim.path, Some(&claim.digest()))?;
@@ -54,7 +44,7 @@ impl Invocation {
 }
 
 /// Control characters are spelled out, so that a line cannot hide part of itself.
-fn describe(claim: &Claim) -> String {
+pub fn describe_claim(claim: &Claim) -> String {
     let visible = |c: char| {
         if c.is_control() || ('\u{202a}'..='\u{2069}').contains(&c) {
             c.escape_default().to_string()
@@ -64,13 +54,4 @@ fn describe(claim: &Claim) -> String {
     };
     let lines = claim.lines.iter().map(|line| format!("  {}\n", line.chars().map(visible).collect::<String>()));
     format!("{}:\n{}", claim.path.display(), lines.collect::<String>())
-}
-
-fn agrees(question: &str) -> Result<bool> {
-    enable_raw_mode().cannot("use the terminal")?;
-    let shown = emit(&question.replace('\n', "\r\n"));
-    let key = std::iter::from_fn(|| event::read().ok()).find_map(|event| event.as_key_press_event());
-    disable_raw_mode().cannot("use the terminal")?;
-    shown.and_then(|()| emit("\n"))?;
-    Ok(key.is_some_and(|key| matches!(key.code, KeyCode::Char('y' | 'Y'))))
 }

@@ -1,31 +1,42 @@
+//! Going back to a round of a round table, as a new run.
+
 use jiff::ZonedDateTime;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::Invocation;
-use super::flags::Output;
-use super::front::Front;
-use super::runs::Found;
+use super::App;
+use super::runs::{Found, WhichRun};
 use super::start::new_id;
-use crate::journal::{Journal, Runs};
-use crate::model::{Budget, Context, Error, Event, Pause, Record, Result, RunSpec};
-use crate::workflow::round_table::{self, Fork};
+use crate::journal::Journal;
+use crate::model::{Context, Error, Event, Pause, Record, Result, RunSpec};
+use crate::workflow::{check_range, round_table};
 
-impl Invocation {
-    pub async fn fork(
-        &self,
-        id: Option<&str>,
-        round: Option<u32>,
-        steer: Option<String>,
-        output: Output,
-        budget: Budget,
-    ) -> Result<u8> {
-        let parent = self.find(id, "fork", &[&|run| run.workflow == round_table::NAME])?.stored;
+#[derive(clap::Args, Deserialize, JsonSchema)]
+pub struct Fork {
+    #[command(flatten)]
+    #[serde(flatten)]
+    run: WhichRun,
+    /// The round to hold again [default: the last]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    round: Option<u32>,
+    /// Steer that round, and start it at once
+    #[arg(long, value_name = "TEXT")]
+    steer: Option<String>,
+}
+
+impl App {
+    /// Stores the new run, ready to be carried on. If `can_steer`, it waits before the round unless it has a steer.
+    pub fn fork(&self, Fork { run, round, steer }: Fork, can_steer: bool) -> Result<Found> {
+        check_range("round", round, 1..=u32::MAX.into())?;
+        let parent = self.find(run.id.as_deref(), "fork", &[&|run| run.workflow == round_table::NAME])?.stored;
         if parent.spec.workflow != round_table::NAME {
             return Err(Error::usage(format!(
                 "only a round table has rounds to go back to, and this is a `{}` run",
                 parent.spec.workflow
             )));
         }
-        let (config, fork, now) = (self.config()?, Fork::new(&parent.records, round)?, ZonedDateTime::now());
+        let fork = round_table::Fork::new(&parent.records, round)?;
+        let now = ZonedDateTime::now();
         let mut params = serde_json::from_value(parent.spec.params.clone()).cannot("read the run's parameters")?;
         fork.lengthen(&mut params);
         let params = serde_json::to_value(params).cannot("store the run")?;
@@ -37,8 +48,7 @@ impl Invocation {
             ..parent.spec.clone()
         };
 
-        // With nothing given, someone at the dashboard gets to steer before the round starts.
-        let starts_at_once = steer.is_some() || !Front::choose(output, &config)?.is_attended();
+        let starts_at_once = steer.is_some() || !can_steer;
         let entry = if starts_at_once { fork.entry(steer) } else { vec![] };
         let new = [Event::Forked { from: parent.spec.id }]
             .into_iter()
@@ -49,14 +59,13 @@ impl Invocation {
             .into_iter()
             .map(|record| (record.at, record.event))
             .chain(new.map(|event| (now.timestamp(), event)));
-        let folder = Runs::in_state_dir(&self.around.state_dir).create(&spec)?;
+        let folder = self.run_folders().create(&spec)?;
         let written = Journal::open(&folder, 0).and_then(|journal| {
             events.enumerate().try_for_each(|(seq, (at, event))| journal.append(&Record { seq, at, event }))
         });
         written.cannot("store the run")?;
 
         let (stored, state) = folder.inspect()?;
-        self.carry_on(Found { folder, stored, state }, output, |launch, _| launch.budget = budget.or(config.budget()))
-            .await
+        Ok(Found { folder, stored, state })
     }
 }

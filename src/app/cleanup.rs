@@ -1,0 +1,165 @@
+//! What becomes of a run's work afterwards: `apply` and `rm`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::runs::{Found, WhichRun, is_under_way};
+use super::spending::Since;
+use super::{App, blocking};
+use crate::model::format::plural;
+use crate::model::{Context, Deliverable, Error, Result, Status, text};
+use crate::store::{Losses, RunSummary, Store, served};
+use crate::workflow::code::DEMOS;
+use crate::workflow::code::workshop::{self, Start};
+use crate::workflow::{self, Effect};
+
+/// The folder, beside the runs, that keeps the repositories of deleted runs whose folder had none.
+const SAVED: &str = "saved";
+
+#[derive(clap::Args, Deserialize, JsonSchema)]
+pub struct Apply {
+    #[command(flatten)]
+    #[serde(flatten)]
+    run: WhichRun,
+    /// Of a race, this agent's result [default: the winner's]
+    #[arg(long, value_name = "AGENT")]
+    agent: Option<String>,
+}
+
+#[derive(clap::Args, Deserialize, JsonSchema)]
+#[group(required = true, multiple = false)]
+pub struct Remove {
+    /// A run's id, or its start or end
+    #[arg(value_name = "RUN")]
+    #[serde(default, rename = "run")]
+    pub runs: Vec<String>,
+    /// Every run that began before then, unless it is under way or in a session used since: a date, or how long ago, as in 30d
+    #[arg(long, value_name = "WHEN")]
+    #[schemars(with = "Option<String>")]
+    pub older_than: Option<Since>,
+}
+
+impl App {
+    /// Returns what to tell the user.
+    pub async fn apply(&self, request: &Apply) -> Result<String> {
+        let agent = request.agent.as_deref();
+        let leaves_work =
+            |name: &str| workflow::find(name).is_some_and(|entry| entry.definition.effect == Effect::LeavesWork);
+        let has_work = |id: &str| self.find(Some(id), "apply", &[]).is_ok_and(|found| commit_of(&found, None).is_ok());
+        // If the newest left nothing, an older one's work is not what was meant.
+        let fits = |run: &RunSummary| {
+            self.around.dir.starts_with(&run.dir) && (leaves_work(&run.workflow) || has_work(&run.run))
+        };
+        let found = self.find(request.run.id.as_deref(), "apply", &[&fits])?;
+        let (commit, start) = (commit_of(&found, agent)?, Start::of(&found.state));
+        let start = start.ok_or_else(|| Error::failed("the run does not say what it began from"))?;
+        let aside = |error: Error| error.hint("put those edits aside, or merge the run's branch yourself");
+        if !start.repo.apply(&start.base, &commit).await.map_err(aside)? {
+            return Ok("Your files have that work already.\n".to_owned());
+        }
+        let (run, changes) = (&found.stored.spec, start.repo.diff(&start.base, &commit).await?.summary());
+        let fails = work_of(&found, agent).is_some_and(|work| work.unresolved);
+        let caveat = match found.state.status() {
+            _ if fails => " Its tests fail, or blocking findings remain.",
+            Status::Stopped => " The run was stopped, so that work may be unfinished.",
+            Status::Failed => " The run failed; `magui show` says at what.",
+            _ => "",
+        };
+        let what = format!("{} ({}: {})", run.id, run.workflow, text::one_line(&run.title, 60));
+        Ok(format!("Applied run {what} to {}: {changes}.{caveat}\n", run.dir.display()))
+    }
+
+    /// Gives `report` a line for each thing that is done. Of several runs, returns why any could not be deleted.
+    pub async fn remove(&self, which: Remove, report: &mut dyn FnMut(&str)) -> Result<Vec<Error>> {
+        if which.runs.is_empty() == which.older_than.is_none() {
+            return Err(Error::usage("give either `run` or `older_than`"));
+        }
+        let removed = self.remove_runs(which, report).await;
+        self.forget_removed_runs(report).await.and(removed)
+    }
+
+    async fn remove_runs(&self, which: Remove, report: &mut dyn FnMut(&str)) -> Result<Vec<Error>> {
+        let Remove { mut runs, older_than } = which;
+        if let Some(Since(before)) = older_than {
+            let mut store = self.store()?;
+            let (all, in_use) = (store.runs()?, store.runs_of_sessions_used_since(before)?);
+            let old = all.into_iter().filter(|run| run.created < before && !in_use.contains(&run.run));
+            runs.extend(old.filter(|run| !is_under_way(run)).map(|run| run.run));
+        }
+        let mut failures = vec![];
+        // One that cannot go must not keep the others.
+        for id in &runs {
+            match self.remove_one(id, report).await {
+                Err(error) if runs.len() > 1 => failures.push(error),
+                removed => removed?,
+            }
+        }
+        if runs.is_empty() {
+            self.user.notify("No run is that old.\n");
+        }
+        Ok(failures)
+    }
+
+    async fn remove_one(&self, id: &str, report: &mut dyn FnMut(&str)) -> Result<()> {
+        let Found { folder, stored, state } = self.find(Some(id), "delete", &[])?;
+        let (id, state_dir) = (&stored.spec.id, &self.around.state_dir);
+        if state.is_live() {
+            return Err(Error::usage(format!("run {id} is under way")).hint(format!("`magui stop {id}` ends it")));
+        }
+        // Held to the end, so that nothing resumes it meanwhile.
+        let locked = folder.clone();
+        let _lock = blocking(move || locked.lock()).await?;
+        let is_scratch =
+            state_dir.join(DEMOS).canonicalize().is_ok_and(|demos| stored.spec.dir.parent() == Some(&demos));
+        if stored.spec.demo && is_scratch {
+            let _ = delete_tree(stored.spec.dir.clone()).await;
+        } else {
+            let kept = |error: Error| Error { message: format!("run {id} is kept, since {}", error.message), ..error };
+            let saved = workshop::clear(&stored.spec, &state, &folder.0, &state_dir.join(SAVED)).await.map_err(kept)?;
+            saved.iter().for_each(|whereabouts| report(&format!("{whereabouts}\n")));
+        }
+        delete_tree(folder.0).await?;
+        report(&format!("Deleted run {id}.\n"));
+        Ok(())
+    }
+
+    /// Deletes the text of removed runs from sessions, teams' lists and served tasks. It goes by which folders are
+    /// gone, so it also finishes a removal that was cut short.
+    async fn forget_removed_runs(&self, report: &mut dyn FnMut(&str)) -> Result<()> {
+        let state_dir = self.around.state_dir.clone();
+        let Losses { sessions, answers } = blocking(move || Store::open(&state_dir)?.forget_removed_runs()).await?;
+        let sessions = sessions.iter().map(|session| {
+            let next = match session.left {
+                0 => "Its next message begins it anew".to_owned(),
+                left => format!("It carries on with the other {}", plural(left, "message")),
+            };
+            let lost = plural(session.lost, "message");
+            format!("Deleted {lost} from the session `{}` of {}. {next}.\n", session.name, session.agent)
+        });
+        let answers = answers.iter().map(|(team, count)| {
+            format!("Deleted {} from the list and the inboxes of the team `{team}`.\n", plural(*count, "answer"))
+        });
+        report(&text::printable(&sessions.chain(answers).collect::<String>()));
+        let state_dir = self.around.state_dir.clone();
+        blocking(move || served::forget_removed_runs(&state_dir)).await
+    }
+}
+
+async fn delete_tree(dir: PathBuf) -> Result<()> {
+    blocking(move || fs::remove_dir_all(&dir).cannot(format_args!("delete {}", dir.display()))).await
+}
+
+fn work_of<'a>(found: &'a Found, agent: Option<&str>) -> Option<&'a Deliverable> {
+    found.state.outcome.as_ref()?.deliverable(agent)
+}
+
+fn commit_of(found: &Found, agent: Option<&str>) -> Result<String> {
+    work_of(found, agent).map(|work| work.commit.clone()).ok_or_else(|| {
+        let (id, whose) = (&found.stored.spec.id, agent.map(|agent| format!(" by {agent}")).unwrap_or_default());
+        Error::usage(format!("run {id} has no finished work{whose} to apply"))
+            .hint("`magui show` says what it left, and where; to apply another run, name it")
+    })
+}

@@ -1,0 +1,118 @@
+//! What a user can ask for, as typed calls. Every front end goes through here, and nothing here prints.
+
+mod arguments;
+mod cleanup;
+pub mod executable;
+mod fork;
+pub mod health;
+pub mod live_check;
+mod remotes;
+mod runs;
+mod spending;
+mod start;
+mod teams;
+mod trust;
+mod user;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use futures_util::future::LocalBoxFuture;
+
+pub use self::arguments::{Arguments, Schema};
+pub use self::cleanup::{Apply, Remove};
+pub use self::fork::Fork;
+pub use self::remotes::{AddRemote, RemoteSummary};
+pub use self::runs::{Found, Resume, ResumeOptions, WhichRun, is_under_way};
+pub use self::spending::{CostQuery, CostReport};
+pub use self::start::{PendingRun, Prepared, Request, new_id};
+pub use self::teams::{AddTask, CreateTeam, SendMessage};
+pub use self::trust::describe_claim;
+pub use self::user::{RemoteUser, User};
+
+use crate::config::{Agent, Config, Surroundings};
+use crate::journal::Runs;
+use crate::model::{Context, Error, QuotaUse, Result};
+use crate::store::{Store, Team};
+use crate::workflow::Services;
+
+#[derive(Clone)]
+pub struct App {
+    pub around: Surroundings,
+    /// The file given with `--config`.
+    pub config_file: Option<PathBuf>,
+    pub user: Rc<dyn User>,
+}
+
+impl App {
+    /// The same, working in another folder.
+    pub fn in_dir(&self, dir: &Path) -> Result<Self> {
+        let mut app = self.clone();
+        app.around.dir = working_folder(&self.around.dir.join(dir))?;
+        Ok(app)
+    }
+
+    pub fn with_user(&self, user: Rc<dyn User>) -> Self {
+        Self { user, ..self.clone() }
+    }
+
+    /// The same for a server, whose stdin and terminal are not its callers'.
+    pub fn without_terminal(&self) -> Self {
+        self.with_user(Rc::new(RemoteUser::default()))
+    }
+
+    pub fn config(&self) -> Result<Config> {
+        Config::load(self.around.clone(), self.config_file.as_deref())
+    }
+
+    pub fn store(&self) -> Result<Store> {
+        Store::open(&self.around.state_dir)
+    }
+
+    pub fn run_folders(&self) -> Runs {
+        Runs::in_state_dir(&self.around.state_dir)
+    }
+}
+
+impl Services for App {
+    fn stdin(&self) -> Option<Box<dyn Read>> {
+        self.user.stdin()
+    }
+
+    fn store(&self) -> Result<Store> {
+        App::store(self)
+    }
+
+    fn find_team(&self, name: &str) -> Result<Team> {
+        App::find_team(self, name)
+    }
+
+    fn quota_use(&self, agents: &[Agent]) -> Result<Vec<QuotaUse>> {
+        App::quota_use(self, agents)
+    }
+
+    fn require_trust(&self, config: &Config, with_dotenv: bool, attended: bool) -> Result<()> {
+        App::require_trust(self, config, with_dotenv, attended)
+    }
+
+    fn problems<'a>(&'a self, agents: &'a [Agent], config: &'a Config) -> LocalBoxFuture<'a, Vec<Option<String>>> {
+        Box::pin(health::problems(agents, config))
+    }
+
+    fn executable(&self) -> Result<PathBuf> {
+        executable::same_build(&self.around)
+    }
+}
+
+pub fn working_folder(dir: &Path) -> Result<PathBuf> {
+    let unusable =
+        |why: String| Error::usage(format!("cannot work in {}: {why}", dir.display())).hint("name a folder with -C");
+    let found = dir.canonicalize().map_err(|error| unusable(error.to_string()))?;
+    if found.is_dir() { Ok(found) } else { Err(unusable("it is not a folder".to_owned())) }
+}
+
+/// Does slow work on another thread, so that a server's other calls go on meanwhile.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.cannot("finish the work")?
+}

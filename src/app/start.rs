@@ -1,0 +1,188 @@
+//! Starting a workflow.
+
+use jiff::ZonedDateTime;
+
+use super::{App, Arguments, Schema, executable};
+use crate::agent::DEPTH_VARIABLE;
+use crate::config::{Config, Lineup, unknown};
+use crate::host::{Handle, Launch};
+use crate::journal::RunFolder;
+use crate::logging::Level;
+use crate::model::{Budget, Error, FORMAT, Result, RunSpec, Withheld};
+use crate::workflow::{self, AnyParams, Plan, Planned, Planner, Preview, RosterOptions, RunOptions, from_json};
+
+const MAX_DEPTH: u32 = 1;
+
+/// A run that someone asks for.
+pub struct Request {
+    pub params: AnyParams,
+    pub options: RunOptions,
+    pub origin: Origin,
+}
+
+/// What the front end knows about whoever asks for a run.
+#[derive(Default)]
+pub struct Origin {
+    /// Gates wait for a decision.
+    pub attended: bool,
+    pub has_dashboard: bool,
+    /// The id of the task from another machine that the run is for. The run gets the same id.
+    pub task: Option<String>,
+    pub withheld: Withheld,
+}
+
+pub enum Prepared {
+    Run(Box<PendingRun>),
+    Preview(Preview),
+}
+
+/// A stored run, with all that a host needs to take it on.
+pub struct PendingRun {
+    pub folder: RunFolder,
+    pub spec: RunSpec,
+    /// How many of its records are from before.
+    pub known: usize,
+    pub launch: Launch,
+}
+
+impl Request {
+    pub fn new(params: impl Into<AnyParams>) -> Self {
+        Self { params: params.into(), options: RunOptions::default(), origin: Origin::default() }
+    }
+
+    /// Reads the arguments that `Schema::of_workflow` describes.
+    pub fn from_arguments(name: &str, arguments: &Arguments) -> Result<Self> {
+        let found = workflow::public().find(|(definition, _)| definition.name == name);
+        let names = workflow::public().map(|(definition, _)| definition.name);
+        let (definition, interface) = found.ok_or_else(|| unknown("workflow", name, names))?;
+        let arguments = Schema::of_workflow(definition, interface).check(arguments)?;
+        let mut request = Self::new((interface.from_json)(&arguments)?);
+        request.options.limits = from_json(&arguments)?;
+        if definition.takes_roster {
+            request.options.roster = from_json(&arguments)?;
+        }
+        Ok(request)
+    }
+}
+
+impl App {
+    /// Starts a run for a front end with no terminal. The run outlives both the handle and this process.
+    pub async fn start(&self, request: Request) -> Result<Handle> {
+        match self.without_terminal().prepare(request, &self.config()?).await? {
+            Prepared::Run(run) => self.launch(*run).await,
+            Prepared::Preview(_) => Err(Error::usage("those parameters start no run")),
+        }
+    }
+
+    /// Plans a run and stores it.
+    pub async fn prepare(&self, request: Request, config: &Config) -> Result<Prepared> {
+        let Request { params, options, origin } = request;
+        tracing::info!(workflow = params.workflow, task = origin.task, "planning a run");
+        let RunOptions { native, demo, .. } = options;
+        let budget = options.limits.budget();
+        let planner =
+            Planner { services: self, config, options, attended: origin.attended, has_dashboard: origin.has_dashboard };
+        let planned = params.plan(planner).await;
+        match planned.inspect_err(|error| tracing::warn!(kind = ?error.kind, "the request failed"))? {
+            Planned::Preview(preview) => Ok(Prepared::Preview(preview)),
+            Planned::Run(plan) => {
+                let run = self.create_run(*plan, config, origin, Overrides { budget, native, demo })?;
+                Ok(Prepared::Run(Box::new(run)))
+            }
+        }
+    }
+
+    /// Who would take part in a run with nobody at the terminal.
+    pub fn lineup(&self, config: &Config, roster: &RosterOptions) -> Result<Lineup> {
+        let options = RunOptions::default();
+        Planner { services: self, config, options, attended: false, has_dashboard: false }.lineup_of(roster)
+    }
+
+    /// Gives the run a host, or joins the one that it has.
+    pub async fn launch(&self, run: PendingRun) -> Result<Handle> {
+        Handle::launch(&executable::same_build(&self.around)?, &run.folder, run.known, run.launch).await
+    }
+
+    /// How many runs this process is inside of. An agent may start a run, but that run's agents may not.
+    pub fn depth(&self) -> Result<u32> {
+        let depth = self.around.var(DEPTH_VARIABLE).map_or(0, |depth| depth.parse().unwrap_or(u32::MAX));
+        if depth > MAX_DEPTH {
+            return Err(Error::usage("an agent's own run may not start yet another")
+                .hint("answer directly, without calling magui"));
+        }
+        Ok(depth)
+    }
+
+    pub(super) fn create_run(
+        &self,
+        plan: Plan,
+        config: &Config,
+        origin: Origin,
+        overrides: Overrides,
+    ) -> Result<PendingRun> {
+        let quotas = self.quota_use(plan.lineup.agents())?;
+        let Lineup { roster, moderator, notes, .. } = plan.lineup;
+        let now = ZonedDateTime::now();
+        let Origin { attended, task, mut withheld, .. } = origin;
+        // Whoever may use this machine's agents has no claim to those of others.
+        if task.is_some() {
+            withheld.files.extend(self.around.remote_names().iter().flat_map(|name| self.around.remote_file(name)));
+        }
+        let spec = RunSpec {
+            format: FORMAT,
+            served: task.is_some(),
+            id: task.unwrap_or_else(|| new_id(&now)),
+            workflow: plan.workflow.to_owned(),
+            title: plan.title,
+            params: plan.params,
+            dir: plan.dir.unwrap_or_else(|| self.around.dir.clone()),
+            created: now.timestamp(),
+            local_time: now.datetime(),
+            seed: fastrand::u64(..1 << 53),
+            roster: roster.iter().map(|agent| agent.spec.clone()).collect(),
+            moderator: moderator.spec.clone(),
+            retries: config.retries(),
+            templates: config.templates(workflow::templates())?,
+            config: self.config_file.clone(),
+            demo: overrides.demo,
+            native: overrides.native,
+            depth: self.depth()?,
+            withheld,
+        };
+        let folder = self.run_folders().create(&spec)?;
+        let default_budget = Budget { calls: plan.default_max_calls, cost_usd: None };
+        let launch = Launch {
+            env: roster.into_iter().chain([moderator]).map(|agent| (agent.spec.id, agent.env)).collect(),
+            warnings: notes,
+            quotas,
+            ..base_launch(config, attended, overrides.budget.or(config.budget()).or(default_budget))
+        };
+        Ok(PendingRun { folder, spec, known: 0, launch })
+    }
+}
+
+/// The options that apply to the run as a whole, whatever its plan.
+#[derive(Default)]
+pub(super) struct Overrides {
+    pub budget: Budget,
+    pub native: bool,
+    pub demo: bool,
+}
+
+pub(super) fn base_launch(config: &Config, attended: bool, budget: Budget) -> Launch {
+    Launch {
+        attended,
+        budget,
+        stop: false,
+        idle_seconds: config.idle_seconds(),
+        env: Default::default(),
+        user_env: config.around.user_env(),
+        quotas: vec![],
+        warnings: vec![],
+        log_level: Level::current(),
+    }
+}
+
+pub fn new_id(now: &ZonedDateTime) -> String {
+    RunSpec::new_id(now, 4)
+}

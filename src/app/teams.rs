@@ -1,0 +1,157 @@
+//! Teams, with their task lists and mailboxes.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::App;
+use crate::config::{Agent, unknown};
+use crate::model::{Error, Result};
+use crate::store::{Item, Team};
+use crate::workflow::{comma_separated, input};
+
+#[derive(clap::Args, Deserialize, JsonSchema)]
+pub struct CreateTeam {
+    name: String,
+    /// Agents, as in claude, codex:gpt-5 or fast:gemini:flash
+    #[arg(required = true, value_delimiter = ',')]
+    #[serde(deserialize_with = "comma_separated")]
+    members: Vec<String>,
+    /// Who moderates [default: one of the members]
+    #[arg(long, alias = "lead", value_name = "AGENT")]
+    moderator: Option<String>,
+    /// Replace a team of that name
+    #[arg(long)]
+    #[serde(default)]
+    force: bool,
+}
+
+#[derive(clap::Args, Deserialize, JsonSchema)]
+pub struct AddTask {
+    /// What to do, or - to read it from stdin
+    text: String,
+    /// Whose it is [default: the first member that is free]
+    #[arg(long, value_name = "MEMBER")]
+    to: Option<String>,
+}
+
+#[derive(clap::Args, Deserialize, JsonSchema)]
+pub struct SendMessage {
+    name: String,
+    /// The message, or - to read it from stdin
+    text: String,
+    /// A member, or `user`
+    #[arg(long, value_name = "MEMBER")]
+    to: String,
+    /// Who gets the reply
+    #[arg(long, value_name = "MEMBER", default_value = Item::USER)]
+    #[serde(default = "the_user")]
+    from: String,
+}
+
+fn the_user() -> String {
+    Item::USER.to_owned()
+}
+
+impl App {
+    pub fn create_team(&self, CreateTeam { name, members, moderator, force }: CreateTeam) -> Result<Team> {
+        let team = Team { name, members, moderator, created: Timestamp::now() };
+        self.check_team(&team)?;
+        if !self.store()?.save_team(&team, force)? {
+            return Err(Error::usage(format!("there is a team `{}` already", team.name)).hint("--force replaces it"));
+        }
+        Ok(team)
+    }
+
+    /// Returns what to tell the user.
+    pub fn destroy_team(&self, name: &str) -> Result<String> {
+        self.store()?.remove_team(&self.find_team(name)?.name)?;
+        Ok(format!("The team `{name}` is gone, with its tasks and messages. Its runs are kept.\n"))
+    }
+
+    pub fn find_team(&self, name: &str) -> Result<Team> {
+        let teams = self.store()?.teams()?;
+        let error = unknown("team", name, teams.iter().map(|team| &team.name));
+        let error = if teams.is_empty() { error.hint("`magui team create NAME AGENT...` makes one") } else { error };
+        teams.into_iter().find(|team| team.name.eq_ignore_ascii_case(name)).ok_or(error)
+    }
+
+    fn check_team(&self, team: &Team) -> Result<()> {
+        if team.name.is_empty() || !team.name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
+            return Err(
+                Error::usage(format!("`{}` cannot be a team's name", team.name)).hint("use letters, digits, - and _")
+            );
+        }
+        let config = self.config()?;
+        team.members.iter().try_for_each(|member| config.agent(member).map(drop))?;
+        let is_member = |name: &&String| {
+            team.members.iter().any(|member| config.agent(member).is_ok_and(|agent| agent.spec.id == **name))
+        };
+        team.moderator.iter().filter(|name| !is_member(name)).try_for_each(|name| config.agent(name).map(drop))
+    }
+
+    pub fn tasks(&self, team: &str) -> Result<Vec<Item>> {
+        self.store()?.tasks(&self.find_team(team)?.name)
+    }
+
+    pub fn find_task(&self, team: &str, id: i64) -> Result<Item> {
+        let team = self.find_team(team)?.name;
+        self.store()?.tasks(&team)?.into_iter().find(|task| task.id == id).ok_or_else(|| {
+            Error::usage(format!("the team `{team}` has no task {id}"))
+                .hint(format!("`magui team tasks {team}` lists them"))
+        })
+    }
+
+    pub fn add_task(&self, team: &str, AddTask { text, to }: AddTask) -> Result<Item> {
+        let team = self.find_team(team)?;
+        let owner = to.map(|name| self.member(&team, &name)).transpose()?;
+        let text = input::text("task", text, self)?;
+        let id = self.store()?.add_item(&team.name, None, owner.as_deref(), None, &text)?;
+        self.find_task(&team.name, id)
+    }
+
+    pub fn assign_task(&self, team: &str, id: i64, member: &str) -> Result<Item> {
+        let team = self.find_team(team)?;
+        self.find_task(&team.name, id)?;
+        let is_assigned = self.store()?.assign(&team.name, id, &self.member(&team, member)?)?;
+        let task = self.find_task(&team.name, id)?;
+        if !is_assigned {
+            return Err(
+                Error::usage(format!("task {id} is {} already", task.status)).hint("add it again as a new task")
+            );
+        }
+        Ok(task)
+    }
+
+    pub fn remove_task(&self, team: &str, id: i64) -> Result<Item> {
+        let task = self.find_task(team, id)?;
+        self.store()?.remove_item(id)?;
+        Ok(task)
+    }
+
+    /// Returns the message's id.
+    pub fn send_message(&self, SendMessage { name, text, to, from }: SendMessage) -> Result<i64> {
+        let team = self.find_team(&name)?;
+        let text = input::text("message", text, self)?;
+        let from = self.mailbox(&team, &from)?;
+        let to = self.mailbox(&team, &to)?;
+        self.store()?.add_item(&team.name, Some(&from), Some(&to), None, &text)
+    }
+
+    pub fn inbox(&self, team: &str, member: &str) -> Result<Vec<Item>> {
+        let team = self.find_team(team)?;
+        self.store()?.inbox(&team.name, &self.mailbox(&team, member)?)
+    }
+
+    fn mailbox(&self, team: &Team, name: &str) -> Result<String> {
+        if name.eq_ignore_ascii_case(Item::USER) { Ok(Item::USER.to_owned()) } else { self.member(team, name) }
+    }
+
+    /// A member's id.
+    fn member(&self, team: &Team, name: &str) -> Result<String> {
+        let config = self.config()?;
+        let members = team.members.iter().map(|entry| config.agent(entry)).collect::<Result<Vec<_>>>()?;
+        let found = Agent::named(name, &members).map(|agent| agent.spec.id.clone());
+        found.ok_or_else(|| unknown("member", name, members.iter().map(|agent| &agent.spec.id)))
+    }
+}

@@ -1,0 +1,49 @@
+//! Tables of runs, teams and reviewers.
+
+use jiff::Timestamp;
+
+use super::table::aligned;
+use crate::model::{format, text};
+use crate::store::{RunSummary, Score, Team};
+
+pub fn runs(runs: &[RunSummary]) -> String {
+    let row = |run: &RunSummary| {
+        let age = format::duration(Timestamp::now().duration_since(run.created).as_secs_f64());
+        let phase = run.phase.as_deref().filter(|_| run.resumable).or(run.unresolved.then_some("unresolved"));
+        let phase = phase.map(|phase| format!(" ({phase})")).unwrap_or_default();
+        [
+            run.run.clone(),
+            run.workflow.clone(),
+            format!("{}{phase}", run.status),
+            format!("{age} ago"),
+            text::one_line(&run.title, 50),
+        ]
+    };
+    aligned(["RUN", "WORKFLOW", "STATUS", "STARTED", "TITLE"], runs.iter().map(row))
+}
+
+/// A table for each repository.
+pub fn scorecard(scores: &[Score]) -> String {
+    let tables = scores.chunk_by(|one, next| one.repository == next.repository).map(|scores| {
+        let rows = scores.iter().map(|score| {
+            let [runs, confirmed, only, refuted] =
+                [score.runs, score.confirmed, score.only, score.refuted].map(|count| count.to_string());
+            [
+                score.agent.clone(),
+                runs,
+                confirmed,
+                only,
+                refuted,
+                score.cost_usd.map_or("-".to_owned(), format::dollars),
+            ]
+        });
+        let table = aligned(["REVIEWER", "RUNS", "CONFIRMED", "ONLY IT", "REFUTED", "COST"], rows);
+        format!("\nReviews of {}\n{table}", text::one_line(&scores[0].repository, 200))
+    });
+    tables.collect()
+}
+
+pub fn teams(teams: Vec<Team>) -> String {
+    let row = |team: Team| [team.name, team.members.join(", "), team.moderator.unwrap_or_else(|| "-".to_owned())];
+    aligned(["TEAM", "MEMBERS", "MODERATOR"], teams.into_iter().map(row))
+}
