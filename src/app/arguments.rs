@@ -152,3 +152,19 @@ impl Property {
 fn without_command_line_remarks(help: &str) -> String {
     help.split(", or - ").next().unwrap_or_default().replace("; may be repeated", "")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_workflow_declares_only_parameters_that_it_has() {
+        for (definition, interface) in crate::workflow::public() {
+            let schema = Schema::of_workflow(definition, interface);
+            let fields = definition.remote.iter().flat_map(|remote| remote.fields).map(|field| field.name());
+            for name in fields.chain(definition.subject.map(|subject| subject.parameter())) {
+                assert!(schema.has(name), "{} has no parameter `{name}`", definition.name);
+            }
+        }
+    }
+}

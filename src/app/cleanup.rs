@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::App;
 use super::runs::{Found, WhichRun, is_under_way};
 use super::spending::Since;
-use super::{App, blocking};
+use crate::blocking::unblock;
 use crate::model::format::plural;
 use crate::model::{Context, Deliverable, Error, Result, Status, text};
 use crate::store::{Losses, RunSummary, Store, served};
@@ -111,7 +112,7 @@ impl App {
         }
         // Held to the end, so that nothing resumes it meanwhile.
         let locked = folder.clone();
-        let _lock = blocking(move || locked.lock()).await?;
+        let _lock = unblock(move || locked.lock()).await?;
         let is_scratch =
             state_dir.join(DEMOS).canonicalize().is_ok_and(|demos| stored.spec.dir.parent() == Some(&demos));
         if stored.spec.demo && is_scratch {
@@ -130,7 +131,7 @@ impl App {
     /// gone, so it also finishes a removal that was cut short.
     async fn forget_removed_runs(&self, report: &mut dyn FnMut(&str)) -> Result<()> {
         let state_dir = self.around.state_dir.clone();
-        let Losses { sessions, answers } = blocking(move || Store::open(&state_dir)?.forget_removed_runs()).await?;
+        let Losses { sessions, answers } = unblock(move || Store::open(&state_dir)?.forget_removed_runs()).await?;
         let sessions = sessions.iter().map(|session| {
             let next = match session.left {
                 0 => "Its next message begins it anew".to_owned(),
@@ -144,12 +145,12 @@ impl App {
         });
         report(&text::printable(&sessions.chain(answers).collect::<String>()));
         let state_dir = self.around.state_dir.clone();
-        blocking(move || served::forget_removed_runs(&state_dir)).await
+        unblock(move || served::forget_removed_runs(&state_dir)).await
     }
 }
 
 async fn delete_tree(dir: PathBuf) -> Result<()> {
-    blocking(move || fs::remove_dir_all(&dir).cannot(format_args!("delete {}", dir.display()))).await
+    unblock(move || fs::remove_dir_all(&dir).cannot(format_args!("delete {}", dir.display()))).await
 }
 
 fn work_of<'a>(found: &'a Found, agent: Option<&str>) -> Option<&'a Deliverable> {

@@ -33,7 +33,7 @@ pub use self::user::{RemoteUser, User};
 
 use crate::config::{Agent, Config, Surroundings};
 use crate::journal::Runs;
-use crate::model::{Context, Error, QuotaUse, Result};
+use crate::model::{Error, QuotaUse, Result};
 use crate::store::{Store, Team};
 use crate::workflow::Services;
 
@@ -110,9 +110,4 @@ pub fn working_folder(dir: &Path) -> Result<PathBuf> {
         |why: String| Error::usage(format!("cannot work in {}: {why}", dir.display())).hint("name a folder with -C");
     let found = dir.canonicalize().map_err(|error| unusable(error.to_string()))?;
     if found.is_dir() { Ok(found) } else { Err(unusable("it is not a folder".to_owned())) }
-}
-
-/// Does slow work on another thread, so that a server's other calls go on meanwhile.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.cannot("finish the work")?
 }

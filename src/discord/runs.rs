@@ -8,7 +8,7 @@ use super::{Bot, ChannelId, digest};
 use crate::app::Request;
 use crate::host::Handle;
 use crate::journal::RunFolder;
-use crate::model::{Command, Error, Result, RunState, Steer};
+use crate::model::{Command, Error, Result, Steer};
 use crate::workflow::room;
 
 impl Bot {
@@ -46,15 +46,9 @@ impl Bot {
 
     /// Returns once the run has journalled it.
     pub(super) async fn steer(self: &Rc<Self>, handle: &mut Handle, steer: Steer) -> Result<()> {
-        let count = |state: &RunState| {
-            state.steering_taken.values().flatten().chain(&state.steering).filter(|said| **said == steer).count()
-        };
-        let before = count(&handle.state);
-        handle.send(Command::Steer(steer.clone())).await;
-        handle.until(|state| count(state) > before).await;
+        let is_journalled = handle.steer(steer).await;
         self.wake_relay(&handle.spec.id);
-        // A host whose disk is full tells of records that it could not write, and then ends.
-        if count(&handle.folder.inspect()?.1) > before {
+        if is_journalled {
             return Ok(());
         }
         handle.until(|_| false).await;

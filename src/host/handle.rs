@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::{ClientLink, Launch, Role, ToClient, ToHost, join, start_or_join};
 use crate::journal::RunFolder;
-use crate::model::{Command, Event, Note, Record, Result, RunSpec, RunState};
+use crate::model::{Command, Event, Note, Record, Result, RunSpec, RunState, Steer};
 
 /// A host takes its lock just before it listens, and a dead one's keeper holds it a moment longer.
-const LOOK_AGAIN: Duration = Duration::from_millis(10);
+const RETRY_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Dropping it only stops looking. While one is held, a run at a gate keeps its host.
 pub struct Handle {
@@ -49,14 +49,13 @@ impl Handle {
             }
             match join(folder, Role::Reader).await {
                 Some(link) => return Self::catch_up(folder, stored.spec, link, stored.records.len()).await,
-                None => tokio::time::sleep(LOOK_AGAIN).await,
+                None => tokio::time::sleep(RETRY_INTERVAL).await,
             }
         }
     }
 
     fn new(folder: &RunFolder, spec: RunSpec, link: Option<ClientLink>) -> Self {
-        let (state, told) = Default::default();
-        Self { spec, state, told, folder: folder.clone(), link, records: 0 }
+        Self { spec, state: RunState::default(), told: vec![], folder: folder.clone(), link, records: 0 }
     }
 
     async fn catch_up(folder: &RunFolder, spec: RunSpec, link: ClientLink, records: usize) -> Result<Self> {
@@ -82,20 +81,33 @@ impl Handle {
         }
     }
 
-    /// Sends a steer or a decision, and waits until the state shows it. False if the run ended first.
+    /// Sends a steer, and waits until the journal has it. False if the run ended first.
+    pub async fn steer(&mut self, steer: Steer) -> bool {
+        self.send(Command::Steer(steer.clone())).await;
+        while let Some(update) = self.next().await {
+            if let Update::Record(record) = update
+                && matches!(&record.event, Event::Steered(taken) if *taken == steer)
+            {
+                // A host whose disk is full tells of records that it could not write, and then ends.
+                return self.folder.read().is_ok_and(|stored| stored.records.len() > record.seq);
+            }
+        }
+        false
+    }
+
+    /// Sends a steer or a decision, and waits until any gate that it answers has closed. False if the run ended first.
     pub async fn order(&mut self, command: Command) -> bool {
-        let open_gate = self.state.gates.iter().find(|gate| gate.steerable).map(|gate| gate.key.clone());
-        self.send(command.clone()).await;
-        let gate = match command {
-            Command::Decide { gate, .. } => Some(gate),
-            _ => loop {
-                match self.next().await {
-                    Some(Update::Record(record)) if matches!(record.event, Event::Steered(_)) => break open_gate,
-                    Some(_) => {}
-                    None => return false,
-                }
-            },
+        let gate = match &command {
+            Command::Decide { gate, .. } => Some(gate.clone()),
+            _ => self.state.gates.iter().find(|gate| gate.steerable).map(|gate| gate.key.clone()),
         };
+        if let Command::Steer(steer) = command {
+            if !self.steer(steer).await {
+                return false;
+            }
+        } else {
+            self.send(command).await;
+        }
         self.until(|state| state.gates.iter().all(|open| Some(&open.key) != gate.as_ref())).await;
         gate.is_none_or(|gate| self.state.decisions.contains_key(&gate))
     }

@@ -288,3 +288,34 @@ fn show_says_how_calls_ended_and_leaves_out_what_tools_printed() {
     let run = Client::new(&sandbox).run("show", json!({}));
     assert_eq!(run["turns"][0]["tool_calls"][0], json!({"title": "pytest", "status": "failed", "exit_code": 1}));
 }
+
+#[test]
+fn a_tool_refuses_what_the_command_line_refuses() {
+    let sandbox = Sandbox::table();
+    let mut client = Client::new(&sandbox);
+    for (tool, arguments, reason) in [
+        ("round_table", json!({"topic": "Tabs?", "rounds": 1001}), "`rounds` must be from 1 to 1000"),
+        ("round_table", json!({"topic": "Tabs?", "team": "crew", "agents": "ann"}), "cannot be used with"),
+        ("round_table", json!({"topic": "Tabs?", "models": ["opus"]}), "AGENT:MODEL"),
+        ("round_table", json!({"topic": "Tabs?", "max_cost": 0}), "max_cost"),
+        ("ask", json!({"question": "Tabs?", "quorum": 0}), "`quorum` must be from 1"),
+        ("ask", json!({"question": "Tabs?", "judge": "ann", "no_synthesis": true}), "cannot be used with"),
+        ("ask", json!({"question": "ann", "second": "Tabs?"}), "unknown parameter"),
+        ("supervise", json!({"task": "Go", "max_retries": 11}), "`max_retries` must be from 0 to 10"),
+        ("route", json!({"task": "Go", "apply": true, "dry_run": true}), "cannot be used with"),
+        ("pipeline", json!({"task": "Go", "chain": "mine", "writer": "ann"}), "cannot be used with"),
+        ("send", json!({"agent": "ann", "text": "Go", "new": true}), "needs a `session`"),
+        ("review_pr", json!({"pull": "--web"}), "not a pull request"),
+        ("fix_pr", json!({"pull": "--web"}), "not a pull request"),
+        ("fix", json!({"max_iterations": 101}), "`max_iterations` must be from 1 to 100"),
+        ("collab", json!({"task": "Go", "rounds": 21}), "`rounds` must be from 1 to 20"),
+        ("race", json!({"task": "Go", "test": " "}), "the test command is empty"),
+        ("team_work", json!({"name": "crew", "apply": true}), "needs `edit`"),
+        ("fork", json!({"round": 0}), "`round` must be from 1"),
+        ("rm", json!({}), "either `run` or `older_than`"),
+        ("rm", json!({"run": "x", "older_than": "1d"}), "either `run` or `older_than`"),
+    ] {
+        has(&client.text(tool, arguments, true), reason);
+    }
+    assert_eq!(sandbox.run(&["runs", "--json"]).json(), json!([]));
+}
