@@ -90,7 +90,8 @@ impl Feed {
     pub fn replace(&mut self, index: usize, text: &str) {
         let revision = self.touch();
         if let Some(block) = self.blocks.get_mut(index) {
-            (block.text, block.revision) = (text.to_owned(), revision);
+            block.text = text.to_owned();
+            block.revision = revision;
         }
     }
 
@@ -163,7 +164,8 @@ impl Feed {
         let block = self.last();
         let rest = block.text.split_off(at);
         block.revision = revision;
-        let (kind, opening) = (block.kind, stream.fence.clone().or_else(|| table_head(block).filter(|_| joined)));
+        let kind = block.kind;
+        let opening = stream.fence.clone().or_else(|| table_head(block).filter(|_| joined));
         self.add(kind, rest, joined, opening);
         stream.line_start = 0;
     }

@@ -165,7 +165,8 @@ impl Pane {
                 if self.put_call(*index, call, CallState::in_turn(call)) {
                     self.set(Doing::UsingTool);
                     self.draft += 1;
-                    (self.turn.answer_start, self.turn.muted) = (self.feed.blocks().len(), false);
+                    self.turn.answer_start = self.feed.blocks().len();
+                    self.turn.muted = false;
                 }
             }
             Activity::Model(model) => self.name_model(model),
@@ -286,7 +287,8 @@ impl Pane {
     fn drop_answer(&mut self) {
         self.draft += 1;
         self.feed.remove_from(self.turn.answer_start, |kind| kind == Kind::Markdown);
-        (self.turn.console, self.turn.muted) = (None, false);
+        self.turn.console = None;
+        self.turn.muted = false;
     }
 
     /// A program's stderr keeps one place, above its answer, so that it never cuts the answer in two.

@@ -47,7 +47,9 @@ impl Run {
     /// Makes the pane in which commands run, if it is not there yet.
     pub fn reserve_tests(&self) {
         if !self.state().seats.contains_key(Seat::TESTS) {
-            let (id, name, shell) = (Seat::TESTS.to_owned(), "Tests".to_owned(), Some(String::new()));
+            let id = Seat::TESTS.to_owned();
+            let name = "Tests".to_owned();
+            let shell = Some(String::new());
             self.record(Event::Seated(Seat { id, agent: String::new(), name, unconfined: false, helps: None, shell }));
         }
     }
@@ -57,7 +59,8 @@ impl Run {
         if let Some(done) = self.state().executions.get(key) {
             return Ok(done.clone());
         }
-        let (stop, _turn) = (self.stop_sensor(), self.execution.lock().await);
+        let stop = self.stop_sensor();
+        let _turn = self.execution.lock().await;
         self.reserve_tests();
         self.record(Event::ExecutionStarted { title: title.to_owned(), command: command.to_owned() });
         let site = self.site(Seat::TESTS, &self.spec().moderator, &Place { dir: dir.to_owned(), access: Access::Edit });
@@ -67,14 +70,17 @@ impl Run {
             [("CI", "true"), ("PAGER", "cat"), ("GIT_PAGER", "cat")].map(|(name, value)| (name.into(), value.into())),
         );
 
-        let (started, mut output, mut ending) = (Instant::now(), String::new(), Ending::Stopped);
+        let started = Instant::now();
+        let mut output = String::new();
+        let mut ending = Ending::Stopped;
         if stop(&self.state()).is_none() {
             let process = self
                 .processes
                 .spawn_in(&spawn, &site.mount)
                 .await
                 .cannot(format_args!("run a command in {}", dir.display()))?;
-            let (exit, terminal) = (process.exit.clone(), process.terminal.clone());
+            let exit = process.exit.clone();
+            let terminal = process.terminal.clone();
             ending = tokio::select! {
                 status = exit.wait() => Ending::Exit(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))),
                 () = tokio::time::sleep(Duration::from_secs_f64(timeout)) => Ending::Timeout,

@@ -12,7 +12,8 @@ use crate::model::{Command, Event, Failure};
 impl Run {
     /// Runs a workflow, and beside it whatever its viewers ask for.
     pub async fn perform<T>(&self, workflow: impl Future<Output = T>) -> T {
-        let (mut commands, mut errands) = (self.commands.subscribe(), FuturesUnordered::new());
+        let mut commands = self.commands.subscribe();
+        let mut errands = FuturesUnordered::new();
         let mut workflow = pin!(self.with_survey(workflow));
         let outcome = loop {
             tokio::select! {

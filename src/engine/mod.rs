@@ -114,7 +114,8 @@ impl Run {
     pub fn record_last(&self, event: Event) {
         let mut record = self.journalled(event);
         if let (Event::Finished(outcome), Some(fault)) = (&mut record.event, &*self.fault.borrow()) {
-            (outcome.status, outcome.error) = (Status::Failed, Some(fault.clone()));
+            outcome.status = Status::Failed;
+            outcome.error = Some(fault.clone());
         }
         self.board.apply(record);
     }

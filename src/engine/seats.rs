@@ -53,7 +53,8 @@ impl Run {
     /// Has a seat begin a new conversation, which knows nothing of its earlier ones.
     pub async fn sit(&self, key: &str, seat: &str, place: Place) {
         for id in &self.with_copies(seat) {
-            let (key, old) = (format!("{key}/{id}"), self.chair(id));
+            let key = format!("{key}/{id}");
+            let old = self.chair(id);
             // The user may have taken the old one over.
             let _held = old.conversation.lock().await;
             if !self.state().sittings.contains(&key) {
@@ -92,7 +93,8 @@ impl Run {
     }
 
     pub(super) fn record_seat(&self, id: &str, agent: &AgentSpec, helps: Option<&str>) {
-        let (unconfined, helps) = (!agent::is_confined(agent), helps.map(str::to_owned));
+        let unconfined = !agent::is_confined(agent);
+        let helps = helps.map(str::to_owned);
         self.record(Event::Seated(Seat {
             id: id.to_owned(),
             agent: agent.id.clone(),

@@ -72,7 +72,8 @@ impl Run {
     }
 
     async fn list_files(&self) -> Listing {
-        let (dir, own) = (self.spec().dir.clone(), self.state_dir().to_owned());
+        let dir = self.spec().dir.clone();
+        let own = self.state_dir().to_owned();
         let listing = spawn_blocking(move || list(&dir, own)).await.unwrap_or_default();
         if listing.len() == MOST_FILES {
             self.warn(format!("Only the first {MOST_FILES} files of this folder are watched for changes."));

@@ -66,11 +66,12 @@ impl Diff {
             .chain(patch.match_indices("\ndiff --git ").map(|(at, _)| at + 1))
             .chain([patch.len()])
             .collect();
-        let (mut fields, mut patches) =
-            (records.split('\0'), starts.windows(2).map(|range| &patch[range[0]..range[1]]));
+        let mut fields = records.split('\0');
+        let mut patches = starts.windows(2).map(|range| &patch[range[0]..range[1]]);
         let files = std::iter::from_fn(|| {
             let record: Vec<&str> = fields.next()?.split(' ').collect();
-            let (status, is_submodule) = (record.last()?.chars().next()?, *record.get(1)? == "160000");
+            let status = record.last()?.chars().next()?;
+            let is_submodule = *record.get(1)? == "160000";
             let renamed_from = if status == 'R' { fields.next().map(str::to_owned) } else { None };
             // A file that became a link is shown as one that went and one that came.
             let patch: String = patches.by_ref().take(if status == 'T' { 2 } else { 1 }).collect();

@@ -65,7 +65,8 @@ impl Repo {
         }
         let git = Git::at(store);
         git.run(&["init", "-q", "--bare", "--template=", "repo.git"]).await?;
-        let (git_dir, top) = (store.join("repo.git"), top.map(Path::to_owned));
+        let git_dir = store.join("repo.git");
+        let top = top.map(Path::to_owned);
         Ok(Self { git_dir, top, prefix: PathBuf::new(), private: true, anonymous: is_anonymous(&git).await, date })
     }
 
@@ -128,7 +129,8 @@ impl Repo {
 
     /// What `snapshot` leaves out: files that may hold secrets, and repositories within this one, which end in `/`.
     pub async fn withheld(&self) -> Result<Vec<String>> {
-        let (git, untracked) = (self.git(), ["ls-files", "-z", "--others", "--exclude-standard", "--"]);
+        let git = self.git();
+        let untracked = ["ls-files", "-z", "--others", "--exclude-standard", "--"];
         let globs = SECRETS.map(|pattern| format!(":(glob)**/{pattern}"));
         let listing: Vec<&str> = untracked.into_iter().chain(globs.iter().map(String::as_str)).collect();
         let (secrets, all) = tokio::try_join!(git.run(&listing), git.run(&untracked))?;
@@ -179,7 +181,8 @@ impl Repo {
 
     /// Has a branch hold a commit, and returns its name: another, if this one holds something that would be lost.
     pub async fn keep(&self, wanted: &str, commit: &str) -> Result<String> {
-        let (git, mut refusal) = (self.git(), None);
+        let git = self.git();
+        let mut refusal = None;
         let names = [wanted.to_owned()].into_iter().chain((2..100).map(|number| format!("{wanted}-{number}")));
         for name in names {
             match self.resolve(&format!("refs/heads/{name}")).await {

@@ -111,7 +111,8 @@ impl Scratch {
         let log = fs::read(self.0.join("logs").join(reference)).unwrap_or_default();
         let read = |line: &str| {
             let (mut words, reason) = line.split_once('\t').map(|(facts, reason)| (facts.split(' '), reason))?;
-            let (from, to) = (words.next()?, words.next()?);
+            let from = words.next()?;
+            let to = words.next()?;
             let is_wanted = reasons.iter().any(|start| reason.starts_with(start));
             (is_wanted && from != to).then(|| (from.to_owned(), to.to_owned()))
         };

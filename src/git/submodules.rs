@@ -29,8 +29,9 @@ async fn lend(git: Git, commit: &str, theirs: &Path, ours: &Path) -> Result<Vec<
         return Ok(empty);
     }
     for (commit, path) in links(&git.run(&["ls-tree", "-r", "-z", commit]).await?, 2) {
-        let (theirs, ours, scratch) =
-            (theirs.join(path), ours.join(path), tempfile::tempdir().cannot("make a temporary folder")?);
+        let theirs = theirs.join(path);
+        let ours = ours.join(path);
+        let scratch = tempfile::tempdir().cannot("make a temporary folder")?;
         let git = Git::at(&ours).env("GIT_DIR", theirs.join(".git")).env("GIT_WORK_TREE", &ours);
         let git = git.env("GIT_INDEX_FILE", scratch.path().join("index"));
         if git.run(&["read-tree", "--reset", "-u", commit]).await.is_ok() {

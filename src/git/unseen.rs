@@ -32,7 +32,8 @@ impl Unseen {
 impl Repo {
     /// What has changed since `base`, and is not in a snapshot.
     pub async fn unseen(&self, base: &str, snapshot: &str) -> Result<Unseen> {
-        let (git, mut unseen) = (self.git(), Unseen::default());
+        let git = self.git();
+        let mut unseen = Unseen::default();
         let folders = async |commit| git.run(&["ls-tree", "-r", "-d", "-z", commit]).await;
         let (staged, then, now) = tokio::try_join!(self.only_staged(snapshot), folders(base), folders(snapshot))?;
         unseen.add(Unseen::STAGED, staged);

@@ -50,7 +50,8 @@ impl Pull {
         let thread = format!(
             "id path line diffSide isResolved comments(first: 100) {{ totalCount nodes {{ {COMMENT} isMinimized }} }}"
         );
-        let (review, comment) = (format!("{COMMENT} state"), format!("{COMMENT} isMinimized"));
+        let review = format!("{COMMENT} state");
+        let comment = format!("{COMMENT} isMinimized");
         let (found, reviews, comments) = tokio::try_join!(
             self.list("reviewThreads", &thread),
             self.list("reviews", &review),
@@ -59,7 +60,8 @@ impl Pull {
         let read = |nodes: &[Value]| nodes.iter().map(|node| self.read_comment(node)).collect::<Vec<_>>();
         let mut threads = vec![];
         for node in found {
-            let (id, mut said) = (text(&node["id"]), node["comments"]["nodes"].as_array().cloned().unwrap_or_default());
+            let id = text(&node["id"]);
+            let mut said = node["comments"]["nodes"].as_array().cloned().unwrap_or_default();
             if node["comments"]["totalCount"].as_u64() > Some(said.len() as u64) {
                 let inner = format!(
                     "node(id: $id) {{ ... on PullRequestReviewThread {{ comments(first: 100, after: $endCursor) {{ {PAGE} nodes {{ {comment} }} }} }} }}"
@@ -94,8 +96,8 @@ impl Pull {
     }
 
     async fn pages(&self, variables: &str, inner: &str, values: &[&str], list: &str) -> Result<Vec<Value>> {
-        let (query, nodes) =
-            (format!("query=query({variables}, $endCursor: String) {{ {inner} }}"), format!("{list}.nodes[]"));
+        let query = format!("query=query({variables}, $endCursor: String) {{ {inner} }}");
+        let nodes = format!("{list}.nodes[]");
         gh::read(
             "/".as_ref(),
             &[&["api", "graphql", "--hostname", &self.host, "--paginate", "-f", &query, "--jq", &nodes], values]
@@ -105,8 +107,9 @@ impl Pull {
     }
 
     fn read_comment(&self, node: &Value) -> Comment {
-        let (author, body, state) =
-            (node["author"]["login"].as_str().unwrap_or("ghost"), text(&node["body"]), text(&node["state"]));
+        let author = node["author"]["login"].as_str().unwrap_or("ghost");
+        let body = text(&node["body"]);
+        let state = text(&node["state"]);
         let is_own = node["viewerDidAuthor"] == true;
         let is_collaborator = matches!(node["authorAssociation"].as_str(), Some("OWNER" | "MEMBER" | "COLLABORATOR"));
         let is_bot = node["author"]["__typename"] == "Bot" || author.ends_with("[bot]");
@@ -128,7 +131,8 @@ impl Pull {
 
 /// A bot that reviews code is kept, but for its notices.
 fn is_chatter(bot: &str, body: &str) -> bool {
-    let (bot, body) = (bot.to_lowercase(), body.to_lowercase());
+    let bot = bot.to_lowercase();
+    let body = body.to_lowercase();
     NOISY_BOTS
         .split(' ')
         .any(|name| bot.split(['-', '[']).any(|word| word == name) || name.len() > 3 && bot.contains(name))

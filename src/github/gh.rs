@@ -38,7 +38,8 @@ pub async fn read<T: DeserializeOwned>(dir: &Path, args: &[&str]) -> Result<Vec<
 /// Sends a body to the API. If the rate limit is in the way, it waits once.
 pub async fn write(host: &str, path: &str, body: &Value) -> Result<Value, Rejection> {
     static LAST: Mutex<Option<Instant>> = Mutex::const_new(None);
-    let (mut last, mut has_waited) = (LAST.lock().await, false);
+    let mut last = LAST.lock().await;
+    let mut has_waited = false;
     loop {
         if let Some(last) = *last {
             sleep_until(last + BETWEEN_WRITES).await;
@@ -53,8 +54,8 @@ pub async fn write(host: &str, path: &str, body: &Value) -> Result<Value, Reject
         if output.status.success() {
             return Ok(serde_json::from_str(body).unwrap_or_default());
         }
-        let (status, error) =
-            (head.split(' ').nth(1).and_then(|code| code.parse().ok()).unwrap_or(0), failure(&output));
+        let status = head.split(' ').nth(1).and_then(|code| code.parse().ok()).unwrap_or(0);
+        let error = failure(&output);
         let told = head.lines().find_map(|line| line.to_lowercase().strip_prefix("retry-after:")?.trim().parse().ok());
         let wait = told.or(error.message.contains("rate limit").then_some(USUAL_WAIT));
         match wait.filter(|&seconds| seconds <= LONGEST_WAIT && !std::mem::replace(&mut has_waited, true)) {
@@ -93,7 +94,8 @@ async fn run(dir: &Path, args: &[&str], input: &[u8]) -> Result<Output> {
 
 /// gh's own message may give only the status. The reason is in the JSON on stdout.
 fn failure(output: &Output) -> Error {
-    let (said, reply) = (String::from_utf8_lossy(&output.stderr), String::from_utf8_lossy(&output.stdout));
+    let said = String::from_utf8_lossy(&output.stderr);
+    let reply = String::from_utf8_lossy(&output.stdout);
     let reply: Value = serde_json::from_str(reply.rsplit("\r\n\r\n").next().unwrap_or_default()).unwrap_or_default();
     let reasons = reply["errors"]
         .as_array()

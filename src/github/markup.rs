@@ -19,7 +19,8 @@ pub fn inert(markdown: &str) -> String {
         LazyLock::new(|| Regex::new(r"(?i)[@<&!#`~]|gh-|/(issues|pull|discussions)/").expect("a valid pattern"));
     let markdown = text::printable(markdown);
     let fence = "`".repeat(markdown.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-    let (mut inert, mut open) = (String::new(), None);
+    let mut inert = String::new();
+    let mut open = None;
     for line in markdown.lines() {
         match (open, text::fence_after(open, line)) {
             (None, Some(mark)) => {
@@ -32,7 +33,8 @@ pub fn inert(markdown: &str) -> String {
             (Some(_), Some(_)) => inert += line,
             (None, None) => {
                 inert += &ACTIVE.replace_all(line, |found: &regex_lite::Captures| {
-                    let (sign, rest) = (&found[0], &line[found.get(0).map_or(0, |found| found.end())..]);
+                    let sign = &found[0];
+                    let rest = &line[found.get(0).map_or(0, |found| found.end())..];
                     let acts = match sign {
                         "`" | "~" => rest.starts_with(&sign.repeat(2)),
                         "!" => rest.starts_with('['),
@@ -110,7 +112,8 @@ mod tests {
         let sample = "cc @octocat <b> fixes #12\n> ```\n> @a\n- ~~~\n  <!-- magui:x 31 -->\n```sh\n@b\n```\n[a]: @c\n";
         let mention = Regex::new(r"@\w|#\d").unwrap();
         for text in crate::model::fuzz::texts(sample) {
-            let (inert, mut in_code) = (inert(&text), false);
+            let inert = inert(&text);
+            let mut in_code = false;
             for event in pulldown_cmark::TextMergeStream::new(pulldown_cmark::Parser::new(&inert)) {
                 use pulldown_cmark::{Event, Tag, TagEnd};
                 match event {

@@ -97,7 +97,8 @@ impl RunFolder {
 
     /// Replaces the spec all at once.
     pub fn save(&self, spec: &RunSpec) -> Result<()> {
-        let (json, new) = (serde_json::to_vec_pretty(spec).cannot("store the run")?, self.0.join("spec.new"));
+        let json = serde_json::to_vec_pretty(spec).cannot("store the run")?;
+        let new = self.0.join("spec.new");
         fs::write(&new, json)
             .and_then(|()| fs::rename(new, self.spec_file()))
             .cannot(format_args!("write to {}", self.0.display()))

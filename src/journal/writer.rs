@@ -33,7 +33,8 @@ impl Journal {
     }
 
     pub async fn sync(&self) -> io::Result<()> {
-        let (file, spec) = (Arc::clone(&self.file), self.folder.spec_file());
+        let file = Arc::clone(&self.file);
+        let spec = self.folder.spec_file();
         tokio::task::spawn_blocking(move || file.sync_data().and_then(|()| File::open(spec)?.sync_data())).await?
     }
 

@@ -6,7 +6,8 @@ use regex_lite::Regex;
 
 pub fn parse(text: &str) -> BTreeMap<String, String> {
     let entry = r#"(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:"((?:\\"|[^"])*)"|'([^']*)'|`([^`]*)`|([^#\n]*))[ \t]*(?:#.*)?$"#;
-    let (entry, text) = (Regex::new(entry).expect("a valid pattern"), text.replace("\r\n", "\n").replace('\r', "\n"));
+    let entry = Regex::new(entry).expect("a valid pattern");
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let entries = entry.captures_iter(&text).map(|found| {
         let literal = || {
             found

@@ -246,7 +246,8 @@ impl RunState {
             Event::StepClosed { step, stopped } => {
                 self.stop_pending &= !stopped;
                 if let Some(step) = self.steps.get_mut(step) {
-                    (step.closed, step.stopped) = (true, *stopped);
+                    step.closed = true;
+                    step.stopped = *stopped;
                     let last_turns = step.calls.values().filter_map(|call| call.last.as_ref());
                     for turn in last_turns.filter(|turn| turn.cause().is_some_and(Cause::spoils_conversation)) {
                         self.seats.entry(turn.seat.clone()).and_modify(|seat| seat.conversation = None);

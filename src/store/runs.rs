@@ -36,9 +36,13 @@ impl Store {
             let status =
                 row.get_ref(2)?.as_str()?.parse().ok().filter(|_| !lost_its_host).unwrap_or(Status::Interrupted);
             let created = Timestamp::from_millisecond(row.get(6)?).unwrap_or_default();
-            let (workflow, title, dir, phase, cost_usd) =
-                (row.get(1)?, row.get(4)?, row.get(5)?, row.get(7)?, row.get(8)?);
-            let (resumable, unresolved) = (row.get(9)?, row.get(10)?);
+            let workflow = row.get(1)?;
+            let title = row.get(4)?;
+            let dir = row.get(5)?;
+            let phase = row.get(7)?;
+            let cost_usd = row.get(8)?;
+            let resumable = row.get(9)?;
+            let unresolved = row.get(10)?;
             Ok(RunSummary { run, workflow, status, title, dir, created, resumable, unresolved, phase, cost_usd })
         });
 
@@ -77,8 +81,9 @@ impl Store {
 fn insert(db: &Connection, id: &str, bytes: i64, stored: &StoredRun) -> rusqlite::Result<()> {
     let StoredRun { spec, records, .. } = stored;
     let state = RunState::from_records(records);
-    let (dir, created, status) =
-        (spec.dir.to_string_lossy(), spec.created.as_millisecond(), state.status().to_string());
+    let dir = spec.dir.to_string_lossy();
+    let created = spec.created.as_millisecond();
+    let status = state.status().to_string();
     let run = params![
         id,
         bytes,
@@ -97,7 +102,8 @@ fn insert(db: &Connection, id: &str, bytes: i64, stored: &StoredRun) -> rusqlite
     super::scorecard::insert(db, id, stored, &state)?;
 
     // A call counts from its start, since one that never ended was made all the same.
-    let (mut agents, mut in_flight) = (HashMap::new(), HashMap::new());
+    let mut agents = HashMap::new();
+    let mut in_flight = HashMap::new();
     for record in records {
         match &record.event {
             Event::Seated(seat) => _ = agents.insert(&seat.id, spec.agent(&seat.agent)),

@@ -47,7 +47,8 @@ impl Lines for FeedLines<'_> {
 
     fn rows(&mut self, index: usize) -> Rc<[String]> {
         let blocks = self.pane.feed.blocks();
-        let (block, width) = (&blocks[index], self.cache.width.max(2));
+        let block = &blocks[index];
+        let width = self.cache.width.max(2);
         let is_event = |kind| {
             matches!(kind, Kind::Action | Kind::Call(_) | Kind::Retry | Kind::Thinking | Kind::Warning | Kind::Console)
         };

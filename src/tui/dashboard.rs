@@ -137,18 +137,21 @@ impl Dashboard {
 
     /// Gives `read` a pane's text and this viewer's window onto it.
     pub fn with_lines<T>(&mut self, seat: &str, read: impl FnOnce(&mut Window, &mut dyn Lines) -> T) -> Option<T> {
-        let (terminal, panes) = (self.terminal_of(seat), self.board.panes());
+        let terminal = self.terminal_of(seat);
+        let panes = self.board.panes();
         let page = self.sight.page.as_ref().filter(|_| seat == PAGE).map(|page| &page.pane);
         let pane = page.or(self.sight.table.detail.as_ref().filter(|_| seat == Seat::MODERATOR)).or(panes.get(seat))?;
         Some(self.sight.views.entry(seat.to_owned()).or_default().with_lines(pane, terminal.as_deref(), read))
     }
 
     pub fn learn_colors(&mut self, colors: (Rgb, Rgb)) {
-        (self.outer_colors, self.stale) = (Some(colors), true);
+        self.outer_colors = Some(colors);
+        self.stale = true;
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) {
-        (self.settings.columns, self.settings.rows) = (columns, rows);
+        self.settings.columns = columns;
+        self.settings.rows = rows;
         self.painter.forget();
         self.announcer.forget();
     }

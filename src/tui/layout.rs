@@ -52,7 +52,8 @@ fn tile(area: Rect, &Needs { panelists: count, focus, layout, .. }: &Needs) -> V
     let side = (area.width / 4).max(SMALLEST.0 + 4);
     match layout {
         Layout::Main if count > 1 && area.width >= 2 * side => {
-            let (main, large) = (if focus < count { focus } else { 0 }, Rect { width: area.width - side, ..area });
+            let main = if focus < count { focus } else { 0 };
+            let large = Rect { width: area.width - side, ..area };
             let others =
                 grid(Rect { x: large.right(), width: side, ..area }, count - 1, main.min(count - 2), usize::MAX);
             others
@@ -67,8 +68,8 @@ fn tile(area: Rect, &Needs { panelists: count, focus, layout, .. }: &Needs) -> V
 
 /// Tiles the page of panes that holds the focus, in the shape that reads best.
 fn grid(area: Rect, count: usize, focus: usize, row_limit: usize) -> Vec<(usize, Rect)> {
-    let (most_columns, most_rows) =
-        (usize::from((area.width / SMALLEST.0).max(1)), usize::from((area.height / SMALLEST.1).max(1)).min(row_limit));
+    let most_columns = usize::from((area.width / SMALLEST.0).max(1));
+    let most_rows = usize::from((area.height / SMALLEST.1).max(1)).min(row_limit);
     let per_page = count.div_ceil(count.div_ceil(most_columns * most_rows));
     let first = if focus < count { focus / per_page * per_page } else { 0 };
     let shown = per_page.min(count - first);
@@ -104,7 +105,8 @@ mod tests {
     fn at_any_size_the_panes_tile_the_area_and_the_focus_is_visible() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..20_000 {
-            let (area, panelists) = (Rect::new(0, 1, random.u16(0..260), random.u16(0..80)), random.usize(1..=40));
+            let area = Rect::new(0, 1, random.u16(0..260), random.u16(0..80));
+            let panelists = random.usize(1..=40);
             let moderator = random.bool().then(|| random.u16(0..90));
             let focus = random.usize(0..panelists + usize::from(moderator.is_some()));
             let arranged = arrange(

@@ -114,7 +114,8 @@ impl Dashboard {
 
     /// The focused seat; or, until the user chooses one, a seat that needs them or else the first panelist.
     pub fn seat_to_take_over(&self) -> String {
-        let (state, panes) = (self.board.state(), self.board.panes());
+        let state = self.board.state();
+        let panes = self.board.panes();
         let needy = panes.keys().find(|seat| self.needs_user(seat, &state));
         let unchosen =
             needy.or(state.panelists().next().map(|first| &first.seat.id)).filter(|_| self.sight.chosen.is_none());

@@ -82,7 +82,8 @@ impl Dashboard {
 
     pub fn take_in_overlay(&mut self, event: Event) {
         let Some(mut overlay) = self.sight.overlay.take() else { return };
-        let (key, keymap) = (event.as_key_event(), self.settings.keymap.clone());
+        let key = event.as_key_event();
+        let keymap = self.settings.keymap.clone();
         let is = |action| key.is_some_and(|key| keymap.is(key.into(), action));
         let interrupt = is(Action::Leave) && key.is_some_and(|key| key.modifiers.contains(KeyModifiers::CONTROL));
         match &mut overlay {

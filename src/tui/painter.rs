@@ -58,7 +58,8 @@ impl Look {
     const COVERED: Self = Self { text: 0, ..Self::BLANK };
 
     fn of(cell: &Cell) -> Self {
-        let (symbol, pen) = (cell.symbol(), (cell.fg, cell.bg, cell.modifier));
+        let symbol = cell.symbol();
+        let pen = (cell.fg, cell.bg, cell.modifier);
         let text = match symbol.as_bytes() {
             b" " if !cell.modifier.intersects(SEEN_ON_BLANKS) => {
                 return Self { pen: (PLAIN.0, cell.bg, PLAIN.2), ..Self::BLANK };
@@ -102,7 +103,9 @@ impl Painter {
     pub fn paint(&mut self, next: &Buffer, changed: &[Rect], cursor: Option<Cursor>, also: &[u8]) -> Vec<u8> {
         let mut shown = self.shown.take().unwrap_or_else(|| {
             self.out.extend(b"\x1b[m\x1b[2J\x1b[?25l");
-            (self.pen, self.cursor, self.visible) = (PLAIN, None, None);
+            self.pen = PLAIN;
+            self.cursor = None;
+            self.visible = None;
             vec![Look::BLANK; next.content.len()]
         });
         for row in changed.iter().flat_map(|area| area.rows()) {
@@ -125,7 +128,8 @@ impl Painter {
     }
 
     fn paint_row(&mut self, row: Rect, shown: &mut [Look], next: &[Cell]) {
-        let (mut index, mut damaged_until) = (0, 0);
+        let mut index = 0;
+        let mut damaged_until = 0;
         while let Some(cell) = next.get(index) {
             let look = Look::of(cell);
             if look == shown[index] && index >= damaged_until {
@@ -271,7 +275,8 @@ mod tests {
 
     #[test]
     fn a_terminal_that_gets_every_frame_shows_the_last() {
-        let (mut painter, mut terminal) = (Painter::new(Colors::True), Screen::new(Size { rows: 3, cols: 24 }));
+        let mut painter = Painter::new(Colors::True);
+        let mut terminal = Screen::new(Size { rows: 3, cols: 24 });
         let styles = [
             Style::new(),
             Style::new().red().bold(),
@@ -298,7 +303,8 @@ mod tests {
             }
             terminal.process(&painter.paint(&frame, &[frame.area], None, b""));
             for position in frame.area.positions() {
-                let (want, got) = (&frame[position], terminal.cells().cell(position.y, position.x).unwrap());
+                let want = &frame[position];
+                let got = terminal.cells().cell(position.y, position.x).unwrap();
                 assert_eq!(want.symbol().trim(), got.contents().trim(), "{position}");
                 assert!(
                     got.is_wide_continuation() || (want.bg == Color::Blue) == (got.bgcolor() == vt100::Color::Idx(4))

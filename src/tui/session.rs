@@ -43,7 +43,8 @@ pub fn serve(
 /// Returns the last word for the terminal, unless that went away.
 async fn attend(link: &mut HostLink, mut dashboard: Dashboard, mut changes: watch::Receiver<()>) -> Option<ToClient> {
     let mut next_tick = Instant::now() + TICK;
-    let (mut next_frame, mut is_echo) = (None::<Instant>, false);
+    let mut next_frame = None::<Instant>;
+    let mut is_echo = false;
     while !dashboard.is_over() {
         if !is_echo && dashboard.undrawn.is_empty() {
             changes.mark_unchanged();
@@ -63,7 +64,8 @@ async fn attend(link: &mut HostLink, mut dashboard: Dashboard, mut changes: watc
         let has_clock = dashboard.board.state().status() == Status::Running && !dashboard.board.state().free_panes;
         // A key that went to a pane changes nothing here, but its echo is drawn the moment that it comes.
         while !dashboard.stale {
-            let (alarm, echo) = (dashboard.keyboard.hand_back_due(), dashboard.keyboard.echo.take());
+            let alarm = dashboard.keyboard.hand_back_due();
+            let echo = dashboard.keyboard.echo.take();
             tokio::select! {
                 biased;
                 message = link.receive() => {

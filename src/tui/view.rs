@@ -119,7 +119,8 @@ impl Window {
     }
 
     pub fn show(&self, lines: &mut dyn Lines) -> Shown {
-        let (top, mut shown) = (self.top(lines), Shown::default());
+        let top = self.top(lines);
+        let mut shown = Shown::default();
         for block in top.block..lines.blocks().end {
             for (row, text) in lines.rows(block).iter().enumerate().skip(if block == top.block { top.row } else { 0 }) {
                 if shown.rows.len() == self.height {
@@ -133,7 +134,9 @@ impl Window {
     }
 
     pub fn scroll(&mut self, lines: &mut dyn Lines, scroll: Scroll) {
-        let (end, top, blocks) = (self.last_top(lines), self.top(lines), lines.blocks());
+        let end = self.last_top(lines);
+        let top = self.top(lines);
+        let blocks = lines.blocks();
         let short_of_end = |place: Place| (place < end).then_some(place);
         self.held = match scroll {
             Scroll::Rows(0) => return,
@@ -164,7 +167,8 @@ impl Window {
     }
 
     fn top(&self, lines: &mut dyn Lines) -> Place {
-        let (end, blocks) = (self.last_top(lines), lines.blocks());
+        let end = self.last_top(lines);
+        let blocks = lines.blocks();
         let bookmark = lines.bookmark().filter(|&block| self.read != Some(block) && block < blocks.end);
         match (self.held.filter(|held| held.block < blocks.end), bookmark) {
             (Some(held), _) if held.block < blocks.start => Place { block: blocks.start, row: 0 },
@@ -193,7 +197,8 @@ fn start_of(lines: &mut dyn Lines, block: usize) -> Place {
 }
 
 fn step(lines: &mut dyn Lines, from: Place, rows: isize) -> Place {
-    let (blocks, mut block) = (lines.blocks(), from.block);
+    let blocks = lines.blocks();
+    let mut block = from.block;
     let mut row = from.row.cast_signed() + rows;
     while row < 0 && block > blocks.start {
         block -= 1;

@@ -60,7 +60,8 @@ async fn poll(run: &Run, key: &str, question: &str, entries: &[(&str, &str)], ma
     let voters: Vec<&str> = papers.iter().map(|(seat, _)| *seat).collect();
     let closed = run.apart(key, &voters, run.canvass(key, "Ranking", asks.collect::<Result<_>>()?)).await?;
 
-    let (mut marks, mut ballots) = (vec![vec![]; entries.len()], 0);
+    let mut marks = vec![vec![]; entries.len()];
+    let mut ballots = 0;
     for (seat, shown) in &papers {
         let Some(answer) = closed.turns.iter().find(|turn| turn.seat == *seat).and_then(|turn| turn.answer()) else {
             continue;

@@ -139,9 +139,11 @@ impl FinalReport<'_> {
 /// as text, and a code fence that it leaves open is closed.
 pub fn nested(markdown: &str, level: usize) -> String {
     let markdown = text::printable(markdown);
-    let (mut lines, mut fence) = (Vec::<String>::new(), None);
+    let mut lines = Vec::<String>::new();
+    let mut fence = None;
     for line in markdown.lines() {
-        let (was_open, bare) = (fence.is_some(), line.trim_start_matches(' '));
+        let was_open = fence.is_some();
+        let bare = line.trim_start_matches(' ');
         let is_indented = line.len() - bare.len() > 3 || bare.starts_with('\t');
         fence = if is_indented { fence } else { text::fence_after(fence, line) };
         if was_open || fence.is_some() || is_indented {

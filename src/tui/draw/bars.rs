@@ -17,7 +17,9 @@ const SHORTEST_TITLE: usize = 26;
 
 impl Dashboard {
     pub fn draw_header(&mut self, area: Rect) {
-        let (spec, state, room) = (&self.board.spec, self.board.state(), usize::from(area.width));
+        let spec = &self.board.spec;
+        let state = self.board.state();
+        let room = usize::from(area.width);
         let (status, role) = match state.status() {
             Status::Running if state.free_panes => (format::plural(state.seats.len(), "pane"), Role::Muted),
             Status::Running if state.stop_pending => ("● stopping".to_owned(), Role::Warning),
@@ -49,11 +51,13 @@ impl Dashboard {
     }
 
     pub fn draw_footer(&mut self, area: Rect) {
-        let (state, sight) = (self.board.state(), &self.sight);
+        let state = self.board.state();
+        let sight = &self.sight;
         let owned = |offers: &[(Action, &str)]| {
             offers.iter().map(|&(action, label)| (action, label.to_owned())).collect::<Vec<_>>()
         };
-        let (zoom, help) = ((Action::Zoom, if sight.zoomed { "unzoom" } else { "zoom" }), (Action::Help, "help"));
+        let zoom = (Action::Zoom, if sight.zoomed { "unzoom" } else { "zoom" });
+        let help = (Action::Help, "help");
         let is_taken_over =
             self.keyboard.seat().is_some_and(|seat| state.seats.get(seat).is_some_and(|held| held.taken_over));
         let reading = match (&sight.search, &sight.page, &sight.browsing) {

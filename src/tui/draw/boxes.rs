@@ -13,7 +13,9 @@ use crate::tui::overlay::Overlay;
 
 impl Dashboard {
     pub fn draw_overlay(&mut self, body: Rect) {
-        let (theme, keymap, buffer) = (&self.settings.theme, &self.settings.keymap, &mut self.buffer);
+        let theme = &self.settings.theme;
+        let keymap = &self.settings.keymap;
+        let buffer = &mut self.buffer;
         match &self.sight.overlay {
             None => {}
             Some(Overlay::Leave) => {

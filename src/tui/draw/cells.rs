@@ -36,7 +36,8 @@ impl Rows {
                 Some(0) if !displaced[index] => continue,
                 Some(0) => {}
                 Some(below) => {
-                    let (start, width) = (buffer.index_of(row.x, row.y), usize::from(row.width));
+                    let start = buffer.index_of(row.x, row.y);
+                    let width = usize::from(row.width);
                     let (to, from) = buffer.content[start..].split_at_mut(below * usize::from(buffer.area.width));
                     to[..width].swap_with_slice(&mut from[..width]);
                     self.texts.swap(index, index + below);
@@ -117,12 +118,16 @@ mod tests {
 
     #[test]
     fn rows_that_are_kept_or_moved_end_up_right_and_every_change_is_reported() {
-        let (mut rows, mut buffer) = (Rows::default(), Buffer::empty(Rect::new(0, 0, 5, 8)));
-        let (area, mut random) = (Rect::new(1, 1, 3, 6), fastrand::Rng::with_seed(5));
+        let mut rows = Rows::default();
+        let mut buffer = Buffer::empty(Rect::new(0, 0, 5, 8));
+        let area = Rect::new(1, 1, 3, 6);
+        let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..3000 {
             let texts: Vec<String> =
                 (0..random.usize(..7)).map(|_| ["", "a", "b", "cd"][random.usize(..4)].into()).collect();
-            let (before, mut changed, mut wanted) = (buffer.clone(), vec![], Buffer::empty(buffer.area));
+            let before = buffer.clone();
+            let mut changed = vec![];
+            let mut wanted = Buffer::empty(buffer.area);
             (area.y..).zip(&texts).for_each(|(y, text)| wanted.set_string(area.x, y, text, Style::new()));
             rows.update(texts, area, (&mut buffer, &mut changed), |_, text, cells| {
                 cells.iter_mut().zip(text.chars()).for_each(|(cell, c)| _ = cell.set_char(c))

@@ -11,11 +11,13 @@ use crate::tui::home::{Home, Part, WORKFLOWS};
 const WIDEST: u16 = 120;
 
 pub fn draw_home(home: &Home, buffer: &mut Buffer) {
-    let (theme, whole) = (&home.settings.theme, buffer.area);
+    let theme = &home.settings.theme;
+    let whole = buffer.area;
     clear(buffer, whole, theme);
     let area = whole.inner(Margin::new(whole.width.saturating_sub(WIDEST) / 2, 0));
     let room = usize::from(area.width.saturating_sub(4));
-    let (tabs, agents) = (workflow_rows(home, room), agent_rows(home, room));
+    let tabs = workflow_rows(home, room);
+    let agents = agent_rows(home, room);
     let heights = [
         Constraint::Length(1),
         Constraint::Length(tabs.len() as u16 + 2),

@@ -67,7 +67,9 @@ impl Dashboard {
     }
 
     pub fn draw_changed_panes(&mut self, only_typed_in: bool) {
-        let (seats, board, mut panes) = (self.seats(), Rc::clone(&self.board), self.sight.arrangement.panes.clone());
+        let seats = self.seats();
+        let board = Rc::clone(&self.board);
+        let mut panes = self.sight.arrangement.panes.clone();
         let share = panes.len().div_ceil(PARTS_WHILE_TYPING);
         panes.retain(|&(index, _)| {
             let Some(seat) = seats.get(index) else { return false };
@@ -90,7 +92,9 @@ impl Dashboard {
     }
 
     fn needs(&mut self, seats: &[String], body: Rect) -> Needs {
-        let (state, panes, focus) = (self.board.state(), self.board.panes(), self.focus());
+        let state = self.board.state();
+        let panes = self.board.panes();
+        let focus = self.focus();
         let has_table = self.sight.table.is_shown;
         let positions =
             !has_table && state.diff.is_none() && state.positions.iter().any(|positions| !positions.held.is_empty());

@@ -57,15 +57,20 @@ impl Dashboard {
                 Frame { border: Role::Focus, top: (title, self.call_counts()), bottom: (vec![], more(more_below)) };
             return frame.draw(rect, &self.settings.theme, &mut self.buffer);
         }
-        let (board, focused, inside) = (Rc::clone(&self.board), self.focus() == id, rect.inner(Margin::new(1, 1)));
-        let (state, panes) = (board.state(), board.panes());
-        let (seat, pane, size) =
-            (&state.seats[id], &panes[id], Size { rows: inside.height.max(1), cols: inside.width.max(2) });
+        let board = Rc::clone(&self.board);
+        let focused = self.focus() == id;
+        let inside = rect.inner(Margin::new(1, 1));
+        let state = board.state();
+        let panes = board.panes();
+        let seat = &state.seats[id];
+        let pane = &panes[id];
+        let size = Size { rows: inside.height.max(1), cols: inside.width.max(2) };
         if self.sight.views.entry(id.to_owned()).or_default().size.replace(size) != Some(size) {
             pane.mount.fit(size);
         }
         pane.mount.set_colors(self.own_colors());
-        let (terminal, has_table) = (self.terminal_of(id), seat.seat.is_moderator() && self.sight.table.is_shown);
+        let terminal = self.terminal_of(id);
+        let has_table = seat.seat.is_moderator() && self.sight.table.is_shown;
         self.prepare_canvas(id, rect, terminal.as_deref(), has_table);
         let more_below = match terminal {
             None if has_table => self.draw_table(rect.inner(Margin::new(2, 1))),
@@ -271,7 +276,8 @@ fn title(seat: &SeatState, index: usize, focused: bool, state: &RunState, pane_w
             .collect();
     }
     let mut title = vec![(format!("{mark}Moderator"), Role::Accent), (format!(" · {}", seat.seat.name), Role::Text)];
-    let (mut phases, mut past) = (phases(state), state.phases.len().saturating_sub(1));
+    let mut phases = phases(state);
+    let mut past = state.phases.len().saturating_sub(1);
     // The oldest phases give way first, and then the farthest.
     while phases.len() > 1
         && width(&title) + phases.iter().map(|(name, _)| name.chars().count() + 3).sum::<usize>() + 4

@@ -15,7 +15,8 @@ use crate::tui::Settings;
 const NARROWEST_LABEL: usize = 14;
 
 pub fn draw(state: &RunState, rect: Rect, settings: &Settings, buffer: &mut Buffer) {
-    let (theme, area) = (&settings.theme, text_area(rect));
+    let theme = &settings.theme;
+    let area = text_area(rect);
     let text = Paragraph::new(lines(state, area.width.into(), theme)).wrap(Wrap { trim: false });
     // Drawn one row taller first, to see whether it all fits.
     let mut trial = Buffer::empty(Rect { height: area.height + 1, ..area });

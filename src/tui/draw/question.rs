@@ -13,7 +13,8 @@ use crate::tui::markdown::{glyphs, wrap};
 impl Dashboard {
     /// Draws at the bottom of `body`, and returns the rows that it took.
     pub fn draw_question(&mut self, body: Rect) -> u16 {
-        let (width, height) = (usize::from(body.width.saturating_sub(4).max(2)), usize::from(body.height));
+        let width = usize::from(body.width.saturating_sub(4).max(2));
+        let height = usize::from(body.height);
         let gate = self.board.state().gates.first().cloned();
         let rows = match &gate {
             Some(gate) if let Some((_, question)) = self.open_question() => {
@@ -69,7 +70,8 @@ impl Dashboard {
 
     /// Whatever is cut short here is printed whole when the user leaves.
     fn ending(&self, width: usize) -> Vec<Words> {
-        let (spec, state) = (&self.board.spec, self.board.state());
+        let spec = &self.board.spec;
+        let state = self.board.state();
         if state.paused.is_some() {
             return marked("‖", &format!("`magui resume {}` carries on.", spec.id), Role::Warning, width);
         }
@@ -111,8 +113,8 @@ fn at_most(mut rows: Vec<Words>, most: usize) -> Vec<Words> {
 }
 
 fn marked(mark: &str, text: &str, role: Role, width: usize) -> Vec<Words> {
-    let (text, marks) =
-        (glyphs(&text::printable(text), role.into()), std::iter::once(mark).chain(std::iter::repeat(" ")));
+    let text = glyphs(&text::printable(text), role.into());
+    let marks = std::iter::once(mark).chain(std::iter::repeat(" "));
     let mark_role = if role == Role::Error { role } else { Role::Accent };
     let rows = wrap(&text, width).into_iter().zip(marks);
     rows.map(|(row, mark)| vec![(format!(" {mark} "), mark_role), (row.iter().map(|&(c, _)| c).collect(), role)])

@@ -63,7 +63,8 @@ impl Dashboard {
             self.keyboard.give_to(seat);
         }
         if matches!(command, Command::Decide { .. } | Command::Steer(_) | Command::Stop | Command::TakeOver { .. }) {
-            (self.sight.browsing, self.sight.page) = (None, None);
+            self.sight.browsing = None;
+            self.sight.page = None;
             self.sight.views.values_mut().for_each(|view| view.window.release());
         }
         (self.control)(command);
@@ -75,9 +76,12 @@ impl Dashboard {
 
     fn take_over(&mut self, seat: String) {
         let board = Rc::clone(&self.board);
-        let (label, is_busy) = (board.state().label(&seat), board.state().is_running(&seat));
+        let label = board.state().label(&seat);
+        let is_busy = board.state().is_running(&seat);
         let command = |interrupt| Command::TakeOver { seat: seat.clone(), interrupt };
-        (self.sight.chosen, self.sight.browsing, self.sight.page) = (Some(seat.clone()), None, None);
+        self.sight.chosen = Some(seat.clone());
+        self.sight.browsing = None;
+        self.sight.page = None;
         if self.terminal_of(&seat).is_some() {
             self.keyboard.give_to(&seat);
         } else if !self.has_interface(&seat) {

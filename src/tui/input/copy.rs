@@ -25,7 +25,8 @@ pub struct Selection {
 impl Selection {
     /// The selected columns of a row.
     pub fn columns(&self, place: Place) -> Range<u16> {
-        let (start, end) = (self.from.min(self.to), self.from.max(self.to));
+        let start = self.from.min(self.to);
+        let end = self.from.max(self.to);
         if place < start.0 || place > end.0 || start == end {
             return 0..0;
         }
@@ -34,7 +35,8 @@ impl Selection {
 
     /// `joins_rows` is for text whose blocks are lines that only the pane has wrapped.
     fn text(&self, lines: &mut dyn Lines, joins_rows: bool) -> String {
-        let (start, end) = (self.from.min(self.to).0, self.from.max(self.to).0);
+        let start = self.from.min(self.to).0;
+        let end = self.from.max(self.to).0;
         let mut text = String::new();
         for block in start.block.max(lines.blocks().start)..lines.blocks().end.min(end.block + 1) {
             let rows = lines.rows(block);
@@ -108,7 +110,8 @@ impl Dashboard {
 
     /// The focused agent's answer as it wrote it: that of the round being browsed, or else its last.
     fn whole_answer(&self) -> Option<String> {
-        let (seat, state) = (self.focused_seat(), self.board.state());
+        let seat = self.focused_seat();
+        let state = self.board.state();
         if let Some(page) = &self.sight.page {
             return Some(page.source.clone());
         }

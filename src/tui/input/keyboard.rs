@@ -63,7 +63,8 @@ impl Drop for Holding {
 
 impl Keyboard {
     pub fn give_to(&mut self, seat: &str) {
-        (self.seat, self.released) = (Some(seat.to_owned()), None);
+        self.seat = Some(seat.to_owned());
+        self.released = None;
     }
 
     pub fn seat(&self) -> Option<&str> {
@@ -100,7 +101,8 @@ impl Dashboard {
 
     /// Whether the keys are a pane's, or are about to be.
     pub fn pane_has_keyboard(&self) -> bool {
-        let (state, panes) = (self.board.state(), self.board.panes());
+        let state = self.board.state();
+        let panes = self.board.panes();
         let is_starting = |seat: &str| {
             let is_due = state
                 .seats
@@ -152,7 +154,8 @@ impl Dashboard {
                 .get(&seat)
                 .filter(|held| held.taken_over)
                 .map(|_| Instant::now() + DOUBLE_PRESS);
-            (self.keyboard.released, self.stale) = (Some((seat, due)), true);
+            self.keyboard.released = Some((seat, due));
+            self.stale = true;
             return true;
         }
         if !self.pane_has_keyboard() || matches!(event, Event::Resize(..) | Event::Mouse(_)) {
@@ -168,7 +171,8 @@ impl Dashboard {
             focus => input::focus(*focus == Event::FocusGained, &terminal.screen()).to_owned(),
         };
         terminal.type_in(bytes);
-        (self.keyboard.echo, self.keyboard.last_used) = (Some(terminal.changes()), Some(Instant::now()));
+        self.keyboard.echo = Some(terminal.changes());
+        self.keyboard.last_used = Some(Instant::now());
         if event.is_key() || event.is_paste() {
             self.return_to_live_screen();
         }
@@ -191,7 +195,10 @@ impl Dashboard {
         {
             self.scroll(&seat, Scroll::Bottom);
             self.sight.views.entry(seat).or_default().size = None;
-            (self.sight.selection, self.sight.search, self.sight.notice, self.stale) = (None, None, None, true);
+            self.sight.selection = None;
+            self.sight.search = None;
+            self.sight.notice = None;
+            self.stale = true;
         }
     }
 

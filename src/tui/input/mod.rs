@@ -119,7 +119,8 @@ impl Dashboard {
     }
 
     fn move_focus(&mut self, by: isize) {
-        let (seats, focus) = (self.seats(), self.focus());
+        let seats = self.seats();
+        let focus = self.focus();
         let next = seats
             .iter()
             .position(|seat| *seat == focus)
@@ -174,7 +175,8 @@ impl Dashboard {
     }
 
     fn pick_theme(&mut self) {
-        let (dir, now) = (self.settings.themes_dir.clone(), self.settings.theme.clone());
+        let dir = self.settings.themes_dir.clone();
+        let now = self.settings.theme.clone();
         let load = |name: String| match Theme::load(&name, &dir).and_then(|theme| theme) {
             Ok(theme) => (name, Pick::Theme(theme)),
             Err(error) => (format!("{name} (has an error)"), Pick::Tell(error.message)),

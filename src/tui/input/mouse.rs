@@ -12,7 +12,8 @@ const WHEEL_ROWS: isize = 3;
 
 impl Dashboard {
     pub(super) fn take_mouse(&mut self, mouse: MouseEvent) {
-        let (seats, at) = (self.seats(), Position::new(mouse.column, mouse.row));
+        let seats = self.seats();
+        let at = Position::new(mouse.column, mouse.row);
         if self.take_mouse_in_calls(mouse) {
             return;
         }
@@ -35,8 +36,8 @@ impl Dashboard {
         if area.is_empty() || self.report_to_program(&seat, mouse, area) {
             return;
         }
-        let (row, column) =
-            (at.y.clamp(area.y, area.bottom() - 1) - area.y, at.x.clamp(area.x, area.right() - 1) - area.x);
+        let row = at.y.clamp(area.y, area.bottom() - 1) - area.y;
+        let column = at.x.clamp(area.x, area.right() - 1) - area.x;
         match mouse.kind {
             MouseEventKind::ScrollUp => self.scroll(&seat, Scroll::Rows(-WHEEL_ROWS)),
             MouseEventKind::ScrollDown => self.scroll(&seat, Scroll::Rows(WHEEL_ROWS)),

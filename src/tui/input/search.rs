@@ -32,7 +32,9 @@ pub fn matches(rows: &[String], needle: &str) -> Vec<Match> {
         }
     }
     let match_at = |start: usize| {
-        let (mut wanted, mut found, mut wrapped) = (needle.chars().peekable(), Match::new(), false);
+        let mut wanted = needle.chars().peekable();
+        let mut found = Match::new();
+        let mut wrapped = false;
         for (c, row, columns) in &cells[start..] {
             if wanted.peek().is_none() {
                 break;
@@ -101,7 +103,8 @@ impl Dashboard {
     /// A search goes on from the newest text to the oldest, but down a page.
     pub(super) fn next_match(&mut self, onward: bool) {
         let Some(mut search) = self.sight.search.take() else { return };
-        let (seat, upward) = (self.focus(), onward == self.sight.page.is_none());
+        let seat = self.focus();
+        let upward = onward == self.sight.page.is_none();
         let current = search.current.filter(|_| search.seat == seat);
         let found = self.with_lines(&seat, |window, lines| {
             let edge = Place { block: if upward { usize::MAX } else { 0 }, row: 0 };
@@ -109,7 +112,8 @@ impl Dashboard {
             window.scroll(lines, Scroll::Reveal(found.0));
             Some(found)
         });
-        (search.seat, search.current) = (seat, found.flatten());
+        search.seat = seat;
+        search.current = found.flatten();
         self.sight.search = Some(search);
     }
 }

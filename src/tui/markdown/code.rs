@@ -51,7 +51,8 @@ pub fn highlight(language: &str, line: &str) -> Glyphs {
         "toml" | "yaml" | "yml" | "ini" | "json" | "css" => matches!(word, "true" | "false" | "null"),
         _ => COMMON.contains(word),
     };
-    let (mut coloured, mut rest) = (Glyphs::new(), line);
+    let mut coloured = Glyphs::new();
+    let mut rest = line;
     while let Some(first) = rest.chars().next() {
         let word = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
         let after_space = coloured.last().is_none_or(|(c, _)| *c == ' ');

@@ -62,7 +62,8 @@ pub fn wrap(glyphs: &[Glyph], width: usize) -> Vec<&[Glyph]> {
                 break;
             };
             let may_break = |at: &usize| {
-                let (before, after) = (line[at - 1].0, line[*at].0);
+                let before = line[at - 1].0;
+                let after = line[*at].0;
                 let beside_wide = (columns(before) == 2 || columns(after) == 2)
                     && columns(after) > 0
                     && !"、。，．！？：；）」』".contains(after);
@@ -81,7 +82,8 @@ pub fn wrap(glyphs: &[Glyph], width: usize) -> Vec<&[Glyph]> {
 
 /// A row as terminal text. Its colour numbers are roles.
 pub fn styled(row: &[Glyph]) -> String {
-    let (mut text, mut current) = (String::with_capacity(row.len() + 16), Ink::default());
+    let mut text = String::with_capacity(row.len() + 16);
+    let mut current = Ink::default();
     for &(c, ink) in row {
         if ink != current {
             let _ = write!(

@@ -35,7 +35,8 @@ pub struct Page {
 impl Dashboard {
     /// Opens a page, or closes it if it is the one that is open.
     pub fn turn_page(&mut self, subject: Subject) {
-        (self.sight.search, self.sight.selection) = (None, None);
+        self.sight.search = None;
+        self.sight.selection = None;
         self.sight.views.remove(PAGE);
         if self.sight.page.take().is_none_or(|open| open.subject != subject) {
             self.sight.page = self.write_page(subject);
@@ -64,7 +65,8 @@ impl Dashboard {
     }
 
     fn write_page(&self, subject: Subject) -> Option<Page> {
-        let (state, records) = (self.board.state(), self.board.records());
+        let state = self.board.state();
+        let records = self.board.records();
         let mut pane = Pane::new(false, Mount::new(Default::default()));
         let mut list = |entries: String| {
             entries.lines().for_each(|line| pane.feed.push_joined(Kind::Entry, line.to_owned(), None));

@@ -92,7 +92,8 @@ impl Panel<'_> {
 
     /// Returns whether the user stopped the run meanwhile.
     async fn hear(&mut self, questions: &[Steer]) -> Result<bool> {
-        let (run, number) = (self.run, self.rounds.len() + 1);
+        let run = self.run;
+        let number = self.rounds.len() + 1;
         let joined = |seat: Option<&String>| {
             let meant =
                 questions.iter().filter(|steer| seat.is_none() || steer.to.is_none() || steer.to.as_ref() == seat);
@@ -120,14 +121,15 @@ impl Panel<'_> {
             Error::failed(format!("only {} answered, and the quorum is {quorum}", answers.len()))
                 .hint("mend those that failed or lower --quorum, and ask again")
         });
-        let (question, agreement) = (joined(None), Agreement::unknown());
+        let question = joined(None);
+        let agreement = Agreement::unknown();
         self.rounds.push(Round { question, answers, absent: absent.collect(), synthesis: None, agreement });
         shortfall.map_or(Ok(closed.stopped), Err)
     }
 
     fn answer_in(&self, turn: &Turn) -> Option<Answer> {
-        let (agent, index) =
-            (self.run.spec().agent(&turn.agent)?, self.seats.iter().position(|seat| *seat == turn.seat)?);
+        let agent = self.run.spec().agent(&turn.agent)?;
+        let index = self.seats.iter().position(|seat| *seat == turn.seat)?;
         let copy = turn.seat.strip_prefix(&agent.id).filter(|rest| rest.starts_with('#')).unwrap_or_default();
         Some(Answer {
             number: index + 1,
@@ -142,7 +144,8 @@ impl Panel<'_> {
 
     /// Returns whether the user stopped the run meanwhile.
     async fn compare(&mut self) -> Result<bool> {
-        let (run, number) = (self.run, self.rounds.len());
+        let run = self.run;
+        let number = self.rounds.len();
         let (round, earlier) = self.rounds.split_last_mut().expect("a question was asked");
         if round.answers.len() < 2 {
             return Ok(false);
@@ -174,7 +177,8 @@ impl Panel<'_> {
 
     /// What the user steers is their next question.
     async fn follow_ups(&self) -> Vec<Steer> {
-        let (run, key) = (self.run, format!("follow-up/{}", self.rounds.len()));
+        let run = self.run;
+        let key = format!("follow-up/{}", self.rounds.len());
         let typed_ahead = run.steering(&format!("{key}/ahead"));
         if !typed_ahead.is_empty() {
             return typed_ahead;
@@ -205,7 +209,8 @@ impl Round {
         fastrand::Rng::with_seed(run.spec().seed).shuffle(&mut answers);
         let earlier: Vec<_> = earlier.iter().map(|round| &round.question).collect();
         let values = json!({"question": self.question, "earlier": earlier, "answers": answers});
-        let (key, prompt) = (format!("synthesis/{number}"), prompts::render(run, "ask-synthesis", values)?);
+        let key = format!("synthesis/{number}");
+        let prompt = prompts::render(run, "ask-synthesis", values)?;
         if number > 1 {
             run.sit(&key, Seat::MODERATOR, run.at_home(Access::ReadOnly)).await;
         }

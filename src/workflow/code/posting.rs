@@ -43,8 +43,10 @@ impl Draft {
             head += &format!("\n- Posted before, and still there: {}", format::plural(old.len(), "finding"));
         }
 
-        let (mut body, mut inline, mut left_out, mut is_folded) =
-            (format!("## magui review\n\n{}", inert(&head)), vec![], 0, false);
+        let mut body = format!("## magui review\n\n{}", inert(&head));
+        let mut inline = vec![];
+        let mut left_out = 0;
+        let mut is_folded = false;
         for finding in &new {
             let shown = finding
                 .path

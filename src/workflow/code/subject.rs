@@ -169,7 +169,8 @@ fn digest(feedback: &Feedback) -> (String, Option<Unread>) {
         thread.comments.iter().map(move |comment| (comment, place.clone()))
     });
     let general = feedback.reviews.iter().chain(&feedback.comments).map(|comment| (comment, String::new()));
-    let (mut said, mut left_out) = (String::new(), 0);
+    let mut said = String::new();
+    let mut left_out = 0;
     // What magui posted is given apart, since it is to be repeated while it holds.
     for (comment, place) in
         in_threads.chain(general).filter(|(comment, _)| !comment.is_noise && !comment.is_from_magui())

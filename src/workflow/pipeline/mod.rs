@@ -82,13 +82,15 @@ impl Pipeline<'_> {
     /// Each seat has a step of its own, so that one's failure is not hidden by another's answer. Returns whether
     /// the user stopped the run meanwhile.
     async fn take(&mut self, group: &[Stage], written: &BTreeMap<&str, String>) -> Result<bool> {
-        let (run, mut steps) = (self.run, vec![]);
+        let run = self.run;
+        let mut steps = vec![];
         for (stage, seat) in self.steps.iter().filter(|(stage, _)| group.iter().any(|own| own.name == stage.name)) {
             let key = if stage.agents.len() == 1 { stage.name.clone() } else { format!("{}#{seat}", stage.name) };
             let ask = prompts::steered(run, &key, seat, stage.prompt_with(self.task, &self.latest, written)?)?;
             steps.push(async move { (stage, run.ask_all(&key, &stage.name, vec![ask]).await) });
         }
-        let (mut stopped, mut failure) = (false, None);
+        let mut stopped = false;
+        let mut failure = None;
         for (stage, closed) in join_all(steps).await {
             match closed {
                 Ok(closed) => {

@@ -32,7 +32,8 @@ async fn converse(run: &Run) -> Result<Outcome> {
     run.phase("conversation", &["next message"]);
     warn_of_the_token(run, agent);
     // The messages that the agent may not know of, since a turn that is cut short can leave no trace.
-    let (mut unanswered, mut is_remembered) = (Vec::<String>::new(), false);
+    let mut unanswered = Vec::<String>::new();
+    let mut is_remembered = false;
     for number in 1.. {
         let key = key_of(number);
         let Some(message) = next_message(run, seat, &key).await? else { break };
@@ -63,7 +64,8 @@ fn warn_of_the_token(run: &Run, agent: &AgentSpec) {
         }
         _ => return,
     };
-    let (name, file) = (&agent.name, file.display());
+    let name = &agent.name;
+    let file = file.display();
     run.warn(format!(
         "{name} {risk}. Take DISCORD_TOKEN out of {file}, give it to the bot as it starts, and reset the room."
     ));

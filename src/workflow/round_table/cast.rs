@@ -71,7 +71,8 @@ impl Cast {
         {
             self.question = question;
         }
-        let (usable, kept) = (!roles.is_empty(), self.kept_names());
+        let usable = !roles.is_empty();
+        let kept = self.kept_names();
         roles.retain(|(name, _)| !kept.iter().any(|kept| kept.eq_ignore_ascii_case(name)));
         for (seat, role) in self.roles.iter().enumerate().filter(|(_, role)| role.kept) {
             roles.extend(standard_roles().take(seat).skip(roles.len()));

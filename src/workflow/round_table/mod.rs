@@ -79,12 +79,14 @@ impl Table<'_> {
     async fn cast_roles(&mut self) -> Result<bool> {
         let run = self.run;
         run.phase("cast", &["round 1", "summary"]);
-        let (mut choice, mut casts) = (Choice::Redo, 0);
+        let mut choice = Choice::Redo;
+        let mut casts = 0;
         for showing in 1.. {
             if choice == Choice::Redo {
                 casts += 1;
                 let key = if casts == 1 { "cast".to_owned() } else { format!("cast/{casts}") };
-                let (kept, mut rejected) = (self.cast.kept_names(), self.cast.names());
+                let kept = self.cast.kept_names();
+                let mut rejected = self.cast.names();
                 rejected.retain(|name| casts > 1 && !kept.contains(name));
                 let values =
                     json!({"topic": self.topic, "seats": self.cast.roles.len(), "rejected": rejected, "kept": kept});
@@ -154,7 +156,9 @@ impl Table<'_> {
 
     /// Returns whether the user stopped the run meanwhile.
     async fn hold_round(&mut self, number: u32, question: String) -> Result<bool> {
-        let (run, key, title) = (self.run, format!("round/{number}"), format!("Round {number}"));
+        let run = self.run;
+        let key = format!("round/{number}");
+        let title = format!("Round {number}");
         run.phase(&format!("round {number}"), &["summary"]);
         self.steering.extend(run.steering(&key));
         run.say(&key, &title, &question);
@@ -175,7 +179,8 @@ impl Table<'_> {
     async fn synthesize(&mut self) -> Result<(String, bool)> {
         let run = self.run;
         let round = self.rounds.last().expect("a round was held");
-        let (key, title) = (format!("synthesis/{}", round.number), format!("Synthesis of round {}", round.number));
+        let key = format!("synthesis/{}", round.number);
+        let title = format!("Synthesis of round {}", round.number);
         self.steering.extend(run.steering(&key));
         let steering = for_everyone(round.steering.iter().chain(&self.steering));
         let values = json!({"topic": self.topic, "round": round.as_heard(), "steering": steering});
@@ -203,7 +208,8 @@ impl Table<'_> {
         let run = self.run;
         run.phase("summary", &[]);
         self.steering.extend(run.steering("summary"));
-        let (mut summary, mut stopped) = ("The round table was stopped before anyone had answered.".to_owned(), false);
+        let mut summary = "The round table was stopped before anyone had answered.".to_owned();
+        let mut stopped = false;
         let mut model = String::new();
         if self.rounds.iter().any(Round::has_answers) {
             let unheard = self.rounds.iter().filter(|round| round.synthesis.is_none() && round.has_answers());

@@ -118,7 +118,9 @@ fn read_pick(data: &Value, sound: &[&Score]) -> Option<Pick> {
 }
 
 async fn implement(workshop: &Workshop<'_>, task: &str, line: &[&AgentSpec]) -> Result<Work> {
-    let (run, base, mut unfinished) = (workshop.run, &workshop.start.base, vec![]);
+    let run = workshop.run;
+    let base = &workshop.start.base;
+    let mut unfinished = vec![];
     for (place, agent) in (1..).zip(line) {
         if place > 1 {
             run.warn(format!("{} did not finish, so {} starts the task again.", line[place - 2].name, agent.name));
@@ -151,7 +153,8 @@ async fn attempt(
     place: usize,
     is_last: bool,
 ) -> Result<Closed> {
-    let (run, key) = (workshop.run, &format!("implement#{place}"));
+    let run = workshop.run;
+    let key = &format!("implement#{place}");
     let message = &run.spec().title;
     run.reserve(&agent.id, agent);
     run.sit(key, &agent.id, workshop.place(bench, Access::Edit)).await;

@@ -51,7 +51,8 @@ pub struct Pick {
 
 /// Best first, and equal ones in the roster's order.
 pub fn scores(task: &str, conditions: &[Condition]) -> Vec<Score> {
-    let (fits, tokens) = (tags::fits(task, conditions.iter().map(|condition| condition.agent)), tokens_in(task));
+    let fits = tags::fits(task, conditions.iter().map(|condition| condition.agent));
+    let tokens = tokens_in(task);
     let score = |(condition, fit): (&Condition, tags::Fit)| {
         let Condition { agent, priority, .. } = *condition;
         let mut remarks = vec![];
@@ -71,7 +72,10 @@ pub fn scores(task: &str, conditions: &[Condition]) -> Vec<Score> {
             (if tokens > size { 0.0 } else { HAMPERED }, remark)
         }));
         let score = rounded((0.1 + 0.75 * fit.score + 0.015 * priority) * health * quota * context);
-        let (name, agent, tags, fit) = (agent.name.clone(), agent.id.clone(), fit.tags, rounded(fit.score));
+        let name = agent.name.clone();
+        let agent = agent.id.clone();
+        let tags = fit.tags;
+        let fit = rounded(fit.score);
         Score { agent, name, score, fit, tags, priority, health, quota, context, remarks }
     };
     let mut scores: Vec<Score> = conditions.iter().zip(fits).map(score).collect();

@@ -119,7 +119,8 @@ impl Crew<'_> {
 
     /// `None` if there is no one answer.
     async fn merge(&self, progress: &[Progress]) -> Result<Option<String>> {
-        let (run, results) = (self.run, self.passed(progress, 0..progress.len()));
+        let run = self.run;
+        let results = self.passed(progress, 0..progress.len());
         if results.is_empty() || is_too_late_for(run, "merge") {
             return Ok(None);
         }

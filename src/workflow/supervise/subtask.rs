@@ -50,7 +50,9 @@ impl Progress {
 
 impl Crew<'_> {
     pub(super) async fn see_to(&self, index: usize, inputs: &[Value], progress: &mut Progress) -> Result<()> {
-        let (run, seat, subtask) = (self.run, &self.seats[index], &self.subtasks[index]);
+        let run = self.run;
+        let seat = &self.seats[index];
+        let subtask = &self.subtasks[index];
         let mut values = json!({"task": self.params.task, "subtask": subtask.task, "inputs": inputs, "rejected": null});
         let mut failed: Vec<&AgentSpec> = vec![];
         for attempt in 1..=self.params.max_retries + 1 {
@@ -65,14 +67,17 @@ impl Crew<'_> {
             run.sit(&key, seat, run.at_home(Access::ReadOnly)).await;
             let ask = prompts::steered(run, &key, seat, prompts::render(run, "supervise-work", values.clone())?)?;
             let closed = run.consult(&key, &format!("Attempt {attempt}"), ask).await?;
-            (progress.attempts, progress.status) = (attempt, Standing::Failed);
+            progress.attempts = attempt;
+            progress.status = Standing::Failed;
             let Some(turn) = closed.turns.first().filter(|turn| turn.answer().is_some()) else {
                 failed.extend(closed.turns.first().and_then(|turn| run.spec().agent(&turn.agent)));
                 continue;
             };
 
-            (progress.text, progress.agent) = (Some(turn.text.clone()), Some(turn.agent.clone()));
-            (progress.status, progress.review) = (Standing::Unreviewed, None);
+            progress.text = Some(turn.text.clone());
+            progress.agent = Some(turn.agent.clone());
+            progress.status = Standing::Unreviewed;
+            progress.review = None;
             progress.review =
                 self.review(&format!("review/{}#{attempt}", index + 1), values.clone(), turn, &failed).await?;
             if let Some(Review { score, feedback, .. }) = &progress.review {
@@ -101,7 +106,8 @@ impl Crew<'_> {
         let (run, author) =
             (self.run, self.run.spec().agent(&work.agent).expect("a turn is by one of the run's agents"));
         (values["result"], values["pass"]) = (json!(work.text), json!(PASS_MARK.to_string()));
-        let (prompt, mut barred) = (prompts::render(run, "supervise-review", values)?, vec![&author.id]);
+        let prompt = prompts::render(run, "supervise-review", values)?;
+        let mut barred = vec![&author.id];
         for turn in 1..=REVIEWERS {
             let key = &format!("{key}#{turn}");
             let others = || run.spec().agents().filter(|agent| !barred.contains(&&agent.id));
@@ -110,8 +116,8 @@ impl Crew<'_> {
             let Some(reviewer) = reviewer else { break };
             barred.push(&reviewer.id);
 
-            let (seat, mut is_seated) =
-                (&format!("{}#review", reviewer.id), self.desks[reviewer.id.as_str()].lock().await);
+            let seat = &format!("{}#review", reviewer.id);
+            let mut is_seated = self.desks[reviewer.id.as_str()].lock().await;
             if is_too_late_for(run, key) {
                 break;
             }

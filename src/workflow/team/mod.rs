@@ -205,7 +205,8 @@ async fn conclude(run: &Run, members: &[Member<'_>], ending: Result<()>, deliver
     let left = unfinished.iter().filter(|item| item.is_open()).count();
 
     let part = |item: &&Item| {
-        let (worker, result) = (item.worker.as_deref().unwrap_or_default(), item.result.as_deref().unwrap_or_default());
+        let worker = item.worker.as_deref().unwrap_or_default();
+        let result = item.result.as_deref().unwrap_or_default();
         format!("## {}\n\n*{worker}: {}*\n\n{}", title_of(item), item.status, nested(result, 2))
     };
     let tally = format!("{done} done, {left} left. {}", delivery.report).trim().to_owned();

@@ -90,7 +90,9 @@ impl<'a> Crew<'a> {
 
     /// `step` has a `#`. When an agent fails, the next takes the role and finds what it left.
     pub(super) async fn work(&self, step: &str, title: &str, part: &mut Part, job: Job<'_>) -> Going {
-        let (shop, run, seat) = (self.shop, self.shop.run, part.role.seat());
+        let shop = self.shop;
+        let run = self.shop.run;
+        let seat = part.role.seat();
         let bench = part.bench.as_mut().expect("a role is placed before it works");
         let mut failed: Vec<String> = vec![];
         loop {
@@ -102,9 +104,11 @@ impl<'a> Crew<'a> {
                 "is_new": !part.is_briefed, "takes_over": !failed.is_empty(), "task": self.task, "role": part.role,
                 "contract": self.contract, "test": shop.chores.test, "job": job, "steering": prompts::guidance(run, &key, &seat),
             });
-            let (ask, holder) = (Ask::new(&seat, prompts::render(run, "collab-work", values)?), run.agent_at(&seat));
+            let ask = Ask::new(&seat, prompts::render(run, "collab-work", values)?);
+            let holder = run.agent_at(&seat);
             let is_last = run.spec().roster.iter().all(|agent| agent.id == holder.id || failed.contains(&agent.id));
-            let (before, message) = (bench.commit.clone(), format!("{title}: {}", part.role.name));
+            let before = bench.commit.clone();
+            let message = format!("{title}: {}", part.role.name);
             let closed =
                 shop.edit(bench, workshop::Job { key: &key, title, ask, message: &message, required: is_last }).await?;
 

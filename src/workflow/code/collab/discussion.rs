@@ -67,7 +67,8 @@ impl Discussion {
     }
 
     async fn round(&mut self, shop: &Workshop<'_>, task: &str, plan: &Plan) -> Going {
-        let (run, round) = (shop.run, self.rounds + 1);
+        let run = shop.run;
+        let round = self.rounds + 1;
         let key = format!("discuss/{round}");
         let asks = plan.roles.iter().map(|role| {
             let others: Vec<&Statement> = self.last_round().filter(|said| said.role != role.name).collect();
@@ -115,7 +116,8 @@ impl Discussion {
     }
 
     async fn conclude(&mut self, shop: &Workshop<'_>, task: &str, plan: &Plan, decision: Option<String>) -> Going {
-        let (run, title) = (shop.run, if plan.is_opinion { "Answer" } else { "Contract" });
+        let run = shop.run;
+        let title = if plan.is_opinion { "Answer" } else { "Contract" };
         let values = json!({
             "task": task, "roles": plan.roles, "opinion": plan.is_opinion, "statements": self.statements, "open": self.open,
             "decision": decision, "steering": prompts::guidance(run, "contract", Seat::MODERATOR),
@@ -195,7 +197,8 @@ impl Statement {
             let listed = data[key].as_array().map_or(std::slice::from_ref(&data[key]), Vec::as_slice);
             listed.iter().filter_map(|point| reading::phrase(point, 600)).collect()
         };
-        let (objections, questions) = (points("objections"), points("questions"));
+        let objections = points("objections");
+        let questions = points("questions");
         let (position, unexplained) = match data["agree"] {
             Value::Bool(_) if !objections.is_empty() => ("Objects", None),
             Value::Bool(_) if !questions.is_empty() => ("Asks", None),

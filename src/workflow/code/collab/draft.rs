@@ -17,7 +17,8 @@ impl Plan {
     }
 
     pub(super) fn from_draft(draft: &str, roster: &[AgentSpec]) -> Result<Self, String> {
-        let (mut is_opinion, mut roles) = (false, Vec::<Role>::new());
+        let mut is_opinion = false;
+        let mut roles = Vec::<Role>::new();
         for line in draft.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.is_empty()) {
             let (key, value) = line.split_once(':').unwrap_or_default();
             let value = value.trim();

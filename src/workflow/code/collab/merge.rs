@@ -11,7 +11,8 @@ const MARKERS: [&str; 4] = ["<<<<<<< ", "||||||| ", "=======", ">>>>>>> "];
 impl Crew<'_> {
     /// Merges two commits. The role resolves what conflicts, in its own worktree.
     pub(super) async fn merge(&self, occasion: &str, part: &mut Part, ours: &str, theirs: &str) -> Going<String> {
-        let (repo, key) = (self.shop.repo(), format!("{}/{occasion}", part.role.name));
+        let repo = self.shop.repo();
+        let key = format!("{}/{occasion}", part.role.name);
         let merging = async {
             let merged = repo.merge(ours, theirs).await?;
             Ok((repo.commit(&merged.tree, &[ours, theirs], "Merge").await?, merged.conflicts))

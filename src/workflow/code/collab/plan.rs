@@ -29,7 +29,8 @@ impl Plan {
     pub async fn agree(shop: &Workshop<'_>, task: &str) -> Going<Self> {
         let run = shop.run;
         run.phase("plan", &["discuss", "implement", "verify", "deliver"]);
-        let (mut plan, mut draft) = (Self::propose(shop, task, 1, None).await?, None);
+        let mut plan = Self::propose(shop, task, 1, None).await?;
+        let mut draft = None;
         for showing in 1.. {
             let key = format!("plan/shown-{showing}");
             if draft.is_none() {
@@ -59,7 +60,9 @@ impl Plan {
     }
 
     async fn propose(shop: &Workshop<'_>, task: &str, number: u32, rejected: Option<String>) -> Going<Self> {
-        let (run, key, roster) = (shop.run, format!("plan#{number}"), &shop.run.spec().roster);
+        let run = shop.run;
+        let key = format!("plan#{number}");
+        let roster = &shop.run.spec().roster;
         let agents: Vec<Value> =
             roster.iter().map(|agent| json!({"id": agent.id, "tags": tags::listed(agent)})).collect();
         let steering = prompts::guidance(run, &key, Seat::MODERATOR);
@@ -82,7 +85,8 @@ impl Plan {
         let is_opinion = data["kind"].as_str().is_some_and(|kind| kind.trim().eq_ignore_ascii_case("opinion"));
         Ok(Self::ordered(is_opinion, roles).map(|plan| Self { reasons, ..plan }).unwrap_or_else(|why| {
             run.warn(format!("No usable plan came back ({why}), so one agent takes the whole task."));
-            let (name, builds) = ("writer".to_owned(), "The whole task.".to_owned());
+            let name = "writer".to_owned();
+            let builds = "The whole task.".to_owned();
             let agent = best_for(task, roster, &[]).id.clone();
             Self { is_opinion, roles: vec![Role { name, agent, builds, ..Role::default() }], ..Self::default() }
         }))
@@ -112,7 +116,8 @@ impl Plan {
 
     /// Returns the seats that can review: the roles' own, and those of agents that build nothing.
     pub fn seat_everyone(&self, shop: &Workshop<'_>) -> Vec<String> {
-        let (run, mut busy) = (shop.run, vec![]);
+        let run = shop.run;
+        let mut busy = vec![];
         let mut titles: Vec<(String, String)> = vec![];
         for role in &self.roles {
             run.reserve(&role.seat(), run.spec().agent(&role.agent).expect("roles go only to the run's agents"));

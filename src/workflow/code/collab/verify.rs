@@ -55,7 +55,8 @@ impl Whole {
     async fn pass_tests(&mut self, crew: &Crew<'_>, parts: &mut [Part], number: u32) -> Going<bool> {
         let shop = crew.shop;
         for attempt in 0..=MAX_REPAIRS {
-            let (key, commit) = (format!("{number}/{attempt}"), self.commit.clone().unwrap_or_default());
+            let key = format!("{number}/{attempt}");
+            let commit = self.commit.clone().unwrap_or_default();
             let diff = shop.repo().diff(&shop.start.base, &commit).await?;
             for flag in shop.test_flags(&diff) {
                 self.flag(crew, flag);
@@ -79,7 +80,8 @@ impl Whole {
     }
 
     async fn have_it_reviewed(&mut self, crew: &Crew<'_>, number: u32, seats: &[String], run_checks: bool) -> Going {
-        let (shop, run) = (crew.shop, crew.shop.run);
+        let shop = crew.shop;
+        let run = crew.shop.run;
         // Stored, since a seat may be handed to another agent later.
         let lineup = async {
             let mut reviewers: Vec<String> = vec![];

@@ -21,7 +21,8 @@ impl Mender<'_> {
         {
             let excerpt = request.finding.path.as_ref().map(|path| self.review.excerpt(path, request.finding.line));
             // A stranger directs the fixer only if a person picks that very request.
-            let (excerpt, dismissed) = (excerpt.unwrap_or_default(), !request.has_standing);
+            let excerpt = excerpt.unwrap_or_default();
+            let dismissed = !request.has_standing;
             listed.push(Finding { id, excerpt, dismissed, ..request.finding.clone() });
             sources.push(Some(request));
         }

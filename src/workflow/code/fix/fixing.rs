@@ -12,13 +12,16 @@ use crate::workflow::{prompts, reading};
 
 impl Mender<'_> {
     pub(super) async fn fix_and_publish(&mut self, number: u32) -> Result<Option<End>> {
-        let (shop, run) = (&self.subject.shop, self.subject.shop.run);
+        let shop = &self.subject.shop;
+        let run = self.subject.shop.run;
         run.phase(&format!("fix {number}"), &["test", "review"]);
         if self.bench.is_none() {
             self.bench = Some(shop.bench("fix", &self.head).await?);
         }
         run.sit(&format!("fix/{number}"), FIXER, Place { dir: shop.folder("fix")?, access: Access::Edit }).await;
-        let (mut turn, mut repairs, mut failure) = (1, 0, None);
+        let mut turn = 1;
+        let mut repairs = 0;
+        let mut failure = None;
         loop {
             if self.have_it_fixed(number, turn, failure.take()).await? {
                 return Ok(Some(End::Stopped));
@@ -51,7 +54,8 @@ impl Mender<'_> {
 
     /// Returns whether the user stopped the run.
     async fn have_it_fixed(&mut self, number: u32, turn: u32, failure: Option<Execution>) -> Result<bool> {
-        let (shop, key) = (&self.subject.shop, format!("fix/{number}#{turn}"));
+        let shop = &self.subject.shop;
+        let key = format!("fix/{number}#{turn}");
         let (bench, iteration) = self.bench.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
         let findings: Vec<&Finding> = iteration.items.iter().map(|item| &item.finding).collect();
         let values = json!({
@@ -77,8 +81,8 @@ impl Mender<'_> {
         for said in data["items"].as_array().into_iter().flatten() {
             let is_meant = |item: &&mut Item| reading::number(&said["id"]) == Some(item.finding.id);
             if let Some(item) = iteration.items.iter_mut().find(is_meant) {
-                (item.claim, item.note) =
-                    (said["fixed"].as_bool(), reading::phrase(&said["note"], 500).unwrap_or_default());
+                item.claim = said["fixed"].as_bool();
+                item.note = reading::phrase(&said["note"], 500).unwrap_or_default();
             }
         }
         Ok(closed.stopped)

@@ -63,10 +63,13 @@ impl Mender<'_> {
     pub(super) async fn iterate(&mut self, number: u32, is_last_look: bool) -> Result<Option<End>> {
         self.look(number).await?;
         let fixed = self.iterations.iter_mut().flat_map(|iteration| &mut iteration.items).filter(|item| item.fixed);
-        let (mut fixed, mut has_returned) = (fixed.collect::<Vec<_>>(), false);
+        let mut fixed = fixed.collect::<Vec<_>>();
+        let mut has_returned = false;
         let blocking = || self.review.findings.iter().filter(|finding| finding.blocks());
         for item in blocking().filter_map(|finding| take_match(&mut fixed, finding, |item| &item.finding)) {
-            (item.fixed, item.note, has_returned) = (false, "a later review found it again".to_owned(), true);
+            item.fixed = false;
+            item.note = "a later review found it again".to_owned();
+            has_returned = true;
         }
         match () {
             () if self.review.stopped => return Ok(Some(End::Stopped)),

@@ -66,7 +66,8 @@ struct Mender<'a> {
 }
 
 pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Outcome> {
-    let (seats, is_test_given) = (seat_everyone(run), params.options.test.is_some() || chores.test.is_some());
+    let seats = seat_everyone(run);
+    let is_test_given = params.options.test.is_some() || chores.test.is_some();
     let mut subject = open(run, chores, &params.options, params.pull.as_deref(), None).await?;
     if !params.no_push {
         run.effect("may-push", check_push(&subject)).await?;
@@ -89,11 +90,13 @@ pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Ou
 }
 
 pub async fn of_local(run: &Run, params: LocalParams, chores: Chores) -> Result<Outcome> {
-    let (seats, is_test_given) = (seat_everyone(run), params.options.test.is_some() || chores.test.is_some());
+    let seats = seat_everyone(run);
+    let is_test_given = params.options.test.is_some() || chores.test.is_some();
     let subject = open(run, chores, &params.options, None, params.base.as_deref()).await?;
     let mut mender = Mender::new(&subject, seats, &params.options, false);
     let ended = mender.mend(&params.options, is_test_given).await;
-    let (work, shop) = (mender.work().to_owned(), &subject.shop);
+    let work = mender.work().to_owned();
+    let shop = &subject.shop;
     let mut delivery = match ended {
         Ok(End::Stopped) | Err(_) => shop.shelve(&work).await?,
         Ok(end) => {
@@ -185,7 +188,8 @@ impl<'a> Mender<'a> {
     }
 
     async fn keep_branch(&self) -> Result<Option<String>> {
-        let (shop, work) = (&self.subject.shop, self.work());
+        let shop = &self.subject.shop;
+        let work = self.work();
         if work == shop.start.base {
             return Ok(None);
         }

@@ -49,6 +49,7 @@ pub(super) async fn ask_for_fork(run: &Run, chores: &mut Chores, params: &PullPa
         }
         _ => run.warn(format!("Not run, since the code is a fork's: {commands}. --run-fork-tests allows it.")),
     }
-    (chores.setup, chores.test) = (None, params.options.test.clone());
+    chores.setup = None;
+    chores.test = params.options.test.clone();
     Ok(())
 }

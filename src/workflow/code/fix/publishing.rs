@@ -7,7 +7,8 @@ use crate::workflow::code::subject::Hosted;
 
 impl Mender<'_> {
     pub(super) async fn offer(&self, key: &str, diff: &Diff) -> Choice {
-        let (run, iteration) = (self.subject.shop.run, self.iterations.last().expect("the iteration has begun"));
+        let run = self.subject.shop.run;
+        let iteration = self.iterations.last().expect("the iteration has begun");
         run.note(key, Note::Diff { title: format!("Fix {}", iteration.number), patch: diff.patch() });
         let facts = format!("{}. {}", diff.summary(), iteration.caveat());
         let gate = match self.subject.hosted.as_ref().filter(|_| self.pushes) {
@@ -23,7 +24,8 @@ impl Mender<'_> {
     }
 
     pub(super) async fn publish(&mut self, number: u32, may_push: bool) -> Result<Option<End>> {
-        let (shop, run) = (&self.subject.shop, self.subject.shop.run);
+        let shop = &self.subject.shop;
+        let run = self.subject.shop.run;
         let (bench, iteration) = self.bench.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
         let committing = async {
             shop.repo()

@@ -42,11 +42,12 @@ pub fn open_requests(feedback: &Feedback) -> Vec<Request> {
             request.finding.detail += &format!("\n\n{} replied: {}", reply.author, shortened(reply));
         }
         if let Some(own) = posted([first]).pop() {
-            (request.finding.title, request.finding.severity) =
-                (own.title, Some(own.severity).filter(|severity| *severity != Severity::Minor)?);
+            request.finding.title = own.title;
+            request.finding.severity = Some(own.severity).filter(|severity| *severity != Severity::Minor)?;
         }
-        (request.finding.path, request.finding.line, request.thread) =
-            (Some(thread.path.clone()), thread.line, Some(thread.clone()));
+        request.finding.path = Some(thread.path.clone());
+        request.finding.line = thread.line;
+        request.thread = Some(thread.clone());
         Some(request)
     });
     let reviews = feedback.reviews.iter().enumerate().filter_map(|(index, review)| {

@@ -10,7 +10,8 @@ pub(super) async fn deliver<'a>(
     apply: bool,
     stopped: bool,
 ) -> Result<(Option<&'a Runner>, Delivery)> {
-    let (run, best) = (shop.run, &runners[0]);
+    let run = shop.run;
+    let best = &runners[0];
     run.note("standings", Note::Table(Entrant::table(runners.iter().map(|runner| &runner.entrant))));
     if stopped {
         return Ok(offered(shop, best, best));
@@ -55,7 +56,9 @@ fn offered<'a>(shop: &Workshop<'_>, chosen: &'a Runner, best: &Runner) -> (Optio
     let Some(branch) = &chosen.branch else {
         return (None, Delivery { report: "No result is finished.".to_owned(), ..Delivery::default() });
     };
-    let (standing, place, id) = (standing(chosen, best), shop.branch_in_words(branch), &shop.run.spec().id);
+    let standing = standing(chosen, best);
+    let place = shop.branch_in_words(branch);
+    let id = &shop.run.spec().id;
     let report =
         format!("{standing} It is on {place}. `magui apply {id}` puts it into your files, and --agent picks another.");
     (

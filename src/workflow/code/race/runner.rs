@@ -29,7 +29,8 @@ pub(super) fn step_key(heat: u32, seat: &str) -> String {
 }
 
 pub(super) async fn compete(shop: &Workshop<'_>, task: &str, heat: u32, lane: usize, seat: &str) -> Result<Runner> {
-    let (run, key) = (shop.run, step_key(heat, seat));
+    let run = shop.run;
+    let key = step_key(heat, seat);
     let mut bench = shop.bench(&format!("heat-{heat}-lane-{lane}"), &shop.start.base).await?;
     run.sit(&key, seat, shop.place(&bench, Access::Edit)).await;
     let ask = Ask::new(seat, prompts::render(run, "race", json!({"task": task, "test": shop.chores.test}))?);
@@ -37,7 +38,8 @@ pub(super) async fn compete(shop: &Workshop<'_>, task: &str, heat: u32, lane: us
         shop.edit(&mut bench, Job { key: &key, title: "Implement", ask, message: "Race", required: false }).await?;
     let diff = shop.repo().diff(&shop.start.base, &bench.commit).await?;
 
-    let (turn, name) = (closed.turns.first(), run.agent_at(seat).name.clone());
+    let turn = closed.turns.first();
+    let name = run.agent_at(seat).name.clone();
     let failure = match turn.map(|turn| &turn.failure) {
         None => Some("it was not asked".to_owned()),
         Some(Some(failure)) => Some(failure.to_string()),

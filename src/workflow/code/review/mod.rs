@@ -142,7 +142,8 @@ pub fn seat_reviewers(run: &Run) -> Vec<String> {
 impl Panel<'_> {
     /// `later` names the phases that follow this review.
     pub async fn review(&self, number: u32, brief: &Brief, later: &[&str]) -> Result<Review> {
-        let (run, repo) = (self.shop.run, self.shop.repo());
+        let run = self.shop.run;
+        let repo = self.shop.repo();
         let suffix = if number == 1 { String::new() } else { format!(" {number}") };
         run.phase(&format!("review{suffix}"), &[&["verify"], later].concat());
         let [base, shown] = repo.with_unseen(&brief.unseen, &brief.base, &brief.head).await?;
@@ -182,7 +183,8 @@ impl Panel<'_> {
             .iter()
             .map(|seat| parts::pack(pieces.iter().enumerate().filter(|(_, piece)| may_read(seat, piece))))
             .collect();
-        let (mut raised, mut read) = (vec![], HashSet::<usize>::new());
+        let mut raised = vec![];
+        let mut read = HashSet::<usize>::new();
         for part in 0..shares.iter().map(Vec::len).max().unwrap_or(0).min(parts::MOST_PARTS) {
             let key = format!("review/{number}#{}", part + 1);
             let due: Vec<_> = self.seats.iter().zip(&shares).filter(|(_, share)| part < share.len()).collect();

@@ -17,7 +17,8 @@ pub struct Piece {
 /// A change, what is to be read of it, and what is set aside.
 pub async fn pieces(repo: &Repo, base: &str, head: &str) -> Result<(Diff, Vec<Piece>, Vec<Unread>)> {
     let (diff, marked) = repo.candid_diff(base, head).await?;
-    let (mut pieces, mut unread) = (vec![], vec![]);
+    let mut pieces = vec![];
+    let mut unread = vec![];
     for file in &diff.0 {
         match aside::reason(file, marked.contains(&file.path)) {
             Some(why) => unread.push(Unread { what: file.path.clone(), why }),
@@ -33,7 +34,9 @@ pub async fn pieces(repo: &Repo, base: &str, head: &str) -> Result<(Diff, Vec<Pi
 
 /// A piece is too long only for a single line's sake, and that line is then cut.
 fn within_a_part(patch: &str, header: &str) -> Vec<String> {
-    let (mut rest, mut start, mut cuts) = (patch, String::new(), vec![]);
+    let mut rest = patch;
+    let mut start = String::new();
+    let mut cuts = vec![];
     while rest.len() > PART_BYTES + PART_BYTES / 10 {
         let cut;
         (cut, rest) = rest.split_at(rest.floor_char_boundary(PART_BYTES));

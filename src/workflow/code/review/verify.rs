@@ -26,7 +26,8 @@ struct Judgement {
 
 impl Panel<'_> {
     pub(super) async fn verify(&self, number: u32, review: &mut Review) -> Result<()> {
-        let (run, shares) = (self.shop.run, self.assign(review));
+        let run = self.shop.run;
+        let shares = self.assign(review);
         for finding in review.findings.iter_mut().filter(|finding| finding.blocks()) {
             finding.reason = "No verifier got to it.".to_owned();
         }
@@ -116,7 +117,8 @@ impl Panel<'_> {
 
     /// Runs a finding's check, if that is allowed. Returns whether the user stopped the run.
     async fn prove(&self, key: &str, finding: &mut Finding, expect: Option<String>, commit: &str) -> Result<bool> {
-        let (run, script) = (self.shop.run, finding.check.clone().unwrap_or_default());
+        let run = self.shop.run;
+        let script = finding.check.clone().unwrap_or_default();
         let setup = self.shop.chores.setup.as_ref().map(|setup| format!(", after `{setup}`")).unwrap_or_default();
         let question = format!(
             "{} offers this check for \"{}\". Run it, unconfined, in a copy of the code{setup}?\n{script}",
@@ -145,7 +147,8 @@ impl Panel<'_> {
             Ending::Exit(_) => (finding.state, "Its check failed, but for another reason.".to_owned()),
             _ => (finding.state, format!("Its check {}.", execution.verdict())),
         };
-        (finding.state, finding.reason) = (state, format!("{} {result}", finding.reason).trim().to_owned());
+        finding.state = state;
+        finding.reason = format!("{} {result}", finding.reason).trim().to_owned();
         Ok(execution.ending == Ending::Stopped)
     }
 }
@@ -163,8 +166,9 @@ fn judge<'a>(turn: &Turn, findings: impl Iterator<Item = &'a mut Finding>) -> Ve
         }
         .to_owned();
         let judgement = given.remove(given.iter().position(|judgement| judgement.id == finding.id)?);
-        (finding.state, finding.reason, finding.check) =
-            (judgement.state, judgement.reason.clone(), judgement.check.clone());
+        finding.state = judgement.state;
+        finding.reason = judgement.reason.clone();
+        finding.check = judgement.check.clone();
         if finding.raised_by.contains(&turn.agent) {
             finding.reason += " (Its verifier had raised it too, as no other agent was left.)";
         }
@@ -195,8 +199,8 @@ fn read(answer: &str) -> Vec<Judgement> {
             .map(str::trim)
             .filter(|script| !script.is_empty() && state != Standing::Refuted)
             .filter(is_plain);
-        let (reason, expect) =
-            (reason.unwrap_or_else(|| "It gave no reason.".to_owned()), entry["expect"].as_str().map(str::to_owned));
+        let reason = reason.unwrap_or_else(|| "It gave no reason.".to_owned());
+        let expect = entry["expect"].as_str().map(str::to_owned);
         Some(Judgement {
             id: reading::number(&entry["id"])?,
             state,

@@ -35,7 +35,8 @@ pub async fn of_local(run: &Run, LocalParams { base, options }: LocalParams, cho
 }
 
 async fn conduct(subject: Subject<'_>, seats: Vec<String>, posts: bool, options: Options) -> Result<Outcome> {
-    let (run, panel) = (subject.shop.run, Panel { shop: &subject.shop, seats, run_checks: options.run_checks });
+    let run = subject.shop.run;
+    let panel = Panel { shop: &subject.shop, seats, run_checks: options.run_checks };
     let sarif_file = options.sarif.map(|path| run.spec().dir.join(path));
     if let Some(path) =
         sarif_file.as_ref().filter(|path| path.is_dir() || !path.parent().is_some_and(std::path::Path::is_dir))

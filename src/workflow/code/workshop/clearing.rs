@@ -41,7 +41,8 @@ pub async fn clear(spec: &RunSpec, state: &RunState, folder: &Path, saved: &Path
             let error = Error::failed(format!("git can no longer read its worktree {}", worktree.dir.display()));
             error.hint("copy what you want from there, delete that folder, and try again")
         };
-        let (head, before) = (worktree.head().await.map_err(lost)?, worktree.last_capture().await.map_err(lost)?);
+        let head = worktree.head().await.map_err(lost)?;
+        let before = worktree.last_capture().await.map_err(lost)?;
         let now = worktree.capture().await?;
         let changes_in = async |tree: &str| {
             let mut entries = repo.entries(&head, tree).await?;
@@ -66,7 +67,8 @@ pub async fn clear(spec: &RunSpec, state: &RunState, folder: &Path, saved: &Path
         worktree.point_at(&commit).await?;
         branches.push((repo.keep(&wanted, &commit).await?, name.into_owned()));
     }
-    let (left_out, loose) = (folder.join(LEFT_OUT), saved.join(&spec.id));
+    let left_out = folder.join(LEFT_OUT);
+    let loose = saved.join(&spec.id);
     let has_loose = left_out.exists();
     if has_loose {
         move_into(&left_out, &loose)?;

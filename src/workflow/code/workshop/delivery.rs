@@ -33,7 +33,8 @@ pub struct Delivery {
 
 impl Workshop<'_> {
     pub async fn deliver(&self, Offer { commit, caveat, apply }: Offer<'_>) -> Result<Delivery> {
-        let (run, diff) = (self.run, self.repo().diff(&self.start.base, commit).await?);
+        let run = self.run;
+        let diff = self.repo().diff(&self.start.base, commit).await?;
         let mut delivery = self.shelve(commit).await?;
         if delivery.branch.is_none() {
             return Ok(delivery);
@@ -60,7 +61,8 @@ impl Workshop<'_> {
 
     /// Puts work that is on a branch into the user's files.
     pub async fn apply(&self, delivery: &mut Delivery) {
-        let (commit, branch) = (delivery.commit.as_deref().unwrap_or_default(), self.whereabouts(delivery));
+        let commit = delivery.commit.as_deref().unwrap_or_default();
+        let branch = self.whereabouts(delivery);
         match self.run.effect(APPLY, self.repo().apply(&self.start.base, commit)).await {
             Ok(_) => {
                 delivery.report = format!("The changes are in your files, uncommitted. They are also on {branch}.");
@@ -121,7 +123,8 @@ impl Workshop<'_> {
 
     /// The work as one commit on the user's last. Their uncommitted changes stay out of it unless it needs them.
     async fn without_uncommitted(&self, commit: &str) -> Result<(String, bool)> {
-        let (repo, base) = (self.repo(), self.start.base.as_str());
+        let repo = self.repo();
+        let base = self.start.base.as_str();
         let message = text::one_line(&self.run.spec().title, 72);
         if let Some(head) = self.start.head.as_deref().filter(|head| *head != base) {
             let merged = repo.replay(base, commit, head).await?;

@@ -42,7 +42,8 @@ pub fn is_old_test(file: &FileDiff, command: &str) -> bool {
     static LINE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"^-\s*(#\[(\w+::)?test|assert_(eq|ne)!|"test"\s*:)|^\+\s*#\[ignore"#).expect("a valid pattern")
     });
-    let (name, words) = (name_of(&file.path), command.split_whitespace().collect::<Vec<_>>());
+    let name = name_of(&file.path);
+    let words = command.split_whitespace().collect::<Vec<_>>();
     let script = match words[..] {
         ["sh" | "bash" | "python" | "python3" | "node", script, ..] | [script, ..] => name_of(script),
         [] => String::new(),

@@ -16,7 +16,8 @@ const MOST_NAMED: usize = 5;
 impl Workshop<'_> {
     /// Commits what has changed since the capture `before`.
     pub(super) async fn commit_since(&self, before: &str, bench: &Bench, message: &str) -> Result<String> {
-        let (repo, worktree) = (self.repo(), self.worktree(bench).await?);
+        let repo = self.repo();
+        let worktree = self.worktree(bench).await?;
         let (start, mut now) = tokio::try_join!(worktree.head(), worktree.capture())?;
         for tree in worktree.abandoned(repo, &start, &now).await? {
             self.keep_aside(bench, &start, &tree, "An agent committed or stashed work, and then left it").await?;
@@ -49,7 +50,8 @@ impl Workshop<'_> {
     }
 
     async fn keep_aside(&self, bench: &Bench, start: &str, tree: &str, what: &str) -> Result<()> {
-        let (repo, name) = (self.repo(), format!("{}-aside-{tree:.7}", self.branch_name()));
+        let repo = self.repo();
+        let name = format!("{}-aside-{tree:.7}", self.branch_name());
         let keeping = async {
             let mut entries = repo.entries(start, tree).await?;
             entries.retain(|entry| !bench.has_planted(entry));

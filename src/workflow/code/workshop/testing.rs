@@ -59,7 +59,8 @@ impl Workshop<'_> {
         if !lacks_a_program(failed) {
             return Ok(true);
         }
-        let (key, command) = (format!("test/before/{}", failed.command), Some(failed.command.clone()));
+        let key = format!("test/before/{}", failed.command);
+        let command = Some(failed.command.clone());
         let before = self.test_with(command, &key, "Tests, before the work", &self.start.base).await?;
         let was_missing = before.as_ref().is_some_and(lacks_a_program);
         if was_missing {
@@ -85,7 +86,8 @@ impl Workshop<'_> {
         command: &str,
         dir: impl Fn(&Path) -> PathBuf,
     ) -> Result<Execution> {
-        let (root, _turn) = (self.folder("test")?, self.testing.lock().await);
+        let root = self.folder("test")?;
+        let _turn = self.testing.lock().await;
         let has_run = self.run.state().executions.contains_key(key);
         if !has_run {
             self.furnish(&root, commit).await?;

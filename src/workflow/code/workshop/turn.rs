@@ -20,7 +20,9 @@ pub struct Job<'a> {
 impl Workshop<'_> {
     /// Has a seat that sits at the bench take a turn, and commits what changed during it, even if it failed.
     pub async fn edit(&self, bench: &mut Bench, Job { key, title, ask, message, required }: Job<'_>) -> Result<Closed> {
-        let (run, after, receipt) = (self.run, format!("{key}/after"), receipt_of(bench, key));
+        let run = self.run;
+        let after = format!("{key}/after");
+        let receipt = receipt_of(bench, key);
         // A stop that another step has acted on holds for those that have not begun.
         if !run.state().steps.contains_key(key) && run.state().steps.values().any(|step| step.stopped) {
             return Ok(Closed { turns: vec![], stopped: true });
@@ -69,7 +71,8 @@ impl Workshop<'_> {
 
     /// Brings the files back in step with the journal after a crash. Returns the turn's commit, if it got that far.
     async fn recover(&self, bench: &Bench, key: &str) -> Result<Option<String>> {
-        let (run, receipt) = (self.run, receipt_of(bench, key));
+        let run = self.run;
+        let receipt = receipt_of(bench, key);
         let (is_settled, was_cut_off, before) = {
             let state = run.state();
             let step = state.steps.get(key);
