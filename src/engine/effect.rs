@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use super::{Place, Run};
 use crate::model::{Access, Context, Ending, Event, Execution, Resource, Result, Seat};
 
-const OUTPUT_LINES: usize = 400;
-const OUTPUT_BYTES: usize = 32 << 10;
+const MAX_OUTPUT_LINES: usize = 400;
+const MAX_OUTPUT_BYTES: usize = 32 << 10;
 
 impl Run {
     /// Does something once, and gives a replay the same result. A crash may fall between the deed and its
@@ -89,8 +89,8 @@ impl Run {
             drop(process);
             exit.wait().await;
             let screen = terminal.screen();
-            output = screen.text_from(screen.history().end.saturating_sub(OUTPUT_LINES)).trim().to_owned();
-            output.drain(..output.ceil_char_boundary(output.len().saturating_sub(OUTPUT_BYTES)));
+            output = screen.text_from(screen.history().end.saturating_sub(MAX_OUTPUT_LINES)).trim().to_owned();
+            output.drain(..output.ceil_char_boundary(output.len().saturating_sub(MAX_OUTPUT_BYTES)));
             site.mount.set(None);
         }
         let execution = Execution {

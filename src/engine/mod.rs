@@ -6,15 +6,15 @@ mod call;
 mod clock;
 mod control;
 mod effect;
-mod errands;
 mod panes;
 mod room;
 mod seats;
 mod sessions;
 mod step;
-mod survey;
 mod team;
+mod user_requests;
 mod watcher;
+mod write_detector;
 
 use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::collections::HashMap;
@@ -50,7 +50,7 @@ pub struct Run {
     farewells: TaskTracker,
     chairs: RefCell<HashMap<String, Rc<seats::Chair>>>,
     user_env: UserEnv,
-    /// The commands that an open step, an errand or the workflow acts on.
+    /// The commands that an open step, a user's request or the workflow acts on.
     commands: broadcast::Sender<Command>,
     /// Held while the user is asked about the budget.
     admission: Mutex<()>,
@@ -58,7 +58,7 @@ pub struct Run {
     execution: Mutex<()>,
     budget_refused: Cell<bool>,
     quotas: RefCell<Vec<QuotaUse>>,
-    survey: survey::Survey,
+    write_detector: write_detector::WriteDetector,
     helper: OnceCell<Helper>,
 }
 
@@ -72,23 +72,23 @@ impl Run {
         quotas: Vec<QuotaUse>,
     ) -> Self {
         user_env.0.retain(|name, _| !board.spec.withheld.variables.contains(name));
-        let (fault, processes, chairs, admission, budget_refused) = Default::default();
+
         Self {
             board,
             folder,
             journal,
-            fault,
+            fault: watch::Sender::default(),
             env,
-            processes,
+            processes: Processes::default(),
             farewells: TaskTracker::new(),
-            chairs,
+            chairs: RefCell::default(),
             user_env,
             commands: broadcast::Sender::new(256),
-            admission,
+            admission: Mutex::default(),
             execution: Mutex::default(),
-            budget_refused,
+            budget_refused: Cell::default(),
             quotas: RefCell::new(quotas),
-            survey: survey::Survey::default(),
+            write_detector: write_detector::WriteDetector::default(),
             helper: OnceCell::new(),
         }
     }

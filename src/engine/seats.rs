@@ -88,8 +88,9 @@ impl Run {
     }
 
     pub(super) fn put_chair(&self, id: &str, Place { dir, access }: Place) {
-        let (conversation, wanted, history) = Default::default();
-        self.chairs.borrow_mut().insert(id.to_owned(), Rc::new(Chair { access, dir, conversation, wanted, history }));
+        let chair =
+            Chair { access, dir, conversation: Mutex::default(), wanted: Cell::default(), history: RefCell::default() };
+        self.chairs.borrow_mut().insert(id.to_owned(), Rc::new(chair));
     }
 
     pub(super) fn record_seat(&self, id: &str, agent: &AgentSpec, helps: Option<&str>) {

@@ -14,7 +14,7 @@ use crate::model::{Access, Context, Result, Turn, format};
 use crate::store::{Said, SharedStore, Store};
 
 /// A file's lock cannot be awaited.
-const LOOK_AGAIN: Duration = Duration::from_millis(25);
+const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 /// An agent's named conversation, which one run at a time holds.
 pub struct Session {
@@ -71,7 +71,7 @@ impl Run {
                 return Ok(None);
             }
             self.warn(format!("Another message in the session `{name}` is being answered. This one follows it."));
-            tokio::time::sleep(LOOK_AGAIN).await;
+            tokio::time::sleep(LOCK_POLL_INTERVAL).await;
         }
     }
 

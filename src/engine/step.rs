@@ -77,11 +77,11 @@ impl Run {
 
     /// Asks one seat for something that the workflow can do without.
     pub async fn consult(&self, key: &str, title: &str, ask: Ask) -> Result<Closed> {
-        self.canvass(key, title, vec![ask]).await
+        self.ask_optional(key, title, vec![ask]).await
     }
 
     /// Asks all the seats at once for something that the workflow can do without.
-    pub async fn canvass(&self, key: &str, title: &str, asks: Vec<Ask>) -> Result<Closed> {
+    pub async fn ask_optional(&self, key: &str, title: &str, asks: Vec<Ask>) -> Result<Closed> {
         self.step(Step { optional: true, ..new_step(key, title) }, &asks, usize::MAX).await
     }
 
@@ -103,7 +103,7 @@ impl Run {
         self.recall_messages_before(key);
         if !self.state().steps[key].closed {
             let stop = self.stop_sensor();
-            self.surveyed(key, asks, self.work_through(key, asks, quorum)).await?;
+            self.detecting_writes(key, asks, self.work_through(key, asks, quorum)).await?;
             // A stop is the workflow's to act on.
             let stopped = stop(&self.state()).is_some() && !aside;
             if !stopped && !self.state().steps[key].can_close() {

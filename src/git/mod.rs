@@ -2,7 +2,6 @@
 
 mod apply;
 mod attributes;
-mod camera;
 mod command;
 mod diff;
 mod hunk;
@@ -10,6 +9,7 @@ mod listing;
 mod remote;
 mod repo;
 mod scratch;
+mod snapshotter;
 mod submodules;
 mod trees;
 mod unseen;
@@ -17,13 +17,13 @@ mod worktree;
 
 use std::path::Path;
 
-pub use camera::Camera;
 pub use command::version;
 pub use diff::{Change, Diff, FileDiff};
 pub use hunk::LineNumbers;
 pub use listing::{find_files, is_ignored};
 pub use remote::Remote;
 pub use repo::Repo;
+pub use snapshotter::Snapshotter;
 pub use trees::{Entry, Merged};
 pub use unseen::Unseen;
 pub use worktree::Worktree;

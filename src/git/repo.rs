@@ -8,8 +8,8 @@ use super::command::{Git, SECRETS, copy_index, failure};
 use crate::blocking::unblock;
 use crate::model::{Context, Error, Result};
 
-const MOST_LOOSE_FILES: usize = 50_000;
-const MOST_LOOSE_GIB: u64 = 2;
+const MAX_LOOSE_FILES: usize = 50_000;
+const MAX_LOOSE_GIB: u64 = 2;
 
 /// The user's repository; or, where they have none, one in the run's folder.
 #[derive(Clone, Serialize, Deserialize)]
@@ -223,10 +223,10 @@ fn check_size(dir: &Path) -> Result<()> {
     let mut bytes = 0;
     let too_much = walk.build().flatten().enumerate().any(|(count, entry)| {
         bytes += entry.metadata().map_or(0, |file| file.len());
-        count > MOST_LOOSE_FILES || bytes > MOST_LOOSE_GIB << 30
+        count > MAX_LOOSE_FILES || bytes > MAX_LOOSE_GIB << 30
     });
     let message = format!(
-        "{} is no git repository, and holds over {MOST_LOOSE_FILES} files or {MOST_LOOSE_GIB} GiB",
+        "{} is no git repository, and holds over {MAX_LOOSE_FILES} files or {MAX_LOOSE_GIB} GiB",
         dir.display()
     );
     if too_much {

@@ -13,10 +13,10 @@ use crate::model::{Context, Error, Result, text};
 use crate::open_files;
 
 /// GitHub asks for writes to come one at a time, this far apart.
-const BETWEEN_WRITES: Duration = Duration::from_secs(1);
-const USUAL_WAIT: u64 = 60;
-const LONGEST_WAIT: u64 = 300;
-const DEADLINE: Duration = Duration::from_secs(600);
+const WRITE_INTERVAL: Duration = Duration::from_secs(1);
+const DEFAULT_WAIT_SECONDS: u64 = 60;
+const MAX_WAIT_SECONDS: u64 = 300;
+const GH_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// GitHub's answer to a write that it would not take.
 pub struct Rejection {
@@ -42,7 +42,7 @@ pub async fn write(host: &str, path: &str, body: &Value) -> Result<Value, Reject
     let mut has_waited = false;
     loop {
         if let Some(last) = *last {
-            sleep_until(last + BETWEEN_WRITES).await;
+            sleep_until(last + WRITE_INTERVAL).await;
         }
         let args = ["api", "--hostname", host, "--include", "--input", "-", path];
         let output = run("/".as_ref(), &args, body.to_string().as_bytes())
@@ -57,8 +57,8 @@ pub async fn write(host: &str, path: &str, body: &Value) -> Result<Value, Reject
         let status = head.split(' ').nth(1).and_then(|code| code.parse().ok()).unwrap_or(0);
         let error = failure(&output);
         let told = head.lines().find_map(|line| line.to_lowercase().strip_prefix("retry-after:")?.trim().parse().ok());
-        let wait = told.or(error.message.contains("rate limit").then_some(USUAL_WAIT));
-        match wait.filter(|&seconds| seconds <= LONGEST_WAIT && !std::mem::replace(&mut has_waited, true)) {
+        let wait = told.or(error.message.contains("rate limit").then_some(DEFAULT_WAIT_SECONDS));
+        match wait.filter(|&seconds| seconds <= MAX_WAIT_SECONDS && !std::mem::replace(&mut has_waited, true)) {
             Some(seconds) => {
                 tracing::warn!(status, seconds, "waiting for GitHub's rate limit");
                 sleep(Duration::from_secs(seconds)).await;
@@ -85,7 +85,7 @@ async fn run(dir: &Path, args: &[&str], input: &[u8]) -> Result<Output> {
     let mut stdin = child.stdin.take().expect("it is piped");
     let talk = async { tokio::join!(async move { stdin.write_all(input).await }, child.wait_with_output()).1 };
     let since = Instant::now();
-    let output = tokio::time::timeout(DEADLINE, talk).await.cannot("hear from GitHub")?.cannot("run gh")?;
+    let output = tokio::time::timeout(GH_TIMEOUT, talk).await.cannot("hear from GitHub")?.cannot("run gh")?;
     // The values of flags are left out, since they may be text for a pull request.
     let command: Vec<&str> = args.iter().copied().take_while(|word| !word.starts_with('-')).take(2).collect();
     tracing::info!(after = ?since.elapsed(), "gh {} ended with {}", command.join(" "), output.status);

@@ -39,7 +39,7 @@ pub struct InlineComment {
 
 impl Pull {
     /// GitHub's limit on the characters of a comment.
-    pub const LONGEST_BODY: usize = 65_536;
+    pub const MAX_BODY_BYTES: usize = 65_536;
 
     /// A number or an address as gh takes it, from how people write and paste them.
     pub fn reference(text: &str) -> Result<String, &'static str> {

@@ -7,7 +7,7 @@ use super::RunFolder;
 use crate::model::Record;
 
 /// For the journal, and the prompts that one host keeps. A run is held in memory whole.
-const LARGEST_GIB: u64 = 1;
+const MAX_RUN_GIB: u64 = 1;
 
 /// The one writer of a run's events. Only the holder of the run's lock opens it.
 pub struct Journal {
@@ -48,10 +48,10 @@ impl Journal {
 
     fn count(&self, more: usize) -> io::Result<()> {
         self.bytes.update(|bytes| bytes + more as u64);
-        if self.bytes.get() > LARGEST_GIB << 30 {
+        if self.bytes.get() > MAX_RUN_GIB << 30 {
             return Err(io::Error::new(
                 io::ErrorKind::QuotaExceeded,
-                format!("the run has reached its limit of {LARGEST_GIB} GiB"),
+                format!("the run has reached its limit of {MAX_RUN_GIB} GiB"),
             ));
         }
         Ok(())
@@ -95,7 +95,7 @@ mod tests {
     #[test]
     fn a_run_stops_growing_at_its_limit() {
         let (_dir, folder) = folder();
-        let journal = Journal::open(&folder, LARGEST_GIB << 30).unwrap();
+        let journal = Journal::open(&folder, MAX_RUN_GIB << 30).unwrap();
         let refusal = journal.append(&Record { seq: 0, at: Timestamp::UNIX_EPOCH, event: Event::Started }).unwrap_err();
         assert!(refusal.to_string().contains("limit of 1 GiB"));
     }

@@ -56,10 +56,10 @@ static SIGNS: LazyLock<[(Cause, Regex); 7]> = LazyLock::new(|| {
 });
 
 impl Failure {
-    const LONGEST_MESSAGE: usize = 600;
+    const MAX_MESSAGE_COLUMNS: usize = 600;
 
     pub fn new(cause: Cause, message: impl AsRef<str>) -> Self {
-        Self { cause, message: text::one_line(message.as_ref(), Self::LONGEST_MESSAGE), remedy: None }
+        Self { cause, message: text::one_line(message.as_ref(), Self::MAX_MESSAGE_COLUMNS), remedy: None }
     }
 
     pub fn other(message: impl AsRef<str>) -> Self {

@@ -231,11 +231,11 @@ impl Default for Retries {
 }
 
 impl Retries {
-    const LONGEST_PAUSE: f64 = 60.0;
+    const MAX_PAUSE_SECONDS: f64 = 60.0;
 
     pub fn pause_before(self, retry: u32) -> Duration {
         let doubled = self.delay * 2f64.powf(f64::from(retry - 1));
-        Duration::from_secs_f64(doubled.min(Self::LONGEST_PAUSE.max(self.delay)))
+        Duration::from_secs_f64(doubled.min(Self::MAX_PAUSE_SECONDS.max(self.delay)))
     }
 }
 

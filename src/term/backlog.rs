@@ -8,7 +8,7 @@ use super::sgr::Pen;
 /// The backlog is cut back to about a screenful when it has grown by this many bytes.
 const BATCH: usize = 32 << 10;
 /// After this many things in one read that are no piece, the rest of it is not searched for any.
-const MOST_MISSES: usize = 4;
+const MAX_MISSES: usize = 4;
 
 #[derive(Default)]
 pub struct Backlog {
@@ -84,7 +84,7 @@ impl Backlog {
                     misses += 1;
                     let rest = &self.bytes[end..];
                     let other = next_start(rest, emulator.is_updating() || self.is_updating());
-                    self.pass(end + other.filter(|_| misses <= MOST_MISSES).unwrap_or(rest.len()), emulator);
+                    self.pass(end + other.filter(|_| misses <= MAX_MISSES).unwrap_or(rest.len()), emulator);
                     end = 0;
                 }
             }

@@ -4,7 +4,7 @@
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::marks::{Marks, PADDING};
-use super::queries::{Modes, Sides};
+use super::queries::{Callbacks, Modes};
 use super::sgr::{Numbers, Pen, readable};
 
 pub const ESC: u8 = 0x1b;
@@ -12,16 +12,16 @@ const SHIFT_OUT: u8 = 0x0e;
 const SHIFT_IN: u8 = 0x0f;
 /// The first byte of U+FE0F and of U+FFFD.
 const SPECIALS: u8 = 0xef;
-const LONGEST_SEQUENCE: usize = 512;
-const LONGEST_STRING: usize = 1 << 16;
-const LONGEST_UPDATE: usize = 1 << 20;
+const MAX_SEQUENCE: usize = 512;
+const MAX_STRING: usize = 1 << 16;
+const MAX_UPDATE_BYTES: usize = 1 << 20;
 pub const BEGINNING_OF_UPDATE: &[u8] = b"\x1b[?2026h";
 pub const END_OF_UPDATE: &[u8] = b"\x1b[?2026l";
 /// What `_` to `~` stand for in the line-drawing set.
 const LINE_DRAWING: &str = " ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·";
 
 pub struct Emulator {
-    pub parser: vt100::Parser<Sides>,
+    pub parser: vt100::Parser<Callbacks>,
     /// The start of a sequence or character whose end has not come; or a whole synchronized update.
     held: Vec<u8>,
     updating: bool,
@@ -45,7 +45,7 @@ enum Step {
 }
 
 impl Emulator {
-    pub fn new(parser: vt100::Parser<Sides>) -> Self {
+    pub fn new(parser: vt100::Parser<Callbacks>) -> Self {
         Self {
             parser,
             held: vec![],
@@ -97,7 +97,7 @@ impl Emulator {
         let (mut unsearched, whole) = (searched, rest.len());
         loop {
             if self.updating
-                && rest.len() < LONGEST_UPDATE
+                && rest.len() < MAX_UPDATE_BYTES
                 && memchr::memmem::find(&rest[unsearched..], END_OF_UPDATE).is_none()
             {
                 break;
@@ -141,7 +141,7 @@ impl Emulator {
             let end = bytes.iter().position(|byte| matches!(*byte, ESC | 0x07 | 0x18 | 0x1a));
             let length = end.map_or(bytes.len(), |end| end.max(1));
             self.string = (end != Some(0)).then_some(seen + length);
-            return if self.string.is_some_and(|seen| seen > LONGEST_STRING) {
+            return if self.string.is_some_and(|seen| seen > MAX_STRING) {
                 Step::Act(length)
             } else {
                 Step::Pass(length)
@@ -185,7 +185,7 @@ impl Emulator {
                 let Some(end) =
                     bytes[2..].iter().position(|byte| !(b' '..=b'?').contains(byte)).map(|length| length + 2)
                 else {
-                    return if bytes.len() < LONGEST_SEQUENCE { Step::Incomplete } else { self.go_astray(bytes.len()) };
+                    return if bytes.len() < MAX_SEQUENCE { Step::Incomplete } else { self.go_astray(bytes.len()) };
                 };
                 let parameters = &bytes[2..end];
                 match bytes[end] {
@@ -312,8 +312,8 @@ impl Emulator {
 }
 
 /// Fills the last column when a wide character does not fit there, so that the line is known to go on.
-pub fn write_padded(parser: &mut vt100::Parser<Sides>, text: &str) {
-    let room = |parser: &vt100::Parser<Sides>| {
+pub fn write_padded(parser: &mut vt100::Parser<Callbacks>, text: &str) {
+    let room = |parser: &vt100::Parser<Callbacks>| {
         usize::from(parser.screen().size().1.get().saturating_sub(parser.screen().cursor_position().1))
     };
     let is_wide = |c: char| c.width() == Some(2);

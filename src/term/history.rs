@@ -12,7 +12,7 @@ use super::sgr::Pen;
 const LINES: usize = 10_000;
 const CHUNK_LINES: usize = 250;
 /// A line without end is cut into lines of about this many bytes.
-const LONGEST_LINE: usize = 4096;
+const MAX_LINE_BYTES: usize = 4096;
 /// Ends a line that was cut so. It draws nothing, and vt100 never writes it.
 pub const CUT: &str = "\x1b[m\x1b[m\x1b[m";
 
@@ -99,7 +99,7 @@ impl History {
         // vt100 tells that a row did not wrap only by starting whatever it writes next with a newline.
         let mut next = FirstWrite::default();
         let _ = row.write_formatted_basic(&mut next, &mut state);
-        if next.is_newline || self.unfinished.len() > LONGEST_LINE {
+        if next.is_newline || self.unfinished.len() > MAX_LINE_BYTES {
             self.unfinished += if next.is_newline { "" } else { CUT };
             self.finish_line();
         }

@@ -9,7 +9,7 @@ use super::{Screen, Size, Terminal};
 
 const SIZE_WITH_NO_VIEWER: Size = Size { rows: 40, cols: 120 };
 /// A viewer, if there is one, lays out a new pane within a frame or two.
-const WAIT_FOR_VIEWER: Duration = Duration::from_millis(100);
+const VIEWER_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// A pane's place for a live terminal. Viewers set its size; whoever starts a program puts the terminal in.
 pub struct Mount {
@@ -62,7 +62,7 @@ impl Mount {
     /// A blank screen of the pane's size, so that a program is right about its window from its first instruction.
     pub(super) async fn new_screen(&self) -> Screen {
         if self.wake.receiver_count() > 0 {
-            let _ = tokio::time::timeout(WAIT_FOR_VIEWER, self.size.subscribe().wait_for(Option::is_some)).await;
+            let _ = tokio::time::timeout(VIEWER_TIMEOUT, self.size.subscribe().wait_for(Option::is_some)).await;
         }
         let mut screen = Screen::new(self.size.borrow().unwrap_or(SIZE_WITH_NO_VIEWER));
         screen.set_colors(self.colors.get());

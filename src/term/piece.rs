@@ -6,7 +6,7 @@ use super::emulator::{BEGINNING_OF_UPDATE, END_OF_UPDATE, ESC};
 use super::sgr::{Numbers, Pen};
 
 /// Longer ones are left to vt100, so that an unfinished one is never much to read again.
-const LONGEST: usize = 2048;
+const MAX_BYTES: usize = 2048;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -31,13 +31,13 @@ pub enum Stop {
 /// Reads the piece at the start of `bytes` and returns its length. The pen is left as the piece leaves it.
 pub fn read(bytes: &[u8], pen: &mut Pen, columns: usize) -> Result<(Kind, usize), Stop> {
     let mut reader =
-        Reader { rest: &bytes[..bytes.len().min(LONGEST)], pen: *pen, width: 0, numbers: Numbers::default() };
+        Reader { rest: &bytes[..bytes.len().min(MAX_BYTES)], pen: *pen, width: 0, numbers: Numbers::default() };
     match reader.piece(columns) {
         Ok(kind) => {
             *pen = reader.pen;
-            Ok((kind, bytes.len().min(LONGEST) - reader.rest.len()))
+            Ok((kind, bytes.len().min(MAX_BYTES) - reader.rest.len()))
         }
-        Err(stop) => Err(if bytes.len() < LONGEST { stop } else { Stop::Other }),
+        Err(stop) => Err(if bytes.len() < MAX_BYTES { stop } else { Stop::Other }),
     }
 }
 

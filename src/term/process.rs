@@ -17,7 +17,7 @@ use super::{Mount, Output, Screen, Size, Terminal, reap};
 use crate::open_files;
 
 /// How long a process has to tidy up between SIGTERM and SIGKILL.
-const GRACE: Duration = Duration::from_millis(500);
+const EXIT_TIMEOUT: Duration = Duration::from_millis(500);
 /// The least that a pipe holds unread, which is on macOS.
 const PIPE_CAPACITY: usize = 16 << 10;
 const CONSOLE_SIZE: Size = Size { rows: 24, cols: 200 };
@@ -142,7 +142,7 @@ async fn wait_or_end(child: &mut Child, pid: Pid, dropped: oneshot::Receiver<()>
         tracing::debug!(%pid, "ending the process");
         // An interactive shell ignores SIGTERM, but not the loss of its terminal.
         [Signal::TERM, Signal::HUP].into_iter().for_each(|signal| _ = kill_process_group(pid, signal));
-        tokio::time::sleep(GRACE).await;
+        tokio::time::sleep(EXIT_TIMEOUT).await;
         let _ = kill_process_group(pid, Signal::KILL);
         std::future::pending().await
     };

@@ -28,7 +28,7 @@ pub struct Modes {
 }
 
 #[derive(Default)]
-pub struct Sides {
+pub struct Callbacks {
     pub history: History,
     pub modes: Modes,
     pub replies: String,
@@ -41,7 +41,7 @@ pub struct Sides {
     pub chosen_colors: (Option<Rgb>, Option<Rgb>),
 }
 
-impl vt100::Callbacks for Sides {
+impl vt100::Callbacks for Callbacks {
     fn unhandled_csi(
         &mut self,
         screen: &mut vt100::Screen,
@@ -101,7 +101,7 @@ impl vt100::Callbacks for Sides {
     }
 }
 
-impl Sides {
+impl Callbacks {
     fn is_set(&self, mode: u16, screen: &vt100::Screen) -> Option<bool> {
         use vt100::MouseProtocolMode::{AnyMotion, ButtonMotion, PressRelease};
         Some(match mode {

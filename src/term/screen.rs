@@ -8,7 +8,7 @@ use super::backlog::Backlog;
 use super::emulator::{Emulator, write_padded};
 use super::history::CUT;
 use super::marks::PADDING;
-use super::queries::{Modes, Rgb, Sides};
+use super::queries::{Callbacks, Modes, Rgb};
 use super::{plain, self_contained};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,13 +33,13 @@ pub struct Screen {
 
 impl Screen {
     pub fn new(size: Size) -> Self {
-        Self::with_sides(size, Sides::default())
+        Self::with_callbacks(size, Callbacks::default())
     }
 
-    fn with_sides(size: Size, sides: Sides) -> Self {
+    fn with_callbacks(size: Size, callbacks: Callbacks) -> Self {
         let (rows, cols) = size.for_vt100();
         Self {
-            emulator: Emulator::new(vt100::Parser::new_with_callbacks(rows, cols, 0, sides)),
+            emulator: Emulator::new(vt100::Parser::new_with_callbacks(rows, cols, 0, callbacks)),
             backlog: Backlog::default(),
         }
     }
@@ -47,7 +47,7 @@ impl Screen {
     fn guarded(&mut self, work: impl FnOnce(&mut Self)) {
         if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
             let modes = self.cells().input_mode_formatted();
-            *self = Self::with_sides(self.size(), std::mem::take(self.emulator.parser.callbacks_mut()));
+            *self = Self::with_callbacks(self.size(), std::mem::take(self.emulator.parser.callbacks_mut()));
             self.emulator.process(modes.as_bytes());
         }
     }
@@ -99,20 +99,20 @@ impl Screen {
         self.emulator.parser.screen()
     }
 
-    fn sides(&self) -> &Sides {
+    fn callbacks(&self) -> &Callbacks {
         self.emulator.parser.callbacks()
     }
 
     pub fn modes(&self) -> Modes {
-        self.sides().modes
+        self.callbacks().modes
     }
 
     pub fn title(&self) -> &str {
-        &self.sides().title
+        &self.callbacks().title
     }
 
     pub fn status(&self) -> &str {
-        &self.sides().status
+        &self.callbacks().status
     }
 
     pub fn set_colors(&mut self, colors: Option<(Rgb, Rgb)>) {
@@ -121,7 +121,7 @@ impl Screen {
 
     /// The foreground and background, where the program has set them.
     pub fn chosen_colors(&self) -> (Option<Rgb>, Option<Rgb>) {
-        self.sides().chosen_colors
+        self.callbacks().chosen_colors
     }
 
     pub fn take_replies(&mut self) -> String {
@@ -130,19 +130,19 @@ impl Screen {
 
     /// The numbers of the lines that have scrolled off. Those on the screen follow on.
     pub fn history(&self) -> Range<usize> {
-        self.sides().history.numbers()
+        self.callbacks().history.numbers()
     }
 
     pub fn history_is_full(&self) -> bool {
-        self.sides().history.is_full()
+        self.callbacks().history.is_full()
     }
 
     pub fn history_line(&self, number: usize) -> Option<String> {
-        self.sides().history.line(number)
+        self.callbacks().history.line(number)
     }
 
     pub(super) fn can_pack(&self) -> bool {
-        self.sides().history.can_pack()
+        self.callbacks().history.can_pack()
     }
 
     /// Compresses a part of the history, which takes some tens of microseconds.
@@ -156,8 +156,8 @@ impl Screen {
         let mut lines = self_contained(cells.contents_formatted_basic().split('\n'));
         let last_row = self.size().rows - 1;
         lines.resize((0..last_row).filter(|&row| !cells.row_wrapped(row)).count() + 1, String::new());
-        if !cells.alternate_screen() && !self.sides().history.unfinished.is_empty() {
-            lines[0].insert_str(0, &format!("{}\x1b[m", self.sides().history.unfinished));
+        if !cells.alternate_screen() && !self.callbacks().history.unfinished.is_empty() {
+            lines[0].insert_str(0, &format!("{}\x1b[m", self.callbacks().history.unfinished));
         }
         lines.iter().map(|line| line.replace(PADDING, "")).collect()
     }
@@ -167,8 +167,11 @@ impl Screen {
         let (cells, (row, column)) = (self.cells(), self.cells().cursor_position());
         let line = (0..row).filter(|&above| !cells.row_wrapped(above)).count();
         let wrapped = (0..row).rev().take_while(|&above| cells.row_wrapped(above)).count();
-        let scrolled_off =
-            if line == 0 && !cells.alternate_screen() { plain(&self.sides().history.unfinished).width() } else { 0 };
+        let scrolled_off = if line == 0 && !cells.alternate_screen() {
+            plain(&self.callbacks().history.unfinished).width()
+        } else {
+            0
+        };
         (line, scrolled_off + wrapped * usize::from(self.size().cols) + usize::from(column))
     }
 
@@ -215,7 +218,7 @@ impl Screen {
         parser.set_size(rows, cols);
         parser.process(b"\x1b[r\x1b[H");
 
-        let scrolled = |parser: &vt100::Parser<Sides>| parser.callbacks().history.rows_scrolled;
+        let scrolled = |parser: &vt100::Parser<Callbacks>| parser.callbacks().history.rows_scrolled;
         let mut cursor_start = 0;
         for (index, line) in lines.iter().enumerate() {
             parser.process(if index == 0 { b"" } else { b"\x1b[m\r\n" });

@@ -12,9 +12,9 @@ use super::pty::{CAPACITY, Pty};
 use super::{Exit, Rgb, Screen, Size, footprint};
 
 /// A program that begins a synchronized update and never ends it is shown all the same.
-const LONGEST_UPDATE: Duration = Duration::from_millis(250);
+const UPDATE_TIMEOUT: Duration = Duration::from_millis(250);
 /// Input past this is dropped while a program is not reading.
-const MOST_QUEUED: usize = 16 << 20;
+const MAX_QUEUED_BYTES: usize = 16 << 20;
 /// History is compressed once it has grown by less than this many lines in this time. In a flood that would be waste.
 const CALM: (usize, Duration) = (100, Duration::from_millis(50));
 
@@ -84,7 +84,7 @@ impl Terminal {
         }
         self.was_sent_to.notify_one();
         let written = if queued.is_empty() { self.pty.write_now(bytes) } else { 0 };
-        if written < bytes.len() && queued.len() < MOST_QUEUED {
+        if written < bytes.len() && queued.len() < MAX_QUEUED_BYTES {
             queued.extend(&bytes[written..]);
             self.has_queued.notify_one();
         }
@@ -156,7 +156,7 @@ impl Terminal {
         }
         let is_the_same = |_: &Instant| memchr::memmem::find(output, END_OF_UPDATE).is_none();
         let due = self.screen.borrow().is_updating().then(|| self.update_due.get().filter(is_the_same));
-        let due = due.map(|due| due.unwrap_or_else(|| Instant::now() + LONGEST_UPDATE));
+        let due = due.map(|due| due.unwrap_or_else(|| Instant::now() + UPDATE_TIMEOUT));
         if self.update_due.replace(due).is_none() && due.is_some() {
             self.update_began.notify_waiters();
         }
@@ -169,7 +169,7 @@ impl Terminal {
                 Some(due) if Instant::now() < due => sleep_until(due).await,
                 Some(_) => {
                     self.change(Screen::end_update);
-                    self.update_due.set(self.screen().is_updating().then(|| Instant::now() + LONGEST_UPDATE));
+                    self.update_due.set(self.screen().is_updating().then(|| Instant::now() + UPDATE_TIMEOUT));
                 }
             }
         }

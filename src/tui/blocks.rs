@@ -20,7 +20,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    const BLOCKS: usize = 400;
+    const MAX_CACHED_BLOCKS: usize = 400;
 
     pub fn set_width(&mut self, width: u16) {
         if self.width != usize::from(width) {
@@ -58,7 +58,7 @@ impl Lines for FeedLines<'_> {
                     || before.kind != Kind::Heading && !(is_event(before.kind) && is_event(block.kind)))
         };
         let gap = blocks[..index].last().is_some_and(gap);
-        if self.cache.rows.len() > Cache::BLOCKS {
+        if self.cache.rows.len() > Cache::MAX_CACHED_BLOCKS {
             self.cache.rows.clear();
         }
         let rows = self.cache.rows.entry((block.revision, gap)).or_insert_with(|| {

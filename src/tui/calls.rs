@@ -42,7 +42,7 @@ pub fn figures(summary: &CallSummary) -> Vec<(String, Role)> {
 
 impl Dashboard {
     pub fn call_list(&self) -> Option<&CallList> {
-        self.sight.page.as_ref()?.calls.as_ref()
+        self.view_state.page.as_ref()?.calls.as_ref()
     }
 
     /// The page on one of a seat's calls, or on its last.
@@ -68,10 +68,10 @@ impl Dashboard {
     }
 
     pub fn show_call(&mut self, seat: &str, number: usize) {
-        self.sight.search = None;
-        self.sight.selection = None;
-        self.sight.views.remove(PAGE);
-        self.sight.page = self.calls_page(seat, Some(number));
+        self.view_state.search = None;
+        self.view_state.selection = None;
+        self.view_state.views.remove(PAGE);
+        self.view_state.page = self.calls_page(seat, Some(number));
     }
 
     pub fn move_in_calls(&mut self, by: isize) {
@@ -115,9 +115,9 @@ impl Dashboard {
             return;
         }
         let shown = list.chosen_revision;
-        self.sight.page = self.calls_page(&list.seat, Some(list.chosen));
+        self.view_state.page = self.calls_page(&list.seat, Some(list.chosen));
         if self.call_list().is_none_or(|list| list.chosen_revision != shown) {
-            self.sight.views.entry(PAGE.to_owned()).or_default().cache = Default::default();
+            self.view_state.views.entry(PAGE.to_owned()).or_default().cache = Default::default();
         }
         self.stale = true;
     }

@@ -27,7 +27,7 @@ pub struct Dashboard {
     pub board: Rc<Board>,
     pub control: Control,
     pub settings: Settings,
-    pub sight: Sight,
+    pub view_state: ViewState,
     pub keyboard: Keyboard,
     pub announcer: Announcer,
     /// For the process at the user's terminal to do.
@@ -50,7 +50,7 @@ pub struct Dashboard {
 
 /// Where the user has turned their attention.
 #[derive(Default)]
-pub struct Sight {
+pub struct ViewState {
     /// The pane that the user chose. Until they do, the first has the focus.
     pub chosen: Option<String>,
     pub zoomed: bool,
@@ -78,7 +78,7 @@ impl Dashboard {
             control,
             painter: Painter::new(settings.colors),
             settings,
-            sight: Sight::default(),
+            view_state: ViewState::default(),
             keyboard: Keyboard::default(),
             announcer: Announcer::default(),
             favors: vec![],
@@ -102,14 +102,14 @@ impl Dashboard {
 
     pub fn is_over(&self) -> bool {
         let state = self.board.state();
-        let wants_to_leave = self.settings.leave_when_done || matches!(self.sight.overlay, Some(Overlay::Leave));
+        let wants_to_leave = self.settings.leave_when_done || matches!(self.view_state.overlay, Some(Overlay::Leave));
         // Free panes that have ended while watched leave nothing to read.
         self.leaving.is_some() || !state.is_live() && (wants_to_leave || state.free_panes && self.keyboard.has_begun)
     }
 
     /// The panes in the order of their numbers, with the moderator last.
     pub fn seats(&self) -> Vec<String> {
-        if self.sight.page.is_some() {
+        if self.view_state.page.is_some() {
             return vec![PAGE.to_owned()];
         }
         let mut seats: Vec<String> = self.board.panes().keys().cloned().collect();
@@ -118,12 +118,12 @@ impl Dashboard {
     }
 
     pub fn focus(&self) -> String {
-        if self.sight.page.is_some() { PAGE.to_owned() } else { self.focused_seat() }
+        if self.view_state.page.is_some() { PAGE.to_owned() } else { self.focused_seat() }
     }
 
     pub fn focused_seat(&self) -> String {
         let panes = self.board.panes();
-        let chosen = self.sight.chosen.as_ref().filter(|seat| panes.contains_key(*seat));
+        let chosen = self.view_state.chosen.as_ref().filter(|seat| panes.contains_key(*seat));
         chosen.or(panes.keys().next()).cloned().unwrap_or_default()
     }
 
@@ -132,16 +132,17 @@ impl Dashboard {
     pub fn terminal_of(&self, seat: &str) -> Option<Rc<Terminal>> {
         let state = self.board.state();
         let has_concluded = seat == Seat::MODERATOR && !state.is_running(seat) && !state.seats.get(seat)?.taken_over;
-        self.board.panes().get(seat)?.mount.terminal().filter(|_| self.sight.browsing.is_none() && !has_concluded)
+        self.board.panes().get(seat)?.mount.terminal().filter(|_| self.view_state.browsing.is_none() && !has_concluded)
     }
 
     /// Gives `read` a pane's text and this viewer's window onto it.
     pub fn with_lines<T>(&mut self, seat: &str, read: impl FnOnce(&mut Window, &mut dyn Lines) -> T) -> Option<T> {
         let terminal = self.terminal_of(seat);
         let panes = self.board.panes();
-        let page = self.sight.page.as_ref().filter(|_| seat == PAGE).map(|page| &page.pane);
-        let pane = page.or(self.sight.table.detail.as_ref().filter(|_| seat == Seat::MODERATOR)).or(panes.get(seat))?;
-        Some(self.sight.views.entry(seat.to_owned()).or_default().with_lines(pane, terminal.as_deref(), read))
+        let page = self.view_state.page.as_ref().filter(|_| seat == PAGE).map(|page| &page.pane);
+        let pane =
+            page.or(self.view_state.table.detail.as_ref().filter(|_| seat == Seat::MODERATOR)).or(panes.get(seat))?;
+        Some(self.view_state.views.entry(seat.to_owned()).or_default().with_lines(pane, terminal.as_deref(), read))
     }
 
     pub fn learn_colors(&mut self, colors: (Rgb, Rgb)) {
@@ -160,14 +161,14 @@ impl Dashboard {
     pub fn frame(&mut self, is_echo: bool) -> Vec<u8> {
         let board = Rc::clone(&self.board);
         for record in &board.records()[self.records_seen..] {
-            self.keyboard.hear_of(&record.event, &mut self.sight.chosen);
+            self.keyboard.hear_of(&record.event, &mut self.view_state.chosen);
             self.follow_table(&record.event);
             self.records_seen += 1;
             self.stale = true;
         }
         self.settle_keyboard();
         self.follow_calls();
-        if self.stale || self.sight.overlay.is_some() {
+        if self.stale || self.view_state.overlay.is_some() {
             self.buffer.resize(self.settings.area());
             self.draw_everything();
             self.changed = vec![self.buffer.area];

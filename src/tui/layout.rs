@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use crate::config::Layout;
 
 /// The least in which a framed pane shows anything of use.
-const SMALLEST: (u16, u16) = (20, 4);
+const MIN_SIZE: (u16, u16) = (20, 4);
 const POSITIONS_WIDTH: std::ops::RangeInclusive<u16> = 28..=60;
 
 pub struct Needs {
@@ -29,14 +29,14 @@ pub struct Arrangement {
 /// The width of the moderator's pane, which its height then depends on.
 pub fn moderator_width(width: u16, positions: bool) -> u16 {
     let board = (width * 3 / 10).clamp(*POSITIONS_WIDTH.start(), *POSITIONS_WIDTH.end());
-    if positions && width >= board + 2 * SMALLEST.0 { width - board } else { width }
+    if positions && width >= board + 2 * MIN_SIZE.0 { width - board } else { width }
 }
 
 pub fn arrange(area: Rect, needs: &Needs) -> Arrangement {
-    if needs.zoomed || needs.panelists == 0 || needs.moderator.is_some() && area.height < 2 * SMALLEST.1 {
+    if needs.zoomed || needs.panelists == 0 || needs.moderator.is_some() && area.height < 2 * MIN_SIZE.1 {
         return Arrangement { panes: vec![(needs.focus, area)], positions: None };
     }
-    let height = needs.moderator.map_or(0, |wanted| wanted.clamp(SMALLEST.1, area.height - SMALLEST.1));
+    let height = needs.moderator.map_or(0, |wanted| wanted.clamp(MIN_SIZE.1, area.height - MIN_SIZE.1));
     let top = Rect { height: area.height - height, ..area };
     let mut arrangement = Arrangement { panes: tile(top, needs), positions: None };
     if needs.moderator.is_some() {
@@ -49,7 +49,7 @@ pub fn arrange(area: Rect, needs: &Needs) -> Arrangement {
 }
 
 fn tile(area: Rect, &Needs { panelists: count, focus, layout, .. }: &Needs) -> Vec<(usize, Rect)> {
-    let side = (area.width / 4).max(SMALLEST.0 + 4);
+    let side = (area.width / 4).max(MIN_SIZE.0 + 4);
     match layout {
         Layout::Main if count > 1 && area.width >= 2 * side => {
             let main = if focus < count { focus } else { 0 };
@@ -68,8 +68,8 @@ fn tile(area: Rect, &Needs { panelists: count, focus, layout, .. }: &Needs) -> V
 
 /// Tiles the page of panes that holds the focus, in the shape that reads best.
 fn grid(area: Rect, count: usize, focus: usize, row_limit: usize) -> Vec<(usize, Rect)> {
-    let most_columns = usize::from((area.width / SMALLEST.0).max(1));
-    let most_rows = usize::from((area.height / SMALLEST.1).max(1)).min(row_limit);
+    let most_columns = usize::from((area.width / MIN_SIZE.0).max(1));
+    let most_rows = usize::from((area.height / MIN_SIZE.1).max(1)).min(row_limit);
     let per_page = count.div_ceil(count.div_ceil(most_columns * most_rows));
     let first = if focus < count { focus / per_page * per_page } else { 0 };
     let shown = per_page.min(count - first);

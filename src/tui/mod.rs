@@ -1,6 +1,7 @@
 //! The dashboard. It runs beside the run's board, and sends frames to a thin client that owns the terminal.
 
 mod announce;
+mod available_actions;
 mod blocks;
 mod calls;
 mod dashboard;
@@ -11,7 +12,6 @@ pub mod home;
 mod input;
 mod layout;
 mod markdown;
-mod offers;
 mod overlay;
 mod pages;
 mod painter;
@@ -50,9 +50,9 @@ pub struct Settings {
 
 impl Settings {
     /// Larger terminals are drawn to this size.
-    const LARGEST: u16 = 1000;
+    const MAX_SIDE: u16 = 1000;
 
     fn area(&self) -> ratatui::layout::Rect {
-        ratatui::layout::Rect::new(0, 0, self.columns.min(Self::LARGEST), self.rows.min(Self::LARGEST))
+        ratatui::layout::Rect::new(0, 0, self.columns.min(Self::MAX_SIDE), self.rows.min(Self::MAX_SIDE))
     }
 }

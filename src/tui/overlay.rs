@@ -42,7 +42,7 @@ impl Picker {
 
 impl Overlay {
     /// The keys for the footer.
-    pub fn offers(&self) -> Vec<(Action, &'static str)> {
+    pub fn available_actions(&self) -> Vec<(Action, &'static str)> {
         match self {
             Self::Leave => vec![(Action::Stop, "stop"), (Action::Detach, "detach"), (Action::Cancel, "stay")],
             Self::Editor(editor) if editor.purpose == Purpose::Search => {
@@ -75,13 +75,13 @@ impl Dashboard {
         let history = if matches!(purpose, Purpose::Draft { .. } | Purpose::Answer { .. } | Purpose::Search) {
             vec![]
         } else {
-            [steers, self.sight.sent.clone()].concat()
+            [steers, self.view_state.sent.clone()].concat()
         };
-        self.sight.overlay = Some(Overlay::Editor(Editor::new(title, purpose, text, history).into()));
+        self.view_state.overlay = Some(Overlay::Editor(Editor::new(title, purpose, text, history).into()));
     }
 
     pub fn take_in_overlay(&mut self, event: Event) {
-        let Some(mut overlay) = self.sight.overlay.take() else { return };
+        let Some(mut overlay) = self.view_state.overlay.take() else { return };
         let key = event.as_key_event();
         let keymap = self.settings.keymap.clone();
         let is = |action| key.is_some_and(|key| keymap.is(key.into(), action));
@@ -112,13 +112,13 @@ impl Dashboard {
             }
             Overlay::Leave => {}
         }
-        self.sight.overlay = Some(overlay);
+        self.view_state.overlay = Some(overlay);
     }
 
     /// What the user wrote in their own editor, or a word on how a favor went.
     pub fn take_favor(&mut self, result: Result<String, String>) {
         self.stale = true;
-        match (result, &mut self.sight.overlay) {
+        match (result, &mut self.view_state.overlay) {
             (Ok(text), Some(Overlay::Editor(editor))) => editor.replace(&text),
             (Ok(notice) | Err(notice), _) => self.tell(notice),
         }
@@ -127,9 +127,9 @@ impl Dashboard {
     fn cancel(&mut self, overlay: Overlay) {
         match overlay {
             Overlay::Picker(Picker { theme_before: Some(theme), .. }) => self.settings.theme = theme,
-            Overlay::Editor(editor) if editor.purpose == Purpose::Search => self.sight.search = None,
+            Overlay::Editor(editor) if editor.purpose == Purpose::Search => self.view_state.search = None,
             // One slip of a finger must not lose what was typed.
-            Overlay::Editor(editor) => self.sight.sent.extend(Some(editor.text()).filter(|text| !text.is_empty())),
+            Overlay::Editor(editor) => self.view_state.sent.extend(Some(editor.text()).filter(|text| !text.is_empty())),
             _ => {}
         }
     }
@@ -154,7 +154,7 @@ impl Dashboard {
         if matches!(editor.purpose, Purpose::Message { .. } | Purpose::Broadcast | Purpose::Command { .. })
             && !text.is_empty()
         {
-            self.sight.sent.push(text.clone());
+            self.view_state.sent.push(text.clone());
         }
         match editor.purpose.clone() {
             Purpose::Search => {}

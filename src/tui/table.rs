@@ -31,29 +31,29 @@ impl Dashboard {
     }
 
     pub fn show_table(&mut self, wanted: bool) {
-        if !self.sight.table.is_shown && !wanted {
+        if !self.view_state.table.is_shown && !wanted {
             return;
         }
         let state = self.board.state();
-        self.sight.table.row = self.sight.table.row.min(rows_in(&state).saturating_sub(1));
+        self.view_state.table.row = self.view_state.table.row.min(rows_in(&state).saturating_sub(1));
         let shown = if wanted { self.chosen_row(&state) } else { None };
-        self.sight.table.is_shown = shown.is_some();
-        self.sight.table.detail = shown.map(detail);
-        self.sight.views.remove(Seat::MODERATOR);
-        self.sight.search.take_if(|search| search.seat == Seat::MODERATOR);
+        self.view_state.table.is_shown = shown.is_some();
+        self.view_state.table.detail = shown.map(detail);
+        self.view_state.views.remove(Seat::MODERATOR);
+        self.view_state.search.take_if(|search| search.seat == Seat::MODERATOR);
     }
 
     pub fn is_in_table(&self) -> bool {
-        self.sight.table.is_shown && self.focus() == Seat::MODERATOR
+        self.view_state.table.is_shown && self.focus() == Seat::MODERATOR
     }
 
     pub fn move_in_table(&mut self, by: isize) {
-        self.sight.table.row = self.sight.table.row.saturating_add_signed(by);
+        self.view_state.table.row = self.view_state.table.row.saturating_add_signed(by);
         self.show_table(true);
     }
 
     pub fn chosen_row<'a>(&self, state: &'a RunState) -> Option<&'a Row> {
-        state.table.as_ref()?.rows.get(self.sight.table.row)
+        state.table.as_ref()?.rows.get(self.view_state.table.row)
     }
 
     /// The chosen row's actions that answer the open gate, each with its key.
@@ -62,8 +62,8 @@ impl Dashboard {
         let with_key = |action: &'a RowAction| match action.key {
             // It is the gate's own key, and must not act on another row because this one is out of sight.
             RowKey::Allow => Some((Action::Allow, action)),
-            RowKey::Dismiss => self.sight.table.is_shown.then_some((Action::Dismiss, action)),
-            RowKey::Regrade => self.sight.table.is_shown.then_some((Action::Regrade, action)),
+            RowKey::Dismiss => self.view_state.table.is_shown.then_some((Action::Dismiss, action)),
+            RowKey::Regrade => self.view_state.table.is_shown.then_some((Action::Regrade, action)),
         };
         row.actions.iter().filter(|action| action.answers(gate)).filter_map(with_key).collect()
     }

@@ -58,7 +58,7 @@ async fn poll(run: &Run, key: &str, question: &str, entries: &[(&str, &str)], ma
             .returning(&["ranking"]))
     });
     let voters: Vec<&str> = papers.iter().map(|(seat, _)| *seat).collect();
-    let closed = run.apart(key, &voters, run.canvass(key, "Ranking", asks.collect::<Result<_>>()?)).await?;
+    let closed = run.apart(key, &voters, run.ask_optional(key, "Ranking", asks.collect::<Result<_>>()?)).await?;
 
     let mut marks = vec![vec![]; entries.len()];
     let mut ballots = 0;

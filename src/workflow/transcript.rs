@@ -181,7 +181,7 @@ pub fn nested(markdown: &str, level: usize) -> String {
 
 /// The first words of a title, in any script, as part of a file's name.
 fn slug(title: &str) -> String {
-    const BYTES: usize = 60;
+    const MAX_SLUG_BYTES: usize = 60;
     let title = title.to_lowercase().replace(['\'', '’'], "");
     // By grapheme, so that the vowel marks of Hindi or Thai stay with their letters.
     let spaced: String = title
@@ -189,9 +189,10 @@ fn slug(title: &str) -> String {
         .map(|letter| if letter.starts_with(char::is_alphanumeric) { letter } else { " " })
         .collect();
     let mut slug = spaced.split_whitespace().collect::<Vec<_>>().join("-");
-    if slug.len() > BYTES {
-        let cut = slug.grapheme_indices(true).map(|(at, _)| at).take_while(|&at| at <= BYTES).last().unwrap_or(0);
-        let word_end = slug[..slug.ceil_char_boundary(cut + 1)].rfind('-').filter(|&dash| dash > BYTES / 2);
+    if slug.len() > MAX_SLUG_BYTES {
+        let cut =
+            slug.grapheme_indices(true).map(|(at, _)| at).take_while(|&at| at <= MAX_SLUG_BYTES).last().unwrap_or(0);
+        let word_end = slug[..slug.ceil_char_boundary(cut + 1)].rfind('-').filter(|&dash| dash > MAX_SLUG_BYTES / 2);
         slug.truncate(word_end.unwrap_or(cut));
     }
     if slug.is_empty() { "topic".to_owned() } else { slug }

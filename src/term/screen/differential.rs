@@ -218,7 +218,7 @@ fn compare(seed: u64, is_common: bool, draw: impl Fn(&mut Screen, &[u8])) -> usi
             assert_same(&mut fast, &mut slow, seed);
         }
     }
-    slow.sides().history.rows_scrolled - fast.sides().history.rows_scrolled
+    slow.callbacks().history.rows_scrolled - fast.callbacks().history.rows_scrolled
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::tui::pages::Subject;
 use crate::tui::table::rows_in;
 
 /// The title keeps this much, before the figures beside it give way.
-const SHORTEST_TITLE: usize = 26;
+const MIN_TITLE_COLUMNS: usize = 26;
 
 impl Dashboard {
     pub fn draw_header(&mut self, area: Rect) {
@@ -26,8 +26,8 @@ impl Dashboard {
             Status::Running => (format!("● {}", state.phases.last().map_or("running", String::as_str)), Role::Busy),
             status => super::status::of_run(status, state.is_unresolved()),
         };
-        let hidden = self.board.panes().len().saturating_sub(self.sight.arrangement.panes.len());
-        let hidden = (hidden > 0 && self.sight.page.is_none()).then(|| format!("{hidden} hidden"));
+        let hidden = self.board.panes().len().saturating_sub(self.view_state.arrangement.panes.len());
+        let hidden = (hidden > 0 && self.view_state.page.is_none()).then(|| format!("{hidden} hidden"));
         let clock = (!state.free_panes).then(|| format::clock(state.elapsed_seconds(Timestamp::now())));
         let figures = hidden.into_iter().chain(clock).chain(format::usage(state.usage));
         let mut right: Words =
@@ -35,13 +35,13 @@ impl Dashboard {
 
         let mut left = words(" magui ", Role::Bar);
         left.extend(spec.demo.then(|| (" DEMO: no model called ·".to_owned(), Role::Warning)));
-        while right.len() > 1 && width(&left) + SHORTEST_TITLE + width(&right) > room {
+        while right.len() > 1 && width(&left) + MIN_TITLE_COLUMNS + width(&right) > room {
             right.pop();
         }
         let spare = room.saturating_sub(width(&right) + 2);
         let title = words(format!(" {}", spec.title), Role::Heading);
         let workflow = words(format!(" {} ·", spec.workflow), Role::Muted);
-        if width(&left) + width(&workflow) + width(&title).min(2 * SHORTEST_TITLE) <= spare {
+        if width(&left) + width(&workflow) + width(&title).min(2 * MIN_TITLE_COLUMNS) <= spare {
             left.extend(workflow);
         }
         line(&[left, title].concat(), spare, &self.settings.theme).render(area, &mut self.buffer);
@@ -52,15 +52,15 @@ impl Dashboard {
 
     pub fn draw_footer(&mut self, area: Rect) {
         let state = self.board.state();
-        let sight = &self.sight;
-        let owned = |offers: &[(Action, &str)]| {
-            offers.iter().map(|&(action, label)| (action, label.to_owned())).collect::<Vec<_>>()
+        let view_state = &self.view_state;
+        let owned = |actions: &[(Action, &str)]| {
+            actions.iter().map(|&(action, label)| (action, label.to_owned())).collect::<Vec<_>>()
         };
-        let zoom = (Action::Zoom, if sight.zoomed { "unzoom" } else { "zoom" });
+        let zoom = (Action::Zoom, if view_state.zoomed { "unzoom" } else { "zoom" });
         let help = (Action::Help, "help");
         let is_taken_over =
             self.keyboard.seat().is_some_and(|seat| state.seats.get(seat).is_some_and(|held| held.taken_over));
-        let reading = match (&sight.search, &sight.page, &sight.browsing) {
+        let reading = match (&view_state.search, &view_state.page, &view_state.browsing) {
             (Some(search), ..) if search.current.is_none() => {
                 owned(&[(Action::Cancel, &format!("clear: no \"{}\" here", search.needle))])
             }
@@ -93,9 +93,9 @@ impl Dashboard {
             _ => vec![],
         };
         let table = match () {
-            () if rows_in(&state) == 0 || sight.page.is_some() => vec![],
+            () if rows_in(&state) == 0 || view_state.page.is_some() => vec![],
             () if self.is_in_table() => owned(&[(Action::ScrollDown, "next"), (Action::Table, "words")]),
-            () if sight.table.is_shown => owned(&[(Action::FocusModerator, "table")]),
+            () if view_state.table.is_shown => owned(&[(Action::FocusModerator, "table")]),
             () => state.table.iter().map(|table| (Action::Table, table.name.clone())).collect(),
         };
         let has_calls = self.board.panes().get(&self.focus()).is_some_and(|pane| !pane.calls.is_empty());
@@ -108,15 +108,15 @@ impl Dashboard {
             Some(_) => (owned(&[(Action::Submit, "choose")]), (Action::NextPane, "focus")),
             None => (vec![], (Action::Focus, "focus")),
         };
-        let offers = match &sight.overlay {
-            Some(overlay) => owned(&overlay.offers()),
+        let actions = match &view_state.overlay {
+            Some(overlay) => owned(&overlay.available_actions()),
             None if self.pane_has_keyboard() => {
                 owned(&[(Action::HandBack, if is_taken_over { "hand it back" } else { "magui's keys" })])
             }
             None if state.is_live() => [
                 question,
                 reading,
-                self.offers(),
+                self.available_actions(),
                 table,
                 calls,
                 owned(&[
@@ -146,9 +146,9 @@ impl Dashboard {
             ]
             .concat(),
         };
-        let mut words = keys(&offers, &self.settings.keymap, area.width.into());
+        let mut words = keys(&actions, &self.settings.keymap, area.width.into());
         let need = self.board.panes().iter().find_map(|(seat, pane)| match pane.doing {
-            Doing::NeedsUser(need) if state.is_running(seat) && sight.overlay.is_none() => {
+            Doing::NeedsUser(need) if state.is_running(seat) && view_state.overlay.is_none() => {
                 Some(format!(" {} needs you to {need}:", state.seats[seat].seat.name))
             }
             _ => None,
@@ -159,7 +159,7 @@ impl Dashboard {
 
     /// A notice stands in place of the footer until the next key.
     pub fn draw_notice(&mut self, area: Rect) {
-        if let Some(notice) = &self.sight.notice {
+        if let Some(notice) = &self.view_state.notice {
             super::clear(&mut self.buffer, area, &self.settings.theme);
             line(&words(format!(" {notice}"), Role::Accent), area.width.into(), &self.settings.theme)
                 .render(area, &mut self.buffer);
@@ -168,11 +168,11 @@ impl Dashboard {
 }
 
 /// As many keys with their words as fit. The last one stays, since help leads to the rest.
-pub fn keys(offers: &[(Action, String)], keymap: &Keymap, room: usize) -> Words {
+pub fn keys(actions: &[(Action, String)], keymap: &Keymap, room: usize) -> Words {
     let item = |(action, label): &(Action, String)| {
         Some(vec![(format!(" {}", keymap.label(*action)?), Role::Key), (format!(" {label} "), Role::Text)])
     };
-    let mut items: Vec<Words> = offers.iter().filter(|(_, label)| !label.is_empty()).filter_map(item).collect();
+    let mut items: Vec<Words> = actions.iter().filter(|(_, label)| !label.is_empty()).filter_map(item).collect();
     while items.len() > 2 && items.iter().map(width).sum::<usize>() > room {
         items.remove(items.len() - 2);
     }

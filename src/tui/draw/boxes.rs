@@ -16,7 +16,7 @@ impl Dashboard {
         let theme = &self.settings.theme;
         let keymap = &self.settings.keymap;
         let buffer = &mut self.buffer;
-        match &self.sight.overlay {
+        match &self.view_state.overlay {
             None => {}
             Some(Overlay::Leave) => {
                 let choice = |action, text: &str| {
@@ -51,7 +51,7 @@ impl Dashboard {
             Some(Overlay::Editor(editor)) if editor.purpose == Purpose::Search => {
                 let bar = Rect { y: body.bottom() - 1, height: 1, ..body };
                 clear(buffer, bar, theme);
-                let has_none = self.sight.search.as_ref().is_some_and(|search| search.current.is_none());
+                let has_none = self.view_state.search.as_ref().is_some_and(|search| search.current.is_none());
                 line(&words(" /", Role::Key), 2, theme).render(bar, buffer);
                 editor.area.render(Rect { x: bar.x + 2, width: bar.width - 2, ..bar }, buffer);
                 line(&words(if has_none { "no match " } else { "" }, Role::Warning), bar.width.into(), theme)

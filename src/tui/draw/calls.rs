@@ -34,7 +34,7 @@ impl Dashboard {
             line(&row(&call.summary, number == chosen, room), room, theme).render(area, &mut self.buffer);
         }
         drop(panes);
-        self.sight.call_rows = (list, first);
+        self.view_state.call_rows = (list, first);
         self.draw_text(PAGE, detail, None)
     }
 

@@ -8,13 +8,13 @@ use crate::config::{Action, Role};
 use crate::model::format;
 use crate::tui::home::{Home, Part, WORKFLOWS};
 
-const WIDEST: u16 = 120;
+const MAX_WIDTH: u16 = 120;
 
 pub fn draw_home(home: &Home, buffer: &mut Buffer) {
     let theme = &home.settings.theme;
     let whole = buffer.area;
     clear(buffer, whole, theme);
-    let area = whole.inner(Margin::new(whole.width.saturating_sub(WIDEST) / 2, 0));
+    let area = whole.inner(Margin::new(whole.width.saturating_sub(MAX_WIDTH) / 2, 0));
     let room = usize::from(area.width.saturating_sub(4));
     let tabs = workflow_rows(home, room);
     let agents = agent_rows(home, room);
@@ -114,14 +114,14 @@ fn footer_words(home: &Home, room: usize) -> Words {
     if let Some(notice) = &home.notice {
         return words(format!(" {notice}"), Role::Warning);
     }
-    let mut offers = vec![(Action::Submit, if home.part == Part::Runs { "open" } else { "start" })];
-    offers.extend((home.part == Part::Runs && home.can_resume()).then_some((Action::Retry, "resume")));
-    offers.extend([(Action::NextPane, "next box"), (Action::Cancel, "leave")]);
-    let offers: Vec<_> = offers.into_iter().map(|(action, label)| (action, label.to_owned())).collect();
+    let mut actions = vec![(Action::Submit, if home.part == Part::Runs { "open" } else { "start" })];
+    actions.extend((home.part == Part::Runs && home.can_resume()).then_some((Action::Retry, "resume")));
+    actions.extend([(Action::NextPane, "next box"), (Action::Cancel, "leave")]);
+    let actions: Vec<_> = actions.into_iter().map(|(action, label)| (action, label.to_owned())).collect();
     let hint = match home.part {
         Part::Workflow => " ←→ choose",
         Part::Agents => " ←→ point, Space ticks",
         Part::Topic | Part::Runs => "",
     };
-    [bars::keys(&offers, &home.settings.keymap, room), words(hint, Role::Muted)].concat()
+    [bars::keys(&actions, &home.settings.keymap, room), words(hint, Role::Muted)].concat()
 }

@@ -41,7 +41,7 @@ impl Dashboard {
         self.undrawn.clear();
         self.refresh_page();
         clear(&mut self.buffer, area, &self.settings.theme);
-        self.sight.views.values_mut().for_each(|view| view.canvas = Canvas::default());
+        self.view_state.views.values_mut().for_each(|view| view.canvas = Canvas::default());
         if area.height < 3 || area.width < 4 {
             return;
         }
@@ -51,13 +51,13 @@ impl Dashboard {
 
         let seats = self.seats();
         let needs = self.needs(&seats, body);
-        self.sight.arrangement = layout::arrange(body, &needs);
-        for (index, rect) in self.sight.arrangement.panes.clone() {
+        self.view_state.arrangement = layout::arrange(body, &needs);
+        for (index, rect) in self.view_state.arrangement.panes.clone() {
             if let Some(seat) = seats.get(index) {
                 self.draw_pane(seat, index, rect);
             }
         }
-        if let Some(rect) = self.sight.arrangement.positions {
+        if let Some(rect) = self.view_state.arrangement.positions {
             positions::draw(&self.board.state(), rect, &self.settings, &mut self.buffer);
         }
         self.draw_header(Rect { height: 1, ..area });
@@ -69,12 +69,12 @@ impl Dashboard {
     pub fn draw_changed_panes(&mut self, only_typed_in: bool) {
         let seats = self.seats();
         let board = Rc::clone(&self.board);
-        let mut panes = self.sight.arrangement.panes.clone();
+        let mut panes = self.view_state.arrangement.panes.clone();
         let share = panes.len().div_ceil(PARTS_WHILE_TYPING);
         panes.retain(|&(index, _)| {
             let Some(seat) = seats.get(index) else { return false };
             let revision = board.panes().get(seat).map(|pane| pane.revision());
-            self.sight.views.get(seat).zip(revision).is_some_and(|(view, revision)| view.drawn != revision)
+            self.view_state.views.get(seat).zip(revision).is_some_and(|(view, revision)| view.drawn != revision)
         });
         let is_typed_in = |index: usize| self.keyboard.seat() == Some(&seats[index]);
         if only_typed_in {
@@ -95,11 +95,11 @@ impl Dashboard {
         let state = self.board.state();
         let panes = self.board.panes();
         let focus = self.focus();
-        let has_table = self.sight.table.is_shown;
+        let has_table = self.view_state.table.is_shown;
         let positions =
             !has_table && state.diff.is_none() && state.positions.iter().any(|positions| !positions.held.is_empty());
         // While the panel works it has most of the room. When the run waits, what the moderator said comes first.
-        let moderator = panes.get(Seat::MODERATOR).filter(|_| self.sight.page.is_none()).map(|pane| {
+        let moderator = panes.get(Seat::MODERATOR).filter(|_| self.view_state.page.is_none()).map(|pane| {
             let usual = (body.height * 3 / 10).max(6);
             let panel_has_spoken = state.panelists().any(|panelist| panelist.step.is_some());
             // A terminal that is resized draws itself again, so beside one the sizes stay as they are.
@@ -118,7 +118,7 @@ impl Dashboard {
                 Status::Waiting => body.height / 2,
                 _ => body.height * 4 / 5,
             };
-            let cache = &mut self.sight.views.entry(Seat::MODERATOR.to_owned()).or_default().cache;
+            let cache = &mut self.view_state.views.entry(Seat::MODERATOR.to_owned()).or_default().cache;
             cache.set_width(
                 pane::text_area(Rect { width: layout::moderator_width(body.width, positions), ..body }).width,
             );
@@ -136,7 +136,7 @@ impl Dashboard {
             positions,
             focus: seats.iter().position(|seat| *seat == focus).unwrap_or(0),
             layout: self.settings.layout,
-            zoomed: self.sight.zoomed,
+            zoomed: self.view_state.zoomed,
         }
     }
 }

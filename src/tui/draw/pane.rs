@@ -17,14 +17,14 @@ use crate::tui::painter::Cursor;
 use crate::tui::view::Shown;
 
 /// Lines of prose longer than this are hard to read.
-const LONGEST_LINE: u16 = 140;
+const MAX_LINE_COLUMNS: u16 = 140;
 /// Less of a model's name than this would say nothing.
 const MIN_MODEL_COLUMNS: usize = 8;
 
 /// The inside of a pane's frame. A wide one can spare a column of air on each side.
 pub fn text_area(pane: Rect) -> Rect {
     let area = pane.inner(Margin::new(if pane.width >= 32 { 2 } else { 1 }, 1));
-    Rect { width: area.width.min(LONGEST_LINE), ..area }
+    Rect { width: area.width.min(MAX_LINE_COLUMNS), ..area }
 }
 
 /// What the frame holds of a pane, so that only what differs is drawn again.
@@ -49,7 +49,7 @@ enum Source {
 
 impl Dashboard {
     pub fn draw_pane(&mut self, id: &str, index: usize, rect: Rect) {
-        if let Some(title) = self.sight.page.as_ref().map(|page| words(page.title.clone(), Role::Accent)) {
+        if let Some(title) = self.view_state.page.as_ref().map(|page| words(page.title.clone(), Role::Accent)) {
             let area = rect.inner(Margin::new(2, 1));
             let more_below =
                 if self.call_list().is_some() { self.draw_calls(area) } else { self.draw_text(PAGE, area, None) };
@@ -65,19 +65,19 @@ impl Dashboard {
         let seat = &state.seats[id];
         let pane = &panes[id];
         let size = Size { rows: inside.height.max(1), cols: inside.width.max(2) };
-        if self.sight.views.entry(id.to_owned()).or_default().size.replace(size) != Some(size) {
+        if self.view_state.views.entry(id.to_owned()).or_default().size.replace(size) != Some(size) {
             pane.mount.fit(size);
         }
         pane.mount.set_colors(self.own_colors());
         let terminal = self.terminal_of(id);
-        let has_table = seat.seat.is_moderator() && self.sight.table.is_shown;
+        let has_table = seat.seat.is_moderator() && self.view_state.table.is_shown;
         self.prepare_canvas(id, rect, terminal.as_deref(), has_table);
         let more_below = match terminal {
             None if has_table => self.draw_table(rect.inner(Margin::new(2, 1))),
             Some(terminal) => self.draw_terminal(id, &terminal, inside),
             None => self.draw_text(id, text_area(rect), placeholder(seat, pane, &state)),
         };
-        self.sight.views.entry(id.to_owned()).or_default().drawn = pane.revision();
+        self.view_state.views.entry(id.to_owned()).or_default().drawn = pane.revision();
 
         let is_typing = self.keyboard.seat() == Some(id) && self.typing_into().is_some();
         let mut status = vec![status::of_seat(seat, pane, &state, is_typing)];
@@ -90,7 +90,7 @@ impl Dashboard {
         let border = if focused { Role::Focus } else { Role::Border };
         let model = model(pane, usize::from(rect.width).saturating_sub(width(&title) + 6));
         let frame = Frame { border, top: (title, model), bottom: (status, figures) };
-        let canvas = &mut self.sight.views.entry(id.to_owned()).or_default().canvas;
+        let canvas = &mut self.view_state.views.entry(id.to_owned()).or_default().canvas;
         if canvas.frame.as_ref() != Some(&frame) {
             let edges = [rect.rows().next(), rect.rows().next_back()];
             edges.into_iter().flatten().for_each(|edge| clear(&mut self.buffer, edge, &self.settings.theme));
@@ -102,7 +102,7 @@ impl Dashboard {
     /// Clears a pane unless what it holds can be built on.
     fn prepare_canvas(&mut self, id: &str, rect: Rect, terminal: Option<&Terminal>, has_table: bool) {
         let is_marked = self.is_marked(id);
-        let view = self.sight.views.entry(id.to_owned()).or_default();
+        let view = self.view_state.views.entry(id.to_owned()).or_default();
         view.follow_kind(terminal.is_some());
         let colors = terminal.map(|terminal| terminal.screen().chosen_colors());
         let source = match colors {
@@ -125,8 +125,8 @@ impl Dashboard {
     }
 
     fn is_marked(&self, id: &str) -> bool {
-        self.sight.search.as_ref().is_some_and(|search| search.seat == id)
-            || self.sight.selection.as_ref().is_some_and(|selection| selection.seat == id)
+        self.view_state.search.as_ref().is_some_and(|search| search.seat == id)
+            || self.view_state.selection.as_ref().is_some_and(|selection| selection.seat == id)
     }
 
     /// The colours that a program is told its terminal has.
@@ -140,7 +140,7 @@ impl Dashboard {
     /// Returns whether there is more below.
     fn draw_terminal(&mut self, id: &str, terminal: &Terminal, area: Rect) -> bool {
         let is_marked = self.is_marked(id);
-        let view = self.sight.views.entry(id.to_owned()).or_default();
+        let view = self.view_state.views.entry(id.to_owned()).or_default();
         (view.area, view.window.height) = (area, area.height.into());
         let is_typing = self.keyboard.seat() == Some(id);
         if view.window.is_held() || is_marked {
@@ -169,7 +169,7 @@ impl Dashboard {
         let placeholder = placeholder.map(|text| glyphs(&text, Role::Muted.into()));
         let extra: Vec<String> =
             placeholder.iter().flat_map(|text| wrap(text, area.width.max(2).into())).map(styled).collect();
-        let view = self.sight.views.entry(id.to_owned()).or_default();
+        let view = self.view_state.views.entry(id.to_owned()).or_default();
         view.cache.set_width(area.width);
         (view.area, view.window.height) = (area, usize::from(area.height).saturating_sub(extra.len()));
         let mut shown = self.with_lines(id, |window, lines| window.show(lines)).unwrap_or_default();
@@ -185,7 +185,7 @@ impl Dashboard {
             screen.show_row(text);
             cells::copy(screen.cells(), 0, roles, cells);
         };
-        let rows = &mut self.sight.views.entry(id.to_owned()).or_default().canvas.rows;
+        let rows = &mut self.view_state.views.entry(id.to_owned()).or_default().canvas.rows;
         rows.update(shown.rows.clone(), area, (&mut self.buffer, &mut self.changed), draw);
         self.highlight(id, area, &shown);
         shown.more_below
@@ -202,7 +202,7 @@ impl Dashboard {
             };
             self.buffer.set_style(span.intersection(area), style);
         };
-        if let Some(search) = self.sight.search.as_ref().filter(|search| search.seat == id) {
+        if let Some(search) = self.view_state.search.as_ref().filter(|search| search.seat == id) {
             for found in matches(&shown.rows, &search.needle) {
                 let is_current = shown
                     .places
@@ -217,7 +217,7 @@ impl Dashboard {
                 found.into_iter().for_each(|(row, columns)| mark(row, columns, style));
             }
         }
-        if let Some(selection) = self.sight.selection.as_ref().filter(|selection| selection.seat == id) {
+        if let Some(selection) = self.view_state.selection.as_ref().filter(|selection| selection.seat == id) {
             shown
                 .places
                 .iter()

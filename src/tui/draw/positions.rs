@@ -12,7 +12,7 @@ use crate::config::{Action, Role, Theme};
 use crate::model::{Positions, RunState, text};
 use crate::tui::Settings;
 
-const NARROWEST_LABEL: usize = 14;
+const MIN_LABEL_COLUMNS: usize = 14;
 
 pub fn draw(state: &RunState, rect: Rect, settings: &Settings, buffer: &mut Buffer) {
     let theme = &settings.theme;
@@ -41,7 +41,7 @@ fn lines(state: &RunState, room: usize, theme: &Theme) -> Vec<Line<'static>> {
     // The first round is the blind one, so it stays beside the last ones.
     let mut rounds: Vec<&Positions> = state.positions.iter().filter(|round| !round.held.is_empty()).collect();
     let columns = |rounds: &[&Positions]| rounds.iter().map(|round| column(round)).sum::<usize>();
-    while rounds.len() > 1 && columns(&rounds) + NARROWEST_LABEL > room {
+    while rounds.len() > 1 && columns(&rounds) + MIN_LABEL_COLUMNS > room {
         rounds.remove(usize::from(rounds.len() > 2));
     }
     let mut labels: Vec<&str> = vec![];
@@ -53,7 +53,7 @@ fn lines(state: &RunState, room: usize, theme: &Theme) -> Vec<Line<'static>> {
 
     let label_width = room
         .saturating_sub(columns(&rounds))
-        .max(NARROWEST_LABEL.min(room / 2))
+        .max(MIN_LABEL_COLUMNS.min(room / 2))
         .min(labels.iter().map(|label| label.width() + 1).max().unwrap_or(0));
     let row = |label: &str, cell: &dyn Fn(&Positions) -> Words| {
         let mut row = words(text::fit(label, label_width), Role::Text);

@@ -75,7 +75,7 @@ impl Dashboard {
         if state.paused.is_some() {
             return marked("‖", &format!("`magui resume {}` carries on.", spec.id), Role::Warning, width);
         }
-        let Some(outcome) = state.outcome.as_ref().filter(|_| self.sight.page.is_none()) else { return vec![] };
+        let Some(outcome) = state.outcome.as_ref().filter(|_| self.view_state.page.is_none()) else { return vec![] };
         let error = outcome.error.iter().flat_map(|error| {
             let hint = error.hint.iter().flat_map(|hint| marked(" ", hint, Role::Muted, width));
             marked("✗", &text::one_line(&error.message, width * 40), Role::Error, width).into_iter().chain(hint)

@@ -20,7 +20,7 @@ impl Dashboard {
         else {
             return false;
         };
-        let chosen = self.sight.table.row;
+        let chosen = self.view_state.table.row;
         let (table, rule, detail) = if area.width >= SIDE_BY_SIDE {
             let table = Rect { width: area.width / 2, ..area };
             let detail = Rect { x: table.right() + 3, width: area.width - table.width - 3, ..area };

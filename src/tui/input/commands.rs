@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use crate::config::Action;
 use crate::model::{Choice, Command, PaneCommand, Program};
+use crate::tui::available_actions::action_for;
 use crate::tui::dashboard::Dashboard;
 use crate::tui::editor::Purpose;
-use crate::tui::offers::action_for;
 use crate::tui::overlay::{Overlay, Pick, Picker};
 
 impl Dashboard {
@@ -63,15 +63,15 @@ impl Dashboard {
             self.keyboard.give_to(seat);
         }
         if matches!(command, Command::Decide { .. } | Command::Steer(_) | Command::Stop | Command::TakeOver { .. }) {
-            self.sight.browsing = None;
-            self.sight.page = None;
-            self.sight.views.values_mut().for_each(|view| view.window.release());
+            self.view_state.browsing = None;
+            self.view_state.page = None;
+            self.view_state.views.values_mut().for_each(|view| view.window.release());
         }
         (self.control)(command);
     }
 
     fn pick(&mut self, title: &str, choices: Vec<(String, Pick)>) {
-        self.sight.overlay = Some(Overlay::Picker(Picker::new(title, choices)));
+        self.view_state.overlay = Some(Overlay::Picker(Picker::new(title, choices)));
     }
 
     fn take_over(&mut self, seat: String) {
@@ -79,9 +79,9 @@ impl Dashboard {
         let label = board.state().label(&seat);
         let is_busy = board.state().is_running(&seat);
         let command = |interrupt| Command::TakeOver { seat: seat.clone(), interrupt };
-        self.sight.chosen = Some(seat.clone());
-        self.sight.browsing = None;
-        self.sight.page = None;
+        self.view_state.chosen = Some(seat.clone());
+        self.view_state.browsing = None;
+        self.view_state.page = None;
         if self.terminal_of(&seat).is_some() {
             self.keyboard.give_to(&seat);
         } else if !self.has_interface(&seat) {
@@ -104,7 +104,7 @@ impl Dashboard {
         let (command, verb) = match action {
             Action::Continue | Action::TakeOver => return self.keyboard.give_to(&seat),
             Action::Broadcast => return self.open_editor("Send to every pane", Purpose::Broadcast, ""),
-            Action::Stop => return self.sight.overlay = Some(Overlay::Leave),
+            Action::Stop => return self.view_state.overlay = Some(Overlay::Leave),
             Action::AddPane => return self.pick_program("New pane", None),
             Action::HandOver => return self.pick_program(&format!("End {label}, and start"), Some(seat)),
             Action::Retry => (PaneCommand::Restart { seat }, "Restart"),

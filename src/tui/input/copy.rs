@@ -94,11 +94,11 @@ impl Dashboard {
     }
 
     fn text_to_copy(&mut self) -> Option<String> {
-        let text = match self.sight.selection.take() {
+        let text = match self.view_state.selection.take() {
             Some(selection) => {
                 let is_terminal = self.terminal_of(&selection.seat).is_some();
                 let text = self.with_lines(&selection.seat, |_, lines| selection.text(lines, is_terminal));
-                self.sight.selection = Some(selection);
+                self.view_state.selection = Some(selection);
                 text
             }
             None => self.whole_answer(),
@@ -112,7 +112,7 @@ impl Dashboard {
     fn whole_answer(&self) -> Option<String> {
         let seat = self.focused_seat();
         let state = self.board.state();
-        if let Some(page) = &self.sight.page {
+        if let Some(page) = &self.view_state.page {
             return Some(page.source.clone());
         }
         if seat == Seat::MODERATOR {
@@ -125,7 +125,7 @@ impl Dashboard {
             .steps
             .values()
             .rev()
-            .filter(|step| self.sight.browsing.as_ref().is_none_or(|key| *key == step.step.key));
+            .filter(|step| self.view_state.browsing.as_ref().is_none_or(|key| *key == step.step.key));
         let answer = steps.filter_map(|step| step.calls.get(&seat)?.last.as_ref()?.answer()).next().map(str::to_owned);
         answer.or_else(|| Some(self.terminal_of(&seat)?.screen().text_from(0).trim_end().to_owned()))
     }

@@ -96,7 +96,7 @@ impl Keyboard {
 impl Dashboard {
     pub fn typing_into(&self) -> Option<Rc<Terminal>> {
         self.terminal_of(self.keyboard.seat()?)
-            .filter(|terminal| !terminal.exit.happened() && self.sight.overlay.is_none())
+            .filter(|terminal| !terminal.exit.happened() && self.view_state.overlay.is_none())
     }
 
     /// Whether the keys are a pane's, or are about to be.
@@ -110,7 +110,8 @@ impl Dashboard {
                 .is_some_and(|held| held.taken_over || state.free_panes && panes[seat].feed.blocks().is_empty());
             is_due && state.is_live() && self.terminal_of(seat).is_none()
         };
-        self.typing_into().is_some() || self.sight.overlay.is_none() && self.keyboard.seat().is_some_and(is_starting)
+        self.typing_into().is_some()
+            || self.view_state.overlay.is_none() && self.keyboard.seat().is_some_and(is_starting)
     }
 
     /// Brings the keyboard's state up to date with the run's.
@@ -181,7 +182,7 @@ impl Dashboard {
 
     fn return_to_live_screen(&mut self) {
         let seat = self.keyboard.seat().unwrap_or_default().to_owned();
-        let view = self.sight.views.get(&seat);
+        let view = self.view_state.views.get(&seat);
         // With two viewers, the one that types decides the pane's size.
         let is_resized = view
             .zip(self.terminal_of(&seat))
@@ -189,15 +190,15 @@ impl Dashboard {
         let is_away = view.is_some_and(|view| view.window.is_held());
         if is_away
             || is_resized
-            || self.sight.selection.is_some()
-            || self.sight.search.is_some()
-            || self.sight.notice.is_some()
+            || self.view_state.selection.is_some()
+            || self.view_state.search.is_some()
+            || self.view_state.notice.is_some()
         {
             self.scroll(&seat, Scroll::Bottom);
-            self.sight.views.entry(seat).or_default().size = None;
-            self.sight.selection = None;
-            self.sight.search = None;
-            self.sight.notice = None;
+            self.view_state.views.entry(seat).or_default().size = None;
+            self.view_state.selection = None;
+            self.view_state.search = None;
+            self.view_state.notice = None;
             self.stale = true;
         }
     }

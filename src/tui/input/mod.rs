@@ -31,11 +31,11 @@ impl Dashboard {
         }
         self.stale = true;
         if event.is_key() {
-            self.sight.notice = None;
+            self.view_state.notice = None;
         }
         match event {
             Event::Resize(columns, rows) => self.resize(columns, rows),
-            event if self.sight.overlay.is_some() => self.take_in_overlay(event),
+            event if self.view_state.overlay.is_some() => self.take_in_overlay(event),
             Event::Mouse(mouse) => self.take_mouse(mouse),
             Event::Key(key) if self.take_in_question(key.into()) => {}
             Event::Key(key) if let Some(action) = self.settings.keymap.action(key.into()) => {
@@ -54,17 +54,17 @@ impl Dashboard {
             Action::PreviousPane => self.move_focus(-1),
             Action::FocusModerator => self.choose(Some(Seat::MODERATOR.to_owned())),
             Action::Focus => {
-                self.sight.page = None;
+                self.view_state.page = None;
                 let number = self.settings.keymap.keys(action).iter().position(|&bound| bound == key);
                 self.choose(number.and_then(|number| self.seats().get(number).cloned()));
             }
-            Action::Zoom => self.sight.zoomed = !self.sight.zoomed,
+            Action::Zoom => self.view_state.zoomed = !self.view_state.zoomed,
             Action::Layout => self.next_layout(),
             Action::ScrollUp if self.is_in_table() => self.move_in_table(-1),
             Action::ScrollDown if self.is_in_table() => self.move_in_table(1),
             Action::Table => {
-                self.show_table(!self.sight.table.is_shown);
-                self.sight.page = None;
+                self.show_table(!self.view_state.table.is_shown);
+                self.view_state.page = None;
                 self.choose(Some(Seat::MODERATOR.to_owned()));
             }
             Action::ScrollUp => self.scroll(&self.focus(), Scroll::Rows(-1)),
@@ -73,7 +73,7 @@ impl Dashboard {
             Action::PageDown => self.scroll(&self.focus(), Scroll::Pages(1)),
             Action::Top => self.scroll(&self.focus(), Scroll::Top),
             Action::Bottom => self.follow_output(),
-            Action::Earlier | Action::Later if self.sight.page.is_some() => {
+            Action::Earlier | Action::Later if self.view_state.page.is_some() => {
                 self.scroll(PAGE, Scroll::Heading { later: action == Action::Later })
             }
             Action::Earlier | Action::Later => self.browse(action == Action::Later),
@@ -95,27 +95,28 @@ impl Dashboard {
                     "The mouse is off: your terminal has it."
                 });
             }
-            Action::Cancel if self.sight.search.is_some() || self.sight.selection.is_some() => {
-                (self.sight.search, self.sight.selection) = (None, None)
+            Action::Cancel if self.view_state.search.is_some() || self.view_state.selection.is_some() => {
+                (self.view_state.search, self.view_state.selection) = (None, None)
             }
-            Action::Cancel | Action::Leave if self.sight.page.is_some() => self.sight.page = None,
+            Action::Cancel | Action::Leave if self.view_state.page.is_some() => self.view_state.page = None,
             Action::Cancel => self.follow_output(),
-            Action::Leave if self.board.state().is_live() => self.sight.overlay = Some(Overlay::Leave),
+            Action::Leave if self.board.state().is_live() => self.view_state.overlay = Some(Overlay::Leave),
             Action::Leave | Action::Detach => self.leaving = Some(ToClient::Bye),
             Action::Retry if !self.board.state().is_live() && self.board.state().is_resumable() => {
                 self.leaving = Some(ToClient::Resume)
             }
-            _ if self.offers().iter().any(|(offered, _)| *offered == action) => self.command(action),
+            _ if self.available_actions().iter().any(|(offered, _)| *offered == action) => self.command(action),
             _ => {}
         }
     }
 
     pub fn tell(&mut self, notice: impl Into<String>) {
-        self.sight.notice = Some(notice.into());
+        self.view_state.notice = Some(notice.into());
     }
 
     fn choose(&mut self, seat: Option<String>) {
-        self.sight.chosen = seat.filter(|seat| self.board.panes().contains_key(seat)).or(self.sight.chosen.take());
+        self.view_state.chosen =
+            seat.filter(|seat| self.board.panes().contains_key(seat)).or(self.view_state.chosen.take());
     }
 
     fn move_focus(&mut self, by: isize) {
@@ -134,7 +135,7 @@ impl Dashboard {
             Layout::Columns => Layout::Main,
             Layout::Main => Layout::Grid,
         };
-        self.sight.zoomed = false;
+        self.view_state.zoomed = false;
         self.tell(format!("Layout: {}", self.settings.layout));
     }
 
@@ -143,7 +144,7 @@ impl Dashboard {
     }
 
     fn follow_output(&mut self) {
-        self.sight.browsing = None;
+        self.view_state.browsing = None;
         self.seats().iter().for_each(|seat| self.scroll(seat, Scroll::Bottom));
     }
 
@@ -157,14 +158,14 @@ impl Dashboard {
             .map(|step| &step.step)
             .filter(|step| !step.aside && step.seats != [Seat::MODERATOR])
             .collect();
-        let shown = rounds.iter().position(|step| Some(&step.key) == self.sight.browsing.as_ref());
+        let shown = rounds.iter().position(|step| Some(&step.key) == self.view_state.browsing.as_ref());
         let wanted = if later {
             shown.map(|index| index + 1)
         } else {
             Some(shown.unwrap_or(rounds.len().saturating_sub(1)).saturating_sub(1))
         };
         let Some(round) = wanted.and_then(|index| rounds.get(index)) else { return self.follow_output() };
-        self.sight.browsing = Some(round.key.clone());
+        self.view_state.browsing = Some(round.key.clone());
         for (seat, pane) in board.panes().iter() {
             if let Some(block) =
                 pane.feed.blocks().iter().position(|block| block.kind == Kind::Heading && block.text == round.title)
@@ -184,6 +185,6 @@ impl Dashboard {
         let mut picker = Picker::new("Theme", Theme::names(&dir).into_iter().map(load).collect());
         picker.selected = picker.choices.iter().position(|(name, _)| name.eq_ignore_ascii_case(&now.name)).unwrap_or(0);
         picker.theme_before = Some(now);
-        self.sight.overlay = Some(Overlay::Picker(picker));
+        self.view_state.overlay = Some(Overlay::Picker(picker));
     }
 }

@@ -18,7 +18,7 @@ impl Dashboard {
             return;
         }
         let pointed = self
-            .sight
+            .view_state
             .arrangement
             .panes
             .iter()
@@ -26,13 +26,13 @@ impl Dashboard {
             .and_then(|(index, _)| seats.get(*index).cloned());
         // A drag belongs to the pane that it began in.
         let dragged = self
-            .sight
+            .view_state
             .selection
             .as_ref()
             .filter(|selection| selection.is_dragging)
             .map(|selection| selection.seat.clone());
         let Some(seat) = dragged.or(pointed) else { return };
-        let area = self.sight.views.get(&seat).map(|view| view.area).unwrap_or_default();
+        let area = self.view_state.views.get(&seat).map(|view| view.area).unwrap_or_default();
         if area.is_empty() || self.report_to_program(&seat, mouse, area) {
             return;
         }
@@ -43,10 +43,10 @@ impl Dashboard {
             MouseEventKind::ScrollDown => self.scroll(&seat, Scroll::Rows(WHEEL_ROWS)),
             MouseEventKind::Down(MouseButton::Left) => {
                 self.choose(Some(seat.clone()));
-                if self.board.state().free_panes && self.sight.page.is_none() {
+                if self.board.state().free_panes && self.view_state.page.is_none() {
                     self.keyboard.give_to(&seat);
                 }
-                self.sight.selection = self.point_at(&seat, row, column).map(|point| Selection {
+                self.view_state.selection = self.point_at(&seat, row, column).map(|point| Selection {
                     seat,
                     from: point,
                     to: point,
@@ -56,10 +56,11 @@ impl Dashboard {
             MouseEventKind::Drag(MouseButton::Left) => {
                 self.scroll(&seat, Scroll::Rows(isize::from(at.y >= area.bottom()) - isize::from(at.y < area.y)));
                 let point = self.point_at(&seat, row, column);
-                self.sight.selection.iter_mut().for_each(|selection| selection.to = point.unwrap_or(selection.to));
+                self.view_state.selection.iter_mut().for_each(|selection| selection.to = point.unwrap_or(selection.to));
             }
             MouseEventKind::Up(MouseButton::Left) => {
-                let is_click = self.sight.selection.as_ref().is_some_and(|selection| selection.from == selection.to);
+                let is_click =
+                    self.view_state.selection.as_ref().is_some_and(|selection| selection.from == selection.to);
                 if is_click
                     && area.contains(at)
                     && let Some(number) = self.call_at(&seat, row)
@@ -67,12 +68,12 @@ impl Dashboard {
                     return self.show_call(&seat, number);
                 }
                 let selection = self
-                    .sight
+                    .view_state
                     .selection
                     .take()
                     .filter(|selection| selection.is_dragging && selection.from != selection.to);
-                self.sight.selection = selection.map(|selection| Selection { is_dragging: false, ..selection });
-                if self.sight.selection.is_some() {
+                self.view_state.selection = selection.map(|selection| Selection { is_dragging: false, ..selection });
+                if self.view_state.selection.is_some() {
                     self.copy();
                 }
             }
@@ -82,7 +83,7 @@ impl Dashboard {
 
     /// The number of the tool call on a row of a seat's pane.
     fn call_at(&mut self, seat: &str, row: u16) -> Option<usize> {
-        if self.terminal_of(seat).is_some() || seat == Seat::MODERATOR && self.sight.table.is_shown {
+        if self.terminal_of(seat).is_some() || seat == Seat::MODERATOR && self.view_state.table.is_shown {
             return None;
         }
         let shown = self.with_lines(seat, |window, lines| window.show(lines))?;
@@ -99,7 +100,7 @@ impl Dashboard {
     /// Returns whether the event was for the list of tool calls.
     fn take_mouse_in_calls(&mut self, mouse: MouseEvent) -> bool {
         let Some(seat) = self.call_list().map(|list| list.seat.clone()) else { return false };
-        let (list, first) = self.sight.call_rows;
+        let (list, first) = self.view_state.call_rows;
         if !list.contains(Position::new(mouse.column, mouse.row)) {
             return false;
         }
@@ -117,7 +118,7 @@ impl Dashboard {
         let is_wheel = matches!(mouse.kind, MouseEventKind::ScrollUp | MouseEventKind::ScrollDown);
         let is_its_turn = self.keyboard.seat() == Some(seat) || is_wheel && self.board.state().free_panes;
         let is_inside = area.contains(Position::new(mouse.column, mouse.row))
-            && self.sight.selection.as_ref().is_none_or(|selection| !selection.is_dragging);
+            && self.view_state.selection.as_ref().is_none_or(|selection| !selection.is_dragging);
         let Some(terminal) =
             self.terminal_of(seat).filter(|terminal| is_its_turn && is_inside && !terminal.exit.happened())
         else {

@@ -19,8 +19,8 @@ pub struct Answering {
 
 impl Dashboard {
     pub fn answering(&self, gate: &Gate) -> Answering {
-        if self.sight.answering.gate == gate.key {
-            self.sight.answering.clone()
+        if self.view_state.answering.gate == gate.key {
+            self.view_state.answering.clone()
         } else {
             Answering { gate: gate.key.clone(), ..Answering::default() }
         }
@@ -28,7 +28,7 @@ impl Dashboard {
 
     /// The question that the keys are for. While a page is open, they are the page's.
     pub fn open_question(&self) -> Option<(Gate, Question)> {
-        if self.sight.page.is_some() {
+        if self.view_state.page.is_some() {
             return None;
         }
         let state = self.board.state();
@@ -60,7 +60,7 @@ impl Dashboard {
         } else {
             return false;
         }
-        self.sight.answering = answering;
+        self.view_state.answering = answering;
         true
     }
 
@@ -88,7 +88,7 @@ impl Dashboard {
         let Some(question) = gate.kind.question() else { return };
         let ticked = question.answer_with(self.answering(gate).ticked);
         self.open_editor(&text::one_line(&question.text, 200), Purpose::Answer { gate: gate.key.clone() }, "");
-        if let Some(Overlay::Editor(editor)) = &mut self.sight.overlay {
+        if let Some(Overlay::Editor(editor)) = &mut self.view_state.overlay {
             editor.replace(&ticked);
         }
     }

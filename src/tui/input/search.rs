@@ -96,15 +96,15 @@ fn nearest(lines: &mut dyn Lines, needle: &str, from: Point, upward: bool) -> Op
 
 impl Dashboard {
     pub fn search_for(&mut self, needle: String) {
-        self.sight.search = (!needle.is_empty()).then(|| Search { seat: self.focus(), needle, current: None });
+        self.view_state.search = (!needle.is_empty()).then(|| Search { seat: self.focus(), needle, current: None });
         self.next_match(true);
     }
 
     /// A search goes on from the newest text to the oldest, but down a page.
     pub(super) fn next_match(&mut self, onward: bool) {
-        let Some(mut search) = self.sight.search.take() else { return };
+        let Some(mut search) = self.view_state.search.take() else { return };
         let seat = self.focus();
-        let upward = onward == self.sight.page.is_none();
+        let upward = onward == self.view_state.page.is_none();
         let current = search.current.filter(|_| search.seat == seat);
         let found = self.with_lines(&seat, |window, lines| {
             let edge = Place { block: if upward { usize::MAX } else { 0 }, row: 0 };
@@ -114,7 +114,7 @@ impl Dashboard {
         });
         search.seat = seat;
         search.current = found.flatten();
-        self.sight.search = Some(search);
+        self.view_state.search = Some(search);
     }
 }
 

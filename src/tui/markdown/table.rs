@@ -4,7 +4,7 @@ use super::{Glyphs, Ink, glyphs, width_of, wrap};
 use crate::config::Role;
 
 /// A column is not squeezed below this. If that is too wide, the table becomes a list.
-const NARROWEST: usize = 8;
+const MIN_COLUMN_WIDTH: usize = 8;
 const GAP: usize = 2;
 
 /// The first row is the header.
@@ -17,7 +17,7 @@ pub fn lay_out(rows: &[Vec<Glyphs>], alignments: &[Alignment], width: usize) -> 
     let total = |widths: &[usize]| widths.iter().sum::<usize>() + GAP * widths.len().saturating_sub(1);
     while total(&widths) > width {
         match widths.iter_mut().max() {
-            Some(widest) if *widest > NARROWEST => *widest -= 1,
+            Some(widest) if *widest > MIN_COLUMN_WIDTH => *widest -= 1,
             _ => return as_list(header, &rows[1..], width),
         }
     }

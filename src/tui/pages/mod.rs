@@ -35,15 +35,15 @@ pub struct Page {
 impl Dashboard {
     /// Opens a page, or closes it if it is the one that is open.
     pub fn turn_page(&mut self, subject: Subject) {
-        self.sight.search = None;
-        self.sight.selection = None;
-        self.sight.views.remove(PAGE);
-        if self.sight.page.take().is_none_or(|open| open.subject != subject) {
-            self.sight.page = self.write_page(subject);
+        self.view_state.search = None;
+        self.view_state.selection = None;
+        self.view_state.views.remove(PAGE);
+        if self.view_state.page.take().is_none_or(|open| open.subject != subject) {
+            self.view_state.page = self.write_page(subject);
             match subject {
-                Subject::Diff if self.sight.page.is_none() => self.tell("No changes to files are on record."),
-                Subject::Positions if self.sight.page.is_none() => self.tell("There are no positions yet."),
-                Subject::Calls if self.sight.page.is_none() => {
+                Subject::Diff if self.view_state.page.is_none() => self.tell("No changes to files are on record."),
+                Subject::Positions if self.view_state.page.is_none() => self.tell("There are no positions yet."),
+                Subject::Calls if self.view_state.page.is_none() => {
                     let who = self.board.state().label(&self.focused_seat());
                     self.tell(format!("No tool calls by {who} are on record."))
                 }
@@ -58,9 +58,9 @@ impl Dashboard {
         let is_behind = |page: &&Page| {
             page.records != self.board.records().len() && matches!(page.subject, Subject::Log | Subject::Positions)
         };
-        if let Some(subject) = self.sight.page.as_ref().filter(is_behind).map(|page| page.subject) {
-            self.sight.page = self.write_page(subject);
-            self.sight.views.entry(PAGE.to_owned()).or_default().cache = Default::default();
+        if let Some(subject) = self.view_state.page.as_ref().filter(is_behind).map(|page| page.subject) {
+            self.view_state.page = self.write_page(subject);
+            self.view_state.views.entry(PAGE.to_owned()).or_default().cache = Default::default();
         }
     }
 

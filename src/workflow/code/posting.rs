@@ -9,7 +9,7 @@ use crate::model::{Finding, Result, Severity, format};
 
 const REVIEW_MARK: &str = "review";
 /// GitHub times out on a review with very many.
-const MOST_INLINE: usize = 50;
+const MAX_INLINE: usize = 50;
 /// For one finding's words, before they are made inert, which lengthens them.
 const FINDING_BYTES: usize = 12_000;
 const ROOM_FOR_THE_END: usize = 1000;
@@ -53,11 +53,11 @@ impl Draft {
                 .as_ref()
                 .zip(finding.line)
                 .filter(|(path, line)| review.diff.file(path).is_some_and(|file| file.shows(*line)));
-            match shown.filter(|_| with_inline && inline.len() < MOST_INLINE) {
+            match shown.filter(|_| with_inline && inline.len() < MAX_INLINE) {
                 Some((path, line)) => {
                     inline.push(InlineComment { path: path.clone(), line, body: section(finding, false) })
                 }
-                None if body.len() + section(finding, true).len() + ROOM_FOR_THE_END > Pull::LONGEST_BODY => {
+                None if body.len() + section(finding, true).len() + ROOM_FOR_THE_END > Pull::MAX_BODY_BYTES => {
                     left_out += 1
                 }
                 None => {

@@ -7,7 +7,7 @@ use crate::git::{Remote, Repo};
 use crate::github::{Comment, Feedback, Pull, marks};
 use crate::model::{Chores, Error, Finding, Result, text};
 
-const USUAL_BASES: [&str; 7] = ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop"];
+const DEFAULT_BASES: [&str; 7] = ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop"];
 const COMMENT_COLUMNS: usize = 4000;
 const FEEDBACK_BYTES: usize = 120_000;
 /// The kind of mark that a posted finding carries.
@@ -138,7 +138,7 @@ pub fn posted<'a>(comments: impl IntoIterator<Item = &'a Comment>) -> Vec<Findin
 /// Where the user's work left its base, and their commit messages since.
 async fn compared_with(Start { repo, head, .. }: &Start, named: Option<&str>) -> Result<(String, String)> {
     let mut base = None;
-    for name in named.as_ref().map_or(&USUAL_BASES[..], std::slice::from_ref) {
+    for name in named.as_ref().map_or(&DEFAULT_BASES[..], std::slice::from_ref) {
         if base.is_none() {
             base = repo.resolve(name).await;
         }

@@ -9,7 +9,7 @@ use crate::config::{StageTable, unknown};
 use crate::model::{AgentSpec, Error, Result, template};
 use crate::workflow::least_like;
 
-const MOST_STEPS: usize = 64;
+const MAX_STEPS: usize = 64;
 
 #[derive(Serialize, Deserialize)]
 pub struct Stage {
@@ -64,8 +64,8 @@ impl Chain {
 
     fn checked(self) -> Result<Self> {
         let steps: usize = self.0.iter().map(|stage| stage.agents.len().max(1)).sum();
-        if !(1..=MOST_STEPS).contains(&steps) {
-            return Err(Error::usage(format!("the chain has {steps} steps, and must have from 1 to {MOST_STEPS}")));
+        if !(1..=MAX_STEPS).contains(&steps) {
+            return Err(Error::usage(format!("the chain has {steps} steps, and must have from 1 to {MAX_STEPS}")));
         }
         let mut earlier = BTreeMap::new();
         for group in self.groups() {

@@ -23,9 +23,9 @@ pub const VARIABLE: &str = "MAGUI_OUTBOX";
 /// Discord's limits for one message, on a server with no boosts.
 pub const MOST_FILES: usize = 10;
 pub const LARGEST_FILE_MIB: usize = 10;
-const LONGEST_LETTER_MIB: u64 = 8;
+const MAX_LETTER_MIB: u64 = 8;
 const BELL: &str = "bell";
-const PATIENCE: Duration = Duration::from_secs(30);
+const LETTER_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Serialize, Deserialize)]
 struct Letter {
@@ -77,7 +77,7 @@ impl Outbox {
     }
 
     fn take(&self, run: &Run, channel: &str, letter: &Path) -> Result<()> {
-        let json = read_up_to(letter, LONGEST_LETTER_MIB).cannot("read the message")?;
+        let json = read_up_to(letter, MAX_LETTER_MIB).cannot("read the message")?;
         let Letter { password, channel: wanted, mut sent } =
             serde_json::from_slice(&json).cannot("read the message")?;
         if password != self.password || wanted.is_some_and(|wanted| wanted != channel) {
@@ -138,7 +138,7 @@ fn deliver(dir: &Path, letter: &Letter) -> io::Result<Result<()>> {
     let mut bell = File::options().write(true).custom_flags(libc::O_NONBLOCK).open(dir.join(BELL))?;
     bell.write_all(&[file.path().file_name().unwrap_or_default().as_bytes(), b"\n"].concat())?;
     let (receipt, since): (PathBuf, _) = (file.path().with_extension("receipt"), Instant::now());
-    while since.elapsed() < PATIENCE {
+    while since.elapsed() < LETTER_TIMEOUT {
         if let Ok(verdict) = serde_json::from_slice(&fs::read(&receipt).unwrap_or_default()) {
             return fs::remove_file(receipt).map(|()| verdict);
         }

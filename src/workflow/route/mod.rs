@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 pub use self::definition::*;
 pub use self::score::{Condition, Pick, Score, scores};
 
-use super::code::workshop::{Bench, Delivery, Job, Offer, Workshop};
+use super::code::workshop::{AgentWorktree, Delivery, Job, Offer, Workshop};
 use super::{prompts, reading, tags};
 use crate::engine::{Ask, Closed, Run};
 use crate::model::{Access, AgentSpec, Outcome, Result, Seat, Status, Turn};
@@ -126,16 +126,16 @@ async fn implement(workshop: &Workshop<'_>, task: &str, line: &[&AgentSpec]) -> 
             run.warn(format!("{} did not finish, so {} starts the task again.", line[place - 2].name, agent.name));
         }
         let name = if place == 1 { "work".to_owned() } else { format!("work-{place}") };
-        let mut bench = workshop.bench(&name, base).await?;
-        let ended = attempt(workshop, &mut bench, task, agent, place, place == line.len()).await;
+        let mut agent_worktree = workshop.add_worktree(&name, base).await?;
+        let ended = attempt(workshop, &mut agent_worktree, task, agent, place, place == line.len()).await;
         if let Ok(Closed { turns, stopped }) = &ended {
             let turn = turns.iter().find(|turn| turn.answer().is_some()).cloned();
             if turn.is_some() || *stopped {
-                return Ok(Work { commit: bench.commit, turn, stopped: *stopped, unfinished });
+                return Ok(Work { commit: agent_worktree.commit, turn, stopped: *stopped, unfinished });
             }
         }
-        if bench.commit != *base {
-            let branch = workshop.keep_apart(&agent.id, &bench.commit).await?;
+        if agent_worktree.commit != *base {
+            let branch = workshop.keep_apart(&agent.id, &agent_worktree.commit).await?;
             run.warn(format!("What {} left unfinished is on {}.", agent.name, workshop.branch_in_words(&branch)));
             unfinished.push(Unfinished { agent: agent.id.clone(), branch });
         }
@@ -147,7 +147,7 @@ async fn implement(workshop: &Workshop<'_>, task: &str, line: &[&AgentSpec]) -> 
 /// One agent's turns at the task. If it is the last in line, its failure is the run's.
 async fn attempt(
     workshop: &Workshop<'_>,
-    bench: &mut Bench,
+    agent_worktree: &mut AgentWorktree,
     task: &str,
     agent: &AgentSpec,
     place: usize,
@@ -157,9 +157,9 @@ async fn attempt(
     let key = &format!("implement#{place}");
     let message = &run.spec().title;
     run.reserve(&agent.id, agent);
-    run.sit(key, &agent.id, workshop.place(bench, Access::Edit)).await;
+    run.sit(key, &agent.id, workshop.place(agent_worktree, Access::Edit)).await;
     let ask = prompts::steered(run, key, &agent.id, prompts::render(run, "route-task", json!({"task": task}))?)?;
-    let mut closed = workshop.edit(bench, Job { key, title: "Task", ask, message, required: is_last }).await?;
+    let mut closed = workshop.edit(agent_worktree, Job { key, title: "Task", ask, message, required: is_last }).await?;
     // A steer that came while it worked sends it back to work.
     for again in 1.. {
         let key = &format!("amend#{place}/{again}");
@@ -167,7 +167,7 @@ async fn attempt(
             break;
         }
         let ask = prompts::steered(run, key, &agent.id, "Go on with the task.".to_owned())?;
-        closed = workshop.edit(bench, Job { key, title: "Amend", ask, message, required: true }).await?;
+        closed = workshop.edit(agent_worktree, Job { key, title: "Amend", ask, message, required: true }).await?;
     }
     Ok(closed)
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 pub use self::definition::*;
 
 use crate::engine::{Ask, Run};
-use crate::git::Camera;
+use crate::git::Snapshotter;
 use crate::model::{Access, Note, Outcome, Result, Status, format};
 
 #[derive(Serialize)]
@@ -38,12 +38,12 @@ pub async fn run(run: &Run, Params { text, edit, session, new, .. }: Params) -> 
     } else {
         run.seat(&agent.id, agent, access);
     }
-    let camera = if edit { Camera::new(&run.spec().dir, run.folder().join("snapshots")).await } else { None };
-    let before = OptionFuture::from(camera.as_ref().map(Camera::snapshot)).await.flatten();
+    let snapshotter = if edit { Snapshotter::new(&run.spec().dir, run.folder().join("snapshots")).await } else { None };
+    let before = OptionFuture::from(snapshotter.as_ref().map(Snapshotter::snapshot)).await.flatten();
     let asked = run.ask_all("answer", "Answer", vec![Ask::new(&agent.id, text.as_str())]).await;
     // Also after a failure, which may have left its work half done.
-    if let Some((camera, before)) = camera.zip(before)
-        && let Some(patch) = camera.changes_since(&before).await.filter(|patch| !patch.is_empty())
+    if let Some((snapshotter, before)) = snapshotter.zip(before)
+        && let Some(patch) = snapshotter.changes_since(&before).await.filter(|patch| !patch.is_empty())
     {
         run.note(format!("diff/{before}"), Note::Diff { title: "Changes".to_owned(), patch });
     }

@@ -80,7 +80,7 @@ async fn plan(run: &Run, task: &str) -> Result<Option<Vec<Subtask>>> {
     let agents: Vec<_> =
         run.spec().roster.iter().map(|agent| json!({"id": agent.id, "tags": tags::listed(agent)})).collect();
     let prompt =
-        prompts::render(run, "supervise-plan", json!({"task": task, "agents": agents, "most": plan::MOST_SUBTASKS}))?;
+        prompts::render(run, "supervise-plan", json!({"task": task, "agents": agents, "most": plan::MAX_SUBTASKS}))?;
     let ask = Ask::new(Seat::MODERATOR, prompt).checked_by(|answer| plan::read(answer).map(drop));
     let closed = run.consult("plan", "Planning", ask).await?;
     let whole = || {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::model::{AgentSpec, text};
 use crate::workflow::{reading, tags};
 
-pub const MOST_SUBTASKS: usize = 8;
+pub const MAX_SUBTASKS: usize = 8;
 const ID_COLUMNS: usize = 40;
 
 pub struct Subtask {
@@ -34,8 +34,8 @@ impl Subtask {
 /// The subtasks, or why they cannot be used.
 pub fn read(answer: &str) -> Result<Vec<Subtask>, String> {
     let data = reading::split(answer, &["subtasks"]).1;
-    let items = data["subtasks"].as_array().filter(|items| (1..=MOST_SUBTASKS).contains(&items.len()));
-    let items = items.ok_or(format!("it had no `subtasks` list of 1 to {MOST_SUBTASKS}"))?;
+    let items = data["subtasks"].as_array().filter(|items| (1..=MAX_SUBTASKS).contains(&items.len()));
+    let items = items.ok_or(format!("it had no `subtasks` list of 1 to {MAX_SUBTASKS}"))?;
     let name = |value: &Value| reading::phrase(value, ID_COLUMNS).or_else(|| Some(value.as_u64()?.to_string()));
     let ids: Vec<String> =
         (1..).zip(items).map(|(number, item)| name(&item["id"]).unwrap_or(format!("{number}"))).collect();

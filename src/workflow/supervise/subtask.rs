@@ -11,7 +11,7 @@ use crate::workflow::{is_too_late_for, least_like, prompts};
 
 const PASS_MARK: f64 = 7.0;
 /// How many reviewers are tried before a result is left unreviewed.
-const REVIEWERS: usize = 2;
+const MAX_REVIEWERS: usize = 2;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -108,7 +108,7 @@ impl Crew<'_> {
         (values["result"], values["pass"]) = (json!(work.text), json!(PASS_MARK.to_string()));
         let prompt = prompts::render(run, "supervise-review", values)?;
         let mut barred = vec![&author.id];
-        for turn in 1..=REVIEWERS {
+        for turn in 1..=MAX_REVIEWERS {
             let key = &format!("{key}#{turn}");
             let others = || run.spec().agents().filter(|agent| !barred.contains(&&agent.id));
             let sound = others().filter(|agent| failed.iter().all(|other| other.id != agent.id));

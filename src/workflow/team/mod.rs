@@ -10,7 +10,7 @@ use serde_json::json;
 
 pub use self::definition::*;
 
-use super::code::workshop::{Bench, Delivery, Job, Offer, Workshop};
+use super::code::workshop::{AgentWorktree, Delivery, Job, Offer, Workshop};
 use super::transcript::nested;
 use super::{name_seats, prompts};
 use crate::engine::{Closed, Run};
@@ -18,7 +18,7 @@ use crate::model::{Access, Cause, Error, Outcome, Result, Seat, Status, format, 
 use crate::store::{Item, ItemStatus, SharedStore, Worker};
 
 /// After this many failures in a row a member takes no more, so that a broken one does not fail the whole list.
-const STRIKES: u8 = 3;
+const MAX_FAILURES: u8 = 3;
 const RECENT_MAIL: usize = 10;
 const MAIL_COLUMNS: usize = 4000;
 
@@ -39,11 +39,11 @@ struct Member<'a> {
     seat: String,
     /// How often it has looked for work.
     looks: u32,
-    strikes: u8,
+    failures: u8,
     handled: Vec<Item>,
 }
 
-type Workplace<'a, 'b> = Option<(&'a Workshop<'a>, &'b mut Bench)>;
+type Workplace<'a, 'b> = Option<(&'a Workshop<'a>, &'b mut AgentWorktree)>;
 
 pub async fn run(run: &Run, Order { params, chores }: Order) -> Result<Outcome> {
     let spec = run.spec();
@@ -52,7 +52,7 @@ pub async fn run(run: &Run, Order { params, chores }: Order) -> Result<Outcome> 
     let seats = name_seats(spec.roster.iter(), |seat, agent| run.reserve(seat, agent));
     let members = spec.roster.iter().zip(seats).map(|(agent, seat)| {
         let worker = Worker { team: params.name.clone(), member: agent.id.clone(), run: spec.id.clone() };
-        Member { run, store, worker, seat, looks: 0, strikes: 0, handled: vec![] }
+        Member { run, store, worker, seat, looks: 0, failures: 0, handled: vec![] }
     });
     let mut members: Vec<Member> = members.collect();
     run.require_budget()?;
@@ -63,12 +63,14 @@ pub async fn run(run: &Run, Order { params, chores }: Order) -> Result<Outcome> 
     }
 
     let workshop = Workshop::open(run, chores).await?;
-    let mut bench = workshop.bench("work", &workshop.start.base).await?;
-    let ending = work_in_turn(&mut members, &workshop, &mut bench).await;
+    let mut agent_worktree = workshop.add_worktree("work", &workshop.start.base).await?;
+    let ending = work_in_turn(&mut members, &workshop, &mut agent_worktree).await;
     let delivery = if ending.is_ok() && run.state().stops == 0 {
-        workshop.deliver(Offer { commit: &bench.commit, caveat: "No tests were run.", apply: params.apply }).await?
+        workshop
+            .deliver(Offer { commit: &agent_worktree.commit, caveat: "No tests were run.", apply: params.apply })
+            .await?
     } else {
-        workshop.shelve(&bench.commit).await?
+        workshop.shelve(&agent_worktree.commit).await?
     };
     conclude(run, &members, ending, delivery).await
 }
@@ -89,11 +91,15 @@ async fn work_at_once(members: &mut [Member<'_>]) -> Result<()> {
     }
 }
 
-async fn work_in_turn(members: &mut [Member<'_>], workshop: &Workshop<'_>, bench: &mut Bench) -> Result<()> {
+async fn work_in_turn(
+    members: &mut [Member<'_>],
+    workshop: &Workshop<'_>,
+    agent_worktree: &mut AgentWorktree,
+) -> Result<()> {
     let mut worked = true;
     while std::mem::take(&mut worked) {
         for member in members.iter_mut() {
-            worked |= member.take_next(Some((workshop, bench))).await?;
+            worked |= member.take_next(Some((workshop, agent_worktree))).await?;
         }
     }
     Ok(())
@@ -105,7 +111,7 @@ impl Member<'_> {
         self.looks += 1;
         let run = self.run;
         let look = format!("{}/{}", self.seat, self.looks);
-        let is_willing = self.strikes < STRIKES && run.state().stops == 0;
+        let is_willing = self.failures < MAX_FAILURES && run.state().stops == 0;
         let tried: Vec<i64> = self.handled.iter().map(|item| item.id).collect();
         let claimed =
             run.effect(&format!("claim/{look}"), self.claim(move |id| is_willing && !tried.contains(&id))).await?;
@@ -119,12 +125,16 @@ impl Member<'_> {
         }
         let closed = self.attempt(&key, &item, workplace).await?;
         let turn = closed.turns.first().filter(|turn| turn.cause() != Some(Cause::Cancelled));
-        (item.status, item.result, self.strikes) = match turn.map(|turn| (turn, &turn.failure)) {
-            None => (ItemStatus::Pending, None, self.strikes),
+        (item.status, item.result, self.failures) = match turn.map(|turn| (turn, &turn.failure)) {
+            None => (ItemStatus::Pending, None, self.failures),
             Some((turn, None)) => (ItemStatus::Done, Some(turn.text.clone()), 0),
             Some((_, Some(failure))) => {
                 let is_lasting = matches!(failure.cause, Cause::Login | Cause::UnknownModel | Cause::UsageLimit);
-                (ItemStatus::Failed, Some(failure.to_string()), if is_lasting { STRIKES } else { self.strikes + 1 })
+                (
+                    ItemStatus::Failed,
+                    Some(failure.to_string()),
+                    if is_lasting { MAX_FAILURES } else { self.failures + 1 },
+                )
             }
         };
         item.worker = Some(self.worker.member.clone());
@@ -133,7 +143,7 @@ impl Member<'_> {
         let settled = item.clone();
         run.effect(&format!("settle/{look}"), self.store.call(move |store| store.settle(&worker, &settled))).await?;
         run.say(&key, title_of(&item), format!("{}: {}", self.worker.member, item.status));
-        if self.strikes == STRIKES {
+        if self.failures == MAX_FAILURES {
             run.warn(format!("{} is failing, and takes no more in this run.", self.worker.member));
         }
         self.handled.push(item);
@@ -160,25 +170,27 @@ impl Member<'_> {
         });
         let template = if item.sender.is_some() { "team-message" } else { "team-task" };
         let ask = prompts::steered(run, key, &self.seat, prompts::render(run, template, values)?)?;
-        let Some((workshop, bench)) = workplace else {
+        let Some((workshop, agent_worktree)) = workplace else {
             run.sit(key, &self.seat, run.at_home(Access::ReadOnly)).await;
             return run.consult(key, title, ask).await;
         };
-        let before = bench.commit.clone();
+        let before = agent_worktree.commit.clone();
         // Someone may have deleted it while the run was interrupted.
-        if !bench.root.exists() && !self.has_finished(key) {
-            workshop.move_to(&format!("{key}/remade"), bench, &before).await?;
+        if !agent_worktree.root.exists() && !self.has_finished(key) {
+            workshop.move_to(&format!("{key}/remade"), agent_worktree, &before).await?;
         }
-        run.sit(key, &self.seat, workshop.place(bench, Access::Edit)).await;
-        let closed = workshop.edit(bench, Job { key, title, ask, message: title, required: false }).await?;
+        run.sit(key, &self.seat, workshop.place(agent_worktree, Access::Edit)).await;
+        let closed = workshop.edit(agent_worktree, Job { key, title, ask, message: title, required: false }).await?;
         // The next member builds only on finished work.
         if closed.answer().is_none() {
-            if bench.commit != before {
-                let branch = workshop.keep_apart(&format!("unfinished-{:.7}", bench.commit), &bench.commit).await?;
+            if agent_worktree.commit != before {
+                let branch = workshop
+                    .keep_apart(&format!("unfinished-{:.7}", agent_worktree.commit), &agent_worktree.commit)
+                    .await?;
                 let place = workshop.branch_in_words(&branch);
                 run.warn(format!("{member} did not finish #{}. What it had changed is on {place}.", item.id));
             }
-            workshop.move_to(&format!("{key}/undo"), bench, &before).await?;
+            workshop.move_to(&format!("{key}/undo"), agent_worktree, &before).await?;
         }
         Ok(closed)
     }
@@ -213,7 +225,7 @@ async fn conclude(run: &Run, members: &[Member<'_>], ending: Result<()>, deliver
     let report = items.values().map(part).chain([tally.clone()]).collect::<Vec<_>>().join("\n\n");
     let result = TeamResult { team, items: items.values().copied().collect(), done, left, delivery: &delivery };
     let has_failed = items.values().any(|item| item.status == ItemStatus::Failed)
-        || members.iter().any(|member| member.strikes == STRIKES);
+        || members.iter().any(|member| member.failures == MAX_FAILURES);
     let ending = ending.and(delivery.error.clone().map_or(Ok(()), Err)).and_then(|()| {
         run.say_result(tally);
         match () {

@@ -11,7 +11,7 @@ use super::role::Role;
 use crate::engine::Ask;
 use crate::git::FileDiff;
 use crate::model::{Access, Error, Finding};
-use crate::workflow::code::workshop::{self, Bench, Workshop};
+use crate::workflow::code::workshop::{self, AgentWorktree, Workshop};
 use crate::workflow::prompts;
 
 pub struct Crew<'a> {
@@ -44,7 +44,7 @@ pub struct Part {
     #[serde(skip)]
     pub commit: String,
     #[serde(skip)]
-    pub bench: Option<Bench>,
+    pub agent_worktree: Option<AgentWorktree>,
     /// Its conversation has the task and the contract.
     #[serde(skip)]
     pub is_briefed: bool,
@@ -69,7 +69,7 @@ impl Part {
 
     /// What its worktree has now.
     pub fn at(&self) -> &str {
-        self.bench.as_ref().map_or(&self.commit, |bench| &bench.commit)
+        self.agent_worktree.as_ref().map_or(&self.commit, |agent_worktree| &agent_worktree.commit)
     }
 }
 
@@ -80,10 +80,14 @@ impl<'a> Crew<'a> {
 
     /// Gives a role's worktree the files of a commit.
     pub(super) async fn place(&self, key: &str, part: &mut Part, commit: &str) -> Going {
-        match &mut part.bench {
-            Some(bench) if bench.commit == commit => {}
-            Some(bench) => self.shop.move_to(&format!("bench/{key}/{}", part.role.name), bench, commit).await?,
-            None => part.bench = Some(self.shop.bench(&format!("role-{}", part.role.name), commit).await?),
+        match &mut part.agent_worktree {
+            Some(agent_worktree) if agent_worktree.commit == commit => {}
+            Some(agent_worktree) => {
+                self.shop.move_to(&format!("bench/{key}/{}", part.role.name), agent_worktree, commit).await?
+            }
+            None => {
+                part.agent_worktree = Some(self.shop.add_worktree(&format!("role-{}", part.role.name), commit).await?)
+            }
         }
         Ok(())
     }
@@ -93,12 +97,12 @@ impl<'a> Crew<'a> {
         let shop = self.shop;
         let run = self.shop.run;
         let seat = part.role.seat();
-        let bench = part.bench.as_mut().expect("a role is placed before it works");
+        let agent_worktree = part.agent_worktree.as_mut().expect("a role is placed before it works");
         let mut failed: Vec<String> = vec![];
         loop {
             let key = format!("{step}/{}", failed.len() + 1);
             if !part.is_briefed {
-                run.sit(&key, &seat, shop.place(bench, Access::Edit)).await;
+                run.sit(&key, &seat, shop.place(agent_worktree, Access::Edit)).await;
             }
             let values = json!({
                 "is_new": !part.is_briefed, "takes_over": !failed.is_empty(), "task": self.task, "role": part.role,
@@ -107,13 +111,14 @@ impl<'a> Crew<'a> {
             let ask = Ask::new(&seat, prompts::render(run, "collab-work", values)?);
             let holder = run.agent_at(&seat);
             let is_last = run.spec().roster.iter().all(|agent| agent.id == holder.id || failed.contains(&agent.id));
-            let before = bench.commit.clone();
+            let before = agent_worktree.commit.clone();
             let message = format!("{title}: {}", part.role.name);
-            let closed =
-                shop.edit(bench, workshop::Job { key: &key, title, ask, message: &message, required: is_last }).await?;
+            let closed = shop
+                .edit(agent_worktree, workshop::Job { key: &key, title, ask, message: &message, required: is_last })
+                .await?;
 
             part.role.agent = closed.turns.last().map_or(&part.role.agent, |turn| &turn.agent).clone();
-            for entry in shop.repo().entries(&before, &bench.commit).await? {
+            for entry in shop.repo().entries(&before, &agent_worktree.commit).await? {
                 self.authors.borrow_mut().entry(entry.name()).or_default().push(part.role.agent.clone());
             }
             part.is_briefed = closed.answer().is_some();

@@ -23,7 +23,7 @@ impl Crew<'_> {
         }
         let told = format!("{} resolves {}.", part.role.name, conflicts.join(", "));
         self.shop.run.say(format!("conflicts/{key}"), "Conflicts", told);
-        if part.bench.is_none() {
+        if part.agent_worktree.is_none() {
             // The first set-up has to work, and might not with markers in its files.
             self.place(occasion, part, ours).await?;
         }

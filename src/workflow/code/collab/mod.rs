@@ -38,7 +38,7 @@ struct Progress {
 pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
     run.reserve(Seat::MODERATOR, &run.spec().moderator);
     let shop = Workshop::open(run, chores.with_test(params.test.as_deref())).await?;
-    let shop = shop.with_usual_tests().await?;
+    let shop = shop.with_detected_tests().await?;
     let mut progress = Progress::default();
     let mut ended = collaborate(&shop, &params, &mut progress).await;
     shop.tidy_up().await;

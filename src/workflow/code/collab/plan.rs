@@ -11,9 +11,9 @@ use crate::workflow::code::workshop::Workshop;
 use crate::workflow::transcript::nested;
 use crate::workflow::{name_seats, prompts, reading, tags};
 
-const MOST_ROLES: usize = 8;
+const MAX_ROLES: usize = 8;
 /// With fewer agents than this in roles, others come in to review.
-const USUAL_REVIEWERS: usize = 3;
+const DEFAULT_REVIEWERS: usize = 3;
 
 #[derive(Clone, Default, Serialize)]
 pub struct Plan {
@@ -67,7 +67,7 @@ impl Plan {
             roster.iter().map(|agent| json!({"id": agent.id, "tags": tags::listed(agent)})).collect();
         let steering = prompts::guidance(run, &key, Seat::MODERATOR);
         let values =
-            json!({"task": task, "agents": agents, "rejected": rejected, "steering": steering, "most": MOST_ROLES});
+            json!({"task": task, "agents": agents, "rejected": rejected, "steering": steering, "most": MAX_ROLES});
         let ask = Ask::new(Seat::MODERATOR, prompts::render(run, "collab-plan", values)?);
         let closed = run.consult(&key, "Plan", ask).await?;
         if closed.stopped {
@@ -93,8 +93,8 @@ impl Plan {
     }
 
     pub(super) fn ordered(is_opinion: bool, mut waiting: Vec<Role>) -> Result<Self, String> {
-        if !(1..=MOST_ROLES).contains(&waiting.len()) {
-            return Err(format!("it has {}, and needs 1 to {MOST_ROLES}", format::plural(waiting.len(), "role")));
+        if !(1..=MAX_ROLES).contains(&waiting.len()) {
+            return Err(format!("it has {}, and needs 1 to {MAX_ROLES}", format::plural(waiting.len(), "role")));
         }
         let mut roles: Vec<Role> = vec![];
         while let Some(first) = waiting.first() {
@@ -124,7 +124,7 @@ impl Plan {
             titles.push((role.seat(), role.name.clone()));
             busy.extend(Some(&role.agent).filter(|agent| !busy.contains(agent)));
         }
-        let wanted = if self.is_opinion { 0 } else { USUAL_REVIEWERS.saturating_sub(busy.len()) };
+        let wanted = if self.is_opinion { 0 } else { DEFAULT_REVIEWERS.saturating_sub(busy.len()) };
         let mut idle: Vec<&AgentSpec> = run.spec().roster.iter().filter(|agent| !busy.contains(&&agent.id)).collect();
         if idle.is_empty() && busy.len() == 1 && *busy[0] != run.spec().moderator.id {
             idle.push(&run.spec().moderator);

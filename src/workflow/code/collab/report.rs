@@ -15,7 +15,7 @@ use crate::workflow::code::wording::{cost_list, last_words, tests_in_words};
 use crate::workflow::code::workshop::Delivery;
 use crate::workflow::transcript::{Transcript, nested};
 
-const MOST_FILES_NAMED: usize = 30;
+const MAX_FILES_NAMED: usize = 30;
 
 #[derive(Serialize)]
 struct CollabResult<'a> {
@@ -129,11 +129,11 @@ impl Discussion {
 /// Each role's files, as git saw them change.
 pub fn parts(parts: &[Part]) -> String {
     let part = |part: &Part| {
-        let files = part.files.iter().take(MOST_FILES_NAMED).map(|file| {
+        let files = part.files.iter().take(MAX_FILES_NAMED).map(|file| {
             let from = file.renamed_from.as_ref().map(|old| format!(" from `{}`", text::one_line(old, 200)));
             format!("`{}` ({}{})", text::one_line(&file.path, 200), file.change, from.unwrap_or_default())
         });
-        let more = part.files.len().checked_sub(MOST_FILES_NAMED).filter(|&more| more > 0);
+        let more = part.files.len().checked_sub(MAX_FILES_NAMED).filter(|&more| more > 0);
         let files: Vec<String> = files.chain(more.map(|more| format!("{more} more"))).collect();
         let files = if files.is_empty() { "no files".to_owned() } else { files.join(", ") };
         let flags: String = part.flags.iter().map(|flag| format!(" **Flagged:** {flag}.")).collect();

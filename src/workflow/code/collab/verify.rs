@@ -11,7 +11,7 @@ use crate::workflow::code::review::{Brief, Panel, blocking_in_words, curate};
 use crate::workflow::code::workshop::{MAX_REPAIRS, is_test_path};
 
 /// The second is of what was fixed after the first.
-const REVIEWS: u32 = 2;
+const MAX_REVIEWS: u32 = 2;
 
 impl Whole {
     pub(super) async fn verify(
@@ -24,7 +24,7 @@ impl Whole {
         let run = crew.shop.run;
         let idle = parts.iter().filter(|part| part.files.is_empty());
         self.flags.extend(idle.map(|part| format!("the role {} built nothing", part.role.name)));
-        for number in 1..=REVIEWS {
+        for number in 1..=MAX_REVIEWS {
             if !self.pass_tests(crew, parts, number).await? {
                 run.miss("verify", Miss::Failed);
                 break;
@@ -32,7 +32,7 @@ impl Whole {
             self.have_it_reviewed(crew, number, &seats, run_checks).await?;
             parts.iter_mut().for_each(|part| part.is_briefed = false);
             let findings = &mut self.review.as_mut().expect("it was just reviewed").findings;
-            if number == REVIEWS || !findings.iter().any(Finding::blocks) {
+            if number == MAX_REVIEWS || !findings.iter().any(Finding::blocks) {
                 break;
             }
             let ask = |key, findings: &[Finding]| {

@@ -1,12 +1,12 @@
 //! What the fixer is given: the findings and people's requests, less those that the user takes out.
 
-use super::Mender;
+use super::FixLoop;
 use super::iteration::Item;
 use super::requests::Request;
 use crate::model::{Choice, Finding, Gate, Standing, format};
 use crate::workflow::code::review::{curate, take_match};
 
-impl Mender<'_> {
+impl FixLoop<'_> {
     /// Shows the findings with people's requests, and returns those to fix; `None` if the user stops.
     pub(super) async fn choose(&mut self, number: u32) -> Option<Vec<Item>> {
         // A thread that magui opened belongs to the finding that it is about.

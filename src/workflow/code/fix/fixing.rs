@@ -3,20 +3,20 @@
 use serde_json::json;
 
 use super::iteration::Item;
-use super::{End, FIXER, Mender};
+use super::{End, FIXER, FixLoop};
 use crate::engine::{Ask, Place};
 use crate::git::Diff;
 use crate::model::{Access, Choice, Ending, Execution, Finding, Miss, Result, Standing};
 use crate::workflow::code::workshop::{Job, MAX_REPAIRS};
 use crate::workflow::{prompts, reading};
 
-impl Mender<'_> {
+impl FixLoop<'_> {
     pub(super) async fn fix_and_publish(&mut self, number: u32) -> Result<Option<End>> {
         let shop = &self.subject.shop;
         let run = self.subject.shop.run;
         run.phase(&format!("fix {number}"), &["test", "review"]);
-        if self.bench.is_none() {
-            self.bench = Some(shop.bench("fix", &self.head).await?);
+        if self.agent_worktree.is_none() {
+            self.agent_worktree = Some(shop.add_worktree("fix", &self.head).await?);
         }
         run.sit(&format!("fix/{number}"), FIXER, Place { dir: shop.folder("fix")?, access: Access::Edit }).await;
         let mut turn = 1;
@@ -56,7 +56,8 @@ impl Mender<'_> {
     async fn have_it_fixed(&mut self, number: u32, turn: u32, failure: Option<Execution>) -> Result<bool> {
         let shop = &self.subject.shop;
         let key = format!("fix/{number}#{turn}");
-        let (bench, iteration) = self.bench.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
+        let (agent_worktree, iteration) =
+            self.agent_worktree.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
         let findings: Vec<&Finding> = iteration.items.iter().map(|item| &item.finding).collect();
         let values = json!({
             "description": self.subject.brief.description, "findings": findings, "again": turn > 1, "failure": failure,
@@ -66,7 +67,7 @@ impl Mender<'_> {
         let ask = Ask::new(FIXER, prompts::render(shop.run, "code-fix", values)?).returning(&["items"]);
         let closed = shop
             .edit(
-                bench,
+                agent_worktree,
                 Job {
                     key: &key,
                     title: &title,
@@ -91,12 +92,14 @@ impl Mender<'_> {
     /// Runs the tests and the proven findings' checks, and returns the first that fails.
     async fn try_out(&mut self, attempt: &str, diff: &Diff) -> Result<Option<Execution>> {
         let shop = &self.subject.shop;
-        let (bench, iteration) = self.bench.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
+        let (agent_worktree, iteration) =
+            self.agent_worktree.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
         shop.run.phase(&format!("test {}", iteration.number), &["review"]);
         iteration.flags = shop.test_flags(diff);
         iteration.flags.iter().for_each(|flag| shop.run.warn(format!("In fix {}, {flag}.", iteration.number)));
-        iteration.tests =
-            shop.test(&format!("test/{attempt}"), &format!("Tests of fix {}", iteration.number), &bench.commit).await?;
+        iteration.tests = shop
+            .test(&format!("test/{attempt}"), &format!("Tests of fix {}", iteration.number), &agent_worktree.commit)
+            .await?;
         if let Some(failed) = iteration.tests.clone().filter(|tests| !tests.passed()) {
             return Ok(Some(failed));
         }
@@ -107,7 +110,7 @@ impl Mender<'_> {
                         &format!("recheck/{attempt}/{}", finding.id),
                         &format!("Check of finding {}, again", finding.id),
                         script,
-                        &bench.commit,
+                        &agent_worktree.commit,
                     )
                     .await?;
                 if !checked.passed() {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::requests::Request;
-use super::{End, Mender};
+use super::{End, FixLoop};
 use crate::github::inert;
 use crate::model::{Execution, Finding, Result, Standing, text};
 use crate::workflow::code::review::{Brief, take_match};
@@ -58,7 +58,7 @@ impl Iteration {
     }
 }
 
-impl Mender<'_> {
+impl FixLoop<'_> {
     /// `Some` once the loop is to end.
     pub(super) async fn iterate(&mut self, number: u32, is_last_look: bool) -> Result<Option<End>> {
         self.look(number).await?;

@@ -19,7 +19,7 @@ use self::report::Destination;
 use self::requests::Request;
 use super::review::{Panel, Review, seat_reviewers};
 use super::subject::Subject;
-use super::workshop::{Bench, Offer};
+use super::workshop::{AgentWorktree, Offer};
 use crate::engine::Run;
 use crate::model::{Chores, Ending, Execution, Finding, Miss, Outcome, Resource, Result};
 
@@ -45,13 +45,13 @@ enum End {
     Error,
 }
 
-struct Mender<'a> {
+struct FixLoop<'a> {
     subject: &'a Subject<'a>,
     panel: Panel<'a>,
     pushes: bool,
     /// The last commit that passed. The next review is of this.
     head: String,
-    bench: Option<Bench>,
+    agent_worktree: Option<AgentWorktree>,
     /// People's requests that the fixer has not had yet.
     requests: Vec<Request>,
     /// Requests that it had and did not meet.
@@ -76,38 +76,38 @@ pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Ou
         subject.shop.runs_new_tests = false;
         ask_for_fork(run, &mut subject.shop.chores, &params).await?;
     }
-    let mut mender = Mender::new(&subject, seats, &params.options, !params.no_push);
-    let ended = mender.mend(&params.options, is_test_given).await;
-    let branch = mender.keep_branch().await;
+    let mut fix_loop = FixLoop::new(&subject, seats, &params.options, !params.no_push);
+    let ended = fix_loop.mend(&params.options, is_test_given).await;
+    let branch = fix_loop.keep_branch().await;
     let whereabouts = branch
         .as_ref()
         .ok()
         .and_then(Option::as_deref)
         .map(|branch| format!("The work is on {}.", subject.shop.branch_in_words(branch)));
     let ended = ended.and_then(|end| branch.clone().map(|_| end));
-    let destination = Destination::Pull { branch: branch.ok().flatten(), commit: mender.review.commit.clone() };
-    Ok(mender.outcome(ended, &whereabouts.unwrap_or_default(), destination).await)
+    let destination = Destination::Pull { branch: branch.ok().flatten(), commit: fix_loop.review.commit.clone() };
+    Ok(fix_loop.outcome(ended, &whereabouts.unwrap_or_default(), destination).await)
 }
 
 pub async fn of_local(run: &Run, params: LocalParams, chores: Chores) -> Result<Outcome> {
     let seats = seat_everyone(run);
     let is_test_given = params.options.test.is_some() || chores.test.is_some();
     let subject = open(run, chores, &params.options, None, params.base.as_deref()).await?;
-    let mut mender = Mender::new(&subject, seats, &params.options, false);
-    let ended = mender.mend(&params.options, is_test_given).await;
-    let work = mender.work().to_owned();
+    let mut fix_loop = FixLoop::new(&subject, seats, &params.options, false);
+    let ended = fix_loop.mend(&params.options, is_test_given).await;
+    let work = fix_loop.work().to_owned();
     let shop = &subject.shop;
     let mut delivery = match ended {
         Ok(End::Stopped) | Err(_) => shop.shelve(&work).await?,
         Ok(end) => {
             run.phase("deliver", &[]);
-            let caveat = mender.standing(end);
+            let caveat = fix_loop.standing(end);
             shop.deliver(Offer { commit: &work, caveat: &caveat, apply: params.apply && end != End::TestsFailed })
                 .await?
         }
     };
     let ended = ended.and_then(|end| delivery.error.take().map_or(Ok(end), Err));
-    Ok(mender.outcome(ended, &delivery.report, Destination::Local(&delivery)).await)
+    Ok(fix_loop.outcome(ended, &delivery.report, Destination::Local(&delivery)).await)
 }
 
 async fn open<'a>(
@@ -118,7 +118,7 @@ async fn open<'a>(
     base: Option<&str>,
 ) -> Result<Subject<'a>> {
     let mut subject = Subject::open(run, chores.with_test(options.test.as_deref()), pull, base).await?;
-    subject.shop = subject.shop.with_usual_tests().await?;
+    subject.shop = subject.shop.with_detected_tests().await?;
     subject.shop.reserve_tests();
     Ok(subject)
 }
@@ -135,7 +135,7 @@ fn seat_everyone(run: &Run) -> Vec<String> {
     seats
 }
 
-impl<'a> Mender<'a> {
+impl<'a> FixLoop<'a> {
     fn new(subject: &'a Subject<'a>, seats: Vec<String>, options: &Options, pushes: bool) -> Self {
         let requests = subject.hosted.iter().flat_map(|hosted| requests::open_requests(&hosted.feedback)).collect();
         Self {
@@ -143,7 +143,7 @@ impl<'a> Mender<'a> {
             panel: Panel { shop: &subject.shop, seats, run_checks: options.run_checks },
             pushes,
             head: subject.brief.head.clone(),
-            bench: None,
+            agent_worktree: None,
             requests,
             unmet: vec![],
             left_alone: vec![],
@@ -184,7 +184,7 @@ impl<'a> Mender<'a> {
 
     /// All that has been done, also what did not pass.
     fn work(&self) -> &str {
-        self.bench.as_ref().map_or(&self.head, |bench| &bench.commit)
+        self.agent_worktree.as_ref().map_or(&self.head, |agent_worktree| &agent_worktree.commit)
     }
 
     async fn keep_branch(&self) -> Result<Option<String>> {

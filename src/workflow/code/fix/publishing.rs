@@ -1,11 +1,11 @@
 //! A fix that passes is shown, committed and pushed, and the requests that it met are answered.
 
-use super::{End, Mender, requests};
+use super::{End, FixLoop, requests};
 use crate::git::Diff;
 use crate::model::{Choice, Error, Gate, Note, Result};
 use crate::workflow::code::subject::Hosted;
 
-impl Mender<'_> {
+impl FixLoop<'_> {
     pub(super) async fn offer(&self, key: &str, diff: &Diff) -> Choice {
         let run = self.subject.shop.run;
         let iteration = self.iterations.last().expect("the iteration has begun");
@@ -26,14 +26,19 @@ impl Mender<'_> {
     pub(super) async fn publish(&mut self, number: u32, may_push: bool) -> Result<Option<End>> {
         let shop = &self.subject.shop;
         let run = self.subject.shop.run;
-        let (bench, iteration) = self.bench.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
+        let (agent_worktree, iteration) =
+            self.agent_worktree.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
         let committing = async {
             shop.repo()
-                .commit_for_user(&shop.repo().tree_of(&bench.commit).await?, &[&self.head], &iteration.message())
+                .commit_for_user(
+                    &shop.repo().tree_of(&agent_worktree.commit).await?,
+                    &[&self.head],
+                    &iteration.message(),
+                )
                 .await
         };
         let commit: String = run.effect(&format!("commit/{number}"), committing).await?;
-        (bench.commit, iteration.commit) = (commit.clone(), Some(commit.clone()));
+        (agent_worktree.commit, iteration.commit) = (commit.clone(), Some(commit.clone()));
         let before = std::mem::replace(&mut self.head, commit.clone());
         let Some(Hosted { pull, head: Some(remote), .. }) = &self.subject.hosted else { return Ok(None) };
         self.keep_branch().await?;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::iteration::Iteration;
-use super::{End, Mender};
+use super::{End, FixLoop};
 use crate::model::{Error, Execution, Finding, Outcome, Result, Status, text};
 use crate::workflow::code::review::{Review, Verdict};
 use crate::workflow::code::wording::{last_words, tests_in_words};
@@ -54,7 +54,7 @@ impl End {
     }
 }
 
-impl Mender<'_> {
+impl FixLoop<'_> {
     /// Why the loop ended, and how the last tests went.
     pub(super) fn standing(&self, end: End) -> String {
         let tests = self.iterations.last().map_or_else(|| tests_in_words(self.tests.as_ref(), &[]), Iteration::caveat);

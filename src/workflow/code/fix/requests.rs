@@ -96,7 +96,7 @@ pub async fn answer(run: &Run, pull: &Pull, commit: &str, met: &[(&Request, &str
     let mut general = String::new();
     for &(request, note) in met {
         let Some(thread) = &request.thread else {
-            if !is_answered(&request.url) && general.len() < Pull::LONGEST_BODY / 2 {
+            if !is_answered(&request.url) && general.len() < Pull::MAX_BODY_BYTES / 2 {
                 general += &format!("\n\n[A request]({}): {}", request.url, words(request, note));
             }
             continue;

@@ -35,7 +35,7 @@ pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
     // One agent can race itself.
     let seats = name_seats(roster.iter().cycle().take(roster.len().max(2)), |seat, agent| run.reserve(seat, agent));
     let shop = Workshop::open(run, chores.with_test(params.test.as_deref())).await?;
-    let shop = shop.with_usual_tests().await?;
+    let shop = shop.with_detected_tests().await?;
     shop.reserve_tests();
     run.phase("race", &["rank", "deliver"]);
     let tested = shop

@@ -31,12 +31,13 @@ pub(super) fn step_key(heat: u32, seat: &str) -> String {
 pub(super) async fn compete(shop: &Workshop<'_>, task: &str, heat: u32, lane: usize, seat: &str) -> Result<Runner> {
     let run = shop.run;
     let key = step_key(heat, seat);
-    let mut bench = shop.bench(&format!("heat-{heat}-lane-{lane}"), &shop.start.base).await?;
-    run.sit(&key, seat, shop.place(&bench, Access::Edit)).await;
+    let mut agent_worktree = shop.add_worktree(&format!("heat-{heat}-lane-{lane}"), &shop.start.base).await?;
+    run.sit(&key, seat, shop.place(&agent_worktree, Access::Edit)).await;
     let ask = Ask::new(seat, prompts::render(run, "race", json!({"task": task, "test": shop.chores.test}))?);
-    let closed =
-        shop.edit(&mut bench, Job { key: &key, title: "Implement", ask, message: "Race", required: false }).await?;
-    let diff = shop.repo().diff(&shop.start.base, &bench.commit).await?;
+    let closed = shop
+        .edit(&mut agent_worktree, Job { key: &key, title: "Implement", ask, message: "Race", required: false })
+        .await?;
+    let diff = shop.repo().diff(&shop.start.base, &agent_worktree.commit).await?;
 
     let turn = closed.turns.first();
     let name = run.agent_at(seat).name.clone();
@@ -47,12 +48,12 @@ pub(super) async fn compete(shop: &Workshop<'_>, task: &str, heat: u32, lane: us
     };
     let is_tested = failure.is_none() && !closed.stopped;
     let tests = if is_tested {
-        shop.test_apart(&format!("test/{key}"), &format!("Tests of {name}"), &bench.commit).await?
+        shop.test_apart(&format!("test/{key}"), &format!("Tests of {name}"), &agent_worktree.commit).await?
     } else {
         None
     };
     let was_cut_short = tests.as_ref().is_some_and(|tests| tests.ending == Ending::Stopped);
-    let branch = if diff.0.is_empty() { None } else { Some(shop.keep_apart(seat, &bench.commit).await?) };
+    let branch = if diff.0.is_empty() { None } else { Some(shop.keep_apart(seat, &agent_worktree.commit).await?) };
     let entrant = Entrant {
         seat: seat.to_owned(),
         name: seat.rsplit_once('#').map_or(name.clone(), |(_, number)| format!("{name} {number}")),
@@ -67,5 +68,12 @@ pub(super) async fn compete(shop: &Workshop<'_>, task: &str, heat: u32, lane: us
     };
     let cut_tests = shop.edited_tests(&diff).any(|file| file.removed > 0 || file.renamed_from.is_some());
     let is_proven = entrant.passed == Some(true) && shop.chores.test.is_some();
-    Ok(Runner { entrant, commit: bench.commit, branch, cut_tests, is_proven, stopped: closed.stopped || was_cut_short })
+    Ok(Runner {
+        entrant,
+        commit: agent_worktree.commit,
+        branch,
+        cut_tests,
+        is_proven,
+        stopped: closed.stopped || was_cut_short,
+    })
 }

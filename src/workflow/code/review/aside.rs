@@ -14,7 +14,7 @@ const LOCK_FILES: &str = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml y
 const GENERATED_ENDINGS: &str =
     ".lock .min.js .min.css .js.map .css.map .pb.go _pb2.py _pb2_grpc.py .pb.cc .pb.h .g.dart .generated.ts";
 /// No person writes a line this long.
-const LONGEST_LINE: usize = 340_000;
+const MAX_LINE_BYTES: usize = 340_000;
 
 /// Why a file is set aside. `is_marked` is what the base's .gitattributes say.
 pub fn reason(file: &FileDiff, is_marked: bool) -> Option<&'static str> {
@@ -31,9 +31,9 @@ fn was_generated(file: &FileDiff) -> bool {
     static MARK: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^ \s*(//|#|/\*|\*|--|<!--).*(@generated|[Gg]enerated .*DO NOT EDIT)").expect("a valid pattern")
     });
-    let had_long_line = || file.lines().any(|line| line.text.len() > LONGEST_LINE && !line.text.starts_with('+'));
+    let had_long_line = || file.lines().any(|line| line.text.len() > MAX_LINE_BYTES && !line.text.starts_with('+'));
     matches!(file.change, Change::Edited | Change::Deleted)
         && (GENERATED_ENDINGS.split(' ').any(|ending| file.path.ends_with(ending))
             || file.lines().take(5).any(|line| line.old <= 5 && MARK.is_match(line.text))
-            || file.patch.len() > LONGEST_LINE && had_long_line())
+            || file.patch.len() > MAX_LINE_BYTES && had_long_line())
 }

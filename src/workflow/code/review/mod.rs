@@ -185,7 +185,7 @@ impl Panel<'_> {
             .collect();
         let mut raised = vec![];
         let mut read = HashSet::<usize>::new();
-        for part in 0..shares.iter().map(Vec::len).max().unwrap_or(0).min(parts::MOST_PARTS) {
+        for part in 0..shares.iter().map(Vec::len).max().unwrap_or(0).min(parts::MAX_PARTS) {
             let key = format!("review/{number}#{}", part + 1);
             let due: Vec<_> = self.seats.iter().zip(&shares).filter(|(_, share)| part < share.len()).collect();
             let asks = due.iter().map(|(seat, share)| {
@@ -254,7 +254,8 @@ Ok(ask.checked_by(move |answer| answer::check(answer, &prompt)))
             unconfined
                 .extend(run.state().seats[&ask.seat].seat.unconfined.then(|| run.agent_at(&ask.seat).name.as_str()));
         }
-        let asked = if required { run.ask_all(key, title, asks).await } else { run.canvass(key, title, asks).await };
+        let asked =
+            if required { run.ask_all(key, title, asks).await } else { run.ask_optional(key, title, asks).await };
         if let Some(room) = room.filter(|_| !unconfined.is_empty()) {
             let changed = self.shop.repo().entries(&room.last_capture().await?, &room.capture_inert().await?).await?;
             let names: Vec<_> = changed.iter().take(20).map(Entry::name).collect();

@@ -6,7 +6,7 @@ use crate::model::Result;
 
 /// About 90,000 tokens.
 const PART_BYTES: usize = 350_000;
-pub const MOST_PARTS: usize = 20;
+pub const MAX_PARTS: usize = 20;
 
 /// A file's diff, or some of a very long one.
 pub struct Piece {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Review, Verdict};
 use crate::model::{Finding, Severity, Standing, format, text};
 
-const MOST_NAMED: usize = 30;
+const MAX_NAMED: usize = 30;
 
 impl Review {
     /// The verdict, and all that bears on how far to trust it.
@@ -34,11 +34,11 @@ impl Review {
         summary.extend(
             self.unread
                 .iter()
-                .take(MOST_NAMED)
+                .take(MAX_NAMED)
                 .map(|unread| format!("\n- Not read: {} ({})", text::one_line(&unread.what, 200), unread.why)),
         );
-        if self.unread.len() > MOST_NAMED {
-            summary += &format!("\n- Not read: {} more", self.unread.len() - MOST_NAMED);
+        if self.unread.len() > MAX_NAMED {
+            summary += &format!("\n- Not read: {} more", self.unread.len() - MAX_NAMED);
         }
         summary
     }

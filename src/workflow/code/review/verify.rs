@@ -9,9 +9,9 @@ use crate::model::{Cause, Choice, Ending, Finding, Gate, Result, Seat, Standing,
 use crate::workflow::{prompts, reading};
 
 const FINDINGS_PER_TURN: usize = 10;
-const MOST_VERIFIED: usize = 60;
+const MAX_VERIFIED: usize = 60;
 /// A person has to read a check before allowing it.
-const LONGEST_CHECK: usize = 4000;
+const MAX_CHECK_BYTES: usize = 4000;
 
 /// What a verifier said of one finding.
 struct Judgement {
@@ -40,7 +40,7 @@ impl Panel<'_> {
                 .collect();
             let asks = due.iter().map(|(seat, ids)| {
                 let (own, others): (Vec<&Finding>, Vec<_>) =
-                    review.findings.iter().take(2 * MOST_VERIFIED).partition(|finding| ids.contains(&finding.id));
+                    review.findings.iter().take(2 * MAX_VERIFIED).partition(|finding| ids.contains(&finding.id));
                 let values = json!({"findings": own, "others": others, "steering": prompts::guidance(run, &key, seat)});
                 let has_verdicts = |answer: &str| {
                     if read(answer).is_empty() { Err("it has no readable `verdicts` list".to_owned()) } else { Ok(()) }
@@ -95,7 +95,7 @@ impl Panel<'_> {
         let seats: Vec<&str> =
             self.seats.iter().map(String::as_str).chain([Seat::MODERATOR]).filter(|seat| !has_failed(seat)).collect();
         let mut shares: IndexMap<String, Vec<usize>> = IndexMap::new();
-        for finding in review.findings.iter().filter(|finding| finding.blocks()).take(MOST_VERIFIED) {
+        for finding in review.findings.iter().filter(|finding| finding.blocks()).take(MAX_VERIFIED) {
             let unfitness = |seat: &&&str| {
                 let agent = run.agent_at(seat);
                 let is_kin = |raiser: &String| run.spec().agent(raiser).is_some_and(|raiser| raiser.base == agent.base);
@@ -189,7 +189,7 @@ fn read(answer: &str) -> Vec<Judgement> {
         };
         // What the user is shown must be all that runs.
         let is_plain = |script: &&str| {
-            script.len() <= LONGEST_CHECK
+            script.len() <= MAX_CHECK_BYTES
                 && text::printable(script) == **script
                 && !script
                     .contains(|c| ('\u{202a}'..='\u{202e}').contains(&c) || ('\u{2066}'..='\u{2069}').contains(&c))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use super::harvest::LEFT_OUT;
+use super::commit_changes::LEFT_OUT;
 use super::{SCRATCH_TREES, Start, TREES};
 use crate::git::Worktree;
 use crate::model::{Context, Error, Resource, Result, RunSpec, RunState};

@@ -1,15 +1,15 @@
 //! Where agents change code: worktrees in the run's folder, the project's tests, and handing the work over.
 
+mod agent_worktree;
 mod base_rules;
-mod bench;
 mod clearing;
+mod commit_changes;
 mod delivery;
+mod detect_tests;
 mod files;
-mod harvest;
 mod ignored_rules;
 mod testing;
 mod turn;
-mod usual;
 
 use std::cell::RefCell;
 use std::path::PathBuf;
@@ -17,7 +17,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
-pub use bench::Bench;
+pub use agent_worktree::AgentWorktree;
 pub use clearing::clear;
 pub use delivery::{APPLY, Delivery, Offer};
 pub use files::{is_among, is_test_path, name_of};

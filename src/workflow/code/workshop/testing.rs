@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::usual::usual_test;
+use super::detect_tests::detect_test_command;
 use super::{Workshop, files};
 use crate::git::{Diff, FileDiff};
 use crate::model::{Ending, Execution, Result};
 
 impl Workshop<'_> {
     /// Where no test command was given, takes the one that the project's files suggest.
-    pub async fn with_usual_tests(mut self) -> Result<Self> {
+    pub async fn with_detected_tests(mut self) -> Result<Self> {
         if self.chores.test.is_none() {
-            let usual = async { Ok(usual_test(self.repo(), &self.start.base).await) };
+            let usual = async { Ok(detect_test_command(self.repo(), &self.start.base).await) };
             self.chores.test = self.run.effect("test-command", usual).await?;
         }
         Ok(self)
@@ -38,7 +38,7 @@ impl Workshop<'_> {
 
     async fn test_command(&self, commit: &str) -> Option<String> {
         match &self.chores.test {
-            None if self.runs_new_tests => usual_test(self.repo(), commit).await,
+            None if self.runs_new_tests => detect_test_command(self.repo(), commit).await,
             given => given.clone(),
         }
     }

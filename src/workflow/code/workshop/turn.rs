@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{Bench, Workshop};
+use super::{AgentWorktree, Workshop};
 use crate::engine::{Ask, Closed};
 use crate::model::{Context, Result, StepState};
 
@@ -18,40 +18,45 @@ pub struct Job<'a> {
 }
 
 impl Workshop<'_> {
-    /// Has a seat that sits at the bench take a turn, and commits what changed during it, even if it failed.
-    pub async fn edit(&self, bench: &mut Bench, Job { key, title, ask, message, required }: Job<'_>) -> Result<Closed> {
+    /// Has a seat that sits at the worktree take a turn, and commits what changed during it, even if it failed.
+    pub async fn edit(
+        &self,
+        agent_worktree: &mut AgentWorktree,
+        Job { key, title, ask, message, required }: Job<'_>,
+    ) -> Result<Closed> {
         let run = self.run;
         let after = format!("{key}/after");
-        let receipt = receipt_of(bench, key);
+        let receipt = receipt_of(agent_worktree, key);
         // A stop that another step has acted on holds for those that have not begun.
         if !run.state().steps.contains_key(key) && run.state().steps.values().any(|step| step.stopped) {
             return Ok(Closed { turns: vec![], stopped: true });
         }
-        let made = if run.state().effects.contains_key(&after) { None } else { self.recover(bench, key).await? };
+        let made =
+            if run.state().effects.contains_key(&after) { None } else { self.recover(agent_worktree, key).await? };
         let write_receipt = |commit: &str| {
-            let written =
-                fs::create_dir_all(bench.root.with_added_extension("turns")).and_then(|()| fs::write(&receipt, commit));
-            written.cannot(format_args!("write beside {}", bench.root.display()))
+            let written = fs::create_dir_all(agent_worktree.root.with_added_extension("turns"))
+                .and_then(|()| fs::write(&receipt, commit));
+            written.cannot(format_args!("write beside {}", agent_worktree.root.display()))
         };
         // What the set-up has left behind is not the agent's work.
         let beginning = async {
-            let worktree = self.worktree(bench).await?;
+            let worktree = self.worktree(agent_worktree).await?;
             made.is_none().then(|| write_receipt("")).transpose()?;
             worktree.capture().await
         };
         let before: String = run.effect(&format!("{key}/before"), beginning).await?;
         // It may have been deleted while the run was interrupted.
-        if !bench.root.exists() && run.state().steps.get(key).is_none_or(|step| !step.closed) {
-            self.worktree(bench).await?;
+        if !agent_worktree.root.exists() && run.state().steps.get(key).is_none_or(|step| !step.closed) {
+            self.worktree(agent_worktree).await?;
         }
         let asked =
             if required { run.ask_all(key, title, vec![ask]).await } else { run.consult(key, title, ask).await };
 
         let committing = async || {
-            let commit = self.commit_since(&before, bench, message).await?;
+            let commit = self.commit_since(&before, agent_worktree, message).await?;
             // Only after a capture does git look into a repository that the agent made.
             if let Ok(since) = receipt.metadata().and_then(|receipt| receipt.modified()) {
-                self.keep_unseen(bench, since).await?;
+                self.keep_unseen(agent_worktree, since).await?;
             }
             Ok(commit)
         };
@@ -65,14 +70,14 @@ impl Workshop<'_> {
                 .await?
             }
         };
-        bench.commit = commit;
+        agent_worktree.commit = commit;
         asked
     }
 
     /// Brings the files back in step with the journal after a crash. Returns the turn's commit, if it got that far.
-    async fn recover(&self, bench: &Bench, key: &str) -> Result<Option<String>> {
+    async fn recover(&self, agent_worktree: &AgentWorktree, key: &str) -> Result<Option<String>> {
         let run = self.run;
-        let receipt = receipt_of(bench, key);
+        let receipt = receipt_of(agent_worktree, key);
         let (is_settled, was_cut_off, before) = {
             let state = run.state();
             let step = state.steps.get(key);
@@ -83,7 +88,7 @@ impl Workshop<'_> {
         };
         // A journal can lose its last lines while the files stay as they became.
         if let Some(made) = fs::read_to_string(&receipt).ok().filter(|commit| !commit.is_empty()) {
-            self.furnish(&bench.root, if is_settled { &made } else { &bench.commit }).await?;
+            self.furnish(&agent_worktree.root, if is_settled { &made } else { &agent_worktree.commit }).await?;
             return if is_settled {
                 Ok(Some(made))
             } else {
@@ -92,11 +97,11 @@ impl Workshop<'_> {
         }
         // The agent will begin again, and remembers nothing of what it had half done.
         if let Some(before) = before.filter(|_| was_cut_off && !is_settled) {
-            let half_done = self.commit_since(&before, bench, "Half of an interrupted turn").await?;
-            if half_done != bench.commit {
+            let half_done = self.commit_since(&before, agent_worktree, "Half of an interrupted turn").await?;
+            if half_done != agent_worktree.commit {
                 let name = format!("refs/magui-interrupted/{}/{half_done:.7}", run.spec().id);
                 self.repo().name(&name, &half_done).await?;
-                self.worktree(bench).await?.rewind(&bench.commit, &before).await?;
+                self.worktree(agent_worktree).await?.rewind(&agent_worktree.commit, &before).await?;
                 run.warn(format!("An interrupted turn begins again. `git show {name}` has what it had done."));
             }
         }
@@ -105,6 +110,6 @@ impl Workshop<'_> {
 }
 
 /// A file that is empty from the turn's start, and then has the commit that it made.
-fn receipt_of(bench: &Bench, key: &str) -> PathBuf {
-    bench.root.with_added_extension("turns").join(key.replace('/', "%"))
+fn receipt_of(agent_worktree: &AgentWorktree, key: &str) -> PathBuf {
+    agent_worktree.root.with_added_extension("turns").join(key.replace('/', "%"))
 }

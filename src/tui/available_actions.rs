@@ -19,13 +19,13 @@ pub fn action_for(choice: Choice) -> Action {
 
 impl Dashboard {
     /// Each action on the run with the words for it, the most useful first.
-    pub fn offers(&self) -> Vec<(Action, String)> {
+    pub fn available_actions(&self) -> Vec<(Action, String)> {
         let state = self.board.state();
         if !state.is_live() || state.seats.is_empty() {
             return vec![];
         }
         let gate = state.gates.first();
-        let mut offers: Vec<(Action, String)> = gate
+        let mut actions: Vec<(Action, String)> = gate
             .iter()
             .flat_map(|gate| &gate.offers)
             .map(|(choice, label)| match choice {
@@ -34,17 +34,17 @@ impl Dashboard {
                 _ => (action_for(*choice), label.clone()),
             })
             .collect();
-        let mut offer = |action, label: &str, when: bool| {
-            if when && offers.iter().all(|(offered, _)| *offered != action) {
+        let mut add = |action, label: &str, when: bool| {
+            if when && actions.iter().all(|(offered, _)| *offered != action) {
                 let is_first = matches!(action, Action::Steer | Action::Dismiss | Action::Regrade);
-                let place = if is_first { offers.len().min(1) } else { offers.len() };
-                offers.insert(place, (action, label.to_owned()));
+                let place = if is_first { actions.len().min(1) } else { actions.len() };
+                actions.insert(place, (action, label.to_owned()));
             }
         };
         let focus = self.focused_seat();
         if state.free_panes {
             let is_running = self.terminal_of(&focus).is_some_and(|terminal| !terminal.exit.happened());
-            offer(Action::Continue, "type", is_running);
+            add(Action::Continue, "type", is_running);
             [
                 (Action::AddPane, "add"),
                 (Action::ClosePane, "close"),
@@ -54,9 +54,9 @@ impl Dashboard {
                 (Action::Stop, "stop"),
             ]
             .into_iter()
-            .for_each(|(action, label)| offer(action, label, true));
-            offer(Action::TakeOver, "", is_running);
-            return offers;
+            .for_each(|(action, label)| add(action, label, true));
+            add(Action::TakeOver, "", is_running);
+            return actions;
         }
 
         let number = |seat: &str| {
@@ -72,35 +72,35 @@ impl Dashboard {
             format!("{} {}", if self.has_interface(&lent) { "take over" } else { "message" }, number(&lent));
         // A question that is not the workflow's own is answered first.
         let is_free = gate.is_none_or(|gate| gate.steerable);
-        offer(Action::TakeOver, &take_over, self.needs_user(&lent, &state));
-        offer(Action::Steer, "steer", steerable);
+        add(Action::TakeOver, &take_over, self.needs_user(&lent, &state));
+        add(Action::Steer, "steer", steerable);
         let row_actions = self.row_actions(&state);
         for (key, action) in &row_actions {
-            offer(*key, &action.label, true);
+            add(*key, &action.label, true);
         }
-        offer(Action::Stop, if steerable { "stop" } else { "stop now" }, true);
-        offer(Action::GoOn, "go on", is_free && state.open_steps().any(StepState::can_close));
-        offer(
+        add(Action::Stop, if steerable { "stop" } else { "stop now" }, true);
+        add(Action::GoOn, "go on", is_free && state.open_steps().any(StepState::can_close));
+        add(
             Action::Retry,
             &format!("retry {}", troubled.as_deref().map(number).unwrap_or_default()),
             is_free && troubled.is_some(),
         );
         let has_failed = troubled.as_ref().is_some_and(|seat| !state.is_running(seat));
         let has_stand_in = troubled.as_ref().is_some_and(|seat| !self.stand_ins(seat).is_empty());
-        offer(Action::HandOver, "hand over", is_free && has_stand_in && (has_failed || self.sight.chosen.is_some()));
-        offer(Action::TakeOver, &take_over, is_free && lent != Seat::TESTS);
-        offer(
+        add(Action::HandOver, "hand over", is_free && has_stand_in && (has_failed || self.view_state.chosen.is_some()));
+        add(Action::TakeOver, &take_over, is_free && lent != Seat::TESTS);
+        add(
             Action::SteerOne,
             &format!("steer {}", number(&focus)),
             steerable && focus != Seat::MODERATOR && focus != Seat::TESTS,
         );
         // A row's words for a key replace the gate's.
-        for (offered, label) in &mut offers {
+        for (offered, label) in &mut actions {
             if let Some((_, action)) = row_actions.iter().find(|(key, _)| key == offered) {
                 label.clone_from(&action.label);
             }
         }
-        offers
+        actions
     }
 
     pub fn has_interface(&self, seat: &str) -> bool {
@@ -118,7 +118,7 @@ impl Dashboard {
         let panes = self.board.panes();
         let needy = panes.keys().find(|seat| self.needs_user(seat, &state));
         let unchosen =
-            needy.or(state.panelists().next().map(|first| &first.seat.id)).filter(|_| self.sight.chosen.is_none());
+            needy.or(state.panelists().next().map(|first| &first.seat.id)).filter(|_| self.view_state.chosen.is_none());
         unchosen.cloned().unwrap_or_else(|| self.focused_seat())
     }
 
@@ -128,7 +128,7 @@ impl Dashboard {
         let parked = state.seats.values().filter(|seat| seat.parked.is_some()).map(|seat| &seat.seat.id);
         unanswered
             .chain(parked)
-            .min_by_key(|seat| (self.sight.chosen.as_ref() != Some(*seat), state.is_running(seat)))
+            .min_by_key(|seat| (self.view_state.chosen.as_ref() != Some(*seat), state.is_running(seat)))
             .cloned()
     }
 

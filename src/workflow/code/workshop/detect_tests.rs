@@ -2,7 +2,7 @@
 
 use crate::git::Repo;
 
-pub async fn usual_test(repo: &Repo, commit: &str) -> Option<String> {
+pub async fn detect_test_command(repo: &Repo, commit: &str) -> Option<String> {
     let names = repo.names_in(commit, &repo.prefix).await;
     let has = |name: &str| names.iter().any(|listed| listed == name);
     let read = async |name: &str| {

@@ -4,58 +4,70 @@ use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::{Bench, Workshop};
+use super::{AgentWorktree, Workshop};
 use crate::blocking::unblock;
 use crate::git::Entry;
 use crate::model::{Context, Resource, Result, format};
 
 /// The folder, within a run's, with the files that agents wrote and that are in no commit.
 pub const LEFT_OUT: &str = "left-out";
-const MOST_NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
 impl Workshop<'_> {
     /// Commits what has changed since the capture `before`.
-    pub(super) async fn commit_since(&self, before: &str, bench: &Bench, message: &str) -> Result<String> {
+    pub(super) async fn commit_since(
+        &self,
+        before: &str,
+        agent_worktree: &AgentWorktree,
+        message: &str,
+    ) -> Result<String> {
         let repo = self.repo();
-        let worktree = self.worktree(bench).await?;
+        let worktree = self.worktree(agent_worktree).await?;
         let (start, mut now) = tokio::try_join!(worktree.head(), worktree.capture())?;
         for tree in worktree.abandoned(repo, &start, &now).await? {
-            self.keep_aside(bench, &start, &tree, "An agent committed or stashed work, and then left it").await?;
+            self.keep_aside(agent_worktree, &start, &tree, "An agent committed or stashed work, and then left it")
+                .await?;
         }
         // How another commit differs is no part of the work, and would undo the user's own changes.
         if let Some(other) = worktree.checked_out(repo).await?.filter(|other| *other != start) {
             let merged = repo.replay(&other, &now, before).await?;
             if !merged.conflicts.is_empty() {
-                self.keep_aside(bench, &start, &now, "An agent worked on another commit, and its changes do not fit")
-                    .await?;
+                self.keep_aside(
+                    agent_worktree,
+                    &start,
+                    &now,
+                    "An agent worked on another commit, and its changes do not fit",
+                )
+                .await?;
             }
             now = if merged.conflicts.is_empty() { merged.tree } else { before.to_owned() };
             worktree.rewind(&start, &now).await?;
         }
 
         let (planted, entries): (Vec<_>, Vec<_>) =
-            repo.entries(before, &now).await?.into_iter().partition(|entry| bench.has_planted(entry));
-        self.keep_files(bench, &planted.iter().map(Entry::name).collect::<Vec<_>>(), "are only stand-ins").await?;
+            repo.entries(before, &now).await?.into_iter().partition(|entry| agent_worktree.has_planted(entry));
+        self.keep_files(agent_worktree, &planted.iter().map(Entry::name).collect::<Vec<_>>(), "are only stand-ins")
+            .await?;
         if entries.is_empty() {
-            return worktree.point_at(&start).await.map(|()| bench.commit.clone());
+            return worktree.point_at(&start).await.map(|()| agent_worktree.commit.clone());
         }
-        let commit = repo.amend(&bench.commit, &entries, message).await?;
+        let commit = repo.amend(&agent_worktree.commit, &entries, message).await?;
         worktree.point_at(&commit).await.map(|()| commit)
     }
 
     /// Keeps the files that were written after a time and that no capture sees.
-    pub(super) async fn keep_unseen(&self, bench: &Bench, since: SystemTime) -> Result<()> {
-        let paths = self.worktree(bench).await?.unseen_since(since).await?;
-        self.keep_files(bench, &paths, "are ignored by git, in a submodule or likely to hold secrets").await
+    pub(super) async fn keep_unseen(&self, agent_worktree: &AgentWorktree, since: SystemTime) -> Result<()> {
+        let paths = self.worktree(agent_worktree).await?.unseen_since(since).await?;
+        self.keep_files(agent_worktree, &paths, "are ignored by git, in a submodule or likely to hold secrets").await
     }
 
-    async fn keep_aside(&self, bench: &Bench, start: &str, tree: &str, what: &str) -> Result<()> {
+    async fn keep_aside(&self, agent_worktree: &AgentWorktree, start: &str, tree: &str, what: &str) -> Result<()> {
         let repo = self.repo();
         let name = format!("{}-aside-{tree:.7}", self.branch_name());
         let keeping = async {
             let mut entries = repo.entries(start, tree).await?;
-            entries.retain(|entry| !bench.has_planted(entry));
-            repo.keep(&name, &repo.amend(&bench.commit, &entries, what).await?).await
+            entries.retain(|entry| !agent_worktree.has_planted(entry));
+            repo.keep(&name, &repo.amend(&agent_worktree.commit, &entries, what).await?).await
         };
         let kept = |name: &String| Some(Resource::Branch { name: name.clone(), holds: None });
         let branch = self.run.effect_with_resource(&format!("branch/{name}"), keeping, kept).await?;
@@ -63,19 +75,19 @@ impl Workshop<'_> {
         Ok(())
     }
 
-    async fn keep_files(&self, bench: &Bench, paths: &[String], why: &str) -> Result<()> {
+    async fn keep_files(&self, agent_worktree: &AgentWorktree, paths: &[String], why: &str) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
-        let folder = self.run.folder().join(LEFT_OUT).join(bench.root.file_name().unwrap_or_default());
+        let folder = self.run.folder().join(LEFT_OUT).join(agent_worktree.root.file_name().unwrap_or_default());
         unblock({
-            let root = bench.root.clone();
+            let root = agent_worktree.root.clone();
             let paths = paths.to_vec();
             let folder = folder.clone();
             move || link_into(&folder, &root, &paths)
         })
         .await?;
-        let (named, rest) = paths.split_at(paths.len().min(MOST_NAMED));
+        let (named, rest) = paths.split_at(paths.len().min(MAX_NAMED));
         let more =
             if rest.is_empty() { String::new() } else { format!(" and {}", format::plural(rest.len(), "more file")) };
         self.run.warn(format!(

@@ -13,8 +13,8 @@ use tokio::task::spawn_blocking;
 
 use super::{Ask, Run};
 
-const MOST_FILES: usize = 200_000;
-const MOST_NAMED: usize = 20;
+const MAX_FILES: usize = 200_000;
+const MAX_NAMED: usize = 20;
 /// File times come from a coarse clock, and can be this far behind ours.
 const CLOCK_LAG: SignedDuration = SignedDuration::from_millis(20);
 
@@ -22,7 +22,7 @@ const CLOCK_LAG: SignedDuration = SignedDuration::from_millis(20);
 type Listing = HashMap<PathBuf, Timestamp>;
 
 #[derive(Default)]
-pub struct Survey {
+pub struct WriteDetector {
     windows: RefCell<Option<mpsc::UnboundedSender<Window>>>,
     known: OnceCell<RefCell<Listing>>,
 }
@@ -37,23 +37,23 @@ struct Window {
 
 impl Run {
     /// Runs a workflow, and returns only when its last step has been looked into.
-    pub(super) async fn with_survey<T>(&self, workflow: impl Future<Output = T>) -> T {
+    pub(super) async fn with_write_detector<T>(&self, workflow: impl Future<Output = T>) -> T {
         let (sender, mut windows) = mpsc::unbounded_channel();
-        self.survey.windows.replace(Some(sender));
+        self.write_detector.windows.replace(Some(sender));
         let working = async {
             let outcome = workflow.await;
-            self.survey.windows.take();
+            self.write_detector.windows.take();
             outcome
         };
-        let surveying = async {
+        let detecting = async {
             while let Some(window) = windows.recv().await {
                 self.look_into(window).await;
             }
         };
-        tokio::join!(working, surveying).0
+        tokio::join!(working, detecting).0
     }
 
-    pub(super) async fn surveyed<T>(&self, step: &str, asks: &[Ask], work: impl Future<Output = T>) -> T {
+    pub(super) async fn detecting_writes<T>(&self, step: &str, asks: &[Ask], work: impl Future<Output = T>) -> T {
         let is_suspect =
             |ask: &&Ask| self.chair(&ask.seat).access.is_read_only() && self.state().seats[&ask.seat].seat.unconfined;
         let mut agents: Vec<String> =
@@ -62,10 +62,10 @@ impl Run {
         if agents.is_empty() {
             return work.await;
         }
-        self.survey.known.get_or_init(async || RefCell::new(self.list_files().await)).await;
+        self.write_detector.known.get_or_init(async || RefCell::new(self.list_files().await)).await;
         let began = Timestamp::now() - CLOCK_LAG;
         let done = work.await;
-        if let Some(windows) = &*self.survey.windows.borrow() {
+        if let Some(windows) = &*self.write_detector.windows.borrow() {
             let _ = windows.send(Window { step: step.to_owned(), agents, began, ended: Timestamp::now() });
         }
         done
@@ -75,15 +75,15 @@ impl Run {
         let dir = self.spec().dir.clone();
         let own = self.state_dir().to_owned();
         let listing = spawn_blocking(move || list(&dir, own)).await.unwrap_or_default();
-        if listing.len() == MOST_FILES {
-            self.warn(format!("Only the first {MOST_FILES} files of this folder are watched for changes."));
+        if listing.len() == MAX_FILES {
+            self.warn(format!("Only the first {MAX_FILES} files of this folder are watched for changes."));
         }
         listing
     }
 
     async fn look_into(&self, window: Window) {
         let now = self.list_files().await;
-        let Some(known) = self.survey.known.get() else { return };
+        let Some(known) = self.write_detector.known.get() else { return };
         let transcript = self.state().transcript.clone();
         let mut changes = window.changes(&mut known.borrow_mut(), now);
         changes.retain(|(path, _)| Some(path) != transcript.as_ref());
@@ -94,8 +94,8 @@ impl Run {
         let name = |(path, how): &(PathBuf, &str)| {
             format!("{} ({how})", path.strip_prefix(&self.spec().dir).unwrap_or(path).display())
         };
-        let mut names: Vec<String> = changes.iter().take(MOST_NAMED).map(name).collect();
-        names.extend((changes.len() > MOST_NAMED).then(|| format!("and {} more", changes.len() - MOST_NAMED)));
+        let mut names: Vec<String> = changes.iter().take(MAX_NAMED).map(name).collect();
+        names.extend((changes.len() > MAX_NAMED).then(|| format!("and {} more", changes.len() - MAX_NAMED)));
         let Window { step, agents, .. } = window;
         self.warn(format!(
             "Files changed during the read-only step {step}: {}. Unconfined then: {}.",
@@ -134,7 +134,7 @@ fn list(dir: &Path, own: PathBuf) -> Listing {
     let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
     files
         .filter_map(|file| Some((file.path().to_owned(), changed_at(&file.metadata().ok()?)?)))
-        .take(MOST_FILES)
+        .take(MAX_FILES)
         .collect()
 }
 

@@ -9,7 +9,7 @@ use crate::engine::Place;
 use crate::git::{Entry, Worktree};
 use crate::model::{Access, Context, Ending, Error, Execution, Resource, Result, text};
 
-pub struct Bench {
+pub struct AgentWorktree {
     pub root: PathBuf,
     /// All the work so far.
     pub commit: String,
@@ -17,7 +17,7 @@ pub struct Bench {
     planted: Vec<String>,
 }
 
-impl Bench {
+impl AgentWorktree {
     pub(super) fn has_planted(&self, entry: &Entry) -> bool {
         self.planted.contains(&entry.name())
     }
@@ -25,19 +25,19 @@ impl Bench {
 
 impl Workshop<'_> {
     /// A worktree at a commit, with the files copied and the set-up run.
-    pub async fn bench(&self, name: &str, commit: &str) -> Result<Bench> {
+    pub async fn add_worktree(&self, name: &str, commit: &str) -> Result<AgentWorktree> {
         let root = self.folder(name)?;
         let copied = |paths: &Vec<String>| Some(Resource::CopiedFiles(paths.clone()));
         let planted =
             self.run.effect_with_resource(&format!("bench/{name}"), self.furnish(&root, commit), copied).await?;
         self.set_up(&format!("{name}/{commit}"), &root).await?;
-        Ok(Bench { root, commit: commit.to_owned(), planted })
+        Ok(AgentWorktree { root, commit: commit.to_owned(), planted })
     }
 
-    pub async fn move_to(&self, key: &str, bench: &mut Bench, commit: &str) -> Result<()> {
-        bench.planted = self.run.effect(key, self.furnish(&bench.root, commit)).await?;
-        commit.clone_into(&mut bench.commit);
-        self.set_up_again(key, &bench.root).await.map(drop)
+    pub async fn move_to(&self, key: &str, agent_worktree: &mut AgentWorktree, commit: &str) -> Result<()> {
+        agent_worktree.planted = self.run.effect(key, self.furnish(&agent_worktree.root, commit)).await?;
+        commit.clone_into(&mut agent_worktree.commit);
+        self.set_up_again(key, &agent_worktree.root).await.map(drop)
     }
 
     /// Returns the set-up's run if it failed: an agent may have broken it.
@@ -50,17 +50,17 @@ impl Workshop<'_> {
         Ok(Some(execution).filter(|execution| !execution.passed()))
     }
 
-    /// The bench's copy of the user's working folder.
-    pub fn place(&self, bench: &Bench, access: Access) -> Place {
-        Place { dir: self.within(&bench.root), access }
+    /// The worktree's copy of the user's working folder.
+    pub fn place(&self, agent_worktree: &AgentWorktree, access: Access) -> Place {
+        Place { dir: self.within(&agent_worktree.root), access }
     }
 
     /// It is made again if someone has deleted it.
-    pub(super) async fn worktree(&self, bench: &Bench) -> Result<Worktree> {
-        if Worktree::find(&bench.root).is_none() {
-            self.furnish(&bench.root, &bench.commit).await?;
+    pub(super) async fn worktree(&self, agent_worktree: &AgentWorktree) -> Result<Worktree> {
+        if Worktree::find(&agent_worktree.root).is_none() {
+            self.furnish(&agent_worktree.root, &agent_worktree.commit).await?;
         }
-        Worktree::open(self.repo(), &bench.root, &bench.commit).await
+        Worktree::open(self.repo(), &agent_worktree.root, &agent_worktree.commit).await
     }
 
     /// Gives a worktree a commit's files and the user's copied ones. Returns the paths that are not the commit's.

@@ -13,22 +13,22 @@ impl Run {
     /// Runs a workflow, and beside it whatever its viewers ask for.
     pub async fn perform<T>(&self, workflow: impl Future<Output = T>) -> T {
         let mut commands = self.commands.subscribe();
-        let mut errands = FuturesUnordered::new();
-        let mut workflow = pin!(self.with_survey(workflow));
+        let mut user_requests = FuturesUnordered::new();
+        let mut workflow = pin!(self.with_write_detector(workflow));
         let outcome = loop {
             tokio::select! {
                 biased;
                 command = commands.recv() => match command {
-                    Ok(Command::TakeOver { seat, interrupt }) => errands.push(self.lend(seat, interrupt).boxed_local()),
-                    Ok(Command::Message { seat, text }) => errands.push(self.deliver(seat, text).boxed_local()),
+                    Ok(Command::TakeOver { seat, interrupt }) => user_requests.push(self.lend(seat, interrupt).boxed_local()),
+                    Ok(Command::Message { seat, text }) => user_requests.push(self.deliver(seat, text).boxed_local()),
                     _ => {}
                 },
-                Some(()) = errands.next() => {}
+                Some(()) = user_requests.next() => {}
                 outcome = &mut workflow => break outcome,
             }
         };
         // The workflow's end must not close an interface that the user is in, or has been promised.
-        errands.collect::<()>().await;
+        user_requests.collect::<()>().await;
         outcome
     }
 

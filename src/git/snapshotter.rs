@@ -3,9 +3,9 @@ use std::path::{Path, PathBuf};
 use super::command::{Git, copy_index};
 
 /// Takes snapshots of a working tree, with an index and objects of its own. The repository is only read.
-pub struct Camera(Git);
+pub struct Snapshotter(Git);
 
-impl Camera {
+impl Snapshotter {
     /// `None` outside a repository, or without git. `store` is a private folder for the snapshots.
     pub async fn new(dir: &Path, store: PathBuf) -> Option<Self> {
         let paths = Git::at(dir).run(&["rev-parse", "--git-path", "objects", "--git-path", "index"]).await.ok()?;
