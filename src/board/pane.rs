@@ -88,7 +88,10 @@ impl Pane {
 
     /// The answer that is being written, from that byte on.
     pub fn draft_from(&self, mut skipped: usize) -> String {
-        let blocks = self.feed.blocks().iter().skip(self.turn.answer_start).filter(|_| self.turn.streaming);
+        if !self.turn.streaming {
+            return String::new();
+        }
+        let blocks = self.feed.blocks().iter().skip(self.turn.answer_start);
         let rests = blocks.filter(|block| block.kind == Kind::Markdown).filter_map(|block| {
             let rest = block.text.get(skipped..);
             skipped = skipped.saturating_sub(block.text.len());

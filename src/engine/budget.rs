@@ -41,7 +41,10 @@ impl Run {
     pub fn require_budget(&self) -> Result<()> {
         let state = self.state();
         let is_new = state.steps.is_empty() && state.stops == 0 && !state.attended;
-        reached(&state).filter(|_| is_new).map_or(Ok(()), |reached| Err(self.out_of_budget(&reached)))
+        match reached(&state) {
+            Some(reached) if is_new => Err(self.out_of_budget(&reached)),
+            _ => Ok(()),
+        }
     }
 
     fn out_of_budget(&self, Reached { what, flag, .. }: &Reached) -> Error {

@@ -16,7 +16,8 @@ impl Run {
             Command::Grant(access) => self.record(Event::Granted(access)),
             Command::Retry { seat } => self.retry(seat),
             Command::HandOver { seat, agent } => {
-                if let Some(agent) = self.spec().agent(&agent).filter(|_| self.state().seats.contains_key(&seat)) {
+                let is_seated = self.state().seats.contains_key(&seat);
+                if is_seated && let Some(agent) = self.spec().agent(&agent) {
                     self.record_seat(&seat, agent, None);
                     self.retry(seat);
                 }

@@ -111,7 +111,7 @@ impl Run {
             place: self.place_of(&turn.seat),
             prompt: prompt.to_owned(),
             answer: turn.text.clone(),
-            conversation: turn.conversation.clone().filter(|_| is_saved && turn.agent == session.agent),
+            conversation: if is_saved && turn.agent == session.agent { turn.conversation.clone() } else { None },
         };
         session.call(move |store, name, agent| store.add_to_session(name, agent, &said)).await
     }

@@ -147,8 +147,12 @@ impl RunState {
 
     /// Time spent working, without the time spent waiting for a person.
     pub fn elapsed_seconds(&self, now: Timestamp) -> f64 {
-        let working_since = self.last_record.filter(|_| self.status() == Status::Running);
-        self.worked_seconds + working_since.map_or(0.0, |since| now.duration_since(since).as_secs_f64().max(0.0))
+        match self.last_record {
+            Some(since) if self.status() == Status::Running => {
+                self.worked_seconds + now.duration_since(since).as_secs_f64().max(0.0)
+            }
+            _ => self.worked_seconds,
+        }
     }
 
     pub fn panelists(&self) -> impl Iterator<Item = &SeatState> {
@@ -195,12 +199,18 @@ impl RunState {
                 self.seats.values_mut().for_each(|seat| seat.parked = None);
                 self.drop_work_in_flight();
             }
-            Event::Terms { attended, budget } => (self.attended, self.budget) = (*attended, *budget),
+            Event::Terms { attended, budget } => {
+                self.attended = *attended;
+                self.budget = *budget;
+            }
             Event::Seated(seat) => self.seat(seat),
             Event::Unseated { seat } => _ = self.seats.shift_remove(seat),
             Event::TakenOver { seat } => self.change_seat(seat, |seat| seat.taken_over = true),
             Event::HandedBack { seat, conversation } => {
-                self.change_seat(seat, |seat| (seat.taken_over, seat.conversation) = (false, conversation.clone()));
+                self.change_seat(seat, |seat| {
+                    seat.taken_over = false;
+                    seat.conversation.clone_from(conversation);
+                });
             }
             // The conversations go on in the other run, and hold what was said there later.
             Event::Forked { .. } => {

@@ -39,7 +39,8 @@ pub async fn follow(
         match message {
             Some(ToClient::Record(record)) => {
                 state.apply(&record);
-                if let Some(line) = progress::describe(&record.event, spec, &state).filter(|_| record.seq >= first_new)
+                if record.seq >= first_new
+                    && let Some(line) = progress::describe(&record.event, spec, &state)
                 {
                     // Nobody reading the progress is no reason to lose the result.
                     let _ = log.write_all((line + "\n").as_bytes());

@@ -33,8 +33,8 @@ impl Store {
         let listed = self.rows(query, [], |row| {
             let run: String = row.get(0)?;
             let lost_its_host = row.get(3)? && !self.runs.folder(&run).has_host();
-            let status =
-                row.get_ref(2)?.as_str()?.parse().ok().filter(|_| !lost_its_host).unwrap_or(Status::Interrupted);
+            let stored = row.get_ref(2)?.as_str()?.parse().unwrap_or(Status::Interrupted);
+            let status = if lost_its_host { Status::Interrupted } else { stored };
             let created = Timestamp::from_millisecond(row.get(6)?).unwrap_or_default();
             let workflow = row.get(1)?;
             let title = row.get(4)?;

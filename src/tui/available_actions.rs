@@ -117,9 +117,10 @@ impl Dashboard {
         let state = self.board.state();
         let panes = self.board.panes();
         let needy = panes.keys().find(|seat| self.needs_user(seat, &state));
-        let unchosen =
-            needy.or(state.panelists().next().map(|first| &first.seat.id)).filter(|_| self.view_state.chosen.is_none());
-        unchosen.cloned().unwrap_or_else(|| self.focused_seat())
+        match needy.or(state.panelists().next().map(|first| &first.seat.id)) {
+            Some(seat) if self.view_state.chosen.is_none() => seat.clone(),
+            _ => self.focused_seat(),
+        }
     }
 
     /// The seat that a retry or a hand-over is for: the focused one if it needs it, else a failed one, else a slow one.

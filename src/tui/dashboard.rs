@@ -132,16 +132,22 @@ impl Dashboard {
     pub fn terminal_of(&self, seat: &str) -> Option<Rc<Terminal>> {
         let state = self.board.state();
         let has_concluded = seat == Seat::MODERATOR && !state.is_running(seat) && !state.seats.get(seat)?.taken_over;
-        self.board.panes().get(seat)?.mount.terminal().filter(|_| self.view_state.browsing.is_none() && !has_concluded)
+        if has_concluded || self.view_state.browsing.is_some() {
+            return None;
+        }
+        self.board.panes().get(seat)?.mount.terminal()
     }
 
     /// Gives `read` a pane's text and this viewer's window onto it.
     pub fn with_lines<T>(&mut self, seat: &str, read: impl FnOnce(&mut Window, &mut dyn Lines) -> T) -> Option<T> {
         let terminal = self.terminal_of(seat);
         let panes = self.board.panes();
-        let page = self.view_state.page.as_ref().filter(|_| seat == PAGE).map(|page| &page.pane);
-        let pane =
-            page.or(self.view_state.table.detail.as_ref().filter(|_| seat == Seat::MODERATOR)).or(panes.get(seat))?;
+        let stand_in = match seat {
+            PAGE => self.view_state.page.as_ref().map(|page| &page.pane),
+            Seat::MODERATOR => self.view_state.table.detail.as_ref(),
+            _ => None,
+        };
+        let pane = stand_in.or(panes.get(seat))?;
         Some(self.view_state.views.entry(seat.to_owned()).or_default().with_lines(pane, terminal.as_deref(), read))
     }
 

@@ -21,7 +21,9 @@ pub fn split_for_show(answer: &str, keys: &[&str]) -> (String, Value) {
         .flat_map(|key| ['"', '\''].map(|quote| prose.find(&format!("{quote}{key}{quote}:"))))
         .flatten()
         .min();
-    if let Some(start) = key.and_then(|key| prose[..key].rfind('{')).filter(|_| data.is_null()) {
+    if data.is_null()
+        && let Some(start) = key.and_then(|key| prose[..key].rfind('{'))
+    {
         prose = prose[..start].trim_end().trim_end_matches("```json").trim_end_matches("```").trim_end().to_owned();
     }
     (if is_prose(&prose) { prose } else { String::new() }, data)

@@ -106,7 +106,10 @@ impl Pipeline<'_> {
                 Err(error) => failure = failure.or(Some(error)),
             }
         }
-        failure.filter(|_| !stopped).map_or(Ok(stopped), Err)
+        match failure {
+            Some(error) if !stopped => Err(error),
+            _ => Ok(stopped),
+        }
     }
 }
 

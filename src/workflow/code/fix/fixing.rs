@@ -104,7 +104,9 @@ impl FixLoop<'_> {
             return Ok(Some(failed));
         }
         for Item { finding, fixed, claim, request, .. } in &mut iteration.items {
-            if let Some(script) = finding.check.as_ref().filter(|_| finding.state == Standing::Proven) {
+            if finding.state == Standing::Proven
+                && let Some(script) = &finding.check
+            {
                 let checked = shop
                     .check(
                         &format!("recheck/{attempt}/{}", finding.id),

@@ -11,13 +11,13 @@ impl FixLoop<'_> {
         let iteration = self.iterations.last().expect("the iteration has begun");
         run.note(key, Note::Diff { title: format!("Fix {}", iteration.number), patch: diff.patch() });
         let facts = format!("{}. {}", diff.summary(), iteration.caveat());
-        let gate = match self.subject.hosted.as_ref().filter(|_| self.pushes) {
-            Some(Hosted { pull, .. }) => {
+        let gate = match &self.subject.hosted {
+            Some(Hosted { pull, .. }) if self.pushes => {
                 Gate::new(key, format!("Push this to {} of {}? {facts}", pull.head_branch, pull.url), Choice::Continue)
                     .offer(Choice::Continue, "push")
                     .offer(Choice::Refuse, "keep it local")
             }
-            None => Gate::new(key, format!("Keep this, and review again? {facts}"), Choice::Continue)
+            _ => Gate::new(key, format!("Keep this, and review again? {facts}"), Choice::Continue)
                 .offer(Choice::Continue, "continue"),
         };
         run.gate(gate.offer(Choice::Stop, "stop").steerable()).await.choice
@@ -80,7 +80,10 @@ impl FixLoop<'_> {
     }
 
     pub(super) async fn has_head_moved(&self, key: &str) -> Result<bool> {
-        let Some(Hosted { pull, head: Some(remote), .. }) = self.subject.hosted.as_ref().filter(|_| self.pushes) else {
+        if !self.pushes {
+            return Ok(false);
+        }
+        let Some(Hosted { pull, head: Some(remote), .. }) = &self.subject.hosted else {
             return Ok(false);
         };
         let shop = &self.subject.shop;

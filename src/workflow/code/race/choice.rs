@@ -33,7 +33,10 @@ pub(super) async fn deliver<'a>(
                 _ => None,
             },
         };
-        let Some(wanted) = wanted.filter(|_| !run.is_stopped_before(APPLY)) else { break };
+        let Some(wanted) = wanted else { break };
+        if run.is_stopped_before(APPLY) {
+            break;
+        }
         let (chosen, mut delivery) = offered(shop, wanted, best);
         if chosen.is_some() {
             shop.apply(&mut delivery).await;

@@ -58,7 +58,7 @@ pub(super) async fn compete(shop: &Workshop<'_>, task: &str, heat: u32, lane: us
         seat: seat.to_owned(),
         name: seat.rsplit_once('#').map_or(name.clone(), |(_, number)| format!("{name} {number}")),
         failure,
-        passed: tests.filter(|_| !was_cut_short).map(|tests| tests.passed()),
+        passed: if was_cut_short { None } else { tests.map(|tests| tests.passed()) },
         score: None,
         seconds: turn.map_or(0.0, |turn| turn.seconds),
         cost_usd: run.state().call(&key, seat).and_then(|call| call.usage.cost_usd),

@@ -256,7 +256,9 @@ Ok(ask.checked_by(move |answer| answer::check(answer, &prompt)))
         }
         let asked =
             if required { run.ask_all(key, title, asks).await } else { run.ask_optional(key, title, asks).await };
-        if let Some(room) = room.filter(|_| !unconfined.is_empty()) {
+        if let Some(room) = room
+            && !unconfined.is_empty()
+        {
             let changed = self.shop.repo().entries(&room.last_capture().await?, &room.capture_inert().await?).await?;
             let names: Vec<_> = changed.iter().take(20).map(Entry::name).collect();
             if !names.is_empty() {

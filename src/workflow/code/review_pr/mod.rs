@@ -47,7 +47,8 @@ async fn conduct(subject: Subject<'_>, seats: Vec<String>, posts: bool, options:
     let mut review = panel.review(1, &subject.brief, if posts { &["post"] } else { &[] }).await?;
     let mut posted = None;
     if review.error.is_none() && !review.stopped && (review.verdict() != Verdict::Inconclusive) {
-        match settle(run, &mut review, subject.hosted.as_ref().filter(|_| posts)).await {
+        let destination = if posts { subject.hosted.as_ref() } else { None };
+        match settle(run, &mut review, destination).await {
             Ok(done) => posted = done,
             Err(error) => review.error = Some(error),
         }
@@ -100,11 +101,10 @@ async fn settle(run: &Run, review: &mut Review, hosted: Option<&Hosted>) -> Resu
     for visit in 1.. {
         review.stopped =
             !review.findings.is_empty() && curate(run, 1, visit, &mut review.findings, ask).await == Choice::Stop;
-        let Some(Hosted { pull, feedback, .. }) =
-            hosted.filter(|_| !review.stopped && review.verdict() != Verdict::Inconclusive)
-        else {
+        if review.stopped || review.verdict() == Verdict::Inconclusive {
             break;
-        };
+        }
+        let Some(Hosted { pull, feedback, .. }) = hosted else { break };
         let draft = Draft::new(review, feedback, true);
         if draft.is_old {
             return Ok(Some(Posted { url: None }));

@@ -96,7 +96,10 @@ impl Workshop<'_> {
             };
         }
         // The agent will begin again, and remembers nothing of what it had half done.
-        if let Some(before) = before.filter(|_| was_cut_off && !is_settled) {
+        if was_cut_off
+            && !is_settled
+            && let Some(before) = before
+        {
             let half_done = self.commit_since(&before, agent_worktree, "Half of an interrupted turn").await?;
             if half_done != agent_worktree.commit {
                 let name = format!("refs/magui-interrupted/{}/{half_done:.7}", run.spec().id);
