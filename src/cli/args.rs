@@ -150,7 +150,7 @@ pub enum Subcommand {
     /// Print Claude Code's status line: the agents, and the live or recent runs
     Statusline,
     /// Serve the agents and the workflows to other machines, over A2A
-    Serve(super::serve::Args),
+    Serve(Box<super::serve::Args>),
     /// Keep agents on other machines, which can then take seats
     Remote {
         #[command(subcommand)]

@@ -170,7 +170,7 @@ async fn dispatch(app: &App, command: Subcommand) -> Result<u8> {
         Subcommand::Mcp => mcp::serve(app).await.map(|()| SUCCESS),
         Subcommand::Setup(args) => setup::setup(app, args).await,
         Subcommand::Statusline => statusline::statusline(app),
-        Subcommand::Serve(args) => serve::serve(app, args).await,
+        Subcommand::Serve(args) => serve::serve(app, *args).await,
         Subcommand::Remote { command } => remote::remote(app, command).await,
         Subcommand::Report(args) => report::report(app, args).await,
         Subcommand::Config { action, json } => settings::configure(app, action, json),
