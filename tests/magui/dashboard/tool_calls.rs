@@ -47,7 +47,7 @@ fn the_border_names_the_model_in_mid_turn() {
 fn a_key_opens_the_calls_with_an_edits_lines_and_a_commands_output() {
     let sandbox = Sandbox::with_worker(&usual_work());
     let mut terminal = send(&sandbox);
-    terminal.see("✓ done").see("C calls").press("C").see("3 of 3 · 1 failed").see("No output is on record.");
+    terminal.see("✓ done · 0").see("C calls").press("C").see("3 of 3 · 1 failed").see("No output is on record.");
     snapshot("tool_calls", terminal.press("k").see("+extra line"));
     terminal.press("k").see("collected 12 items").press(ESC).see("All done.");
 }
