@@ -26,28 +26,28 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::either::Either as Stream;
 
-use super::desk::Desk;
+use super::catalog::Endpoint;
 use super::fault::{Code, Fault};
-use super::offer::Endpoint;
 use super::rpc::{self, Answer, Call};
+use super::task_manager::TaskManager;
 use super::token::TokenFile;
 use crate::model::a2a::{CARD_PATH, OLD_CARD_PATH, VERSION_HEADER, Version};
 
-const LONGEST_BODY_MIB: usize = 2;
-const MOST_CONNECTIONS: usize = 2048;
+const MAX_BODY_MIB: usize = 2;
+const MAX_CONNECTIONS: usize = 2048;
 const TOO_MANY_CONNECTIONS: &[u8] =
     b"HTTP/1.1 503 Too Many Connections\r\ncontent-length: 0\r\nconnection: close\r\n\r\n";
-const LONGEST_HEAD: usize = 64 << 10;
+const MAX_HEAD: usize = 64 << 10;
 /// For a handshake, a request's head, and its body. An idle connection is closed after it too.
-const PATIENCE: Duration = Duration::from_secs(30);
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
 /// Proxies and clients close a stream that is silent; Python's httpx after five seconds.
 const HEARTBEAT: Duration = Duration::from_secs(3);
 
 type Events = StreamBody<LocalBoxStream<'static, Result<Frame<Bytes>, Infallible>>>;
 type Response = hyper::Response<Either<Full<Bytes>, Events>>;
 
-pub struct Door {
-    pub desk: Rc<Desk>,
+pub struct HttpServer {
+    pub manager: Rc<TaskManager>,
     pub token: TokenFile,
     pub tls: Option<TlsAcceptor>,
     /// The address that cards give, if it is not the one that a caller used.
@@ -55,26 +55,26 @@ pub struct Door {
     pub own_url: String,
 }
 
-impl Door {
+impl HttpServer {
     pub async fn serve(self, listener: TcpListener) -> Infallible {
-        let (door, room) = (Rc::new(self), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
+        let (http, room) = (Rc::new(self), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
         loop {
             let Ok((socket, _)) = listener.accept().await else {
                 // Out of files, most likely, until some connection ends.
                 sleep(Duration::from_millis(100)).await;
                 continue;
             };
-            let (door, Ok(place)) = (Rc::clone(&door), Arc::clone(&room).try_acquire_owned()) else {
+            let (http, Ok(place)) = (Rc::clone(&http), Arc::clone(&room).try_acquire_owned()) else {
                 let _ = socket.into_std().and_then(|mut socket| socket.write(TOO_MANY_CONNECTIONS));
                 continue;
             };
             let _ = socket.set_nodelay(true);
             spawn_local(async move {
-                let stream = match &door.tls {
-                    Some(tls) => Stream::Left(timeout(PATIENCE, tls.accept(socket)).await.ok()?.ok()?),
+                let stream = match &http.tls {
+                    Some(tls) => Stream::Left(timeout(READ_TIMEOUT, tls.accept(socket)).await.ok()?.ok()?),
                     None => Stream::Right(socket),
                 };
-                door.converse(stream).await;
+                http.converse(stream).await;
                 Some(place)
             });
         }
@@ -83,16 +83,17 @@ impl Door {
     async fn converse(&self, stream: impl AsyncRead + AsyncWrite + Unpin) {
         let service = service_fn(|request| async { Ok::<_, Infallible>(self.answer(request).await) });
         let mut settings = http1::Builder::new();
-        settings.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(LONGEST_HEAD);
+        settings.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT).max_buf_size(MAX_HEAD);
         let _ = settings.serve_connection(TokioIo::new(stream), service).await;
     }
 
     async fn answer(&self, request: Request<Incoming>) -> Response {
         let (head, mut body) = request.into_parts();
         let header = |name: &str| head.headers.get(name).and_then(|value| value.to_str().ok());
-        let (offer, path) = (&self.desk.offer, head.uri.path());
+        let (catalog, path) = (&self.manager.catalog, head.uri.path());
         let card_of = path.strip_suffix(CARD_PATH).or_else(|| path.strip_suffix(OLD_CARD_PATH));
-        let endpoint = offer.endpoints().find(|&one| offer.path(one) == card_of.unwrap_or(path).trim_end_matches('/'));
+        let endpoint =
+            catalog.endpoints().find(|&one| catalog.path(one) == card_of.unwrap_or(path).trim_end_matches('/'));
         let in_query = head.uri.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
         let in_query =
             in_query.filter(|(name, _)| name.eq_ignore_ascii_case(VERSION_HEADER)).map(|(_, value)| value).next();
@@ -100,10 +101,10 @@ impl Door {
 
         let refusal = |status, why: &str| reply(status, &Code::Refused.because(why).reply(&Value::Null, Version::V03));
         let too_large =
-            || refusal(StatusCode::PAYLOAD_TOO_LARGE, &format!("the body is past the limit of {LONGEST_BODY_MIB} MiB"));
+            || refusal(StatusCode::PAYLOAD_TOO_LARGE, &format!("the body is past the limit of {MAX_BODY_MIB} MiB"));
         let refused = match endpoint {
             Some(endpoint) if card_of.is_some() && matches!(head.method, Method::GET | Method::HEAD) => {
-                return reply(StatusCode::OK, &offer.card(endpoint, &self.base(header("host"))));
+                return reply(StatusCode::OK, &catalog.card(endpoint, &self.base(header("host"))));
             }
             _ if card_of.is_none() && !header("authorization").is_some_and(|given| self.token.admits(given)) => with(
                 refusal(StatusCode::UNAUTHORIZED, "the bearer token is missing or wrong"),
@@ -115,9 +116,9 @@ impl Door {
                 let allowed = if card_of.is_some() { "GET" } else { "POST" };
                 with(refusal(StatusCode::METHOD_NOT_ALLOWED, &format!("use {allowed}")), header::ALLOW, allowed)
             }
-            _ if body.size_hint().lower() > (LONGEST_BODY_MIB as u64) << 20 => too_large(),
+            _ if body.size_hint().lower() > (MAX_BODY_MIB as u64) << 20 => too_large(),
             Some(endpoint) => {
-                match timeout(PATIENCE, Limited::new(&mut body, LONGEST_BODY_MIB << 20).collect()).await {
+                match timeout(READ_TIMEOUT, Limited::new(&mut body, MAX_BODY_MIB << 20).collect()).await {
                     Ok(Ok(body)) => return self.call(endpoint, version, &body.to_bytes()).await,
                     Ok(Err(error)) if error.is::<LengthLimitError>() => too_large(),
                     _ => refusal(StatusCode::REQUEST_TIMEOUT, "the body did not come whole"),
@@ -148,7 +149,7 @@ impl Door {
             if !call["params"].is_object() && !call["params"].is_null() {
                 return Err(Code::InvalidParams.because("`params` must be an object"));
             }
-            Call { desk: &self.desk, endpoint, version: spoken, params: &call["params"] }.answer(method).await
+            Call { manager: &self.manager, endpoint, version: spoken, params: &call["params"] }.answer(method).await
         };
         let answer: Result<Answer, Fault> = answering.await;
         let success = |id: &Value, result| json!({"jsonrpc": "2.0", "id": id, "result": result});

@@ -1,13 +1,13 @@
 //! The front end for other machines: agents and workflows served over the Agent2Agent protocol.
 
-mod desk;
+mod catalog;
 mod fault;
 mod http;
-mod ledger;
-mod offer;
 mod request;
 mod rpc;
 mod task;
+mod task_manager;
+mod task_store;
 mod token;
 
 use std::convert::Infallible;
@@ -20,12 +20,12 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_rustls::TlsAcceptor;
 
-pub use offer::Offer;
+pub use catalog::Catalog;
 pub use token::TokenFile;
 
-use self::desk::Desk;
-use self::http::Door;
-use self::ledger::Ledger;
+use self::http::HttpServer;
+use self::task_manager::TaskManager;
+use self::task_store::TaskStore;
 use crate::agent::remote::cryptography;
 use crate::app::App;
 use crate::config::read_text;
@@ -60,12 +60,12 @@ pub struct Limits {
 }
 
 pub struct Server {
-    door: Door,
+    http: HttpServer,
     listener: TcpListener,
 }
 
 impl Server {
-    pub fn bind(offer: Offer, settings: Settings, app: App) -> Result<Self> {
+    pub fn bind(catalog: Catalog, settings: Settings, app: App) -> Result<Self> {
         let Settings { address, tls, public_url, token, state_dir, dir, limits, log } = settings;
         let secrets = tls.iter().map(|(_, key)| key.clone()).chain([token.0.clone()]).collect();
         let tls = tls.map(|(chain, key)| acceptor(&chain, &key)).transpose()?;
@@ -75,19 +75,19 @@ impl Server {
             .map_err(|error| error.hint("choose another address with --listen"))?;
         token.ensure()?;
         let own_url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
-        let ledger = Ledger::open(&state_dir, &dir, &offer.name)?;
-        let desk = Desk::new(offer, ledger, app, limits, secrets, log)?;
-        Ok(Self { door: Door { desk, token, tls, public_url, own_url }, listener })
+        let store = TaskStore::open(&state_dir, &dir, &catalog.name)?;
+        let manager = TaskManager::new(catalog, store, app, limits, secrets, log)?;
+        Ok(Self { http: HttpServer { manager, token, tls, public_url, own_url }, listener })
     }
 
     /// Where each thing is served, the team first.
     pub fn urls(&self) -> Vec<String> {
-        let (offer, base) = (&self.door.desk.offer, self.door.public_url.as_ref().unwrap_or(&self.door.own_url));
-        offer.endpoints().map(|endpoint| format!("{base}{}", offer.path(endpoint))).collect()
+        let (catalog, base) = (&self.http.manager.catalog, self.http.public_url.as_ref().unwrap_or(&self.http.own_url));
+        catalog.endpoints().map(|endpoint| format!("{base}{}", catalog.path(endpoint))).collect()
     }
 
     pub async fn run(self) -> Infallible {
-        self.door.serve(self.listener).await
+        self.http.serve(self.listener).await
     }
 }
 

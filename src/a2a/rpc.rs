@@ -8,20 +8,20 @@ use jiff::{Timestamp, ZonedDateTime};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::desk::Desk;
+use super::catalog::{Endpoint, Submission, words};
 use super::fault::{Code, Fault};
-use super::ledger::Filter;
-use super::offer::{Endpoint, Order, words};
 use super::task::{Task, wrapped};
+use super::task_manager::TaskManager;
+use super::task_store::Filter;
 use crate::app::Arguments;
 use crate::model::a2a::{self, Message, Method, Part, State, Version};
 use crate::model::{BadReply, Choice, Command, RunSpec, Steer};
 
-const LONGEST_ID: usize = 256;
-const MOST_MESSAGES: usize = 200;
-const LONGEST_REPLY_KIB: usize = 64;
-const USUAL_PAGE: u32 = 50;
-const LARGEST_PAGE: u32 = 100;
+const MAX_ID: usize = 256;
+const MAX_MESSAGES: usize = 200;
+const MAX_REPLY_KIB: usize = 64;
+const DEFAULT_PAGE: u32 = 50;
+const MAX_PAGE: u32 = 100;
 /// Hundreds of tasks can come in one second.
 const ID_DIGITS: usize = 10;
 
@@ -31,7 +31,7 @@ pub enum Answer {
 }
 
 pub struct Call<'a> {
-    pub desk: &'a Rc<Desk>,
+    pub manager: &'a Rc<TaskManager>,
     pub endpoint: Endpoint<'a>,
     pub version: Version,
     pub params: &'a Value,
@@ -83,12 +83,12 @@ impl Call<'_> {
     }
 
     fn path(&self) -> String {
-        self.desk.offer.path(self.endpoint)
+        self.manager.catalog.path(self.endpoint)
     }
 
     async fn named_task(&self) -> Result<watch::Receiver<Task>, Fault> {
         let id = id(self.params, "id")?.ok_or_else(|| Code::InvalidParams.because("`id` is missing"))?;
-        self.desk.watch(&self.path(), id).await
+        self.manager.watch(&self.path(), id).await
     }
 
     async fn send(&self) -> Result<watch::Receiver<Task>, Fault> {
@@ -111,29 +111,29 @@ impl Call<'_> {
         let message = read_message(given)?;
         let context = id(given, "contextId")?;
         if let Some(task) = id(given, "taskId")? {
-            let mut task = self.desk.watch(&self.path(), task).await?.borrow().clone();
+            let mut task = self.manager.watch(&self.path(), task).await?.borrow().clone();
             if context.is_some_and(|context| context != task.context) {
                 return Err(Code::InvalidParams.because("the task is in another context"));
             }
             take_reply(&mut task, message)?;
-            return self.desk.tell(task);
+            return self.manager.tell(task);
         }
         let context = context.map_or_else(a2a::new_id, str::to_owned);
         let metadata =
             [&self.params["metadata"], &given["metadata"]].into_iter().filter_map(Value::as_object).flatten();
         let metadata: Arguments = metadata.map(|(name, value)| (name.clone(), value.clone())).collect();
-        let Order { request, text } = self.desk.offer.order(self.endpoint, &message.parts, metadata, &context)?;
+        let Submission { request, text } =
+            self.manager.catalog.submission(self.endpoint, &message.parts, metadata, &context)?;
         let now = ZonedDateTime::now();
-        let (id, endpoint, updated) = (RunSpec::new_id(&now, ID_DIGITS), self.path(), now.timestamp());
-        self.desk.submit(Task {
-            id,
+        self.manager.submit(Task {
+            id: RunSpec::new_id(&now, ID_DIGITS),
             context,
-            endpoint,
+            endpoint: self.path(),
             request,
             text,
-            terms: self.desk.offer.terms(),
+            terms: self.manager.catalog.terms(),
             history: vec![message],
-            updated,
+            updated: now.timestamp(),
             ..Task::default()
         })
     }
@@ -144,7 +144,7 @@ impl Call<'_> {
             return Err(has_ended(Code::TaskNotCancelable, &task));
         }
         task.is_canceling = true;
-        let mut task = self.desk.tell(task)?;
+        let mut task = self.manager.tell(task)?;
         let _ = task.wait_for(|task| task.state.is_final()).await;
         // It may have ended by itself first.
         if task.borrow().state != State::Canceled {
@@ -156,15 +156,15 @@ impl Call<'_> {
     fn list(&self, history: Option<usize>) -> Result<Value, Fault> {
         let params = self.params;
         let wrong = |name: &str| Code::InvalidParams.because(format!("`{name}` is not valid"));
-        let size = count(&params["pageSize"], "pageSize")?.unwrap_or(USUAL_PAGE);
-        if !(1..=LARGEST_PAGE).contains(&size) {
-            return Err(Code::InvalidParams.because(format!("`pageSize` must be from 1 to {LARGEST_PAGE}")));
+        let size = count(&params["pageSize"], "pageSize")?.unwrap_or(DEFAULT_PAGE);
+        if !(1..=MAX_PAGE).contains(&size) {
+            return Err(Code::InvalidParams.because(format!("`pageSize` must be from 1 to {MAX_PAGE}")));
         }
         let state = id(params, "status")?.filter(|state| !state.ends_with("UNSPECIFIED"));
         let since = id(params, "statusTimestampAfter")?.map(str::parse::<Timestamp>).transpose();
         let after = id(params, "pageToken")?
             .map(|token| token.split_once('/').and_then(|(time, id)| Some((time.parse().ok()?, id))));
-        let (mut tasks, total) = self.desk.ledger.list(Filter {
+        let (mut tasks, total) = self.manager.store.list(Filter {
             endpoint: &self.path(),
             context: id(params, "contextId")?,
             state: state.map(|state| State::read(state).ok_or_else(|| wrong("status"))).transpose()?,
@@ -204,9 +204,8 @@ fn take_reply(task: &mut Task, message: Message) -> Result<(), Fault> {
     if task.state.is_final() {
         return Err(has_ended(Code::UnsupportedOperation, task));
     }
-    if task.history.len() >= MOST_MESSAGES || words(&message.parts, true).len() > LONGEST_REPLY_KIB << 10 {
-        let limits =
-            format!("a task holds at most {MOST_MESSAGES} messages, and a reply at most {LONGEST_REPLY_KIB} KiB");
+    if task.history.len() >= MAX_MESSAGES || words(&message.parts, true).len() > MAX_REPLY_KIB << 10 {
+        let limits = format!("a task holds at most {MAX_MESSAGES} messages, and a reply at most {MAX_REPLY_KIB} KiB");
         return Err(Code::InvalidParams.because(limits));
     }
     let data = message.parts.iter().find_map(|part| if let Part::Data(data) = part { Some(data) } else { None });
@@ -283,10 +282,10 @@ fn events(mut task: watch::Receiver<Task>, version: Version, history: Option<usi
 fn id<'a>(object: &'a Value, name: &str) -> Result<Option<&'a str>, Fault> {
     match &object[name] {
         Value::Null => Ok(None),
-        Value::String(id) if id.len() <= LONGEST_ID && !id.contains(char::is_control) => {
+        Value::String(id) if id.len() <= MAX_ID && !id.contains(char::is_control) => {
             Ok(Some(&**id).filter(|id| !id.is_empty()))
         }
-        _ => Err(Code::InvalidParams.because(format!("`{name}` must be a line of at most {LONGEST_ID} bytes"))),
+        _ => Err(Code::InvalidParams.because(format!("`{name}` must be a line of at most {MAX_ID} bytes"))),
     }
 }
 

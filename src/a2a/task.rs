@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::offer::Offer;
+use super::catalog::Catalog;
 use super::request::RunRequest;
 use crate::host::Handle;
 use crate::model::a2a::{self, Message, Part, State, Version};
@@ -69,7 +69,7 @@ impl Task {
     }
 
     /// Makes the task say what its run does.
-    pub fn reflect(&mut self, handle: &Handle, offer: &Offer) {
+    pub fn reflect(&mut self, handle: &Handle, catalog: &Catalog) {
         let run = &handle.state;
         (self.usage, self.has_run) = (run.usage, true);
         let gate = run.gates.iter().find(|gate| Some(&gate.key) != self.answered.as_ref() && !self.is_canceling);
@@ -95,7 +95,7 @@ impl Task {
             _ if !run.is_live() && self.is_canceling => self.set(State::Canceled, vec![]),
             _ if !run.is_live() => self.end(State::Failed, "The run was interrupted on the server."),
             (_, Some(gate)) => {
-                let gate = offer.narrowed(gate);
+                let gate = catalog.narrowed(gate);
                 self.set(State::InputRequired, question(&gate, &handle.news()));
                 (self.gate, self.answered) = (Some(gate), None);
             }

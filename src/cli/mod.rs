@@ -51,7 +51,7 @@ pub fn main() -> ExitCode {
         && command == host::SUBCOMMAND
         && Path::new(folder).is_absolute()
     {
-        let hosted = host_or_keep(&RunFolder(folder.into()), rest == [host::KEPT_FLAG]);
+        let hosted = host_or_supervise(&RunFolder(folder.into()), rest == [host::SUPERVISED_FLAG]);
         return hosted.inspect_err(|error| tell(&print::error(error))).unwrap_or_else(|error| error.exit_code()).into();
     }
     executable::hold_open(std::env::current_exe());
@@ -74,11 +74,11 @@ pub fn main() -> ExitCode {
     }))
 }
 
-fn host_or_keep(folder: &RunFolder, is_host: bool) -> Result<u8> {
+fn host_or_supervise(folder: &RunFolder, is_host: bool) -> Result<u8> {
     if is_host {
         return host::main(folder, tui::serve).map(|()| SUCCESS);
     }
-    host::keep(&std::env::current_exe().cannot("find magui's own program")?, folder)
+    host::supervise(&std::env::current_exe().cannot("find magui's own program")?, folder)
 }
 
 fn usage_error(error: &clap::Error) -> Error {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::flags::absolute;
 use super::front::signals;
 use super::output::{SUCCESS, emit, tell};
-use crate::a2a::{self, Offer, Server, Settings, TokenFile};
+use crate::a2a::{self, Catalog, Server, Settings, TokenFile};
 use crate::agent::is_confined;
 use crate::app::App;
 use crate::config::{Agent, Config, unknown};
@@ -71,7 +71,7 @@ pub async fn serve(app: &App, args: Args) -> Result<u8> {
     }
     app.depth()?;
     let config = app.config()?;
-    let offer = offer(app, &config, &args)?;
+    let catalog = catalog(app, &config, &args)?;
     let settings = Settings {
         address: args.listen,
         tls: args.tls_cert.map(absolute).transpose()?.zip(args.tls_key.map(absolute).transpose()?),
@@ -88,7 +88,7 @@ pub async fn serve(app: &App, args: Args) -> Result<u8> {
         log: tell,
     };
     let signalled = signals()?;
-    let server = Server::bind(offer, settings, app.without_terminal())?;
+    let server = Server::bind(catalog, settings, app.without_terminal())?;
     tracing::info!(urls = ?server.urls(), edit = args.edit, "A2A server started");
     let access = match (args.edit, args.allow_unconfined) {
         (true, _) => "agents may change files",
@@ -107,7 +107,7 @@ pub async fn serve(app: &App, args: Args) -> Result<u8> {
     Ok(SUCCESS)
 }
 
-fn offer(app: &App, config: &Config, args: &Args) -> Result<Offer> {
+fn catalog(app: &App, config: &Config, args: &Args) -> Result<Catalog> {
     let lineup = app.lineup(config, &args.roster)?;
     let objection = |agent: &Agent| match agent.spec.driver {
         Driver::Remote => Some("it is a remote itself"),
@@ -133,7 +133,7 @@ fn offer(app: &App, config: &Config, args: &Args) -> Result<Offer> {
         return Err(unknown("workflow", wrong, workflows.iter().map(|one| one.name)));
     }
     workflows.retain(|one| !one.effect.is_destructive() || args.workflow.iter().any(|name| name == one.name));
-    Ok(Offer {
+    Ok(Catalog {
         name: args.roster.team.clone().unwrap_or_else(|| "magui".to_owned()),
         moderator: if objection(&lineup.moderator).is_none() { served(&lineup.moderator, config) } else { first },
         agents,

@@ -14,10 +14,10 @@ use crate::config::{Config, Surroundings, Wanted};
 use crate::journal::Runs;
 use crate::model::{Result, RunSpec, RunState, Status, format, text};
 
-const MOST_LIVE: usize = 3;
-const MOST_RECENT: usize = 2;
-const USUAL_WIDTH: usize = 80;
-const LONGEST_INPUT: u64 = 1 << 20;
+const MAX_LIVE: usize = 3;
+const MAX_RECENT: usize = 2;
+const DEFAULT_WIDTH: usize = 80;
+const MAX_INPUT: u64 = 1 << 20;
 
 type Line = Vec<(String, Option<Color>)>;
 
@@ -30,7 +30,7 @@ pub fn statusline(app: &App) -> Result<u8> {
 
     let lines = [roster_line(app, Surroundings { dir, ..app.around.clone() })].into_iter().chain(run_lines(app));
     let in_color = app.around.var("NO_COLOR").is_none();
-    emit(&lines.map(|line| fitted(line, width.unwrap_or(USUAL_WIDTH), in_color)).collect::<String>())?;
+    emit(&lines.map(|line| fitted(line, width.unwrap_or(DEFAULT_WIDTH), in_color)).collect::<String>())?;
     Ok(SUCCESS)
 }
 
@@ -57,19 +57,19 @@ fn run_lines(app: &App) -> Vec<Line> {
     if live.is_empty() {
         let second = |id: &String| id.rsplit_once('-').map(|(second, _)| second.to_owned());
         // Within a second the ids are in no order.
-        let same_second = ids.iter().take_while(|id| second(id) >= ids.get(MOST_RECENT - 1).and_then(second)).count();
+        let same_second = ids.iter().take_while(|id| second(id) >= ids.get(MAX_RECENT - 1).and_then(second)).count();
         ids[..same_second].sort_by_cached_key(|id| {
             std::cmp::Reverse(runs.folder(id).spec_file().metadata().and_then(|file| file.modified()).ok())
         });
-        return ids.iter().filter_map(line).take(MOST_RECENT).collect();
+        return ids.iter().filter_map(line).take(MAX_RECENT).collect();
     }
-    let more = (live.len() > MOST_LIVE).then(|| vec![(format!("+{} more", live.len() - MOST_LIVE), None)]);
-    live.into_iter().take(MOST_LIVE).filter_map(line).chain(more).collect()
+    let more = (live.len() > MAX_LIVE).then(|| vec![(format!("+{} more", live.len() - MAX_LIVE), None)]);
+    live.into_iter().take(MAX_LIVE).filter_map(line).chain(more).collect()
 }
 
 /// The first value, so that a pipe that is left open does not hold it up.
 fn status_json() -> Value {
-    let mut values = serde_json::Deserializer::from_reader(io::stdin().lock().take(LONGEST_INPUT)).into_iter();
+    let mut values = serde_json::Deserializer::from_reader(io::stdin().lock().take(MAX_INPUT)).into_iter();
     values.next().and_then(Result::ok).unwrap_or_default()
 }
 

@@ -10,8 +10,8 @@ use twilight_model::guild::{PartialMember, Permissions};
 use twilight_model::user::User;
 
 use super::commands::Options;
-use super::kept::{Holder, Mode, Pass};
 use super::rest::Application;
+use super::store::{AclEntry, Holder, Mode};
 use super::{Bot, ChannelId, GuildId, UserId, settings};
 use crate::model::{Error, Result, text};
 
@@ -20,7 +20,7 @@ const OWNERS_HOLD_FOR: Duration = Duration::from_secs(60);
 const OLD_ROOMS: &str = "\n-# Who can see the rooms that exist already is set in each channel's permissions.";
 
 /// Someone in a server, and where they are.
-pub struct Visitor {
+pub struct Member {
     pub id: UserId,
     pub name: String,
     pub guild: GuildId,
@@ -41,7 +41,7 @@ pub enum Rank {
     Owner,
 }
 
-impl Visitor {
+impl Member {
     pub fn of_message(message: &Message) -> Option<Self> {
         let is_person = !message.author.bot && message.webhook_id.is_none();
         Some(Self::new(&message.author, message.member.as_ref(), message.guild_id?, message.channel_id))
@@ -50,18 +50,18 @@ impl Visitor {
 
     pub fn of_interaction(interaction: &Interaction) -> Option<Self> {
         let channel = interaction.channel.as_ref()?;
-        let visitor = Self::new(interaction.author()?, interaction.member.as_ref(), interaction.guild_id?, channel.id);
+        let member = Self::new(interaction.author()?, interaction.member.as_ref(), interaction.guild_id?, channel.id);
         Some(match channel.parent_id {
-            Some(parent) if channel.kind.is_thread() => Self { channel: parent, thread: Some(channel.id), ..visitor },
-            category => Self { category, ..visitor },
+            Some(parent) if channel.kind.is_thread() => Self { channel: parent, thread: Some(channel.id), ..member },
+            category => Self { category, ..member },
         })
     }
 
-    fn new(user: &User, member: Option<&PartialMember>, guild: GuildId, channel: ChannelId) -> Self {
+    fn new(user: &User, membership: Option<&PartialMember>, guild: GuildId, channel: ChannelId) -> Self {
         // Everyone has the role whose id is the server's, and Discord does not list it.
         let roles =
-            member.iter().flat_map(|member| &member.roles).map(|role| role.get()).chain([guild.get()]).collect();
-        let permissions = member.and_then(|member| member.permissions).unwrap_or(Permissions::empty());
+            membership.iter().flat_map(|member| &member.roles).map(|role| role.get()).chain([guild.get()]).collect();
+        let permissions = membership.and_then(|member| member.permissions).unwrap_or(Permissions::empty());
         let manages_channels = permissions.intersects(Permissions::MANAGE_CHANNELS | Permissions::ADMINISTRATOR);
         let name = text::one_line(&user.name, 32);
         Self { id: user.id, name, guild, channel, thread: None, category: None, roles, manages_channels }
@@ -69,32 +69,32 @@ impl Visitor {
 }
 
 impl Bot {
-    pub(super) fn rank(&self, visitor: &Visitor) -> Result<Rank> {
-        if self.is_owner(visitor) {
+    pub(super) fn rank(&self, member: &Member) -> Result<Rank> {
+        if self.is_owner(member) {
             return Ok(Rank::Owner);
         }
-        let admits = |pass: &Pass| match pass.holder {
-            Holder::User => visitor.id == pass.id,
-            Holder::Role => visitor.roles.contains(&pass.id),
-            Holder::Channel => visitor.channel == pass.id || visitor.thread.is_some_and(|thread| thread == pass.id),
+        let admits = |entry: &AclEntry| match entry.holder {
+            Holder::User => member.id == entry.id,
+            Holder::Role => member.roles.contains(&entry.id),
+            Holder::Channel => member.channel == entry.id || member.thread.is_some_and(|thread| thread == entry.id),
         };
-        Ok(match self.kept.all()?.iter().any(admits) {
+        Ok(match self.store.all()?.iter().any(admits) {
             false => Rank::Stranger,
-            true if visitor.manages_channels => Rank::Manager,
+            true if member.manages_channels => Rank::Manager,
             true => Rank::Member,
         })
     }
 
-    pub(super) fn is_owner(&self, visitor: &Visitor) -> bool {
-        self.owners().contains(&visitor.id)
+    pub(super) fn is_owner(&self, member: &Member) -> bool {
+        self.owners().contains(&member.id)
     }
 
     pub(super) fn owners(&self) -> BTreeSet<UserId> {
         self.app_owners.borrow().iter().chain(&self.settings.owners).copied().collect()
     }
 
-    pub(super) fn require(&self, visitor: &Visitor, needed: Rank) -> Result<()> {
-        let error = match self.rank(visitor)? {
+    pub(super) fn require(&self, member: &Member, needed: Rank) -> Result<()> {
+        let error = match self.rank(member)? {
             rank if rank >= needed => return Ok(()),
             Rank::Stranger => {
                 Error::usage("you are not allowed to use this bot").hint("an owner can let you in with `/acl add`")
@@ -102,15 +102,15 @@ impl Bot {
             _ if needed == Rank::Owner => Error::usage("only an owner of the bot may do that"),
             _ => Error::usage("that needs Discord's Manage Channels permission"),
         };
-        self.log(format!("Refused {} ({}): {error}", visitor.name, visitor.id));
+        self.log(format!("Refused {} ({}): {error}", member.name, member.id));
         Err(error)
     }
 
     /// The mode that a command names, if its user may choose it.
-    pub(super) fn chosen_mode(&self, visitor: &Visitor, options: &Options) -> Result<Option<Mode>> {
+    pub(super) fn chosen_mode(&self, member: &Member, options: &Options) -> Result<Option<Mode>> {
         let mode = options.choice::<Mode>("mode")?;
         if mode == Some(Mode::BypassPermissions) {
-            self.require(visitor, Rank::Owner)?;
+            self.require(member, Rank::Owner)?;
         }
         Ok(mode)
     }
@@ -125,7 +125,7 @@ impl Bot {
         }
     }
 
-    pub(super) fn change_acl(&self, visitor: &Visitor, options: &Options, adds: bool) -> Result<String> {
+    pub(super) fn change_acl(&self, member: &Member, options: &Options, adds: bool) -> Result<String> {
         let holder = options.choice("type")?.ok_or_else(|| Error::usage("`type` is missing"))?;
         let value = options.required("value")?;
         let signs: &[&str] = match holder {
@@ -139,13 +139,13 @@ impl Bot {
             .get();
         let who = mention(holder, id);
         Ok(if adds {
-            self.kept.put(&Pass { holder, id, added_by: visitor.id })?;
+            self.store.put(&AclEntry { holder, id, added_by: member.id })?;
             match holder {
                 Holder::User => format!("{who} may now drive the agents on this machine.{OLD_ROOMS}"),
                 Holder::Role => format!("Everyone with {who} may now drive the agents on this machine.{OLD_ROOMS}"),
                 Holder::Channel => format!("Everyone who can write in {who} may now drive the agents from there."),
             }
-        } else if self.kept.remove::<Pass>(holder.key(id))? {
+        } else if self.store.remove::<AclEntry>(holder.key(id))? {
             format!("{who} is off the ACL.{OLD_ROOMS}")
         } else {
             format!("{who} was not on the ACL.")
@@ -154,10 +154,10 @@ impl Bot {
 
     pub(super) fn list_acl(&self) -> Result<String> {
         let owners: Vec<String> = self.owners().iter().map(|owner| format!("<@{owner}>")).collect();
-        let line = |pass: &Pass| {
-            format!("\n- {} {}, added by <@{}>", pass.holder, mention(pass.holder, pass.id), pass.added_by)
+        let line = |entry: &AclEntry| {
+            format!("\n- {} {}, added by <@{}>", entry.holder, mention(entry.holder, entry.id), entry.added_by)
         };
-        let passes: String = self.kept.all()?.iter().map(line).collect();
+        let passes: String = self.store.all()?.iter().map(line).collect();
         Ok(format!(
             "Owners: {}\nThe ACL{}{passes}",
             owners.join(", "),

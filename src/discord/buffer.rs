@@ -5,19 +5,19 @@ use std::rc::Rc;
 use twilight_model::channel::message::MessageType;
 use twilight_model::channel::{Attachment, Message};
 
-use super::access::{Rank, Visitor};
-use super::kept::{Buffered, Room, Upload};
+use super::access::{Member, Rank};
+use super::render::{trouble, verbatim};
 use super::rest::Post;
-use super::telling::{trouble, verbatim};
+use super::store::{Buffered, Room, Upload};
 use super::workspace::remove_upload;
 use super::{Bot, ChannelId, MessageId, split};
 use crate::model::format::plural;
 use crate::model::{Context, Error, Result, text};
 use crate::workflow::room::messages;
 
-const LARGEST_UPLOAD_MIB: usize = 25;
-const MOST_BUFFERED: usize = 200;
-const LONGEST_PREVIEW: usize = 1500;
+const MAX_UPLOAD_MIB: usize = 25;
+const MAX_BUFFERED: usize = 200;
+const MAX_PREVIEW: usize = 1500;
 
 impl Bot {
     pub(super) async fn on_message(self: Rc<Self>, message: Message) -> Result<()> {
@@ -34,15 +34,15 @@ impl Bot {
     /// Returns the reaction for a message that was taken.
     pub(super) async fn hear(self: &Rc<Self>, message: &Message) -> Result<Option<&'static str>> {
         let is_written = matches!(message.kind, MessageType::Regular | MessageType::Reply);
-        let Some(visitor) = Visitor::of_message(message).filter(|_| is_written) else { return Ok(None) };
-        let Some(room) = self.kept.get::<Room>(visitor.channel)? else { return Ok(None) };
+        let Some(member) = Member::of_message(message).filter(|_| is_written) else { return Ok(None) };
+        let Some(room) = self.store.get::<Room>(member.channel)? else { return Ok(None) };
         // A stranger gets no answer, so the bot cannot be made to flood a channel.
-        let taken = match self.require(&visitor, Rank::Member) {
-            Ok(()) => self.take(&room, &visitor, message).await,
+        let taken = match self.require(&member, Rank::Member) {
+            Ok(()) => self.take(&room, &member, message).await,
             Err(_) => Ok(None),
         };
         if !matches!(taken, Ok(Some(_))) {
-            self.kept.change(room.channel, |room: &mut Room| room.heard = room.heard.max(message.id))?;
+            self.store.change(room.channel, |room: &mut Room| room.heard = room.heard.max(message.id))?;
         }
         taken
     }
@@ -60,16 +60,16 @@ impl Bot {
     }
 
     /// Takes all of a message or none of it, and returns the reaction that says so.
-    async fn take(self: &Rc<Self>, room: &Room, visitor: &Visitor, message: &Message) -> Result<Option<&'static str>> {
+    async fn take(self: &Rc<Self>, room: &Room, member: &Member, message: &Message) -> Result<Option<&'static str>> {
         let replied_to = message.reference.as_ref().and_then(|reference| reference.message_id);
         if let Some((run, replied_to)) = room.run.as_ref().zip(replied_to)
-            && self.answer_by_reply(visitor, run, replied_to, &message.content).await?
+            && self.answer_by_reply(member, run, replied_to, &message.content).await?
         {
-            self.kept.change(room.channel, |room: &mut Room| room.heard = room.heard.max(message.id))?;
+            self.store.change(room.channel, |room: &mut Room| room.heard = room.heard.max(message.id))?;
             return Ok(Some("📨"));
         }
-        if room.buffer.len() >= MOST_BUFFERED {
-            return Err(Error::usage(format!("the buffer is full, at {MOST_BUFFERED} messages"))
+        if room.buffer.len() >= MAX_BUFFERED {
+            return Err(Error::usage(format!("the buffer is full, at {MAX_BUFFERED} messages"))
                 .hint("`/enter` sends it, and `/cancel` empties it"));
         }
         let forwarded = message.message_snapshots.iter().flat_map(|snapshot| &snapshot.message.attachments);
@@ -87,21 +87,21 @@ impl Bot {
         if text.is_empty() && files.is_empty() {
             return Ok(None);
         }
-        self.kept.change(room.channel, |room: &mut Room| {
+        self.store.change(room.channel, |room: &mut Room| {
             room.uploads.extend(files.iter().map(|file| file.path.clone()));
-            room.buffer.push(Buffered { message: message.id, author: visitor.name.clone(), text, files });
+            room.buffer.push(Buffered { message: message.id, author: member.name.clone(), text, files });
             room.heard = room.heard.max(message.id);
         })?;
         if room.autosend {
-            return self.enter(&self.room_of(visitor)?).await.map(|_| Some("📨"));
+            return self.enter(&self.room_of(member)?).await.map(|_| Some("📨"));
         }
         Ok(Some(mark))
     }
 
     async fn upload(&self, room: &Room, attachment: &Attachment) -> Result<Upload> {
-        let limit = LARGEST_UPLOAD_MIB << 20;
+        let limit = MAX_UPLOAD_MIB << 20;
         if attachment.size > limit as u64 {
-            return Err(Error::usage(format!("it is larger than the limit of {LARGEST_UPLOAD_MIB} MiB")));
+            return Err(Error::usage(format!("it is larger than the limit of {MAX_UPLOAD_MIB} MiB")));
         }
         let contents = self.rest.download(&attachment.url, limit).await?;
         let path = room.workspace.save_upload(attachment.id, &attachment.filename, &contents)?;
@@ -110,10 +110,10 @@ impl Bot {
     }
 
     pub(super) async fn on_edit(self: Rc<Self>, message: Message) -> Result<()> {
-        let Some(visitor) = Visitor::of_message(&message) else { return Ok(()) };
-        let _turn = self.turn_in(visitor.channel).await;
-        if self.rank(&visitor)? > Rank::Stranger {
-            self.kept.change(visitor.channel, |room: &mut Room| {
+        let Some(member) = Member::of_message(&message) else { return Ok(()) };
+        let _turn = self.turn_in(member.channel).await;
+        if self.rank(&member)? > Rank::Stranger {
+            self.store.change(member.channel, |room: &mut Room| {
                 room.buffer
                     .iter_mut()
                     .filter(|old| old.message == message.id)
@@ -133,13 +133,13 @@ impl Bot {
         if room.buffer.is_empty() {
             return Err(Error::usage("the buffer is empty").hint("write something in this channel first"));
         }
-        let kept =
+        let unsent =
             |error: Error| Error { message: format!("nothing was sent, and the buffer is kept: {error}"), ..error };
-        let before = self.messages_in(room).await.map_err(kept)?.len();
-        self.kept.change(room.channel, |room: &mut Room| room.sending = Some(before))?;
+        let before = self.messages_in(room).await.map_err(unsent)?.len();
+        self.store.change(room.channel, |room: &mut Room| room.sending = Some(before))?;
         let said = self.say_to_agent(room, room.prompt()).await;
-        self.kept.change(room.channel, |room: &mut Room| room.end_sending(said.is_ok()))?;
-        let is_busy = said.map_err(kept)?;
+        self.store.change(room.channel, |room: &mut Room| room.end_sending(said.is_ok()))?;
+        let is_busy = said.map_err(unsent)?;
         let when = if is_busy { " The agent gets that when this turn ends; `/interrupt` ends it now." } else { "" };
         Ok(format!("Sent {}.{when}", room.counts()))
     }
@@ -148,7 +148,7 @@ impl Bot {
     pub(super) async fn finish_sending(&self, room: &Room) -> Result<()> {
         if let Some(before) = room.sending {
             let has_arrived = self.messages_in(room).await?.iter().skip(before).any(|text| *text == room.prompt());
-            self.kept.change(room.channel, |room: &mut Room| room.end_sending(has_arrived))?;
+            self.store.change(room.channel, |room: &mut Room| room.end_sending(has_arrived))?;
         }
         Ok(())
     }
@@ -170,7 +170,7 @@ impl Bot {
                 room.uploads.retain(|upload| *upload != file.path);
             }
         };
-        self.kept.change(channel, discard).map(drop)
+        self.store.change(channel, discard).map(drop)
     }
 }
 
@@ -222,7 +222,7 @@ impl Room {
             format!("{author}: {text}{}\n", names.collect::<String>())
         };
         let whole: String = self.buffer.iter().map(line).collect();
-        let shown = split::head(&whole, LONGEST_PREVIEW);
+        let shown = split::head(&whole, MAX_PREVIEW);
         let more = if shown.len() < whole.len() { "…" } else { "" };
         format!("The buffer has {}.\n{}", self.counts(), verbatim(&format!("{shown}{more}")))
     }

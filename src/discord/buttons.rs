@@ -6,15 +6,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use twilight_model::channel::message::component::{ButtonStyle, ComponentType, TextInputStyle};
 
-use super::access::Visitor;
-use super::kept::Feed;
+use super::access::Member;
 use super::secrets::masked_command;
+use super::store::Feed;
 use super::{Bot, MessageId, digest, split};
 use crate::model::{BadReply, Choice, Decision, Error, Event, Gate, Question, Result, RunState, Steer, text};
 
 const IN_A_ROW: usize = 5;
-const LONGEST_LABEL: usize = 80;
-const LONGEST_TYPED: usize = 4000;
+const MAX_LABEL: usize = 80;
+const MAX_TYPED: usize = 4000;
 const MAX_MENU_OPTIONS: usize = 25;
 const MAX_OPTION_LENGTH: usize = 100;
 
@@ -53,11 +53,11 @@ impl Button {
 
     pub fn spent(label: &str) -> Self {
         let (first, rest) = label.split_at(label.ceil_char_boundary(1));
-        Self { label: split::head(&(first.to_uppercase() + rest), LONGEST_LABEL).to_owned(), press: None, menu: None }
+        Self { label: split::head(&(first.to_uppercase() + rest), MAX_LABEL).to_owned(), press: None, menu: None }
     }
 
     pub fn for_gate(run: &str, gate: &Gate) -> Vec<Self> {
-        let fits_a_form = gate.draft.as_ref().is_none_or(|draft| split::length(draft) <= LONGEST_TYPED);
+        let fits_a_form = gate.draft.as_ref().is_none_or(|draft| split::length(draft) <= MAX_TYPED);
         let offers = gate.offers.iter().filter(|(choice, _)| *choice != Choice::Edit || fits_a_form);
         let mut buttons = vec![];
         if let Some(question) = gate.kind.question().filter(|question| !question.options.is_empty()) {
@@ -123,10 +123,10 @@ fn open_gate<'a>(state: &'a RunState, named: &str) -> Option<&'a Gate> {
 
 impl Bot {
     /// A button acts only on the run that is shown where it was pressed.
-    pub(super) fn read_press(&self, visitor: &Visitor, id: &str) -> Result<Press> {
+    pub(super) fn read_press(&self, member: &Member, id: &str) -> Result<Press> {
         let press: Press = serde_json::from_str(id).map_err(|_| stale())?;
-        let is_here = |feed: &Feed| feed.channel == visitor.thread.unwrap_or(visitor.channel);
-        self.kept.get(&press.0)?.filter(is_here).map(|_| press).ok_or_else(stale)
+        let is_here = |feed: &Feed| feed.channel == member.thread.unwrap_or(member.channel);
+        self.store.get(&press.0)?.filter(is_here).map(|_| press).ok_or_else(stale)
     }
 
     /// The form that a button opens, if it needs words.
@@ -146,7 +146,7 @@ impl Bot {
         };
         let input = json!({
             "type": ComponentType::TextInput, "custom_id": "text", "style": TextInputStyle::Paragraph,
-            "max_length": LONGEST_TYPED, "value": draft,
+            "max_length": MAX_TYPED, "value": draft,
         });
         let field = json!({"type": ComponentType::Label, "label": label, "component": input});
         Some(json!({"custom_id": json!(press).to_string(), "title": title, "components": [field]}))
@@ -154,7 +154,7 @@ impl Bot {
 
     pub(super) async fn press(
         self: &Rc<Self>,
-        visitor: &Visitor,
+        member: &Member,
         Press(run, act): Press,
         text: Option<String>,
         picked: &[String],
@@ -164,9 +164,9 @@ impl Bot {
                 let state = self.hosting.app.open(&run).await?.state;
                 let question = open_gate(&state, &named).and_then(|gate| gate.kind.question()).ok_or_else(stale)?;
                 let answer = question.answer_with(picked.iter().filter_map(|index| index.parse().ok()));
-                self.decide(visitor, &run, &named, Decision { choice: Choice::Answer, text: Some(answer) }).await
+                self.decide(member, &run, &named, Decision { choice: Choice::Answer, text: Some(answer) }).await
             }
-            Act::Decide(named, choice) => self.decide(visitor, &run, &named, Decision { choice, text }).await,
+            Act::Decide(named, choice) => self.decide(member, &run, &named, Decision { choice, text }).await,
             Act::Steer => {
                 let text =
                     text.filter(|text| !text.trim().is_empty()).ok_or_else(|| Error::usage("the steer is empty"))?;
@@ -175,7 +175,7 @@ impl Bot {
                     return Err(Error::usage("no step is left that could take a steer"));
                 }
                 if let Some(gate) = handle.state.gates.iter().find(|gate| gate.steerable) {
-                    self.deciders.borrow_mut().insert((run, gate.key.clone()), visitor.name.clone());
+                    self.deciders.borrow_mut().insert((run, gate.key.clone()), member.name.clone());
                 }
                 self.steer(&mut handle, Steer { text, to: None }).await
             }
@@ -183,9 +183,9 @@ impl Bot {
             Act::Interrupt(step) => self.interrupt(Some(&run), Some(&step)).await.map(drop),
             Act::Resume => self.awake(&run).await.map(drop),
             Act::Again(number) => {
-                let _turn = self.turn_in(visitor.channel).await;
+                let _turn = self.turn_in(member.channel).await;
                 let room =
-                    Some(self.room_of(visitor)?).filter(|room| room.run.as_ref() == Some(&run)).ok_or_else(stale)?;
+                    Some(self.room_of(member)?).filter(|room| room.run.as_ref() == Some(&run)).ok_or_else(stale)?;
                 let state = self.hosting.app.open(&run).await?.state;
                 let message = crate::workflow::room::last_message(&state, number).ok_or_else(stale)?;
                 self.say_to_agent(&room, message).await.map(drop)
@@ -196,28 +196,28 @@ impl Bot {
     /// Takes a reply to the message of an agent's open question as its answer. Returns whether it was one.
     pub(super) async fn answer_by_reply(
         self: &Rc<Self>,
-        visitor: &Visitor,
+        member: &Member,
         run: &str,
         replied_to: MessageId,
         answer: &str,
     ) -> Result<bool> {
-        let asked = self.kept.get::<Feed>(run)?.map(|feed| feed.questions).unwrap_or_default();
+        let asked = self.store.get::<Feed>(run)?.map(|feed| feed.questions).unwrap_or_default();
         let Some((key, _)) = asked.iter().find(|(_, message)| **message == replied_to) else { return Ok(false) };
         let named = digest(key);
         let state = self.hosting.app.open(run).await?.state;
         if open_gate(&state, &named).and_then(|gate| gate.kind.question()).is_none() {
             return Ok(false);
         }
-        self.decide(visitor, run, &named, Decision { choice: Choice::Answer, text: Some(answer.to_owned()) }).await?;
+        self.decide(member, run, &named, Decision { choice: Choice::Answer, text: Some(answer.to_owned()) }).await?;
         Ok(true)
     }
 
-    async fn decide(self: &Rc<Self>, visitor: &Visitor, run: &str, named: &str, decision: Decision) -> Result<()> {
+    async fn decide(self: &Rc<Self>, member: &Member, run: &str, named: &str, decision: Decision) -> Result<()> {
         let mut handle = self.hosting.app.open(run).await?;
         let is_asked = |feed: Feed| {
             feed.questions.keys().any(|key| digest(key) == named && !handle.state.decisions.contains_key(key))
         };
-        if !handle.state.is_live() && self.kept.get(run)?.is_some_and(is_asked) {
+        if !handle.state.is_live() && self.store.get(run)?.is_some_and(is_asked) {
             handle = self.awake(run).await?;
             handle.until(|state| !state.gates.is_empty()).await;
         }
@@ -228,7 +228,7 @@ impl Bot {
         })?;
         let gate = gate.key.clone();
         let pressed = (run.to_owned(), gate.clone());
-        self.deciders.borrow_mut().entry(pressed).or_insert_with(|| visitor.name.clone());
+        self.deciders.borrow_mut().entry(pressed).or_insert_with(|| member.name.clone());
         handle.send(command).await;
         handle.until(|state| open_gate(state, named).is_none()).await;
         self.wake_relay(run);

@@ -8,8 +8,8 @@ use twilight_http::routing::Route;
 use twilight_model::channel::Message;
 use twilight_model::guild::PartialMember;
 
-use super::kept::Room;
 use super::rest::Refusal;
+use super::store::Room;
 use super::{Bot, ChannelId, UserId};
 use crate::model::{Context, Result};
 
@@ -20,7 +20,7 @@ impl Bot {
     /// It takes the room's turn first, so what comes live waits behind what was missed.
     pub(super) async fn catch_up(self: Rc<Self>, channel: ChannelId) -> Result<()> {
         let _turn = self.turn_in(channel).await;
-        let Some(room) = self.kept.get::<Room>(channel)? else { return Ok(()) };
+        let Some(room) = self.store.get::<Room>(channel)? else { return Ok(()) };
         self.finish_sending(&room).await?;
         let missed = match self.missed_in(&room).await {
             Err(Refusal::NoChannel) => return self.forget(channel).await,

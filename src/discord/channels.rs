@@ -5,19 +5,19 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use twilight_http::routing::Route;
 use twilight_model::guild::Permissions;
-use twilight_model::http::permission_overwrite::PermissionOverwriteType::{Member, Role};
+use twilight_model::http::permission_overwrite::PermissionOverwriteType::{self, Role};
 
-use super::access::Visitor;
+use super::access::Member;
 use super::commands::Options;
-use super::kept::{Holder, Pass};
 use super::rest::Refusal;
+use super::store::{AclEntry, Holder};
 use super::{Bot, ChannelId};
 use crate::model::{Context, Result};
 
 impl Bot {
     pub(super) async fn make_channel(
         &self,
-        maker: &Visitor,
+        maker: &Member,
         mut wanted: Value,
         options: &Options<'_>,
     ) -> Result<ChannelId> {
@@ -28,20 +28,20 @@ impl Bot {
     }
 
     /// An agent may quote any file of its workspace, so only those who could ask it to may read along.
-    fn audience(&self, maker: &Visitor) -> Result<Value> {
+    fn audience(&self, maker: &Member) -> Result<Value> {
         let (view, nothing) = (Permissions::VIEW_CHANNEL, Permissions::empty());
         // Everyone's role has the server's id.
         let mut overwrites = BTreeMap::from([(maker.guild.get(), (Role, nothing, view))]);
         for user in self.owners().into_iter().chain([maker.id]).chain(self.user.get()) {
-            overwrites.insert(user.get(), (Member, view, nothing));
+            overwrites.insert(user.get(), (PermissionOverwriteType::Member, view, nothing));
         }
-        for pass in self.kept.all::<Pass>()? {
-            let kind = match pass.holder {
-                Holder::User => Member,
+        for entry in self.store.all::<AclEntry>()? {
+            let kind = match entry.holder {
+                Holder::User => PermissionOverwriteType::Member,
                 Holder::Role => Role,
                 Holder::Channel => continue,
             };
-            overwrites.insert(pass.id, (kind, view, nothing));
+            overwrites.insert(entry.id, (kind, view, nothing));
         }
         let overwrite = |(id, (kind, allow, deny)): (u64, _)| json!({"id": id.to_string(), "type": kind, "allow": allow, "deny": deny});
         Ok(overwrites.into_iter().map(overwrite).collect())

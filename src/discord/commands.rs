@@ -13,8 +13,8 @@ use twilight_model::application::interaction::application_command::{
 use twilight_model::channel::ChannelType;
 use twilight_model::guild::Permissions;
 
-use super::access::{Rank, Visitor};
-use super::kept::{Holder, Mode};
+use super::access::{Member, Rank};
+use super::store::{Holder, Mode};
 use super::{Bot, ChannelId};
 use crate::model::{Error, Result};
 
@@ -157,43 +157,43 @@ impl Options<'_> {
 
 impl Bot {
     /// Returns the answer for the one who asked.
-    pub(super) async fn obey(self: &Rc<Self>, visitor: &Visitor, data: &CommandData) -> Result<String> {
+    pub(super) async fn obey(self: &Rc<Self>, member: &Member, data: &CommandData) -> Result<String> {
         let rank = commands().into_iter().find(|command| command.name == data.name).map(|command| command.rank);
-        self.require(visitor, rank.unwrap_or(Rank::Member))?;
+        self.require(member, rank.unwrap_or(Rank::Member))?;
         let (action, options) = match data.options.first() {
             Some(CommandDataOption { name, value: CommandOptionValue::SubCommand(inner) }) => {
                 (&**name, &Options(inner))
             }
             _ => ("", &Options(&data.options)),
         };
-        let room = || self.room_of(visitor);
+        let room = || self.room_of(member);
         match (&*data.name, action) {
-            ("new", _) => self.new_room(visitor, options).await,
+            ("new", _) => self.new_room(member, options).await,
             ("enter", _) => self.enter(&room()?).await,
             ("buffer", _) => Ok(room()?.describe_buffer()),
             ("cancel", _) => self.cancel(&room()?),
-            ("autosend", _) => self.set_autosend(visitor, &room()?, options.flag("on")),
+            ("autosend", _) => self.set_autosend(member, &room()?, options.flag("on")),
             ("interrupt", _) => self.interrupt(room()?.run.as_deref(), None).await,
             ("status", _) => self.status(&room()?).await,
-            ("reset", _) => self.reset(visitor, &room()?).await,
-            ("agent", _) => self.set_agent(visitor, &room()?, options.required("name")?).await,
+            ("reset", _) => self.reset(member, &room()?).await,
+            ("agent", _) => self.set_agent(member, &room()?, options.required("name")?).await,
             ("mode", _) => {
-                self.set_mode(visitor, &room()?, self.chosen_mode(visitor, options)?.unwrap_or_default()).await
+                self.set_mode(member, &room()?, self.chosen_mode(member, options)?.unwrap_or_default()).await
             }
             ("rename", _) => self.rename(&room()?, options.name()?).await,
             ("delete", _) => {
                 options.require_force()?;
                 self.delete_room(&room()?, options.flag("wipe")).await
             }
-            ("rooms", _) => self.list_rooms(visitor),
-            ("project", "create") => self.new_project(visitor, options).await,
-            ("project", "list") => self.list_projects(visitor),
-            ("project", "info") => self.describe_project(&self.project_of(visitor)?),
-            ("project", "delete") => self.delete_project(visitor, options).await,
-            ("round-table", _) => self.start_round_table(visitor, options).await,
-            ("ask", _) => self.start_ask(visitor, options).await,
-            ("review-pr", _) => self.start_review(visitor, options).await,
-            ("acl", "add" | "remove") => self.change_acl(visitor, options, action == "add"),
+            ("rooms", _) => self.list_rooms(member),
+            ("project", "create") => self.new_project(member, options).await,
+            ("project", "list") => self.list_projects(member),
+            ("project", "info") => self.describe_project(&self.project_of(member)?),
+            ("project", "delete") => self.delete_project(member, options).await,
+            ("round-table", _) => self.start_round_table(member, options).await,
+            ("ask", _) => self.start_ask(member, options).await,
+            ("review-pr", _) => self.start_review(member, options).await,
+            ("acl", "add" | "remove") => self.change_acl(member, options, action == "add"),
             ("acl", "list") => self.list_acl(),
             ("help", _) => self.help(),
             (name, _) => Err(Error::usage(format!("this bot has no `/{name}`")).hint("`/help` lists its commands")),

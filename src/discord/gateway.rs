@@ -16,8 +16,8 @@ use twilight_model::gateway::event::GatewayEventDeserializer;
 use twilight_model::gateway::payload::incoming::{MessageDelete, ThreadDelete};
 
 use super::Bot;
-use super::kept::Room;
 use super::rest::{back_off, bad_token};
+use super::store::Room;
 use crate::model::{Context, Error, Result};
 
 /// A connection that lasted this long is reopened at once.
@@ -65,7 +65,7 @@ impl Bot {
             "READY" => {
                 self.user.set(data::<Value>(json)?["user"]["id"].as_str().and_then(|id| id.parse().ok()));
                 self.log(format!("Connected. Workspaces are under {}.", self.settings.root.display()));
-                let rooms = self.kept.all::<Room>()?;
+                let rooms = self.store.all::<Room>()?;
                 rooms.iter().for_each(|room| self.spawn(Rc::clone(self).catch_up(room.channel)));
                 return Ok(());
             }

@@ -10,15 +10,15 @@ use twilight_model::channel::message::MessageFlags;
 use twilight_model::http::interaction::InteractionResponseType as Response;
 
 use super::Bot;
-use super::access::{Rank, Visitor};
+use super::access::{Member, Rank};
 use super::buttons::Press;
-use super::telling::trouble;
+use super::render::trouble;
 use crate::model::{Context, Error, Result};
 
 impl Bot {
     pub(super) async fn on_interaction(self: Rc<Self>, interaction: Interaction) -> Result<()> {
-        let visitor =
-            Visitor::of_interaction(&interaction).ok_or_else(|| Error::usage("this bot works only in a server"));
+        let member =
+            Member::of_interaction(&interaction).ok_or_else(|| Error::usage("this bot works only in a server"));
         let (id, typed, picked) = match &interaction.data {
             Some(InteractionData::MessageComponent(button)) => (&button.custom_id, None, &button.values[..]),
             Some(InteractionData::ModalSubmit(form)) => {
@@ -29,12 +29,11 @@ impl Bot {
                 let acknowledging =
                     self.rest.acknowledge(&interaction, Response::DeferredChannelMessageWithSource, thinking);
                 // An interruption must not wait for an upload.
-                let queued = visitor.as_ref().ok().filter(|_| command.name != "interrupt");
-                let (acknowledged, turn) = tokio::join!(biased; acknowledging, OptionFuture::from(queued.map(|visitor| self.turn_in(visitor.channel))));
+                let queued = member.as_ref().ok().filter(|_| command.name != "interrupt");
+                let (acknowledged, turn) = tokio::join!(biased; acknowledging, OptionFuture::from(queued.map(|member| self.turn_in(member.channel))));
                 // Its user has been told that it failed, so it must not happen after all.
                 acknowledged.cannot(format_args!("acknowledge /{}", command.name))?;
-                let answer =
-                    async { self.obey(&visitor?, command).await }.await.unwrap_or_else(|error| trouble(&error));
+                let answer = async { self.obey(&member?, command).await }.await.unwrap_or_else(|error| trouble(&error));
                 drop(turn);
                 return self
                     .rest
@@ -45,9 +44,9 @@ impl Bot {
             _ => return Ok(()),
         };
 
-        let admitted = visitor.and_then(|visitor| {
-            self.require(&visitor, Rank::Member)?;
-            Ok((self.read_press(&visitor, id)?, visitor))
+        let admitted = member.and_then(|member| {
+            self.require(&member, Rank::Member)?;
+            Ok((self.read_press(&member, id)?, member))
         });
         if let Some(form) =
             admitted.as_ref().ok().filter(|_| typed.is_none()).and_then(|(press, _)| self.form_for(press))
@@ -59,8 +58,8 @@ impl Bot {
             .await
             .cannot("acknowledge a button")?;
         let pressing = async {
-            let (press, visitor): (Press, _) = admitted?;
-            self.press(&visitor, press, typed, picked).await
+            let (press, member): (Press, _) = admitted?;
+            self.press(&member, press, typed, picked).await
         };
         match pressing.await {
             Ok(()) => Ok(()),

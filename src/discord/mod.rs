@@ -11,16 +11,16 @@ mod channels;
 mod commands;
 mod gateway;
 mod interactions;
-mod kept;
 mod projects;
 mod relay;
+mod render;
 mod rest;
 mod rooms;
 mod runs;
 mod secrets;
 mod settings;
 mod split;
-mod telling;
+mod store;
 mod threads;
 mod workspace;
 
@@ -39,9 +39,9 @@ use twilight_model::id::{Id, marker};
 pub use self::secrets::{MASK, masked_command};
 pub use self::settings::Settings;
 
-use self::kept::{Feed, Kept};
 use self::rest::Rest;
 use self::secrets::Secrets;
+use self::store::{BotStore, Feed};
 use crate::app::App;
 use crate::config::{Config, Surroundings};
 use crate::model::{Context, Error, Result, format};
@@ -65,7 +65,7 @@ struct Bot {
     settings: Settings,
     hosting: Hosting,
     rest: Rest,
-    kept: Kept,
+    store: BotStore,
     helper: PathBuf,
     /// The bot itself, once it is connected.
     user: Cell<Option<UserId>>,
@@ -89,7 +89,7 @@ pub async fn serve(settings: Settings, hosting: Hosting) -> Result<()> {
     let secrets = Secrets::new(&settings.token, hosting.app.around.vars.clone().into_iter().chain(agents_variables));
     let mut rest = Rest::new(&settings, secrets)?;
     let application = rest.sign_in().await?;
-    let kept = Kept::open(&hosting.app.around.state_dir, application.id)?;
+    let store = BotStore::open(&hosting.app.around.state_dir, application.id)?;
     let folder = hosting.app.around.state_dir.join(format!("discord/{}", application.id));
     let (_lock, helper) = move_in(&folder, &hosting.magui)?;
 
@@ -99,7 +99,7 @@ pub async fn serve(settings: Settings, hosting: Hosting) -> Result<()> {
         settings,
         hosting,
         rest,
-        kept,
+        store,
         helper,
         user,
         app_owners,
@@ -111,7 +111,7 @@ pub async fn serve(settings: Settings, hosting: Hosting) -> Result<()> {
     });
     bot.log(format!("To add {} to a server: {}", application.name, bot.rest.invitation()));
     bot.rest.register(bot.settings.guild, &commands::definitions()).await?;
-    bot.kept.all::<Feed>()?.iter().for_each(|feed| bot.wake_relay(&feed.run));
+    bot.store.all::<Feed>()?.iter().for_each(|feed| bot.wake_relay(&feed.run));
     tokio::select! { ending = bot.listen() => ending, never = bot.watch_owners() => never }
 }
 

@@ -6,29 +6,28 @@ use serde_json::json;
 use twilight_model::channel::{Channel, ChannelType};
 
 use super::Bot;
-use super::access::Visitor;
+use super::access::Member;
 use super::commands::Options;
-use super::kept::{Project, Room};
+use super::store::{Project, Room};
 use super::workspace::Workspace;
 use crate::model::{Error, Result, format};
 
 impl Bot {
-    pub(super) fn project_of(&self, visitor: &Visitor) -> Result<Project> {
-        let project = visitor.category.map(|category| self.kept.get(category)).transpose()?.flatten();
+    pub(super) fn project_of(&self, member: &Member) -> Result<Project> {
+        let project = member.category.map(|category| self.store.get(category)).transpose()?.flatten();
         project.ok_or_else(|| Error::usage("this channel is in no project").hint("use one in the project's category"))
     }
 
-    pub(super) async fn new_project(&self, visitor: &Visitor, options: &Options<'_>) -> Result<String> {
-        let (name, mode) = (options.name()?, self.chosen_mode(visitor, options)?.unwrap_or_default());
-        if self.kept.all::<Project>()?.iter().any(|project| project.guild == visitor.guild && project.name == name) {
+    pub(super) async fn new_project(&self, member: &Member, options: &Options<'_>) -> Result<String> {
+        let (name, mode) = (options.name()?, self.chosen_mode(member, options)?.unwrap_or_default());
+        if self.store.all::<Project>()?.iter().any(|project| project.guild == member.guild && project.name == name) {
             return Err(Error::usage(format!("there is a project `{name}` already")).hint("`/project list` shows it"));
         }
-        let workspace =
-            Workspace::make(self.locate(options.text("dir").unwrap_or(&name), self.is_owner(visitor))?)?.dir;
+        let workspace = Workspace::make(self.locate(options.text("dir").unwrap_or(&name), self.is_owner(member))?)?.dir;
         let wanted = json!({"name": name, "type": ChannelType::GuildCategory});
-        let category = self.make_channel(visitor, wanted, options).await?;
-        let project = Project { category, guild: visitor.guild, name, workspace, mode };
-        self.kept.put(&project)?;
+        let category = self.make_channel(member, wanted, options).await?;
+        let project = Project { category, guild: member.guild, name, workspace, mode };
+        self.store.put(&project)?;
         Ok(format!(
             "{}\nEach text channel that is made in its category becomes a room.",
             self.describe_project(&project)?
@@ -41,7 +40,7 @@ impl Bot {
         };
         let _turn = self.turn_in(channel.id).await;
         let _founding = self.founding.lock().await;
-        let (Some(project), None) = (self.kept.get::<Project>(category)?, self.kept.get::<Room>(channel.id)?) else {
+        let (Some(project), None) = (self.store.get::<Project>(category)?, self.store.get::<Room>(channel.id)?) else {
             return Ok(());
         };
         let agent = self.agent_in(&project.workspace, None)?.spec.entry;
@@ -51,7 +50,7 @@ impl Bot {
     }
 
     fn rooms_in(&self, project: &Project) -> Result<Vec<Room>> {
-        Ok(self.kept.all::<Room>()?.into_iter().filter(|room| room.project == Some(project.category)).collect())
+        Ok(self.store.all::<Room>()?.into_iter().filter(|room| room.project == Some(project.category)).collect())
     }
 
     pub(super) fn describe_project(&self, project: &Project) -> Result<String> {
@@ -64,21 +63,21 @@ impl Bot {
         ))
     }
 
-    pub(super) fn list_projects(&self, visitor: &Visitor) -> Result<String> {
-        let projects = self.kept.all::<Project>()?.into_iter().filter(|project| project.guild == visitor.guild);
+    pub(super) fn list_projects(&self, member: &Member) -> Result<String> {
+        let projects = self.store.all::<Project>()?.into_iter().filter(|project| project.guild == member.guild);
         let lines: String =
             projects.map(|project| Ok(format!("- {}\n", self.describe_project(&project)?))).collect::<Result<_>>()?;
         Ok(if lines.is_empty() { "There is no project yet. `/project create` makes one.".to_owned() } else { lines })
     }
 
-    pub(super) async fn delete_project(self: &Rc<Self>, visitor: &Visitor, options: &Options<'_>) -> Result<String> {
+    pub(super) async fn delete_project(self: &Rc<Self>, member: &Member, options: &Options<'_>) -> Result<String> {
         options.require_force()?;
-        let project = self.project_of(visitor)?;
+        let project = self.project_of(member)?;
         for room in self.rooms_in(&project)?.iter().filter(|_| options.flag("delete_rooms")) {
             self.delete_room(room, false).await?;
         }
         self.delete_channel(project.category).await?;
-        self.kept.remove::<Project>(project.category)?;
+        self.store.remove::<Project>(project.category)?;
         Ok(format!("The project `{}` is deleted. `{}` is kept.", project.name, project.workspace.display()))
     }
 }

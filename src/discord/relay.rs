@@ -10,15 +10,15 @@ use tokio::time::{Instant, sleep_until, timeout};
 use twilight_http::routing::Route;
 
 use super::buttons::Button;
-use super::kept::{Feed, Room};
+use super::render::{RunView, trouble};
 use super::rest::{Post, Refusal, back_off};
-use super::telling::{Story, trouble};
+use super::store::{Feed, Room};
 use super::{Bot, MessageId, digest};
 use crate::host::Update;
 use crate::model::{Error, Event, Record, Result};
 
 /// How often the journal of a run that only waits is looked at. A connection would keep its agents from being let go.
-const LOOK_AGAIN: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// Discord shows it for ten seconds.
 const TYPING_LASTS: Duration = Duration::from_secs(8);
 const BETWEEN_EDITS: Duration = Duration::from_millis(1500);
@@ -27,27 +27,28 @@ impl Bot {
     /// Has the run's relay look at it now, and starts one if there is none.
     pub(super) fn wake_relay(self: &Rc<Self>, run: &str) {
         let mut relays = self.relays.borrow_mut();
-        if let Some(bell) = relays.get(run) {
-            return bell.notify_one();
+        if let Some(wakeup) = relays.get(run) {
+            return wakeup.notify_one();
         }
-        let (bot, run, bell) = (Rc::clone(self), run.to_owned(), Rc::new(Notify::new()));
-        relays.insert(run.clone(), Rc::clone(&bell));
+        let (bot, run, wakeup) = (Rc::clone(self), run.to_owned(), Rc::new(Notify::new()));
+        relays.insert(run.clone(), Rc::clone(&wakeup));
         tokio::task::spawn_local(async move {
-            bot.relay(&run, &bell).await;
+            bot.relay(&run, &wakeup).await;
             bot.relays.borrow_mut().remove(&run);
         });
     }
 
-    async fn relay(self: &Rc<Self>, run: &str, bell: &Notify) {
+    async fn relay(self: &Rc<Self>, run: &str, wakeup: &Notify) {
         let journal = self.folder_of(run).journal_file();
-        let (length, mut pause) = (|| journal.metadata().map(|file| file.len()).ok(), LOOK_AGAIN);
+        let length = || journal.metadata().map(|file| file.len()).ok();
+        let mut pause = POLL_INTERVAL;
         loop {
             let seen = length();
-            match self.tell_news(run).await {
+            match self.post_updates(run).await {
                 Ok(false) => return,
                 Ok(true) => {
-                    pause = LOOK_AGAIN;
-                    while length() == seen && timeout(LOOK_AGAIN, bell.notified()).await.is_err() {}
+                    pause = POLL_INTERVAL;
+                    while length() == seen && timeout(POLL_INTERVAL, wakeup.notified()).await.is_err() {}
                 }
                 Err(error) => {
                     self.log(format!("Run {run} cannot be shown just now: {error}"));
@@ -58,18 +59,19 @@ impl Bot {
     }
 
     /// Follows the run for as long as it works. Returns whether there may be more to tell later.
-    async fn tell_news(self: &Rc<Self>, run: &str) -> Result<bool> {
-        let (Some(feed), folder) = (self.kept.get::<Feed>(run)?, self.folder_of(run)) else { return Ok(false) };
+    async fn post_updates(self: &Rc<Self>, run: &str) -> Result<bool> {
+        let (Some(feed), folder) = (self.store.get::<Feed>(run)?, self.folder_of(run)) else { return Ok(false) };
         if !folder.0.exists() {
-            if self.kept.get::<Room>(feed.channel)?.is_some_and(|room| room.run.as_deref() == Some(run)) {
+            if self.store.get::<Room>(feed.channel)?.is_some_and(|room| room.run.as_deref() == Some(run)) {
                 let news = "The conversation was deleted, with `magui rm`. The next message begins a new one.";
                 let _ = self.rest.post(feed.channel, &format!("{run}/deleted"), &news.to_owned().into()).await;
             }
-            return self.kept.remove::<Feed>(run).map(|_| false);
+            return self.store.remove::<Feed>(run).map(|_| false);
         }
         let mut handle = self.hosting.app.open(run).await?;
-        let (story, now) = (Story::new(handle.spec.clone()), Instant::now());
-        let mut relay = Relay { bot: self, feed, story, shown: None, edit_at: now, type_at: now };
+        let view = RunView::new(handle.spec.clone());
+        let now = Instant::now();
+        let mut relay = Relay { bot: self, feed, view, shown: None, edit_at: now, type_at: now };
         let is_hosted = handle.state.is_live();
         let records = folder.read()?.records;
         // After a full disk or a power cut, new records get the numbers of those that were told and then lost.
@@ -81,11 +83,11 @@ impl Bot {
             relay.take(&record).await?;
         }
         if !is_hosted && !folder.has_host() {
-            relay.story.state.abandon();
+            relay.view.state.abandon();
         }
         loop {
             let due = relay.settle().await?;
-            if !is_hosted || relay.story.only_waits() {
+            if !is_hosted || relay.view.only_waits() {
                 break;
             }
             let mut update = tokio::select! {
@@ -106,15 +108,15 @@ impl Bot {
                 update = handle.next().now_or_never();
             }
         }
-        let is_over = !relay.story.state.is_resumable();
-        Ok(!(is_over && self.kept.remove::<Feed>(run)?))
+        let is_over = !relay.view.state.is_resumable();
+        Ok(!(is_over && self.store.remove::<Feed>(run)?))
     }
 }
 
 struct Relay<'a> {
     bot: &'a Rc<Bot>,
     feed: Feed,
-    story: Story,
+    view: RunView,
     /// What the progress message has now.
     shown: Option<(String, Vec<Button>)>,
     edit_at: Instant,
@@ -123,10 +125,10 @@ struct Relay<'a> {
 
 impl Relay<'_> {
     async fn take(&mut self, record: &Record) -> Result<()> {
-        if !self.story.take(record) || record.seq < self.feed.told || self.is_known_here(&record.event)? {
+        if !self.view.take(record) || record.seq < self.feed.told || self.is_known_here(&record.event)? {
             return Ok(());
         }
-        if let Some(post) = self.story.post_for(&record.event) {
+        if let Some(post) = self.view.post_for(&record.event) {
             self.post(&format!("{}/{}", record.seq, record.at), &post).await?;
             self.feed.told = record.seq + 1;
             self.save()?;
@@ -136,19 +138,19 @@ impl Relay<'_> {
 
     /// Whether the event came from the room itself, which then needs no telling.
     fn is_known_here(&mut self, event: &Event) -> Result<bool> {
-        let (kept, Feed { run, channel, .. }) = (&self.bot.kept, &self.feed);
+        let (store, Feed { run, channel, .. }) = (&self.bot.store, &self.feed);
         let is_known = match event {
-            Event::Steered(steer) if self.story.is_room() => kept.change(channel, |room: &mut Room| {
+            Event::Steered(steer) if self.view.is_room() => store.change(channel, |room: &mut Room| {
                 let own = room.own_words.iter().position(|own| *own == digest(&steer.text));
                 own.map(|own| room.own_words.remove(own)).is_some()
             })?,
-            Event::Finished(_) if self.story.is_room() => {
-                kept.get::<Room>(channel)?.map(|room| room.run.as_ref() != Some(run))
+            Event::Finished(_) if self.view.is_room() => {
+                store.get::<Room>(channel)?.map(|room| room.run.as_ref() != Some(run))
             }
             _ => None,
         };
         if is_known == Some(true) {
-            self.feed.told = self.story.records;
+            self.feed.told = self.view.records;
             self.save()?;
         }
         Ok(is_known == Some(true))
@@ -158,7 +160,7 @@ impl Relay<'_> {
     async fn settle(&mut self) -> Result<Option<Instant>> {
         let edit_due = self.settle_progress().await?;
         self.settle_questions().await?;
-        if !self.story.is_typing() {
+        if !self.view.is_typing() {
             return Ok(edit_due);
         }
         if self.type_at <= Instant::now() {
@@ -173,11 +175,11 @@ impl Relay<'_> {
     }
 
     async fn settle_progress(&mut self) -> Result<Option<Instant>> {
-        let wanted = self.story.progress();
+        let wanted = self.view.progress();
         if let Some((step, message)) =
             self.feed.progress.take_if(|(step, _)| wanted.as_ref().is_none_or(|(open, _)| open != step))
         {
-            self.edit(message, Some(&self.story.epitaph(&step)), &[]).await?;
+            self.edit(message, Some(&self.view.summary(&step)), &[]).await?;
             self.save()?;
         }
         let Some((step, post)) = wanted else { return Ok(None) };
@@ -187,7 +189,7 @@ impl Relay<'_> {
             Some(_) if Instant::now() < self.edit_at => return Ok(Some(self.edit_at)),
             Some((_, message)) => self.edit(message, Some(&post.text), &post.buttons).await?,
             None => {
-                let message = self.post(&format!("{step}/{}", self.story.started), &post).await?;
+                let message = self.post(&format!("{step}/{}", self.view.started), &post).await?;
                 self.feed.progress = Some((step, message));
                 self.save()?;
             }
@@ -197,9 +199,9 @@ impl Relay<'_> {
     }
 
     async fn settle_questions(&mut self) -> Result<()> {
-        let wanted = self.story.questions();
+        let wanted = self.view.questions();
         for (key, message) in self.feed.questions.clone() {
-            if let Some(answer) = self.story.answer_to(&key).filter(|_| wanted.iter().all(|(open, _)| *open != key)) {
+            if let Some(answer) = self.view.answer_to(&key).filter(|_| wanted.iter().all(|(open, _)| *open != key)) {
                 let decider = self.bot.deciders.borrow_mut().remove(&(self.feed.run.clone(), key.clone()));
                 let label = [answer].into_iter().chain(decider).collect::<Vec<_>>().join(" · ");
                 self.edit(message, None, &[Button::spent(&label)]).await?;
@@ -247,6 +249,6 @@ impl Relay<'_> {
 
     /// A feed that was removed meanwhile stays removed.
     fn save(&self) -> Result<()> {
-        self.bot.kept.change(&self.feed.run, |feed: &mut Feed| feed.clone_from(&self.feed)).map(drop)
+        self.bot.store.change(&self.feed.run, |feed: &mut Feed| feed.clone_from(&self.feed)).map(drop)
     }
 }

@@ -9,16 +9,16 @@ use serde_json::json;
 use twilight_http::routing::Route;
 use twilight_model::channel::ChannelType;
 
-use super::access::Visitor;
+use super::access::Member;
 use super::commands::Options;
-use super::kept::{Feed, Mode, Project, Room};
+use super::store::{Feed, Mode, Project, Room};
 use super::workspace::Workspace;
 use super::{Bot, ChannelId, GuildId};
 use crate::agent::is_confined;
 use crate::config::{Agent, Wanted};
 use crate::model::{Command, Context, Error, Result, format};
 
-const RENAME_PATIENCE: Duration = Duration::from_secs(5);
+const RENAME_COMMAND_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Room {
     pub(super) fn new(channel: ChannelId, guild: GuildId, name: String, agent: String, workspace: Workspace) -> Self {
@@ -53,8 +53,8 @@ impl Room {
 }
 
 impl Bot {
-    pub(super) fn room_of(&self, visitor: &Visitor) -> Result<Room> {
-        let room = self.kept.get(visitor.channel)?.filter(|_| visitor.thread.is_none());
+    pub(super) fn room_of(&self, member: &Member) -> Result<Room> {
+        let room = self.store.get(member.channel)?.filter(|_| member.thread.is_none());
         room.ok_or_else(|| Error::usage("this channel is not a room").hint("`/rooms` lists them, and `/new` makes one"))
     }
 
@@ -68,11 +68,11 @@ impl Bot {
         Ok(roster.swap_remove(roster.iter().position(|agent| agent.spec.id == "claude").unwrap_or(0)))
     }
 
-    pub(super) async fn new_room(self: &Rc<Self>, visitor: &Visitor, options: &Options<'_>) -> Result<String> {
-        let (name, mode) = (options.name()?, self.chosen_mode(visitor, options)?);
-        let category = options.channel("category").or(visitor.category);
-        let project = category.map(|category| self.kept.get::<Project>(category)).transpose()?.flatten();
-        let own_dir = options.text("path").map(|path| self.locate(path, self.is_owner(visitor))).transpose()?;
+    pub(super) async fn new_room(self: &Rc<Self>, member: &Member, options: &Options<'_>) -> Result<String> {
+        let (name, mode) = (options.name()?, self.chosen_mode(member, options)?);
+        let category = options.channel("category").or(member.category);
+        let project = category.map(|category| self.store.get::<Project>(category)).transpose()?.flatten();
+        let own_dir = options.text("path").map(|path| self.locate(path, self.is_owner(member))).transpose()?;
         // A project's mode was chosen for the project's folder.
         let mode =
             mode.or(project.as_ref().filter(|_| own_dir.is_none()).map(|project| project.mode)).unwrap_or_default();
@@ -81,20 +81,20 @@ impl Bot {
 
         let _founding = self.founding.lock().await;
         let wanted = json!({"name": name, "type": ChannelType::GuildText, "parent_id": category});
-        let channel = self.make_channel(visitor, wanted, options).await?;
+        let channel = self.make_channel(member, wanted, options).await?;
         let workspace = match dir.map_or_else(|| self.locate(&channel.to_string(), false), Ok).and_then(Workspace::make)
         {
             Ok(workspace) => workspace,
             Err(error) => return self.delete_channel(channel).await.and(Err(error)),
         };
         let (project, autosend) = (project.map(|project| project.category), options.flag("autosend"));
-        let room = Room::new(channel, visitor.guild, name, agent, workspace);
-        self.found(Room { mode, project, autosend, creator: Some(visitor.id), ..room })?;
+        let room = Room::new(channel, member.guild, name, agent, workspace);
+        self.found(Room { mode, project, autosend, creator: Some(member.id), ..room })?;
         Ok(format!("<#{channel}> is ready."))
     }
 
     pub(super) fn found(self: &Rc<Self>, room: Room) -> Result<()> {
-        self.kept.put(&room)?;
+        self.store.put(&room)?;
         let (rights, how) = (self.rights(&room, room.mode), room.how_to_send());
         self.announce(&room, format!("This is a room with **{}**. Its mode is {rights}.\n{how}", room.agent));
         Ok(())
@@ -119,34 +119,33 @@ impl Bot {
         text
     }
 
-    pub(super) fn set_autosend(self: &Rc<Self>, visitor: &Visitor, room: &Room, on: bool) -> Result<String> {
-        self.kept.change(room.channel, |room: &mut Room| room.autosend = on)?;
+    pub(super) fn set_autosend(self: &Rc<Self>, member: &Member, room: &Room, on: bool) -> Result<String> {
+        self.store.change(room.channel, |room: &mut Room| room.autosend = on)?;
         let waiting = if on && !room.buffer.is_empty() { " What is in the buffer goes with the next one." } else { "" };
-        Ok(self.announce(room, format!("{}{waiting}", self.room_of(visitor)?.how_to_send())))
+        Ok(self.announce(room, format!("{}{waiting}", self.room_of(member)?.how_to_send())))
     }
 
-    pub(super) async fn reset(self: &Rc<Self>, visitor: &Visitor, room: &Room) -> Result<String> {
+    pub(super) async fn reset(self: &Rc<Self>, member: &Member, room: &Room) -> Result<String> {
         self.end_conversation(room).await?;
-        Ok(self
-            .announce(room, format!("<@{}> reset the room. The next message begins a new conversation.", visitor.id)))
+        Ok(self.announce(room, format!("<@{}> reset the room. The next message begins a new conversation.", member.id)))
     }
 
-    pub(super) async fn set_agent(self: &Rc<Self>, visitor: &Visitor, room: &Room, name: &str) -> Result<String> {
+    pub(super) async fn set_agent(self: &Rc<Self>, member: &Member, room: &Room, name: &str) -> Result<String> {
         let agent = self.agent_in(&room.workspace.dir, Some(name))?.spec.entry;
         if agent.eq_ignore_ascii_case(&room.agent) {
             return Ok(format!("The agent is **{agent}** already."));
         }
         self.end_conversation(room).await?;
-        self.kept.change(room.channel, |room: &mut Room| room.agent.clone_from(&agent))?;
-        let change = format!("<@{}> changed the agent: **{}** → **{agent}**.", visitor.id, room.agent);
+        self.store.change(room.channel, |room: &mut Room| room.agent.clone_from(&agent))?;
+        let change = format!("<@{}> changed the agent: **{}** → **{agent}**.", member.id, room.agent);
         Ok(self.announce(room, change + " The next message begins a new conversation."))
     }
 
-    pub(super) async fn set_mode(self: &Rc<Self>, visitor: &Visitor, room: &Room, mode: Mode) -> Result<String> {
+    pub(super) async fn set_mode(self: &Rc<Self>, member: &Member, room: &Room, mode: Mode) -> Result<String> {
         if mode == room.mode {
             return Ok(format!("The mode is `{mode}` already."));
         }
-        self.kept.change(room.channel, |room: &mut Room| room.mode = mode)?;
+        self.store.change(room.channel, |room: &mut Room| room.mode = mode)?;
         if let Some(old) = self.conversation_of(room).await? {
             let mut handle = self.awake(&old.spec.id).await?;
             handle.send(Command::Grant(mode.access())).await;
@@ -158,7 +157,7 @@ impl Bot {
                 handle.until(|state| busy.iter().all(|key| state.steps[key].closed)).await;
             }
         }
-        let change = format!("<@{}> changed the mode: `{}` → `{mode}`.", visitor.id, room.mode);
+        let change = format!("<@{}> changed the mode: `{}` → `{mode}`.", member.id, room.mode);
         Ok(self.announce(room, format!("{change} The conversation goes on, in {}.", self.rights(room, mode))))
     }
 
@@ -167,8 +166,11 @@ impl Bot {
         let renaming = self.rest.act(Route::UpdateChannel { channel_id: room.channel.get() }, &wanted);
         let too_often =
             |_| Error::failed("Discord lets a channel be renamed only now and then").hint("try again in ten minutes");
-        tokio::time::timeout(RENAME_PATIENCE, renaming).await.map_err(too_often)?.cannot("rename the channel")?;
-        self.kept.change(room.channel, |room: &mut Room| room.name.clone_from(&name))?;
+        tokio::time::timeout(RENAME_COMMAND_TIMEOUT, renaming)
+            .await
+            .map_err(too_often)?
+            .cannot("rename the channel")?;
+        self.store.change(room.channel, |room: &mut Room| room.name.clone_from(&name))?;
         Ok(format!("The room is now `{name}`."))
     }
 
@@ -189,11 +191,11 @@ impl Bot {
 
     /// Ends whatever was shown in a channel that is gone. Its files stay.
     pub(super) async fn forget(self: &Rc<Self>, channel: ChannelId) -> Result<()> {
-        let (room, mut feeds) = (self.kept.get::<Room>(channel)?, self.kept.all::<Feed>()?);
-        self.kept.remove::<Room>(channel)?;
-        self.kept.remove::<Project>(channel)?;
+        let (room, mut feeds) = (self.store.get::<Room>(channel)?, self.store.all::<Feed>()?);
+        self.store.remove::<Room>(channel)?;
+        self.store.remove::<Project>(channel)?;
         feeds.retain(|feed| feed.channel == channel);
-        feeds.iter().try_for_each(|feed| self.kept.remove::<Feed>(&feed.run).map(drop))?;
+        feeds.iter().try_for_each(|feed| self.store.remove::<Feed>(&feed.run).map(drop))?;
         if let Some(room) = room {
             return self.end_conversation(&room).await;
         }
@@ -237,13 +239,13 @@ impl Bot {
         ))
     }
 
-    pub(super) fn list_rooms(&self, visitor: &Visitor) -> Result<String> {
+    pub(super) fn list_rooms(&self, member: &Member) -> Result<String> {
         let line = |Room { channel, agent, mode, creator, .. }: &Room| {
             let by = creator.map(|creator| format!(" · made by <@{creator}>")).unwrap_or_default();
             format!("- <#{channel}> · {agent} · `{mode}`{by}\n")
         };
         let rooms: String =
-            self.kept.all::<Room>()?.iter().filter(|room| room.guild == visitor.guild).map(line).collect();
+            self.store.all::<Room>()?.iter().filter(|room| room.guild == member.guild).map(line).collect();
         Ok(if rooms.is_empty() { "There is no room yet. `/new` makes one.".to_owned() } else { rooms })
     }
 }

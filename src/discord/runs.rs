@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use super::kept::{Feed, Room};
+use super::store::{Feed, Room};
 use super::{Bot, ChannelId, digest};
 use crate::app::Request;
 use crate::host::Handle;
@@ -23,7 +23,7 @@ impl Bot {
     }
 
     pub(super) fn show_in(self: &Rc<Self>, channel: ChannelId, run: &str) -> Result<()> {
-        self.kept.put(&Feed {
+        self.store.put(&Feed {
             run: run.to_owned(),
             channel,
             told: 0,
@@ -95,7 +95,7 @@ impl Bot {
                 let handle = self.start(request, dir).await?;
                 // In this order, so that no crash leaves the room with a run that is not shown.
                 self.show_in(room.channel, &handle.spec.id)?;
-                self.kept.change(room.channel, |room: &mut Room| room.run = Some(handle.spec.id.clone()))?;
+                self.store.change(room.channel, |room: &mut Room| room.run = Some(handle.spec.id.clone()))?;
                 handle
             }
         };
@@ -103,7 +103,7 @@ impl Bot {
             handle.send(Command::Grant(room.mode.access())).await;
         }
         let is_busy = handle.state.open_steps().next().is_some();
-        self.kept.change(room.channel, |room: &mut Room| room.own_words.push(digest(&text)))?;
+        self.store.change(room.channel, |room: &mut Room| room.own_words.push(digest(&text)))?;
         self.steer(&mut handle, Steer { text, to: None }).await.map(|()| is_busy)
     }
 
@@ -116,7 +116,7 @@ impl Bot {
 
     /// Returns once the room's agent is gone.
     pub(super) async fn end_conversation(self: &Rc<Self>, room: &Room) -> Result<()> {
-        self.kept.change(room.channel, |room: &mut Room| room.run = None)?;
+        self.store.change(room.channel, |room: &mut Room| room.run = None)?;
         if let Some(run) = room.run.as_ref().filter(|run| self.folder_of(run).0.exists()) {
             match self.stop(run).await {
                 Ok(mut handle) => handle.until(|state| !state.is_live()).await,

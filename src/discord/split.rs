@@ -2,9 +2,9 @@
 
 use crate::model::text::fence_after;
 
-pub const LONGEST_MESSAGE: usize = 2000;
+pub const MAX_MESSAGE: usize = 2000;
 /// A longer opening line is taken for text, since it could not be repeated in every message.
-const LONGEST_OPENING: usize = 100;
+const MAX_OPENING: usize = 100;
 
 /// Discord's clients count in UTF-16, which never gives less than its API's count.
 pub fn length(text: &str) -> usize {
@@ -23,25 +23,25 @@ pub fn head(text: &str, most: usize) -> &str {
 
 /// Cuts at line ends. A code block stays in one message if it fits in one; else it is closed and opened again.
 pub fn messages(text: &str) -> Vec<String> {
-    if length(text) <= LONGEST_MESSAGE && !text.trim().is_empty() {
+    if length(text) <= MAX_MESSAGE && !text.trim().is_empty() {
         return vec![text.to_owned()];
     }
     let mut pieces: Vec<String> = vec![];
     let mut lines = text.lines();
     while let Some(line) = lines.next() {
-        match fence_after(None, line).filter(|_| line.len() <= LONGEST_OPENING) {
+        match fence_after(None, line).filter(|_| line.len() <= MAX_OPENING) {
             Some(mark) => {
                 let code = lines.by_ref().take_while(|line| fence_after(Some(mark), line).is_some());
                 let closing = &line[..line.find(mark).unwrap_or(0) + mark.len()];
-                let room = LONGEST_MESSAGE - length(line) - length(closing) - 2;
+                let room = MAX_MESSAGE - length(line) - length(closing) - 2;
                 let mut blocks = packed(code.flat_map(|line| cut(line, room)), room);
                 blocks.extend(blocks.is_empty().then(String::new));
                 pieces.extend(blocks.iter().map(|code| format!("{line}\n{code}\n{closing}")));
             }
-            None => pieces.extend(cut(line, LONGEST_MESSAGE).into_iter().map(str::to_owned)),
+            None => pieces.extend(cut(line, MAX_MESSAGE).into_iter().map(str::to_owned)),
         }
     }
-    let mut messages = packed(pieces.iter().map(String::as_str), LONGEST_MESSAGE);
+    let mut messages = packed(pieces.iter().map(String::as_str), MAX_MESSAGE);
     messages.retain(|message| !message.trim().is_empty());
     messages
 }

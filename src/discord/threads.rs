@@ -7,9 +7,9 @@ use serde_json::json;
 use twilight_http::routing::Route;
 use twilight_model::channel::ChannelType;
 
-use super::access::Visitor;
+use super::access::Member;
 use super::commands::Options;
-use super::kept::Room;
+use super::store::Room;
 use super::workspace::Workspace;
 use super::{Bot, split};
 use crate::app::Request;
@@ -17,31 +17,31 @@ use crate::model::{Command, Context, Result};
 use crate::workflow::code::review_pr;
 use crate::workflow::{ask, round_table};
 
-const LONGEST_NAME: usize = 100;
+const MAX_NAME: usize = 100;
 const ARCHIVE_MINUTES: u32 = 1440;
 
 impl Bot {
-    pub(super) async fn start_round_table(self: &Rc<Self>, visitor: &Visitor, options: &Options<'_>) -> Result<String> {
+    pub(super) async fn start_round_table(self: &Rc<Self>, member: &Member, options: &Options<'_>) -> Result<String> {
         let topic = options.required("topic")?.to_owned();
         // A number that does not fit is refused as out of range.
         let rounds = options.number("rounds").map(|rounds| u32::try_from(rounds).unwrap_or(0));
-        self.open_thread(visitor, Request::new(round_table::Params { topic, rounds }), options).await
+        self.open_thread(member, Request::new(round_table::Params { topic, rounds }), options).await
     }
 
-    pub(super) async fn start_ask(self: &Rc<Self>, visitor: &Visitor, options: &Options<'_>) -> Result<String> {
+    pub(super) async fn start_ask(self: &Rc<Self>, member: &Member, options: &Options<'_>) -> Result<String> {
         let question = options.required("question")?.to_owned();
         let judge = options.text("judge").map(str::to_owned);
-        self.open_thread(visitor, Request::new(ask::Params { question, judge, ..Default::default() }), options).await
+        self.open_thread(member, Request::new(ask::Params { question, judge, ..Default::default() }), options).await
     }
 
-    pub(super) async fn start_review(self: &Rc<Self>, visitor: &Visitor, options: &Options<'_>) -> Result<String> {
+    pub(super) async fn start_review(self: &Rc<Self>, member: &Member, options: &Options<'_>) -> Result<String> {
         let pull = options.required("pr")?.to_owned();
-        self.open_thread(visitor, Request::new(review_pr::PullParams { pull, ..Default::default() }), options).await
+        self.open_thread(member, Request::new(review_pr::PullParams { pull, ..Default::default() }), options).await
     }
 
     async fn open_thread(
         self: &Rc<Self>,
-        visitor: &Visitor,
+        member: &Member,
         mut request: Request,
         options: &Options<'_>,
     ) -> Result<String> {
@@ -49,13 +49,13 @@ impl Bot {
         let agents = options.text("agents").unwrap_or_default().split([',', ' ']);
         request.options.roster.agents = agents.filter(|agent| !agent.is_empty()).map(str::to_owned).collect();
         // The run first, so that a mistake in the command leaves no empty thread.
-        let mut handle = self.start(request, &self.folder_for(visitor)?).await?;
+        let mut handle = self.start(request, &self.folder_for(member)?).await?;
 
         let name = self.rest.secrets.masked(&format!("{workflow}: {}", handle.spec.title));
-        let wanted = json!({"name": split::head(&name, LONGEST_NAME), "type": ChannelType::PublicThread, "auto_archive_duration": ARCHIVE_MINUTES});
+        let wanted = json!({"name": split::head(&name, MAX_NAME), "type": ChannelType::PublicThread, "auto_archive_duration": ARCHIVE_MINUTES});
         let made = self
             .rest
-            .make(Route::CreateThread { channel_id: visitor.channel.get() }, &wanted)
+            .make(Route::CreateThread { channel_id: member.channel.get() }, &wanted)
             .await
             .cannot("make a thread");
         match made.and_then(|thread| self.show_in(thread, &handle.spec.id).map(|()| thread)) {
@@ -68,11 +68,11 @@ impl Bot {
     }
 
     /// The room's workspace, the project's, or else a folder for this channel.
-    fn folder_for(&self, visitor: &Visitor) -> Result<PathBuf> {
-        let workspace = match (self.kept.get::<Room>(visitor.channel)?, self.project_of(visitor)) {
+    fn folder_for(&self, member: &Member) -> Result<PathBuf> {
+        let workspace = match (self.store.get::<Room>(member.channel)?, self.project_of(member)) {
             (Some(room), _) => room.workspace,
             (None, Ok(project)) => Workspace { dir: project.workspace, is_own: false },
-            (None, Err(_)) => Workspace::make(self.locate(&visitor.channel.to_string(), false)?)?,
+            (None, Err(_)) => Workspace::make(self.locate(&member.channel.to_string(), false)?)?,
         };
         workspace.checked().map(PathBuf::from)
     }

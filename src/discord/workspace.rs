@@ -7,11 +7,11 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Bot;
-use super::kept::{Project, Room};
+use super::store::{Project, Room};
 use crate::model::{Context, Error, Result};
 
 const UPLOADS: &str = ".uploads";
-const LONGEST_NAME: usize = 80;
+const MAX_NAME: usize = 80;
 
 #[derive(Serialize, Deserialize)]
 pub struct Workspace {
@@ -53,8 +53,8 @@ impl Bot {
     /// Deletes what the bot made for a room that is gone, and says what became of its workspace.
     pub(super) async fn wipe(&self, room: &Room) -> Result<String> {
         let dir = room.workspace.dir.clone();
-        let rooms = self.kept.all::<Room>()?.into_iter().map(|other| other.workspace.dir);
-        let mut others = rooms.chain(self.kept.all::<Project>()?.into_iter().map(|project| project.workspace));
+        let rooms = self.store.all::<Room>()?.into_iter().map(|other| other.workspace.dir);
+        let mut others = rooms.chain(self.store.all::<Project>()?.into_iter().map(|project| project.workspace));
         let shown = dir.display().to_string();
         if !room.workspace.is_own || others.any(|other| other.starts_with(&dir)) || !is_real(&dir) {
             room.uploads.iter().for_each(|upload| remove_upload(upload));
@@ -91,8 +91,8 @@ impl Workspace {
         }
         // The end is kept, since it says what kind of file it is.
         let plain = name.replace(|c: char| !c.is_alphanumeric() && !"._-".contains(c), "_");
-        let path = folder
-            .join(format!("{id}-{}", &plain[plain.ceil_char_boundary(plain.len().saturating_sub(LONGEST_NAME))..]));
+        let path =
+            folder.join(format!("{id}-{}", &plain[plain.ceil_char_boundary(plain.len().saturating_sub(MAX_NAME))..]));
         // A crash may have left it half saved.
         let _ = fs::remove_file(&path);
         File::create_new(&path).and_then(|mut file| file.write_all(contents)).cannot("save it")?;

@@ -2,12 +2,12 @@
 
 mod client;
 mod handle;
-mod keeper;
 mod server;
+mod supervisor;
 mod wire;
 
 pub use client::{SUBCOMMAND, join, start_or_join};
 pub use handle::{Handle, Update};
-pub use keeper::{KEPT_FLAG, keep};
 pub use server::{Control, main};
+pub use supervisor::{SUPERVISED_FLAG, supervise};
 pub use wire::{BlockingSender, ClientLink, Favor, HostLink, Launch, Role, ToClient, ToHost};

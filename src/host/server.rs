@@ -14,7 +14,7 @@ use tokio::sync::{Notify, watch};
 use tokio::task::{LocalSet, spawn_local};
 
 use super::wire::GREETING;
-use super::{HostLink, Launch, Role, ToClient, ToHost, keeper};
+use super::{HostLink, Launch, Role, ToClient, ToHost, supervisor};
 use crate::board::Board;
 use crate::engine::Run;
 use crate::journal::{Journal, RunFolder};
@@ -36,9 +36,9 @@ struct Host {
     clients: watch::Sender<usize>,
 }
 
-/// The whole life of a host process, whose stdin is its first client. Only a keeper starts one.
+/// The whole life of a host process, whose stdin is its first client. Only a supervisor starts one.
 pub fn main(folder: &RunFolder, serve_viewer: ServeViewer) -> Result<()> {
-    let lock = keeper::take_lock().cannot("take the run's lock")?;
+    let lock = supervisor::take_lock().cannot("take the run's lock")?;
     logging::to_file(&folder.log_file()).cannot("open the run's log")?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), pid = std::process::id(), "host started");
     reap::adopt_orphans();
@@ -105,7 +105,7 @@ fn open(folder: &RunFolder, launch: &Launch) -> Result<Run> {
     tracing::info!(workflow = stored.spec.workflow, records = stored.records.len(), "opened the run");
     if crashed {
         tracing::warn!("the last host crashed; ending the processes that it left");
-        reap::end_marked(&keeper::mark(folder));
+        reap::end_marked(&supervisor::mark(folder));
     }
     let journal = Journal::open(folder, stored.whole_bytes).cannot(format_args!("write to {}", folder.0.display()))?;
     let run = Run::new(

@@ -22,7 +22,7 @@ use crate::term::Rgb;
 
 /// A client's first frame. A host that outlived an upgrade then says so, and does not misread the rest.
 pub const GREETING: &str = concat!("magui ", env!("CARGO_PKG_VERSION"), " wire 1");
-const LONGEST_FRAME: usize = 256 << 20;
+const MAX_FRAME: usize = 256 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub enum ToHost {
@@ -149,7 +149,7 @@ impl<Out: Message, In: Message> Link<Out, In> {
 }
 
 fn codec() -> LengthDelimitedCodec {
-    LengthDelimitedCodec::builder().max_frame_length(LONGEST_FRAME).new_codec()
+    LengthDelimitedCodec::builder().max_frame_length(MAX_FRAME).new_codec()
 }
 
 fn encode(message: &impl Message) -> io::Result<Bytes> {

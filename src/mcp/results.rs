@@ -8,7 +8,7 @@ use crate::host::Handle;
 use crate::model::{Error, Gate, GateKind, Status, text};
 
 /// Claude Code takes 25,000 tokens from a tool.
-const LONGEST_SUMMARY: usize = 40_000;
+const MAX_SUMMARY: usize = 40_000;
 
 pub fn refusal(error: &Error) -> CallToolResult {
     CallToolResult::error(vec![ContentBlock::text(explained(error))])
@@ -17,7 +17,7 @@ pub fn refusal(error: &Error) -> CallToolResult {
 pub fn printed(output: &str, remarks: &str) -> CallToolResult {
     let told = clipped(format!("{output}{remarks}").trim_end(), "the rest is left out");
     let mut result = CallToolResult::success(vec![ContentBlock::text(told)]);
-    let is_whole = output.len() <= LONGEST_SUMMARY && remarks.is_empty();
+    let is_whole = output.len() <= MAX_SUMMARY && remarks.is_empty();
     result.structured_content = serde_json::from_str(output).ok().filter(|json: &Value| json.is_object() && is_whole);
     result
 }
@@ -111,10 +111,6 @@ fn explained(error: &Error) -> String {
 }
 
 fn clipped(text: &str, rest: &str) -> String {
-    let kept = &text[..text.floor_char_boundary(LONGEST_SUMMARY)];
-    if kept.len() == text.len() {
-        text.to_owned()
-    } else {
-        format!("{kept}\n\n[Cut at {LONGEST_SUMMARY} bytes: {rest}.]")
-    }
+    let kept = &text[..text.floor_char_boundary(MAX_SUMMARY)];
+    if kept.len() == text.len() { text.to_owned() } else { format!("{kept}\n\n[Cut at {MAX_SUMMARY} bytes: {rest}.]") }
 }

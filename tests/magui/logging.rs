@@ -73,7 +73,7 @@ fn the_mcp_server_logs_to_stderr_and_leaves_out_its_librarys_messages() {
 }
 
 #[test]
-fn the_keeper_logs_how_a_host_died() {
+fn the_supervisor_logs_how_a_host_died() {
     let sandbox = Sandbox::table();
     sandbox.agent("ann", "hold never");
     let mut client = sandbox.spawn(&["send", "ann", "Hello"]);

@@ -15,7 +15,7 @@ use crate::model::{Context, Error, Result, text};
 
 const NAME: &str = "magui";
 const PLUGIN: &str = "magui@magui";
-const PATIENCE: Duration = Duration::from_secs(60);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 /// codex hands its servers only a few variables, and without these the runs would be kept somewhere else.
 const PLACES: [&str; 2] = ["XDG_CONFIG_HOME", "XDG_STATE_HOME"];
 
@@ -193,7 +193,7 @@ async fn run_client(client: Client, words: &[String]) -> Result<()> {
     let mut command = tokio::process::Command::new(client.to_string());
     command.args(words).current_dir(&empty).stdin(Stdio::null()).kill_on_drop(true);
     crate::open_files::restore_limit(command.as_std_mut());
-    let ended = tokio::time::timeout(PATIENCE, command.output()).await.cannot(&running)?.cannot(&running)?;
+    let ended = tokio::time::timeout(COMMAND_TIMEOUT, command.output()).await.cannot(&running)?.cannot(&running)?;
     let said = text::one_line(&String::from_utf8_lossy(&[ended.stderr, ended.stdout].concat()), 400);
     if ended.status.success() { Ok(()) } else { Err(said).cannot(&running) }
 }

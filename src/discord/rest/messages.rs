@@ -12,10 +12,10 @@ use super::{FIRST_PAUSE, Made, Refusal, Rest, back_off, read};
 use crate::discord::buttons::{Button, rows};
 use crate::discord::{ChannelId, MessageId, digest, split};
 use crate::model::text;
-use crate::workflow::room::outbox::{LARGEST_FILE_MIB, MOST_FILES};
+use crate::workflow::room::outbox::{MAX_FILE_MIB, MAX_FILES};
 
 /// A longer text goes as a file.
-const MOST_PARTS: usize = 5;
+const MAX_PARTS: usize = 5;
 
 /// A name and its contents.
 type File = (String, Vec<u8>);
@@ -76,10 +76,10 @@ impl Rest {
             }
         }
         let mut texts = split::messages(&whole);
-        if texts.len() > MOST_PARTS {
+        if texts.len() > MAX_PARTS {
             texts.truncate(1);
             texts.push("-# That was only the start. All of it is in this file.".to_owned());
-            let pieces = whole.as_bytes().chunks(LARGEST_FILE_MIB << 20);
+            let pieces = whole.as_bytes().chunks(MAX_FILE_MIB << 20);
             files.splice(..0, pieces.map(|piece| ("message.md".to_owned(), piece.to_vec())));
         }
         (texts, files)
@@ -112,7 +112,7 @@ impl Rest {
         buttons: &[Button],
     ) -> Result<(), Refusal> {
         let mut body =
-            body(split::head(&self.safe(text.unwrap_or_default()), split::LONGEST_MESSAGE), MessageFlags::empty());
+            body(split::head(&self.safe(text.unwrap_or_default()), split::MAX_MESSAGE), MessageFlags::empty());
         body["components"] = rows(buttons);
         if let Some(body) = body.as_object_mut().filter(|_| text.is_none()) {
             body.remove("content");
@@ -173,9 +173,9 @@ fn batches(mut files: &[File]) -> Vec<&[File]> {
         let mut bytes = 0;
         let fits = |file: &&File| {
             bytes += file.1.len();
-            bytes <= LARGEST_FILE_MIB << 20
+            bytes <= MAX_FILE_MIB << 20
         };
-        let (batch, rest) = files.split_at(files.iter().take(MOST_FILES).take_while(fits).count().max(1));
+        let (batch, rest) = files.split_at(files.iter().take(MAX_FILES).take_while(fits).count().max(1));
         batches.push(batch);
         files = rest;
     }

@@ -30,8 +30,8 @@ use super::{ChannelId, Settings};
 use crate::model::{Context, Result, text};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(120);
+const MAX_PAUSE: Duration = Duration::from_secs(60);
+const DOWNLOAD_COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Rest {
     client: twilight_http::Client,
@@ -70,7 +70,7 @@ impl Rest {
             rustls::ClientConfig::builder().try_with_platform_verifier().cannot("load the system's certificates")?;
         let tls = HttpsConnectorBuilder::new().with_tls_config(tls.with_no_client_auth());
         let files = legacy::Client::builder(TokioExecutor::new()).build(tls.https_or_http().enable_http1().build());
-        let mut client = twilight_http::Client::builder().token(settings.token.clone()).timeout(LONGEST_PAUSE);
+        let mut client = twilight_http::Client::builder().token(settings.token.clone()).timeout(MAX_PAUSE);
         if let Some(proxy) = settings.proxy {
             client = client.proxy(proxy.to_string(), true);
         }
@@ -102,7 +102,7 @@ impl Rest {
             }
             Limited::new(response.into_body(), most_bytes).collect().await.map(|body| body.to_bytes())
         };
-        timeout(DOWNLOAD_PATIENCE, fetching).await.cannot("download it")?.cannot("download it")
+        timeout(DOWNLOAD_COMMAND_TIMEOUT, fetching).await.cannot("download it")?.cannot("download it")
     }
 
     /// twilight keeps to 50 requests a second, and waits out a route's 429. It does not read the limits from other
@@ -142,7 +142,7 @@ impl Rest {
 
 pub async fn back_off(pause: &mut Duration) {
     sleep(*pause).await;
-    *pause = (*pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+    *pause = (*pause * 2).clamp(FIRST_PAUSE, MAX_PAUSE);
 }
 
 fn read<T: DeserializeOwned>(body: &[u8]) -> Result<T, Refusal> {

@@ -12,12 +12,12 @@ use crate::model::{AgentSpec, Budget, Choice, Gate, GateKind};
 use crate::workflow::{self, Definition, RemoteField, send};
 
 /// What a message to the team starts if it names no workflow.
-const USUAL_WORKFLOW: &str = "ask";
+const DEFAULT_WORKFLOW: &str = "ask";
 /// The names under which a caller may choose a workflow.
 const SELECTORS: [&str; 3] = ["workflow", "skill", "skillId"];
 const GOOD_AT: f64 = 0.5;
 
-pub struct Offer {
+pub struct Catalog {
     pub name: String,
     pub agents: Vec<AgentSpec>,
     pub moderator: AgentSpec,
@@ -37,13 +37,13 @@ pub enum Endpoint<'a> {
 }
 
 /// A run that a message asks for.
-pub struct Order {
+pub struct Submission {
     /// All but its text.
     pub request: RunRequest,
     pub text: Option<String>,
 }
 
-impl Offer {
+impl Catalog {
     pub fn endpoints(&self) -> impl Iterator<Item = Endpoint<'_>> {
         let agents = self.agents.iter().enumerate().map(|(index, agent)| Endpoint::Agent(index, agent));
         [Endpoint::Team].into_iter().chain(agents).chain(self.workflows.iter().copied().map(Endpoint::Workflow))
@@ -113,15 +113,15 @@ impl Offer {
         })
     }
 
-    pub fn order(
+    pub fn submission(
         &self,
         endpoint: Endpoint,
         parts: &[Part],
         metadata: Arguments,
         context: &str,
-    ) -> Result<Order, Fault> {
+    ) -> Result<Submission, Fault> {
         let is_auto = metadata.get("auto") == Some(&Value::Bool(true));
-        let mut order = match endpoint {
+        let mut submission = match endpoint {
             Endpoint::Agent(_, agent) => {
                 // Under a prefix, so that no caller can name one of the operator's own sessions.
                 let session = format!("a2a/{context}");
@@ -132,27 +132,32 @@ impl Offer {
                     arguments: arguments.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
                     attended: self.edit && !is_auto,
                 };
-                Order { request, text: Some(words(parts, true)) }
+                Submission { request, text: Some(words(parts, true)) }
             }
-            _ => self.workflow_order(endpoint, parts, metadata)?,
+            _ => self.workflow_submission(endpoint, parts, metadata)?,
         };
-        if order.text.as_ref().is_some_and(|text| text.trim().is_empty()) {
+        if submission.text.as_ref().is_some_and(|text| text.trim().is_empty()) {
             return Err(Code::InvalidParams.because("the message has no text"));
         }
         let Budget { calls, cost_usd } = self.budget;
         for (name, limit) in
             [("max_calls", json!(calls)), ("max_cost", json!(cost_usd)), ("timeout", json!(self.timeout))]
         {
-            order.request.arguments.insert(name.to_owned(), limit);
+            submission.request.arguments.insert(name.to_owned(), limit);
         }
-        Ok(order)
+        Ok(submission)
     }
 
-    fn workflow_order(&self, endpoint: Endpoint, parts: &[Part], mut options: Arguments) -> Result<Order, Fault> {
+    fn workflow_submission(
+        &self,
+        endpoint: Endpoint,
+        parts: &[Part],
+        mut options: Arguments,
+    ) -> Result<Submission, Fault> {
         let data = parts.iter().filter_map(|part| if let Part::Data(data) = part { data.as_object() } else { None });
         let data: Arguments = data.flatten().map(|(name, value)| (name.clone(), value.clone())).collect();
         options.extend(data.clone());
-        let chosen = SELECTORS.iter().find_map(|name| options.get(*name)?.as_str()).unwrap_or(USUAL_WORKFLOW);
+        let chosen = SELECTORS.iter().find_map(|name| options.get(*name)?.as_str()).unwrap_or(DEFAULT_WORKFLOW);
         let workflow = match endpoint {
             Endpoint::Workflow(workflow) => workflow,
             _ => (self.workflows.iter().copied().find(|workflow| workflow.name == chosen.replace('_', "-")))
@@ -182,7 +187,7 @@ impl Offer {
         if !arguments.contains_key("moderator") && !arguments.contains_key("judge") {
             arguments.insert("moderator".to_owned(), self.moderator.entry.as_str().into());
         }
-        Ok(Order { request: RunRequest { workflow: workflow.name.to_owned(), arguments, attended }, text })
+        Ok(Submission { request: RunRequest { workflow: workflow.name.to_owned(), arguments, attended }, text })
     }
 
     /// The caller's options as arguments. It refuses any that is not one of the fields, or names an agent that is not served.

@@ -1,6 +1,6 @@
 //! The one message that shows a step while it is worked on.
 
-use super::Story;
+use super::RunView;
 use crate::board::CallState;
 use crate::discord::buttons::Act;
 use crate::discord::digest;
@@ -10,7 +10,7 @@ use crate::model::{Usage, format, text};
 
 const TOOLS_SHOWN: usize = 5;
 
-impl Story {
+impl RunView {
     /// The key of the step that is being worked on, and a message that shows it.
     pub fn progress(&self) -> Option<(String, Post)> {
         let open = self.state.open_steps().next().filter(|_| self.state.is_live())?;
@@ -45,7 +45,7 @@ impl Story {
     }
 
     /// What a step's progress message shrinks to.
-    pub fn epitaph(&self, key: &str) -> String {
+    pub fn summary(&self, key: &str) -> String {
         // A full disk or a power cut can take a step out of the journal.
         let Some(step) = self.state.steps.get(key) else { return "-# Cut short.".to_owned() };
         let turns = || step.calls.values().filter_map(|call| call.last.as_ref());

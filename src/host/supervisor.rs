@@ -13,11 +13,11 @@ use crate::logging;
 use crate::model::{Context, Result};
 use crate::term::reap;
 
-/// The last argument of a host, which tells it from its keeper.
-pub const KEPT_FLAG: &str = "--kept";
+/// The last argument of a host, which tells it from its supervisor.
+pub const SUPERVISED_FLAG: &str = "--kept";
 
-/// The whole life of a keeper, whose stdin is the host's first client. Returns the host's exit code.
-pub fn keep(magui: &Path, folder: &RunFolder) -> Result<u8> {
+/// The whole life of a supervisor, whose stdin is the host's first client. Returns the host's exit code.
+pub fn supervise(magui: &Path, folder: &RunFolder) -> Result<u8> {
     let _ = rustix::process::setsid();
     logging::to_file(&folder.log_file()).cannot("open the run's log")?;
     let lock = match folder.lock() {
@@ -29,7 +29,7 @@ pub fn keep(magui: &Path, folder: &RunFolder) -> Result<u8> {
     // like no other descriptor, and for which the host has no use.
     let shared_lock = lock.try_clone().cannot("share the run's lock")?;
     let mut command = Command::new(magui);
-    command.arg(SUBCOMMAND).arg(&folder.0).arg(KEPT_FLAG).stdout(shared_lock);
+    command.arg(SUBCOMMAND).arg(&folder.0).arg(SUPERVISED_FLAG).stdout(shared_lock);
     let mut host = command.spawn().cannot("start the host")?;
     // The first client must see its connection close when the host dies.
     let _ = File::open("/dev/null").map(rustix::stdio::dup2_stdin);
@@ -45,7 +45,7 @@ pub fn keep(magui: &Path, folder: &RunFolder) -> Result<u8> {
     Ok(status.code().map_or(1, |code| code as u8))
 }
 
-/// In the host, takes the lock that the keeper passed on. No program that the host starts will inherit it.
+/// In the host, takes the lock that the supervisor passed on. No program that the host starts will inherit it.
 pub(super) fn take_lock() -> io::Result<File> {
     let lock = io::stdout().as_fd().try_clone_to_owned()?;
     rustix::stdio::dup2_stdout(File::options().write(true).open("/dev/null")?)?;

@@ -1,4 +1,4 @@
-//! Sees each task through: its place in the queue, its run, and what the caller says meanwhile.
+//! Runs each task: its place in the queue, its run, and what the caller says meanwhile.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -10,10 +10,10 @@ use tokio::sync::{Mutex, Notify, Semaphore, watch};
 use tokio::task::spawn_local;
 use tokio::time::{Instant, sleep_until};
 
+use super::catalog::Catalog;
 use super::fault::{Code, Fault};
-use super::ledger::Ledger;
-use super::offer::Offer;
 use super::task::Task;
+use super::task_store::TaskStore;
 use super::{Limits, Log};
 use crate::app::{App, Remove, Request};
 use crate::board::markdown;
@@ -23,45 +23,45 @@ use crate::model::{Choice, Command, Error, ErrorKind, Result, text};
 use crate::workflow::{self, Subject};
 
 /// How much of a team's context a workflow is told. An agent's own session holds all of its context.
-const MOST_RECALLED: u32 = 20;
-const MOST_RECALLED_BYTES: usize = 1 << 20;
+const MAX_RECALLED: u32 = 20;
+const MAX_RECALLED_BYTES: usize = 1 << 20;
 
-pub struct Desk {
-    pub offer: Offer,
-    pub ledger: Ledger,
+pub struct TaskManager {
+    pub catalog: Catalog,
+    pub store: TaskStore,
     app: App,
     limits: Limits,
     /// Files that no agent may read for a caller.
     secrets: Vec<PathBuf>,
     log: Log,
     slots: Semaphore,
-    open: RefCell<HashMap<String, Rc<Open>>>,
+    open: RefCell<HashMap<String, Rc<ActiveTask>>>,
     /// A context's tasks take turns.
     turns: RefCell<HashMap<String, Weak<Mutex<()>>>>,
     pruning: Mutex<()>,
 }
 
-/// A task that is being seen through. The others are only in the ledger.
-struct Open {
+/// A task that is being run. The others are only in the store.
+struct ActiveTask {
     task: watch::Sender<Task>,
     /// The caller has said something.
     told: Notify,
 }
 
-impl Desk {
+impl TaskManager {
     /// Takes up the tasks that an earlier server left.
     pub fn new(
-        offer: Offer,
-        ledger: Ledger,
+        catalog: Catalog,
+        store: TaskStore,
         app: App,
         limits: Limits,
         secrets: Vec<PathBuf>,
         log: Log,
     ) -> Result<Rc<Self>> {
         let slots = Semaphore::new(limits.running as usize);
-        let desk = Rc::new(Self {
-            offer,
-            ledger,
+        let manager = Rc::new(Self {
+            catalog,
+            store,
             app,
             limits,
             secrets,
@@ -71,8 +71,8 @@ impl Desk {
             turns: RefCell::default(),
             pruning: Mutex::default(),
         });
-        desk.ledger.under_way()?.into_iter().for_each(|task| _ = desk.take_up(task));
-        Ok(desk)
+        manager.store.under_way()?.into_iter().for_each(|task| _ = manager.spawn(task));
+        Ok(manager)
     }
 
     pub fn submit(self: &Rc<Self>, task: Task) -> Result<watch::Receiver<Task>, Fault> {
@@ -81,15 +81,15 @@ impl Desk {
             let full = format!("the server is full: its limits are {running} tasks running and {queued} waiting");
             return Err(Code::Refused.because(full + "; try again later"));
         }
-        self.ledger.save(&task)?;
-        Ok(self.take_up(task).task.subscribe())
+        self.store.save(&task)?;
+        Ok(self.spawn(task).task.subscribe())
     }
 
     /// The task as it is now, and as it changes.
     pub async fn watch(self: &Rc<Self>, endpoint: &str, id: &str) -> Result<watch::Receiver<Task>, Fault> {
         let look = || match self.open.borrow().get(id) {
             Some(open) => Ok(Some(open.task.subscribe())),
-            None => self.ledger.get(id).map(|task| task.map(|task| watch::Sender::new(task).subscribe())),
+            None => self.store.get(id).map(|task| task.map(|task| watch::Sender::new(task).subscribe())),
         };
         let found = look()?.filter(|task| endpoint.is_empty() || task.borrow().endpoint == endpoint);
         let found = found
@@ -103,10 +103,10 @@ impl Desk {
         let is_left = found.has_changed().is_err() && !found.borrow().state.is_final();
         let Some(run) = run.filter(|_| is_left) else { return Ok(found) };
         let mut task = found.borrow().clone();
-        task.reflect(&run, &self.offer);
-        self.ledger.save(&task)?;
+        task.reflect(&run, &self.catalog);
+        self.store.save(&task)?;
         Ok(if task.state.is_under_way() {
-            self.take_up(task).task.subscribe()
+            self.spawn(task).task.subscribe()
         } else {
             watch::Sender::new(task).subscribe()
         })
@@ -114,31 +114,32 @@ impl Desk {
 
     /// Puts in place of a task that has not ended the same one with the caller's new word.
     pub fn tell(self: &Rc<Self>, task: Task) -> Result<watch::Receiver<Task>, Fault> {
-        self.ledger.save(&task)?;
+        self.store.save(&task)?;
         let open = self.open.borrow().get(&task.id).cloned();
-        let Some(open) = open else { return Ok(self.take_up(task).task.subscribe()) };
+        let Some(open) = open else { return Ok(self.spawn(task).task.subscribe()) };
         open.task.send_replace(task);
         open.told.notify_one();
         Ok(open.task.subscribe())
     }
 
-    fn take_up(self: &Rc<Self>, mut task: Task) -> Rc<Open> {
+    fn spawn(self: &Rc<Self>, mut task: Task) -> Rc<ActiveTask> {
         // An answer that was sent as the last server died may not have come through.
         task.answered.take_if(|_| task.inbox.is_empty());
-        let (id, desk) = (task.id.clone(), Rc::clone(self));
-        let open = Rc::new(Open { task: watch::Sender::new(task), told: Notify::new() });
+        let id = task.id.clone();
+        let manager = Rc::clone(self);
+        let open = Rc::new(ActiveTask { task: watch::Sender::new(task), told: Notify::new() });
         self.open.borrow_mut().insert(id.clone(), Rc::clone(&open));
         let driven = Rc::clone(&open);
         spawn_local(async move {
-            if let Err(error) = desk.see_through(&driven, &id).await {
+            if let Err(error) = manager.run_task(&driven, &id).await {
                 let state = if error.kind == ErrorKind::Usage { State::Rejected } else { State::Failed };
-                desk.change(&driven, |task| task.end(state, error.message));
+                manager.change(&driven, |task| task.end(state, error.message));
             }
-            desk.open.borrow_mut().remove(&id);
+            manager.open.borrow_mut().remove(&id);
             // Those who watch the task wait for this.
             drop(driven);
-            if let Err(error) = desk.prune().await {
-                (desk.log)(&format!("! {error}\n"));
+            if let Err(error) = manager.prune().await {
+                (manager.log)(&format!("! {error}\n"));
             }
         });
         open
@@ -146,8 +147,9 @@ impl Desk {
 
     /// Deletes the oldest tasks past the limit, and their runs as `magui rm` does.
     async fn prune(&self) -> Result<()> {
-        let (_alone, most) = (self.pruning.lock().await, self.limits.kept);
-        let mut old = self.ledger.all_but_latest(most)?;
+        let _alone = self.pruning.lock().await;
+        let most = self.limits.kept;
+        let mut old = self.store.all_but_latest(most)?;
         old.retain(|id| !self.open.borrow().contains_key(id));
         // A removal reads the whole list of runs, so it waits until there are enough to be worth it.
         if old.len() <= most as usize / 10 {
@@ -155,7 +157,7 @@ impl Desk {
         }
         let mut runs = vec![];
         for id in old {
-            runs.extend(self.ledger.remove(&id)?.then_some(id));
+            runs.extend(self.store.remove(&id)?.then_some(id));
         }
         if !runs.is_empty() {
             for error in self.app.remove(Remove { runs, older_than: None }, &mut |line| (self.log)(line)).await? {
@@ -166,7 +168,7 @@ impl Desk {
     }
 
     /// Returns when the task has ended, or has been left at a gate for long.
-    async fn see_through(&self, open: &Open, id: &str) -> Result<()> {
+    async fn run_task(&self, open: &ActiveTask, id: &str) -> Result<()> {
         let turn = self.turn_of(&open.task.borrow());
         let mut changes = open.task.subscribe();
         let mut admission = tokio::select! {
@@ -174,17 +176,12 @@ impl Desk {
             _ = changes.wait_for(|task| task.is_canceling) => None,
             admission = async { (turn.lock().await, self.slots.acquire().await) } => Some(admission),
         };
-        let (is_canceling, is_new, is_lone, attended, is_offered) = {
-            let (task, terms) = (open.task.borrow(), self.offer.terms());
-            let is_offered = task.terms.iter().all(|term| terms.contains(term));
-            (
-                task.is_canceling,
-                task.state == State::Submitted,
-                task.is_for_an_agent(),
-                task.request.attended,
-                is_offered,
-            )
-        };
+        let is_canceling = open.task.borrow().is_canceling;
+        let is_new = open.task.borrow().state == State::Submitted;
+        let is_lone = open.task.borrow().is_for_an_agent();
+        let attended = open.task.borrow().request.attended;
+        let terms = self.catalog.terms();
+        let is_offered = open.task.borrow().terms.iter().all(|term| terms.contains(term));
         let mut run = match self.app.open(id).await {
             Ok(run) if run.state.is_live() || run.state.outcome.is_some() || is_canceling => run,
             _ if !is_offered && !is_canceling => {
@@ -202,9 +199,10 @@ impl Desk {
             Err(error) => return Err(error),
         };
 
-        let (mut has_canceled, mut waiting_since) = (false, None);
+        let mut has_canceled = false;
+        let mut waiting_since = None;
         loop {
-            self.change(open, |task| task.reflect(&run, &self.offer));
+            self.change(open, |task| task.reflect(&run, &self.catalog));
             let (state, is_canceling) = (open.task.borrow().state, open.task.borrow().is_canceling);
             if state.is_final() {
                 return Ok(());
@@ -226,12 +224,12 @@ impl Desk {
             for command in self.deliverable(open, &run) {
                 run.send(command).await;
             }
-            let patience = Duration::from_secs_f64(self.limits.idle_seconds);
+            let idle_timeout = Duration::from_secs_f64(self.limits.idle_seconds);
             tokio::select! {
                 biased;
                 () = open.told.notified() => {}
                 () = next_record(&mut run, open) => {}
-                () = sleep_until(waiting_since.unwrap_or_else(Instant::now) + patience), if state == State::InputRequired => {
+                () = sleep_until(waiting_since.unwrap_or_else(Instant::now) + idle_timeout), if state == State::InputRequired => {
                     let Some(gate) = run.state.gates.first().filter(|_| is_lone) else { return Ok(()) };
                     run.order(Command::Decide { gate: gate.key.clone(), decision: Choice::Refuse.into() }).await;
                 }
@@ -240,7 +238,7 @@ impl Desk {
     }
 
     /// An answer waits for its gate, which a resumed run has yet to come back to.
-    fn deliverable(&self, open: &Open, run: &Handle) -> Vec<Command> {
+    fn deliverable(&self, open: &ActiveTask, run: &Handle) -> Vec<Command> {
         let mut commands = vec![];
         if !open.task.borrow().inbox.is_empty()
             && (open.task.borrow().answered.is_none() || !run.state.gates.is_empty())
@@ -251,7 +249,7 @@ impl Desk {
         commands
     }
 
-    fn change(&self, open: &Open, change: impl FnOnce(&mut Task)) {
+    fn change(&self, open: &ActiveTask, change: impl FnOnce(&mut Task)) {
         open.task.send_if_modified(|task| {
             let (state, updated) = (task.state, task.updated);
             change(task);
@@ -267,7 +265,7 @@ impl Desk {
 
     /// The run's journal has what matters, so a task that cannot be stored goes on.
     fn keep(&self, task: &Task) {
-        if let Err(error) = self.ledger.save(task) {
+        if let Err(error) = self.store.save(task) {
             (self.log)(&format!("! {}: {error}\n", task.id));
         }
     }
@@ -300,11 +298,11 @@ impl Desk {
 
     fn with_earlier_messages(&self, task: &Task, text: &str) -> Result<String> {
         let mut recalled = String::new();
-        for earlier in self.ledger.completed_in(&task.endpoint, &task.context, MOST_RECALLED)? {
+        for earlier in self.store.completed_in(&task.endpoint, &task.context, MAX_RECALLED)? {
             let (Some(asked), Some(Part::Text(answer))) = (&earlier.text, earlier.artifact.first()) else { continue };
             let exchange =
                 format!("\n\nAsked:\n{}\n\nAnswered:\n{}", text::fenced(asked, ""), text::fenced(answer, ""));
-            if recalled.len() + exchange.len() > MOST_RECALLED_BYTES {
+            if recalled.len() + exchange.len() > MAX_RECALLED_BYTES {
                 break;
             }
             recalled.insert_str(0, &exchange);
@@ -315,7 +313,7 @@ impl Desk {
 }
 
 /// Passes on a lone agent's text until something else happens.
-async fn next_record(run: &mut Handle, open: &Open) {
+async fn next_record(run: &mut Handle, open: &ActiveTask) {
     while let Some(Update::Text { text, anew, .. }) = run.next().await {
         open.task.send_if_modified(|task| {
             if task.is_for_an_agent() {

@@ -18,7 +18,7 @@ pub fn trouble(error: &Error) -> String {
 }
 
 /// A run, as far as its records have been taken in.
-pub struct Story {
+pub struct RunView {
     spec: RunSpec,
     pub state: RunState,
     pub records: usize,
@@ -33,7 +33,7 @@ pub struct Story {
     gates: HashMap<String, GateKind>,
 }
 
-impl Story {
+impl RunView {
     pub fn new(spec: RunSpec) -> Self {
         Self {
             opened: spec.created,

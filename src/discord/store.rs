@@ -98,7 +98,7 @@ pub struct Project {
 
 /// An entry of the ACL.
 #[derive(Serialize, Deserialize)]
-pub struct Pass {
+pub struct AclEntry {
     pub holder: Holder,
     pub id: u64,
     pub added_by: UserId,
@@ -144,7 +144,7 @@ impl Document for Project {
     }
 }
 
-impl Document for Pass {
+impl Document for AclEntry {
     const KIND: &str = "pass";
     fn key(&self) -> String {
         self.holder.key(self.id)
@@ -165,12 +165,12 @@ impl Document for Feed {
 }
 
 /// One application's documents. Several bots may share a state folder.
-pub struct Kept {
+pub struct BotStore {
     store: Store,
     application: String,
 }
 
-impl Kept {
+impl BotStore {
     pub fn open(state_dir: &Path, application: impl Display) -> Result<Self> {
         Ok(Self { store: Store::open(state_dir)?, application: application.to_string() })
     }

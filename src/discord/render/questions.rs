@@ -1,6 +1,6 @@
 //! The messages with buttons that wait for a person.
 
-use super::{Story, verbatim};
+use super::{RunView, verbatim};
 use crate::discord::buttons::{Act, Button};
 use crate::discord::rest::Post;
 use crate::discord::secrets::masked_command;
@@ -10,7 +10,7 @@ const RESUME: &str = "resume/";
 /// With who gave it, an answer has to fit on a button.
 const MAX_ANSWER_COLUMNS: usize = 34;
 
-impl Story {
+impl RunView {
     /// Each thing that a person is being asked, by its key.
     pub fn questions(&self) -> Vec<(String, Post)> {
         let gates = self.state.gates.iter().filter(|gate| !gate.offers.is_empty()).map(|gate| {

@@ -15,7 +15,7 @@ use crate::store::served::{FOLDER, UNDER_WAY, connect};
 const FILTER: &str =
     "?1 IN ('', endpoint) AND (?2 IS NULL OR context = ?2) AND (?3 IS NULL OR state = ?3) AND updated >= ?4";
 
-pub struct Ledger {
+pub struct TaskStore {
     db: Connection,
     /// Keeps out a second server.
     _lock: File,
@@ -33,7 +33,7 @@ pub struct Filter<'a> {
     pub size: u32,
 }
 
-impl Ledger {
+impl TaskStore {
     /// There is one for each team in each working folder.
     pub fn open(state_dir: &Path, dir: &Path, team: &str) -> Result<Self> {
         let scope = Sha256::digest(format!("{}\0{}", dir.display(), team.to_lowercase()));

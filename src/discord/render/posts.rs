@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Story, trouble};
+use super::{RunView, trouble};
 use crate::discord::MessageId;
 use crate::discord::buttons::Act;
 use crate::discord::rest::Post;
@@ -10,7 +10,7 @@ use crate::discord::secrets::masked_command;
 use crate::model::{Cause, Event, Finding, Note, Outcome, Sent, StepKind, StepState, Turn, format};
 use crate::workflow::room;
 
-impl Story {
+impl RunView {
     /// What to say of the event that it has just taken.
     pub fn post_for(&self, event: &Event) -> Option<Post> {
         let text = match event {
