@@ -112,7 +112,9 @@ impl Schema {
             return Ok(Value::Null);
         }
         let kind = property.items.as_ref().map_or(property.kind, |items| items.kind);
-        property.coerce(value).ok_or_else(|| Error::usage(format!("`{name}` must be of type {kind}")))
+        property
+            .coerce(value)
+            .ok_or_else(|| Error::usage(format!("invalid value for `{name}`: it must be of type {kind}")))
     }
 }
 

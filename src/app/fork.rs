@@ -12,6 +12,7 @@ use crate::model::{Context, Error, Event, Pause, Record, Result, RunSpec};
 use crate::workflow::{check_range, round_table};
 
 #[derive(clap::Args, Deserialize, JsonSchema)]
+#[group(skip)]
 pub struct Fork {
     #[command(flatten)]
     #[serde(flatten)]

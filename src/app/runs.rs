@@ -23,6 +23,7 @@ pub struct WhichRun {
 }
 
 #[derive(clap::Args, Deserialize, JsonSchema)]
+#[group(skip)]
 pub struct Resume {
     #[command(flatten)]
     #[serde(flatten)]

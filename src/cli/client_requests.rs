@@ -3,14 +3,14 @@
 use std::process::Command;
 
 use crate::config::{Config, Surroundings};
-use crate::host::Favor;
+use crate::host::ClientRequest;
 use crate::open_files;
 
 /// The edited text or a word for the user; or why it could not be done.
-pub fn handle(request: Favor, around: &Surroundings) -> Result<String, String> {
+pub fn handle(request: ClientRequest, around: &Surroundings) -> Result<String, String> {
     match request {
-        Favor::Edit(text) => edit(&text, around),
-        Favor::SaveTheme(name) => {
+        ClientRequest::Edit(text) => edit(&text, around),
+        ClientRequest::SaveTheme(name) => {
             match Config::change(around, &around.user_file(), "theme", Some(&format!("{name:?}"))) {
                 Ok(()) => Ok(format!("The theme {name} is saved in {}.", around.user_file().display())),
                 Err(error) => Err(format!("The theme is not saved: {error}")),

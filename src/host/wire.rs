@@ -21,7 +21,7 @@ use crate::model::{Budget, Command, Error, QuotaUse, Record};
 use crate::term::Rgb;
 
 /// A client's first frame. A host that outlived an upgrade then says so, and does not misread the rest.
-pub const GREETING: &str = concat!("magui ", env!("CARGO_PKG_VERSION"), " wire 1");
+pub const GREETING: &str = concat!("magui ", env!("CARGO_PKG_VERSION"), " wire 2");
 const MAX_FRAME: usize = 256 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -36,7 +36,7 @@ pub enum ToHost {
     Input(crossterm::event::Event),
     /// The terminal's own foreground and background.
     Colors(Rgb, Rgb),
-    /// How a `Favor` went: the edited text, or a word for the user.
+    /// How a `ClientRequest` went: the edited text, or a word for the user.
     Done(Result<String, String>),
 }
 
@@ -76,7 +76,7 @@ pub enum ToClient {
         anew: bool,
     },
     Refused(Error),
-    Favor(Favor),
+    ClientRequest(ClientRequest),
     /// The host has nothing more for this client.
     Bye,
     /// As `Bye`, and the user wants the run to be carried on.
@@ -88,7 +88,7 @@ pub enum ToClient {
 
 /// What only the process at the user's terminal can do.
 #[derive(Serialize, Deserialize)]
-pub enum Favor {
+pub enum ClientRequest {
     /// Open this text in $EDITOR.
     Edit(String),
     SaveTheme(String),

@@ -16,7 +16,7 @@ use super::painter::{Cursor, Painter};
 use super::table::TableView;
 use super::view::{Lines, View, Window};
 use crate::board::Board;
-use crate::host::{Control, Favor, ToClient};
+use crate::host::{ClientRequest, Control, ToClient};
 use crate::model::{Event, Seat};
 use crate::term::{Rgb, Terminal};
 
@@ -31,7 +31,7 @@ pub struct Dashboard {
     pub keyboard: Keyboard,
     pub announcer: Announcer,
     /// For the process at the user's terminal to do.
-    pub favors: Vec<Favor>,
+    pub requests: Vec<ClientRequest>,
     /// The last word for the terminal, once the user has asked to leave.
     pub leaving: Option<ToClient>,
     /// Something outside the panes' text has changed, so everything is drawn again.
@@ -81,7 +81,7 @@ impl Dashboard {
             view_state: ViewState::default(),
             keyboard: Keyboard::default(),
             announcer: Announcer::default(),
-            favors: vec![],
+            requests: vec![],
             leaving: None,
             stale: true,
             buffer: Buffer::default(),

@@ -5,7 +5,7 @@ use crossterm::event::{Event, KeyModifiers};
 use super::dashboard::Dashboard;
 use super::editor::{Editor, Purpose};
 use crate::config::{Action, Theme};
-use crate::host::Favor;
+use crate::host::ClientRequest;
 use crate::host::ToClient;
 use crate::model::{self, Choice, Command, Decision, PaneCommand, Program, Steer};
 
@@ -98,7 +98,7 @@ impl Dashboard {
                 editor.take(event, &keymap);
                 self.search_for(editor.text());
             }
-            Overlay::Editor(editor) if is(Action::OwnEditor) => self.favors.push(Favor::Edit(editor.text())),
+            Overlay::Editor(editor) if is(Action::OwnEditor) => self.requests.push(ClientRequest::Edit(editor.text())),
             Overlay::Editor(editor) => editor.take(event, &keymap),
             Overlay::Picker(picker) if is(Action::Submit) => {
                 return self.choose_pick(picker.choices.swap_remove(picker.selected).1, picker.theme_before.take());
@@ -115,7 +115,7 @@ impl Dashboard {
         self.view_state.overlay = Some(overlay);
     }
 
-    /// What the user wrote in their own editor, or a word on how a favor went.
+    /// What the user wrote in their own editor, or a word on how a request went.
     pub fn take_favor(&mut self, result: Result<String, String>) {
         self.stale = true;
         match (result, &mut self.view_state.overlay) {
@@ -141,7 +141,7 @@ impl Dashboard {
                 self.send(command);
             }
             Pick::Command { seat } => self.open_editor("Command", Purpose::Command { seat }, ""),
-            Pick::Theme(theme) => self.favors.push(Favor::SaveTheme(theme.name)),
+            Pick::Theme(theme) => self.requests.push(ClientRequest::SaveTheme(theme.name)),
             Pick::Tell(notice) => {
                 self.settings.theme = theme_before.unwrap_or_else(|| self.settings.theme.clone());
                 self.tell(notice);

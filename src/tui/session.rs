@@ -54,7 +54,7 @@ async fn attend(link: &mut HostLink, mut dashboard: Dashboard, mut changes: watc
         // A slow terminal holds up only this task, and then gets one frame for all that it missed.
         let frame = Some(dashboard.frame(is_echo));
         let frame = frame.filter(|frame| !frame.is_empty()).map(|frame| ToClient::Frame(frame.into()));
-        for message in frame.into_iter().chain(dashboard.favors.drain(..).map(ToClient::Favor)) {
+        for message in frame.into_iter().chain(dashboard.requests.drain(..).map(ToClient::ClientRequest)) {
             link.send(&message).await.ok()?;
         }
         let has_more = !dashboard.undrawn.is_empty();

@@ -9,7 +9,7 @@ use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 use super::forwarder::Forwarder;
 pub use super::forwarder::keys_pressed;
 use super::probe::QUERY;
-use crate::host::{BlockingSender, ClientLink, Favor, ToClient, ToHost};
+use crate::host::{BlockingSender, ClientLink, ClientRequest, ToClient, ToHost};
 use crate::model::{Context, Result};
 
 /// The title saved, the alternate screen, no cursor, no wrapping, bracketed paste, focus reports, and keys told
@@ -73,7 +73,7 @@ fn write(bytes: &[u8]) -> io::Result<()> {
 pub async fn show(
     mut link: ClientLink,
     signalled: impl Future,
-    oblige: &dyn Fn(Favor) -> Result<String, String>,
+    handle_request: &dyn Fn(ClientRequest) -> Result<String, String>,
 ) -> Result<Parting> {
     let mut taken = Taken::new().cannot("use the terminal")?;
     let host = Arc::new(BlockingSender::of(&link).cannot("reach the dashboard")?);
@@ -92,10 +92,10 @@ pub async fn show(
                     _ = &mut input.ended => return Ok(Parting::Left),
                     message = link.receive() => match message {
                         Some(ToClient::Frame(bytes)) if write(&bytes).is_ok() => {}
-                        Some(ToClient::Favor(favor @ Favor::Edit(_))) => {
+                        Some(ToClient::ClientRequest(request @ ClientRequest::Edit(_))) => {
                             // The editor needs the terminal, and all of its input.
                             drop((input, taken));
-                            let done = oblige(favor);
+                            let done = handle_request(request);
                             taken = Taken::new().cannot("use the terminal")?;
                             let (columns, rows) = crossterm::terminal::size().cannot("use the terminal")?;
                             let _ = tell(ToHost::Input(Event::Resize(columns, rows))).await;
@@ -103,7 +103,7 @@ pub async fn show(
                             input = forward()?;
                         }
                         Some(ToClient::Resume) => return Ok(Parting::Resume),
-        Some(ToClient::Favor(favor)) => _ = tell(ToHost::Done(oblige(favor).and_then(Err))).await,
+        Some(ToClient::ClientRequest(request)) => _ = tell(ToHost::Done(handle_request(request).and_then(Err))).await,
                         Some(ToClient::Refused(error)) => return Err(error),
                         Some(_) => return Ok(Parting::Left),
                         None => return Ok(Parting::Dropped),

@@ -21,8 +21,8 @@ use crate::model::{Context, Error, Note, Result, Sent, format};
 
 pub const VARIABLE: &str = "MAGUI_OUTBOX";
 /// Discord's limits for one message, on a server with no boosts.
-pub const MOST_FILES: usize = 10;
-pub const LARGEST_FILE_MIB: usize = 10;
+pub const MAX_FILES: usize = 10;
+pub const MAX_FILE_MIB: usize = 10;
 const MAX_LETTER_MIB: u64 = 8;
 const BELL: &str = "bell";
 const LETTER_TIMEOUT: Duration = Duration::from_secs(30);
@@ -85,8 +85,8 @@ impl Outbox {
                 Error::failed("discord-send reaches only the room that it is run in").hint("leave out --channel")
             );
         }
-        if sent.files.len() > MOST_FILES {
-            return Err(Error::usage(format!("a message takes at most {MOST_FILES} files")).hint("send several"));
+        if sent.files.len() > MAX_FILES {
+            return Err(Error::usage(format!("a message takes at most {MAX_FILES} files")).hint("send several"));
         }
         let key = format!("sent/{}", run.board.records().len());
         let read: Vec<Vec<u8>> = sent.files.iter().map(|file| read_own(run, file)).collect::<Result<_>>()?;
@@ -109,7 +109,7 @@ fn read_own(run: &Run, file: &Path) -> Result<Vec<u8>> {
         return Err(Error::failed(format!("cannot {sending}: it is outside the workspace"))
             .hint(format!("copy it into {} first", run.spec().dir.display())));
     }
-    read_up_to(&real, LARGEST_FILE_MIB as u64).cannot(&sending)
+    read_up_to(&real, MAX_FILE_MIB as u64).cannot(&sending)
 }
 
 fn read_up_to(path: &Path, mib: u64) -> io::Result<Vec<u8>> {
