@@ -27,17 +27,20 @@ impl Workshop<'_> {
     /// A worktree at a commit, with the files copied and the set-up run.
     pub async fn add_worktree(&self, name: &str, commit: &str) -> Result<AgentWorktree> {
         let root = self.folder(name)?;
-        let copied = |paths: &Vec<String>| Some(Resource::CopiedFiles(paths.clone()));
-        let planted =
-            self.run.effect_with_resource(&format!("bench/{name}"), self.furnish(&root, commit), copied).await?;
+        let planted = self.furnish_once(&format!("bench/{name}"), &root, commit).await?;
         self.set_up(&format!("{name}/{commit}"), &root).await?;
         Ok(AgentWorktree { root, commit: commit.to_owned(), planted })
     }
 
     pub async fn move_to(&self, key: &str, agent_worktree: &mut AgentWorktree, commit: &str) -> Result<()> {
-        agent_worktree.planted = self.run.effect(key, self.furnish(&agent_worktree.root, commit)).await?;
+        agent_worktree.planted = self.furnish_once(key, &agent_worktree.root, commit).await?;
         commit.clone_into(&mut agent_worktree.commit);
         self.set_up_again(key, &agent_worktree.root).await.map(drop)
+    }
+
+    async fn furnish_once(&self, key: &str, root: &Path, commit: &str) -> Result<Vec<String>> {
+        let copied = |paths: &Vec<String>| Some(Resource::CopiedFiles(paths.clone()));
+        self.run.effect_with_resource(key, self.furnish(root, commit), copied).await
     }
 
     /// Returns the set-up's run if it failed: an agent may have broken it.
