@@ -12,7 +12,7 @@
 //! | `workflow` | The registry, and each workflow: its declaration, its body and its prompts |
 //! | `engine` | The `Run` that a workflow acts through: steps, replay, retries, budget, gates |
 //! | `config` | Settings, and the roster that they describe |
-//! | `agent`, `board`, `store` | Driving agent CLIs; what a run has to show; what spans runs |
+//! | `agent`, `view_model`, `store` | Driving agent CLIs; what a run has to show; what spans runs |
 //! | `git`, `github`, `journal`, `logging`, `term` | git and gh as programs; a run's folder; the log; PTYs, processes and screens |
 //! | `model`, `blocking`, `open_files` | Plain data and its rules, with no I/O; slow calls on other threads; the limit on open files |
 
@@ -20,7 +20,6 @@ mod a2a;
 mod agent;
 mod app;
 mod blocking;
-mod board;
 mod cli;
 mod config;
 mod discord;
@@ -37,6 +36,7 @@ mod print;
 mod store;
 mod term;
 mod tui;
+mod view_model;
 mod workflow;
 
 pub use cli::main;

@@ -16,10 +16,10 @@ use super::task::Task;
 use super::task_store::TaskStore;
 use super::{Limits, Log};
 use crate::app::{App, Remove, Request};
-use crate::board::markdown;
 use crate::host::{Handle, Update};
 use crate::model::a2a::{Part, State};
 use crate::model::{Choice, Command, Error, ErrorKind, Result, text};
+use crate::view_model::markdown;
 use crate::workflow::{self, Subject};
 
 /// How much of a team's context a workflow is told. An agent's own session holds all of its context.

@@ -8,7 +8,7 @@ use super::catalog::{self, CliSpec};
 use super::{DEPTH_VARIABLE, RUN_VARIABLE, UserEnv};
 use crate::git;
 use crate::model::{Access, AgentSpec, Failure};
-use crate::term::{Mount, Output, Process, Processes, Spawn};
+use crate::term::{Output, Process, Processes, Spawn, TerminalSlot};
 
 const SCRIPT_KINDS: [&str; 10] = ["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php"];
 
@@ -29,7 +29,7 @@ pub struct Site {
     /// What must be told to other machines before the host ends.
     pub farewells: TaskTracker,
     /// Where its own interface is shown, and whether it takes its turns there.
-    pub mount: Rc<Mount>,
+    pub mount: Rc<TerminalSlot>,
     pub native: bool,
     /// All the variables that it gets from the user, with its own `env` on top.
     pub user_env: UserEnv,
@@ -136,7 +136,7 @@ impl Site {
 /// A process that has a pane, until it is dropped.
 pub struct InPane {
     pub process: Process,
-    mount: Rc<Mount>,
+    mount: Rc<TerminalSlot>,
 }
 
 impl Drop for InPane {

@@ -14,7 +14,7 @@ use crate::model::format::plural;
 use crate::model::{Context, Deliverable, Error, Result, Status, text};
 use crate::store::{Losses, RunSummary, Store, served};
 use crate::workflow::code::DEMOS;
-use crate::workflow::code::workshop::{self, Start};
+use crate::workflow::code::worktrees::{self, Start};
 use crate::workflow::{self, Effect};
 
 /// The folder, beside the runs, that keeps the repositories of deleted runs whose folder had none.
@@ -119,7 +119,8 @@ impl App {
             let _ = delete_tree(stored.spec.dir.clone()).await;
         } else {
             let kept = |error: Error| Error { message: format!("run {id} is kept, since {}", error.message), ..error };
-            let saved = workshop::clear(&stored.spec, &state, &folder.0, &state_dir.join(SAVED)).await.map_err(kept)?;
+            let saved =
+                worktrees::clear(&stored.spec, &state, &folder.0, &state_dir.join(SAVED)).await.map_err(kept)?;
             saved.iter().for_each(|whereabouts| report(&format!("{whereabouts}\n")));
         }
         delete_tree(folder.0).await?;

@@ -11,7 +11,6 @@ use super::client_requests;
 use super::flags::Output;
 use super::output::{INTERRUPTED, SUCCESS, UNRESOLVED, emit, tell};
 use crate::app::{App, Found, PendingRun, ResumeOptions, executable};
-use crate::board::Board;
 use crate::config::{Config, Surroundings};
 use crate::host::{self, ClientLink, HostLink, Role};
 use crate::journal::RunFolder;
@@ -19,6 +18,7 @@ use crate::model::{Context, Result, RunSpec, RunState, Status};
 use crate::print;
 use crate::tui::terminal::{self, Parting};
 use crate::tui::{self, Colors, Settings};
+use crate::view_model::ViewModel;
 
 pub enum Front {
     Dashboard(Box<Settings>),
@@ -164,11 +164,11 @@ impl Front {
 /// A run with no host gets the same dashboard, served from this process.
 fn stored_dashboard(folder: &RunFolder, settings: &Settings) -> Result<ClientLink> {
     let stored = folder.read()?;
-    let board = Board::new(stored.spec, stored.records);
-    board.abandon();
+    let view_model = ViewModel::new(stored.spec, stored.records);
+    view_model.abandon();
     let (client, host) = local_link()?;
     let settings = serde_json::to_value(settings).cannot("describe the terminal")?;
-    tokio::task::spawn_local(tui::serve(host, Rc::new(board), Rc::new(|_| {}), settings));
+    tokio::task::spawn_local(tui::serve(host, Rc::new(view_model), Rc::new(|_| {}), settings));
     Ok(client)
 }
 

@@ -33,7 +33,7 @@ use self::document::Document;
 use self::file::File;
 use self::imported::Imports;
 use self::surroundings::find_file;
-use crate::model::{Budget, Chores, Error, Result, Retries};
+use crate::model::{Budget, Error, ProjectCommands, Result, Retries};
 
 pub struct Config {
     pub around: Surroundings,
@@ -90,10 +90,10 @@ impl Config {
         Budget { calls: self.file.max_calls, cost_usd: self.file.max_cost.map(f64::from) }
     }
 
-    pub fn chores(&self) -> Chores {
+    pub fn project_commands(&self) -> ProjectCommands {
         let File { test, test_timeout, setup, copy, .. } = &self.file;
-        let timeout = test_timeout.map_or(Chores::DEFAULT_TIMEOUT, f64::from);
-        Chores { test: test.clone(), timeout, setup: setup.clone(), copy: copy.clone().unwrap_or_default() }
+        let timeout = test_timeout.map_or(ProjectCommands::DEFAULT_TIMEOUT, f64::from);
+        ProjectCommands { test: test.clone(), timeout, setup: setup.clone(), copy: copy.clone().unwrap_or_default() }
     }
 
     pub fn idle_seconds(&self) -> f64 {

@@ -10,7 +10,7 @@ use super::{Ask, Run};
 use crate::agent::{Conversation, Reply, Request, RetiredLogins};
 use crate::model::{Activity, Cause, Event, Failure, Result, Step, Turn, format};
 
-const LONGEST_PROMPT_MIB: usize = 32;
+const MAX_PROMPT_MIB: usize = 32;
 /// An agent that printed without end must not fill the journal.
 const KEPT_OF_A_FAILURE: usize = 1 << 20;
 
@@ -54,8 +54,8 @@ impl Run {
             Some(reason) => {
                 self.fail_unasked(step, &ask.seat, Failure::new(Cause::UsageLimit, format!("parked: {reason}")))
             }
-            None if ask.prompt.len() > LONGEST_PROMPT_MIB << 20 => {
-                let why = format!("its prompt would pass the limit of {LONGEST_PROMPT_MIB} MiB");
+            None if ask.prompt.len() > MAX_PROMPT_MIB << 20 => {
+                let why = format!("its prompt would pass the limit of {MAX_PROMPT_MIB} MiB");
                 self.fail_unasked(step, &ask.seat, Failure::other(why))
             }
             None if self.agent_at(&ask.seat).team.is_some() => self.call_team(step, ask, cancel).await?,
@@ -71,16 +71,16 @@ impl Run {
     pub(super) async fn call_with_retries(&self, step: &str, ask: &Ask, cancel: &Cancel) -> Result<()> {
         let (seat, retries, mut reminder) = (&ask.seat, self.spec().retries, None::<Ask>);
         for retry in 1.. {
-            let (chair, ask) = (self.chair(seat), &reminder.clone().unwrap_or_else(|| ask.clone()));
+            let (runtime, ask) = (self.seat_runtime(seat), &reminder.clone().unwrap_or_else(|| ask.clone()));
             let admission = async {
-                let held = chair.conversation.lock().await;
+                let held = runtime.conversation.lock().await;
                 Ok(self.admit(step, ask).await?.then_some(held))
             };
             let admitted: Result<_> =
                 tokio::select! { biased; _ = cancel.happened() => break, admitted = admission => admitted };
             let Some(mut held) = admitted? else { break };
             let Some(failed) =
-                self.attempt(self.conversation_in(&mut held, seat, chair.access), step, ask, cancel).await
+                self.attempt(self.conversation_in(&mut held, seat, runtime.access), step, ask, cancel).await
             else {
                 break;
             };
@@ -102,17 +102,17 @@ impl Run {
             }
             let pause = retries.pause_before(retry);
             let reason = format!("magui asks again in {}", format::duration(pause.as_secs_f64().ceil()));
-            self.board.show(seat, &Activity::Retry { attempt: retry, reason });
+            self.view_model.show(seat, &Activity::Retry { attempt: retry, reason });
             tokio::select! { _ = cancel.happened() => break, () = sleep(pause) => {} }
         }
         Ok(())
     }
 
     async fn attempt(&self, conversation: &mut Conversation, step: &str, ask: &Ask, cancel: &Cancel) -> Option<Failed> {
-        let (seat, chair, agent) = (&ask.seat, self.chair(&ask.seat), self.agent_at(&ask.seat));
-        let history = chair.history.borrow().clone();
+        let (seat, runtime, agent) = (&ask.seat, self.seat_runtime(&ask.seat), self.agent_at(&ask.seat));
+        let history = runtime.history.borrow().clone();
         let request = Request { step: Step::name(step), prompt: &ask.prompt, history: &history, left_out: 0 };
-        let watcher = Watcher::new(self, seat, chair.access);
+        let watcher = Watcher::new(self, seat, runtime.access);
         let (started, mut reply) = (Instant::now(), Reply::default());
         let ending = tokio::select! {
             biased;

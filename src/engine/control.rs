@@ -5,7 +5,7 @@ use crate::model::{Choice, Command, Decision, Event, Steer};
 
 impl Run {
     /// A command that no longer applies, because another viewer was quicker, does nothing.
-    pub fn obey(&self, command: Command) {
+    pub fn handle_command(&self, command: Command) {
         if !self.state().is_live() {
             return;
         }

@@ -84,7 +84,7 @@ impl Run {
             ending = tokio::select! {
                 status = exit.wait() => Ending::Exit(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))),
                 () = tokio::time::sleep(Duration::from_secs_f64(timeout)) => Ending::Timeout,
-                () = self.board.until(stop) => Ending::Stopped,
+                () = self.view_model.until(stop) => Ending::Stopped,
             };
             drop(process);
             exit.wait().await;

@@ -29,26 +29,26 @@ pub use seats::Place;
 pub use step::{Ask, Closed};
 
 use crate::agent::{Helper, UserEnv};
-use crate::board::Board;
 use crate::journal::{Journal, RunFolder};
 use crate::model::{
     Choice, Command, Decision, Error, Event, Gate, Miss, Note, QuotaUse, Record, RunSpec, RunState, Status, Steer,
 };
 use crate::term::Processes;
+use crate::view_model::ViewModel;
 
 /// Each agent's own variables, by its id.
 pub type AgentEnv = HashMap<String, Vec<(String, String)>>;
 
 pub struct Run {
-    pub board: Rc<Board>,
+    pub view_model: Rc<ViewModel>,
     folder: RunFolder,
     journal: Journal,
     /// Set once the journal cannot be written. Nothing more is paid for after that.
     fault: watch::Sender<Option<Error>>,
     env: AgentEnv,
     processes: Processes,
-    farewells: TaskTracker,
-    chairs: RefCell<HashMap<String, Rc<seats::Chair>>>,
+    cleanup_tasks: TaskTracker,
+    seat_runtimes: RefCell<HashMap<String, Rc<seats::SeatRuntime>>>,
     user_env: UserEnv,
     /// The commands that an open step, a user's request or the workflow acts on.
     commands: broadcast::Sender<Command>,
@@ -64,24 +64,24 @@ pub struct Run {
 
 impl Run {
     pub fn new(
-        board: Rc<Board>,
+        view_model: Rc<ViewModel>,
         folder: RunFolder,
         journal: Journal,
         env: AgentEnv,
         mut user_env: UserEnv,
         quotas: Vec<QuotaUse>,
     ) -> Self {
-        user_env.0.retain(|name, _| !board.spec.withheld.variables.contains(name));
+        user_env.0.retain(|name, _| !view_model.spec.withheld.variables.contains(name));
 
         Self {
-            board,
+            view_model,
             folder,
             journal,
             fault: watch::Sender::default(),
             env,
             processes: Processes::default(),
-            farewells: TaskTracker::new(),
-            chairs: RefCell::default(),
+            cleanup_tasks: TaskTracker::new(),
+            seat_runtimes: RefCell::default(),
             user_env,
             commands: broadcast::Sender::new(256),
             admission: Mutex::default(),
@@ -94,11 +94,11 @@ impl Run {
     }
 
     pub fn spec(&self) -> &RunSpec {
-        &self.board.spec
+        &self.view_model.spec
     }
 
     pub fn state(&self) -> Ref<'_, RunState> {
-        self.board.state()
+        self.view_model.state()
     }
 
     /// The run's private folder.
@@ -107,7 +107,7 @@ impl Run {
     }
 
     pub fn record(&self, event: Event) {
-        self.board.apply(self.journalled(event));
+        self.view_model.apply(self.journalled(event));
     }
 
     /// An end that cannot be stored is told as that failure, with all that the run came to.
@@ -117,7 +117,7 @@ impl Run {
             outcome.status = Status::Failed;
             outcome.error = Some(fault.clone());
         }
-        self.board.apply(record);
+        self.view_model.apply(record);
     }
 
     fn journalled(&self, event: Event) -> Record {
@@ -193,7 +193,7 @@ impl Run {
         if settled(&self.state()).is_none() && !self.state().gates.iter().any(|open| open.key == gate.key) {
             self.record(Event::GateOpened(gate.clone()));
         }
-        let decision = self.board.until(settled).await;
+        let decision = self.view_model.until(settled).await;
         if decided(&self.state()).is_none() {
             self.record(Event::GateClosed { gate: gate.key.clone(), decision: decision.clone() });
         }
@@ -208,14 +208,14 @@ impl Run {
 
     /// Returns once every agent's process is gone.
     pub async fn dismiss_agents(&self) {
-        self.chairs.take();
+        self.seat_runtimes.take();
         self.processes.all_ended().await;
-        self.farewells.close();
-        self.farewells.wait().await;
+        self.cleanup_tasks.close();
+        self.cleanup_tasks.wait().await;
     }
 
     fn next_seq(&self) -> usize {
-        self.board.records().len()
+        self.view_model.records().len()
     }
 
     fn check(&self, written: std::io::Result<()>) {

@@ -43,6 +43,6 @@ impl Run {
             }
         };
         let started = self.processes.spawn_in(&spawn, &site.mount).await;
-        started.map_err(|error| self.board.fail(id, &format!("cannot start `{}`: {error}", spawn.argv[0]))).ok()
+        started.map_err(|error| self.view_model.fail(id, &format!("cannot start `{}`: {error}", spawn.argv[0]))).ok()
     }
 }

@@ -12,14 +12,14 @@ impl Run {
 
     /// Changes what a seat may do. It keeps its conversation, which its next process takes up.
     pub async fn set_access(&self, seat: &str, access: Access) {
-        let old = self.chair(seat);
+        let old = self.seat_runtime(seat);
         if old.access != access {
             let mut held = old.conversation.lock().await;
             if let Some(mut conversation) = held.take() {
                 conversation.close().await;
             }
-            self.put_chair(seat, Place { dir: old.dir.clone(), access });
-            self.chair(seat).history.swap(&old.history);
+            self.put_seat_runtime(seat, Place { dir: old.dir.clone(), access });
+            self.seat_runtime(seat).history.swap(&old.history);
         }
     }
 
@@ -27,7 +27,7 @@ impl Run {
     pub async fn wait_for_person(&self, key: &str, question: &str, is_over: impl Fn(&RunState) -> bool) {
         if !is_over(&self.state()) {
             self.record(Event::GateOpened(Gate::new(key, question, Choice::Continue).steerable()));
-            self.board.until(|state| is_over(state).then_some(())).await;
+            self.view_model.until(|state| is_over(state).then_some(())).await;
             self.record(Event::GateClosed { gate: key.to_owned(), decision: Choice::Continue.into() });
         }
     }

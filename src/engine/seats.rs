@@ -7,7 +7,7 @@ use tokio::sync::Mutex;
 use super::Run;
 use crate::agent::{self, Conversation, Exchange, Site};
 use crate::model::{Access, AgentSpec, Event, Note, Seat};
-use crate::term::Mount;
+use crate::term::TerminalSlot;
 
 /// Where a seat's agent works, and what it may do there.
 #[derive(Clone)]
@@ -17,7 +17,7 @@ pub struct Place {
 }
 
 /// What the engine holds for a seat.
-pub struct Chair {
+pub struct SeatRuntime {
     pub access: Access,
     pub dir: PathBuf,
     pub conversation: Mutex<Option<Conversation>>,
@@ -27,7 +27,7 @@ pub struct Chair {
     pub history: RefCell<Vec<Exchange>>,
 }
 
-impl Chair {
+impl SeatRuntime {
     pub fn place(&self) -> Place {
         Place { dir: self.dir.clone(), access: self.access }
     }
@@ -38,9 +38,9 @@ impl Run {
     pub fn seat(&self, id: &str, agent: &AgentSpec, access: Access) {
         self.seat_helper(id, agent, self.at_home(access), None);
         for seat in &self.with_copies(id) {
-            let chair = self.chair(seat);
-            if let Ok(mut held) = chair.conversation.try_lock() {
-                self.conversation_in(&mut held, seat, chair.access).warm();
+            let runtime = self.seat_runtime(seat);
+            if let Ok(mut held) = runtime.conversation.try_lock() {
+                self.conversation_in(&mut held, seat, runtime.access).warm();
             }
         }
     }
@@ -54,13 +54,13 @@ impl Run {
     pub async fn sit(&self, key: &str, seat: &str, place: Place) {
         for id in &self.with_copies(seat) {
             let key = format!("{key}/{id}");
-            let old = self.chair(id);
+            let old = self.seat_runtime(id);
             // The user may have taken the old one over.
             let _held = old.conversation.lock().await;
             if !self.state().sittings.contains(&key) {
                 self.record(Event::Sat { key, seat: id.to_owned() });
             }
-            self.put_chair(
+            self.put_seat_runtime(
                 id,
                 Place { access: if id == seat { place.access } else { Access::ReadOnly }, ..place.clone() },
             );
@@ -84,13 +84,18 @@ impl Run {
         if self.state().seats.get(id).is_none_or(|held| helps.is_some() && held.seat.agent != agent.id) {
             self.record_seat(id, agent, helps);
         }
-        self.put_chair(id, place);
+        self.put_seat_runtime(id, place);
     }
 
-    pub(super) fn put_chair(&self, id: &str, Place { dir, access }: Place) {
-        let chair =
-            Chair { access, dir, conversation: Mutex::default(), wanted: Cell::default(), history: RefCell::default() };
-        self.chairs.borrow_mut().insert(id.to_owned(), Rc::new(chair));
+    pub(super) fn put_seat_runtime(&self, id: &str, Place { dir, access }: Place) {
+        let runtime = SeatRuntime {
+            access,
+            dir,
+            conversation: Mutex::default(),
+            wanted: Cell::default(),
+            history: RefCell::default(),
+        };
+        self.seat_runtimes.borrow_mut().insert(id.to_owned(), Rc::new(runtime));
     }
 
     pub(super) fn record_seat(&self, id: &str, agent: &AgentSpec, helps: Option<&str>) {
@@ -111,8 +116,8 @@ impl Run {
         self.copies_of(seat).into_iter().chain([seat.to_owned()]).collect()
     }
 
-    pub(super) fn chair(&self, seat: &str) -> Rc<Chair> {
-        Rc::clone(&self.chairs.borrow()[seat])
+    pub(super) fn seat_runtime(&self, seat: &str) -> Rc<SeatRuntime> {
+        Rc::clone(&self.seat_runtimes.borrow()[seat])
     }
 
     /// The agent that holds the seat now.
@@ -131,7 +136,7 @@ impl Run {
         held.take_if(|conversation| conversation.site().agent.id != agent.id);
         held.get_or_insert_with(|| {
             Conversation::new(
-                self.site(seat, agent, &Place { dir: self.chair(seat).dir.clone(), access }),
+                self.site(seat, agent, &Place { dir: self.seat_runtime(seat).dir.clone(), access }),
                 self.state().seats[seat].conversation.clone(),
             )
         })
@@ -139,12 +144,12 @@ impl Run {
 
     pub(super) fn site(&self, seat: &str, agent: &AgentSpec, place: &Place) -> Site {
         // A team's copies have no pane, and so no interface to show.
-        let mount = self.board.panes().get(seat).map(|pane| Rc::clone(&pane.mount));
+        let mount = self.view_model.panes().get(seat).map(|pane| Rc::clone(&pane.slot));
         let env = self.env.get(&agent.id).cloned().unwrap_or_default();
         Site {
             agent: agent.clone(),
             seat: seat.to_owned(),
-            farewells: self.farewells.clone(),
+            farewells: self.cleanup_tasks.clone(),
             access: place.access,
             dir: place.dir.clone(),
             project: self.spec().dir.clone(),
@@ -155,7 +160,7 @@ impl Run {
             env,
             processes: self.processes.clone(),
             native: self.spec().native && mount.is_some(),
-            mount: mount.unwrap_or_else(|| Rc::new(Mount::new(Default::default()))),
+            mount: mount.unwrap_or_else(|| Rc::new(TerminalSlot::new(Default::default()))),
             helper: self.helper.get().cloned(),
             hidden: self.spec().withheld.files.clone(),
         }

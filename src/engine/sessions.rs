@@ -86,23 +86,23 @@ impl Run {
         };
         let history: Vec<Exchange> = said.iter().map(exchange).collect();
         for id in &self.with_copies(seat) {
-            self.chair(id).history.replace(history.clone());
+            self.seat_runtime(id).history.replace(history.clone());
         }
         // A CLI keeps a conversation by folder, and may keep its permissions with it. Elsewhere the history is told again.
-        let chair = self.chair(seat);
+        let runtime = self.seat_runtime(seat);
         let id =
             said.last().filter(|last| last.place == self.place_of(seat)).and_then(|last| last.conversation.clone());
         // If this message fails, the CLI keeps it all the same. Only an answer makes the conversation good again.
         let run = self.spec().id.clone();
         session.call(move |store, name, agent| store.forget_conversation(name, agent, &run)).await?;
-        let site = self.site(seat, self.agent_at(seat), &chair.place());
-        *chair.conversation.lock().await = Some(Conversation::new(site, id));
+        let site = self.site(seat, self.agent_at(seat), &runtime.place());
+        *runtime.conversation.lock().await = Some(Conversation::new(site, id));
         Ok(said.len())
     }
 
     pub async fn remember(&self, session: &Session, prompt: &str, turn: &Turn) -> Result<()> {
         // After a crash there is no process to close, and no telling what its CLI had saved.
-        let is_saved = match &mut *self.chair(&turn.seat).conversation.lock().await {
+        let is_saved = match &mut *self.seat_runtime(&turn.seat).conversation.lock().await {
             Some(conversation) => conversation.close().await,
             None => false,
         };
@@ -117,24 +117,24 @@ impl Run {
     }
 
     fn place_of(&self, seat: &str) -> String {
-        let chair = self.chair(seat);
-        format!("{:?} in {}", chair.access, chair.dir.display())
+        let runtime = self.seat_runtime(seat);
+        format!("{:?} in {}", runtime.access, runtime.dir.display())
     }
 
     /// Has the seats take the step `key` read-only and in new conversations, and then gives them back their memories.
     pub async fn apart<T>(&self, key: &str, seats: &[&str], work: impl Future<Output = T>) -> T {
-        let mut chairs = vec![];
+        let mut seat_runtimes = vec![];
         for &seat in seats {
             let ids = self.with_copies(seat).into_iter();
-            let histories: Vec<_> = ids.map(|id| (self.chair(&id).history.take(), id)).collect();
-            chairs.push((seat, self.chair(seat).place(), histories));
+            let histories: Vec<_> = ids.map(|id| (self.seat_runtime(&id).history.take(), id)).collect();
+            seat_runtimes.push((seat, self.seat_runtime(seat).place(), histories));
             self.sit(key, seat, self.at_home(Access::ReadOnly)).await;
         }
         let done = work.await;
         if self.state().steps.get(key).is_some_and(|step| step.closed) {
-            for (seat, place, histories) in chairs {
+            for (seat, place, histories) in seat_runtimes {
                 self.sit(&format!("{key}/back"), seat, place).await;
-                histories.into_iter().for_each(|(history, id)| _ = self.chair(&id).history.replace(history));
+                histories.into_iter().for_each(|(history, id)| _ = self.seat_runtime(&id).history.replace(history));
             }
         }
         done

@@ -124,8 +124,8 @@ impl Run {
                 .filter(|seat| seat.id == ask.seat || seat.helps.as_ref() == Some(&ask.seat));
             for seat in seats {
                 let answer = step.calls.get(&seat.id).and_then(|call| call.last.as_ref()?.answer());
-                if let Some((chair, answer)) = self.chairs.borrow().get(&seat.id).zip(answer) {
-                    chair.history.borrow_mut().push(Exchange {
+                if let Some((runtime, answer)) = self.seat_runtimes.borrow().get(&seat.id).zip(answer) {
+                    runtime.history.borrow_mut().push(Exchange {
                         step: key.clone(),
                         prompt: Rc::clone(&ask.prompt),
                         answer: answer.into(),
@@ -142,17 +142,17 @@ impl Run {
         let earlier = state.steps.get_index_of(key).and_then(|index| state.steps.get_range(..index));
         for step in earlier.into_iter().flat_map(|steps| steps.values()).filter(|step| step.step.aside && step.closed) {
             let (seat, call) = step.calls.first().expect("a message is for one seat");
-            let chair = self.chairs.borrow().get(seat).cloned();
-            if let Some((chair, answer)) = chair.zip(call.last.as_ref().and_then(Turn::answer))
-                && !chair.history.borrow().iter().any(|exchange| exchange.step == step.step.key)
+            let runtime = self.seat_runtimes.borrow().get(seat).cloned();
+            if let Some((runtime, answer)) = runtime.zip(call.last.as_ref().and_then(Turn::answer))
+                && !runtime.history.borrow().iter().any(|exchange| exchange.step == step.step.key)
             {
-                let sent = self.board.records().iter().find_map(|record| match &record.event {
+                let sent = self.view_model.records().iter().find_map(|record| match &record.event {
                     Event::Noted { key, note: Note::Message { text, .. } } if *key == step.step.key => {
                         Some(text.as_str().into())
                     }
                     _ => None,
                 });
-                chair.history.borrow_mut().push(Exchange {
+                runtime.history.borrow_mut().push(Exchange {
                     step: step.step.key.clone(),
                     prompt: sent.unwrap_or_default(),
                     answer: answer.into(),
@@ -190,7 +190,7 @@ impl Run {
                     // Out of budget: those in flight are paid for already, so they may finish.
                     result = result.and(called);
                 }
-                () = self.board.until(&stop), if !stopping => {
+                () = self.view_model.until(&stop), if !stopping => {
                     stopping = true;
                     cancels.values().for_each(|cancel| cancel.because("stopped by the user"));
                 }

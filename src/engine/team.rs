@@ -13,8 +13,8 @@ impl Run {
         let agent = self.agent_at(seat);
         let copies: Vec<String> = (1..=agent.team.unwrap_or(0)).map(|number| format!("{seat}/{number}")).collect();
         for copy in &copies {
-            if !self.chairs.borrow().contains_key(copy) || self.agent_at(copy).id != agent.id {
-                let place = Place { access: Access::ReadOnly, dir: self.chair(seat).dir.clone() };
+            if !self.seat_runtimes.borrow().contains_key(copy) || self.agent_at(copy).id != agent.id {
+                let place = Place { access: Access::ReadOnly, dir: self.seat_runtime(seat).dir.clone() };
                 self.seat_helper(copy, agent, place, Some(seat));
             }
         }

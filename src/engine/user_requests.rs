@@ -44,12 +44,14 @@ impl Run {
     }
 
     async fn lend(&self, seat: String, interrupt: bool) {
-        let Some(chair) = self.chairs.borrow().get(&seat).cloned().filter(|chair| !chair.wanted.replace(true)) else {
+        let Some(runtime) =
+            self.seat_runtimes.borrow().get(&seat).cloned().filter(|runtime| !runtime.wanted.replace(true))
+        else {
             return;
         };
         let mut commands = self.commands.subscribe();
         // Queued for the conversation before the turn is cancelled, so that its next attempt comes after the user.
-        let mut queued = pin!(chair.conversation.lock());
+        let mut queued = pin!(runtime.conversation.lock());
         let mut held = match (&mut queued).now_or_never() {
             Some(held) => held,
             None => {
@@ -61,24 +63,24 @@ impl Run {
         };
         let handed_back =
             async { while Self::next_command(&mut commands).await != (Command::HandBack { seat: seat.clone() }) {} };
-        let stopped = self.board.until(|state| state.stop_pending.then_some(()));
+        let stopped = self.view_model.until(|state| state.stop_pending.then_some(()));
         let done = async {
             tokio::select! { () = handed_back => {}, () = stopped => {} }
         };
 
         self.record(Event::TakenOver { seat: seat.clone() });
-        let is_new = chair.history.borrow().is_empty();
-        let lent = self.conversation_in(&mut held, &seat, chair.access).lend(is_new, done).await;
+        let is_new = runtime.history.borrow().is_empty();
+        let lent = self.conversation_in(&mut held, &seat, runtime.access).lend(is_new, done).await;
         let conversation = lent.unwrap_or_else(|failure: Failure| {
             self.warn(format!("{} cannot be taken over: {failure}", self.state().label(&seat)));
             self.state().seats[&seat].conversation.clone()
         });
-        chair.wanted.set(false);
+        runtime.wanted.set(false);
         self.record(Event::HandedBack { seat, conversation });
     }
 
     async fn deliver(&self, seat: String, text: String) {
-        if self.chairs.borrow().contains_key(&seat) {
+        if self.seat_runtimes.borrow().contains_key(&seat) {
             let key = format!("message/{}", self.next_seq());
             self.note(&key, crate::model::Note::Message { seat: seat.clone(), text: text.clone() });
             if let Err(error) = self.aside(&key, Ask::new(&seat, text)).await {

@@ -145,7 +145,7 @@ impl Listener for Watcher<'_> {
             }
         }
         self.follow_tools(activity);
-        self.run.board.show(self.seat, activity);
+        self.run.view_model.show(self.seat, activity);
         if let Activity::Tool { index, call } = activity
             && *index >= self.tools_seen.get()
         {

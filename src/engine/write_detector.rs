@@ -54,8 +54,9 @@ impl Run {
     }
 
     pub(super) async fn detecting_writes<T>(&self, step: &str, asks: &[Ask], work: impl Future<Output = T>) -> T {
-        let is_suspect =
-            |ask: &&Ask| self.chair(&ask.seat).access.is_read_only() && self.state().seats[&ask.seat].seat.unconfined;
+        let is_suspect = |ask: &&Ask| {
+            self.seat_runtime(&ask.seat).access.is_read_only() && self.state().seats[&ask.seat].seat.unconfined
+        };
         let mut agents: Vec<String> =
             asks.iter().filter(is_suspect).map(|ask| self.agent_at(&ask.seat).name.clone()).collect();
         agents.dedup();

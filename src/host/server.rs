@@ -15,19 +15,19 @@ use tokio::task::{LocalSet, spawn_local};
 
 use super::wire::GREETING;
 use super::{HostLink, Launch, Role, ToClient, ToHost, supervisor};
-use crate::board::Board;
 use crate::engine::Run;
 use crate::journal::{Journal, RunFolder};
 use crate::logging;
 use crate::model::{Command, Context, Error, Event, Pause, Result, RunState};
 use crate::open_files;
 use crate::term::reap;
+use crate::view_model::ViewModel;
 use crate::workflow;
 
 /// Passes a command to the run.
 pub type Control = Rc<dyn Fn(Command)>;
 /// Serves one terminal until its user leaves.
-pub type ServeViewer = fn(HostLink, Rc<Board>, Control, serde_json::Value) -> LocalBoxFuture<'static, ()>;
+pub type ServeViewer = fn(HostLink, Rc<ViewModel>, Control, serde_json::Value) -> LocalBoxFuture<'static, ()>;
 
 struct Host {
     run: Run,
@@ -109,7 +109,7 @@ fn open(folder: &RunFolder, launch: &Launch) -> Result<Run> {
     }
     let journal = Journal::open(folder, stored.whole_bytes).cannot(format_args!("write to {}", folder.0.display()))?;
     let run = Run::new(
-        Rc::new(Board::new(stored.spec, stored.records)),
+        Rc::new(ViewModel::new(stored.spec, stored.records)),
         folder.clone(),
         journal,
         launch.env.clone(),
@@ -137,8 +137,8 @@ fn listen(folder: &RunFolder) -> io::Result<(UnixListener, TempDir)> {
 }
 
 /// `sent` has, for each seat, which draft a client is being sent and how many bytes of it.
-fn unsent_text(board: &Board, sent: &mut HashMap<String, (u64, usize)>) -> Vec<ToClient> {
-    let panes = board.panes();
+fn unsent_text(view_model: &ViewModel, sent: &mut HashMap<String, (u64, usize)>) -> Vec<ToClient> {
+    let panes = view_model.panes();
     let unsent = panes.iter().filter_map(|(seat, pane)| {
         let (draft, bytes) =
             sent.get(seat).copied().filter(|(draft, _)| *draft == pane.draft).unwrap_or((pane.draft, 0));
@@ -219,16 +219,16 @@ impl Host {
         logging::raise(launch.log_level);
         tracing::debug!(attended = launch.attended, stop = launch.stop, budget = ?launch.budget, "a client set the terms");
         if launch.stop {
-            self.run.obey(Command::Stop);
+            self.run.handle_command(Command::Stop);
         }
-        self.run.obey(Command::Adopt { attended: launch.attended, budget: launch.budget });
+        self.run.handle_command(Command::Adopt { attended: launch.attended, budget: launch.budget });
         if self.run.state().is_live() {
             launch.warnings.into_iter().for_each(|warning| self.run.warn(warning));
         }
     }
 
-    fn obey(&self, command: Command) {
-        if command == Command::Interrupt { self.interrupt.notify_one() } else { self.run.obey(command) }
+    fn handle_command(&self, command: Command) {
+        if command == Command::Interrupt { self.interrupt.notify_one() } else { self.run.handle_command(command) }
     }
 
     fn welcome(self: &Rc<Self>, link: HostLink, role: Role) {
@@ -239,13 +239,18 @@ impl Host {
         let serving = match role {
             Role::Follower { owner } => spawn_local(async move {
                 if host.follow(link, false).await.is_none() && owner {
-                    host.obey(Command::Interrupt);
+                    host.handle_command(Command::Interrupt);
                 }
             }),
             Role::Reader => spawn_local(async move { _ = host.follow(link, true).await }),
             Role::Viewer(settings) => {
-                let board = Rc::clone(&self.run.board);
-                spawn_local((self.serve_viewer)(link, board, Rc::new(move |command| host.obey(command)), settings))
+                let view_model = Rc::clone(&self.run.view_model);
+                spawn_local((self.serve_viewer)(
+                    link,
+                    view_model,
+                    Rc::new(move |command| host.handle_command(command)),
+                    settings,
+                ))
             }
         };
         // In a task of its own, so that a fault in a view ends that view and nothing else.
@@ -261,32 +266,32 @@ impl Host {
 
     /// Sends every record. `None` if the client went away first.
     async fn follow(&self, mut link: HostLink, with_text: bool) -> Option<()> {
-        let board = &self.run.board;
-        let mut changes = if with_text { board.watch_all() } else { board.watch_records() };
+        let view_model = &self.run.view_model;
+        let mut changes = if with_text { view_model.watch_all() } else { view_model.watch_records() };
         let (mut sent, mut streamed) = (0, HashMap::new());
-        let record = |index: usize| board.records().get(index).cloned();
+        let record = |index: usize| view_model.records().get(index).cloned();
         loop {
             while let Some(record) = record(sent) {
                 link.queue(&ToClient::Record(record.into())).await.ok()?;
                 sent += 1;
             }
-            if !board.state().is_live() {
+            if !view_model.state().is_live() {
                 return link.send(&ToClient::Bye).await.ok();
             }
-            for text in if with_text { unsent_text(board, &mut streamed) } else { vec![] } {
+            for text in if with_text { unsent_text(view_model, &mut streamed) } else { vec![] } {
                 link.queue(&text).await.ok()?;
             }
             link.flush().await.ok()?;
             tokio::select! {
                 _ = changes.changed() => {}
-                message = link.receive() => if let ToHost::Command(command) = message? { self.obey(command) },
+                message = link.receive() => if let ToHost::Command(command) = message? { self.handle_command(command) },
             }
         }
     }
 
     /// Returns once the run has waited that long at a gate, with no client and no call in flight.
     async fn left_alone_for(&self, idle: Duration) {
-        let (mut clients, mut records) = (self.clients.subscribe(), self.run.board.watch_records());
+        let (mut clients, mut records) = (self.clients.subscribe(), self.run.view_model.watch_records());
         let only_waiting = || {
             let state = self.run.state();
             !state.gates.is_empty()

@@ -3,9 +3,9 @@
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
 
-use crate::board::markdown;
 use crate::host::Handle;
 use crate::model::{Error, Gate, GateKind, Status, text};
+use crate::view_model::markdown;
 
 /// Claude Code takes 25,000 tokens from a tool.
 const MAX_SUMMARY: usize = 40_000;

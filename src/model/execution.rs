@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// What a project needs done in a worktree.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Chores {
+pub struct ProjectCommands {
     pub test: Option<String>,
     /// Seconds for one command.
     pub timeout: f64,
@@ -12,7 +12,7 @@ pub struct Chores {
     pub copy: Vec<String>,
 }
 
-impl Chores {
+impl ProjectCommands {
     pub const DEFAULT_TIMEOUT: f64 = 1800.0;
 
     /// A test command from a flag comes before the configured one.

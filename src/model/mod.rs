@@ -33,7 +33,7 @@ pub use command::{Command, PaneCommand, Program, Steer};
 pub use entrant::Entrant;
 pub use error::{Context, Error, ErrorKind, Result};
 pub use event::{Event, Miss, Note, Pause, Position, Positions, Record, Resource, Seat, Sent};
-pub use execution::{Chores, Ending, Execution};
+pub use execution::{Ending, Execution, ProjectCommands};
 pub use failure::{Cause, Failure};
 pub use finding::{Finding, Severity, Standing};
 pub use findings::Findings;

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
-use crate::board::CallState;
 use crate::model::{RunSpec, RunState, Step, ToolCall};
+use crate::view_model::CallState;
 
 /// The object that `--json` prints. Scripts rely on its names, so they are only ever added to.
 pub fn run_object(spec: &RunSpec, state: &RunState) -> Value {

@@ -12,9 +12,9 @@ use std::io::Write;
 pub use envelope::Envelope;
 pub use json::{run_object, to_terminal_safe};
 
-pub use crate::board::markdown::{error, result, whole_run};
 use crate::host::{ClientLink, ToClient, ToHost};
 use crate::model::{Command, Result, RunSpec, RunState};
+pub use crate::view_model::markdown::{error, result, whole_run};
 
 /// Follows a run to its end, telling of the records from `first_new` on. When `interrupted` returns, so is the run.
 pub async fn follow(

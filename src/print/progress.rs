@@ -1,5 +1,5 @@
-use crate::board::failed_calls;
 use crate::model::{Event, Note, RunSpec, RunState, Seat, Step, format, text};
+use crate::view_model::failed_calls;
 
 /// What a person following along should be told of an event.
 pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<String> {

@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::spawn_local;
 
 use super::pty::Pty;
-use super::{Mount, Output, Screen, Size, Terminal, reap};
+use super::{Output, Screen, Size, Terminal, TerminalSlot, reap};
 use crate::open_files;
 
 /// How long a process has to tidy up between SIGTERM and SIGKILL.
@@ -59,9 +59,9 @@ impl Processes {
     }
 
     /// All three streams are the terminal, which is then shown in a pane.
-    pub async fn spawn_in(&self, spawn: &Spawn, mount: &Mount) -> io::Result<Process> {
-        let (process, _) = self.start(spawn, mount.new_screen().await, Some(mount.wake.clone()))?;
-        mount.set(Some(Rc::clone(&process.terminal)));
+    pub async fn spawn_in(&self, spawn: &Spawn, slot: &TerminalSlot) -> io::Result<Process> {
+        let (process, _) = self.start(spawn, slot.new_screen().await, Some(slot.wake.clone()))?;
+        slot.set(Some(Rc::clone(&process.terminal)));
         Ok(process)
     }
 

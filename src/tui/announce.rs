@@ -1,9 +1,9 @@
 //! What the terminal is told besides cells: its title, the mouse modes, the clipboard, and that the run waits.
 
 use super::dashboard::Dashboard;
-use crate::board::Doing;
 use crate::config::Notify;
 use crate::model::{Outcome, Status, text};
+use crate::view_model::Doing;
 
 #[derive(Default)]
 pub struct Announcer {
@@ -22,8 +22,8 @@ impl Announcer {
 
 impl Dashboard {
     pub fn announcements(&mut self) -> String {
-        let state = self.board.state();
-        let stuck = self.board.panes().iter().find_map(|(seat, pane)| match pane.doing {
+        let state = self.view_model.state();
+        let stuck = self.view_model.panes().iter().find_map(|(seat, pane)| match pane.doing {
             Doing::NeedsUser(need) if state.is_running(seat) => {
                 Some((format!("{seat}/{need}"), format!("{} needs you to {need}", state.label(seat))))
             }
@@ -37,7 +37,7 @@ impl Dashboard {
             Status::Running => state.phases.last().map_or("running".to_owned(), Clone::clone),
             status => state.outcome.as_ref().map_or(status.to_string(), Outcome::word),
         };
-        let title = text::one_line(&format!("magui: {how} · {}", self.board.spec.title), 80);
+        let title = text::one_line(&format!("magui: {how} · {}", self.view_model.spec.title), 80);
 
         let wants_motion = self.typing_into().is_some_and(|terminal| {
             terminal.screen().cells().mouse_protocol_mode() == vt100::MouseProtocolMode::AnyMotion

@@ -2,9 +2,9 @@
 
 use super::dashboard::Dashboard;
 use crate::agent;
-use crate::board::Doing;
 use crate::config::Action;
 use crate::model::{Choice, RunState, Seat, StepState};
+use crate::view_model::Doing;
 
 pub fn action_for(choice: Choice) -> Action {
     match choice {
@@ -20,7 +20,7 @@ pub fn action_for(choice: Choice) -> Action {
 impl Dashboard {
     /// Each action on the run with the words for it, the most useful first.
     pub fn available_actions(&self) -> Vec<(Action, String)> {
-        let state = self.board.state();
+        let state = self.view_model.state();
         if !state.is_live() || state.seats.is_empty() {
             return vec![];
         }
@@ -104,18 +104,18 @@ impl Dashboard {
     }
 
     pub fn has_interface(&self, seat: &str) -> bool {
-        self.board.spec.agent(&self.board.state().seats[seat].seat.agent).is_some_and(agent::has_interface)
+        self.view_model.spec.agent(&self.view_model.state().seats[seat].seat.agent).is_some_and(agent::has_interface)
     }
 
     pub fn needs_user(&self, seat: &str, state: &RunState) -> bool {
         state.seats[seat].taken_over
-            || state.is_running(seat) && matches!(self.board.panes()[seat].doing, Doing::NeedsUser(_))
+            || state.is_running(seat) && matches!(self.view_model.panes()[seat].doing, Doing::NeedsUser(_))
     }
 
     /// The focused seat; or, until the user chooses one, a seat that needs them or else the first panelist.
     pub fn seat_to_take_over(&self) -> String {
-        let state = self.board.state();
-        let panes = self.board.panes();
+        let state = self.view_model.state();
+        let panes = self.view_model.panes();
         let needy = panes.keys().find(|seat| self.needs_user(seat, &state));
         match needy.or(state.panelists().next().map(|first| &first.seat.id)) {
             Some(seat) if self.view_state.chosen.is_none() => seat.clone(),
@@ -135,10 +135,10 @@ impl Dashboard {
 
     /// The ids and names of the other agents that could take a seat.
     pub fn stand_ins(&self, seat: &str) -> Vec<(String, String)> {
-        let state = self.board.state();
+        let state = self.view_model.state();
         let mut others: Vec<(String, String)> = vec![];
         for agent in self
-            .board
+            .view_model
             .spec
             .agents()
             .filter(|agent| state.seats.get(seat).is_some_and(|held| held.seat.agent != agent.id))

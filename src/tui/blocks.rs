@@ -8,9 +8,9 @@ use std::rc::Rc;
 use super::calls;
 use super::markdown::{self, Glyphs, Ink, glyphs, width_of, wrap};
 use super::view::Lines;
-use crate::board::{Block, CallSummary, Kind, Pane};
 use crate::config::Role;
 use crate::model::text;
+use crate::view_model::{Block, CallSummary, Kind, Pane};
 
 /// Rows that are already laid out, by their block's revision and whether a gap precedes it.
 #[derive(Default)]

@@ -2,10 +2,10 @@
 
 use super::dashboard::{Dashboard, PAGE};
 use super::pages::{Page, Subject};
-use crate::board::{CallState, CallSummary, Kind, Pane, PaneCall, diff};
 use crate::config::{Action, Role};
 use crate::model::text;
-use crate::term::Mount;
+use crate::term::TerminalSlot;
+use crate::view_model::{CallState, CallSummary, Kind, Pane, PaneCall, diff};
 
 /// The list on the page. The page's own pane holds the chosen call's output.
 pub struct CallList {
@@ -47,7 +47,7 @@ impl Dashboard {
 
     /// The page on one of a seat's calls, or on its last.
     pub fn calls_page(&self, seat: &str, wanted: Option<usize>) -> Option<Page> {
-        let panes = self.board.panes();
+        let panes = self.view_model.panes();
         let calls = &panes.get(seat)?.calls;
         let chosen = wanted.unwrap_or(usize::MAX).min(calls.len().checked_sub(1)?);
         let PaneCall { call, revision, .. } = &calls[chosen];
@@ -59,7 +59,7 @@ impl Dashboard {
         };
         Some(Page {
             subject: Subject::Calls,
-            title: format!("Tool calls · {}", self.board.state().label(seat)),
+            title: format!("Tool calls · {}", self.view_model.state().label(seat)),
             source: format!("{}{}", call.diff, call.output),
             pane: detail(&calls[chosen]),
             calls: Some(list),
@@ -101,7 +101,7 @@ impl Dashboard {
     }
 
     fn failed_call(&self, seat: &str, from: usize, later: bool) -> Option<usize> {
-        let panes = self.board.panes();
+        let panes = self.view_model.panes();
         let calls = &panes.get(seat)?.calls;
         let has_failed = |number: &usize| calls[*number].summary.state == CallState::Failed;
         if later { (from + 1..calls.len()).find(has_failed) } else { (0..from).rfind(has_failed) }
@@ -110,7 +110,7 @@ impl Dashboard {
     /// Keeps the page up with a turn that goes on. The choice and the place in its output stay.
     pub fn follow_calls(&mut self) {
         let Some(list) = self.call_list() else { return };
-        let latest = self.board.panes().get(&list.seat).map(|pane| latest_revision(&pane.calls));
+        let latest = self.view_model.panes().get(&list.seat).map(|pane| latest_revision(&pane.calls));
         if latest == Some(list.latest_revision) {
             return;
         }
@@ -128,7 +128,7 @@ fn latest_revision(calls: &[PaneCall]) -> u64 {
 }
 
 fn detail(PaneCall { call, summary, .. }: &PaneCall) -> Pane {
-    let mut pane = Pane::new(false, Mount::new(Default::default()));
+    let mut pane = Pane::new(false, TerminalSlot::new(Default::default()));
     pane.bookmark = Some(0);
     // The whole title, since the list has room for only its start. The reason is in the output below.
     let heading = CallSummary { title: text::printable(&call.title).into_owned(), reason: None, ..summary.clone() };

@@ -15,16 +15,16 @@ use super::pages::Page;
 use super::painter::{Cursor, Painter};
 use super::table::TableView;
 use super::view::{Lines, View, Window};
-use crate::board::Board;
 use crate::host::{ClientRequest, Control, ToClient};
 use crate::model::{Event, Seat};
 use crate::term::{Rgb, Terminal};
+use crate::view_model::ViewModel;
 
 /// The pane that a page is shown as, so that scrolling, searching and copying work on it too.
 pub const PAGE: &str = "@page";
 
 pub struct Dashboard {
-    pub board: Rc<Board>,
+    pub view_model: Rc<ViewModel>,
     pub control: Control,
     pub settings: Settings,
     pub view_state: ViewState,
@@ -72,9 +72,9 @@ pub struct ViewState {
 }
 
 impl Dashboard {
-    pub fn new(board: Rc<Board>, control: Control, settings: Settings) -> Self {
+    pub fn new(view_model: Rc<ViewModel>, control: Control, settings: Settings) -> Self {
         let mut dashboard = Self {
-            board: Rc::clone(&board),
+            view_model: Rc::clone(&view_model),
             control,
             painter: Painter::new(settings.colors),
             settings,
@@ -89,9 +89,9 @@ impl Dashboard {
             undrawn: vec![],
             cursor: None,
             outer_colors: None,
-            records_seen: board.records().len(),
+            records_seen: view_model.records().len(),
         };
-        let records = board.records();
+        let records = view_model.records();
         let last_table =
             records.iter().rposition(|record| matches!(&record.event, Event::Noted { note, .. } if note.is_table()));
         for record in &records[last_table.unwrap_or(records.len())..] {
@@ -101,7 +101,7 @@ impl Dashboard {
     }
 
     pub fn is_over(&self) -> bool {
-        let state = self.board.state();
+        let state = self.view_model.state();
         let wants_to_leave = self.settings.leave_when_done || matches!(self.view_state.overlay, Some(Overlay::Leave));
         // Free panes that have ended while watched leave nothing to read.
         self.leaving.is_some() || !state.is_live() && (wants_to_leave || state.free_panes && self.keyboard.has_begun)
@@ -112,7 +112,7 @@ impl Dashboard {
         if self.view_state.page.is_some() {
             return vec![PAGE.to_owned()];
         }
-        let mut seats: Vec<String> = self.board.panes().keys().cloned().collect();
+        let mut seats: Vec<String> = self.view_model.panes().keys().cloned().collect();
         seats.sort_by_key(|seat| seat == Seat::MODERATOR);
         seats
     }
@@ -122,7 +122,7 @@ impl Dashboard {
     }
 
     pub fn focused_seat(&self) -> String {
-        let panes = self.board.panes();
+        let panes = self.view_model.panes();
         let chosen = self.view_state.chosen.as_ref().filter(|seat| panes.contains_key(*seat));
         chosen.or(panes.keys().next()).cloned().unwrap_or_default()
     }
@@ -130,18 +130,18 @@ impl Dashboard {
     /// The live terminal that a pane shows. Earlier rounds are in its feed instead, and so is what a moderator
     /// has concluded, which its own interface shows as raw data.
     pub fn terminal_of(&self, seat: &str) -> Option<Rc<Terminal>> {
-        let state = self.board.state();
+        let state = self.view_model.state();
         let has_concluded = seat == Seat::MODERATOR && !state.is_running(seat) && !state.seats.get(seat)?.taken_over;
         if has_concluded || self.view_state.browsing.is_some() {
             return None;
         }
-        self.board.panes().get(seat)?.mount.terminal()
+        self.view_model.panes().get(seat)?.slot.terminal()
     }
 
     /// Gives `read` a pane's text and this viewer's window onto it.
     pub fn with_lines<T>(&mut self, seat: &str, read: impl FnOnce(&mut Window, &mut dyn Lines) -> T) -> Option<T> {
         let terminal = self.terminal_of(seat);
-        let panes = self.board.panes();
+        let panes = self.view_model.panes();
         let stand_in = match seat {
             PAGE => self.view_state.page.as_ref().map(|page| &page.pane),
             Seat::MODERATOR => self.view_state.table.detail.as_ref(),
@@ -165,8 +165,8 @@ impl Dashboard {
 
     /// The bytes that bring the terminal up to date. For an echo, the other panes' text can wait.
     pub fn frame(&mut self, is_echo: bool) -> Vec<u8> {
-        let board = Rc::clone(&self.board);
-        for record in &board.records()[self.records_seen..] {
+        let view_model = Rc::clone(&self.view_model);
+        for record in &view_model.records()[self.records_seen..] {
             self.keyboard.hear_of(&record.event, &mut self.view_state.chosen);
             self.follow_table(&record.event);
             self.records_seen += 1;

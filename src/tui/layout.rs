@@ -28,8 +28,8 @@ pub struct Arrangement {
 
 /// The width of the moderator's pane, which its height then depends on.
 pub fn moderator_width(width: u16, positions: bool) -> u16 {
-    let board = (width * 3 / 10).clamp(*POSITIONS_WIDTH.start(), *POSITIONS_WIDTH.end());
-    if positions && width >= board + 2 * MIN_SIZE.0 { width - board } else { width }
+    let view_model = (width * 3 / 10).clamp(*POSITIONS_WIDTH.start(), *POSITIONS_WIDTH.end());
+    if positions && width >= view_model + 2 * MIN_SIZE.0 { width - view_model } else { width }
 }
 
 pub fn arrange(area: Rect, needs: &Needs) -> Arrangement {

@@ -1,4 +1,4 @@
-//! The dashboard. It runs beside the run's board, and sends frames to a thin client that owns the terminal.
+//! The dashboard. It runs beside the run's view model, and sends frames to a thin client that owns the terminal.
 
 mod announce;
 mod available_actions;

@@ -65,7 +65,7 @@ impl Overlay {
 impl Dashboard {
     pub fn open_editor(&mut self, title: &str, purpose: Purpose, text: &str) {
         let steers = self
-            .board
+            .view_model
             .records()
             .iter()
             .filter_map(
@@ -159,7 +159,7 @@ impl Dashboard {
         match editor.purpose.clone() {
             Purpose::Search => {}
             _ if text.is_empty() => {}
-            _ if !self.board.state().is_live() => self.tell("The run has ended, so that was not sent."),
+            _ if !self.view_model.state().is_live() => self.tell("The run has ended, so that was not sent."),
             Purpose::Steer { to } => self.send(Command::Steer(Steer { text, to })),
             Purpose::Draft { gate } => {
                 self.send(Command::Decide { gate, decision: Decision { choice: Choice::Edit, text: Some(text) } })

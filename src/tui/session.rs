@@ -10,10 +10,10 @@ use tokio::time::{Instant, sleep_until};
 
 use super::Settings;
 use super::dashboard::Dashboard;
-use crate::board::Board;
 use crate::host::{Control, HostLink, ToClient, ToHost};
 use crate::model::{Error, Status};
 use crate::term::pace::{self, FOR_AN_ECHO, FRAME};
+use crate::view_model::ViewModel;
 
 /// After a quiet spell this many frames are drawn with no wait, so that only a steady stream is held to the clock.
 const BURST: u32 = 10;
@@ -21,15 +21,15 @@ const TICK: Duration = Duration::from_secs(1);
 
 pub fn serve(
     mut link: HostLink,
-    board: Rc<Board>,
+    view_model: Rc<ViewModel>,
     control: Control,
     settings: serde_json::Value,
 ) -> LocalBoxFuture<'static, ()> {
     // Before the task first runs, so that the run's first programs know to wait for their panes' sizes.
-    let changes = board.watch_all();
+    let changes = view_model.watch_all();
     Box::pin(async move {
         let last_word = match serde_json::from_value::<Settings>(settings) {
-            Ok(settings) => attend(&mut link, Dashboard::new(board, control, settings), changes).await,
+            Ok(settings) => attend(&mut link, Dashboard::new(view_model, control, settings), changes).await,
             Err(error) => {
                 Some(ToClient::Refused(Error::failed(format!("the run's host cannot use these settings: {error}"))))
             }
@@ -61,7 +61,8 @@ async fn attend(link: &mut HostLink, mut dashboard: Dashboard, mut changes: watc
         let wait_until = next_frame.filter(|&due| due > Instant::now() && !has_more).map(|_| pace::next_frame());
         let leaves_a_gap = std::mem::take(&mut is_echo) || has_more;
         let wait_until = wait_until.max(leaves_a_gap.then(|| Instant::now() + FOR_AN_ECHO));
-        let has_clock = dashboard.board.state().status() == Status::Running && !dashboard.board.state().free_panes;
+        let has_clock =
+            dashboard.view_model.state().status() == Status::Running && !dashboard.view_model.state().free_panes;
         // A key that went to a pane changes nothing here, but its echo is drawn the moment that it comes.
         while !dashboard.stale {
             let alarm = dashboard.keyboard.hand_back_due();

@@ -1,10 +1,10 @@
 //! The workflow's table, which the moderator's pane shows to choose from.
 
 use super::dashboard::Dashboard;
-use crate::board::{Kind, Pane, diff};
 use crate::config::Action;
 use crate::model::{Command, Detail, Event, Note, Row, RowAction, RowKey, RunState, Seat};
-use crate::term::Mount;
+use crate::term::TerminalSlot;
+use crate::view_model::{Kind, Pane, diff};
 
 #[derive(Default)]
 pub struct TableView {
@@ -34,7 +34,7 @@ impl Dashboard {
         if !self.view_state.table.is_shown && !wanted {
             return;
         }
-        let state = self.board.state();
+        let state = self.view_model.state();
         self.view_state.table.row = self.view_state.table.row.min(rows_in(&state).saturating_sub(1));
         let shown = if wanted { self.chosen_row(&state) } else { None };
         self.view_state.table.is_shown = shown.is_some();
@@ -70,14 +70,14 @@ impl Dashboard {
 
     /// What a key sends for the chosen row, if the row has that key.
     pub fn row_command(&self, pressed: Action) -> Option<Command> {
-        let state = self.board.state();
+        let state = self.view_model.state();
         let (_, action) = self.row_actions(&state).into_iter().find(|(key, _)| *key == pressed)?;
         Some(Command::Decide { gate: state.gates.first()?.key.clone(), decision: action.decision.clone() })
     }
 }
 
 fn detail(row: &Row) -> Pane {
-    let mut pane = Pane::new(false, Mount::new(Default::default()));
+    let mut pane = Pane::new(false, TerminalSlot::new(Default::default()));
     pane.bookmark = Some(0);
     let feed = &mut pane.feed;
     for block in &row.detail {

@@ -9,8 +9,8 @@ use vt100::capture::basic_formatted_rows;
 
 use super::blocks::{Cache, FeedLines};
 use super::draw::Canvas;
-use crate::board::Pane;
 use crate::term::{Screen, Size, Terminal, plain, self_contained};
+use crate::view_model::Pane;
 
 #[derive(Default)]
 pub struct View {

@@ -18,7 +18,7 @@ pub fn render(run: &Run, name: &str, values: Value) -> Result<String> {
 /// All that the user has told a seat in this run. What is new counts as taken at the step `key`.
 pub fn guidance(run: &Run, key: &str, seat: &str) -> Vec<String> {
     run.steering(key);
-    let records = run.board.records();
+    let records = run.view_model.records();
     let meant = records.iter().filter_map(|record| match &record.event {
         Event::Steered(steer) if steer.to.as_ref().is_none_or(|to| to == seat) => Some(steer.text.clone()),
         _ => None,

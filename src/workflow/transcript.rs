@@ -11,9 +11,9 @@ use indexmap::IndexSet;
 use pulldown_cmark::{Event as Markdown, Parser, TagEnd};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::board::markdown::code;
 use crate::engine::Run;
 use crate::model::{Error, Event, Note, text};
+use crate::view_model::markdown::code;
 
 pub struct Transcript<'a> {
     run: &'a Run,

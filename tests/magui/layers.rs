@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 const LAYERS: [&[&str]; 11] = [
     &["model", "blocking", "open_files"],
     &["git", "github", "journal", "logging", "term"],
-    &["agent", "board", "store"],
+    &["agent", "view_model", "store"],
     &["config"],
     &["engine"],
     &["workflow"],

@@ -1,12 +1,12 @@
 //! The one message that shows a step while it is worked on.
 
 use super::RunView;
-use crate::board::CallState;
 use crate::discord::buttons::Act;
 use crate::discord::digest;
 use crate::discord::rest::Post;
 use crate::discord::secrets::masked_command;
 use crate::model::{Usage, format, text};
+use crate::view_model::CallState;
 
 const TOOLS_SHOWN: usize = 5;
 

@@ -5,20 +5,20 @@ use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
 
 use super::{Words, line, width, words};
-use crate::board::Doing;
 use crate::config::{Action, Keymap, Role};
 use crate::model::{Status, Table, format};
 use crate::tui::dashboard::Dashboard;
 use crate::tui::pages::Subject;
 use crate::tui::table::rows_in;
+use crate::view_model::Doing;
 
 /// The title keeps this much, before the figures beside it give way.
 const MIN_TITLE_COLUMNS: usize = 26;
 
 impl Dashboard {
     pub fn draw_header(&mut self, area: Rect) {
-        let spec = &self.board.spec;
-        let state = self.board.state();
+        let spec = &self.view_model.spec;
+        let state = self.view_model.state();
         let room = usize::from(area.width);
         let (status, role) = match state.status() {
             Status::Running if state.free_panes => (format::plural(state.seats.len(), "pane"), Role::Muted),
@@ -26,7 +26,7 @@ impl Dashboard {
             Status::Running => (format!("● {}", state.phases.last().map_or("running", String::as_str)), Role::Busy),
             status => super::status::of_run(status, state.is_unresolved()),
         };
-        let hidden = self.board.panes().len().saturating_sub(self.view_state.arrangement.panes.len());
+        let hidden = self.view_model.panes().len().saturating_sub(self.view_state.arrangement.panes.len());
         let hidden = (hidden > 0 && self.view_state.page.is_none()).then(|| format!("{hidden} hidden"));
         let clock = (!state.free_panes).then(|| format::clock(state.elapsed_seconds(Timestamp::now())));
         let figures = hidden.into_iter().chain(clock).chain(format::usage(state.usage));
@@ -51,7 +51,7 @@ impl Dashboard {
     }
 
     pub fn draw_footer(&mut self, area: Rect) {
-        let state = self.board.state();
+        let state = self.view_model.state();
         let view_state = &self.view_state;
         let owned = |actions: &[(Action, &str)]| {
             actions.iter().map(|&(action, label)| (action, label.to_owned())).collect::<Vec<_>>()
@@ -98,7 +98,7 @@ impl Dashboard {
             () if view_state.table.is_shown => owned(&[(Action::FocusModerator, "table")]),
             () => state.table.iter().map(|table| (Action::Table, table.name.clone())).collect(),
         };
-        let has_calls = self.board.panes().get(&self.focus()).is_some_and(|pane| !pane.calls.is_empty());
+        let has_calls = self.view_model.panes().get(&self.focus()).is_some_and(|pane| !pane.calls.is_empty());
         let calls = if has_calls { owned(&[(Action::ToolCalls, "calls")]) } else { vec![] };
         let (question, focus) = match self.open_question() {
             // The digits are the question's.
@@ -147,7 +147,7 @@ impl Dashboard {
             .concat(),
         };
         let mut words = keys(&actions, &self.settings.keymap, area.width.into());
-        let need = self.board.panes().iter().find_map(|(seat, pane)| match pane.doing {
+        let need = self.view_model.panes().iter().find_map(|(seat, pane)| match pane.doing {
             Doing::NeedsUser(need) if state.is_running(seat) && view_state.overlay.is_none() => {
                 Some(format!(" {} needs you to {need}:", state.seats[seat].seat.name))
             }

@@ -25,7 +25,7 @@ impl Dashboard {
                 let choices = [
                     choice(
                         Action::Stop,
-                        if self.board.state().upcoming.is_empty() { "Stop it" } else { "Stop it, with a summary" },
+                        if self.view_model.state().upcoming.is_empty() { "Stop it" } else { "Stop it, with a summary" },
                     ),
                     choice(Action::Detach, "Detach; `magui attach` comes back to it"),
                 ];

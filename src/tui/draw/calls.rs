@@ -4,11 +4,11 @@ use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
 
 use super::{Words, line, width, words};
-use crate::board::{CallState, CallSummary, PaneCall};
 use crate::config::Role;
 use crate::model::text;
 use crate::tui::calls::{figures, mark};
 use crate::tui::dashboard::{Dashboard, PAGE};
+use crate::view_model::{CallState, CallSummary, PaneCall};
 
 /// In fewer columns than this, the output goes below the list.
 const SIDE_BY_SIDE: u16 = 104;
@@ -16,7 +16,7 @@ const SIDE_BY_SIDE: u16 = 104;
 impl Dashboard {
     /// Returns whether the output has more below.
     pub(super) fn draw_calls(&mut self, area: Rect) -> bool {
-        let panes = self.board.panes();
+        let panes = self.view_model.panes();
         let Some((calls, chosen)) =
             self.call_list().and_then(|list| Some((&panes.get(&list.seat)?.calls, list.chosen)))
         else {
@@ -40,7 +40,7 @@ impl Dashboard {
 
     /// As in "3 of 40 · 2 failed".
     pub(super) fn call_counts(&self) -> Words {
-        let panes = self.board.panes();
+        let panes = self.view_model.panes();
         let Some((list, pane)) = self.call_list().and_then(|list| Some((list, panes.get(&list.seat)?))) else {
             return vec![];
         };

@@ -58,7 +58,7 @@ impl Dashboard {
             }
         }
         if let Some(rect) = self.view_state.arrangement.positions {
-            positions::draw(&self.board.state(), rect, &self.settings, &mut self.buffer);
+            positions::draw(&self.view_model.state(), rect, &self.settings, &mut self.buffer);
         }
         self.draw_header(Rect { height: 1, ..area });
         self.draw_footer(footer);
@@ -68,12 +68,12 @@ impl Dashboard {
 
     pub fn draw_changed_panes(&mut self, only_typed_in: bool) {
         let seats = self.seats();
-        let board = Rc::clone(&self.board);
+        let view_model = Rc::clone(&self.view_model);
         let mut panes = self.view_state.arrangement.panes.clone();
         let share = panes.len().div_ceil(PARTS_WHILE_TYPING);
         panes.retain(|&(index, _)| {
             let Some(seat) = seats.get(index) else { return false };
-            let revision = board.panes().get(seat).map(|pane| pane.revision());
+            let revision = view_model.panes().get(seat).map(|pane| pane.revision());
             self.view_state.views.get(seat).zip(revision).is_some_and(|(view, revision)| view.drawn != revision)
         });
         let is_typed_in = |index: usize| self.keyboard.seat() == Some(&seats[index]);
@@ -92,8 +92,8 @@ impl Dashboard {
     }
 
     fn needs(&mut self, seats: &[String], body: Rect) -> Needs {
-        let state = self.board.state();
-        let panes = self.board.panes();
+        let state = self.view_model.state();
+        let panes = self.view_model.panes();
         let focus = self.focus();
         let has_table = self.view_state.table.is_shown;
         let positions =
@@ -103,7 +103,8 @@ impl Dashboard {
             let usual = (body.height * 3 / 10).max(6);
             let panel_has_spoken = state.panelists().any(|panelist| panelist.step.is_some());
             // A terminal that is resized draws itself again, so beside one the sizes stay as they are.
-            let has_terminals = self.board.spec.native || panes.values().any(|pane| pane.mount.terminal().is_some());
+            let has_terminals =
+                self.view_model.spec.native || panes.values().any(|pane| pane.slot.terminal().is_some());
             let most = match state.status() {
                 Status::Running if has_table => return usual.max(body.height * 2 / 5),
                 _ if has_table => {
@@ -111,7 +112,7 @@ impl Dashboard {
                     return usual.max(body.height * if needs_more { 3 } else { 2 } / 5);
                 }
                 _ if has_terminals => {
-                    return if pane.mount.terminal().is_some() { (body.height * 2 / 5).max(usual) } else { usual };
+                    return if pane.slot.terminal().is_some() { (body.height * 2 / 5).max(usual) } else { usual };
                 }
                 _ if !panel_has_spoken => return usual.max(body.height.saturating_sub(5).min(body.height / 2 + 5)),
                 Status::Running => return usual,

@@ -6,7 +6,6 @@ use ratatui::style::{Color, Modifier, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Frame, Words, cells, clear, status, width, words};
-use crate::board::{Doing, Kind, Pane};
 use crate::config::Role;
 use crate::model::{Miss, RunState, Seat, SeatState, format, text};
 use crate::term::{Rgb, Screen, Size, Terminal};
@@ -15,6 +14,7 @@ use crate::tui::input::matches;
 use crate::tui::markdown::{glyphs, styled, wrap};
 use crate::tui::painter::Cursor;
 use crate::tui::view::Shown;
+use crate::view_model::{Doing, Kind, Pane};
 
 /// Lines of prose longer than this are hard to read.
 const MAX_LINE_COLUMNS: u16 = 140;
@@ -57,18 +57,18 @@ impl Dashboard {
                 Frame { border: Role::Focus, top: (title, self.call_counts()), bottom: (vec![], more(more_below)) };
             return frame.draw(rect, &self.settings.theme, &mut self.buffer);
         }
-        let board = Rc::clone(&self.board);
+        let view_model = Rc::clone(&self.view_model);
         let focused = self.focus() == id;
         let inside = rect.inner(Margin::new(1, 1));
-        let state = board.state();
-        let panes = board.panes();
+        let state = view_model.state();
+        let panes = view_model.panes();
         let seat = &state.seats[id];
         let pane = &panes[id];
         let size = Size { rows: inside.height.max(1), cols: inside.width.max(2) };
         if self.view_state.views.entry(id.to_owned()).or_default().size.replace(size) != Some(size) {
-            pane.mount.fit(size);
+            pane.slot.fit(size);
         }
-        pane.mount.set_colors(self.own_colors());
+        pane.slot.set_colors(self.own_colors());
         let terminal = self.terminal_of(id);
         let has_table = seat.seat.is_moderator() && self.view_state.table.is_shown;
         self.prepare_canvas(id, rect, terminal.as_deref(), has_table);

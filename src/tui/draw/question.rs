@@ -15,7 +15,7 @@ impl Dashboard {
     pub fn draw_question(&mut self, body: Rect) -> u16 {
         let width = usize::from(body.width.saturating_sub(4).max(2));
         let height = usize::from(body.height);
-        let gate = self.board.state().gates.first().cloned();
+        let gate = self.view_model.state().gates.first().cloned();
         let rows = match &gate {
             Some(gate) if let Some((_, question)) = self.open_question() => {
                 self.multiple_choice(gate, &question, width, height * 2 / 3)
@@ -70,8 +70,8 @@ impl Dashboard {
 
     /// Whatever is cut short here is printed whole when the user leaves.
     fn ending(&self, width: usize) -> Vec<Words> {
-        let spec = &self.board.spec;
-        let state = self.board.state();
+        let spec = &self.view_model.spec;
+        let state = self.view_model.state();
         if state.paused.is_some() {
             return marked("‖", &format!("`magui resume {}` carries on.", spec.id), Role::Warning, width);
         }

@@ -2,13 +2,13 @@
 
 use jiff::Timestamp;
 
-use crate::board::{Doing, Pane};
 use crate::config::Role;
 use crate::model::{Ending, GateKind, RunState, Seat, SeatState, Status, TurnStatus, format};
+use crate::view_model::{Doing, Pane};
 
 pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool) -> (String, Role) {
     let call = state.latest_call(&seat.seat.id);
-    match pane.mount.terminal().map(|terminal| terminal.exit.status()) {
+    match pane.slot.terminal().map(|terminal| terminal.exit.status()) {
         _ if is_typing => return ("▸ typing".to_owned(), Role::Focus),
         _ if seat.taken_over => return ("◆ taken over".to_owned(), Role::Accent),
         _ if seat.seat.id == Seat::TESTS => return of_tests(state),

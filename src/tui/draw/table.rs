@@ -16,7 +16,7 @@ const MAX_TEXT_COLUMNS: usize = 200;
 impl Dashboard {
     /// Returns whether the detail has more below.
     pub(super) fn draw_table(&mut self, area: Rect) -> bool {
-        let Some((rows, emphasis)) = self.board.state().table.as_ref().map(|table| (rows(table), table.emphasis))
+        let Some((rows, emphasis)) = self.view_model.state().table.as_ref().map(|table| (rows(table), table.emphasis))
         else {
             return false;
         };

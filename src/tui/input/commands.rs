@@ -11,19 +11,19 @@ use crate::tui::overlay::{Overlay, Pick, Picker};
 
 impl Dashboard {
     pub(super) fn command(&mut self, action: Action) {
-        let board = Rc::clone(&self.board);
-        if board.state().free_panes {
+        let view_model = Rc::clone(&self.view_model);
+        if view_model.state().free_panes {
             return self.command_panes(action, self.focused_seat());
         }
         if let Some(command) = self.row_command(action) {
             // Grading a row leaves the panes where the user has scrolled them.
             return if action == Action::Allow { self.send(command) } else { (self.control)(command) };
         }
-        let gate = board.state().gates.first().cloned();
-        let troubled = self.troubled_seat(&board.state());
+        let gate = view_model.state().gates.first().cloned();
+        let troubled = self.troubled_seat(&view_model.state());
         let chosen =
             gate.and_then(|gate| Some((gate.offers.iter().find(|(choice, _)| action_for(*choice) == action)?.0, gate)));
-        let label = |seat: &str| board.state().label(seat);
+        let label = |seat: &str| view_model.state().label(seat);
         match (action, chosen, troubled) {
             (_, Some((Choice::Edit, gate)), _) => {
                 let mut title = gate.label(Choice::Edit).unwrap_or_default().to_owned();
@@ -75,9 +75,9 @@ impl Dashboard {
     }
 
     fn take_over(&mut self, seat: String) {
-        let board = Rc::clone(&self.board);
-        let label = board.state().label(&seat);
-        let is_busy = board.state().is_running(&seat);
+        let view_model = Rc::clone(&self.view_model);
+        let label = view_model.state().label(&seat);
+        let is_busy = view_model.state().is_running(&seat);
         let command = |interrupt| Command::TakeOver { seat: seat.clone(), interrupt };
         self.view_state.chosen = Some(seat.clone());
         self.view_state.browsing = None;
@@ -100,7 +100,7 @@ impl Dashboard {
 
     fn command_panes(&mut self, action: Action, seat: String) {
         let is_running = self.terminal_of(&seat).is_some_and(|terminal| !terminal.exit.happened());
-        let label = self.board.state().label(&seat);
+        let label = self.view_model.state().label(&seat);
         let (command, verb) = match action {
             Action::Continue | Action::TakeOver => return self.keyboard.give_to(&seat),
             Action::Broadcast => return self.open_editor("Send to every pane", Purpose::Broadcast, ""),
@@ -119,8 +119,12 @@ impl Dashboard {
 
     fn pick_program(&mut self, title: &str, seat: Option<String>) {
         let start = |program| Pick::Send(Command::Pane(PaneCommand::Start { seat: seat.clone(), program }));
-        let agents =
-            self.board.spec.roster.iter().map(|agent| (agent.name.clone(), start(Program::Agent(agent.id.clone()))));
+        let agents = self
+            .view_model
+            .spec
+            .roster
+            .iter()
+            .map(|agent| (agent.name.clone(), start(Program::Agent(agent.id.clone()))));
         let others = [
             ("Your shell".to_owned(), start(Program::users_shell())),
             ("A command…".to_owned(), Pick::Command { seat: seat.clone() }),

@@ -86,7 +86,7 @@ impl Dashboard {
             .suffix(".md")
             .rand_bytes(4)
             .disable_cleanup(true)
-            .tempfile_in(&self.board.spec.dir);
+            .tempfile_in(&self.view_model.spec.dir);
         self.tell(match file.and_then(|mut file| writeln!(file, "{text}").map(|()| file)) {
             Ok(file) => format!("Saved to {}.", file.path().file_name().unwrap_or_default().display()),
             Err(error) => format!("It cannot be saved: {error}."),
@@ -111,12 +111,12 @@ impl Dashboard {
     /// The focused agent's answer as it wrote it: that of the round being browsed, or else its last.
     fn whole_answer(&self) -> Option<String> {
         let seat = self.focused_seat();
-        let state = self.board.state();
+        let state = self.view_model.state();
         if let Some(page) = &self.view_state.page {
             return Some(page.source.clone());
         }
         if seat == Seat::MODERATOR {
-            return self.board.records().iter().rev().find_map(|record| match &record.event {
+            return self.view_model.records().iter().rev().find_map(|record| match &record.event {
                 Event::Noted { note: Note::Say { markdown, .. }, .. } => Some(markdown.clone()),
                 _ => None,
             });

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::config::Action;
 use crate::model::{self, Command};
-use crate::term::{Mount, Terminal, input};
+use crate::term::{Terminal, TerminalSlot, input};
 use crate::tui::dashboard::Dashboard;
 use crate::tui::view::Scroll;
 
@@ -37,11 +37,11 @@ pub struct Keyboard {
 }
 
 /// Tells a pane that someone is typing in it, until this is dropped.
-struct Holding(Rc<Mount>);
+struct Holding(Rc<TerminalSlot>);
 
 impl Holding {
-    fn new(mount: Rc<Mount>) -> Self {
-        let holding = Self(mount);
+    fn new(slot: Rc<TerminalSlot>) -> Self {
+        let holding = Self(slot);
         holding.report(true);
         holding
     }
@@ -101,8 +101,8 @@ impl Dashboard {
 
     /// Whether the keys are a pane's, or are about to be.
     pub fn pane_has_keyboard(&self) -> bool {
-        let state = self.board.state();
-        let panes = self.board.panes();
+        let state = self.view_model.state();
+        let panes = self.view_model.panes();
         let is_starting = |seat: &str| {
             let is_due = state
                 .seats
@@ -116,8 +116,8 @@ impl Dashboard {
 
     /// Brings the keyboard's state up to date with the run's.
     pub fn settle_keyboard(&mut self) {
-        if self.board.state().free_panes
-            && self.board.state().is_live()
+        if self.view_model.state().free_panes
+            && self.view_model.state().is_live()
             && !std::mem::replace(&mut self.keyboard.has_begun, true)
         {
             self.keyboard.give_to(&self.focused_seat());
@@ -126,11 +126,11 @@ impl Dashboard {
             self.hand_back();
         }
         let terminal = self.typing_into();
-        let mount =
-            terminal.as_ref().and_then(|_| Some(Rc::clone(&self.board.panes().get(self.keyboard.seat()?)?.mount)));
-        if self.keyboard.holding.as_ref().map(|holding| Rc::as_ptr(&holding.0)) != mount.as_ref().map(Rc::as_ptr) {
+        let slot =
+            terminal.as_ref().and_then(|_| Some(Rc::clone(&self.view_model.panes().get(self.keyboard.seat()?)?.slot)));
+        if self.keyboard.holding.as_ref().map(|holding| Rc::as_ptr(&holding.0)) != slot.as_ref().map(Rc::as_ptr) {
             self.keyboard.holding = None;
-            self.keyboard.holding = mount.map(Holding::new);
+            self.keyboard.holding = slot.map(Holding::new);
             self.stale = true;
         }
         if terminal.is_some() {
@@ -149,7 +149,7 @@ impl Dashboard {
         } else if is_ours && self.pane_has_keyboard() {
             let seat = self.keyboard.seat.take().unwrap_or_default();
             let due = self
-                .board
+                .view_model
                 .state()
                 .seats
                 .get(&seat)

@@ -19,10 +19,10 @@ use super::editor::Purpose;
 use super::overlay::{Overlay, Pick, Picker};
 use super::pages::Subject;
 use super::view::Scroll;
-use crate::board::Kind;
 use crate::config::{Action, Key, Layout, Theme};
 use crate::host::ToClient;
 use crate::model::Seat;
+use crate::view_model::Kind;
 
 impl Dashboard {
     pub fn take(&mut self, event: Event) {
@@ -100,9 +100,9 @@ impl Dashboard {
             }
             Action::Cancel | Action::Leave if self.view_state.page.is_some() => self.view_state.page = None,
             Action::Cancel => self.follow_output(),
-            Action::Leave if self.board.state().is_live() => self.view_state.overlay = Some(Overlay::Leave),
+            Action::Leave if self.view_model.state().is_live() => self.view_state.overlay = Some(Overlay::Leave),
             Action::Leave | Action::Detach => self.leaving = Some(ToClient::Bye),
-            Action::Retry if !self.board.state().is_live() && self.board.state().is_resumable() => {
+            Action::Retry if !self.view_model.state().is_live() && self.view_model.state().is_resumable() => {
                 self.leaving = Some(ToClient::Resume)
             }
             _ if self.available_actions().iter().any(|(offered, _)| *offered == action) => self.command(action),
@@ -116,7 +116,7 @@ impl Dashboard {
 
     fn choose(&mut self, seat: Option<String>) {
         self.view_state.chosen =
-            seat.filter(|seat| self.board.panes().contains_key(seat)).or(self.view_state.chosen.take());
+            seat.filter(|seat| self.view_model.panes().contains_key(seat)).or(self.view_state.chosen.take());
     }
 
     fn move_focus(&mut self, by: isize) {
@@ -150,8 +150,8 @@ impl Dashboard {
 
     /// Turns every pane to the start of one round.
     fn browse(&mut self, later: bool) {
-        let board = std::rc::Rc::clone(&self.board);
-        let state = board.state();
+        let view_model = std::rc::Rc::clone(&self.view_model);
+        let state = view_model.state();
         let rounds: Vec<_> = state
             .steps
             .values()
@@ -166,7 +166,7 @@ impl Dashboard {
         };
         let Some(round) = wanted.and_then(|index| rounds.get(index)) else { return self.follow_output() };
         self.view_state.browsing = Some(round.key.clone());
-        for (seat, pane) in board.panes().iter() {
+        for (seat, pane) in view_model.panes().iter() {
             if let Some(block) =
                 pane.feed.blocks().iter().position(|block| block.kind == Kind::Heading && block.text == round.title)
             {

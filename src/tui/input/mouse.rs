@@ -2,11 +2,11 @@ use crossterm::event::{KeyCode, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::{Position, Rect};
 
 use super::Selection;
-use crate::board::Kind;
 use crate::model::Seat;
 use crate::term::input;
 use crate::tui::dashboard::Dashboard;
 use crate::tui::view::Scroll;
+use crate::view_model::Kind;
 
 const WHEEL_ROWS: isize = 3;
 
@@ -43,7 +43,7 @@ impl Dashboard {
             MouseEventKind::ScrollDown => self.scroll(&seat, Scroll::Rows(WHEEL_ROWS)),
             MouseEventKind::Down(MouseButton::Left) => {
                 self.choose(Some(seat.clone()));
-                if self.board.state().free_panes && self.view_state.page.is_none() {
+                if self.view_model.state().free_panes && self.view_state.page.is_none() {
                     self.keyboard.give_to(&seat);
                 }
                 self.view_state.selection = self.point_at(&seat, row, column).map(|point| Selection {
@@ -91,7 +91,7 @@ impl Dashboard {
         if shown.rows.get(row)?.is_empty() {
             return None;
         }
-        match self.board.panes().get(seat)?.feed.blocks().get(shown.places[row].block)?.kind {
+        match self.view_model.panes().get(seat)?.feed.blocks().get(shown.places[row].block)?.kind {
             Kind::Call(number) => Some(number),
             _ => None,
         }
@@ -116,7 +116,7 @@ impl Dashboard {
     /// Returns whether the program in the pane took the event.
     fn report_to_program(&mut self, seat: &str, mouse: MouseEvent, area: Rect) -> bool {
         let is_wheel = matches!(mouse.kind, MouseEventKind::ScrollUp | MouseEventKind::ScrollDown);
-        let is_its_turn = self.keyboard.seat() == Some(seat) || is_wheel && self.board.state().free_panes;
+        let is_its_turn = self.keyboard.seat() == Some(seat) || is_wheel && self.view_model.state().free_panes;
         let is_inside = area.contains(Position::new(mouse.column, mouse.row))
             && self.view_state.selection.as_ref().is_none_or(|selection| !selection.is_dragging);
         let Some(terminal) =

@@ -31,7 +31,7 @@ impl Dashboard {
         if self.view_state.page.is_some() {
             return None;
         }
-        let state = self.board.state();
+        let state = self.view_model.state();
         let gate = state.gates.first()?;
         let question = gate.kind.question()?;
         Some((gate.clone(), question.clone()))
@@ -94,7 +94,7 @@ impl Dashboard {
     }
 
     pub fn send_answer(&mut self, gate: &str, answer: String) {
-        let open = self.board.state().gates.iter().find(|open| open.key == gate).cloned();
+        let open = self.view_model.state().gates.iter().find(|open| open.key == gate).cloned();
         match open.map(|open| open.decide(Choice::Answer, Some(answer))) {
             Some(Ok(command)) => self.send(command),
             Some(Err(_)) => self.tell("The answer is empty, so it was not sent."),

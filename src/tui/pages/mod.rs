@@ -7,10 +7,10 @@ use strum::IntoEnumIterator;
 use super::calls::CallList;
 use super::dashboard::{Dashboard, PAGE};
 use super::view::Scroll;
-use crate::board::{Kind, Pane, diff};
 use crate::config::{Action, Keymap};
 use crate::model::RunState;
-use crate::term::Mount;
+use crate::term::TerminalSlot;
+use crate::view_model::{Kind, Pane, diff};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Subject {
@@ -44,7 +44,7 @@ impl Dashboard {
                 Subject::Diff if self.view_state.page.is_none() => self.tell("No changes to files are on record."),
                 Subject::Positions if self.view_state.page.is_none() => self.tell("There are no positions yet."),
                 Subject::Calls if self.view_state.page.is_none() => {
-                    let who = self.board.state().label(&self.focused_seat());
+                    let who = self.view_model.state().label(&self.focused_seat());
                     self.tell(format!("No tool calls by {who} are on record."))
                 }
                 Subject::Log => {}
@@ -56,7 +56,7 @@ impl Dashboard {
     /// The log and the positions grow with the run.
     pub fn refresh_page(&mut self) {
         let is_behind = |page: &&Page| {
-            page.records != self.board.records().len() && matches!(page.subject, Subject::Log | Subject::Positions)
+            page.records != self.view_model.records().len() && matches!(page.subject, Subject::Log | Subject::Positions)
         };
         if let Some(subject) = self.view_state.page.as_ref().filter(is_behind).map(|page| page.subject) {
             self.view_state.page = self.write_page(subject);
@@ -65,9 +65,9 @@ impl Dashboard {
     }
 
     fn write_page(&self, subject: Subject) -> Option<Page> {
-        let state = self.board.state();
-        let records = self.board.records();
-        let mut pane = Pane::new(false, Mount::new(Default::default()));
+        let state = self.view_model.state();
+        let records = self.view_model.records();
+        let mut pane = Pane::new(false, TerminalSlot::new(Default::default()));
         let mut list = |entries: String| {
             entries.lines().for_each(|line| pane.feed.push_joined(Kind::Entry, line.to_owned(), None));
             entries
@@ -75,7 +75,7 @@ impl Dashboard {
         let (title, source) = match subject {
             Subject::Calls => return self.calls_page(&self.focused_seat(), None),
             Subject::Help => ("Keys".to_owned(), list(help(&self.settings.keymap))),
-            Subject::Log => ("Event log".to_owned(), list(log::lines(&records, &state, &self.board.spec))),
+            Subject::Log => ("Event log".to_owned(), list(log::lines(&records, &state, &self.view_model.spec))),
             Subject::Positions => {
                 let markdown = positions(&state)?;
                 pane.feed.append(Kind::Markdown, &markdown);

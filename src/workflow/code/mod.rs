@@ -9,14 +9,14 @@ mod review;
 pub mod review_pr;
 mod subject;
 mod wording;
-pub mod workshop;
+pub mod worktrees;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::planning::DEMOS;
 
 use crate::engine::Run;
-use crate::model::{Chores, Outcome, Result};
+use crate::model::{Outcome, ProjectCommands, Result};
 
 /// A workflow with its parameters.
 #[derive(Serialize, Deserialize, strum::IntoStaticStr)]
@@ -35,18 +35,19 @@ pub enum Work {
 #[derive(Serialize, Deserialize)]
 pub struct Order {
     pub work: Work,
-    pub chores: Chores,
+    #[serde(rename = "chores")]
+    pub project_commands: ProjectCommands,
 }
 
 async fn perform(run: &Run) -> Result<Outcome> {
-    let Order { work, chores } = super::stored_params(run)?;
+    let Order { work, project_commands } = super::stored_params(run)?;
     match work {
-        Work::ReviewPr(params) => review_pr::of_pull(run, params, chores).await,
-        Work::Review(params) => review_pr::of_local(run, params, chores).await,
-        Work::FixPr(params) => fix::of_pull(run, params, chores).await,
-        Work::Fix(params) => fix::of_local(run, params, chores).await,
-        Work::Collab(params) => collab::run(run, params, chores).await,
-        Work::Race(params) => race::run(run, params, chores).await,
+        Work::ReviewPr(params) => review_pr::of_pull(run, params, project_commands).await,
+        Work::Review(params) => review_pr::of_local(run, params, project_commands).await,
+        Work::FixPr(params) => fix::of_pull(run, params, project_commands).await,
+        Work::Fix(params) => fix::of_local(run, params, project_commands).await,
+        Work::Collab(params) => collab::run(run, params, project_commands).await,
+        Work::Race(params) => race::run(run, params, project_commands).await,
     }
 }
 

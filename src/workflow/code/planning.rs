@@ -4,7 +4,7 @@ use super::{Order, Work};
 use crate::agent::demo::Play;
 use crate::config::Lineup;
 use crate::git::Repo;
-use crate::model::{Chores, Context, Error, Result};
+use crate::model::{Context, Error, ProjectCommands, Result};
 use crate::workflow::{Plan, Planned, Planner, input};
 
 /// The folder, beside the runs, that holds the demos' projects.
@@ -15,7 +15,7 @@ const MIN_DEFAULT_CALLS: u32 = 50;
 pub(super) fn plan(work: Work, planner: &Planner) -> Result<Planned> {
     let lineup = planner.lineup()?.without_remotes()?;
     let default_max_calls = default_max_calls(&work, &lineup);
-    Ok(Plan { default_max_calls, ..plan_with(work, planner.config.chores(), lineup)? }.into())
+    Ok(Plan { default_max_calls, ..plan_with(work, planner.config.project_commands(), lineup)? }.into())
 }
 
 /// A demo has a repository of its own, and takes none of the user's commands.
@@ -32,11 +32,15 @@ pub(super) async fn plan_demo(work: Work, planner: &Planner<'_>) -> Result<Plann
     }
     Repo::init(&dir).await?;
 
-    let chores = Chores { test: Some(scene.test), timeout: Chores::DEFAULT_TIMEOUT, ..Chores::default() };
-    Ok(Plan { dir: Some(dir), ..plan_with(work, chores, planner.demo_lineup(name)?)? }.into())
+    let project_commands = ProjectCommands {
+        test: Some(scene.test),
+        timeout: ProjectCommands::DEFAULT_TIMEOUT,
+        ..ProjectCommands::default()
+    };
+    Ok(Plan { dir: Some(dir), ..plan_with(work, project_commands, planner.demo_lineup(name)?)? }.into())
 }
 
-fn plan_with(work: Work, chores: Chores, lineup: Lineup) -> Result<Plan> {
+fn plan_with(work: Work, project_commands: ProjectCommands, lineup: Lineup) -> Result<Plan> {
     let pull = |reference: &str| if reference.contains('/') { reference.to_owned() } else { format!("#{reference}") };
     let title = match &work {
         Work::ReviewPr(params) => pull(&params.pull),
@@ -46,7 +50,7 @@ fn plan_with(work: Work, chores: Chores, lineup: Lineup) -> Result<Plan> {
         Work::Collab(params) => input::title(&params.task),
         Work::Race(params) => input::title(&params.task),
     };
-    Plan::new((&work).into(), title, &Order { work, chores }, lineup)
+    Plan::new((&work).into(), title, &Order { work, project_commands }, lineup)
 }
 
 fn default_max_calls(work: &Work, lineup: &Lineup) -> Option<u32> {

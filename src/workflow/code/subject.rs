@@ -1,11 +1,11 @@
 //! What is reviewed: a pull request, or the user's own changes.
 
 use super::review::{Brief, Unread};
-use super::workshop::{Start, Workshop};
+use super::worktrees::{Start, Worktrees};
 use crate::engine::Run;
 use crate::git::{Remote, Repo};
 use crate::github::{Comment, Feedback, Pull, marks};
-use crate::model::{Chores, Error, Finding, Result, text};
+use crate::model::{Error, Finding, ProjectCommands, Result, text};
 
 const DEFAULT_BASES: [&str; 7] = ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop"];
 const COMMENT_COLUMNS: usize = 4000;
@@ -14,7 +14,7 @@ const FEEDBACK_BYTES: usize = 120_000;
 pub const FINDING_MARK: &str = "finding";
 
 pub struct Subject<'a> {
-    pub shop: Workshop<'a>,
+    pub worktrees: Worktrees<'a>,
     pub brief: Brief,
     pub hosted: Option<Hosted>,
 }
@@ -28,13 +28,18 @@ pub struct Hosted {
 }
 
 impl<'a> Subject<'a> {
-    pub async fn open(run: &'a Run, chores: Chores, pull: Option<&str>, base: Option<&str>) -> Result<Self> {
+    pub async fn open(
+        run: &'a Run,
+        project_commands: ProjectCommands,
+        pull: Option<&str>,
+        base: Option<&str>,
+    ) -> Result<Self> {
         let subject = match pull {
-            Some(reference) => Self::pull_request(run, chores, reference).await?,
-            None => Self::local(run, chores, base).await?,
+            Some(reference) => Self::pull_request(run, project_commands, reference).await?,
+            None => Self::local(run, project_commands, base).await?,
         };
         let Brief { base, head, unseen, .. } = &subject.brief;
-        if unseen.is_empty() && subject.shop.repo().entries(base, head).await?.is_empty() {
+        if unseen.is_empty() && subject.worktrees.repo().entries(base, head).await?.is_empty() {
             let hint = if pull.is_some() {
                 "its base has all of its commits"
             } else {
@@ -45,7 +50,7 @@ impl<'a> Subject<'a> {
         Ok(subject)
     }
 
-    async fn local(run: &'a Run, chores: Chores, base: Option<&str>) -> Result<Self> {
+    async fn local(run: &'a Run, project_commands: ProjectCommands, base: Option<&str>) -> Result<Self> {
         let start = async {
             let repo = Repo::find(&run.spec().dir, run.spec().created).await?;
             let none = || {
@@ -54,11 +59,11 @@ impl<'a> Subject<'a> {
             };
             Start::here(run, Some(repo.ok_or_else(none)?)).await
         };
-        let shop = Workshop::at(run, chores, start).await?;
-        let (base, description) = run.effect("compared-with", compared_with(&shop.start, base)).await?;
+        let worktrees = Worktrees::at(run, project_commands, start).await?;
+        let (base, description) = run.effect("compared-with", compared_with(&worktrees.start, base)).await?;
         let (withheld, unseen) = tokio::try_join!(
-            run.effect("withheld", shop.repo().withheld()),
-            run.effect("unseen", shop.repo().unseen(&base, &shop.start.base))
+            run.effect("withheld", worktrees.repo().withheld()),
+            run.effect("unseen", worktrees.repo().unseen(&base, &worktrees.start.base))
         )?;
         let why = |path: &str| match path.ends_with('/') {
             true => "untracked, and a repository of its own",
@@ -66,13 +71,13 @@ impl<'a> Subject<'a> {
         };
         let unread = withheld.into_iter().map(|what| Unread { why: why(&what), what }).collect();
         Ok(Self {
-            brief: Brief { base, head: shop.start.base.clone(), unseen, description, unread, ..Brief::default() },
-            shop,
+            brief: Brief { base, head: worktrees.start.base.clone(), unseen, description, unread, ..Brief::default() },
+            worktrees,
             hosted: None,
         })
     }
 
-    async fn pull_request(run: &'a Run, mut chores: Chores, reference: &str) -> Result<Self> {
+    async fn pull_request(run: &'a Run, mut project_commands: ProjectCommands, reference: &str) -> Result<Self> {
         let spec = run.spec();
         let pull: Pull = run.effect("pull", Pull::find(&spec.dir, reference)).await?;
         let clone = async {
@@ -100,25 +105,29 @@ impl<'a> Subject<'a> {
             })
         };
         // A stranger's code gets none of the user's own files.
-        chores.copy.retain(|_| !pull.is_fork);
-        let (mut shop, feedback) =
-            tokio::try_join!(Workshop::at(run, chores, start), run.effect("feedback", pull.feedback()))?;
-        shop.is_fork = pull.is_fork;
+        project_commands.copy.retain(|_| !pull.is_fork);
+        let (mut worktrees, feedback) =
+            tokio::try_join!(Worktrees::at(run, project_commands, start), run.effect("feedback", pull.feedback()))?;
+        worktrees.is_fork = pull.is_fork;
 
         let (said, unread) = digest(&feedback);
         let is_open = |finding: &Finding| {
             !feedback.threads.iter().any(|thread| thread.is_resolved && posted(&thread.comments).contains(finding))
         };
         let brief = Brief {
-            base: shop.start.trusted.clone().unwrap_or_default(),
-            head: shop.start.base.clone(),
+            base: worktrees.start.trusted.clone().unwrap_or_default(),
+            head: worktrees.start.base.clone(),
             description: format!("{}\n\n{}", pull.title, crate::github::without_hidden(&pull.body)),
             feedback: said,
             earlier: posted(feedback.all()).into_iter().filter(is_open).collect(),
             unread: unread.into_iter().collect(),
             ..Brief::default()
         };
-        Ok(Self { shop, brief, hosted: Some(Hosted { head: pull.head_repo.as_ref().map(remote), pull, feedback }) })
+        Ok(Self {
+            worktrees,
+            brief,
+            hosted: Some(Hosted { head: pull.head_repo.as_ref().map(remote), pull, feedback }),
+        })
     }
 
     pub fn title(&self) -> String {

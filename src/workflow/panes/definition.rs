@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::MOST_PANES;
+use super::MAX_PANES;
 use crate::config::{Agent, Lineup, Wanted};
 use crate::engine::Run;
 use crate::model::{AgentSpec, Driver, Error, Outcome, Program, Result};
@@ -40,8 +40,8 @@ impl Workflow for Request {
     };
 
     async fn plan(self, planner: Planner<'_>) -> Result<Planned> {
-        if self.agents.len() + self.cmd.len() > MOST_PANES {
-            return Err(Error::usage(format!("`magui panes` takes at most {MOST_PANES} panes")));
+        if self.agents.len() + self.cmd.len() > MAX_PANES {
+            return Err(Error::usage(format!("`magui panes` takes at most {MAX_PANES} panes")));
         }
         if !planner.has_dashboard {
             return Err(Error::usage("`magui panes` needs a terminal on stdout"));

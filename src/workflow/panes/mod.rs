@@ -9,7 +9,7 @@ pub use self::definition::*;
 use crate::engine::Run;
 use crate::model::{Command, Event, Note, Outcome, PaneCommand, Result, Status};
 
-pub const MOST_PANES: usize = 64;
+pub const MAX_PANES: usize = 64;
 
 pub async fn run(run: &Run, Params { programs }: Params) -> Result<Outcome> {
     let mut commands = run.commands();
@@ -24,7 +24,7 @@ pub async fn run(run: &Run, Params { programs }: Params) -> Result<Outcome> {
     }
     while !processes.is_empty() {
         let command = tokio::select! {
-            () = run.board.until(|state| state.stop_pending.then_some(())) => break,
+            () = run.view_model.until(|state| state.stop_pending.then_some(())) => break,
             command = Run::next_command(&mut commands) => command,
         };
         let seat = match command {
@@ -32,8 +32,8 @@ pub async fn run(run: &Run, Params { programs }: Params) -> Result<Outcome> {
                 run.record(Event::Unseated { seat });
                 continue;
             }
-            Command::Pane(PaneCommand::Start { seat, program }) if seat.is_some() || processes.len() < MOST_PANES => {
-                let seat = seat.unwrap_or_else(|| format!("pane/+{}", run.board.records().len()));
+            Command::Pane(PaneCommand::Start { seat, program }) if seat.is_some() || processes.len() < MAX_PANES => {
+                let seat = seat.unwrap_or_else(|| format!("pane/+{}", run.view_model.records().len()));
                 run.seat_program(&seat, &program);
                 seat
             }

@@ -88,7 +88,7 @@ impl Outbox {
         if sent.files.len() > MAX_FILES {
             return Err(Error::usage(format!("a message takes at most {MAX_FILES} files")).hint("send several"));
         }
-        let key = format!("sent/{}", run.board.records().len());
+        let key = format!("sent/{}", run.view_model.records().len());
         let read: Vec<Vec<u8>> = sent.files.iter().map(|file| read_own(run, file)).collect::<Result<_>>()?;
         // Copies, since the agent may change or remove its files before they are posted.
         for (index, (file, contents)) in sent.files.iter_mut().zip(read).enumerate() {

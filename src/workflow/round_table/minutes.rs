@@ -2,9 +2,9 @@
 
 use super::cast::Cast;
 use super::round::Round;
-use crate::board::markdown::model_line;
 use crate::engine::{Closed, Run};
 use crate::model::{Steer, Turn, text};
+use crate::view_model::markdown::model_line;
 use crate::workflow::transcript::nested;
 
 pub fn title(run: &Run, topic: &str) -> String {

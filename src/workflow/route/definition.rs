@@ -11,7 +11,7 @@ use super::{Condition, Pick, Score, scores};
 use crate::config::{Agent, Lineup};
 use crate::engine::Run;
 use crate::model::columns::aligned;
-use crate::model::{Chores, Error, Outcome, Result, text};
+use crate::model::{Error, Outcome, ProjectCommands, Result, text};
 use crate::workflow::{
     Definition, Effect, Plan, Planned, Planner, Preview, Remote, RemoteField, Subject, Workflow, conflict, input,
     stored_params,
@@ -41,7 +41,8 @@ pub struct Order {
     pub scores: Vec<Score>,
     /// The moderator is healthy and has quota left.
     pub can_consult: bool,
-    pub chores: Chores,
+    #[serde(rename = "chores")]
+    pub project_commands: ProjectCommands,
 }
 
 impl Workflow for Params {
@@ -78,7 +79,7 @@ impl Workflow for Params {
             );
         }
         let title = input::title(&self.task);
-        let order = Order { params: self, scores, can_consult, chores: planner.config.chores() };
+        let order = Order { params: self, scores, can_consult, project_commands: planner.config.project_commands() };
         Ok(Plan::new(NAME, title, &order, lineup)?.into())
     }
 

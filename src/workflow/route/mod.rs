@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 pub use self::definition::*;
 pub use self::score::{Condition, Pick, Score, scores};
 
-use super::code::workshop::{AgentWorktree, Delivery, Job, Offer, Workshop};
+use super::code::worktrees::{AgentWorktree, Delivery, Job, Offer, Worktrees};
 use super::{prompts, reading, tags};
 use crate::engine::{Ask, Closed, Run};
 use crate::model::{Access, AgentSpec, Outcome, Result, Seat, Status, Turn};
@@ -43,11 +43,11 @@ struct Work {
 }
 
 pub async fn run(run: &Run, order: Order) -> Result<Outcome> {
-    let Order { params: Params { task, apply, .. }, scores, chores, .. } = &order;
+    let Order { params: Params { task, apply, .. }, scores, project_commands, .. } = &order;
     run.reserve(Seat::MODERATOR, &run.spec().moderator);
     run.require_budget()?;
     run.phase("route", &["implement"]);
-    let workshop = Workshop::open(run, chores.clone()).await?;
+    let worktrees = Worktrees::open(run, project_commands.clone()).await?;
     let Some(pick) = pick(run, &order).await? else {
         return Ok(Outcome::empty(Ok(Status::Stopped)));
     };
@@ -60,12 +60,12 @@ pub async fn run(run: &Run, order: Order) -> Result<Outcome> {
         .chain(others.map(|score| &score.agent))
         .filter_map(|id| run.spec().agent(id))
         .collect();
-    let Work { commit, turn, stopped, unfinished } = implement(&workshop, task, &line).await?;
+    let Work { commit, turn, stopped, unfinished } = implement(&worktrees, task, &line).await?;
 
     let delivery = if stopped {
-        workshop.shelve(&commit).await?
+        worktrees.shelve(&commit).await?
     } else {
-        workshop.deliver(Offer { commit: &commit, caveat: "No tests were run.", apply: *apply }).await?
+        worktrees.deliver(Offer { commit: &commit, caveat: "No tests were run.", apply: *apply }).await?
     };
     let answer = turn.as_ref().and_then(Turn::answer);
     let cut_short = if stopped { "You stopped the run, so the work is unfinished. " } else { "" };
@@ -117,17 +117,17 @@ fn read_pick(data: &Value, sound: &[&Score]) -> Option<Pick> {
     })
 }
 
-async fn implement(workshop: &Workshop<'_>, task: &str, line: &[&AgentSpec]) -> Result<Work> {
-    let run = workshop.run;
-    let base = &workshop.start.base;
+async fn implement(worktrees: &Worktrees<'_>, task: &str, line: &[&AgentSpec]) -> Result<Work> {
+    let run = worktrees.run;
+    let base = &worktrees.start.base;
     let mut unfinished = vec![];
     for (place, agent) in (1..).zip(line) {
         if place > 1 {
             run.warn(format!("{} did not finish, so {} starts the task again.", line[place - 2].name, agent.name));
         }
         let name = if place == 1 { "work".to_owned() } else { format!("work-{place}") };
-        let mut agent_worktree = workshop.add_worktree(&name, base).await?;
-        let ended = attempt(workshop, &mut agent_worktree, task, agent, place, place == line.len()).await;
+        let mut agent_worktree = worktrees.add_worktree(&name, base).await?;
+        let ended = attempt(worktrees, &mut agent_worktree, task, agent, place, place == line.len()).await;
         if let Ok(Closed { turns, stopped }) = &ended {
             let turn = turns.iter().find(|turn| turn.answer().is_some()).cloned();
             if turn.is_some() || *stopped {
@@ -135,8 +135,8 @@ async fn implement(workshop: &Workshop<'_>, task: &str, line: &[&AgentSpec]) -> 
             }
         }
         if agent_worktree.commit != *base {
-            let branch = workshop.keep_apart(&agent.id, &agent_worktree.commit).await?;
-            run.warn(format!("What {} left unfinished is on {}.", agent.name, workshop.branch_in_words(&branch)));
+            let branch = worktrees.keep_apart(&agent.id, &agent_worktree.commit).await?;
+            run.warn(format!("What {} left unfinished is on {}.", agent.name, worktrees.branch_in_words(&branch)));
             unfinished.push(Unfinished { agent: agent.id.clone(), branch });
         }
         ended?;
@@ -146,20 +146,21 @@ async fn implement(workshop: &Workshop<'_>, task: &str, line: &[&AgentSpec]) -> 
 
 /// One agent's turns at the task. If it is the last in line, its failure is the run's.
 async fn attempt(
-    workshop: &Workshop<'_>,
+    worktrees: &Worktrees<'_>,
     agent_worktree: &mut AgentWorktree,
     task: &str,
     agent: &AgentSpec,
     place: usize,
     is_last: bool,
 ) -> Result<Closed> {
-    let run = workshop.run;
+    let run = worktrees.run;
     let key = &format!("implement#{place}");
     let message = &run.spec().title;
     run.reserve(&agent.id, agent);
-    run.sit(key, &agent.id, workshop.place(agent_worktree, Access::Edit)).await;
+    run.sit(key, &agent.id, worktrees.place(agent_worktree, Access::Edit)).await;
     let ask = prompts::steered(run, key, &agent.id, prompts::render(run, "route-task", json!({"task": task}))?)?;
-    let mut closed = workshop.edit(agent_worktree, Job { key, title: "Task", ask, message, required: is_last }).await?;
+    let mut closed =
+        worktrees.edit(agent_worktree, Job { key, title: "Task", ask, message, required: is_last }).await?;
     // A steer that came while it worked sends it back to work.
     for again in 1.. {
         let key = &format!("amend#{place}/{again}");
@@ -167,7 +168,7 @@ async fn attempt(
             break;
         }
         let ask = prompts::steered(run, key, &agent.id, "Go on with the task.".to_owned())?;
-        closed = workshop.edit(agent_worktree, Job { key, title: "Amend", ask, message, required: true }).await?;
+        closed = worktrees.edit(agent_worktree, Job { key, title: "Amend", ask, message, required: true }).await?;
     }
     Ok(closed)
 }

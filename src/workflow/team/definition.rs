@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Positive;
 use crate::engine::Run;
-use crate::model::{Chores, Error, Outcome, Result};
+use crate::model::{Error, Outcome, ProjectCommands, Result};
 use crate::workflow::{Definition, Effect, Plan, Planned, Planner, RosterOptions, Subject, Workflow, stored_params};
 
 pub const NAME: &str = "team-work";
@@ -39,7 +39,8 @@ pub struct Params {
 #[derive(Serialize, Deserialize)]
 pub struct Order {
     pub params: Params,
-    pub chores: Chores,
+    #[serde(rename = "chores")]
+    pub project_commands: ProjectCommands,
 }
 
 impl Workflow for Params {
@@ -79,7 +80,7 @@ impl Workflow for Params {
         let copies = lineup.roster.iter().filter_map(|agent| agent.spec.team).max().map_or(0, u32::from);
         let default_max_calls = Some((items * CALLS_PER_ITEM * (1 + copies)).max(MIN_DEFAULT_CALLS));
         let title = format!("The list of {}", self.name);
-        let order = Order { params: self, chores: planner.config.chores() };
+        let order = Order { params: self, project_commands: planner.config.project_commands() };
         Ok(Plan { default_max_calls, ..Plan::new(NAME, title, &order, lineup)? }.into())
     }
 

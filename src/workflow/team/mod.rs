@@ -10,7 +10,7 @@ use serde_json::json;
 
 pub use self::definition::*;
 
-use super::code::workshop::{AgentWorktree, Delivery, Job, Offer, Workshop};
+use super::code::worktrees::{AgentWorktree, Delivery, Job, Offer, Worktrees};
 use super::transcript::nested;
 use super::{name_seats, prompts};
 use crate::engine::{Closed, Run};
@@ -43,9 +43,9 @@ struct Member<'a> {
     handled: Vec<Item>,
 }
 
-type Workplace<'a, 'b> = Option<(&'a Workshop<'a>, &'b mut AgentWorktree)>;
+type Workplace<'a, 'b> = Option<(&'a Worktrees<'a>, &'b mut AgentWorktree)>;
 
-pub async fn run(run: &Run, Order { params, chores }: Order) -> Result<Outcome> {
+pub async fn run(run: &Run, Order { params, project_commands }: Order) -> Result<Outcome> {
     let spec = run.spec();
     let store = &run.store().await?;
     run.reserve(Seat::MODERATOR, &spec.moderator);
@@ -62,15 +62,15 @@ pub async fn run(run: &Run, Order { params, chores }: Order) -> Result<Outcome> 
         return conclude(run, &members, ending, Delivery::default()).await;
     }
 
-    let workshop = Workshop::open(run, chores).await?;
-    let mut agent_worktree = workshop.add_worktree("work", &workshop.start.base).await?;
-    let ending = work_in_turn(&mut members, &workshop, &mut agent_worktree).await;
+    let worktrees = Worktrees::open(run, project_commands).await?;
+    let mut agent_worktree = worktrees.add_worktree("work", &worktrees.start.base).await?;
+    let ending = work_in_turn(&mut members, &worktrees, &mut agent_worktree).await;
     let delivery = if ending.is_ok() && run.state().stops == 0 {
-        workshop
+        worktrees
             .deliver(Offer { commit: &agent_worktree.commit, caveat: "No tests were run.", apply: params.apply })
             .await?
     } else {
-        workshop.shelve(&agent_worktree.commit).await?
+        worktrees.shelve(&agent_worktree.commit).await?
     };
     conclude(run, &members, ending, delivery).await
 }
@@ -93,13 +93,13 @@ async fn work_at_once(members: &mut [Member<'_>]) -> Result<()> {
 
 async fn work_in_turn(
     members: &mut [Member<'_>],
-    workshop: &Workshop<'_>,
+    worktrees: &Worktrees<'_>,
     agent_worktree: &mut AgentWorktree,
 ) -> Result<()> {
     let mut worked = true;
     while std::mem::take(&mut worked) {
         for member in members.iter_mut() {
-            worked |= member.take_next(Some((workshop, agent_worktree))).await?;
+            worked |= member.take_next(Some((worktrees, agent_worktree))).await?;
         }
     }
     Ok(())
@@ -170,27 +170,27 @@ impl Member<'_> {
         });
         let template = if item.sender.is_some() { "team-message" } else { "team-task" };
         let ask = prompts::steered(run, key, &self.seat, prompts::render(run, template, values)?)?;
-        let Some((workshop, agent_worktree)) = workplace else {
+        let Some((worktrees, agent_worktree)) = workplace else {
             run.sit(key, &self.seat, run.at_home(Access::ReadOnly)).await;
             return run.consult(key, title, ask).await;
         };
         let before = agent_worktree.commit.clone();
         // Someone may have deleted it while the run was interrupted.
         if !agent_worktree.root.exists() && !self.has_finished(key) {
-            workshop.move_to(&format!("{key}/remade"), agent_worktree, &before).await?;
+            worktrees.move_to(&format!("{key}/remade"), agent_worktree, &before).await?;
         }
-        run.sit(key, &self.seat, workshop.place(agent_worktree, Access::Edit)).await;
-        let closed = workshop.edit(agent_worktree, Job { key, title, ask, message: title, required: false }).await?;
+        run.sit(key, &self.seat, worktrees.place(agent_worktree, Access::Edit)).await;
+        let closed = worktrees.edit(agent_worktree, Job { key, title, ask, message: title, required: false }).await?;
         // The next member builds only on finished work.
         if closed.answer().is_none() {
             if agent_worktree.commit != before {
-                let branch = workshop
+                let branch = worktrees
                     .keep_apart(&format!("unfinished-{:.7}", agent_worktree.commit), &agent_worktree.commit)
                     .await?;
-                let place = workshop.branch_in_words(&branch);
+                let place = worktrees.branch_in_words(&branch);
                 run.warn(format!("{member} did not finish #{}. What it had changed is on {place}.", item.id));
             }
-            workshop.move_to(&format!("{key}/undo"), agent_worktree, &before).await?;
+            worktrees.move_to(&format!("{key}/undo"), agent_worktree, &before).await?;
         }
         Ok(closed)
     }

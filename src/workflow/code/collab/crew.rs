@@ -11,11 +11,11 @@ use super::role::Role;
 use crate::engine::Ask;
 use crate::git::FileDiff;
 use crate::model::{Access, Error, Finding};
-use crate::workflow::code::workshop::{self, AgentWorktree, Workshop};
+use crate::workflow::code::worktrees::{self, AgentWorktree, Worktrees};
 use crate::workflow::prompts;
 
 pub struct Crew<'a> {
-    pub shop: &'a Workshop<'a>,
+    pub worktrees: &'a Worktrees<'a>,
     pub task: &'a str,
     pub contract: &'a str,
     /// The agents that have changed each file.
@@ -74,8 +74,8 @@ impl Part {
 }
 
 impl<'a> Crew<'a> {
-    pub fn new(shop: &'a Workshop<'a>, task: &'a str, contract: &'a str) -> Self {
-        Self { shop, task, contract, authors: RefCell::default() }
+    pub fn new(worktrees: &'a Worktrees<'a>, task: &'a str, contract: &'a str) -> Self {
+        Self { worktrees, task, contract, authors: RefCell::default() }
     }
 
     /// Gives a role's worktree the files of a commit.
@@ -83,10 +83,11 @@ impl<'a> Crew<'a> {
         match &mut part.agent_worktree {
             Some(agent_worktree) if agent_worktree.commit == commit => {}
             Some(agent_worktree) => {
-                self.shop.move_to(&format!("bench/{key}/{}", part.role.name), agent_worktree, commit).await?
+                self.worktrees.move_to(&format!("bench/{key}/{}", part.role.name), agent_worktree, commit).await?
             }
             None => {
-                part.agent_worktree = Some(self.shop.add_worktree(&format!("role-{}", part.role.name), commit).await?)
+                part.agent_worktree =
+                    Some(self.worktrees.add_worktree(&format!("role-{}", part.role.name), commit).await?)
             }
         }
         Ok(())
@@ -94,31 +95,31 @@ impl<'a> Crew<'a> {
 
     /// `step` has a `#`. When an agent fails, the next takes the role and finds what it left.
     pub(super) async fn work(&self, step: &str, title: &str, part: &mut Part, job: Job<'_>) -> Going {
-        let shop = self.shop;
-        let run = self.shop.run;
+        let worktrees = self.worktrees;
+        let run = self.worktrees.run;
         let seat = part.role.seat();
         let agent_worktree = part.agent_worktree.as_mut().expect("a role is placed before it works");
         let mut failed: Vec<String> = vec![];
         loop {
             let key = format!("{step}/{}", failed.len() + 1);
             if !part.is_briefed {
-                run.sit(&key, &seat, shop.place(agent_worktree, Access::Edit)).await;
+                run.sit(&key, &seat, worktrees.place(agent_worktree, Access::Edit)).await;
             }
             let values = json!({
                 "is_new": !part.is_briefed, "takes_over": !failed.is_empty(), "task": self.task, "role": part.role,
-                "contract": self.contract, "test": shop.chores.test, "job": job, "steering": prompts::guidance(run, &key, &seat),
+                "contract": self.contract, "test": worktrees.project_commands.test, "job": job, "steering": prompts::guidance(run, &key, &seat),
             });
             let ask = Ask::new(&seat, prompts::render(run, "collab-work", values)?);
             let holder = run.agent_at(&seat);
             let is_last = run.spec().roster.iter().all(|agent| agent.id == holder.id || failed.contains(&agent.id));
             let before = agent_worktree.commit.clone();
             let message = format!("{title}: {}", part.role.name);
-            let closed = shop
-                .edit(agent_worktree, workshop::Job { key: &key, title, ask, message: &message, required: is_last })
+            let closed = worktrees
+                .edit(agent_worktree, worktrees::Job { key: &key, title, ask, message: &message, required: is_last })
                 .await?;
 
             part.role.agent = closed.turns.last().map_or(&part.role.agent, |turn| &turn.agent).clone();
-            for entry in shop.repo().entries(&before, &agent_worktree.commit).await? {
+            for entry in worktrees.repo().entries(&before, &agent_worktree.commit).await? {
                 self.authors.borrow_mut().entry(entry.name()).or_default().push(part.role.agent.clone());
             }
             part.is_briefed = closed.answer().is_some();

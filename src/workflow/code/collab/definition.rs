@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::USUAL_ROUNDS;
+use super::DEFAULT_ROUNDS;
 use crate::agent::demo::Play;
 use crate::engine::Run;
 use crate::model::{Outcome, Result};
@@ -39,7 +39,7 @@ pub struct Params {
 impl Params {
     /// The calls that a roster of this size plainly needs.
     pub fn calls_needed(&self, agents: u32) -> u32 {
-        agents * (self.rounds.unwrap_or(USUAL_ROUNDS) + 4) + 12
+        agents * (self.rounds.unwrap_or(DEFAULT_ROUNDS) + 4) + 12
     }
 }
 

@@ -7,7 +7,7 @@ use super::halt::{Going, Halt, between};
 use super::plan::Plan;
 use crate::engine::Ask;
 use crate::model::{Choice, Gate, Note, Position, Positions, Seat, Turn, format};
-use crate::workflow::code::workshop::Workshop;
+use crate::workflow::code::worktrees::Worktrees;
 use crate::workflow::{prompts, reading};
 
 #[derive(Default, Serialize)]
@@ -40,11 +40,11 @@ pub struct Statement {
 }
 
 impl Discussion {
-    pub(super) async fn hold(&mut self, shop: &Workshop<'_>, task: &str, plan: &Plan, mut cap: u32) -> Going {
-        let run = shop.run;
+    pub(super) async fn hold(&mut self, worktrees: &Worktrees<'_>, task: &str, plan: &Plan, mut cap: u32) -> Going {
+        let run = worktrees.run;
         run.phase("discuss", if plan.is_opinion { &["answer"] } else { &["implement", "verify", "deliver"] });
         let decision = loop {
-            self.round(shop, task, plan).await?;
+            self.round(worktrees, task, plan).await?;
             if self.open.is_empty() {
                 break None;
             }
@@ -62,12 +62,12 @@ impl Discussion {
                 _ => break decided.text,
             }
         };
-        self.conclude(shop, task, plan, decision).await?;
-        if plan.is_opinion { Ok(()) } else { self.offer_contract(shop).await }
+        self.conclude(worktrees, task, plan, decision).await?;
+        if plan.is_opinion { Ok(()) } else { self.offer_contract(worktrees).await }
     }
 
-    async fn round(&mut self, shop: &Workshop<'_>, task: &str, plan: &Plan) -> Going {
-        let run = shop.run;
+    async fn round(&mut self, worktrees: &Worktrees<'_>, task: &str, plan: &Plan) -> Going {
+        let run = worktrees.run;
         let round = self.rounds + 1;
         let key = format!("discuss/{round}");
         let asks = plan.roles.iter().map(|role| {
@@ -115,8 +115,14 @@ impl Discussion {
         Ok(())
     }
 
-    async fn conclude(&mut self, shop: &Workshop<'_>, task: &str, plan: &Plan, decision: Option<String>) -> Going {
-        let run = shop.run;
+    async fn conclude(
+        &mut self,
+        worktrees: &Worktrees<'_>,
+        task: &str,
+        plan: &Plan,
+        decision: Option<String>,
+    ) -> Going {
+        let run = worktrees.run;
         let title = if plan.is_opinion { "Answer" } else { "Contract" };
         let values = json!({
             "task": task, "roles": plan.roles, "opinion": plan.is_opinion, "statements": self.statements, "open": self.open,
@@ -152,15 +158,15 @@ impl Discussion {
         Ok(())
     }
 
-    async fn offer_contract(&mut self, shop: &Workshop<'_>) -> Going {
+    async fn offer_contract(&mut self, worktrees: &Worktrees<'_>) -> Going {
         for showing in 1.. {
             let key = format!("contract/shown-{showing}");
             let gate = between(key.clone(), "Build to this contract?", "build").offer(Choice::Edit, "edit");
-            let decided = shop.run.gate(Gate { draft: Some(self.contract.clone()), ..gate }).await;
+            let decided = worktrees.run.gate(Gate { draft: Some(self.contract.clone()), ..gate }).await;
             match (decided.choice, decided.text) {
                 (Choice::Stop, _) => return Err(Halt::Stopped),
                 (Choice::Edit, Some(edited)) => {
-                    shop.run.say(key, "Contract, as you edited it", &edited);
+                    worktrees.run.say(key, "Contract, as you edited it", &edited);
                     self.contract = edited;
                 }
                 _ => break,

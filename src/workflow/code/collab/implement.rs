@@ -9,7 +9,7 @@ use crate::model::{Choice, Error, Steer};
 
 impl Crew<'_> {
     pub(super) async fn implement(&self, parts: &mut [Part]) -> Going {
-        let run = self.shop.run;
+        let run = self.worktrees.run;
         run.phase("implement", &["verify", "deliver"]);
         // Each role's commit, or nothing if it was cut short.
         let done: Vec<(String, SetOnce<Option<String>>)> =
@@ -48,18 +48,18 @@ impl Crew<'_> {
     }
 
     async fn offer(&self, key: &str, parts: &[Part]) -> Going {
-        self.shop.run.say(key, "Built", super::report::parts(parts));
+        self.worktrees.run.say(key, "Built", super::report::parts(parts));
         if parts.iter().all(|part| part.files.is_empty()) {
             let hint = "read what the agents said with `magui show`, and put the task more exactly";
             return Err(Error::failed("no role changed any file").hint(hint).into());
         }
         let question = if parts.len() > 1 { "Merge, test and review the parts?" } else { "Test and review it?" };
-        let choice = self.shop.run.gate(between(key.to_owned(), question, "verify")).await.choice;
+        let choice = self.worktrees.run.gate(between(key.to_owned(), question, "verify")).await.choice;
         if choice == Choice::Stop { Err(Halt::Stopped) } else { Ok(()) }
     }
 
     async fn build(&self, part: &mut Part, needed: &[String]) -> Going {
-        let mut start = needed.first().unwrap_or(&self.shop.start.base).clone();
+        let mut start = needed.first().unwrap_or(&self.worktrees.start.base).clone();
 
         for (number, other) in needed.iter().enumerate().skip(1) {
             start = self.merge(&format!("start-{number}"), part, &start, other).await?;
@@ -95,17 +95,17 @@ impl Crew<'_> {
         let (step, title) = if occasion.is_empty() { ("implement", "Implement") } else { ("amend", "Amend") };
         let worked = self.work(&format!("{step}#{}/{occasion}", part.role.name), title, part, job).await;
         part.commit = part.at().to_owned();
-        part.files = self.shop.repo().diff(&part.start, &part.commit).await?.0;
+        part.files = self.worktrees.repo().diff(&part.start, &part.commit).await?.0;
         worked
     }
 
     fn strays(&self, part: &Part) -> Vec<String> {
         let paths = part.files.iter().flat_map(|file| file.paths());
-        paths.filter(|path| !part.role.owns(&self.shop.repo().prefix, path)).take(20).map(str::to_owned).collect()
+        paths.filter(|path| !part.role.owns(&self.worktrees.repo().prefix, path)).take(20).map(str::to_owned).collect()
     }
 
     fn flag(&self, part: &mut Part, flag: String) {
-        self.shop.run.warn(format!("The role {} {flag}.", part.role.name));
+        self.worktrees.run.warn(format!("The role {} {flag}.", part.role.name));
         part.flags.push(flag);
     }
 }

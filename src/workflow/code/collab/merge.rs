@@ -4,25 +4,26 @@ use super::crew::{Crew, Job, Part};
 use super::halt::Going;
 use super::whole::Whole;
 use crate::model::Error;
-use crate::workflow::code::workshop::MAX_REPAIRS;
+use crate::workflow::code::worktrees::MAX_REPAIRS;
 
 const MARKERS: [&str; 4] = ["<<<<<<< ", "||||||| ", "=======", ">>>>>>> "];
 
 impl Crew<'_> {
     /// Merges two commits. The role resolves what conflicts, in its own worktree.
     pub(super) async fn merge(&self, occasion: &str, part: &mut Part, ours: &str, theirs: &str) -> Going<String> {
-        let repo = self.shop.repo();
+        let repo = self.worktrees.repo();
         let key = format!("{}/{occasion}", part.role.name);
         let merging = async {
             let merged = repo.merge(ours, theirs).await?;
             Ok((repo.commit(&merged.tree, &[ours, theirs], "Merge").await?, merged.conflicts))
         };
-        let (commit, conflicts): (String, Vec<String>) = self.shop.run.effect(&format!("merge/{key}"), merging).await?;
+        let (commit, conflicts): (String, Vec<String>) =
+            self.worktrees.run.effect(&format!("merge/{key}"), merging).await?;
         if conflicts.is_empty() {
             return Ok(commit);
         }
         let told = format!("{} resolves {}.", part.role.name, conflicts.join(", "));
-        self.shop.run.say(format!("conflicts/{key}"), "Conflicts", told);
+        self.worktrees.run.say(format!("conflicts/{key}"), "Conflicts", told);
         if part.agent_worktree.is_none() {
             // The first set-up has to work, and might not with markers in its files.
             self.place(occasion, part, ours).await?;
@@ -55,7 +56,7 @@ impl Crew<'_> {
     /// A file may have had such lines before, as a heading's underline or in a test.
     async fn has_markers(&self, path: &str, commit: &str, sides: [&str; 2]) -> bool {
         let count = async |commit| {
-            let text = self.shop.repo().read(commit, path).await.unwrap_or_default();
+            let text = self.worktrees.repo().read(commit, path).await.unwrap_or_default();
             MARKERS.map(|marker| {
                 text.lines()
                     .filter(|line| line.trim_end() == marker || marker.ends_with(' ') && line.starts_with(marker))
@@ -69,7 +70,7 @@ impl Crew<'_> {
 
 impl Whole {
     pub(super) async fn merge(&mut self, crew: &Crew<'_>, parts: &mut [Part]) -> Going {
-        crew.shop.run.phase("verify", &["review", "deliver"]);
+        crew.worktrees.run.phase("verify", &["review", "deliver"]);
         // Dependents go first, since they have resolved the conflicts between those that they depend on.
         let (last, others) = parts.split_last_mut().expect("a plan has a role");
         let mut commit = last.commit.clone();
@@ -80,7 +81,7 @@ impl Whole {
         for path in parts.iter().flat_map(|part| &part.one_sided) {
             let mut branches = vec![];
             for part in parts.iter().filter(|part| part.files.iter().any(|file| file.paths().any(|own| own == path))) {
-                branches.push(format!("`{}`", crew.shop.keep_apart(&part.role.name, &part.commit).await?));
+                branches.push(format!("`{}`", crew.worktrees.keep_apart(&part.role.name, &part.commit).await?));
             }
             let sides = branches.join(" and ");
             self.flag(crew, format!("the roles' changes to {path} conflict, and not all are kept; {sides} have each"));

@@ -20,11 +20,11 @@ use self::discussion::Discussion;
 use self::halt::Going;
 use self::plan::Plan;
 use self::whole::Whole;
-use super::workshop::{Delivery, Offer, Workshop};
+use super::worktrees::{Delivery, Offer, Worktrees};
 use crate::engine::Run;
-use crate::model::{Chores, Outcome, Result, Seat};
+use crate::model::{Outcome, ProjectCommands, Result, Seat};
 
-const USUAL_ROUNDS: u32 = 3;
+const DEFAULT_ROUNDS: u32 = 3;
 
 /// All that has been done, for the report however the run ends.
 #[derive(Default)]
@@ -35,24 +35,24 @@ struct Progress {
     whole: Whole,
 }
 
-pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
+pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -> Result<Outcome> {
     run.reserve(Seat::MODERATOR, &run.spec().moderator);
-    let shop = Workshop::open(run, chores.with_test(params.test.as_deref())).await?;
-    let shop = shop.with_detected_tests().await?;
+    let worktrees = Worktrees::open(run, project_commands.with_test(params.test.as_deref())).await?;
+    let worktrees = worktrees.with_detected_tests().await?;
     let mut progress = Progress::default();
-    let mut ended = collaborate(&shop, &params, &mut progress).await;
-    shop.tidy_up().await;
+    let mut ended = collaborate(&worktrees, &params, &mut progress).await;
+    worktrees.tidy_up().await;
 
     let delivery = match &progress.whole.commit {
         Some(commit) if ended.is_ok() => {
             run.phase("deliver", &[]);
             let whole = &progress.whole;
             let offer = Offer { commit, caveat: &whole.caveat(), apply: params.apply && whole.is_sound() };
-            let delivery = shop.deliver(offer).await?;
+            let delivery = worktrees.deliver(offer).await?;
             Delivery { error: delivery.error.or(whole.why_inconclusive()), ..delivery }
         }
-        Some(commit) => shop.shelve(commit).await?,
-        None => shelve_parts(&shop, &progress).await?,
+        Some(commit) => worktrees.shelve(commit).await?,
+        None => shelve_parts(&worktrees, &progress).await?,
     };
     if let Some(error) = delivery.error.clone() {
         ended = Err(error.into());
@@ -60,17 +60,17 @@ pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
     Ok(progress.outcome(run, &params.task, ended, &delivery))
 }
 
-async fn collaborate(shop: &Workshop<'_>, params: &Params, progress: &mut Progress) -> Going {
+async fn collaborate(worktrees: &Worktrees<'_>, params: &Params, progress: &mut Progress) -> Going {
     let Progress { plan, discussion, parts, whole } = progress;
-    *plan = Plan::agree(shop, &params.task).await?;
-    let reviewers = plan.seat_everyone(shop);
+    *plan = Plan::agree(worktrees, &params.task).await?;
+    let reviewers = plan.seat_everyone(worktrees);
     if plan.is_discussed() {
-        discussion.hold(shop, &params.task, plan, params.rounds.unwrap_or(USUAL_ROUNDS)).await?;
+        discussion.hold(worktrees, &params.task, plan, params.rounds.unwrap_or(DEFAULT_ROUNDS)).await?;
     }
     if plan.is_opinion {
         return Ok(());
     }
-    let crew = Crew::new(shop, &params.task, &discussion.contract);
+    let crew = Crew::new(worktrees, &params.task, &discussion.contract);
     *parts = plan.roles.iter().cloned().map(Part::new).collect();
     crew.implement(parts).await?;
     whole.merge(&crew, parts).await?;
@@ -78,11 +78,11 @@ async fn collaborate(shop: &Workshop<'_>, params: &Params, progress: &mut Progre
 }
 
 /// Work that was never merged is kept role by role.
-async fn shelve_parts(shop: &Workshop<'_>, progress: &Progress) -> Result<Delivery> {
+async fn shelve_parts(worktrees: &Worktrees<'_>, progress: &Progress) -> Result<Delivery> {
     let mut places = vec![];
     for part in progress.parts.iter().filter(|part| !part.files.is_empty()) {
-        let branch = shop.keep_apart(&part.role.name, &part.commit).await?;
-        places.push(format!("The work of {} is on {}.", part.role.name, shop.branch_in_words(&branch)));
+        let branch = worktrees.keep_apart(&part.role.name, &part.commit).await?;
+        places.push(format!("The work of {} is on {}.", part.role.name, worktrees.branch_in_words(&branch)));
     }
     Ok(Delivery { report: places.join(" "), ..Delivery::default() })
 }

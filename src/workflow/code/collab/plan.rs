@@ -7,7 +7,7 @@ use super::halt::{Going, Halt, between};
 use super::role::{Role, agent_named, owned, read_role};
 use crate::engine::{Ask, Run};
 use crate::model::{AgentSpec, Choice, Gate, Note, Seat, format};
-use crate::workflow::code::workshop::Workshop;
+use crate::workflow::code::worktrees::Worktrees;
 use crate::workflow::transcript::nested;
 use crate::workflow::{name_seats, prompts, reading, tags};
 
@@ -26,10 +26,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub async fn agree(shop: &Workshop<'_>, task: &str) -> Going<Self> {
-        let run = shop.run;
+    pub async fn agree(worktrees: &Worktrees<'_>, task: &str) -> Going<Self> {
+        let run = worktrees.run;
         run.phase("plan", &["discuss", "implement", "verify", "deliver"]);
-        let mut plan = Self::propose(shop, task, 1, None).await?;
+        let mut plan = Self::propose(worktrees, task, 1, None).await?;
         let mut draft = None;
         for showing in 1.. {
             let key = format!("plan/shown-{showing}");
@@ -43,7 +43,7 @@ impl Plan {
             let decision = run.gate(Gate { draft: Some(draft.take().unwrap_or_else(|| plan.draft())), ..gate }).await;
             match (decision.choice, decision.text.unwrap_or_default()) {
                 (Choice::Stop, _) => return Err(Halt::Stopped),
-                (Choice::Redo, _) => plan = Self::propose(shop, task, showing + 1, Some(plan.draft())).await?,
+                (Choice::Redo, _) => plan = Self::propose(worktrees, task, showing + 1, Some(plan.draft())).await?,
                 (Choice::Edit, edited) => match Self::from_draft(&edited, &run.spec().roster) {
                     Ok(theirs) => plan = theirs,
                     Err(why) => {
@@ -59,10 +59,10 @@ impl Plan {
         Ok(plan)
     }
 
-    async fn propose(shop: &Workshop<'_>, task: &str, number: u32, rejected: Option<String>) -> Going<Self> {
-        let run = shop.run;
+    async fn propose(worktrees: &Worktrees<'_>, task: &str, number: u32, rejected: Option<String>) -> Going<Self> {
+        let run = worktrees.run;
         let key = format!("plan#{number}");
-        let roster = &shop.run.spec().roster;
+        let roster = &worktrees.run.spec().roster;
         let agents: Vec<Value> =
             roster.iter().map(|agent| json!({"id": agent.id, "tags": tags::listed(agent)})).collect();
         let steering = prompts::guidance(run, &key, Seat::MODERATOR);
@@ -115,8 +115,8 @@ impl Plan {
     }
 
     /// Returns the seats that can review: the roles' own, and those of agents that build nothing.
-    pub fn seat_everyone(&self, shop: &Workshop<'_>) -> Vec<String> {
-        let run = shop.run;
+    pub fn seat_everyone(&self, worktrees: &Worktrees<'_>) -> Vec<String> {
+        let run = worktrees.run;
         let mut busy = vec![];
         let mut titles: Vec<(String, String)> = vec![];
         for role in &self.roles {
@@ -132,7 +132,7 @@ impl Plan {
         let reviewers = name_seats(idle.into_iter().take(wanted), |seat, agent| run.reserve(seat, agent));
         titles.extend(reviewers.into_iter().map(|seat| (seat, "Reviewer".to_owned())));
         if !self.is_opinion {
-            shop.reserve_tests();
+            worktrees.reserve_tests();
         }
         run.note("roles", Note::Roles(titles.clone()));
         titles.into_iter().map(|(seat, _)| seat).collect()

@@ -12,7 +12,7 @@ use crate::engine::Run;
 use crate::model::{Finding, Outcome, Status, format, text};
 use crate::workflow::code::review::Verdict;
 use crate::workflow::code::wording::{cost_list, last_words, tests_in_words};
-use crate::workflow::code::workshop::Delivery;
+use crate::workflow::code::worktrees::Delivery;
 use crate::workflow::transcript::{Transcript, nested};
 
 const MAX_FILES_NAMED: usize = 30;

@@ -8,7 +8,7 @@ use super::whole::Whole;
 use crate::git::FileDiff;
 use crate::model::{Choice, Ending, Finding, Gate, Miss, Note};
 use crate::workflow::code::review::{Brief, Panel, blocking_in_words, curate};
-use crate::workflow::code::workshop::{MAX_REPAIRS, is_test_path};
+use crate::workflow::code::worktrees::{MAX_REPAIRS, is_test_path};
 
 /// The second is of what was fixed after the first.
 const MAX_REVIEWS: u32 = 2;
@@ -21,7 +21,7 @@ impl Whole {
         seats: Vec<String>,
         run_checks: bool,
     ) -> Going {
-        let run = crew.shop.run;
+        let run = crew.worktrees.run;
         let idle = parts.iter().filter(|part| part.files.is_empty());
         self.flags.extend(idle.map(|part| format!("the role {} built nothing", part.role.name)));
         for number in 1..=MAX_REVIEWS {
@@ -53,26 +53,28 @@ impl Whole {
     }
 
     async fn pass_tests(&mut self, crew: &Crew<'_>, parts: &mut [Part], number: u32) -> Going<bool> {
-        let shop = crew.shop;
+        let worktrees = crew.worktrees;
         for attempt in 0..=MAX_REPAIRS {
             let key = format!("{number}/{attempt}");
             let commit = self.commit.clone().unwrap_or_default();
-            let diff = shop.repo().diff(&shop.start.base, &commit).await?;
-            for flag in shop.test_flags(&diff) {
+            let diff = worktrees.repo().diff(&worktrees.start.base, &commit).await?;
+            for flag in worktrees.test_flags(&diff) {
                 self.flag(crew, flag);
             }
-            shop.run.note(format!("diff/{commit}"), Note::Diff { title: "Changes".to_owned(), patch: diff.patch() });
-            self.tests = shop.test(&format!("test/{key}"), "Tests", &commit).await?;
+            worktrees
+                .run
+                .note(format!("diff/{commit}"), Note::Diff { title: "Changes".to_owned(), patch: diff.patch() });
+            self.tests = worktrees.test(&format!("test/{key}"), "Tests", &commit).await?;
             let Some(failed) = self.tests.clone().filter(|tests| !tests.passed()) else { return Ok(true) };
             if failed.ending == Ending::Stopped {
                 return Err(Halt::Stopped);
             }
-            if attempt == MAX_REPAIRS || !shop.can_be_repaired(&failed).await? {
+            if attempt == MAX_REPAIRS || !worktrees.can_be_repaired(&failed).await? {
                 break;
             }
             self.repairs += 1;
             let part = &mut parts[suspect(parts, &failed.output, attempt as usize)];
-            shop.run.say(format!("test/{key}"), "The tests fail", format!("They go back to {}.", part.role.name));
+            worktrees.run.say(format!("test/{key}"), "The tests fail", format!("They go back to {}.", part.role.name));
             let job = Job::Failure { command: &failed.command, output: &failed.output };
             self.send_back(crew, &format!("repair/{}#{}", self.repairs, part.role.name), "Repair", part, job).await?;
         }
@@ -80,8 +82,8 @@ impl Whole {
     }
 
     async fn have_it_reviewed(&mut self, crew: &Crew<'_>, number: u32, seats: &[String], run_checks: bool) -> Going {
-        let shop = crew.shop;
-        let run = crew.shop.run;
+        let worktrees = crew.worktrees;
+        let run = crew.worktrees.run;
         // Stored, since a seat may be handed to another agent later.
         let lineup = async {
             let mut reviewers: Vec<String> = vec![];
@@ -106,7 +108,7 @@ impl Whole {
         let earlier = self.review.take().map(|review| review.findings).unwrap_or_default();
         let (dismissed, earlier): (Vec<_>, Vec<_>) = earlier.into_iter().partition(|finding| finding.dismissed);
         let brief = Brief {
-            base: shop.start.base.clone(),
+            base: worktrees.start.base.clone(),
             head: self.commit.clone().unwrap_or_default(),
             description: crew.task.to_owned(),
             contract: crew.contract.to_owned(),
@@ -114,7 +116,8 @@ impl Whole {
             authors,
             ..Brief::default()
         };
-        let review = self.review.insert(Panel { shop, seats, run_checks }.review(number, &brief, &["deliver"]).await?);
+        let review =
+            self.review.insert(Panel { worktrees, seats, run_checks }.review(number, &brief, &["deliver"]).await?);
         review.dismiss_again(dismissed);
         match review.error.take() {
             Some(error) => Err(error.into()),
@@ -125,7 +128,7 @@ impl Whole {
 
     /// Returns whether anything changed.
     async fn fix_findings(&mut self, crew: &Crew<'_>, parts: &mut [Part], number: u32) -> Going<bool> {
-        crew.shop.run.phase("fix", &["review", "deliver"]);
+        crew.worktrees.run.phase("fix", &["review", "deliver"]);
         let before = self.commit.clone();
         let blocking = self.review.iter().flat_map(|review| &review.findings).filter(|finding| finding.blocks());
         let owned: Vec<(usize, Finding)> = blocking
@@ -147,11 +150,11 @@ impl Whole {
         crew.place(step, part, &before).await?;
         let worked = crew.work(step, title, part, job).await;
         self.commit = Some(part.at().to_owned());
-        let diff = crew.shop.repo().diff(&before, part.at()).await?;
+        let diff = crew.worktrees.repo().diff(&before, part.at()).await?;
         let unnamed = diff.0.iter().map(|file| file.path.clone()).filter(|path| !self.mended.contains(path));
         self.mended.extend(unnamed.collect::<Vec<_>>());
         // Also the tests that this run wrote.
-        for flag in crew.shop.test_flags(&diff) {
+        for flag in crew.worktrees.test_flags(&diff) {
             self.flag(crew, flag);
         }
         worked

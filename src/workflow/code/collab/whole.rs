@@ -30,7 +30,7 @@ pub struct Whole {
 impl Whole {
     pub(super) fn flag(&mut self, crew: &Crew<'_>, flag: String) {
         if !self.flags.contains(&flag) {
-            crew.shop.run.warn(format!("Note, {flag}."));
+            crew.worktrees.run.warn(format!("Note, {flag}."));
             self.flags.push(flag);
         }
     }

@@ -42,7 +42,7 @@ impl FixLoop<'_> {
                 .steerable()
         };
         let choice = if strangers > 0 || listed.iter().any(is_due) {
-            curate(self.subject.shop.run, number, 1, &mut listed, ask).await
+            curate(self.subject.worktrees.run, number, 1, &mut listed, ask).await
         } else {
             Choice::Finish
         };

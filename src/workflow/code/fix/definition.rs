@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::USUAL_ITERATIONS;
+use super::DEFAULT_ITERATIONS;
 use crate::engine::Run;
 use crate::model::{Outcome, Result};
 use crate::workflow::code::{Work, perform, planning};
@@ -68,7 +68,7 @@ impl Options {
 
     /// The calls that a roster of this size plainly needs.
     pub fn calls_needed(&self, agents: u32) -> u32 {
-        (self.max_iterations.unwrap_or(USUAL_ITERATIONS) + 1) * (2 * agents + 3)
+        (self.max_iterations.unwrap_or(DEFAULT_ITERATIONS) + 1) * (2 * agents + 3)
     }
 }
 

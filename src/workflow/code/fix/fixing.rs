@@ -7,18 +7,18 @@ use super::{End, FIXER, FixLoop};
 use crate::engine::{Ask, Place};
 use crate::git::Diff;
 use crate::model::{Access, Choice, Ending, Execution, Finding, Miss, Result, Standing};
-use crate::workflow::code::workshop::{Job, MAX_REPAIRS};
+use crate::workflow::code::worktrees::{Job, MAX_REPAIRS};
 use crate::workflow::{prompts, reading};
 
 impl FixLoop<'_> {
     pub(super) async fn fix_and_publish(&mut self, number: u32) -> Result<Option<End>> {
-        let shop = &self.subject.shop;
-        let run = self.subject.shop.run;
+        let worktrees = &self.subject.worktrees;
+        let run = self.subject.worktrees.run;
         run.phase(&format!("fix {number}"), &["test", "review"]);
         if self.agent_worktree.is_none() {
-            self.agent_worktree = Some(shop.add_worktree("fix", &self.head).await?);
+            self.agent_worktree = Some(worktrees.add_worktree("fix", &self.head).await?);
         }
-        run.sit(&format!("fix/{number}"), FIXER, Place { dir: shop.folder("fix")?, access: Access::Edit }).await;
+        run.sit(&format!("fix/{number}"), FIXER, Place { dir: worktrees.folder("fix")?, access: Access::Edit }).await;
         let mut turn = 1;
         let mut repairs = 0;
         let mut failure = None;
@@ -26,14 +26,14 @@ impl FixLoop<'_> {
             if self.have_it_fixed(number, turn, failure.take()).await? {
                 return Ok(Some(End::Stopped));
             }
-            let diff = shop.repo().diff(&self.head, self.work()).await?;
+            let diff = worktrees.repo().diff(&self.head, self.work()).await?;
             if diff.0.is_empty() {
                 return Ok(Some(End::NoProgress));
             }
             failure = self.try_out(&format!("{number}/{turn}"), &diff).await?;
             match &failure {
                 Some(failed) if failed.ending == Ending::Stopped => return Ok(Some(End::Stopped)),
-                Some(failed) if repairs == MAX_REPAIRS || !shop.can_be_repaired(failed).await? => {
+                Some(failed) if repairs == MAX_REPAIRS || !worktrees.can_be_repaired(failed).await? => {
                     run.miss(&format!("test {number}"), Miss::Failed);
                     return Ok(Some(End::TestsFailed));
                 }
@@ -54,18 +54,18 @@ impl FixLoop<'_> {
 
     /// Returns whether the user stopped the run.
     async fn have_it_fixed(&mut self, number: u32, turn: u32, failure: Option<Execution>) -> Result<bool> {
-        let shop = &self.subject.shop;
+        let worktrees = &self.subject.worktrees;
         let key = format!("fix/{number}#{turn}");
         let (agent_worktree, iteration) =
             self.agent_worktree.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
         let findings: Vec<&Finding> = iteration.items.iter().map(|item| &item.finding).collect();
         let values = json!({
             "description": self.subject.brief.description, "findings": findings, "again": turn > 1, "failure": failure,
-            "test": shop.chores.test, "steering": prompts::guidance(shop.run, &key, FIXER),
+            "test": worktrees.project_commands.test, "steering": prompts::guidance(worktrees.run, &key, FIXER),
         });
         let title = if turn == 1 { format!("Fix {number}") } else { format!("Fix {number}, turn {turn}") };
-        let ask = Ask::new(FIXER, prompts::render(shop.run, "code-fix", values)?).returning(&["items"]);
-        let closed = shop
+        let ask = Ask::new(FIXER, prompts::render(worktrees.run, "code-fix", values)?).returning(&["items"]);
+        let closed = worktrees
             .edit(
                 agent_worktree,
                 Job {
@@ -91,13 +91,13 @@ impl FixLoop<'_> {
 
     /// Runs the tests and the proven findings' checks, and returns the first that fails.
     async fn try_out(&mut self, attempt: &str, diff: &Diff) -> Result<Option<Execution>> {
-        let shop = &self.subject.shop;
+        let worktrees = &self.subject.worktrees;
         let (agent_worktree, iteration) =
             self.agent_worktree.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
-        shop.run.phase(&format!("test {}", iteration.number), &["review"]);
-        iteration.flags = shop.test_flags(diff);
-        iteration.flags.iter().for_each(|flag| shop.run.warn(format!("In fix {}, {flag}.", iteration.number)));
-        iteration.tests = shop
+        worktrees.run.phase(&format!("test {}", iteration.number), &["review"]);
+        iteration.flags = worktrees.test_flags(diff);
+        iteration.flags.iter().for_each(|flag| worktrees.run.warn(format!("In fix {}, {flag}.", iteration.number)));
+        iteration.tests = worktrees
             .test(&format!("test/{attempt}"), &format!("Tests of fix {}", iteration.number), &agent_worktree.commit)
             .await?;
         if let Some(failed) = iteration.tests.clone().filter(|tests| !tests.passed()) {
@@ -107,7 +107,7 @@ impl FixLoop<'_> {
             if finding.state == Standing::Proven
                 && let Some(script) = &finding.check
             {
-                let checked = shop
+                let checked = worktrees
                     .check(
                         &format!("recheck/{attempt}/{}", finding.id),
                         &format!("Check of finding {}, again", finding.id),

@@ -19,12 +19,12 @@ use self::report::Destination;
 use self::requests::Request;
 use super::review::{Panel, Review, seat_reviewers};
 use super::subject::Subject;
-use super::workshop::{AgentWorktree, Offer};
+use super::worktrees::{AgentWorktree, Offer};
 use crate::engine::Run;
-use crate::model::{Chores, Ending, Execution, Finding, Miss, Outcome, Resource, Result};
+use crate::model::{Ending, Execution, Finding, Miss, Outcome, ProjectCommands, Resource, Result};
 
 const FIXER: &str = "@fixer";
-const USUAL_ITERATIONS: u32 = 3;
+const DEFAULT_ITERATIONS: u32 = 3;
 
 /// Why the loop ended.
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -65,16 +65,16 @@ struct FixLoop<'a> {
     tests: Option<Execution>,
 }
 
-pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Outcome> {
+pub async fn of_pull(run: &Run, params: PullParams, project_commands: ProjectCommands) -> Result<Outcome> {
     let seats = seat_everyone(run);
-    let is_test_given = params.options.test.is_some() || chores.test.is_some();
-    let mut subject = open(run, chores, &params.options, params.pull.as_deref(), None).await?;
+    let is_test_given = params.options.test.is_some() || project_commands.test.is_some();
+    let mut subject = open(run, project_commands, &params.options, params.pull.as_deref(), None).await?;
     if !params.no_push {
         run.effect("may-push", check_push(&subject)).await?;
     }
     if subject.hosted.as_ref().is_some_and(|hosted| hosted.pull.is_fork) && !params.run_fork_tests {
-        subject.shop.runs_new_tests = false;
-        ask_for_fork(run, &mut subject.shop.chores, &params).await?;
+        subject.worktrees.runs_new_tests = false;
+        ask_for_fork(run, &mut subject.worktrees.project_commands, &params).await?;
     }
     let mut fix_loop = FixLoop::new(&subject, seats, &params.options, !params.no_push);
     let ended = fix_loop.mend(&params.options, is_test_given).await;
@@ -83,26 +83,27 @@ pub async fn of_pull(run: &Run, params: PullParams, chores: Chores) -> Result<Ou
         .as_ref()
         .ok()
         .and_then(Option::as_deref)
-        .map(|branch| format!("The work is on {}.", subject.shop.branch_in_words(branch)));
+        .map(|branch| format!("The work is on {}.", subject.worktrees.branch_in_words(branch)));
     let ended = ended.and_then(|end| branch.clone().map(|_| end));
     let destination = Destination::Pull { branch: branch.ok().flatten(), commit: fix_loop.review.commit.clone() };
     Ok(fix_loop.outcome(ended, &whereabouts.unwrap_or_default(), destination).await)
 }
 
-pub async fn of_local(run: &Run, params: LocalParams, chores: Chores) -> Result<Outcome> {
+pub async fn of_local(run: &Run, params: LocalParams, project_commands: ProjectCommands) -> Result<Outcome> {
     let seats = seat_everyone(run);
-    let is_test_given = params.options.test.is_some() || chores.test.is_some();
-    let subject = open(run, chores, &params.options, None, params.base.as_deref()).await?;
+    let is_test_given = params.options.test.is_some() || project_commands.test.is_some();
+    let subject = open(run, project_commands, &params.options, None, params.base.as_deref()).await?;
     let mut fix_loop = FixLoop::new(&subject, seats, &params.options, false);
     let ended = fix_loop.mend(&params.options, is_test_given).await;
     let work = fix_loop.work().to_owned();
-    let shop = &subject.shop;
+    let worktrees = &subject.worktrees;
     let mut delivery = match ended {
-        Ok(End::Stopped) | Err(_) => shop.shelve(&work).await?,
+        Ok(End::Stopped) | Err(_) => worktrees.shelve(&work).await?,
         Ok(end) => {
             run.phase("deliver", &[]);
             let caveat = fix_loop.standing(end);
-            shop.deliver(Offer { commit: &work, caveat: &caveat, apply: params.apply && end != End::TestsFailed })
+            worktrees
+                .deliver(Offer { commit: &work, caveat: &caveat, apply: params.apply && end != End::TestsFailed })
                 .await?
         }
     };
@@ -112,14 +113,14 @@ pub async fn of_local(run: &Run, params: LocalParams, chores: Chores) -> Result<
 
 async fn open<'a>(
     run: &'a Run,
-    chores: Chores,
+    project_commands: ProjectCommands,
     options: &Options,
     pull: Option<&str>,
     base: Option<&str>,
 ) -> Result<Subject<'a>> {
-    let mut subject = Subject::open(run, chores.with_test(options.test.as_deref()), pull, base).await?;
-    subject.shop = subject.shop.with_detected_tests().await?;
-    subject.shop.reserve_tests();
+    let mut subject = Subject::open(run, project_commands.with_test(options.test.as_deref()), pull, base).await?;
+    subject.worktrees = subject.worktrees.with_detected_tests().await?;
+    subject.worktrees.reserve_tests();
     Ok(subject)
 }
 
@@ -140,7 +141,7 @@ impl<'a> FixLoop<'a> {
         let requests = subject.hosted.iter().flat_map(|hosted| requests::open_requests(&hosted.feedback)).collect();
         Self {
             subject,
-            panel: Panel { shop: &subject.shop, seats, run_checks: options.run_checks },
+            panel: Panel { worktrees: &subject.worktrees, seats, run_checks: options.run_checks },
             pushes,
             head: subject.brief.head.clone(),
             agent_worktree: None,
@@ -156,7 +157,7 @@ impl<'a> FixLoop<'a> {
 
     /// The last fix is reviewed too, since nothing else could call it clean.
     async fn mend(&mut self, options: &Options, is_test_given: bool) -> Result<End> {
-        let limit = options.max_iterations.unwrap_or(USUAL_ITERATIONS);
+        let limit = options.max_iterations.unwrap_or(DEFAULT_ITERATIONS);
         for number in 1.. {
             match self.iterate(number, number > limit).await? {
                 Some(End::Clean) if is_test_given && self.iterations.is_empty() => return self.test_as_it_is().await,
@@ -169,14 +170,14 @@ impl<'a> FixLoop<'a> {
 
     /// Whoever names a test command takes a clean end to mean that it passes.
     async fn test_as_it_is(&mut self) -> Result<End> {
-        let shop = &self.subject.shop;
-        shop.run.phase("test", &[]);
-        self.tests = shop.test("test/0", "Tests", &self.head).await?;
+        let worktrees = &self.subject.worktrees;
+        worktrees.run.phase("test", &[]);
+        self.tests = worktrees.test("test/0", "Tests", &self.head).await?;
         Ok(match self.tests.as_ref().map(|tests| tests.ending) {
             None | Some(Ending::Exit(0)) => End::Clean,
             Some(Ending::Stopped) => End::Stopped,
             Some(_) => {
-                shop.run.miss("test", Miss::Failed);
+                worktrees.run.miss("test", Miss::Failed);
                 End::AlreadyFailing
             }
         })
@@ -188,14 +189,14 @@ impl<'a> FixLoop<'a> {
     }
 
     async fn keep_branch(&self) -> Result<Option<String>> {
-        let shop = &self.subject.shop;
+        let worktrees = &self.subject.worktrees;
         let work = self.work();
-        if work == shop.start.base {
+        if work == worktrees.start.base {
             return Ok(None);
         }
-        let wanted = shop.branch_name();
-        let keeping = shop.repo().keep(&wanted, work);
+        let wanted = worktrees.branch_name();
+        let keeping = worktrees.repo().keep(&wanted, work);
         let branch = |name: &String| Some(Resource::Branch { name: name.clone(), holds: Some(work.to_owned()) });
-        shop.run.effect_with_resource(&format!("branch/{work}"), keeping, branch).await.map(Some)
+        worktrees.run.effect_with_resource(&format!("branch/{work}"), keeping, branch).await.map(Some)
     }
 }

@@ -2,11 +2,11 @@
 
 use super::PullParams;
 use crate::engine::Run;
-use crate::model::{Choice, Chores, Error, Gate, Result};
+use crate::model::{Choice, Error, Gate, ProjectCommands, Result};
 use crate::workflow::code::subject::{Hosted, Subject};
 
 /// Finds out, before anything is paid for, whether a fix could be pushed.
-pub(super) async fn check_push(Subject { shop, hosted, .. }: &Subject<'_>) -> Result<()> {
+pub(super) async fn check_push(Subject { worktrees, hosted, .. }: &Subject<'_>) -> Result<()> {
     let Some(Hosted { pull, head, .. }) = hosted else { return Ok(()) };
     let refusal = match head {
         _ if !pull.is_open => Some("it is no longer open".to_owned()),
@@ -14,9 +14,12 @@ pub(super) async fn check_push(Subject { shop, hosted, .. }: &Subject<'_>) -> Re
         Some(fork) if !pull.takes_pushes().await => {
             Some(format!("its fork {} does not allow edits by maintainers", fork.path))
         }
-        Some(remote) => {
-            shop.repo().push(remote, &shop.start.base, &pull.head_branch, true).await.err().map(|error| error.message)
-        }
+        Some(remote) => worktrees
+            .repo()
+            .push(remote, &worktrees.start.base, &pull.head_branch, true)
+            .await
+            .err()
+            .map(|error| error.message),
     };
     let error = |why| {
         Error::usage(format!("a fix cannot be pushed to {}: {why}", pull.url))
@@ -26,9 +29,10 @@ pub(super) async fn check_push(Subject { shop, hosted, .. }: &Subject<'_>) -> Re
 }
 
 /// A fork's code runs only with the user's consent. `--test` is that consent for its own command.
-pub(super) async fn ask_for_fork(run: &Run, chores: &mut Chores, params: &PullParams) -> Result<()> {
-    let test = chores.test.as_ref().filter(|_| params.options.test.is_none());
-    let commands: Vec<String> = chores.setup.iter().chain(test).map(|command| format!("`{command}`")).collect();
+pub(super) async fn ask_for_fork(run: &Run, project_commands: &mut ProjectCommands, params: &PullParams) -> Result<()> {
+    let test = project_commands.test.as_ref().filter(|_| params.options.test.is_none());
+    let commands: Vec<String> =
+        project_commands.setup.iter().chain(test).map(|command| format!("`{command}`")).collect();
     if commands.is_empty() {
         return Ok(());
     }
@@ -49,7 +53,7 @@ pub(super) async fn ask_for_fork(run: &Run, chores: &mut Chores, params: &PullPa
         }
         _ => run.warn(format!("Not run, since the code is a fork's: {commands}. --run-fork-tests allows it.")),
     }
-    chores.setup = None;
-    chores.test = params.options.test.clone();
+    project_commands.setup = None;
+    project_commands.test = params.options.test.clone();
     Ok(())
 }

@@ -7,7 +7,7 @@ use crate::workflow::code::subject::Hosted;
 
 impl FixLoop<'_> {
     pub(super) async fn offer(&self, key: &str, diff: &Diff) -> Choice {
-        let run = self.subject.shop.run;
+        let run = self.subject.worktrees.run;
         let iteration = self.iterations.last().expect("the iteration has begun");
         run.note(key, Note::Diff { title: format!("Fix {}", iteration.number), patch: diff.patch() });
         let facts = format!("{}. {}", diff.summary(), iteration.caveat());
@@ -24,14 +24,15 @@ impl FixLoop<'_> {
     }
 
     pub(super) async fn publish(&mut self, number: u32, may_push: bool) -> Result<Option<End>> {
-        let shop = &self.subject.shop;
-        let run = self.subject.shop.run;
+        let worktrees = &self.subject.worktrees;
+        let run = self.subject.worktrees.run;
         let (agent_worktree, iteration) =
             self.agent_worktree.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
         let committing = async {
-            shop.repo()
+            worktrees
+                .repo()
                 .commit_for_user(
-                    &shop.repo().tree_of(&agent_worktree.commit).await?,
+                    &worktrees.repo().tree_of(&agent_worktree.commit).await?,
                     &[&self.head],
                     &iteration.message(),
                 )
@@ -50,9 +51,9 @@ impl FixLoop<'_> {
             () => run.sync().await,
         }
         let pushing = async {
-            match shop.repo().head_of(remote, &pull.head_branch).await? {
+            match worktrees.repo().head_of(remote, &pull.head_branch).await? {
                 Some(theirs) if theirs == before => {
-                    shop.repo().push(remote, &commit, &pull.head_branch, false).await.map(|()| true)
+                    worktrees.repo().push(remote, &commit, &pull.head_branch, false).await.map(|()| true)
                 }
                 theirs => Ok(theirs.as_ref() == Some(&commit)),
             }
@@ -86,7 +87,8 @@ impl FixLoop<'_> {
         let Some(Hosted { pull, head: Some(remote), .. }) = &self.subject.hosted else {
             return Ok(false);
         };
-        let shop = &self.subject.shop;
-        Ok(shop.run.effect(key, shop.repo().head_of(remote, &pull.head_branch)).await?.as_ref() != Some(&self.head))
+        let worktrees = &self.subject.worktrees;
+        Ok(worktrees.run.effect(key, worktrees.repo().head_of(remote, &pull.head_branch)).await?.as_ref()
+            != Some(&self.head))
     }
 }

@@ -7,7 +7,7 @@ use super::{End, FixLoop};
 use crate::model::{Error, Execution, Finding, Outcome, Result, Status, text};
 use crate::workflow::code::review::{Review, Verdict};
 use crate::workflow::code::wording::{last_words, tests_in_words};
-use crate::workflow::code::workshop::Delivery;
+use crate::workflow::code::worktrees::Delivery;
 use crate::workflow::transcript::Transcript;
 
 #[derive(Serialize)]
@@ -67,9 +67,9 @@ impl FixLoop<'_> {
         whereabouts: &str,
         destination: Destination<'_>,
     ) -> Outcome {
-        let run = self.subject.shop.run;
+        let run = self.subject.worktrees.run;
         let end = *ended.as_ref().unwrap_or(&End::Error);
-        self.subject.shop.tidy_up().await;
+        self.subject.worktrees.tidy_up().await;
         self.review.findings.append(&mut self.unmet);
         // A review says nothing of a commit that came after it.
         let is_stale = self.review.commit != self.head;

@@ -2,19 +2,19 @@
 
 use super::runner::Runner;
 use crate::model::{Choice, Decision, Entrant, Gate, GateKind, Note, Result};
-use crate::workflow::code::workshop::{APPLY, Delivery, Workshop};
+use crate::workflow::code::worktrees::{APPLY, Delivery, Worktrees};
 
 pub(super) async fn deliver<'a>(
-    shop: &Workshop<'_>,
+    worktrees: &Worktrees<'_>,
     runners: &'a [Runner],
     apply: bool,
     stopped: bool,
 ) -> Result<(Option<&'a Runner>, Delivery)> {
-    let run = shop.run;
+    let run = worktrees.run;
     let best = &runners[0];
     run.note("standings", Note::Table(Entrant::table(runners.iter().map(|runner| &runner.entrant))));
     if stopped {
-        return Ok(offered(shop, best, best));
+        return Ok(offered(worktrees, best, best));
     }
     run.phase("deliver", &[]);
     for showing in 1.. {
@@ -37,12 +37,12 @@ pub(super) async fn deliver<'a>(
         if run.is_stopped_before(APPLY) {
             break;
         }
-        let (chosen, mut delivery) = offered(shop, wanted, best);
+        let (chosen, mut delivery) = offered(worktrees, wanted, best);
         if chosen.is_some() {
-            shop.apply(&mut delivery).await;
+            worktrees.apply(&mut delivery).await;
         }
         match &delivery.error {
-            Some(clash) if !apply => shop.tell_of_clash(&key, clash),
+            Some(clash) if !apply => worktrees.tell_of_clash(&key, clash),
             None if delivery.applied => {
                 delivery.report = format!("{} {}", standing(wanted, best), delivery.report);
                 return Ok((chosen, delivery));
@@ -51,17 +51,17 @@ pub(super) async fn deliver<'a>(
             _ => {}
         }
     }
-    Ok(offered(shop, best, best))
+    Ok(offered(worktrees, best, best))
 }
 
 /// A result as it lies on its branch, if it has one.
-fn offered<'a>(shop: &Workshop<'_>, chosen: &'a Runner, best: &Runner) -> (Option<&'a Runner>, Delivery) {
+fn offered<'a>(worktrees: &Worktrees<'_>, chosen: &'a Runner, best: &Runner) -> (Option<&'a Runner>, Delivery) {
     let Some(branch) = &chosen.branch else {
         return (None, Delivery { report: "No result is finished.".to_owned(), ..Delivery::default() });
     };
     let standing = standing(chosen, best);
-    let place = shop.branch_in_words(branch);
-    let id = &shop.run.spec().id;
+    let place = worktrees.branch_in_words(branch);
+    let id = &worktrees.run.spec().id;
     let report =
         format!("{standing} It is on {place}. `magui apply {id}` puts it into your files, and --agent picks another.");
     (

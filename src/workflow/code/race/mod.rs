@@ -14,9 +14,9 @@ use self::choice::deliver;
 use self::order::rank;
 use self::runner::{Runner, compete, step_key};
 use super::wording::cost_list;
-use super::workshop::{Delivery, Workshop};
+use super::worktrees::{Delivery, Worktrees};
 use crate::engine::Run;
-use crate::model::{Chores, Deliverable, Entrant, Error, Outcome, Result, Seat, Status, text};
+use crate::model::{Deliverable, Entrant, Error, Outcome, ProjectCommands, Result, Seat, Status, text};
 use crate::workflow::name_seats;
 use crate::workflow::transcript::Transcript;
 
@@ -29,17 +29,17 @@ struct RaceResult<'a> {
     delivery: &'a Delivery,
 }
 
-pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
+pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -> Result<Outcome> {
     let roster = &run.spec().roster;
     run.reserve(Seat::MODERATOR, &run.spec().moderator);
     // One agent can race itself.
     let seats = name_seats(roster.iter().cycle().take(roster.len().max(2)), |seat, agent| run.reserve(seat, agent));
-    let shop = Workshop::open(run, chores.with_test(params.test.as_deref())).await?;
-    let shop = shop.with_detected_tests().await?;
-    shop.reserve_tests();
+    let worktrees = Worktrees::open(run, project_commands.with_test(params.test.as_deref())).await?;
+    let worktrees = worktrees.with_detected_tests().await?;
+    worktrees.reserve_tests();
     run.phase("race", &["rank", "deliver"]);
-    let tested = shop
-        .chores
+    let tested = worktrees
+        .project_commands
         .test
         .as_ref()
         .map_or("There is no test command, so only a result that brings tests is tested.".to_owned(), |test| {
@@ -55,13 +55,15 @@ pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
             .is_some_and(|step| step.closed && !step.stopped && !step.calls.values().any(|call| call.answered()))
     };
     let heat = (1..).find(|&heat| !seats.iter().all(|seat| has_failed(step_key(heat, seat)))).unwrap_or_default();
-    let runners = join_all((1..).zip(&seats).map(|(lane, seat)| compete(&shop, &params.task, heat, lane, seat))).await;
+    let runners =
+        join_all((1..).zip(&seats).map(|(lane, seat)| compete(&worktrees, &params.task, heat, lane, seat))).await;
     let mut runners = runners.into_iter().collect::<Result<Vec<_>>>()?;
     let mut stopped = runners.iter().any(|runner| runner.stopped);
     if !stopped && runners.iter().all(|runner| runner.entrant.failure.is_some()) {
         let reasons = runners.iter().map(|runner| {
             let Runner { entrant: Entrant { name, failure, .. }, branch, .. } = runner;
-            let left = branch.as_ref().map(|branch| format!(" (what it left is on {})", shop.branch_in_words(branch)));
+            let left =
+                branch.as_ref().map(|branch| format!(" (what it left is on {})", worktrees.branch_in_words(branch)));
             format!("\n  {name}: {}{}", failure.as_deref().unwrap_or_default(), left.unwrap_or_default())
         });
         let error = Error::failed(format!("no agent has a result:{}", reasons.collect::<String>()));
@@ -70,12 +72,12 @@ pub async fn run(run: &Run, params: Params, chores: Chores) -> Result<Outcome> {
         );
     }
     if !stopped {
-        stopped = rank(&shop, &params.task, &mut runners).await?;
+        stopped = rank(&worktrees, &params.task, &mut runners).await?;
     }
     runners.sort_by(Runner::against);
-    shop.tidy_up().await;
+    worktrees.tidy_up().await;
 
-    let (chosen, delivery) = deliver(&shop, &runners, params.apply, stopped).await?;
+    let (chosen, delivery) = deliver(&worktrees, &runners, params.apply, stopped).await?;
     let report = report(run, &params.task, &runners, &delivery);
 
     let winner =

@@ -5,15 +5,15 @@ use std::cmp::Ordering;
 use super::runner::Runner;
 use crate::model::{Entrant, Result};
 use crate::workflow::code::review;
-use crate::workflow::code::workshop::Workshop;
+use crate::workflow::code::worktrees::Worktrees;
 use crate::workflow::ranking;
 
 /// Every ranker is given all the other diffs.
 const RANKED_BYTES: usize = 400_000;
 
 /// Returns whether the user stopped the run.
-pub(super) async fn rank(shop: &Workshop<'_>, task: &str, runners: &mut [Runner]) -> Result<bool> {
-    let run = shop.run;
+pub(super) async fn rank(worktrees: &Worktrees<'_>, task: &str, runners: &mut [Runner]) -> Result<bool> {
+    let run = worktrees.run;
     let mut finished: Vec<&mut Runner> = runners.iter_mut().filter(|runner| runner.entrant.failure.is_none()).collect();
     if finished.len() < 2 {
         return Ok(false);
@@ -21,7 +21,7 @@ pub(super) async fn rank(shop: &Workshop<'_>, task: &str, runners: &mut [Runner]
     run.phase("rank", &["deliver"]);
     let mut diffs = vec![];
     for runner in &finished {
-        diffs.push(as_ranked(shop, runner, RANKED_BYTES / finished.len()).await?);
+        diffs.push(as_ranked(worktrees, runner, RANKED_BYTES / finished.len()).await?);
     }
     let entries: Vec<(&str, &str)> =
         finished.iter().zip(&diffs).map(|(runner, diff)| (&*runner.entrant.seat, &**diff)).collect();
@@ -34,13 +34,13 @@ pub(super) async fn rank(shop: &Workshop<'_>, task: &str, runners: &mut [Runner]
 }
 
 /// A result's diff, in which a lock file does not crowd out the code.
-async fn as_ranked(shop: &Workshop<'_>, runner: &Runner, bytes: usize) -> Result<String> {
-    let (_, pieces, aside) = review::pieces(shop.repo(), &shop.start.base, &runner.commit).await?;
+async fn as_ranked(worktrees: &Worktrees<'_>, runner: &Runner, bytes: usize) -> Result<String> {
+    let (_, pieces, aside) = review::pieces(worktrees.repo(), &worktrees.start.base, &runner.commit).await?;
     let aside = aside.iter().map(|file| format!("Changed, and not shown: {} ({})\n", file.what, file.why));
     let mut diff: String = pieces.into_iter().map(|piece| piece.patch).chain(aside).collect();
     if diff.len() > bytes {
         let name = &runner.entrant.name;
-        shop.run.warn(format!("The diff of {name} is too long to rank whole, so only its start is ranked."));
+        worktrees.run.warn(format!("The diff of {name} is too long to rank whole, so only its start is ranked."));
         diff.replace_range(diff.floor_char_boundary(bytes).., "\n(The rest of this diff is left out.)");
     }
     Ok(diff)

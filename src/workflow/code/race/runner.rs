@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::engine::Ask;
 use crate::model::{Access, Ending, Entrant, Result};
-use crate::workflow::code::workshop::{Job, Workshop};
+use crate::workflow::code::worktrees::{Job, Worktrees};
 use crate::workflow::prompts;
 
 #[derive(Serialize)]
@@ -28,16 +28,23 @@ pub(super) fn step_key(heat: u32, seat: &str) -> String {
     format!("implement#{heat}/{seat}")
 }
 
-pub(super) async fn compete(shop: &Workshop<'_>, task: &str, heat: u32, lane: usize, seat: &str) -> Result<Runner> {
-    let run = shop.run;
+pub(super) async fn compete(
+    worktrees: &Worktrees<'_>,
+    task: &str,
+    heat: u32,
+    lane: usize,
+    seat: &str,
+) -> Result<Runner> {
+    let run = worktrees.run;
     let key = step_key(heat, seat);
-    let mut agent_worktree = shop.add_worktree(&format!("heat-{heat}-lane-{lane}"), &shop.start.base).await?;
-    run.sit(&key, seat, shop.place(&agent_worktree, Access::Edit)).await;
-    let ask = Ask::new(seat, prompts::render(run, "race", json!({"task": task, "test": shop.chores.test}))?);
-    let closed = shop
+    let mut agent_worktree = worktrees.add_worktree(&format!("heat-{heat}-lane-{lane}"), &worktrees.start.base).await?;
+    run.sit(&key, seat, worktrees.place(&agent_worktree, Access::Edit)).await;
+    let ask =
+        Ask::new(seat, prompts::render(run, "race", json!({"task": task, "test": worktrees.project_commands.test}))?);
+    let closed = worktrees
         .edit(&mut agent_worktree, Job { key: &key, title: "Implement", ask, message: "Race", required: false })
         .await?;
-    let diff = shop.repo().diff(&shop.start.base, &agent_worktree.commit).await?;
+    let diff = worktrees.repo().diff(&worktrees.start.base, &agent_worktree.commit).await?;
 
     let turn = closed.turns.first();
     let name = run.agent_at(seat).name.clone();
@@ -48,12 +55,12 @@ pub(super) async fn compete(shop: &Workshop<'_>, task: &str, heat: u32, lane: us
     };
     let is_tested = failure.is_none() && !closed.stopped;
     let tests = if is_tested {
-        shop.test_apart(&format!("test/{key}"), &format!("Tests of {name}"), &agent_worktree.commit).await?
+        worktrees.test_apart(&format!("test/{key}"), &format!("Tests of {name}"), &agent_worktree.commit).await?
     } else {
         None
     };
     let was_cut_short = tests.as_ref().is_some_and(|tests| tests.ending == Ending::Stopped);
-    let branch = if diff.0.is_empty() { None } else { Some(shop.keep_apart(seat, &agent_worktree.commit).await?) };
+    let branch = if diff.0.is_empty() { None } else { Some(worktrees.keep_apart(seat, &agent_worktree.commit).await?) };
     let entrant = Entrant {
         seat: seat.to_owned(),
         name: seat.rsplit_once('#').map_or(name.clone(), |(_, number)| format!("{name} {number}")),
@@ -62,12 +69,12 @@ pub(super) async fn compete(shop: &Workshop<'_>, task: &str, heat: u32, lane: us
         score: None,
         seconds: turn.map_or(0.0, |turn| turn.seconds),
         cost_usd: run.state().call(&key, seat).and_then(|call| call.usage.cost_usd),
-        flags: shop.test_flags(&diff),
+        flags: worktrees.test_flags(&diff),
         size: diff.summary(),
         diff: diff.patch(),
     };
-    let cut_tests = shop.edited_tests(&diff).any(|file| file.removed > 0 || file.renamed_from.is_some());
-    let is_proven = entrant.passed == Some(true) && shop.chores.test.is_some();
+    let cut_tests = worktrees.edited_tests(&diff).any(|file| file.removed > 0 || file.renamed_from.is_some());
+    let is_proven = entrant.passed == Some(true) && worktrees.project_commands.test.is_some();
     Ok(Runner {
         entrant,
         commit: agent_worktree.commit,

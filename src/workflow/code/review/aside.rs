@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use crate::git::{Change, FileDiff};
-use crate::workflow::code::workshop::{is_among, name_of};
+use crate::workflow::code::worktrees::{is_among, name_of};
 
 /// A tool reads these by their names, so they are lock files also when they are new.
 const LOCK_FILES: &str = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb deno.lock go.sum \

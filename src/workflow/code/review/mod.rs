@@ -21,7 +21,7 @@ pub use self::parts::pieces;
 pub use self::report::{blocking_in_words, finding_in_full, sarif};
 
 use self::parts::Piece;
-use super::workshop::Workshop;
+use super::worktrees::Worktrees;
 use crate::engine::{Ask, Closed, Place, Run};
 use crate::git::{Diff, Entry, Unseen};
 use crate::model::{Access, Error, Finding, Findings, Note, Result, Seat, StepKind};
@@ -47,7 +47,7 @@ pub struct Brief {
 }
 
 pub struct Panel<'a> {
-    pub shop: &'a Workshop<'a>,
+    pub worktrees: &'a Worktrees<'a>,
     pub seats: Vec<String>,
     /// Run the verifiers' checks without asking.
     pub run_checks: bool,
@@ -142,8 +142,8 @@ pub fn seat_reviewers(run: &Run) -> Vec<String> {
 impl Panel<'_> {
     /// `later` names the phases that follow this review.
     pub async fn review(&self, number: u32, brief: &Brief, later: &[&str]) -> Result<Review> {
-        let run = self.shop.run;
-        let repo = self.shop.repo();
+        let run = self.worktrees.run;
+        let repo = self.worktrees.repo();
         let suffix = if number == 1 { String::new() } else { format!(" {number}") };
         run.phase(&format!("review{suffix}"), &[&["verify"], later].concat());
         let [base, shown] = repo.with_unseen(&brief.unseen, &brief.base, &brief.head).await?;
@@ -159,7 +159,7 @@ impl Panel<'_> {
 
         let mut review = Review { commit: brief.head.clone(), diff, shown, unread, ..Review::default() };
         let raised = self.read(number, brief, &pieces, &mut review).await?;
-        review.findings = matching::merge(places::locate(raised, self.shop, &review).await?);
+        review.findings = matching::merge(places::locate(raised, self.worktrees, &review).await?);
         if review.error.is_none() {
             run.note(format!("findings/{number}/raised"), review.interim_note(number));
         }
@@ -172,7 +172,7 @@ impl Panel<'_> {
 
     /// Puts each part of the diff to the reviewers, and returns all that they raise.
     async fn read(&self, number: u32, brief: &Brief, pieces: &[Piece], review: &mut Review) -> Result<Vec<Finding>> {
-        let run = self.shop.run;
+        let run = self.worktrees.run;
 
         let wrote =
             |seat: &String, piece: &Piece| brief.authors.get(&piece.path).is_some_and(|authors| authors.contains(seat));
@@ -244,10 +244,10 @@ Ok(ask.checked_by(move |answer| answer::check(answer, &prompt)))
         commit: &str,
         required: bool,
     ) -> Result<Closed> {
-        let run = self.shop.run;
+        let run = self.worktrees.run;
         let is_due = run.state().steps.get(key).is_none_or(|step| !step.closed);
-        let room = if is_due { Some(self.shop.reading_room(commit).await?) } else { None };
-        let place = Place { dir: self.shop.folder("review")?, access: Access::ReadOnly };
+        let room = if is_due { Some(self.worktrees.reading_room(commit).await?) } else { None };
+        let place = Place { dir: self.worktrees.folder("review")?, access: Access::ReadOnly };
         let mut unconfined = vec![];
         for ask in &asks {
             run.sit(key, &ask.seat, place.clone()).await;
@@ -259,7 +259,8 @@ Ok(ask.checked_by(move |answer| answer::check(answer, &prompt)))
         if let Some(room) = room
             && !unconfined.is_empty()
         {
-            let changed = self.shop.repo().entries(&room.last_capture().await?, &room.capture_inert().await?).await?;
+            let changed =
+                self.worktrees.repo().entries(&room.last_capture().await?, &room.capture_inert().await?).await?;
             let names: Vec<_> = changed.iter().take(20).map(Entry::name).collect();
             if !names.is_empty() {
                 run.warn(format!("Files of the checkout changed during the read-only step {title}, and are put back: {}. Unconfined then: {}.", names.join(", "), unconfined.join(", ")));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Review;
 use crate::git::{Change, Unseen};
 use crate::model::{Finding, Result, text};
-use crate::workflow::code::workshop::Workshop;
+use crate::workflow::code::worktrees::Worktrees;
 
 const EXCERPT_REACH: usize = 6;
 
@@ -17,8 +17,8 @@ impl Review {
 }
 
 /// Checks each path and line against the commit. A finding whose place is wrong loses the place, and says so.
-pub async fn locate(mut findings: Vec<Finding>, shop: &Workshop<'_>, review: &Review) -> Result<Vec<Finding>> {
-    let checkout = format!("{}/", shop.folder("review")?.display());
+pub async fn locate(mut findings: Vec<Finding>, worktrees: &Worktrees<'_>, review: &Review) -> Result<Vec<Finding>> {
+    let checkout = format!("{}/", worktrees.folder("review")?.display());
     let mut files: HashMap<String, Option<String>> = HashMap::new();
     for finding in &mut findings {
         let (named, Some(given)) = (finding.place(), finding.path.take()) else {
@@ -38,7 +38,7 @@ pub async fn locate(mut findings: Vec<Finding>, shop: &Workshop<'_>, review: &Re
             let path = changed.map_or(guess, |file| &file.path);
             finding.excerpt = review.excerpt(guess, finding.line);
             if finding.excerpt.is_empty() && !files.contains_key(path) {
-                files.insert(path.to_owned(), shop.repo().read(&review.shown, path).await);
+                files.insert(path.to_owned(), worktrees.repo().read(&review.shown, path).await);
             }
             if changed.is_some() || files[path].is_some() {
                 finding.path = Some(path.to_owned());

@@ -26,7 +26,7 @@ struct Judgement {
 
 impl Panel<'_> {
     pub(super) async fn verify(&self, number: u32, review: &mut Review) -> Result<()> {
-        let run = self.shop.run;
+        let run = self.worktrees.run;
         let shares = self.assign(review);
         for finding in review.findings.iter_mut().filter(|finding| finding.blocks()) {
             finding.reason = "No verifier got to it.".to_owned();
@@ -87,7 +87,7 @@ impl Panel<'_> {
 
     /// The findings for each seat. A verifier is, if at all possible, one that did not raise it and runs another CLI.
     fn assign(&self, review: &Review) -> IndexMap<String, Vec<usize>> {
-        let run = self.shop.run;
+        let run = self.worktrees.run;
         let has_failed = |seat: &&str| {
             review.failed.iter().any(|failed| failed.agent == run.agent_at(seat).id)
                 && !review.reviewers.contains(&run.agent_at(seat).id)
@@ -117,9 +117,15 @@ impl Panel<'_> {
 
     /// Runs a finding's check, if that is allowed. Returns whether the user stopped the run.
     async fn prove(&self, key: &str, finding: &mut Finding, expect: Option<String>, commit: &str) -> Result<bool> {
-        let run = self.shop.run;
+        let run = self.worktrees.run;
         let script = finding.check.clone().unwrap_or_default();
-        let setup = self.shop.chores.setup.as_ref().map(|setup| format!(", after `{setup}`")).unwrap_or_default();
+        let setup = self
+            .worktrees
+            .project_commands
+            .setup
+            .as_ref()
+            .map(|setup| format!(", after `{setup}`"))
+            .unwrap_or_default();
         let question = format!(
             "{} offers this check for \"{}\". Run it, unconfined, in a copy of the code{setup}?\n{script}",
             finding.verifier.as_deref().unwrap_or_default(),
@@ -134,7 +140,7 @@ impl Panel<'_> {
             finding.reason += " Its check was not run.";
             return Ok(choice == Choice::Stop);
         }
-        let execution = self.shop.check(key, &format!("Check of finding {}", finding.id), &script, commit).await?;
+        let execution = self.worktrees.check(key, &format!("Check of finding {}", finding.id), &script, commit).await?;
         let is_broken = execution.command != script
             || execution.output.to_lowercase().contains("syntax error") && execution.ending == Ending::Exit(2);
         let shows_it = expect.is_none_or(|expected| execution.output.contains(expected.trim())) && !is_broken;

@@ -10,7 +10,7 @@ use super::posting::{self, Draft, Posted};
 use super::review::{Panel, Review, Verdict, blocking_in_words, curate, sarif, seat_reviewers};
 use super::subject::{Hosted, Subject};
 use crate::engine::Run;
-use crate::model::{Choice, Chores, Context, Error, Finding, Gate, Miss, Outcome, Result, Status};
+use crate::model::{Choice, Context, Error, Finding, Gate, Miss, Outcome, ProjectCommands, Result, Status};
 use crate::workflow::transcript::Transcript;
 
 #[derive(Serialize)]
@@ -24,19 +24,27 @@ struct ReviewResult<'a> {
     posted: Option<String>,
 }
 
-pub async fn of_pull(run: &Run, PullParams { pull, no_post, options }: PullParams, chores: Chores) -> Result<Outcome> {
+pub async fn of_pull(
+    run: &Run,
+    PullParams { pull, no_post, options }: PullParams,
+    project_commands: ProjectCommands,
+) -> Result<Outcome> {
     let seats = seat_reviewers(run);
-    conduct(Subject::open(run, chores, Some(&pull), None).await?, seats, !no_post, options).await
+    conduct(Subject::open(run, project_commands, Some(&pull), None).await?, seats, !no_post, options).await
 }
 
-pub async fn of_local(run: &Run, LocalParams { base, options }: LocalParams, chores: Chores) -> Result<Outcome> {
+pub async fn of_local(
+    run: &Run,
+    LocalParams { base, options }: LocalParams,
+    project_commands: ProjectCommands,
+) -> Result<Outcome> {
     let seats = seat_reviewers(run);
-    conduct(Subject::open(run, chores, None, base.as_deref()).await?, seats, false, options).await
+    conduct(Subject::open(run, project_commands, None, base.as_deref()).await?, seats, false, options).await
 }
 
 async fn conduct(subject: Subject<'_>, seats: Vec<String>, posts: bool, options: Options) -> Result<Outcome> {
-    let run = subject.shop.run;
-    let panel = Panel { shop: &subject.shop, seats, run_checks: options.run_checks };
+    let run = subject.worktrees.run;
+    let panel = Panel { worktrees: &subject.worktrees, seats, run_checks: options.run_checks };
     let sarif_file = options.sarif.map(|path| run.spec().dir.join(path));
     if let Some(path) =
         sarif_file.as_ref().filter(|path| path.is_dir() || !path.parent().is_some_and(std::path::Path::is_dir))
@@ -61,7 +69,7 @@ async fn conduct(subject: Subject<'_>, seats: Vec<String>, posts: bool, options:
             std::fs::write(&path, format!("{:#}\n", sarif(&review))).cannot(format_args!("write {}", path.display()));
         review.error = review.error.or(written.err());
     }
-    subject.shop.tidy_up().await;
+    subject.worktrees.tidy_up().await;
 
     let ending = match &posted {
         Some(Posted { url: Some(url) }) => format!("\n\nPosted: {url}"),

@@ -25,7 +25,7 @@ pub use turn::Job;
 
 use crate::engine::Run;
 use crate::git::{Entry, Repo, Worktree};
-use crate::model::{Chores, Context, Resource, Result, RunState};
+use crate::model::{Context, ProjectCommands, Resource, Result, RunState};
 
 /// How many times failing tests go back to the agent.
 pub const MAX_REPAIRS: u32 = 2;
@@ -68,10 +68,10 @@ impl Start {
     }
 }
 
-pub struct Workshop<'a> {
+pub struct Worktrees<'a> {
     pub run: &'a Run,
     pub start: Start,
-    pub chores: Chores,
+    pub project_commands: ProjectCommands,
     /// Where there is no test command, tests that the agents bring are run.
     pub runs_new_tests: bool,
     /// The command for those. It stays, so that deleting them again is no pass.
@@ -82,21 +82,28 @@ pub struct Workshop<'a> {
     testing: Mutex<()>,
 }
 
-impl<'a> Workshop<'a> {
+impl<'a> Worktrees<'a> {
     /// Begins from what the user sees, in a repository or not.
-    pub async fn open(run: &'a Run, chores: Chores) -> Result<Self> {
+    pub async fn open(run: &'a Run, project_commands: ProjectCommands) -> Result<Self> {
         let here = async { Start::here(run, Repo::find(&run.spec().dir, run.spec().created).await?).await };
-        Self::at(run, chores, here).await
+        Self::at(run, project_commands, here).await
     }
 
-    pub async fn at(run: &'a Run, chores: Chores, start: impl Future<Output = Result<Start>>) -> Result<Self> {
+    pub async fn at(
+        run: &'a Run,
+        project_commands: ProjectCommands,
+        start: impl Future<Output = Result<Start>>,
+    ) -> Result<Self> {
         let repository = |start: &Start| Some(Resource::Repository(start.name.clone()));
         let start = run.effect_with_resource(Start::KEY, start, repository).await?;
-        let chores = Chores { test: chores.test.filter(|command| !command.trim().is_empty()), ..chores };
+        let project_commands = ProjectCommands {
+            test: project_commands.test.filter(|command| !command.trim().is_empty()),
+            ..project_commands
+        };
         Ok(Self {
             run,
             start,
-            chores,
+            project_commands,
             runs_new_tests: true,
             new_tests: RefCell::default(),
             is_fork: false,

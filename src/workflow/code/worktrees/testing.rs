@@ -3,23 +3,23 @@
 use std::path::{Path, PathBuf};
 
 use super::detect_tests::detect_test_command;
-use super::{Workshop, files};
+use super::{Worktrees, files};
 use crate::git::{Diff, FileDiff};
 use crate::model::{Ending, Execution, Result};
 
-impl Workshop<'_> {
+impl Worktrees<'_> {
     /// Where no test command was given, takes the one that the project's files suggest.
     pub async fn with_detected_tests(mut self) -> Result<Self> {
-        if self.chores.test.is_none() {
+        if self.project_commands.test.is_none() {
             let usual = async { Ok(detect_test_command(self.repo(), &self.start.base).await) };
-            self.chores.test = self.run.effect("test-command", usual).await?;
+            self.project_commands.test = self.run.effect("test-command", usual).await?;
         }
         Ok(self)
     }
 
     /// Makes the tests' pane now, if there will be any, so that the panes do not move later.
     pub fn reserve_tests(&self) {
-        if self.chores.test.is_some() {
+        if self.project_commands.test.is_some() {
             self.run.reserve_tests();
         }
     }
@@ -37,7 +37,7 @@ impl Workshop<'_> {
     }
 
     async fn test_command(&self, commit: &str) -> Option<String> {
-        match &self.chores.test {
+        match &self.project_commands.test {
             None if self.runs_new_tests => detect_test_command(self.repo(), commit).await,
             given => given.clone(),
         }
@@ -101,12 +101,12 @@ impl Workshop<'_> {
                 return Ok(failed);
             }
         }
-        self.run.execute(key, title, command, &dir(&root), self.chores.timeout).await
+        self.run.execute(key, title, command, &dir(&root), self.project_commands.timeout).await
     }
 
     /// The files that were there, say how the tests go, and have been changed: that is one way to make them pass.
     pub fn edited_tests<'d>(&self, diff: &'d Diff) -> impl Iterator<Item = &'d FileDiff> {
-        diff.0.iter().filter(|file| files::is_old_test(file, self.chores.test.as_deref().unwrap_or_default()))
+        diff.0.iter().filter(|file| files::is_old_test(file, self.project_commands.test.as_deref().unwrap_or_default()))
     }
 
     pub fn test_flags(&self, diff: &Diff) -> Vec<String> {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{AgentWorktree, Workshop};
+use super::{AgentWorktree, Worktrees};
 use crate::engine::{Ask, Closed};
 use crate::model::{Context, Result, StepState};
 
@@ -17,7 +17,7 @@ pub struct Job<'a> {
     pub required: bool,
 }
 
-impl Workshop<'_> {
+impl Worktrees<'_> {
     /// Has a seat that sits at the worktree take a turn, and commits what changed during it, even if it failed.
     pub async fn edit(
         &self,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Workshop;
+use super::Worktrees;
 use crate::model::{Choice, Error, Gate, GateKind, Note, Resource, Result, text};
 
 pub const APPLY: &str = "apply";
@@ -31,7 +31,7 @@ pub struct Delivery {
     pub error: Option<Error>,
 }
 
-impl Workshop<'_> {
+impl Worktrees<'_> {
     pub async fn deliver(&self, Offer { commit, caveat, apply }: Offer<'_>) -> Result<Delivery> {
         let run = self.run;
         let diff = self.repo().diff(&self.start.base, commit).await?;

@@ -19,7 +19,7 @@ pub use tool_calls::{CallState, CallSummary, failed_calls};
 
 use crate::model::{Activity, Record, RunSpec, RunState};
 
-pub struct Board {
+pub struct ViewModel {
     pub spec: RunSpec,
     state: RefCell<RunState>,
     records: RefCell<Vec<Record>>,
@@ -28,9 +28,9 @@ pub struct Board {
     shown: watch::Sender<()>,
 }
 
-impl Board {
+impl ViewModel {
     pub fn new(spec: RunSpec, records: Vec<Record>) -> Self {
-        let board = Self {
+        let view_model = Self {
             spec,
             state: RefCell::default(),
             records: RefCell::default(),
@@ -38,8 +38,8 @@ impl Board {
             recorded: watch::Sender::default(),
             shown: watch::Sender::default(),
         };
-        records.into_iter().for_each(|record| board.apply(record));
-        board
+        records.into_iter().for_each(|record| view_model.apply(record));
+        view_model
     }
 
     pub fn state(&self) -> Ref<'_, RunState> {
@@ -74,7 +74,7 @@ impl Board {
         }
     }
 
-    /// For a board with no host behind it.
+    /// For a view model with no host behind it.
     pub fn abandon(&self) {
         self.state.borrow_mut().abandon();
     }
@@ -95,7 +95,7 @@ impl Board {
     pub fn fail(&self, seat: &str, reason: &str) {
         self.with_pane(seat, |pane| {
             pane.tell(Kind::Failure, reason);
-            pane.mount.set(None);
+            pane.slot.set(None);
         });
     }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::{AgentWorktree, Workshop};
+use super::{AgentWorktree, Worktrees};
 use crate::blocking::unblock;
 use crate::git::Entry;
 use crate::model::{Context, Resource, Result, format};
@@ -13,7 +13,7 @@ use crate::model::{Context, Resource, Result, format};
 pub const LEFT_OUT: &str = "left-out";
 const MAX_NAMED: usize = 5;
 
-impl Workshop<'_> {
+impl Worktrees<'_> {
     /// Commits what has changed since the capture `before`.
     pub(super) async fn commit_since(
         &self,

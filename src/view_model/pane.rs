@@ -2,7 +2,7 @@ use std::rc::Rc;
 
 use super::{CallState, CallSummary, Feed, Kind, report};
 use crate::model::{Activity, Cause, Step, StepOutput, ToolCall, Turn, answer, text};
-use crate::term::Mount;
+use crate::term::TerminalSlot;
 
 const MAX_MODEL_COLUMNS: usize = 80;
 
@@ -22,7 +22,7 @@ pub enum Doing {
 /// One seat's text: built live from its activity, or afterwards from its turns.
 pub struct Pane {
     /// A live terminal, which is shown in place of the feed while there is one.
-    pub mount: Rc<Mount>,
+    pub slot: Rc<TerminalSlot>,
     pub feed: Feed,
     pub doing: Doing,
     /// The tool calls of all its turns, oldest first.
@@ -63,9 +63,9 @@ struct Progress {
 }
 
 impl Pane {
-    pub fn new(drafts: bool, mount: Mount) -> Self {
+    pub fn new(drafts: bool, slot: TerminalSlot) -> Self {
         Self {
-            mount: Rc::new(mount),
+            slot: Rc::new(slot),
             feed: Feed::default(),
             doing: Doing::default(),
             calls: vec![],
@@ -83,7 +83,7 @@ impl Pane {
 
     /// Differs after anything that can be seen has changed.
     pub fn revision(&self) -> (u64, Option<u64>) {
-        (self.feed.revision(), self.mount.terminal().map(|terminal| terminal.revision()))
+        (self.feed.revision(), self.slot.terminal().map(|terminal| terminal.revision()))
     }
 
     /// The answer that is being written, from that byte on.

@@ -1,15 +1,15 @@
 //! What each event puts in the panes.
 
-use super::{Board, Kind, Pane};
+use super::{Kind, Pane, ViewModel};
 use crate::model::{Event, Note, Record, Seat, Step};
-use crate::term::Mount;
+use crate::term::TerminalSlot;
 
-impl Board {
+impl ViewModel {
     pub(super) fn show_event(&self, event: &Event) {
         let state = self.state();
         // A workflow with no moderator speaks in its first pane.
-        let chair = state.seats.get_key_value(Seat::MODERATOR).or(state.seats.first()).map_or("", |(id, _)| id);
-        let tell = |kind, text: &str| self.with_pane(chair, |pane| pane.tell(kind, text));
+        let main_pane = state.seats.get_key_value(Seat::MODERATOR).or(state.seats.first()).map_or("", |(id, _)| id);
+        let tell = |kind, text: &str| self.with_pane(main_pane, |pane| pane.tell(kind, text));
         let helped = |seat: &str| state.seats.get(seat).and_then(|held| held.seat.helps.as_deref());
         let unknown = |key: &str| Step { key: key.to_owned(), ..Step::default() };
         let step_at = |key: &str| state.steps.get(key).map_or_else(|| unknown(key), |open| open.step.clone());
@@ -23,7 +23,7 @@ impl Board {
                         pane.tell(Kind::Notice, &format!("{} takes this seat.", seat.name));
                     }
                     None => {
-                        let mut pane = Pane::new(seat.is_moderator(), Mount::new(self.shown.clone()));
+                        let mut pane = Pane::new(seat.is_moderator(), TerminalSlot::new(self.shown.clone()));
                         // Notes on the roster come before there is a pane to put them in.
                         if panes.is_empty() {
                             state.warnings.iter().for_each(|warning| pane.tell(Kind::Warning, warning));
@@ -65,7 +65,7 @@ impl Board {
                 if let Some(Record { event: Event::Noted { note: Note::Diff { patch, .. }, .. }, .. }) =
                     self.records().last() =>
             {
-                self.with_pane(chair, |pane| pane.show_diff(patch))
+                self.with_pane(main_pane, |pane| pane.show_diff(patch))
             }
             Event::Unseated { seat } => _ = self.panes.borrow_mut().shift_remove(seat),
             Event::HandedBack { seat, .. } => {
@@ -80,7 +80,7 @@ impl Board {
                 tell(Kind::Steer, &format!("You{to}: {}", steer.text));
             }
             Event::Noted { note: Note::Say { title, markdown, .. }, .. } => {
-                self.with_pane(chair, |pane| pane.say(title, markdown))
+                self.with_pane(main_pane, |pane| pane.say(title, markdown))
             }
             Event::Noted { note: Note::Sent(sent), .. } => {
                 let files =

@@ -12,7 +12,7 @@ const SIZE_WITH_NO_VIEWER: Size = Size { rows: 40, cols: 120 };
 const VIEWER_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// A pane's place for a live terminal. Viewers set its size; whoever starts a program puts the terminal in.
-pub struct Mount {
+pub struct TerminalSlot {
     terminal: RefCell<Option<Rc<Terminal>>>,
     size: watch::Sender<Option<Size>>,
     colors: Cell<Option<(Rgb, Rgb)>>,
@@ -21,7 +21,7 @@ pub struct Mount {
     pub(super) wake: watch::Sender<()>,
 }
 
-impl Mount {
+impl TerminalSlot {
     pub fn new(wake: watch::Sender<()>) -> Self {
         Self {
             terminal: RefCell::default(),

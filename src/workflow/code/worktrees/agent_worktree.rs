@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Workshop, ignored_rules};
+use super::{Worktrees, ignored_rules};
 use crate::blocking::unblock;
 use crate::engine::Place;
 use crate::git::{Entry, Worktree};
@@ -23,7 +23,7 @@ impl AgentWorktree {
     }
 }
 
-impl Workshop<'_> {
+impl Worktrees<'_> {
     /// A worktree at a commit, with the files copied and the set-up run.
     pub async fn add_worktree(&self, name: &str, commit: &str) -> Result<AgentWorktree> {
         let root = self.folder(name)?;
@@ -45,10 +45,10 @@ impl Workshop<'_> {
 
     /// Returns the set-up's run if it failed: an agent may have broken it.
     pub(super) async fn set_up_again(&self, key: &str, root: &Path) -> Result<Option<Execution>> {
-        let Some(command) = &self.chores.setup else { return Ok(None) };
+        let Some(command) = &self.project_commands.setup else { return Ok(None) };
         let execution = self
             .run
-            .execute(&format!("setup/{key}"), "Set-up", command, &self.within(root), self.chores.timeout)
+            .execute(&format!("setup/{key}"), "Set-up", command, &self.within(root), self.project_commands.timeout)
             .await?;
         Ok(Some(execution).filter(|execution| !execution.passed()))
     }
@@ -80,7 +80,9 @@ impl Workshop<'_> {
         if self.start.trusted.is_none() {
             fs::create_dir_all(root.join(&self.repo().prefix)).cannot("make the working folder in a worktree")?;
         }
-        for (top, name) in self.repo().top.iter().flat_map(|top| self.chores.copy.iter().map(move |name| (top, name))) {
+        for (top, name) in
+            self.repo().top.iter().flat_map(|top| self.project_commands.copy.iter().map(move |name| (top, name)))
+        {
             if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
                 return Err(Error::usage(format!("`copy` names {name}, which is outside the project"))
                     .hint("give paths from the project's top"));
@@ -110,7 +112,7 @@ impl Workshop<'_> {
     }
 
     async fn set_up(&self, key: &str, root: &Path) -> Result<()> {
-        let Some(command) = &self.chores.setup else { return Ok(()) };
+        let Some(command) = &self.project_commands.setup else { return Ok(()) };
         let is_failure = |execution: &Execution| !execution.passed() && execution.ending != Ending::Stopped;
         // One that failed is tried again by a resume.
         let key = (1..)
@@ -118,7 +120,7 @@ impl Workshop<'_> {
             .find(|key| !self.run.state().executions.get(key).is_some_and(is_failure));
         let execution = self
             .run
-            .execute(&key.unwrap_or_default(), "Set-up", command, &self.within(root), self.chores.timeout)
+            .execute(&key.unwrap_or_default(), "Set-up", command, &self.within(root), self.project_commands.timeout)
             .await?;
         if is_failure(&execution) {
             let last = text::one_line(execution.output.lines().last().unwrap_or("it printed nothing"), 300);
