@@ -195,6 +195,7 @@ impl Conversation {
                 "outgrew its context, and goes on in a new conversation without {left_out} of its {} earlier turns",
                 request.history.len()
             ));
+            reply.discard_text();
             reply.show(&Activity::Retry { attempt: 1, reason: "its context is full".to_owned() }, listener)?;
             self.start_anew();
             ending = self.ask(&Request { history: &history, left_out, ..*request }, reply, listener).await;

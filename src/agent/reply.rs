@@ -72,6 +72,11 @@ impl Reply {
         self.received > 0 || !self.tools.is_empty()
     }
 
+    pub(super) fn discard_text(&mut self) {
+        self.passages.clear();
+        self.text.clear();
+    }
+
     pub(super) fn is_untouched(&self) -> bool {
         !self.shows_work() && self.usage == Usage::default()
     }
@@ -163,4 +168,38 @@ fn is_remark(passage: &str) -> bool {
 fn is_sign_off(last: &str, before: &str) -> bool {
     let length = last.trim().chars().count();
     length > 0 && before.chars().count() >= MIN_ANSWER_CHARS.max(3 * length)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A tool call follows each passage but the last.
+    fn answer(passages: &[&str]) -> String {
+        let (last, earlier) = passages.split_last().unwrap();
+        let passages = earlier.iter().map(ToString::to_string).collect();
+        Reply { passages, text: last.to_string(), ..Reply::default() }.answer()
+    }
+
+    #[test]
+    fn remarks_are_left_out_and_the_last_passage_stays_exact() {
+        assert_eq!(answer(&["I will read it.", "Now the tests.", " Use tabs. \n"]), " Use tabs. \n");
+    }
+
+    #[test]
+    fn paragraphs_and_data_before_a_tool_call_are_kept() {
+        assert_eq!(answer(&["# Cause\n\nA race.", "One more look.", "Done."]), "# Cause\n\nA race.\n\nDone.");
+        assert_eq!(answer(&[r#"{"findings": []}"#, ""]), r#"{"findings": []}"#);
+    }
+
+    #[test]
+    fn a_short_answer_is_kept_when_only_a_sign_off_follows() {
+        let short = "Use Postgres, since three services write to this table at the same time.";
+        assert_eq!(answer(&[short, "Done."]), format!("{short}\n\nDone."));
+    }
+
+    #[test]
+    fn a_turn_that_ends_after_a_remark_has_no_answer() {
+        assert_eq!(answer(&["I will run the tests, and then look at whatever fails in the parser.", ""]), "");
+    }
 }

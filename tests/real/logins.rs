@@ -159,6 +159,8 @@ fn a_brief_throttle_on_a_subscription_is_tried_again() {
 fn a_trusted_projects_model_and_provider_hold_and_an_untrusted_ones_do_not() {
     inside(|rig| {
         write(rig.home(".pi/agent/trust.json"), json!({PROJECT: true}).to_string());
+        let trusted = json!({"hasTrustDialogAccepted": true});
+        edit_json(rig.home(".claude.json"), json!({"projects": {PROJECT: trusted, "/tmp": trusted}}));
         for project in [PROJECT, "/tmp/clone"].map(Path::new) {
             let gateway = json!({"ANTHROPIC_BASE_URL": format!("{MOCK}/gateway")});
             edit_json(project.join(".claude/settings.local.json"), json!({"model": "mock-2", "env": gateway}));

@@ -78,12 +78,11 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     line.option("--permission-prompt-tool", (long_lived && !options.read_only()).then_some("stdio"));
     let mut settings = json!({});
     if options.is_here() {
-        let state = read_json(&state_file(&options.site.user_env));
         // A launcher such as kimi-code brings a provider of its own.
         if options.site.agent.model_variable.is_none() {
-            settings = projects_provider(options.site, &state);
+            settings = projects_provider(options.site);
         }
-        if has_stray_key(options.site, &state) {
+        if has_stray_key(options.site) {
             tracing::info!(seat = options.site.seat, "{API_KEY} is left out, since claude would not use it by hand");
             line.env(API_KEY, "");
         }
@@ -147,13 +146,14 @@ fn login_state(env: &UserEnv) -> LoginState {
 }
 
 /// By hand, claude uses a key from the environment only once the user has agreed to. With `-p` it always does.
-fn has_stray_key(site: &Site, state: &Value) -> bool {
+fn has_stray_key(site: &Site) -> bool {
     let env = &site.user_env;
     let Some(key) = env.var(API_KEY).map(str::trim) else { return false };
     // A key in the agent's own table is there on purpose.
     if site.env.iter().any(|(name, _)| name == API_KEY) {
         return false;
     }
+    let state = read_json(&state_file(env));
     let end = json!(key[key.floor_char_boundary(key.len().saturating_sub(20))..]);
     let was = |answer: &str| state["customApiKeyResponses"][answer].as_array().is_some_and(|ends| ends.contains(&end));
     let has_account = state["oauthAccount"].is_object()
@@ -164,14 +164,19 @@ fn has_stray_key(site: &Site, state: &Value) -> bool {
 
 /// A project's settings are not loaded, because of their hooks and permissions. Where the user trusts the project,
 /// its choice of model and provider still holds.
-fn projects_provider(site: &Site, state: &Value) -> Value {
-    let is_trusted =
-        |dir: &std::path::Path| state["projects"][&*dir.to_string_lossy()]["hasTrustDialogAccepted"] == true;
+fn projects_provider(site: &Site) -> Value {
     let mut chosen = json!({});
-    if !site.project.ancestors().any(is_trusted) {
+    let dirs = site.project_dirs();
+    // The state file can be large.
+    if !dirs.iter().any(|dir| dir.join(".claude").is_dir()) {
         return chosen;
     }
-    for dir in site.project_dirs().into_iter().rev() {
+    let state = read_json(&state_file(&site.user_env));
+    let is_trusted =
+        |dir: &std::path::Path| state["projects"][&*dir.to_string_lossy()]["hasTrustDialogAccepted"] == true;
+    // Trust in a folder above the repository does not count, since a stranger's clone may be inside it.
+    let Some(outermost) = dirs.iter().rposition(|dir| is_trusted(dir)) else { return chosen };
+    for dir in dirs[..=outermost].iter().rev() {
         for file in ["settings.json", "settings.local.json"] {
             let settings = read_json(&dir.join(".claude").join(file));
             for key in PROVIDER_SETTINGS.into_iter().filter(|key| settings[key].is_string()) {
