@@ -104,7 +104,9 @@ fn may_trust(options: &LaunchOptions, rules: &rules::codex::Rules) -> bool {
     if !options.is_here() || allow_rules_would_count && rules.has_command_rules() {
         return false;
     }
-    rules.has_only_command_rules() || rules.is_trusted_by_user()
+    // Its interface asks the user about trust, and magui answers for them only to keep a forbidden command refused.
+    let leaves_it_to_user = options.is_interface() && !rules.has_command_rules();
+    rules.is_trusted_by_user() || rules.has_only_command_rules() && !leaves_it_to_user
 }
 
 /// Has codex load the project's rules, or else hands it the instructions.
