@@ -196,7 +196,7 @@ fn qwens_retired_login_is_named_and_takes_no_seat() {
 fn qwen_makes_one_request_for_each_turn() {
     inside(|rig| {
         rig.configure("moderator = 'mod'\n[agents.mod]\ncommand = 'echo Noted.'");
-        rig.run(&["round-table", "Tabs?", "--agents=qwen", "--rounds=3"]).exits(0);
-        assert_eq!(rig.requests().len(), 3);
+        rig.run(&["round-table", "Tabs?", "--agents=qwen,qwen", "--rounds=3"]).exits(0);
+        assert_eq!(rig.requests().len(), 6);
     });
 }
