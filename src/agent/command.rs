@@ -6,19 +6,19 @@ use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
 
-use super::{Listener, Reply, Site};
+use super::{LaunchContext, Listener, Reply};
 use crate::model::{Activity, AgentSpec, Driver, Failure, text};
 use crate::term::{Process, Spawn};
 
 const AS_ARGUMENT: &str = "{prompt}";
 const AS_FILE: &str = "{prompt_file}";
 /// Linux refuses a longer argument.
-const LONGEST_ARGUMENT: usize = 128 * 1024 - 1;
+const MAX_ARGUMENT: usize = 128 * 1024 - 1;
 /// How long after a program's exit its output may stay open, held by a stray that could not be ended.
 const LINGER: Duration = Duration::from_millis(200);
 
 pub async fn turn(
-    site: &Site,
+    context: &LaunchContext,
     mut spawn: Spawn,
     prompt: &str,
     reply: &mut Reply,
@@ -26,21 +26,22 @@ pub async fn turn(
 ) -> Result<(), Failure> {
     let names = |placeholder| spawn.argv.iter().any(|word| word.contains(placeholder));
     let as_file = names(AS_FILE);
-    let file = as_file.then(|| prompt_file(site, prompt)).transpose()?;
+    let file = as_file.then(|| prompt_file(context, prompt)).transpose()?;
     for word in &mut spawn.argv {
         if let Some(file) = &file {
             *word = word.replace(AS_FILE, &file.path().to_string_lossy());
         }
-        *word = word.replace("{model}", site.agent.model.as_deref().unwrap_or_default()).replace(AS_ARGUMENT, prompt);
-        if word.len() > LONGEST_ARGUMENT {
+        *word =
+            word.replace("{model}", context.agent.model.as_deref().unwrap_or_default()).replace(AS_ARGUMENT, prompt);
+        if word.len() > MAX_ARGUMENT {
             let message = format!("a prompt of {} bytes is too long for an argument", prompt.len());
             let remedy = Some(format!("use {AS_FILE} or stdin in place of {AS_ARGUMENT}"));
             return Err(Failure { remedy, ..Failure::other(message) });
         }
     }
 
-    let (mut process, mut stdout) = site.spawn(&spawn)?;
-    if reads_stdin(&site.agent) {
+    let (mut process, mut stdout) = context.spawn(&spawn)?;
+    if reads_stdin(&context.agent) {
         process.write(prompt.as_bytes().to_vec());
     }
     process.close_input();
@@ -84,8 +85,8 @@ pub fn reads_stdin(agent: &AgentSpec) -> bool {
         && !agent.command.iter().any(|word| word.contains(AS_ARGUMENT) || word.contains(AS_FILE))
 }
 
-fn prompt_file(site: &Site, prompt: &str) -> Result<tempfile::NamedTempFile, Failure> {
-    let written = tempfile::Builder::new().suffix(".md").tempfile_in(&site.scratch).and_then(|mut file| {
+fn prompt_file(context: &LaunchContext, prompt: &str) -> Result<tempfile::NamedTempFile, Failure> {
+    let written = tempfile::Builder::new().suffix(".md").tempfile_in(&context.scratch).and_then(|mut file| {
         file.write_all(prompt.as_bytes())?;
         Ok(file)
     });

@@ -12,7 +12,7 @@ use super::catalog::Launch;
 use super::command::exit_failure;
 use super::protocol::{Effect, Out, Protocol};
 use super::stream_log::StreamLog;
-use super::{Listener, Reply, Site};
+use super::{LaunchContext, Listener, Reply};
 use crate::model::{Activity, Cause, Failure};
 use crate::term::{Exit, Output, Process};
 
@@ -50,15 +50,15 @@ pub struct Connection {
 
 impl Connection {
     /// Starts the process and returns once it can take a prompt.
-    pub async fn open(site: &Site, Launch { spawn, protocol, login, .. }: Launch) -> Result<Self, Failure> {
-        let (process, stdout) = site.spawn(&spawn)?;
+    pub async fn open(context: &LaunchContext, Launch { spawn, protocol, login, .. }: Launch) -> Result<Self, Failure> {
+        let (process, stdout) = context.spawn(&spawn)?;
         let mut connection = Self {
-            seat: site.seat.clone(),
+            seat: context.seat.clone(),
             process,
             lines: FramedRead::new(stdout, lines()),
             protocol,
             effects: VecDeque::new(),
-            stream_log: StreamLog::open(&site.scratch, &site.seat).ok(),
+            stream_log: StreamLog::open(&context.scratch, &context.seat).ok(),
             conversation: None,
             login,
             replayed: String::new(),
@@ -66,7 +66,7 @@ impl Connection {
             garbled: false,
             unknown_kinds: HashSet::new(),
         };
-        let needs_replay = site.cli().is_some_and(|cli| cli.saves_late);
+        let needs_replay = context.cli().is_some_and(|cli| cli.saves_late);
         connection.speak(|protocol, out| protocol.open(out));
         loop {
             match connection.next().await? {
@@ -99,7 +99,7 @@ impl Connection {
 
     pub async fn turn(
         &mut self,
-        site: &Site,
+        context: &LaunchContext,
         step: &str,
         prompt: &str,
         reply: &mut Reply,
@@ -111,7 +111,7 @@ impl Connection {
         self.speak(|protocol, out| protocol.prompt(step, prompt, out));
         reply.login.clone_from(&self.login);
         listener.show(&Activity::Asked);
-        let dir = site.dir_as_seen();
+        let dir = context.dir_as_seen();
         let mut refusals = 0;
         loop {
             let Some(effect) = self.effects.pop_front() else {
@@ -139,7 +139,7 @@ impl Connection {
                 }
                 Some(Effect::End(ending)) => return ending,
                 Some(Effect::Unknown(kind)) => reply.unknown_message = Some(kind),
-                Some(request) => self.serve(request, site, listener).await,
+                Some(request) => self.serve(request, context, listener).await,
                 None => {}
             }
         }
@@ -162,7 +162,7 @@ impl Connection {
     }
 
     /// Gets the protocol what it has asked for.
-    async fn serve(&mut self, request: Effect, site: &Site, listener: &dyn Listener) {
+    async fn serve(&mut self, request: Effect, context: &LaunchContext, listener: &dyn Listener) {
         match request {
             Effect::ReadAfterExit(path) => {
                 self.process.exit.wait().await;
@@ -170,7 +170,7 @@ impl Connection {
                 self.speak(|protocol, out| protocol.file(&contents.unwrap_or_default(), out));
             }
             Effect::Permission { request, action, edits } => {
-                let allowed = site.may_edit(&edits) || listener.permit(action).await;
+                let allowed = context.may_edit(&edits) || listener.permit(action).await;
                 self.speak(|protocol, out| protocol.permit(&request, allowed, out));
             }
             Effect::Questions { request, questions } => {

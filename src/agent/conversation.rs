@@ -10,7 +10,7 @@ use tracing::warn;
 use super::catalog::{self, LaunchOptions, Mode, NewConversation};
 use super::connection::Connection;
 use super::native::Interface;
-use super::{Listener, Reply, Request, Site, command, remote};
+use super::{LaunchContext, Listener, Reply, Request, command, remote};
 use crate::model::{Activity, Cause, Driver, Failure};
 use crate::term::Exit;
 
@@ -20,7 +20,7 @@ const START_LIMIT: Duration = Duration::from_secs(60);
 const SHORTER_HISTORY_BYTES: [usize; 2] = [200_000, 0];
 
 pub struct Conversation {
-    site: Rc<Site>,
+    context: Rc<LaunchContext>,
     /// The CLI's id for the conversation. It is only a cache of the history.
     id: Option<String>,
     mode: Mode,
@@ -53,10 +53,10 @@ impl Drop for Warming {
 }
 
 impl Conversation {
-    pub fn new(site: Site, id: Option<String>) -> Self {
-        let mode = site.cli().map_or(Mode::LongLived, |cli| cli.modes[0]);
+    pub fn new(context: LaunchContext, id: Option<String>) -> Self {
+        let mode = context.cli().map_or(Mode::LongLived, |cli| cli.modes[0]);
         Self {
-            site: Rc::new(site),
+            context: Rc::new(context),
             id,
             mode,
             idle: None,
@@ -68,22 +68,22 @@ impl Conversation {
         }
     }
 
-    pub fn site(&self) -> &Site {
-        &self.site
+    pub fn context(&self) -> &LaunchContext {
+        &self.context
     }
 
     /// Whether the turns are taken in a pane that the user can type into.
     pub fn is_native(&self) -> bool {
-        Interface::can_take_turns(&self.site)
+        Interface::can_take_turns(&self.context)
     }
 
     /// Starts the process ahead of its first prompt.
     pub fn warm(&mut self) {
-        let keeps_a_process = !matches!(self.site.agent.driver, Driver::Command | Driver::Remote)
+        let keeps_a_process = !matches!(self.context.agent.driver, Driver::Command | Driver::Remote)
             && self.mode == Mode::LongLived
             && !self.is_native();
         if keeps_a_process && self.idle.is_none() && self.warming.is_none() {
-            self.warming = Some(Warming(spawn_local(open(Rc::clone(&self.site), self.mode, self.id.clone()))));
+            self.warming = Some(Warming(spawn_local(open(Rc::clone(&self.context), self.mode, self.id.clone()))));
         }
     }
 
@@ -107,15 +107,16 @@ impl Conversation {
         if id.is_none() && !is_new {
             return Err(Failure::other("it will not have this conversation until its next turn"));
         }
-        if id.is_none() && self.site.cli().is_some_and(|cli| cli.new_conversation == NewConversation::MadeByProtocol) {
+        if id.is_none() && self.context.cli().is_some_and(|cli| cli.new_conversation == NewConversation::MadeByProtocol)
+        {
             self.idle = Some(self.connect().await?);
             id = self.idle.as_ref().and_then(|idle| idle.connection.conversation());
         }
         self.close().await;
-        let mut interface = Interface::open(&self.site, id.as_deref()).await?;
+        let mut interface = Interface::open(&self.context, id.as_deref()).await?;
         self.previous = Some(interface.exit());
         interface.lend(done).await;
-        self.id = interface.conversation(&self.site).or(id);
+        self.id = interface.conversation(&self.context).or(id);
         self.failed_prompt = None;
         drop(interface);
         self.await_previous().await;
@@ -126,7 +127,7 @@ impl Conversation {
     /// Lets the process end by itself, since a CLI may not have saved the last turn until then.
     /// Returns whether there was one, and it did. A remote has no process here, and nothing left to save.
     pub async fn close(&mut self) -> bool {
-        let mut has_ended = self.site.agent.driver == Driver::Remote;
+        let mut has_ended = self.context.agent.driver == Driver::Remote;
         (self.warming, self.interface) = (None, None);
         if let Some(Opened { connection, .. }) = self.idle.take() {
             self.previous = Some(connection.exit());
@@ -139,7 +140,7 @@ impl Conversation {
     async fn ensure_interface(&mut self) -> Result<(), Failure> {
         if self.interface.as_ref().is_none_or(|interface| interface.exit().happened()) {
             self.await_previous().await;
-            let interface = Interface::open(&self.site, self.id.as_deref()).await?;
+            let interface = Interface::open(&self.context, self.id.as_deref()).await?;
             (self.previous, self.interface) = (Some(interface.exit()), Some(interface));
         }
         Ok(())
@@ -160,10 +161,10 @@ impl Conversation {
     ) -> Result<(), Failure> {
         self.ensure_interface().await?;
         let mut interface = self.interface.take().expect("it was just ensured");
-        let prompt = request.text_after(interface.preamble.as_deref(), &self.site.agent, interface.remembers);
-        let ending = interface.turn(&self.site, &prompt, reply, listener).await;
+        let prompt = request.text_after(interface.preamble.as_deref(), &self.context.agent, interface.remembers);
+        let ending = interface.turn(&self.context, &prompt, reply, listener).await;
         // If it could not open the conversation, the next one starts anew.
-        reply.conversation = interface.conversation(&self.site).filter(|_| !interface.exit().happened());
+        reply.conversation = interface.conversation(&self.context).filter(|_| !interface.exit().happened());
         self.id.clone_from(&reply.conversation);
         self.interface = ending.is_ok().then_some(interface);
         ending
@@ -187,7 +188,7 @@ impl Conversation {
             if !is_full || kept == 0 {
                 break;
             }
-            warn!(seat = self.site.seat, "the conversation outgrew its context, and goes on in a new one");
+            warn!(seat = self.context.seat, "the conversation outgrew its context, and goes on in a new one");
             let history = request.shorter_history(limit);
             kept = history.len();
             let left_out = request.history.len() - kept;
@@ -218,15 +219,15 @@ impl Conversation {
     }
 
     async fn ask(&mut self, request: &Request<'_>, reply: &mut Reply, listener: &dyn Listener) -> Result<(), Failure> {
-        let site = &self.site;
-        match site.agent.driver {
+        let context = &self.context;
+        match context.agent.driver {
             Driver::Command => {
-                let spawn =
-                    site.command(site.agent.command.clone(), [("MAGUI_STEP".to_owned(), request.step.to_owned())]);
-                command::turn(site, spawn, &request.text(&site.agent, false), reply, listener).await
+                let spawn = context
+                    .command(context.agent.command.clone(), [("MAGUI_STEP".to_owned(), request.step.to_owned())]);
+                command::turn(context, spawn, &request.text(&context.agent, false), reply, listener).await
             }
             Driver::Remote => {
-                remote::turn(site, self.id.as_deref(), request, reply, listener).await?;
+                remote::turn(context, self.id.as_deref(), request, reply, listener).await?;
                 self.id.clone_from(&reply.conversation);
                 Ok(())
             }
@@ -245,19 +246,22 @@ impl Conversation {
             let mut opened = self.connect().await?;
             (self.mode, self.previous) = (opened.mode, Some(opened.connection.exit()));
             if opened.is_loaded
-                && self.site.cli().is_some_and(|cli| cli.saves_late)
+                && self.context.cli().is_some_and(|cli| cli.saves_late)
                 && !request.ends_in(&opened.connection.replayed)
             {
-                warn!(seat = self.site.seat, "the agent had not saved its last turn, so it is told the history again");
+                warn!(
+                    seat = self.context.seat,
+                    "the agent had not saved its last turn, so it is told the history again"
+                );
                 self.id = None;
                 continue;
             }
             match opened
                 .connection
                 .turn(
-                    &self.site,
+                    &self.context,
                     request.step,
-                    &request.text_after(opened.preamble.as_deref(), &self.site.agent, opened.remembers),
+                    &request.text_after(opened.preamble.as_deref(), &self.context.agent, opened.remembers),
                     reply,
                     listener,
                 )
@@ -275,7 +279,7 @@ impl Conversation {
                         && failure.cause == Cause::Other
                         && reply.is_untouched() =>
                 {
-                    warn!(seat = self.site.seat, "the conversation could not be continued, so a new one is started");
+                    warn!(seat = self.context.seat, "the conversation could not be continued, so a new one is started");
                     self.id = None;
                 }
                 Err(failure) => return Err(failure),
@@ -299,13 +303,13 @@ impl Conversation {
             finished.connection.close().await;
         }
         self.await_previous().await;
-        open(Rc::clone(&self.site), self.mode, self.id.clone()).await
+        open(Rc::clone(&self.context), self.mode, self.id.clone()).await
     }
 
     fn with_remedy(&self, failure: Failure) -> Failure {
-        let agent = &self.site.agent;
+        let agent = &self.context.agent;
         if failure.cause == Cause::RetiredLogin
-            && let Some(retired) = self.site.cli().and_then(|cli| cli.login.retired.as_ref())
+            && let Some(retired) = self.context.cli().and_then(|cli| cli.login.retired.as_ref())
         {
             return Failure::new(failure.cause, retired.problem).with_remedy(retired.remedy);
         }
@@ -326,12 +330,12 @@ impl Conversation {
 }
 
 /// Opens the best connection to be had: long-lived before one-shot, the old conversation before a new one.
-async fn open(site: Rc<Site>, mode: Mode, id: Option<String>) -> Result<Opened, Failure> {
+async fn open(context: Rc<LaunchContext>, mode: Mode, id: Option<String>) -> Result<Opened, Failure> {
     let attempt = async |mode, resume: Option<&str>| {
         let opening = async {
-            let mut launch = catalog::launch(&LaunchOptions::new(&site, mode, resume)).await?;
+            let mut launch = catalog::launch(&LaunchOptions::new(&context, mode, resume)).await?;
             let preamble = launch.preamble.take();
-            Connection::open(&site, launch).await.map(|connection| (connection, preamble))
+            Connection::open(&context, launch).await.map(|connection| (connection, preamble))
         };
         let silent = |_| Failure::other(format!("it did not start within {} s", START_LIMIT.as_secs()));
         let (connection, preamble) = tokio::time::timeout(START_LIMIT, opening).await.map_err(silent)??;
@@ -343,18 +347,18 @@ async fn open(site: Rc<Site>, mode: Mode, id: Option<String>) -> Result<Opened, 
     let mut opened = attempt(mode, id.as_deref()).await;
     if let Err(failure) = &opened
         && can_try_otherwise(failure)
-        && (id.is_some() || site.cli().is_some_and(|cli| cli.races_on_first_start))
+        && (id.is_some() || context.cli().is_some_and(|cli| cli.races_on_first_start))
     {
-        warn!(seat = site.seat, reason = failure.message, "it did not start, and is tried with a new conversation");
+        warn!(seat = context.seat, reason = failure.message, "it did not start, and is tried with a new conversation");
         opened = attempt(mode, None).await;
     }
-    let fallbacks = site.cli().map_or(&[][..], |cli| cli.modes).iter().skip_while(|&&other| other != mode).skip(1);
+    let fallbacks = context.cli().map_or(&[][..], |cli| cli.modes).iter().skip_while(|&&other| other != mode).skip(1);
     for &fallback in fallbacks {
         let Err(first) = &opened else { break };
         if !can_try_otherwise(first) {
             break;
         }
-        warn!(seat = site.seat, reason = first.message, mode = ?fallback, "it did not start, and is tried in another mode");
+        warn!(seat = context.seat, reason = first.message, mode = ?fallback, "it did not start, and is tried in another mode");
         // If that cannot be done either, the first failure is the one that says what is wrong.
         let first = first.clone();
         opened = attempt(fallback, id.as_deref())

@@ -12,7 +12,7 @@ use crate::term::{Processes, Spawn};
 
 /// Long enough for eight Node programs that start at once on a small machine.
 const PATIENCE: Duration = Duration::from_secs(15);
-const LONGEST_REPLY: u64 = 1 << 16;
+const MAX_REPLY: u64 = 1 << 16;
 
 #[derive(Clone, Default)]
 pub struct Health {
@@ -39,7 +39,7 @@ pub async fn examine(agent: &AgentSpec, env: &[(String, String)], dir: &Path, pr
                 .map_err(|error| error.to_string())?;
             process.close_input();
             let mut said = vec![];
-            let _ = stdout.take(LONGEST_REPLY).read_to_end(&mut said).await;
+            let _ = stdout.take(MAX_REPLY).read_to_end(&mut said).await;
             let succeeded = process.exit.wait().await.success();
             Ok((succeeded, format!("{}\n{}", String::from_utf8_lossy(&said), process.console_text())))
         };

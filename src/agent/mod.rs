@@ -6,6 +6,7 @@ mod connection;
 mod conversation;
 pub mod demo;
 pub mod health;
+mod launch_context;
 mod native;
 mod protocol;
 pub mod remote;
@@ -13,17 +14,16 @@ mod reply;
 mod request;
 mod retired;
 pub mod rules;
-mod site;
 mod stream_log;
 mod tool_log;
 mod user_env;
 
 pub use catalog::{LoginState, has_interface, is_confined, plain_interface, reads_unasked, spec};
 pub use conversation::Conversation;
+pub use launch_context::{Helper, LaunchContext};
 pub use reply::{Listener, Reply};
 pub use request::{Exchange, Request};
 pub use retired::RetiredLogins;
-pub use site::{Helper, Site};
 pub use user_env::UserEnv;
 
 /// The variable that marks every process of a run.

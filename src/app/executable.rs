@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use crate::config::Surroundings;
+use crate::config::Environment;
 use crate::model::{Context, Result};
 
 const NAME: &str = "magui";
@@ -32,14 +32,14 @@ fn running() -> Result<&'static Executable> {
 }
 
 /// A path to write down for later. It is the name on PATH if that is this program, since that link outlasts an upgrade.
-pub fn installed(around: &Surroundings) -> Result<PathBuf> {
+pub fn installed(around: &Environment) -> Result<PathBuf> {
     let running = running()?;
     let on_path = around.find_program(NAME).filter(|path| running.is_at(path));
     Ok(on_path.unwrap_or_else(|| running.path.clone()))
 }
 
 /// A path that starts this very build. Another version may differ in what it says on the socket and in the journal.
-pub fn same_build(around: &Surroundings) -> Result<PathBuf> {
+pub fn same_build(around: &Environment) -> Result<PathBuf> {
     let running = running()?;
     if running.is_at(&running.path) {
         return Ok(running.path.clone());

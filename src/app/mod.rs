@@ -31,7 +31,7 @@ pub use self::teams::{AddTask, CreateTeam, SendMessage};
 pub use self::trust::describe_claim;
 pub use self::user::{RemoteUser, User};
 
-use crate::config::{Agent, Config, Surroundings};
+use crate::config::{Agent, Config, Environment};
 use crate::journal::Runs;
 use crate::model::{Error, QuotaUse, Result};
 use crate::store::{Store, Team};
@@ -39,7 +39,7 @@ use crate::workflow::Services;
 
 #[derive(Clone)]
 pub struct App {
-    pub around: Surroundings,
+    pub around: Environment,
     /// The file given with `--config`.
     pub config_file: Option<PathBuf>,
     pub user: Rc<dyn User>,

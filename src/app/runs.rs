@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::App;
 use super::start::{PendingRun, base_launch};
-use crate::config::{Agent, Config, Positive, Surroundings};
+use crate::config::{Agent, Config, Environment, Positive};
 use crate::engine::AgentEnv;
 use crate::host::Handle;
 use crate::journal::{RunFolder, StoredRun};
@@ -85,7 +85,7 @@ impl App {
 
     /// The settings in the run's own folder.
     pub fn config_of(&self, spec: &RunSpec) -> Result<Config> {
-        let around = Surroundings { dir: spec.dir.clone(), ..self.around.clone() };
+        let around = Environment { dir: spec.dir.clone(), ..self.around.clone() };
         let own_file = spec.config.as_deref().filter(|file| file.exists());
         Config::load(around, self.config_file.as_deref().or(own_file))
     }

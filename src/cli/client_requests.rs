@@ -2,12 +2,12 @@
 
 use std::process::Command;
 
-use crate::config::{Config, Surroundings};
+use crate::config::{Config, Environment};
 use crate::host::ClientRequest;
 use crate::open_files;
 
 /// The edited text or a word for the user; or why it could not be done.
-pub fn handle(request: ClientRequest, around: &Surroundings) -> Result<String, String> {
+pub fn handle(request: ClientRequest, around: &Environment) -> Result<String, String> {
     match request {
         ClientRequest::Edit(text) => edit(&text, around),
         ClientRequest::SaveTheme(name) => {
@@ -19,7 +19,7 @@ pub fn handle(request: ClientRequest, around: &Surroundings) -> Result<String, S
     }
 }
 
-fn edit(text: &str, around: &Surroundings) -> Result<String, String> {
+fn edit(text: &str, around: &Environment) -> Result<String, String> {
     let editor = around.var("VISUAL").or(around.var("EDITOR")).unwrap_or("vi");
     let edited = tempfile::Builder::new().prefix("magui-").suffix(".md").tempfile().and_then(|file| {
         std::fs::write(&file, format!("{text}\n"))?;

@@ -7,7 +7,7 @@ use super::front::signals;
 use super::output::{SUCCESS, emit, tell};
 use super::secret;
 use crate::app::{App, executable};
-use crate::config::{Surroundings, read_text};
+use crate::config::{Environment, read_text};
 use crate::discord::{self, Hosting, Settings};
 use crate::model::dotenv;
 use crate::model::{Error, Result, Sent, text};
@@ -35,7 +35,7 @@ pub struct SendArgs {
 
 /// Takes the folder's .env into the environment, as dotenv would, and takes the token out of it.
 /// Call it before the runtime starts, while the process has one thread.
-pub fn prepare_environment(around: &mut Surroundings) -> Result<Settings> {
+pub fn prepare_environment(around: &mut Environment) -> Result<Settings> {
     let path = around.dir.join(".env");
     let in_file = dotenv::parse(&read_text(&path)?.unwrap_or_default());
     for (name, value) in in_file.iter().filter(|(_, value)| !value.is_empty() && !value.contains('\0')) {

@@ -11,7 +11,7 @@ use super::client_requests;
 use super::flags::Output;
 use super::output::{INTERRUPTED, SUCCESS, UNRESOLVED, emit, tell};
 use crate::app::{App, Found, PendingRun, ResumeOptions, executable};
-use crate::config::{Config, Surroundings};
+use crate::config::{Config, Environment};
 use crate::host::{self, ClientLink, HostLink, Role};
 use crate::journal::RunFolder;
 use crate::model::{Context, Result, RunSpec, RunState, Status};
@@ -184,7 +184,7 @@ pub fn signals() -> Result<impl Future> {
     Ok(async move { _ = select_all(streams.iter_mut().map(|stream| Box::pin(stream.recv()))).await })
 }
 
-fn colors(around: &Surroundings) -> Colors {
+fn colors(around: &Environment) -> Colors {
     match (around.var("NO_COLOR"), around.var("COLORTERM")) {
         (Some(_), _) => Colors::None,
         (_, Some("truecolor" | "24bit")) => Colors::True,

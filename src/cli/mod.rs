@@ -37,7 +37,7 @@ use self::output::{SUCCESS, emit, emit_json, has_emitted, tell};
 use self::start::{Start, start};
 use self::user::TerminalUser;
 use crate::app::{App, Request, ResumeOptions, executable, working_folder};
-use crate::config::Surroundings;
+use crate::config::Environment;
 use crate::journal::RunFolder;
 use crate::logging::{self, Level};
 use crate::model::{Context, Error, Result};
@@ -115,7 +115,7 @@ fn run(args: Args) -> Result<u8> {
         return played.map(|()| SUCCESS).cannot("play the demo");
     }
     let mut app = App {
-        around: surroundings(args.directory)?,
+        around: environment(args.directory)?,
         config_file: args.config.map(absolute).transpose()?,
         user: Rc::new(TerminalUser),
     };
@@ -138,7 +138,7 @@ fn block_on(command: impl Future<Output = Result<u8>>) -> Result<u8> {
 }
 
 /// The more detailed of what `-v` and the variable ask for.
-fn log_level(verbose: u8, around: &Surroundings) -> Result<Level> {
+fn log_level(verbose: u8, around: &Environment) -> Result<Level> {
     let by_flag = match verbose {
         0 => Level::Off,
         1 => Level::Debug,
@@ -190,14 +190,14 @@ async fn dispatch(app: &App, command: Subcommand) -> Result<u8> {
     }
 }
 
-fn surroundings(directory: Option<PathBuf>) -> Result<Surroundings> {
+fn environment(directory: Option<PathBuf>) -> Result<Environment> {
     let dir = working_folder(&directory.unwrap_or_else(|| ".".into()))?;
     let folders = etcetera::base_strategy::Xdg::new().cannot("find the home folder")?;
     let vars = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
         .collect();
     let state_dir = folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("magui");
-    Ok(Surroundings {
+    Ok(Environment {
         vars,
         dir,
         home: folders.home_dir().to_owned(),

@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::output::{SUCCESS, emit};
 use crate::app::{App, working_folder};
-use crate::config::{Config, Surroundings, Wanted};
+use crate::config::{Config, Environment, Wanted};
 use crate::journal::Runs;
 use crate::model::{Result, RunSpec, RunState, Status, format, text};
 
@@ -28,13 +28,13 @@ pub fn statusline(app: &App) -> Result<u8> {
     let dir = input["workspace"]["current_dir"].as_str().or(input["cwd"].as_str());
     let dir = dir.and_then(|dir| working_folder(dir.as_ref()).ok()).unwrap_or_else(|| app.around.dir.clone());
 
-    let lines = [roster_line(app, Surroundings { dir, ..app.around.clone() })].into_iter().chain(run_lines(app));
+    let lines = [roster_line(app, Environment { dir, ..app.around.clone() })].into_iter().chain(run_lines(app));
     let in_color = app.around.var("NO_COLOR").is_none();
     emit(&lines.map(|line| fitted(line, width.unwrap_or(DEFAULT_WIDTH), in_color)).collect::<String>())?;
     Ok(SUCCESS)
 }
 
-fn roster_line(app: &App, around: Surroundings) -> Line {
+fn roster_line(app: &App, around: Environment) -> Line {
     let lineup = Config::load(around, app.config_file.as_deref()).and_then(|config| config.lineup(&Wanted::default()));
     let roster = match lineup {
         Ok(lineup) => (lineup.roster.iter().map(|agent| &*agent.spec.id).collect::<Vec<_>>().join(" · "), None),

@@ -11,7 +11,7 @@ use crate::model::{AgentSpec, Cli, Driver, Error, Price, Result, text};
 const LAUNCHERS: [&str; 7] = ["kimi", "glm", "doubao", "qwen", "minimax", "mimo", "stepfun"];
 const ACRONYMS: [&str; 5] = ["glm", "gpt", "oss", "vl", "ai"];
 const TEAM_COPIES: u8 = 3;
-pub const USUAL_PRIORITY: f64 = 5.0;
+pub const DEFAULT_PRIORITY: f64 = 5.0;
 
 #[derive(Clone)]
 pub struct Agent {
@@ -30,7 +30,7 @@ pub struct Agent {
 impl Agent {
     pub fn new(spec: AgentSpec) -> Self {
         let title = spec.name.clone();
-        Self { spec, env: vec![], enabled: true, priority: USUAL_PRIORITY, quota: None, from_dotenv: false, title }
+        Self { spec, env: vec![], enabled: true, priority: DEFAULT_PRIORITY, quota: None, from_dotenv: false, title }
     }
 
     pub(super) fn choose_model(&mut self, model: &str) -> Result<()> {

@@ -8,7 +8,7 @@ use toml_edit::{DocumentMut, Item, Key, Table, Value};
 
 use super::document::Document;
 use super::imported::Imports;
-use super::{Config, Layer, Origin, Surroundings};
+use super::{Config, Environment, Layer, Origin};
 use crate::model::{Context, Error, Result};
 
 /// Marks a line to be cut out. Removing the key itself would take the comments above it too.
@@ -16,7 +16,7 @@ const GONE: &str = "magui-removes-this-line";
 
 impl Config {
     /// Sets a key, or with no value removes it. Nothing is written unless the result is valid.
-    pub fn change(around: &Surroundings, path: &Path, key: &str, value: Option<&str>) -> Result<()> {
+    pub fn change(around: &Environment, path: &Path, key: &str, value: Option<&str>) -> Result<()> {
         let before = Document::read(path)?.unwrap_or_else(|| Document { path: path.to_owned(), text: String::new() });
         before.parse::<toml::Table>()?;
         let document: DocumentMut = before.text.parse().cannot(format_args!("read {}", path.display()))?;
@@ -54,7 +54,7 @@ impl Config {
         replace_file(path, &text).cannot(format_args!("write {}", path.display()))
     }
 
-    fn check_with(around: &Surroundings, changed: Document) -> Result<()> {
+    fn check_with(around: &Environment, changed: Document) -> Result<()> {
         let below =
             (changed.path == around.project_file()).then(|| Document::read(&around.user_file())).transpose()?.flatten();
         let layers = below

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::agents::{known_program, split_command};
 use super::document::read_text;
-use super::{Agent, Surroundings};
+use super::{Agent, Environment};
 use crate::model::dotenv;
 use crate::model::{AgentSpec, Cli, Driver};
 
@@ -48,7 +48,7 @@ pub struct Imports {
 }
 
 impl Imports {
-    pub fn read(around: &Surroundings, with_dotenv: bool) -> Self {
+    pub fn read(around: &Environment, with_dotenv: bool) -> Self {
         let path = around.project_files(".env").next().filter(|_| with_dotenv);
         let text = path.as_ref().and_then(|path| read_text(path).ok().flatten()).unwrap_or_default();
         let mentions_agents = ["agent_", "claude_"].iter().any(|prefix| text.to_lowercase().contains(prefix));
@@ -103,7 +103,7 @@ impl Imports {
 }
 
 /// `None` if the variable is not an agent's.
-fn agent_for(name: &str, command: &str, has_prompt: bool, around: &Surroundings) -> Option<Agent> {
+fn agent_for(name: &str, command: &str, has_prompt: bool, around: &Environment) -> Option<Agent> {
     let (env, words) = split_command(command, &around.home).ok()?;
     let last_word = name.rsplit('_').next()?;
     if !has_prompt && NOT_AGENTS.split_whitespace().any(|word| word == last_word) {

@@ -3,6 +3,7 @@
 mod agents;
 mod document;
 mod edit;
+mod environment;
 mod file;
 mod imported;
 mod installed;
@@ -13,7 +14,6 @@ mod remotes;
 mod roster;
 mod shown;
 mod sources;
-mod surroundings;
 mod theme;
 mod trust;
 
@@ -22,21 +22,21 @@ use std::path::Path;
 pub use agents::Agent;
 pub use document::read_text;
 pub use edit::replace_file;
+pub use environment::Environment;
 pub use file::{Layout, Notify, Positive, Span, StageTable};
 pub use keys::{Action, Key, Keymap};
 pub use roster::{Lineup, Wanted};
-pub use surroundings::Surroundings;
 pub use theme::{Role, Theme};
 pub use trust::Claim;
 
 use self::document::Document;
+use self::environment::find_file;
 use self::file::File;
 use self::imported::Imports;
-use self::surroundings::find_file;
 use crate::model::{Budget, Error, ProjectCommands, Result, Retries};
 
 pub struct Config {
-    pub around: Surroundings,
+    pub around: Environment,
     /// Later ones win.
     layers: Vec<Layer>,
     file: File,
@@ -60,7 +60,7 @@ impl Config {
     const IDLE_SECONDS: f64 = 600.0;
 
     /// The project's files are read whole. Whoever would run an agent checks `claims` first.
-    pub fn load(around: Surroundings, explicit: Option<&Path>) -> Result<Self> {
+    pub fn load(around: Environment, explicit: Option<&Path>) -> Result<Self> {
         let documents = match explicit {
             Some(path) => vec![(Origin::Flag, Some(Document::require(path)?))],
             None => vec![
@@ -73,7 +73,7 @@ impl Config {
         Self::from_layers(around, layers.collect::<Result<_>>()?, imports)
     }
 
-    fn from_layers(around: Surroundings, layers: Vec<Layer>, imports: Imports) -> Result<Self> {
+    fn from_layers(around: Environment, layers: Vec<Layer>, imports: Imports) -> Result<Self> {
         let file = document::merged(layers.iter().map(|layer| &layer.document))?;
         Ok(Self { around, layers, file, imports })
     }

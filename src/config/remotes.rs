@@ -6,14 +6,14 @@ use std::path::PathBuf;
 
 use super::document::read_text;
 use super::edit::replace_file;
-use super::{Agent, Lineup, Surroundings};
+use super::{Agent, Environment, Lineup};
 use crate::model::{AgentSpec, Context, Driver, Error, Remote, Result};
 
-const LONGEST_NAME: usize = 40;
+const MAX_NAME: usize = 40;
 /// How good a remote is taken to be at what its card names.
 const TAG_WEIGHT: f64 = 0.7;
 
-impl Surroundings {
+impl Environment {
     pub fn remote_names(&self) -> Vec<String> {
         let files = fs::read_dir(self.remotes_dir()).into_iter().flatten().flatten();
         let mut names: Vec<String> =
@@ -52,9 +52,9 @@ impl Surroundings {
     pub fn remote_file(&self, name: &str) -> Result<PathBuf> {
         let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
-        if !is_plain || name.len() > LONGEST_NAME {
+        if !is_plain || name.len() > MAX_NAME {
             return Err(Error::usage(format!("`{name}` cannot be a remote's name"))
-                .hint(format!("use up to {LONGEST_NAME} letters, digits, - and _")));
+                .hint(format!("use up to {MAX_NAME} letters, digits, - and _")));
         }
         Ok(self.remotes_dir().join(name.to_lowercase() + ".json"))
     }

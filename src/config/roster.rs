@@ -6,7 +6,7 @@ use super::sources::{Listed, TABLES};
 use super::{Agent, Config};
 use crate::model::{Cli, Driver, Error, Result};
 
-const MOST_SEATS: usize = 64;
+const MAX_SEATS: usize = 64;
 
 /// What the command line asks for.
 #[derive(Default)]
@@ -167,9 +167,9 @@ fn shell_caveat(Agent { spec, .. }: &Agent) -> Option<String> {
 
 /// Seats and their variables are looked up by the agent's id, so one id must mean one agent.
 fn check_seats(lineup: &Lineup) -> Result<()> {
-    if lineup.roster.len() > MOST_SEATS {
+    if lineup.roster.len() > MAX_SEATS {
         return Err(Error::usage(format!(
-            "the roster has {} agents, and the limit is {MOST_SEATS}",
+            "the roster has {} agents, and the limit is {MAX_SEATS}",
             lineup.roster.len()
         )));
     }

@@ -43,7 +43,7 @@ use self::rest::Rest;
 use self::secrets::Secrets;
 use self::store::{BotStore, Feed};
 use crate::app::App;
-use crate::config::{Config, Surroundings};
+use crate::config::{Config, Environment};
 use crate::model::{Context, Error, Result, format};
 
 type ChannelId = Id<marker::ChannelMarker>;
@@ -139,7 +139,7 @@ impl Bot {
 
     /// The settings that a run in this folder gets.
     fn config_in(&self, dir: &Path) -> Result<Config> {
-        let around = Surroundings { dir: dir.to_owned(), ..self.hosting.app.around.clone() };
+        let around = Environment { dir: dir.to_owned(), ..self.hosting.app.around.clone() };
         Config::load(around, self.hosting.app.config_file.as_deref())
     }
 

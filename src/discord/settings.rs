@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use twilight_model::id::Id;
 
 use super::{GuildId, UserId};
-use crate::config::Surroundings;
+use crate::config::Environment;
 use crate::model::{Context, Error, Result, Withheld};
 
 pub struct Settings {
@@ -28,7 +28,7 @@ impl Settings {
 
     /// `dotenv` is the file that some of the variables came from, with all of its values.
     pub fn read<'a>(
-        around: &Surroundings,
+        around: &Environment,
         dotenv: PathBuf,
         mut values: impl Iterator<Item = &'a String>,
     ) -> Result<Self> {

@@ -63,9 +63,13 @@ impl Run {
         let _turn = self.execution.lock().await;
         self.reserve_tests();
         self.record(Event::ExecutionStarted { title: title.to_owned(), command: command.to_owned() });
-        let site = self.site(Seat::TESTS, &self.spec().moderator, &Place { dir: dir.to_owned(), access: Access::Edit });
+        let context = self.launch_context(
+            Seat::TESTS,
+            &self.spec().moderator,
+            &Place { dir: dir.to_owned(), access: Access::Edit },
+        );
         // On a terminal, many tools would wait for a key or go on watching files.
-        let mut spawn = site.shell(&format!("exec </dev/null\n{command}"));
+        let mut spawn = context.shell(&format!("exec </dev/null\n{command}"));
         spawn.env.extend(
             [("CI", "true"), ("PAGER", "cat"), ("GIT_PAGER", "cat")].map(|(name, value)| (name.into(), value.into())),
         );
@@ -76,7 +80,7 @@ impl Run {
         if stop(&self.state()).is_none() {
             let process = self
                 .processes
-                .spawn_in(&spawn, &site.mount)
+                .spawn_in(&spawn, &context.mount)
                 .await
                 .cannot(format_args!("run a command in {}", dir.display()))?;
             let exit = process.exit.clone();
@@ -91,7 +95,7 @@ impl Run {
             let screen = terminal.screen();
             output = screen.text_from(screen.history().end.saturating_sub(MAX_OUTPUT_LINES)).trim().to_owned();
             output.drain(..output.ceil_char_boundary(output.len().saturating_sub(MAX_OUTPUT_BYTES)));
-            site.mount.set(None);
+            context.mount.set(None);
         }
         let execution = Execution {
             command: command.to_owned(),

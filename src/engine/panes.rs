@@ -30,19 +30,19 @@ impl Run {
     /// Starts a pane's program as the user would have started it. If it cannot be, the pane says why.
     pub async fn start_program(&self, id: &str) -> Option<Process> {
         let Seat { agent, shell, .. } = self.state().seats.get(id)?.seat.clone();
-        let site = self.site(
+        let context = self.launch_context(
             id,
             self.spec().agent(&agent).unwrap_or(&self.spec().moderator),
             &self.at_home(Default::default()),
         );
         let spawn = match shell {
-            Some(command) => site.shell(&command),
+            Some(command) => context.shell(&command),
             None => {
-                let (argv, env) = agent::plain_interface(&site.agent);
-                site.command(argv, env)
+                let (argv, env) = agent::plain_interface(&context.agent);
+                context.command(argv, env)
             }
         };
-        let started = self.processes.spawn_in(&spawn, &site.mount).await;
+        let started = self.processes.spawn_in(&spawn, &context.mount).await;
         started.map_err(|error| self.view_model.fail(id, &format!("cannot start `{}`: {error}", spawn.argv[0]))).ok()
     }
 }

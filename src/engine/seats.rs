@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tokio::sync::Mutex;
 
 use super::Run;
-use crate::agent::{self, Conversation, Exchange, Site};
+use crate::agent::{self, Conversation, Exchange, LaunchContext};
 use crate::model::{Access, AgentSpec, Event, Note, Seat};
 use crate::term::TerminalSlot;
 
@@ -133,23 +133,23 @@ impl Run {
         access: Access,
     ) -> &'a mut Conversation {
         let agent = self.agent_at(seat);
-        held.take_if(|conversation| conversation.site().agent.id != agent.id);
+        held.take_if(|conversation| conversation.context().agent.id != agent.id);
         held.get_or_insert_with(|| {
             Conversation::new(
-                self.site(seat, agent, &Place { dir: self.seat_runtime(seat).dir.clone(), access }),
+                self.launch_context(seat, agent, &Place { dir: self.seat_runtime(seat).dir.clone(), access }),
                 self.state().seats[seat].conversation.clone(),
             )
         })
     }
 
-    pub(super) fn site(&self, seat: &str, agent: &AgentSpec, place: &Place) -> Site {
+    pub(super) fn launch_context(&self, seat: &str, agent: &AgentSpec, place: &Place) -> LaunchContext {
         // A team's copies have no pane, and so no interface to show.
         let mount = self.view_model.panes().get(seat).map(|pane| Rc::clone(&pane.slot));
         let env = self.env.get(&agent.id).cloned().unwrap_or_default();
-        Site {
+        LaunchContext {
             agent: agent.clone(),
             seat: seat.to_owned(),
-            farewells: self.cleanup_tasks.clone(),
+            cleanup_tasks: self.cleanup_tasks.clone(),
             access: place.access,
             dir: place.dir.clone(),
             project: self.spec().dir.clone(),

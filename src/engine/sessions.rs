@@ -95,8 +95,8 @@ impl Run {
         // If this message fails, the CLI keeps it all the same. Only an answer makes the conversation good again.
         let run = self.spec().id.clone();
         session.call(move |store, name, agent| store.forget_conversation(name, agent, &run)).await?;
-        let site = self.site(seat, self.agent_at(seat), &runtime.place());
-        *runtime.conversation.lock().await = Some(Conversation::new(site, id));
+        let context = self.launch_context(seat, self.agent_at(seat), &runtime.place());
+        *runtime.conversation.lock().await = Some(Conversation::new(context, id));
         Ok(said.len())
     }
 

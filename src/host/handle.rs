@@ -83,16 +83,16 @@ impl Handle {
 
     /// Sends a steer, and waits until the journal has it. False if the run ended first.
     pub async fn steer(&mut self, steer: Steer) -> bool {
+        let known = self.records;
+        let is_it = |record: &Record| matches!(&record.event, Event::Steered(taken) if *taken == steer);
         self.send(Command::Steer(steer.clone())).await;
         while let Some(update) = self.next().await {
-            if let Update::Record(record) = update
-                && matches!(&record.event, Event::Steered(taken) if *taken == steer)
-            {
-                // A host whose disk is full tells of records that it could not write, and then ends.
-                return self.folder.read().is_ok_and(|stored| stored.records.len() > record.seq);
+            if matches!(&update, Update::Record(record) if is_it(record)) {
+                break;
             }
         }
-        false
+        // A host whose disk is full tells of records that it could not write, and one that is cut off may not tell at all.
+        self.folder.read().is_ok_and(|stored| stored.records.iter().skip(known).any(is_it))
     }
 
     /// Sends a steer or a decision, and waits until any gate that it answers has closed. False if the run ended first.

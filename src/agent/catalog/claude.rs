@@ -7,7 +7,7 @@ use super::{LaunchOptions, Line};
 use crate::agent::protocol::claude::Claude;
 use crate::agent::rules;
 use crate::agent::user_env::{has_content, read_json};
-use crate::agent::{Site, UserEnv, native};
+use crate::agent::{LaunchContext, UserEnv, native};
 use crate::model::{Access, Failure};
 
 pub static SPEC: CliSpec = CliSpec {
@@ -66,7 +66,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         line.words("-p --output-format stream-json --verbose --include-partial-messages");
     }
     line.option("--input-format", long_lived.then_some("stream-json"));
-    let mode = match options.site.access {
+    let mode = match options.context.access {
         Access::ReadOnly => "dontAsk",
         Access::Plan => "plan",
         Access::Ask => "default",
@@ -79,16 +79,16 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let mut settings = json!({});
     if options.is_here() {
         // A launcher such as kimi-code brings a provider of its own.
-        if options.site.agent.model_variable.is_none() {
-            settings = projects_provider(options.site);
+        if options.context.agent.model_variable.is_none() {
+            settings = projects_provider(options.context);
         }
-        if has_stray_key(options.site) {
-            tracing::info!(seat = options.site.seat, "{API_KEY} is left out, since claude would not use it by hand");
+        if has_stray_key(options.context) {
+            tracing::info!(seat = options.context.seat, "{API_KEY} is left out, since claude would not use it by hand");
             line.env(API_KEY, "");
         }
     }
     settings["disableAllHooks"] = json!(true);
-    if let Some(helper) = options.site.helper.as_ref().and_then(|helper| helper.program.file_name()) {
+    if let Some(helper) = options.context.helper.as_ref().and_then(|helper| helper.program.file_name()) {
         settings["permissions"]["allow"] = json!([format!("Bash({}:*)", helper.display())]);
     }
     // A rule can make an exception to earlier ones, so magui's come last.
@@ -109,11 +109,11 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     line.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
     line.env("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1").env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
     // A launcher such as kimi-code takes its model from a variable of its own.
-    match options.site.agent.model_variable.as_deref().zip(options.model()) {
+    match options.context.agent.model_variable.as_deref().zip(options.model()) {
         Some((variable, model)) => line.env(variable, model),
         None => line.option("--model", options.model()),
     };
-    let instructions = options.site.agent.instructions.as_deref();
+    let instructions = options.context.agent.instructions.as_deref();
     match rules.instructions.map(|rules| rules + instructions.unwrap_or_default()) {
         Some(text) if options.is_here() => {
             line.option("--append-system-prompt-file", &*options.file("claude-rules.md", &text)?)
@@ -146,11 +146,11 @@ fn login_state(env: &UserEnv) -> LoginState {
 }
 
 /// By hand, claude uses a key from the environment only once the user has agreed to. With `-p` it always does.
-fn has_stray_key(site: &Site) -> bool {
-    let env = &site.user_env;
+fn has_stray_key(context: &LaunchContext) -> bool {
+    let env = &context.user_env;
     let Some(key) = env.var(API_KEY).map(str::trim) else { return false };
     // A key in the agent's own table is there on purpose.
-    if site.env.iter().any(|(name, _)| name == API_KEY) {
+    if context.env.iter().any(|(name, _)| name == API_KEY) {
         return false;
     }
     let state = read_json(&state_file(env));
@@ -164,14 +164,14 @@ fn has_stray_key(site: &Site) -> bool {
 
 /// A project's settings are not loaded, because of their hooks and permissions. Where the user trusts the project,
 /// its choice of model and provider still holds.
-fn projects_provider(site: &Site) -> Value {
+fn projects_provider(context: &LaunchContext) -> Value {
     let mut chosen = json!({});
-    let dirs = site.project_dirs();
+    let dirs = context.project_dirs();
     // The state file can be large.
     if !dirs.iter().any(|dir| dir.join(".claude").is_dir()) {
         return chosen;
     }
-    let state = read_json(&state_file(&site.user_env));
+    let state = read_json(&state_file(&context.user_env));
     let is_trusted =
         |dir: &std::path::Path| state["projects"][&*dir.to_string_lossy()]["hasTrustDialogAccepted"] == true;
     // Trust in a folder above the repository does not count, since a stranger's clone may be inside it.

@@ -8,7 +8,7 @@ use crate::agent::protocol::codex::Codex;
 use crate::agent::protocol::codex_exec::CodexExec;
 use crate::agent::rules;
 use crate::agent::user_env::{has_content, read_toml};
-use crate::agent::{Site, UserEnv, native};
+use crate::agent::{LaunchContext, UserEnv, native};
 use crate::model::{Access, Failure};
 
 pub static SPEC: CliSpec = CliSpec {
@@ -45,7 +45,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     load_rules(options, &rules, is_trusted, &mut config).await?;
     let model = options.model_or(projects_model);
     if options.mode == Mode::LongLived {
-        let (approval, sandbox) = match options.site.access {
+        let (approval, sandbox) = match options.context.access {
             Access::ReadOnly | Access::Plan => ("never", "readOnly"),
             Access::Ask => ("untrusted", "workspaceWrite"),
             Access::Edit => ("never", "workspaceWrite"),
@@ -56,14 +56,14 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
             (thread["threadId"], thread["excludeTurns"]) = (json!(id), json!(true));
         }
         line.words("app-server");
-        let key = options.site.user_env.var(API_KEY).filter(|_| options.is_here());
+        let key = options.context.user_env.var(API_KEY).filter(|_| options.is_here());
         if key.is_some() {
             // Otherwise logging in with the key would replace the user's own login on disk.
             line.option("-c", r#"cli_auth_credentials_store="ephemeral""#);
         }
         return Ok((line, Box::new(Codex::new(thread, sandbox, key.map(str::to_owned)))));
     }
-    if options.site.access == Access::Ask && !options.is_interface() {
+    if options.context.access == Access::Ask && !options.is_interface() {
         return Err(Failure::other("this version of codex has no app-server, so it cannot ask before it edits"));
     }
 
@@ -100,7 +100,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
 /// Whether codex may load the project's `.codex`, which is the only way to have its forbidden commands refused.
 fn may_trust(options: &LaunchOptions, rules: &rules::codex::Rules) -> bool {
     // A rule that allows a command would skip the question, and an old version has no profile to keep it sandboxed.
-    let allow_rules_would_count = options.site.access == Access::Ask || options.mode == Mode::OneShot;
+    let allow_rules_would_count = options.context.access == Access::Ask || options.mode == Mode::OneShot;
     if !options.is_here() || allow_rules_would_count && rules.has_command_rules() {
         return false;
     }
@@ -146,20 +146,20 @@ fn confinement(options: &LaunchOptions, loads_command_rules: bool) -> Value {
     // These run code outside the sandbox.
     let mut config = json!({"notify": [], "features": {"hooks": false, "plugins": false, "apps": false}});
     // A login shell may set PATH anew, without the helper.
-    if options.site.helper.is_some() {
+    if options.context.helper.is_some() {
         config["allow_login_shell"] = json!(false);
     }
     let mut filesystem: Value = options.hidden().map(|file| (file, "deny")).collect();
     if options.read_only() || loads_command_rules {
         // A command that a rule allows runs unsandboxed and can write. But codex never leaves the sandbox of a
         // profile that hides a path, and this one hides the others' answers.
-        filesystem[&*options.site.scratch.join("events.jsonl").to_string_lossy()] = json!("deny");
+        filesystem[&*options.context.scratch.join("events.jsonl").to_string_lossy()] = json!("deny");
     }
     if options.read_only() {
         filesystem[":root"] = json!("read");
         config["permissions"] = json!({"magui": {"filesystem": filesystem}});
         config["default_permissions"] = json!("magui");
-    } else if options.site.access == Access::Bypass {
+    } else if options.context.access == Access::Bypass {
         config["sandbox_mode"] = json!("danger-full-access");
     } else if filesystem == json!({}) {
         config["sandbox_mode"] = json!("workspace-write");
@@ -194,9 +194,9 @@ fn login_state(env: &UserEnv) -> LoginState {
 }
 
 /// A seat that edits may not load the project's settings. Where the user trusts the project, its model still holds.
-fn projects_model(site: &Site) -> Option<String> {
-    let config = read_toml(&home(&site.user_env).join("config.toml"));
-    let dirs = site.project_dirs();
+fn projects_model(context: &LaunchContext) -> Option<String> {
+    let config = read_toml(&home(&context.user_env).join("config.toml"));
+    let dirs = context.project_dirs();
     let trust = dirs.iter().find_map(|dir| config["projects"][&*dir.to_string_lossy()]["trust_level"].as_str());
     if trust != Some("trusted") {
         return None;

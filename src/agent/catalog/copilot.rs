@@ -32,7 +32,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     line.option("--output-format", (!options.is_interface()).then_some("json"));
     line.words("--no-ask-user --disable-builtin-mcps --disallow-temp-dir").env("COPILOT_ALLOW_ALL", "false");
     // In this mode it cannot ask, so it gets no shell. It keeps its own edits inside the folder.
-    line.words(match options.site.access {
+    line.words(match options.context.access {
         Access::ReadOnly | Access::Plan | Access::Ask => "--available-tools=view,grep,glob,rg",
         Access::Edit => "--available-tools=view,grep,glob,rg,create,edit,apply_patch --allow-tool=write",
         Access::Bypass => "--allow-all",
@@ -41,12 +41,12 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let (flag, id) = options.session("--resume");
     line.option("--model", options.model()).words(&format!("{flag}={id}"));
     // Tokens are reported only there, and as the conversation's total.
-    let usage_file = options.site.scratch.join(format!("copilot-{id}.json")).to_string_lossy().into_owned();
+    let usage_file = options.context.scratch.join(format!("copilot-{id}.json")).to_string_lossy().into_owned();
     line.option("--usage-output-file", options.is_here().then_some(&*usage_file));
     let before = std::fs::read(&usage_file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     if options.is_here() {
         line.login =
-            Some(if options.site.user_env.var(OWN_PROVIDER).is_some() { OWN_PROVIDER } else { "GitHub" }.to_owned());
+            Some(if options.context.user_env.var(OWN_PROVIDER).is_some() { OWN_PROVIDER } else { "GitHub" }.to_owned());
     }
     Ok((line, Box::new(Copilot::new(usage_file, &before.unwrap_or_default()))))
 }

@@ -12,7 +12,7 @@ use crate::agent::protocol::acp::Dialect;
 use crate::agent::protocol::gemini::Gemini;
 use crate::agent::rules;
 use crate::agent::user_env::{has_content, read_json, read_text};
-use crate::agent::{Site, UserEnv, native};
+use crate::agent::{LaunchContext, UserEnv, native};
 use crate::model::{Access, Failure, dotenv};
 
 pub static SPEC: CliSpec = CliSpec {
@@ -73,7 +73,7 @@ fn policy(access: Access, project: &rules::Project) -> Result<String, Failure> {
 
 async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let project = options.project();
-    let policy = options.file("gemini-policy.toml", &policy(options.site.access, &project)?)?;
+    let policy = options.file("gemini-policy.toml", &policy(options.context.access, &project)?)?;
     let preamble = rules::gemini::instructions(&project, options.mode == Mode::OneShot).await?;
     let mut line = Line { preamble, ..Line::default() };
     line.option("--policy", options.is_here().then_some(&*policy)).option("-m", options.model());
@@ -116,15 +116,15 @@ fn login_state(env: &UserEnv) -> LoginState {
 /// magui has gemini treat every folder as untrusted, and gemini then skips even the user's own .env file.
 /// This gives it the login and the model that it has by hand.
 fn keep_provider(options: &LaunchOptions, line: &mut Line) -> Result<(), Failure> {
-    let site = options.site;
-    let settings = read_json(&settings_file(&site.user_env));
-    let is_trusted = is_trusted(site, &settings);
-    let mut from_file = Vec::from_iter(dotenv_variables(site, is_trusted));
-    from_file.retain(|(name, _)| site.user_env.var(name).is_none());
-    let env = site.user_env.with(&from_file);
+    let context = options.context;
+    let settings = read_json(&settings_file(&context.user_env));
+    let is_trusted = is_trusted(context, &settings);
+    let mut from_file = Vec::from_iter(dotenv_variables(context, is_trusted));
+    from_file.retain(|(name, _)| context.user_env.var(name).is_none());
+    let env = context.user_env.with(&from_file);
     line.env.extend(from_file);
 
-    let project = if is_trusted { read_json(&site.project.join(".gemini/settings.json")) } else { Value::Null };
+    let project = if is_trusted { read_json(&context.project.join(".gemini/settings.json")) } else { Value::Null };
     if options.model().is_none() && env.var("GEMINI_MODEL").is_none() {
         line.option("-m", project["model"]["name"].as_str());
     }
@@ -135,8 +135,8 @@ fn keep_provider(options: &LaunchOptions, line: &mut Line) -> Result<(), Failure
     if let Some(kind) = &kind
         && Some(kind) != selected(&settings).as_ref()
     {
-        let home = site.scratch.join(format!("gemini-home-{}", kind.replace('/', "")));
-        copy_home(&site.user_env, &home, settings, kind)
+        let home = context.scratch.join(format!("gemini-home-{}", kind.replace('/', "")));
+        copy_home(&context.user_env, &home, settings, kind)
             .map_err(|error| Failure::other(format!("cannot write to {}: {error}", home.display())))?;
         line.env(HOME_VARIABLE, &home.to_string_lossy());
     }
@@ -145,24 +145,24 @@ fn keep_provider(options: &LaunchOptions, line: &mut Line) -> Result<(), Failure
 }
 
 /// The rule for the nearest folder counts.
-fn is_trusted(site: &Site, settings: &Value) -> bool {
+fn is_trusted(context: &LaunchContext, settings: &Value) -> bool {
     if settings["security"]["folderTrust"]["enabled"] == false
-        || site.user_env.var("GEMINI_CLI_TRUST_WORKSPACE") == Some("true")
+        || context.user_env.var("GEMINI_CLI_TRUST_WORKSPACE") == Some("true")
     {
         return true;
     }
-    let rules = read_json(&config_folder(&site.user_env).join("trustedFolders.json"));
+    let rules = read_json(&config_folder(&context.user_env).join("trustedFolders.json"));
     let rules = rules.as_object().into_iter().flatten().filter_map(|(path, rule)| {
         let folder = if rule == "TRUST_PARENT" { Path::new(path).parent()? } else { Path::new(path) };
-        site.project.starts_with(folder).then_some((path.len(), rule != "DO_NOT_TRUST"))
+        context.project.starts_with(folder).then_some((path.len(), rule != "DO_NOT_TRUST"))
     });
     rules.max().is_some_and(|(_, is_trusted)| is_trusted)
 }
 
 /// From the first .env file that has any, in the order in which gemini looks.
-fn dotenv_variables(site: &Site, is_trusted: bool) -> BTreeMap<String, String> {
-    let home = site.user_env.folder(HOME_VARIABLE, "");
-    let mut folders: Vec<&Path> = if is_trusted { site.project.ancestors().collect() } else { vec![] };
+fn dotenv_variables(context: &LaunchContext, is_trusted: bool) -> BTreeMap<String, String> {
+    let home = context.user_env.folder(HOME_VARIABLE, "");
+    let mut folders: Vec<&Path> = if is_trusted { context.project.ancestors().collect() } else { vec![] };
     folders.push(&home);
     let files = folders.into_iter().flat_map(|folder| [folder.join(".gemini/.env"), folder.join(".env")]);
     let mut found = files.map(|file| {

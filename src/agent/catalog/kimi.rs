@@ -33,9 +33,9 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     rules::kimi::check(&project).await?;
     let mut line = Line::default();
     // In a repository it edits without asking, so the tools have to be taken away. It does ask for a command.
-    let changing = match options.site.access {
+    let changing = match options.context.access {
         Access::ReadOnly | Access::Plan => ",Write,Edit,Bash",
-        Access::Ask if crate::git::top_of(&options.site.dir).is_some() => ",Write,Edit",
+        Access::Ask if crate::git::top_of(&options.context.dir).is_some() => ",Write,Edit",
         _ => "",
     };
     if options.is_interface() {
@@ -62,7 +62,7 @@ fn login_state(env: &UserEnv) -> LoginState {
 }
 
 fn provider(options: &LaunchOptions) -> Option<String> {
-    let config = read_toml(&config_file(&options.site.user_env));
+    let config = read_toml(&config_file(&options.context.user_env));
     let model = options.model().or(config["default_model"].as_str())?;
     Some(config["models"][model]["provider"].as_str()?.to_owned())
 }

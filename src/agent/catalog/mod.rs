@@ -4,11 +4,11 @@ mod claude;
 mod codex;
 mod copilot;
 mod gemini;
-mod hop;
 mod kimi;
 mod opencode;
 mod pi;
 mod qwen;
+mod remote_wrapper;
 mod spec;
 
 use serde_json::Value;
@@ -17,9 +17,9 @@ use tokio::io::AsyncReadExt;
 
 pub use self::spec::{CliSpec, LoginState, Mode, NewConversation};
 
-use self::hop::Hop;
+use self::remote_wrapper::RemoteWrapper;
 use self::spec::Confinement;
-use super::Site;
+use super::LaunchContext;
 use super::protocol::Protocol;
 use super::protocol::acp::{Acp, Dialect, ModelChoice};
 use super::rules::Project;
@@ -40,7 +40,7 @@ pub fn spec(cli: Cli) -> &'static CliSpec {
 }
 
 pub struct LaunchOptions<'a> {
-    pub site: &'a Site,
+    pub context: &'a LaunchContext,
     pub mode: Mode,
     pub resume: Option<&'a str>,
     /// The id to give a new conversation, where the CLI takes one.
@@ -74,9 +74,9 @@ pub fn is_confined(agent: &AgentSpec) -> bool {
         Driver::Acp | Driver::Command | Driver::Interactive => false,
         // A remote is given none of this machine's files, and the demo is magui's own program.
         Driver::Remote | Driver::Demo => true,
-        Driver::Cli(cli) => Hop::of(agent).is_none_or(|hop| match spec(cli).confined_by {
+        Driver::Cli(cli) => RemoteWrapper::of(agent).is_none_or(|wrapper| match spec(cli).confined_by {
             Confinement::Arguments => true,
-            Confinement::Variables => hop.carries_variables,
+            Confinement::Variables => wrapper.carries_variables,
             Confinement::File => false,
         }),
     }
@@ -89,12 +89,12 @@ pub fn reads_unasked(agent: &AgentSpec) -> bool {
 
 /// Whether the agent sees the files that magui sees.
 pub(super) fn is_here(agent: &AgentSpec) -> bool {
-    Hop::of(agent).is_none()
+    RemoteWrapper::of(agent).is_none()
 }
 
 /// Whether the agent has an interface of its own that can open its conversation.
 pub fn has_interface(agent: &AgentSpec) -> bool {
-    agent.driver == Driver::Interactive || agent.cli().is_some() && Hop::of(agent).is_none()
+    agent.driver == Driver::Interactive || agent.cli().is_some() && RemoteWrapper::of(agent).is_none()
 }
 
 /// The command that starts an agent as its user would start it by hand, with any variable that it needs.
@@ -113,7 +113,7 @@ pub fn plain_interface(agent: &AgentSpec) -> (Vec<String>, Vec<(String, String)>
 }
 
 pub async fn launch(options: &LaunchOptions<'_>) -> Result<Launch, Failure> {
-    let (mut line, protocol) = match options.site.cli() {
+    let (mut line, protocol) = match options.context.cli() {
         Some(cli) => (cli.launch)(options).await?,
         None => (Line::default(), options.acp(Dialect::Standard, options.model())),
     };
@@ -138,8 +138,8 @@ fn merged(under: Value, over: Value) -> Value {
 }
 
 impl<'a> LaunchOptions<'a> {
-    pub fn new(site: &'a Site, mode: Mode, resume: Option<&'a str>) -> Self {
-        Self { site, mode, resume, fresh: super::new_uuid() }
+    pub fn new(context: &'a LaunchContext, mode: Mode, resume: Option<&'a str>) -> Self {
+        Self { context, mode, resume, fresh: super::new_uuid() }
     }
 
     /// The option that opens the old conversation, or else names the new one.
@@ -152,40 +152,40 @@ impl<'a> LaunchOptions<'a> {
     }
 
     fn read_only(&self) -> bool {
-        self.site.access.is_read_only()
+        self.context.access.is_read_only()
     }
 
     fn hidden(&self) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
-        self.site.hidden.iter().map(|file| file.to_string_lossy())
+        self.context.hidden.iter().map(|file| file.to_string_lossy())
     }
 
     fn loses_shell(&self) -> bool {
-        reads_unasked(&self.site.agent) && !self.site.hidden.is_empty() && self.site.access != Access::Bypass
+        reads_unasked(&self.context.agent) && !self.context.hidden.is_empty() && self.context.access != Access::Bypass
     }
 
     fn model(&self) -> Option<&str> {
-        self.site.agent.model.as_deref()
+        self.context.agent.model.as_deref()
     }
 
     /// The model that magui's settings name, or else the one that the user's files do.
-    fn model_or(&self, usual: fn(&Site) -> Option<String>) -> Option<String> {
+    fn model_or(&self, usual: fn(&LaunchContext) -> Option<String>) -> Option<String> {
         match self.model() {
             Some(model) => Some(model.to_owned()),
-            None if self.is_here() => usual(self.site),
+            None if self.is_here() => usual(self.context),
             None => None,
         }
     }
 
     fn dir(&self) -> String {
-        self.site.dir_as_seen()
+        self.context.dir_as_seen()
     }
 
     fn project(&self) -> Project {
-        Project::of(self.site)
+        Project::of(self.context)
     }
 
     fn is_here(&self) -> bool {
-        is_here(&self.site.agent)
+        is_here(&self.context.agent)
     }
 
     /// `model` is for an agent that has no flag for one.
@@ -198,7 +198,7 @@ impl<'a> LaunchOptions<'a> {
     async fn output_of(&self, arguments: &str) -> Result<String, Failure> {
         let mut line = Line::default();
         line.words(arguments);
-        let (mut process, mut stdout) = self.site.spawn(&self.spawn(line))?;
+        let (mut process, mut stdout) = self.context.spawn(&self.spawn(line))?;
         process.close_input();
         let mut output = Vec::new();
         let _ = stdout.read_to_end(&mut output).await;
@@ -206,12 +206,12 @@ impl<'a> LaunchOptions<'a> {
     }
 
     fn spawn(&self, line: Line) -> Spawn {
-        let command = &self.site.agent.command;
-        let argv = match Hop::of(&self.site.agent) {
-            Some(hop) => hop.command_line(command, self.site.marks().iter().chain(&line.env), line.args),
+        let command = &self.context.agent.command;
+        let argv = match RemoteWrapper::of(&self.context.agent) {
+            Some(wrapper) => wrapper.command_line(command, self.context.marks().iter().chain(&line.env), line.args),
             None => [command.clone(), line.args].concat(),
         };
-        let mut spawn = self.site.command(argv, line.env);
+        let mut spawn = self.context.command(argv, line.env);
         spawn.dir = line.dir.unwrap_or(spawn.dir);
         spawn
     }
@@ -219,7 +219,7 @@ impl<'a> LaunchOptions<'a> {
     /// Puts a file where the agent can be pointed to it. Its name says what it holds, so seats share only equal ones.
     fn file(&self, name: &str, contents: &str) -> Result<String, Failure> {
         let digest = format::hex(&Sha256::digest(contents)[..6]);
-        let path = self.site.scratch.join(format!("{digest}-{name}"));
+        let path = self.context.scratch.join(format!("{digest}-{name}"));
         if !std::fs::read_to_string(&path).is_ok_and(|found| found == contents) {
             std::fs::write(&path, contents)
                 .map_err(|error| Failure::other(format!("cannot write {}: {error}", path.display())))?;

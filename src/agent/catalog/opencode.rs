@@ -11,7 +11,7 @@ use crate::agent::protocol::acp::{Acp, Dialect, ModelChoice};
 use crate::agent::rules::opencode::{Action, Permissions};
 use crate::agent::rules::{self, Project};
 use crate::agent::user_env::{has_content, parse_json, read_json};
-use crate::agent::{Site, UserEnv};
+use crate::agent::{LaunchContext, UserEnv};
 use crate::git;
 use crate::model::{Access, Failure};
 
@@ -37,19 +37,19 @@ const PROJECT_FILES: [&str; 3] = [".opencode", "opencode.json", "opencode.jsonc"
 
 async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let project = options.project();
-    let mut permission = permissions(options.site.access, &project)?;
+    let mut permission = permissions(options.context.access, &project)?;
     let mut config = json!({"default_agent": "magui", "lsp": false, "formatter": false});
     let mut line = Line::default();
     let mut dir = options.dir();
     // No switch keeps opencode from running a folder's plugins, so it looks at such a folder from an empty one.
-    let is_outside = options.is_here() && names_plugins(&options.site.dir);
+    let is_outside = options.is_here() && names_plugins(&options.context.dir);
     let mut instructions = rules::opencode::instructions(&project, !is_outside).await?;
     if is_outside {
         *instructions.get_or_insert_default() += &format!(
             "The project is in {dir}, not in your working folder. Give every tool an absolute path under {dir}.\n"
         );
         permission.set("external_directory", &format!("{dir}/*"), Action::Allow);
-        let room = options.site.scratch.join("opencode");
+        let room = options.context.scratch.join("opencode");
         std::fs::create_dir_all(&room)
             .map_err(|error| Failure::other(format!("cannot make {}: {error}", room.display())))?;
         (dir, line.dir) = (room.to_string_lossy().into_owned(), Some(room));
@@ -62,7 +62,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     config["agent"] = json!({"title": {"disable": true}});
     let model = match options.model() {
         Some(model) => ModelChoice::Named(model.to_owned()),
-        None if options.is_here() => usual_model(options.site),
+        None if options.is_here() => usual_model(options.context),
         None => ModelChoice::Unmade,
     };
     if options.is_interface() {
@@ -77,7 +77,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         line.words("acp").env("OPENCODE_PRINT_LOGS", "1").env("OPENCODE_LOG_LEVEL", "ERROR");
     }
     if options.is_here() {
-        let mut users = inline_config(&options.site.user_env);
+        let mut users = inline_config(&options.context.user_env);
         if let Some(agents) = users.get_mut("agent").and_then(Value::as_object_mut) {
             agents.remove("magui");
         }
@@ -148,9 +148,9 @@ fn config_files(folder: &Path) -> [PathBuf; 2] {
 }
 
 /// The model that opencode starts with by hand: its default agent's, the settings', or the one that was chosen last.
-fn usual_model(site: &Site) -> ModelChoice {
-    let users = users_config(&site.user_env);
-    let folders = site.project_dirs().into_iter().rev().flat_map(|dir| [dir.to_owned(), dir.join(".opencode")]);
+fn usual_model(context: &LaunchContext) -> ModelChoice {
+    let users = users_config(&context.user_env);
+    let folders = context.project_dirs().into_iter().rev().flat_map(|dir| [dir.to_owned(), dir.join(".opencode")]);
     let files = folders.flat_map(|folder| config_files(&folder));
     let config = files.map(|file| read_json(&file)).fold(users.clone(), merged);
     let agent = config["default_agent"].as_str().unwrap_or("build");
@@ -161,7 +161,7 @@ fn usual_model(site: &Site) -> ModelChoice {
             ModelChoice::Made
         }
         Some(Value::String(model)) => ModelChoice::Named(model.clone()),
-        _ => last_chosen(&site.user_env).map_or(ModelChoice::Unmade, ModelChoice::Named),
+        _ => last_chosen(&context.user_env).map_or(ModelChoice::Unmade, ModelChoice::Named),
     }
 }
 

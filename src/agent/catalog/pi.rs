@@ -8,7 +8,7 @@ use crate::agent::protocol::Lenient;
 use crate::agent::protocol::pi::{PERMISSION_MARK, Pi};
 use crate::agent::rules;
 use crate::agent::user_env::{has_content, read_json, read_text};
-use crate::agent::{Site, UserEnv};
+use crate::agent::{LaunchContext, UserEnv};
 use crate::model::Failure;
 
 pub static SPEC: CliSpec = CliSpec {
@@ -70,7 +70,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         line.words("--tools read,grep,find,ls,edit,write,bash")
             .option("--extension", &*options.file("pi-ask-first.js", &ASK_FIRST.replace("MARK", PERMISSION_MARK))?);
     }
-    if !options.site.hidden.is_empty() && options.is_here() {
+    if !options.context.hidden.is_empty() && options.is_here() {
         let hidden = serde_json::Value::from_iter(options.hidden()).to_string();
         line.option("--extension", &*options.file("pi-hide.js", &HIDE.replace("HIDDEN", &hidden))?);
     }
@@ -98,12 +98,12 @@ fn login_state(env: &UserEnv) -> LoginState {
 
 /// Gives pi the providers and the model that it has by hand. Returns the provider that it must then be using.
 fn keep_provider(options: &LaunchOptions, line: &mut Line) -> Option<String> {
-    let env = &options.site.user_env;
+    let env = &options.context.user_env;
     let settings = read_json(&agent_folder(env).join("settings.json"));
     for extension in extensions(env, &settings).iter().filter(|extension| registers_provider(extension)) {
         line.option("--extension", &*extension.to_string_lossy());
     }
-    let chosen_model = options.model().map(str::to_owned).or_else(|| projects_model(options.site));
+    let chosen_model = options.model().map(str::to_owned).or_else(|| projects_model(options.context));
     let provider = match &chosen_model {
         Some(model) => model.split('/').next(),
         None => settings["defaultProvider"].as_str(),
@@ -119,12 +119,12 @@ fn keep_provider(options: &LaunchOptions, line: &mut Line) -> Option<String> {
 }
 
 /// A project's settings are not loaded. Where the user trusts the project, its model still holds.
-fn projects_model(site: &Site) -> Option<String> {
-    let trust = read_json(&agent_folder(&site.user_env).join("trust.json"));
-    if site.project.ancestors().find_map(|dir| trust[&*dir.to_string_lossy()].as_bool()) != Some(true) {
+fn projects_model(context: &LaunchContext) -> Option<String> {
+    let trust = read_json(&agent_folder(&context.user_env).join("trust.json"));
+    if context.project.ancestors().find_map(|dir| trust[&*dir.to_string_lossy()].as_bool()) != Some(true) {
         return None;
     }
-    let settings = read_json(&site.project.join(".pi/settings.json"));
+    let settings = read_json(&context.project.join(".pi/settings.json"));
     Some(format!("{}/{}", settings["defaultProvider"].as_str()?, settings["defaultModel"].as_str()?))
 }
 

@@ -62,10 +62,10 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     );
     line.option("--append-system-prompt", rules.instructions.as_deref());
     if options.is_here() {
-        line.login = login_kind(&options.site.user_env);
+        line.login = login_kind(&options.context.user_env);
         if !options.is_interface() {
             let defaults =
-                merged(system_defaults(&options.site.user_env), json!({"ui": {"enableFollowupSuggestions": false}}));
+                merged(system_defaults(&options.context.user_env), json!({"ui": {"enableFollowupSuggestions": false}}));
             // Otherwise it pays for a second request after a turn, to suggest a next message that nobody sees.
             line.env(DEFAULTS_VARIABLE, &options.file("qwen-defaults.json", &defaults.to_string())?);
         }

@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 
 use super::Interface;
 use super::repaint::Earlier;
-use crate::agent::{Listener, Site};
+use crate::agent::{LaunchContext, Listener};
 use crate::model::{Activity, Failure, text};
 use crate::term::{Screen, input, plain};
 
@@ -79,21 +79,21 @@ impl Asked {
 impl Interface {
     pub(super) async fn interactive_turn(
         &mut self,
-        site: &Site,
+        context: &LaunchContext,
         prompt: &str,
         listener: &dyn Listener,
     ) -> Result<String, Failure> {
-        let pattern = site.agent.ready.as_deref().unwrap_or(READY);
+        let pattern = context.agent.ready.as_deref().unwrap_or(READY);
         let ready = Regex::new(pattern).map_err(|error| Failure::other(error.to_string()))?;
-        if let Some(instructions) = site.agent.instructions.as_ref().filter(|_| !self.remembers) {
-            self.exchange(site, &ready, instructions, listener).await?;
+        if let Some(instructions) = context.agent.instructions.as_ref().filter(|_| !self.remembers) {
+            self.exchange(context, &ready, instructions, listener).await?;
         }
-        self.exchange(site, &ready, prompt, listener).await
+        self.exchange(context, &ready, prompt, listener).await
     }
 
     async fn exchange(
         &mut self,
-        site: &Site,
+        context: &LaunchContext,
         ready: &Regex,
         message: &str,
         listener: &dyn Listener,
@@ -106,7 +106,7 @@ impl Interface {
         };
         let remedy = Some("set `ready` to the pattern of its prompt".to_owned());
         let (typed_at, prompt) = tokio::select! {
-            spot = self.await_prompt(ready, |_, _| !site.mount.has_typist()) => spot?,
+            spot = self.await_prompt(ready, |_, _| !context.mount.has_typist()) => spot?,
             () = nudge => return Err(Failure { remedy, ..Failure::other(format!("it showed no prompt within {} s", READY_LIMIT.as_secs())) }),
         };
         self.known_prompt = Some(without_digits(&prompt));

@@ -7,7 +7,7 @@ mod interactive;
 mod records;
 mod repaint;
 mod screen_state;
-mod typist;
+mod tui_driver;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -19,9 +19,9 @@ use self::records::Records;
 use self::screen_state::State;
 use super::catalog::{self, LaunchOptions, Mode, NewConversation};
 use super::command::exit_failure;
+use super::launch_context::InPane;
 use super::protocol::Out;
-use super::site::InPane;
-use super::{Listener, Reply, Site, UserEnv};
+use super::{LaunchContext, Listener, Reply, UserEnv};
 use crate::model::{Driver, Failure};
 use crate::term::{Exit, Screen};
 
@@ -63,21 +63,22 @@ pub struct Interface {
 }
 
 impl Interface {
-    pub fn can_take_turns(site: &Site) -> bool {
-        let is_readable = site.cli().is_some_and(|cli| cli.native.is_some()) && catalog::has_interface(&site.agent);
-        site.agent.driver == Driver::Interactive || site.native && is_readable
+    pub fn can_take_turns(context: &LaunchContext) -> bool {
+        let is_readable =
+            context.cli().is_some_and(|cli| cli.native.is_some()) && catalog::has_interface(&context.agent);
+        context.agent.driver == Driver::Interactive || context.native && is_readable
     }
 
-    pub async fn open(site: &Site, resume: Option<&str>) -> Result<Self, Failure> {
-        let cli = site.cli();
-        let options = LaunchOptions::new(site, Mode::Interface, resume);
+    pub async fn open(context: &LaunchContext, resume: Option<&str>) -> Result<Self, Failure> {
+        let cli = context.cli();
+        let options = LaunchOptions::new(context, Mode::Interface, resume);
         let (spawn, preamble) = match cli {
             Some(_) => catalog::launch(&options).await.map(|launch| (launch.spawn, launch.preamble))?,
-            None => (site.command(catalog::plain_interface(&site.agent).0, []), None),
+            None => (context.command(catalog::plain_interface(&context.agent).0, []), None),
         };
         let is_named = cli.is_some_and(|cli| cli.new_conversation != NewConversation::ShownInTitle);
         Ok(Self {
-            pane: site.spawn_in_pane(&spawn).await?,
+            pane: context.spawn_in_pane(&spawn).await?,
             spec: cli.and_then(|cli| cli.native),
             id: resume.map(str::to_owned).or(is_named.then_some(options.fresh)),
             remembers: resume.is_some(),
@@ -92,8 +93,8 @@ impl Interface {
     }
 
     /// The conversation's id, once there is one to come back to.
-    pub fn conversation(&self, site: &Site) -> Option<String> {
-        if self.spec.is_some() { Some(self.records(site)?.id) } else { self.id.clone() }
+    pub fn conversation(&self, context: &LaunchContext) -> Option<String> {
+        if self.spec.is_some() { Some(self.records(context)?.id) } else { self.id.clone() }
     }
 
     /// Returns when the program exits, or when the user is `done` and it has finished any answer.
@@ -110,7 +111,7 @@ impl Interface {
 
     pub async fn turn(
         &mut self,
-        site: &Site,
+        context: &LaunchContext,
         prompt: &str,
         reply: &mut Reply,
         listener: &dyn Listener,
@@ -118,8 +119,8 @@ impl Interface {
         let mut changes = self.pane.process.terminal.changes();
         let taking = async {
             match self.spec {
-                Some(spec) => self.cli_turn(spec, site, prompt, reply, listener).await,
-                None => self.interactive_turn(site, prompt, listener).await.map(|answer| reply.text = answer),
+                Some(spec) => self.cli_turn(spec, context, prompt, reply, listener).await,
+                None => self.interactive_turn(context, prompt, listener).await.map(|answer| reply.text = answer),
             }
         };
         let listening = async {
@@ -137,9 +138,9 @@ impl Interface {
         self.spec.map_or(State::Unknown, |spec| (spec.state)(screen))
     }
 
-    fn records(&self, site: &Site) -> Option<Records> {
+    fn records(&self, context: &LaunchContext) -> Option<Records> {
         let title = self.pane.process.terminal.screen().title().trim_end_matches(['.', '…']).to_owned();
-        Records::find(self.spec?, &site.user_env, self.id.as_deref().unwrap_or(&title))
+        Records::find(self.spec?, &context.user_env, self.id.as_deref().unwrap_or(&title))
     }
 
     /// Waits until `found` gives something, looking at each change of the screen and now and then besides.

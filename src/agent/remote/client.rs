@@ -24,8 +24,8 @@ use crate::model::a2a::{self, CARD_PATH, KEEPS_CONTEXTS, Method, OLD_CARD_PATH, 
 use crate::model::{Cause, Failure, Remote};
 
 const PATIENCE: Duration = Duration::from_secs(10);
-const LONGEST_CARD: usize = 1 << 20;
-const LONGEST_REPLY: usize = 128 << 20;
+const MAX_CARD: usize = 1 << 20;
+const MAX_REPLY: usize = 128 << 20;
 
 #[derive(Clone)]
 pub struct Client {
@@ -83,7 +83,7 @@ impl Client {
             if response.status() == StatusCode::NOT_FOUND {
                 response = self.send(&self.at(&(self.base().to_owned() + OLD_CARD_PATH)), None).await?;
             }
-            let card = self.json(response, LONGEST_CARD).await?;
+            let card = self.json(response, MAX_CARD).await?;
             let is_card = card["name"].is_string();
             is_card.then_some(card).ok_or_else(|| Failure::other(format!("{} has no agent card", self.url)))
         };
@@ -219,9 +219,9 @@ impl Server {
         let is_stream =
             response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(EVENTS.as_bytes()));
         if !is_stream || !response.status().is_success() {
-            return Ok(stream::iter([client.json(response, LONGEST_REPLY).await.and_then(result_of)]).boxed_local());
+            return Ok(stream::iter([client.json(response, MAX_REPLY).await.and_then(result_of)]).boxed_local());
         }
-        let body = Limited::new(response.into_body(), LONGEST_REPLY).map_err(std::io::Error::other);
+        let body = Limited::new(response.into_body(), MAX_REPLY).map_err(std::io::Error::other);
         let events = SseStream::new(body).map_err(|error| client.cut_off(&error));
         let results = events.try_filter_map(async |event| {
             event.data.filter(|data| !data.is_empty()).map(|data| client.parse(&data).and_then(result_of)).transpose()

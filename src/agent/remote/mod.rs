@@ -16,18 +16,18 @@ pub use client::{Client, cryptography};
 
 use self::client::Server;
 use self::task::Task;
-use super::{Listener, Reply, Request, Site};
+use super::{LaunchContext, Listener, Reply, Request};
 use crate::model::a2a::{Message, Method, Part, State, Version};
 use crate::model::{Access, Activity, Cause, Failure, Remote, format, text};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+const MAX_PAUSE: Duration = Duration::from_secs(2);
 /// How long a host stays on to tell a server that its task is not wanted.
-const FAREWELL_LIMIT: Duration = Duration::from_secs(3);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Dropping it cancels the task, unless that has ended or its server was lost.
-struct Errand<'a> {
-    site: &'a Site,
+struct RemoteTurn<'a> {
+    local: &'a LaunchContext,
     server: Server,
     task: Task,
     /// Holds the task's id, so that a retry or a resume rejoins the task and does not pay for another.
@@ -37,7 +37,7 @@ struct Errand<'a> {
 
 /// What a turn leaves for the next, as its conversation's id.
 #[derive(Serialize, Deserialize)]
-struct Context {
+struct RemoteContext {
     /// A remote's name may be given to another server.
     url: String,
     id: String,
@@ -46,40 +46,40 @@ struct Context {
 }
 
 pub(super) async fn turn(
-    site: &Site,
+    local: &LaunchContext,
     conversation: Option<&str>,
     request: &Request<'_>,
     reply: &mut Reply,
     listener: &dyn Listener,
 ) -> Result<(), Failure> {
-    if site.access == Access::Edit || site.dir != site.project {
+    if local.access == Access::Edit || local.dir != local.project {
         return Err(Failure::other("a remote cannot work on the files on this machine"));
     }
-    let remote = remote_in(&site.env)?;
+    let remote = remote_in(&local.env)?;
     let client = Client::new(&remote)?;
     let card = client.card().await?;
     let server = client.server(&card)?;
 
-    let held = conversation.and_then(|held| serde_json::from_str::<Context>(held).ok());
+    let held = conversation.and_then(|held| serde_json::from_str::<RemoteContext>(held).ok());
     let context = still_known(held.filter(|held| held.url == remote.url), &server).await?;
-    let prompt = request.text(&site.agent, context.is_some() && server.keeps_contexts);
-    let digest = Sha256::digest(json!([site.seat, request.step, request.prompt]).to_string());
-    let ticket = site.scratch.join(format!("remote-{}", format::hex(&digest[..8])));
-    let mut errand = Errand { site, server, task: Task::default(), ticket, lost: false };
+    let prompt = request.text(&local.agent, context.is_some() && server.keeps_contexts);
+    let digest = Sha256::digest(json!([local.seat, request.step, request.prompt]).to_string());
+    let ticket = local.scratch.join(format!("remote-{}", format::hex(&digest[..8])));
+    let mut turn = RemoteTurn { local, server, task: Task::default(), ticket, lost: false };
 
-    let ending = errand.see_through(prompt, context.as_ref().map(|context| &*context.id), reply, listener).await;
-    errand.lost = ending.as_ref().is_err_and(|failure| failure.cause == Cause::Transient);
-    reply.usage = errand.task.usage;
-    reply.text = ending.and_then(|()| errand.task.answer())?;
-    reply.conversation = errand.task.context.clone().map(|id| {
-        let begun = || Context { url: remote.url, id: id.clone(), first_task: errand.task.id.clone() };
+    let ending = turn.run(prompt, context.as_ref().map(|context| &*context.id), reply, listener).await;
+    turn.lost = ending.as_ref().is_err_and(|failure| failure.cause == Cause::Transient);
+    reply.usage = turn.task.usage;
+    reply.text = ending.and_then(|()| turn.task.answer())?;
+    reply.conversation = turn.task.context.clone().map(|id| {
+        let begun = || RemoteContext { url: remote.url, id: id.clone(), first_task: turn.task.id.clone() };
         json!(context.filter(|context| context.id == id).unwrap_or_else(begun)).to_string()
     });
     Ok(())
 }
 
 /// `None` if a server that is relied on to remember the context has begun to forget it.
-async fn still_known(context: Option<Context>, server: &Server) -> Result<Option<Context>, Failure> {
+async fn still_known(context: Option<RemoteContext>, server: &Server) -> Result<Option<RemoteContext>, Failure> {
     let first = context.as_ref().and_then(|context| context.first_task.as_deref());
     let Some(first) = first.filter(|_| server.keeps_contexts) else { return Ok(context) };
     match server.about_task(Method::Get, first).await {
@@ -103,8 +103,8 @@ fn remote_in(env: &[(String, String)]) -> Result<Remote, Failure> {
         .ok_or_else(|| Failure::other("it is no longer among the remotes"))
 }
 
-impl Errand<'_> {
-    async fn see_through(
+impl RemoteTurn<'_> {
+    async fn run(
         &mut self,
         prompt: String,
         context: Option<&str>,
@@ -131,7 +131,7 @@ impl Errand<'_> {
             }
             if self.task.state.is_under_way() {
                 tokio::time::sleep(pause).await;
-                pause = LONGEST_PAUSE.min(pause * 2);
+                pause = MAX_PAUSE.min(pause * 2);
             }
         }
         Ok(())
@@ -193,14 +193,14 @@ impl Errand<'_> {
     }
 }
 
-impl Drop for Errand<'_> {
+impl Drop for RemoteTurn<'_> {
     fn drop(&mut self) {
         let Some(id) = self.task.id.take().filter(|_| !self.lost) else { return };
         let _ = fs::remove_file(&self.ticket);
         if !self.task.state.is_final() {
             let server = self.server.clone();
-            self.site.farewells.spawn_local(async move {
-                let _ = tokio::time::timeout(FAREWELL_LIMIT, server.about_task(Method::Cancel, &id)).await;
+            self.local.cleanup_tasks.spawn_local(async move {
+                let _ = tokio::time::timeout(CANCEL_TIMEOUT, server.about_task(Method::Cancel, &id)).await;
             });
         }
     }

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::agent::{Site, UserEnv};
+use crate::agent::{LaunchContext, UserEnv};
 use crate::git;
 
 /// Where a search without git's index gives up.
@@ -25,8 +25,8 @@ pub struct Project {
 }
 
 impl Project {
-    pub fn of(site: &Site) -> Self {
-        Self::new(&site.dir, &site.project, site.user_env.clone(), &site.hidden)
+    pub fn of(context: &LaunchContext) -> Self {
+        Self::new(&context.dir, &context.project, context.user_env.clone(), &context.hidden)
     }
 
     pub(super) fn new(dir: &Path, users_dir: &Path, env: UserEnv, hidden: &[PathBuf]) -> Self {

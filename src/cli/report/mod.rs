@@ -18,7 +18,7 @@ use self::redact::Redactor;
 use super::output::{SUCCESS, emit, tell};
 use crate::a2a::TokenFile;
 use crate::app::{App, WhichRun, new_id};
-use crate::config::{Surroundings, read_text};
+use crate::config::{Environment, read_text};
 use crate::git;
 use crate::journal::{RunFolder, Runs};
 use crate::model::{Context, Result, dotenv, text};
@@ -55,7 +55,7 @@ pub async fn report(app: &App, args: Args) -> Result<u8> {
     let mut origins = vec![app.clone()];
     if let Some(spec) = folder.as_ref().and_then(|folder| folder.spec().ok()) {
         origins.push(App {
-            around: Surroundings { dir: spec.dir, ..app.around.clone() },
+            around: Environment { dir: spec.dir, ..app.around.clone() },
             config_file: spec.config,
             user: app.user.clone(),
         });

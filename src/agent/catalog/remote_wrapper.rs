@@ -4,14 +4,14 @@ use crate::model::AgentSpec;
 
 const CONTAINER_TOOLS: [&str; 5] = ["docker", "podman", "nerdctl", "kubectl", "lxc"];
 
-pub struct Hop {
+pub struct RemoteWrapper {
     /// The far side reads the command line with a shell.
     through_shell: bool,
     /// The command ends in the CLI's name, so `env` can be put before that.
     pub carries_variables: bool,
 }
 
-impl Hop {
+impl RemoteWrapper {
     pub fn of(agent: &AgentSpec) -> Option<Self> {
         let name = |word: &'_ String| word.rsplit('/').next().unwrap_or_default().to_owned();
         let names: Vec<String> = agent.command.iter().map(name).collect();

@@ -8,7 +8,7 @@ const PROJECT_FILE: &str = "magui.toml";
 
 /// The parts of the process's surroundings that settings depend on.
 #[derive(Clone)]
-pub struct Surroundings {
+pub struct Environment {
     pub vars: BTreeMap<String, String>,
     pub dir: PathBuf,
     pub home: PathBuf,
@@ -16,7 +16,7 @@ pub struct Surroundings {
     pub state_dir: PathBuf,
 }
 
-impl Surroundings {
+impl Environment {
     pub fn var(&self, name: &str) -> Option<&str> {
         self.vars.get(name).map(String::as_str).filter(|value| !value.trim().is_empty())
     }

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 use super::screen_state::State;
 use super::{GLANCE, Interface, NativeSpec, SAVING};
 use crate::agent::protocol::Effect;
-use crate::agent::{Listener, Reply, Site};
+use crate::agent::{LaunchContext, Listener, Reply};
 use crate::model::{Activity, Cause, Failure};
 use crate::term::{Screen, input};
 
@@ -26,14 +26,14 @@ impl Interface {
     pub(super) async fn cli_turn(
         &self,
         spec: &NativeSpec,
-        site: &Site,
+        context: &LaunchContext,
         prompt: &str,
         reply: &mut Reply,
         listener: &dyn Listener,
     ) -> Result<(), Failure> {
-        self.await_input_line(spec, site, listener).await?;
-        let known = self.records(site).map_or(0, |records| records.length());
-        self.submit(spec, site, prompt).await?;
+        self.await_input_line(spec, context, listener).await?;
+        let known = self.records(context).map_or(0, |records| records.length());
+        self.submit(spec, context, prompt).await?;
         listener.show(&Activity::Asked);
 
         let (mut shown, mut idle_since, mut last) = (State::Working, Instant::now(), None);
@@ -47,12 +47,12 @@ impl Interface {
                 State::Working | State::Unknown => listener.show(&Activity::Asked),
                 State::Idle => {
                     idle_since = if shown == State::Idle { idle_since } else { Instant::now() };
-                    let ending = self.records(site).and_then(|records| records.turn_from(known));
+                    let ending = self.records(context).and_then(|records| records.turn_from(known));
                     // The same twice, since a record can be caught half written.
                     if ending == last
                         && let Some(effects) = last
                     {
-                        return replay(effects, site, reply, listener);
+                        return replay(effects, context, reply, listener);
                     }
                     if ending.is_none() && idle_since.elapsed() > RECORDING {
                         return Err(Failure::other("its turn ended with no answer"));
@@ -65,11 +65,16 @@ impl Interface {
         }
     }
 
-    async fn await_input_line(&self, spec: &NativeSpec, site: &Site, listener: &dyn Listener) -> Result<(), Failure> {
+    async fn await_input_line(
+        &self,
+        spec: &NativeSpec,
+        context: &LaunchContext,
+        listener: &dyn Listener,
+    ) -> Result<(), Failure> {
         let (since, mut told, mut ready_since) = (Instant::now(), None, None);
         let waiting = self.until(|screen| {
             let need = match self.state(screen) {
-                _ if site.mount.has_typist() => Some("hand the keyboard back"),
+                _ if context.mount.has_typist() => Some("hand the keyboard back"),
                 State::Idle if (spec.input_is_empty)(screen) && screen.cells().bracketed_paste() => {
                     // A dialog may yet open over a line that has only just appeared.
                     return (ready_since.get_or_insert_with(Instant::now).elapsed() > SAVING).then_some(Ok(()));
@@ -89,7 +94,7 @@ impl Interface {
     }
 
     /// The prompt is pasted once. Only Enter is repeated, and only while the prompt is seen waiting.
-    async fn submit(&self, spec: &NativeSpec, site: &Site, prompt: &str) -> Result<(), Failure> {
+    async fn submit(&self, spec: &NativeSpec, context: &LaunchContext, prompt: &str) -> Result<(), Failure> {
         let terminal = &self.pane.process.terminal;
         let pasted = input::paste(&(spec.escape)(prompt), &terminal.screen());
         terminal.send(pasted);
@@ -99,7 +104,7 @@ impl Interface {
         arrived.ok_or_else(|| Failure::other("the prompt did not appear in its input line"))?;
         for _ in 0..ENTERS {
             sleep(AFTER_PASTE).await;
-            self.until(|screen| (!site.mount.has_typist() && self.state(screen) != State::Asking).then_some(()))
+            self.until(|screen| (!context.mount.has_typist() && self.state(screen) != State::Asking).then_some(()))
                 .await?;
             if is_waiting(&terminal.screen()) {
                 terminal.send("\r");
@@ -112,8 +117,13 @@ impl Interface {
     }
 }
 
-fn replay(effects: Vec<Effect>, site: &Site, reply: &mut Reply, listener: &dyn Listener) -> Result<(), Failure> {
-    let dir = site.dir_as_seen();
+fn replay(
+    effects: Vec<Effect>,
+    context: &LaunchContext,
+    reply: &mut Reply,
+    listener: &dyn Listener,
+) -> Result<(), Failure> {
+    let dir = context.dir_as_seen();
     for effect in effects {
         if let Some(Effect::End(ending)) = reply.apply(effect, &dir, listener)? {
             return ending;

@@ -13,7 +13,7 @@ use crate::term::{Output, Process, Processes, Spawn, TerminalSlot};
 const SCRIPT_KINDS: [&str; 10] = ["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php"];
 
 /// An agent, and where and how it runs.
-pub struct Site {
+pub struct LaunchContext {
     pub agent: AgentSpec,
     pub seat: String,
     pub access: Access,
@@ -27,7 +27,7 @@ pub struct Site {
     pub env: Vec<(String, String)>,
     pub processes: Processes,
     /// What must be told to other machines before the host ends.
-    pub farewells: TaskTracker,
+    pub cleanup_tasks: TaskTracker,
     /// Where its own interface is shown, and whether it takes its turns there.
     pub mount: Rc<TerminalSlot>,
     pub native: bool,
@@ -45,7 +45,7 @@ pub struct Helper {
     pub env: Vec<(String, String)>,
 }
 
-impl Site {
+impl LaunchContext {
     pub(super) fn cli(&self) -> Option<&'static CliSpec> {
         self.agent.cli().map(catalog::spec)
     }
