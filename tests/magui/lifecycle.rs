@@ -51,7 +51,7 @@ fn a_journal_cut_anywhere_resumes_to_the_same_result_and_pays_only_for_what_is_m
     let journal = sandbox.run_folder().join("events.jsonl");
     let recorded = fs::read_to_string(&journal).unwrap();
     let lines: Vec<&str> = recorded.split_inclusive('\n').collect();
-    for cut in 0..lines.len() {
+    for cut in crate::all_workflows::crashes::cuts(lines.len()) {
         sandbox.falls_silent();
         let kept = lines[..cut].concat();
         fs::write(&journal, format!("{kept}{}", &lines[cut][..20])).unwrap();

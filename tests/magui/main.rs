@@ -1,19 +1,18 @@
 //! Drives the built binary with stand-in agents. No real agent CLI can be found from here.
 
 mod agents;
+mod all_workflows;
+mod budget;
 mod code;
 mod config;
 mod dashboard;
 mod discord;
 mod docs;
 mod doctor;
-mod every;
 mod layers;
 mod lifecycle;
 mod logging;
-mod money;
 mod open_files;
-mod peers;
 mod quick;
 mod repaint;
 mod report;
@@ -22,6 +21,7 @@ mod rosters;
 mod round_table;
 mod sandbox;
 mod scripted;
+mod servers;
 mod store;
 #[path = "../support/mod.rs"]
 mod support;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::promises::Cli;
+use crate::each_cli::Cli;
 use crate::rig::{PROJECT, Rig, inside};
 use crate::support::{has, lacks, text};
 

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::promises::Cli;
+use crate::each_cli::Cli;
 use crate::rig::{Rig, inside};
 use crate::support::discord::{Bot, Discord, GUILD, LOBBY, MAX, OLGA, TOKEN};
 use crate::support::{has, lacks, until, write};

@@ -6,14 +6,14 @@ mod code;
 mod confinement;
 mod discord;
 mod doctor;
+mod each_cli;
 mod interfaces;
 mod logins;
-mod peers;
-mod promises;
 mod quick;
 mod rig;
 mod rosters;
 mod round_table;
 mod rules;
+mod servers;
 #[path = "../support/mod.rs"]
 mod support;

@@ -7,7 +7,7 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{PATIENCE, eventually};
+use super::{WAIT_TIMEOUT, eventually};
 
 /// A program on a PTY, and the screen that a user would see.
 pub struct Terminal {
@@ -102,7 +102,7 @@ impl Terminal {
         let (seen, _) = self
             .seen
             .1
-            .wait_timeout_while(self.seen.0.lock().unwrap(), PATIENCE, |seen| !seen.closed && !passes(seen))
+            .wait_timeout_while(self.seen.0.lock().unwrap(), WAIT_TIMEOUT, |seen| !seen.closed && !passes(seen))
             .unwrap();
         let (passed, screen) = (passes(&seen), seen.parser.screen().contents());
         drop(seen);
@@ -148,7 +148,7 @@ impl Terminal {
     #[track_caller]
     pub fn exits(&mut self, code: u32) -> &mut Self {
         let status = eventually("the program's exit", || self.child.try_wait().unwrap());
-        drop(self.seen.1.wait_timeout_while(self.seen.0.lock().unwrap(), PATIENCE, |seen| !seen.closed));
+        drop(self.seen.1.wait_timeout_while(self.seen.0.lock().unwrap(), WAIT_TIMEOUT, |seen| !seen.closed));
         assert_eq!(status.exit_code(), code, "{}", self.cells().contents());
         self
     }

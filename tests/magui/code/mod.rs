@@ -1,9 +1,9 @@
 //! The workflows that read and change code, with stand-in agents and the real git.
 
+mod agents_git;
 mod cleanup;
 mod collab;
 mod fix;
-mod habits;
 mod hidden;
 mod race;
 mod review;

@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::Server;
-use crate::every::crashes::{assert_no_answer_is_asked_for_again, with_files_up_to};
+use crate::all_workflows::crashes::{assert_no_answer_is_asked_for_again, with_files_up_to};
 use crate::sandbox::signal;
 use crate::support::discord::{MAX, OLGA, RITA, ROLE};
 use crate::support::{has, lacks, until};

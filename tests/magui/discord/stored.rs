@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::Server;
-use crate::every::stored::{Restored, formats};
+use crate::all_workflows::stored::{Restored, formats};
 use crate::sandbox::Sandbox;
 use crate::support::discord::{LOBBY, MAX, OLGA};
 use crate::support::{has, text};

@@ -7,7 +7,7 @@ mod tmux;
 use std::time::{Duration, Instant};
 
 use crate::rig::Rig;
-use crate::support::{PATIENCE, Terminal};
+use crate::support::{Terminal, WAIT_TIMEOUT};
 
 /// The CLIs' own settings, which magui must leave as they are.
 fn settings(rig: &Rig) -> Vec<String> {
@@ -40,7 +40,7 @@ fn press_until(terminal: &mut Terminal, keys: &str, shown: &str) {
 fn press_while(terminal: &mut Terminal, keys: &str, holds: impl Fn(&str) -> bool) {
     let (start, mut pressed) = (Instant::now(), None::<Instant>);
     while holds(&terminal.cells().contents()) {
-        assert!(start.elapsed() < PATIENCE, "{keys:?} did nothing:\n{}", terminal.cells().contents());
+        assert!(start.elapsed() < WAIT_TIMEOUT, "{keys:?} did nothing:\n{}", terminal.cells().contents());
         // Some take an Enter that comes hard on the text as part of a paste.
         std::thread::sleep(Duration::from_millis(150));
         if pressed.is_none_or(|pressed| pressed.elapsed() > Duration::from_secs(3))

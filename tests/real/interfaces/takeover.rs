@@ -3,7 +3,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::{pass_trust_dialog, say, settings};
-use crate::promises::Cli;
+use crate::each_cli::Cli;
 use crate::rig::{Rig, inside};
 use crate::support::{Terminal, has, lacks, turn};
 

@@ -7,9 +7,9 @@ use regex_lite::Regex;
 use serde_json::json;
 
 use super::{pass_trust_dialog, say};
-use crate::promises::Cli;
+use crate::each_cli::Cli;
 use crate::rig::{PROJECT, Rig, inside};
-use crate::support::{PATIENCE, Terminal, write};
+use crate::support::{Terminal, WAIT_TIMEOUT, write};
 
 /// What magui draws round a lone pane, in rows and columns, on each side.
 const FRAME: (u16, u16) = (2, 1);
@@ -76,7 +76,7 @@ impl Pair {
             }
             let texts: String = unlike.iter().map(|(a, b)| format!("magui {}\ntmux  {}\n", a.0, b.0)).collect();
             let style = unlike.iter().flat_map(|(a, b)| a.1.iter().zip(&b.1)).find(|(a, b)| a != b);
-            assert!(start.elapsed() < PATIENCE, "{shown:?} {cursors:?} {style:?}\n{texts}\n{}", theirs.contents());
+            assert!(start.elapsed() < WAIT_TIMEOUT, "{shown:?} {cursors:?} {style:?}\n{texts}\n{}", theirs.contents());
             std::thread::sleep(Duration::from_millis(50));
         }
     }

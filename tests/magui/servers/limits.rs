@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{Served, answer};
 use crate::sandbox::Sandbox;
-use crate::support::{PATIENCE, has, lacks, text, until};
+use crate::support::{WAIT_TIMEOUT, has, lacks, text, until};
 
 const ANN: &str = "/agents/ann";
 const TASK_NOT_FOUND: i64 = -32001;
@@ -17,7 +17,7 @@ const TASK_NOT_FOUND: i64 = -32001;
 impl Served {
     fn connect(&self, opening: &str) -> TcpStream {
         let mut stream = TcpStream::connect(&self.address).unwrap();
-        stream.set_read_timeout(Some(PATIENCE * 2)).unwrap();
+        stream.set_read_timeout(Some(WAIT_TIMEOUT * 2)).unwrap();
         stream.write_all(opening.as_bytes()).unwrap();
         stream
     }

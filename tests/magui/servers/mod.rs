@@ -15,7 +15,7 @@ use std::process::Child;
 use serde_json::{Value, json};
 
 use crate::sandbox::Sandbox;
-use crate::support::{PATIENCE, eventually, text, until};
+use crate::support::{WAIT_TIMEOUT, eventually, text, until};
 
 const TOKEN_FILE: &str = "home/.local/state/magui/serve-token";
 
@@ -58,7 +58,7 @@ impl Served {
     /// In HTTP/1.0 a body is not chunked, and ends with its connection.
     fn request(&self, line: &str, headers: &str, body: &str) -> Reply {
         let mut stream = TcpStream::connect(&self.address).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(WAIT_TIMEOUT)).unwrap();
         let request = format!(
             "{line} HTTP/1.0\r\nHost: {}\r\nContent-Length: {}\r\n{headers}\r\n{body}",
             self.address,

@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, channel};
 use serde_json::json;
 
 use crate::rig::{PEERS, PROJECT, Rig, inside};
-use crate::support::{MAGUI, PATIENCE, Ran, has, lacks, text, turn};
+use crate::support::{MAGUI, Ran, WAIT_TIMEOUT, has, lacks, text, turn};
 
 const SDKS: [&str; 2] = ["a2a_0_3", "a2a_1"];
 const STAND_INS: &str =
@@ -25,7 +25,7 @@ impl Server {
     }
 
     fn last_word(&mut self) -> String {
-        self.1.recv_timeout(PATIENCE).unwrap().rsplit(' ').next().unwrap().to_owned()
+        self.1.recv_timeout(WAIT_TIMEOUT).unwrap().rsplit(' ').next().unwrap().to_owned()
     }
 }
 

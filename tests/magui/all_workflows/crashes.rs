@@ -17,13 +17,20 @@ super::for_every_workflow!(
     a_full_disk_is_a_clear_error_and_costs_no_answer
 );
 
+/// The lines at which to cut a journal: a sample that starts at its end, or each one where CI asks for that.
+pub fn cuts(lines: usize) -> impl Iterator<Item = usize> {
+    const SAMPLES: usize = 6;
+    let step = if std::env::var_os("MAGUI_EVERY_CUT").is_some() { 1 } else { lines.div_ceil(SAMPLES) };
+    (0..lines).rev().step_by(step).rev()
+}
+
 fn cut_at_any_line_it_resumes_to_the_same_end(trial: Trial) {
     let (sandbox, whole) = (&trial.sandbox, trial.succeeds());
     let (upshot, calls, branches) = (trial.upshot(&whole), sandbox.calls().len(), sandbox.git(&["branch", "-v"]));
     let journal = sandbox.run_folder().join("events.jsonl");
     let recorded = fs::read_to_string(&journal).unwrap();
     let lines: Vec<&str> = recorded.split_inclusive('\n').collect();
-    for cut in 0..lines.len() {
+    for cut in cuts(lines.len()) {
         let kept = lines[..cut].concat();
         fs::write(&journal, format!("{kept}{}", &lines[cut][..20])).unwrap();
         trial.rewind_pull(&kept);

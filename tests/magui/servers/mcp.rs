@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Served;
 use crate::sandbox::Sandbox;
-use crate::support::{PATIENCE, has, lacks, text, until};
+use crate::support::{WAIT_TIMEOUT, has, lacks, text, until};
 
 struct Client {
     server: Child,
@@ -50,7 +50,7 @@ impl Client {
             if let Some(index) = self.others.iter().position(|message| message["id"] == id) {
                 return self.others.remove(index);
             }
-            self.others.push(serde_json::from_str(&self.lines.recv_timeout(PATIENCE).unwrap()).unwrap());
+            self.others.push(serde_json::from_str(&self.lines.recv_timeout(WAIT_TIMEOUT).unwrap()).unwrap());
         }
     }
 
