@@ -1,13 +1,13 @@
 //! What is served at which path, and how far a caller may shape a run.
 
-use serde_json::{Value, json};
-use strum::IntoEnumIterator;
+use serde_json::Value;
 
+use super::card::{Card, Skill};
 use super::fault::{Code, Fault};
 use super::request::RunRequest;
 use crate::app::{Arguments, Schema};
 use crate::config::unknown;
-use crate::model::a2a::{KEEPS_CONTEXTS, Part, Version};
+use crate::model::a2a::Part;
 use crate::model::{AgentSpec, Budget, Choice, Gate, GateKind};
 use crate::workflow::{self, Definition, RemoteField, send};
 
@@ -70,12 +70,11 @@ impl Catalog {
         }
     }
 
-    /// One card has the fields of both versions, and each client finds its own.
-    pub fn card(&self, endpoint: Endpoint, base: &str) -> Value {
+    pub fn card(&self, endpoint: Endpoint, base: &str) -> Card {
         let skill = |workflow: &Definition| {
             let options: String = remote_fields(workflow).iter().map(|field| format!(", {}", field.name())).collect();
             let description = format!("{}. Metadata: workflow = \"{}\", auto{options}", workflow.about, workflow.name);
-            json!({"id": workflow.name, "name": workflow.name, "description": description, "tags": [workflow.name]})
+            Skill { id: workflow.name, name: workflow.name, description, tags: vec![workflow.name.to_owned()] }
         };
         let (name, description, skills) = match endpoint {
             Endpoint::Team => {
@@ -92,25 +91,13 @@ impl Catalog {
             Endpoint::Agent(_, agent) => {
                 let strengths =
                     agent.tags.iter().filter(|&(_, &weight)| weight >= GOOD_AT).map(|(tag, _)| tag.as_str());
-                let tags: Vec<&str> = ["coding"].into_iter().chain(strengths).collect();
+                let tags = ["coding"].into_iter().chain(strengths).map(str::to_owned).collect();
                 let about = if self.edit { "Answers, and may change the project's files" } else { "Answers questions" };
-                let skill = json!({"id": "answer", "name": "answer", "description": about, "tags": tags});
+                let skill = Skill { id: "answer", name: "answer", description: about.to_owned(), tags };
                 (agent.name.clone(), format!("An AI coding agent ({}), served by magui", agent.cli_name()), vec![skill])
             }
         };
-        let url = format!("{base}{}/", self.path(endpoint));
-        let interface =
-            |version: Version| json!({"url": url, "protocolBinding": "JSONRPC", "protocolVersion": version.number()});
-        let keeps_contexts = json!({"uri": KEEPS_CONTEXTS, "description": "A context remembers its earlier messages"});
-        json!({
-            "name": name, "description": description, "version": env!("CARGO_PKG_VERSION"), "skills": skills,
-            "url": url, "preferredTransport": "JSONRPC", "protocolVersion": "0.3.0",
-            "supportedInterfaces": Version::iter().map(interface).collect::<Value>(),
-            "capabilities": {"streaming": true, "pushNotifications": false, "extensions": [keeps_contexts]},
-            "defaultInputModes": ["text/plain", "application/json"], "defaultOutputModes": ["text/plain", "application/json"],
-            "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer", "httpAuthSecurityScheme": {"scheme": "bearer"}}},
-            "security": [{"bearer": []}], "securityRequirements": [{"schemes": {"bearer": {}}}],
-        })
+        Card::new(name, description, skills, format!("{base}{}/", self.path(endpoint)))
     }
 
     pub fn submission(
@@ -125,8 +112,11 @@ impl Catalog {
             Endpoint::Agent(_, agent) => {
                 // Under a prefix, so that no caller can name one of the operator's own sessions.
                 let session = format!("a2a/{context}");
-                let arguments =
-                    [("agent", json!(agent.entry)), ("session", json!(session)), ("edit", json!(self.edit))];
+                let arguments = [
+                    ("agent", Value::from(agent.entry.as_str())),
+                    ("session", session.into()),
+                    ("edit", self.edit.into()),
+                ];
                 let request = RunRequest {
                     workflow: send::NAME.to_owned(),
                     arguments: arguments.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
@@ -141,7 +131,7 @@ impl Catalog {
         }
         let Budget { calls, cost_usd } = self.budget;
         for (name, limit) in
-            [("max_calls", json!(calls)), ("max_cost", json!(cost_usd)), ("timeout", json!(self.timeout))]
+            [("max_calls", Value::from(calls)), ("max_cost", cost_usd.into()), ("timeout", self.timeout.into())]
         {
             submission.request.arguments.insert(name.to_owned(), limit);
         }

@@ -1,7 +1,6 @@
 //! The errors that the protocol names.
 
-use serde_json::{Value, json};
-
+use super::wire::{ErrorInfo, RpcError};
 use crate::model::a2a::Version;
 use crate::model::{Error, ErrorKind};
 
@@ -43,12 +42,15 @@ impl From<Error> for Fault {
 }
 
 impl Fault {
-    pub fn reply(&self, id: &Value, version: Version) -> Value {
-        let mut error = json!({"code": self.code as i32, "message": self.message});
+    pub fn to_wire(&self, version: Version) -> RpcError {
+        let mut error = RpcError { code: self.code as i32, message: self.message.clone(), data: vec![] };
         if version == Version::V1 {
-            let kind = "type.googleapis.com/google.rpc.ErrorInfo";
-            error["data"] = json!([{"@type": kind, "reason": self.code.to_string(), "domain": "a2a-protocol.org"}]);
+            error.data.push(ErrorInfo {
+                kind: "type.googleapis.com/google.rpc.ErrorInfo",
+                reason: self.code.to_string(),
+                domain: "a2a-protocol.org",
+            });
         }
-        json!({"jsonrpc": "2.0", "id": id, "error": error})
+        error
     }
 }

@@ -17,7 +17,8 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
@@ -31,7 +32,8 @@ use super::fault::{Code, Fault};
 use super::rpc::{self, Answer, Call};
 use super::task_manager::TaskManager;
 use super::token::TokenFile;
-use crate::model::a2a::{CARD_PATH, OLD_CARD_PATH, VERSION_HEADER, Version};
+use super::wire::{RpcBody, RpcResponse};
+use crate::model::a2a::{CARD_PATH, JSON_RPC, OLD_CARD_PATH, VERSION_HEADER, Version};
 
 const MAX_BODY_MIB: usize = 2;
 const MAX_CONNECTIONS: usize = 2048;
@@ -140,8 +142,10 @@ impl HttpServer {
         let answering = async {
             let call =
                 call.as_ref().map_err(|error| Code::ParseError.because(format!("the body is not JSON: {error}")))?;
-            let name = call["method"].as_str().filter(|_| call["jsonrpc"] == "2.0" && !id.is_null());
-            let name = name.ok_or_else(|| Code::InvalidRequest.because("send one JSON-RPC 2.0 request, with an id"))?;
+            let name = match call["method"].as_str() {
+                Some(name) if call["jsonrpc"] == JSON_RPC && !id.is_null() => name,
+                _ => return Err(Code::InvalidRequest.because("send one JSON-RPC 2.0 request, with an id")),
+            };
             let unknown = || Code::VersionNotSupported.because("the versions are 0.3 and 1.0");
             let method;
             (method, spoken) =
@@ -152,14 +156,18 @@ impl HttpServer {
             Call { manager: &self.manager, endpoint, version: spoken, params: &call["params"] }.answer(method).await
         };
         let answer: Result<Answer, Fault> = answering.await;
-        let success = |id: &Value, result| json!({"jsonrpc": "2.0", "id": id, "result": result});
+        let success = |id: &Value, result| RpcResponse::new(id, RpcBody::Result(Box::new(result)));
         match answer {
-            Ok(Answer::One(result)) => reply(StatusCode::OK, &success(&id, result)),
+            Ok(Answer::One(result)) => reply(StatusCode::OK, &success(&id, *result)),
             Ok(Answer::Stream(results)) => event_stream(results.map(move |result| success(&id, result)).boxed_local()),
-            Err(fault) if fault.code == Code::Refused => {
-                with(reply(StatusCode::TOO_MANY_REQUESTS, &fault.reply(&id, spoken)), header::RETRY_AFTER, "5")
+            Err(fault) => {
+                let failure = RpcResponse::new(&id, RpcBody::Error(fault.to_wire(spoken)));
+                if fault.code == Code::Refused {
+                    with(reply(StatusCode::TOO_MANY_REQUESTS, &failure), header::RETRY_AFTER, "5")
+                } else {
+                    reply(StatusCode::OK, &failure)
+                }
             }
-            Err(fault) => reply(StatusCode::OK, &fault.reply(&id, spoken)),
         }
     }
 
@@ -170,21 +178,25 @@ impl HttpServer {
     }
 }
 
-fn reply(status: StatusCode, body: &Value) -> Response {
-    let mut response = Response::new(Either::Left(body.to_string().into()));
+fn to_json(body: &impl Serialize) -> String {
+    serde_json::to_string(body).expect("every key of a reply is a string")
+}
+
+fn reply(status: StatusCode, body: &impl Serialize) -> Response {
+    let mut response = Response::new(Either::Left(to_json(body).into()));
     *response.status_mut() = status;
     with(response, header::CONTENT_TYPE, "application/json")
 }
 
-fn event_stream(replies: LocalBoxStream<'static, Value>) -> Response {
+fn event_stream(replies: LocalBoxStream<'static, RpcResponse>) -> Response {
     let frames = stream::unfold(replies, |mut replies| async {
         let event = match timeout(HEARTBEAT, replies.next()).await {
             // Python's clients also end a line at these.
-            Ok(reply) => {
-                ['\u{85}', '\u{2028}', '\u{2029}'].into_iter().fold(format!("data: {}\n\n", reply?), |event, c| {
+            Ok(reply) => ['\u{85}', '\u{2028}', '\u{2029}']
+                .into_iter()
+                .fold(format!("data: {}\n\n", to_json(&reply?)), |event, c| {
                     event.replace(c, &format!("\\u{:04x}", u32::from(c)))
-                })
-            }
+                }),
             Err(_) => ": waiting\n".to_owned(),
         };
         Some((Ok(Frame::data(event.into())), replies))

@@ -1,5 +1,6 @@
 //! The front end for other machines: agents and workflows served over the Agent2Agent protocol.
 
+mod card;
 mod catalog;
 mod fault;
 mod http;
@@ -9,6 +10,7 @@ mod task;
 mod task_manager;
 mod task_store;
 mod token;
+mod wire;
 
 use std::convert::Infallible;
 use std::net::SocketAddr;

@@ -5,14 +5,15 @@ use std::rc::Rc;
 use futures_util::StreamExt;
 use futures_util::stream::{self, LocalBoxStream};
 use jiff::{Timestamp, ZonedDateTime};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::watch;
 
 use super::catalog::{Endpoint, Submission, words};
 use super::fault::{Code, Fault};
-use super::task::{Task, wrapped};
+use super::task::Task;
 use super::task_manager::TaskManager;
 use super::task_store::Filter;
+use super::wire::{RpcResult, TaskEvent, TaskPage};
 use crate::app::Arguments;
 use crate::model::a2a::{self, Message, Method, Part, State, Version};
 use crate::model::{BadReply, Choice, Command, RunSpec, Steer};
@@ -26,8 +27,8 @@ const MAX_PAGE: u32 = 100;
 const ID_DIGITS: usize = 10;
 
 pub enum Answer {
-    One(Value),
-    Stream(LocalBoxStream<'static, Value>),
+    One(Box<RpcResult>),
+    Stream(LocalBoxStream<'static, RpcResult>),
 }
 
 pub struct Call<'a> {
@@ -65,10 +66,10 @@ impl Call<'_> {
                 if configuration["blocking"] != false && configuration["returnImmediately"] != true {
                     let _ = task.wait_for(|task| !task.state.is_under_way()).await;
                 }
-                wrapped(version, "task", task.borrow().shown(version, history, true))
+                TaskEvent::Task(task.borrow().shown(version, history, true)).into_result(version)
             }
             Method::Stream => return Ok(events(self.send().await?, version, history)),
-            Method::Get => self.named_task().await?.borrow().shown(version, history, true),
+            Method::Get => RpcResult::Task(self.named_task().await?.borrow().shown(version, history, true)),
             Method::Subscribe => {
                 let task = self.named_task().await?;
                 if version == Version::V1 && task.borrow().state.is_final() {
@@ -76,10 +77,10 @@ impl Call<'_> {
                 }
                 return Ok(events(task, version, history));
             }
-            Method::Cancel => self.cancel().await?.borrow().shown(version, None, true),
-            Method::List => self.list(history)?,
+            Method::Cancel => RpcResult::Task(self.cancel().await?.borrow().shown(version, None, true)),
+            Method::List => RpcResult::Page(self.list(history)?),
         };
-        Ok(Answer::One(result))
+        Ok(Answer::One(Box::new(result)))
     }
 
     fn path(&self) -> String {
@@ -153,7 +154,7 @@ impl Call<'_> {
         Ok(task)
     }
 
-    fn list(&self, history: Option<usize>) -> Result<Value, Fault> {
+    fn list(&self, history: Option<usize>) -> Result<TaskPage, Fault> {
         let params = self.params;
         let wrong = |name: &str| Code::InvalidParams.because(format!("`{name}` is not valid"));
         let size = count(&params["pageSize"], "pageSize")?.unwrap_or(DEFAULT_PAGE);
@@ -174,11 +175,13 @@ impl Call<'_> {
         })?;
         let has_more = tasks.len() > size as usize;
         tasks.truncate(size as usize);
-        let next =
-            tasks.last().filter(|_| has_more).map(|last| format!("{}/{}", last.updated.as_microsecond(), last.id));
-        let tasks: Value =
-            tasks.iter().map(|task| task.shown(self.version, history, params["includeArtifacts"] == true)).collect();
-        Ok(json!({"tasks": tasks, "nextPageToken": next.unwrap_or_default(), "pageSize": size, "totalSize": total}))
+        let next_page_token = match tasks.last() {
+            Some(last) if has_more => format!("{}/{}", last.updated.as_microsecond(), last.id),
+            _ => String::new(),
+        };
+        let with_artifacts = params["includeArtifacts"] == true;
+        let tasks = tasks.iter().map(|task| task.shown(self.version, history, with_artifacts)).collect();
+        Ok(TaskPage { tasks, next_page_token, page_size: size, total_size: total })
     }
 }
 
@@ -249,7 +252,7 @@ fn take_reply(task: &mut Task, message: Message) -> Result<(), Fault> {
 
 /// The task, and then what changes in it until it ends or asks. A slow reader gets fewer and larger events.
 fn events(mut task: watch::Receiver<Task>, version: Version, history: Option<usize>) -> Answer {
-    let first = wrapped(version, "task", task.borrow().shown(version, history, true));
+    let first = TaskEvent::Task(task.borrow().shown(version, history, true)).into_result(version);
     let updated = task.borrow().updated;
     task.mark_changed();
     let rest = stream::unfold(Some((task, updated, (0, 0))), move |told| async move {

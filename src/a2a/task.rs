@@ -2,13 +2,13 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use super::catalog::Catalog;
 use super::request::RunRequest;
+use super::wire::{Artifact, ArtifactUpdate, RpcResult, StatusUpdate, TaskEvent, TaskMetadata, TaskStatus, WireTask};
 use crate::host::Handle;
-use crate::model::a2a::{self, Message, Part, State, Version};
-use crate::model::{Choice, Command, Gate, GateKind, Status, Usage};
+use crate::model::a2a::{Message, Part, State, Version, WireMessage};
+use crate::model::{Choice, Command, Gate, GateKind, QuestionOption, Status, Usage};
 
 const ARTIFACT: &str = "answer";
 
@@ -58,8 +58,10 @@ impl Task {
         if state == self.state && self.remark.as_ref().map_or(&[][..], |remark| &remark.parts) == parts {
             return;
         }
-        let question = self.remark.take().filter(|_| self.state == State::InputRequired);
-        self.history.extend(question);
+        // A question stays in the history, before its answer.
+        if self.state == State::InputRequired {
+            self.history.extend(self.remark.take());
+        }
         self.remark = (!parts.is_empty()).then(|| Message::new(false, parts));
         (self.state, self.updated, self.gate) = (state, Timestamp::now(), None);
     }
@@ -77,11 +79,13 @@ impl Task {
             (Some(outcome), _) => {
                 // Stopping is how a round table ends, and it leaves a summary.
                 let is_cut_short = self.is_for_an_agent() || self.is_canceling || outcome.report.is_empty();
-                let report = Some(outcome.report.clone()).filter(|report| !report.is_empty()).map(Part::Text);
-                let result =
-                    Some(&outcome.result).filter(|result| result.as_object().is_some_and(|all| !all.is_empty()));
-                let result = result.filter(|_| !self.is_for_an_agent()).cloned().map(Part::Data);
-                self.artifact = report.into_iter().chain(result).collect();
+                self.artifact.clear();
+                if !outcome.report.is_empty() {
+                    self.artifact.push(Part::Text(outcome.report.clone()));
+                }
+                if !self.is_for_an_agent() && outcome.result.as_object().is_some_and(|fields| !fields.is_empty()) {
+                    self.artifact.push(Part::Data(outcome.result.clone()));
+                }
                 match &outcome.error {
                     None if outcome.status == Status::Failed => self.end(State::Failed, "The run failed."),
                     None if outcome.status == Status::Done => self.set(State::Completed, vec![]),
@@ -105,72 +109,98 @@ impl Task {
     }
 
     /// `history` is how many of the latest messages to show.
-    pub fn shown(&self, version: Version, history: Option<usize>, with_artifacts: bool) -> Value {
-        let mut task = json!({"id": self.id, "contextId": self.context, "status": self.status(version), "metadata": self.metadata()});
+    pub fn shown(&self, version: Version, history: Option<usize>, with_artifacts: bool) -> WireTask {
         let skipped = history.map_or(0, |wanted| self.history.len().saturating_sub(wanted));
-        if skipped < self.history.len() {
-            task["history"] = self.history[skipped..].iter().map(|message| self.message(version, message)).collect();
-        }
+        let mut artifacts = vec![];
         if with_artifacts && !self.artifact.is_empty() {
-            task["artifacts"] = json!([artifact(version, &self.artifact)]);
+            artifacts.push(artifact(version, &self.artifact));
         }
-        version.tagged("task", task)
-    }
-
-    pub fn status_event(&self, version: Version) -> Value {
-        let mut event = json!({"taskId": self.id, "contextId": self.context, "status": self.status(version), "metadata": self.metadata()});
-        if version == Version::V03 {
-            event["final"] = (!self.state.is_under_way()).into();
+        WireTask {
+            kind: version.kind("task"),
+            id: self.id.clone(),
+            context_id: self.context.clone(),
+            status: self.status(version),
+            metadata: self.metadata(),
+            history: self.history[skipped..].iter().map(|message| self.message(version, message)).collect(),
+            artifacts,
         }
-        wrapped(version, "statusUpdate", version.tagged("status-update", event))
     }
 
-    pub fn artifact_event(&self, version: Version, parts: &[Part], append: bool) -> Value {
-        let event = json!({
-            "taskId": self.id, "contextId": self.context, "artifact": artifact(version, parts),
-            "append": append, "lastChunk": self.state.is_final(),
-        });
-        wrapped(version, "artifactUpdate", version.tagged("artifact-update", event))
+    pub fn status_event(&self, version: Version) -> RpcResult {
+        let update = StatusUpdate {
+            kind: version.kind("status-update"),
+            task_id: self.id.clone(),
+            context_id: self.context.clone(),
+            status: self.status(version),
+            metadata: self.metadata(),
+            is_final: (version == Version::V03).then_some(!self.state.is_under_way()),
+        };
+        TaskEvent::StatusUpdate(update).into_result(version)
     }
 
-    fn status(&self, version: Version) -> Value {
-        let mut status = json!({"state": version.state(self.state), "timestamp": format!("{:.6}", self.updated)});
-        if let Some(remark) = &self.remark {
-            status["message"] = self.message(version, remark);
+    pub fn artifact_event(&self, version: Version, parts: &[Part], append: bool) -> RpcResult {
+        let update = ArtifactUpdate {
+            kind: version.kind("artifact-update"),
+            task_id: self.id.clone(),
+            context_id: self.context.clone(),
+            artifact: artifact(version, parts),
+            append,
+            last_chunk: self.state.is_final(),
+        };
+        TaskEvent::ArtifactUpdate(update).into_result(version)
+    }
+
+    fn status(&self, version: Version) -> TaskStatus {
+        TaskStatus {
+            state: version.state(self.state),
+            timestamp: format!("{:.6}", self.updated),
+            message: self.remark.as_ref().map(|remark| self.message(version, remark)),
         }
-        status
     }
 
-    fn metadata(&self) -> Value {
-        json!({"run": self.id, "usage": a2a::usage_object(self.usage)})
+    fn metadata(&self) -> TaskMetadata {
+        TaskMetadata { run: self.id.clone(), usage: self.usage.into() }
     }
 
-    fn message(&self, version: Version, message: &Message) -> Value {
+    fn message(&self, version: Version, message: &Message) -> WireMessage {
         let mut shown = version.message(message);
-        (shown["taskId"], shown["contextId"]) = (json!(self.id), json!(self.context));
+        shown.task_id = Some(self.id.clone());
+        shown.context_id = Some(self.context.clone());
         shown
     }
 }
 
-/// In 1.0 a result that can be of several kinds is held under the name of its own.
-pub fn wrapped(version: Version, name: &str, object: Value) -> Value {
-    if version == Version::V1 { json!({name: object}) } else { object }
+fn artifact(version: Version, parts: &[Part]) -> Artifact {
+    Artifact { artifact_id: ARTIFACT, name: ARTIFACT, parts: version.parts(parts) }
 }
 
-fn artifact(version: Version, parts: &[Part]) -> Value {
-    json!({"artifactId": ARTIFACT, "name": ARTIFACT, "parts": version.parts(parts)})
+/// An open gate, for a caller that is a program.
+#[derive(Serialize)]
+struct GateData<'a> {
+    question: &'a str,
+    choices: Vec<Choice>,
+    steerable: bool,
+    draft: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    options: Option<&'a [QuestionOption]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    multiple: Option<bool>,
 }
 
 fn question(gate: &Gate, news: &str) -> Vec<Part> {
     let news = if news.is_empty() { String::new() } else { format!("{news}\n\n") };
-    let choices: Vec<Choice> = gate.offers.iter().map(|&(choice, _)| choice).collect();
-    let mut data =
-        json!({"question": gate.question, "choices": choices, "steerable": gate.steerable, "draft": gate.draft});
+    let data = GateData {
+        question: &gate.question,
+        choices: gate.offers.iter().map(|&(choice, _)| choice).collect(),
+        steerable: gate.steerable,
+        draft: gate.draft.as_deref(),
+        options: gate.kind.question().map(|question| &question.options[..]),
+        multiple: gate.kind.question().map(|question| question.multiple),
+    };
+    let data = serde_json::to_value(data).expect("a gate is plain data");
     let menu = format!("Reply with one of: {}.", gate.menu());
     let how = match &gate.kind {
-        GateKind::Question { question, .. } => {
-            data["options"] = json!(question.options);
-            data["multiple"] = question.multiple.into();
+        GateKind::Question { .. } => {
             "Reply with the labels chosen, joined by \", \", or in words of your own. `refuse` skips the question."
                 .to_owned()
         }

@@ -12,7 +12,7 @@ use super::spending::Since;
 use crate::blocking::unblock;
 use crate::model::format::plural;
 use crate::model::{Context, Deliverable, Error, Result, Status, text};
-use crate::store::{Losses, RunSummary, Store, served};
+use crate::store::{Losses, RunSummary, served};
 use crate::workflow::code::DEMOS;
 use crate::workflow::code::worktrees::{self, Start};
 use crate::workflow::{self, Effect};
@@ -49,12 +49,13 @@ impl App {
         let agent = request.agent.as_deref();
         let leaves_work =
             |name: &str| workflow::find(name).is_some_and(|entry| entry.definition.effect == Effect::LeavesWork);
-        let has_work = |id: &str| self.find(Some(id), "apply", &[]).is_ok_and(|found| commit_of(&found, None).is_ok());
+        let has_work =
+            |id: &str| Found::read(self.run_folders().folder(id)).is_ok_and(|found| commit_of(&found, None).is_ok());
         // If the newest left nothing, an older one's work is not what was meant.
         let fits = |run: &RunSummary| {
             self.around.dir.starts_with(&run.dir) && (leaves_work(&run.workflow) || has_work(&run.run))
         };
-        let found = self.find(request.run.id.as_deref(), "apply", &[&fits])?;
+        let found = self.find(request.run.id.as_deref(), "apply", &[&fits]).await?;
         let (commit, start) = (commit_of(&found, agent)?, Start::of(&found.state));
         let start = start.ok_or_else(|| Error::failed("the run does not say what it began from"))?;
         let aside = |error: Error| error.hint("put those edits aside, or merge the run's branch yourself");
@@ -85,8 +86,8 @@ impl App {
     async fn remove_runs(&self, which: Remove, report: &mut dyn FnMut(&str)) -> Result<Vec<Error>> {
         let Remove { mut runs, older_than } = which;
         if let Some(Since(before)) = older_than {
-            let mut store = self.store()?;
-            let (all, in_use) = (store.runs()?, store.runs_of_sessions_used_since(before)?);
+            let all = self.runs().await?;
+            let in_use = self.with_store(move |store| store.runs_of_sessions_used_since(before)).await?;
             let old = all.into_iter().filter(|run| run.created < before && !in_use.contains(&run.run));
             runs.extend(old.filter(|run| !is_under_way(run)).map(|run| run.run));
         }
@@ -105,7 +106,7 @@ impl App {
     }
 
     async fn remove_one(&self, id: &str, report: &mut dyn FnMut(&str)) -> Result<()> {
-        let Found { folder, stored, state } = self.find(Some(id), "delete", &[])?;
+        let Found { folder, stored, state } = self.find(Some(id), "delete", &[]).await?;
         let (id, state_dir) = (&stored.spec.id, &self.around.state_dir);
         if state.is_live() {
             return Err(Error::usage(format!("run {id} is under way")).hint(format!("`magui stop {id}` ends it")));
@@ -131,8 +132,7 @@ impl App {
     /// Deletes the text of removed runs from sessions, teams' lists and served tasks. It goes by which folders are
     /// gone, so it also finishes a removal that was cut short.
     async fn forget_removed_runs(&self, report: &mut dyn FnMut(&str)) -> Result<()> {
-        let state_dir = self.around.state_dir.clone();
-        let Losses { sessions, answers } = unblock(move || Store::open(&state_dir)?.forget_removed_runs()).await?;
+        let Losses { sessions, answers } = self.with_store(|store| store.forget_removed_runs()).await?;
         let sessions = sessions.iter().map(|session| {
             let next = match session.left {
                 0 => "Its next message begins it anew".to_owned(),

@@ -27,9 +27,9 @@ pub struct Fork {
 
 impl App {
     /// Stores the new run, ready to be carried on. If `can_steer`, it waits before the round unless it has a steer.
-    pub fn fork(&self, Fork { run, round, steer }: Fork, can_steer: bool) -> Result<Found> {
+    pub async fn fork(&self, Fork { run, round, steer }: Fork, can_steer: bool) -> Result<Found> {
         check_range("round", round, 1..=u32::MAX.into())?;
-        let parent = self.find(run.id.as_deref(), "fork", &[&|run| run.workflow == round_table::NAME])?.stored;
+        let parent = self.find(run.id.as_deref(), "fork", &[&|run| run.workflow == round_table::NAME]).await?.stored;
         if parent.spec.workflow != round_table::NAME {
             return Err(Error::usage(format!(
                 "only a round table has rounds to go back to, and this is a `{}` run",
@@ -66,7 +66,6 @@ impl App {
         });
         written.cannot("store the run")?;
 
-        let (stored, state) = folder.inspect()?;
-        Ok(Found { folder, stored, state })
+        Found::read(folder)
     }
 }

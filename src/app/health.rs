@@ -95,16 +95,15 @@ impl App {
 
     pub async fn status(&self) -> Result<Overview> {
         let examination = self.examine().await?;
-        let mut store = self.store()?;
-        let mut runs = store.runs()?;
+        let mut runs = self.runs().await?;
         runs.truncate(RECENT_RUNS);
-        Ok(Overview { examination, runs, scorecard: store.scorecard()? })
+        Ok(Overview { examination, runs, scorecard: self.with_store(|store| store.scorecard()).await? })
     }
 
     /// If `live`, it makes one paid call to each agent that is ready.
     pub async fn diagnose(&self, live: bool) -> Result<Diagnosis> {
         let mut found = self.examine_with(false).await?;
-        if let Err(error) = self.store().and_then(|mut store| store.runs()) {
+        if let Err(error) = self.runs().await {
             found.problems.push(error.hint("set XDG_STATE_HOME to a folder that you can write to").into());
         }
         let live = match &found.config {
@@ -133,7 +132,7 @@ impl App {
             }
             config => config?,
         };
-        let untrusted = self.untrusted(&config, true)?;
+        let untrusted = self.untrusted(&config, true).await?;
         let distrust = |path: &std::path::Path| {
             Error::usage(format!("{} is not trusted, and is left out", path.display()))
                 .hint("read it, then run `magui trust`")
@@ -167,7 +166,7 @@ impl App {
             roster_notes: lineup.iter().flat_map(|lineup| lineup.notes.clone()).collect(),
             roster_source: lineup.map(|lineup| lineup.source),
             agents: reports,
-            quotas: self.quota_use(&agents)?,
+            quotas: self.quota_use(&agents).await?,
             problems,
             config: is_readable.then_some(config),
         })

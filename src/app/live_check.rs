@@ -68,7 +68,7 @@ impl App {
         let plan = Plan { dir: Some(dir), ..Plan::new(send::NAME, title, &params, lineup)? };
         let overrides = Overrides { budget: Budget { calls: Some(1), cost_usd: None }, ..Overrides::default() };
 
-        let mut run = self.launch(self.create_run(plan, config, Origin::default(), overrides)?).await?;
+        let mut run = self.launch(self.create_run(plan, config, Origin::default(), overrides).await?).await?;
         run.until(|state| !state.is_live()).await;
         let mut calls = run.state.steps.values().flat_map(|step| step.calls.values());
         let Some(turn) = calls.find_map(|call| call.last.clone()) else {

@@ -34,7 +34,7 @@ pub use self::user::{RemoteUser, User};
 use crate::config::{Agent, Config, Environment};
 use crate::journal::Runs;
 use crate::model::{Error, QuotaUse, Result};
-use crate::store::{Store, Team};
+use crate::store::{RunSummary, SharedStore, Store, Team};
 use crate::workflow::Services;
 
 #[derive(Clone)]
@@ -66,8 +66,17 @@ impl App {
         Config::load(self.around.clone(), self.config_file.as_deref())
     }
 
-    pub fn store(&self) -> Result<Store> {
-        Store::open(&self.around.state_dir)
+    /// Opens the store and uses it, on another thread.
+    async fn with_store<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Store) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.store().await?.call(work).await
+    }
+
+    /// Newest first.
+    pub async fn runs(&self) -> Result<Vec<RunSummary>> {
+        self.with_store(Store::runs).await
     }
 
     pub fn run_folders(&self) -> Runs {
@@ -80,20 +89,25 @@ impl Services for App {
         self.user.stdin()
     }
 
-    fn store(&self) -> Result<Store> {
-        App::store(self)
+    fn store(&self) -> LocalBoxFuture<'_, Result<SharedStore>> {
+        Box::pin(SharedStore::open(&self.around.state_dir))
     }
 
-    fn find_team(&self, name: &str) -> Result<Team> {
-        App::find_team(self, name)
+    fn find_team<'a>(&'a self, name: &'a str) -> LocalBoxFuture<'a, Result<Team>> {
+        Box::pin(App::find_team(self, name))
     }
 
-    fn quota_use(&self, agents: &[Agent]) -> Result<Vec<QuotaUse>> {
-        App::quota_use(self, agents)
+    fn quota_use<'a>(&'a self, agents: &'a [Agent]) -> LocalBoxFuture<'a, Result<Vec<QuotaUse>>> {
+        Box::pin(App::quota_use(self, agents))
     }
 
-    fn require_trust(&self, config: &Config, with_dotenv: bool, attended: bool) -> Result<()> {
-        App::require_trust(self, config, with_dotenv, attended)
+    fn require_trust<'a>(
+        &'a self,
+        config: &'a Config,
+        with_dotenv: bool,
+        attended: bool,
+    ) -> LocalBoxFuture<'a, Result<()>> {
+        Box::pin(App::require_trust(self, config, with_dotenv, attended))
     }
 
     fn problems<'a>(&'a self, agents: &'a [Agent], config: &'a Config) -> LocalBoxFuture<'a, Vec<Option<String>>> {

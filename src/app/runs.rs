@@ -50,15 +50,23 @@ pub struct Found {
     pub state: RunState,
 }
 
+impl Found {
+    pub(super) fn read(folder: RunFolder) -> Result<Self> {
+        let (stored, state) = folder.inspect()?;
+        Ok(Self { folder, stored, state })
+    }
+}
+
 impl App {
     /// Looks on at a run without changing it.
     pub async fn open(&self, id: &str) -> Result<Handle> {
-        Handle::open(&self.run_folders().folder(&self.find_id(Some(id), "open", &[])?)).await
+        Handle::open(&self.run_folders().folder(&self.find_id(Some(id), "open", &[]).await?)).await
     }
 
     /// Carries the run on if there is more to do, and else only opens it.
     pub async fn resume(&self, id: &str, attended: bool) -> Result<Handle> {
-        self.carry_on(self.find_resumable(Some(id))?, ResumeOptions { attended, ..ResumeOptions::default() }).await
+        self.carry_on(self.find_resumable(Some(id)).await?, ResumeOptions { attended, ..ResumeOptions::default() })
+            .await
     }
 
     /// Gives a host to a run that has none. One that let its host go at a gate is then back at that gate.
@@ -72,7 +80,8 @@ impl App {
 
     /// Asks the run to end with a summary of what there is, whether or not it has a host.
     pub async fn stop(&self, id: &str) -> Result<Handle> {
-        self.carry_on(self.find_stoppable(Some(id))?, ResumeOptions { stop: true, ..ResumeOptions::default() }).await
+        self.carry_on(self.find_stoppable(Some(id)).await?, ResumeOptions { stop: true, ..ResumeOptions::default() })
+            .await
     }
 
     pub async fn carry_on(&self, found: Found, options: ResumeOptions) -> Result<Handle> {
@@ -80,7 +89,7 @@ impl App {
             return Handle::open(&found.folder).await;
         }
         let config = self.config_of(&found.stored.spec)?;
-        self.launch(self.prepare_resume(found, &config, options)?).await
+        self.launch(self.prepare_resume(found, &config, options).await?).await
     }
 
     /// The settings in the run's own folder.
@@ -90,7 +99,7 @@ impl App {
         Config::load(around, self.config_file.as_deref().or(own_file))
     }
 
-    pub fn prepare_resume(&self, found: Found, config: &Config, options: ResumeOptions) -> Result<PendingRun> {
+    pub async fn prepare_resume(&self, found: Found, config: &Config, options: ResumeOptions) -> Result<PendingRun> {
         let Found { folder, stored, state } = found;
         self.depth()?;
         let mut launch = base_launch(config, options.attended, options.budget);
@@ -106,10 +115,10 @@ impl App {
             }
             let agents: Vec<Agent> = spec.agents().filter_map(|agent| config.agent(&agent.entry).ok()).collect();
             if spec.agents().any(|agent| !agent.env_names.is_empty()) {
-                self.require_trust(config, agents.iter().any(|agent| agent.from_dotenv), launch.attended)?;
+                self.require_trust(config, agents.iter().any(|agent| agent.from_dotenv), launch.attended).await?;
             }
             launch.env = agent_env(&spec, config)?;
-            launch.quotas = self.quota_use(&agents)?;
+            launch.quotas = self.quota_use(&agents).await?;
             let is_changed = |now: &&Agent| {
                 spec.agents().any(|then| then.entry == now.spec.entry && then.command != now.spec.command)
             };
@@ -124,18 +133,18 @@ impl App {
         Ok(PendingRun { folder, spec, known: stored.records.len(), launch })
     }
 
-    pub fn find_any(&self, id: Option<&str>, verb: &str) -> Result<Found> {
-        self.find(id, verb, &[&|_| true])
+    pub async fn find_any(&self, id: Option<&str>, verb: &str) -> Result<Found> {
+        self.find(id, verb, &[&|_| true]).await
     }
 
-    pub fn find_resumable(&self, id: Option<&str>) -> Result<Found> {
-        self.find(id, "resume", &[&|run| run.resumable && run.status != Status::Running])
+    pub async fn find_resumable(&self, id: Option<&str>) -> Result<Found> {
+        self.find(id, "resume", &[&|run| run.resumable && run.status != Status::Running]).await
     }
 
     /// A stop is final, so one too many must not reach an older run, or another folder's.
-    pub fn find_stoppable(&self, id: Option<&str>) -> Result<Found> {
+    pub async fn find_stoppable(&self, id: Option<&str>) -> Result<Found> {
         let is_here = self.nearness();
-        self.find(id, "stop", &[&|run| is_here(run) && is_under_way(run), &is_here, &is_under_way])
+        self.find(id, "stop", &[&|run| is_here(run) && is_under_way(run), &is_here, &is_under_way]).await
     }
 
     /// Tells whether a run began in this folder, or elsewhere in its repository.
@@ -145,13 +154,16 @@ impl App {
     }
 
     /// The run with that id, or else the newest that passes the first test that any passes. This folder's come first.
-    pub fn find(&self, id: Option<&str>, verb: &str, tests: &[&dyn Fn(&RunSummary) -> bool]) -> Result<Found> {
-        let folder = self.run_folders().folder(&self.find_id(id, verb, tests)?);
-        let (stored, state) = folder.inspect()?;
-        Ok(Found { folder, stored, state })
+    pub async fn find(&self, id: Option<&str>, verb: &str, tests: &[&dyn Fn(&RunSummary) -> bool]) -> Result<Found> {
+        Found::read(self.run_folders().folder(&self.find_id(id, verb, tests).await?))
     }
 
-    pub fn find_id(&self, id: Option<&str>, verb: &str, tests: &[&dyn Fn(&RunSummary) -> bool]) -> Result<String> {
+    pub async fn find_id(
+        &self,
+        id: Option<&str>,
+        verb: &str,
+        tests: &[&dyn Fn(&RunSummary) -> bool],
+    ) -> Result<String> {
         let all = self.run_folders();
         let not_found = |message: String| Error::usage(message).hint("`magui runs` lists them");
         let id = match id {
@@ -165,7 +177,7 @@ impl App {
                 }
             }
             None => {
-                let mut runs = self.store()?.runs()?;
+                let mut runs = self.runs().await?;
                 let is_here = self.nearness();
                 runs.sort_by_cached_key(|run| !is_here(run));
                 let newest = tests.iter().find_map(|fits| runs.iter().find(|run| fits(run)));

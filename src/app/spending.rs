@@ -35,23 +35,25 @@ pub struct CostReport {
 }
 
 impl App {
-    pub fn cost(&self, CostQuery { since, by }: CostQuery) -> Result<CostReport> {
+    pub async fn cost(&self, CostQuery { since, by }: CostQuery) -> Result<CostReport> {
         let since = since.map(|since| since.0);
-        let (rows, total) = self.store()?.spending(since, by)?;
-        Ok(CostReport { since, by, rows, total, quotas: self.all_quotas()? })
+        let (rows, total) = self.with_store(move |store| store.spending(since, by)).await?;
+        Ok(CostReport { since, by, rows, total, quotas: self.all_quotas().await? })
     }
 
-    pub fn all_quotas(&self) -> Result<Vec<QuotaUse>> {
+    pub async fn all_quotas(&self) -> Result<Vec<QuotaUse>> {
         let config = self.config()?;
         let agents: Vec<Agent> = config.agent_names().iter().map(|name| config.agent(name)).collect::<Result<_>>()?;
-        self.quota_use(&agents)
+        self.quota_use(&agents).await
     }
 
-    pub fn quota_use<'a>(&self, agents: impl IntoIterator<Item = &'a Agent>) -> Result<Vec<QuotaUse>> {
+    pub async fn quota_use<'a>(&self, agents: impl IntoIterator<Item = &'a Agent>) -> Result<Vec<QuotaUse>> {
         let mut quotas: Vec<QuotaUse> = vec![];
         for (agent, quota) in agents.into_iter().filter_map(|agent| agent.quota.as_ref()) {
             if quotas.iter().all(|counted| counted.agent != *agent) {
-                let used = self.store()?.requests(agent, Timestamp::now() - quota.window.1)?;
+                let name = agent.clone();
+                let since = Timestamp::now() - quota.window.1;
+                let used = self.with_store(move |store| store.requests(&name, since)).await?;
                 quotas.push(QuotaUse {
                     agent: agent.clone(),
                     used,

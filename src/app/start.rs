@@ -86,16 +86,16 @@ impl App {
         match planned.inspect_err(|error| tracing::warn!(kind = ?error.kind, "the request failed"))? {
             Planned::Preview(preview) => Ok(Prepared::Preview(preview)),
             Planned::Run(plan) => {
-                let run = self.create_run(*plan, config, origin, Overrides { budget, native, demo })?;
+                let run = self.create_run(*plan, config, origin, Overrides { budget, native, demo }).await?;
                 Ok(Prepared::Run(Box::new(run)))
             }
         }
     }
 
     /// Who would take part in a run with nobody at the terminal.
-    pub fn lineup(&self, config: &Config, roster: &RosterOptions) -> Result<Lineup> {
+    pub async fn lineup(&self, config: &Config, roster: &RosterOptions) -> Result<Lineup> {
         let options = RunOptions::default();
-        Planner { services: self, config, options, attended: false, has_dashboard: false }.lineup_of(roster)
+        Planner { services: self, config, options, attended: false, has_dashboard: false }.lineup_of(roster).await
     }
 
     /// Gives the run a host, or joins the one that it has.
@@ -113,14 +113,14 @@ impl App {
         Ok(depth)
     }
 
-    pub(super) fn create_run(
+    pub(super) async fn create_run(
         &self,
         plan: Plan,
         config: &Config,
         origin: Origin,
         overrides: Overrides,
     ) -> Result<PendingRun> {
-        let quotas = self.quota_use(plan.lineup.agents())?;
+        let quotas = self.quota_use(plan.lineup.agents()).await?;
         let Lineup { roster, moderator, notes, .. } = plan.lineup;
         let now = ZonedDateTime::now();
         let Origin { attended, task, mut withheld, .. } = origin;

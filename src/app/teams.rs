@@ -54,23 +54,29 @@ fn the_user() -> String {
 }
 
 impl App {
-    pub fn create_team(&self, CreateTeam { name, members, moderator, force }: CreateTeam) -> Result<Team> {
+    pub async fn create_team(&self, CreateTeam { name, members, moderator, force }: CreateTeam) -> Result<Team> {
         let team = Team { name, members, moderator, created: Timestamp::now() };
         self.check_team(&team)?;
-        if !self.store()?.save_team(&team, force)? {
+        let saved = team.clone();
+        if !self.with_store(move |store| store.save_team(&saved, force)).await? {
             return Err(Error::usage(format!("there is a team `{}` already", team.name)).hint("--force replaces it"));
         }
         Ok(team)
     }
 
     /// Returns what to tell the user.
-    pub fn destroy_team(&self, name: &str) -> Result<String> {
-        self.store()?.remove_team(&self.find_team(name)?.name)?;
+    pub async fn destroy_team(&self, name: &str) -> Result<String> {
+        let team = self.find_team(name).await?;
+        self.with_store(move |store| store.remove_team(&team.name)).await?;
         Ok(format!("The team `{name}` is gone, with its tasks and messages. Its runs are kept.\n"))
     }
 
-    pub fn find_team(&self, name: &str) -> Result<Team> {
-        let teams = self.store()?.teams()?;
+    pub async fn teams(&self) -> Result<Vec<Team>> {
+        self.with_store(|store| store.teams()).await
+    }
+
+    pub async fn find_team(&self, name: &str) -> Result<Team> {
+        let teams = self.teams().await?;
         let error = unknown("team", name, teams.iter().map(|team| &team.name));
         let error = if teams.is_empty() { error.hint("`magui team create NAME AGENT...` makes one") } else { error };
         teams.into_iter().find(|team| team.name.eq_ignore_ascii_case(name)).ok_or(error)
@@ -90,31 +96,35 @@ impl App {
         team.moderator.iter().filter(|name| !is_member(name)).try_for_each(|name| config.agent(name).map(drop))
     }
 
-    pub fn tasks(&self, team: &str) -> Result<Vec<Item>> {
-        self.store()?.tasks(&self.find_team(team)?.name)
+    pub async fn tasks(&self, team: &str) -> Result<Vec<Item>> {
+        let team = self.find_team(team).await?;
+        self.with_store(move |store| store.tasks(&team.name)).await
     }
 
-    pub fn find_task(&self, team: &str, id: i64) -> Result<Item> {
-        let team = self.find_team(team)?.name;
-        self.store()?.tasks(&team)?.into_iter().find(|task| task.id == id).ok_or_else(|| {
+    pub async fn find_task(&self, team: &str, id: i64) -> Result<Item> {
+        let team = self.find_team(team).await?.name;
+        self.tasks(&team).await?.into_iter().find(|task| task.id == id).ok_or_else(|| {
             Error::usage(format!("the team `{team}` has no task {id}"))
                 .hint(format!("`magui team tasks {team}` lists them"))
         })
     }
 
-    pub fn add_task(&self, team: &str, AddTask { text, to }: AddTask) -> Result<Item> {
-        let team = self.find_team(team)?;
+    pub async fn add_task(&self, team: &str, AddTask { text, to }: AddTask) -> Result<Item> {
+        let team = self.find_team(team).await?;
         let owner = to.map(|name| self.member(&team, &name)).transpose()?;
         let text = input::text("task", text, self)?;
-        let id = self.store()?.add_item(&team.name, None, owner.as_deref(), None, &text)?;
-        self.find_task(&team.name, id)
+        let name = team.name.clone();
+        let id = self.with_store(move |store| store.add_item(&name, None, owner.as_deref(), None, &text)).await?;
+        self.find_task(&team.name, id).await
     }
 
-    pub fn assign_task(&self, team: &str, id: i64, member: &str) -> Result<Item> {
-        let team = self.find_team(team)?;
-        self.find_task(&team.name, id)?;
-        let is_assigned = self.store()?.assign(&team.name, id, &self.member(&team, member)?)?;
-        let task = self.find_task(&team.name, id)?;
+    pub async fn assign_task(&self, team: &str, id: i64, member: &str) -> Result<Item> {
+        let team = self.find_team(team).await?;
+        self.find_task(&team.name, id).await?;
+        let name = team.name.clone();
+        let owner = self.member(&team, member)?;
+        let is_assigned = self.with_store(move |store| store.assign(&name, id, &owner)).await?;
+        let task = self.find_task(&team.name, id).await?;
         if !is_assigned {
             return Err(
                 Error::usage(format!("task {id} is {} already", task.status)).hint("add it again as a new task")
@@ -123,24 +133,25 @@ impl App {
         Ok(task)
     }
 
-    pub fn remove_task(&self, team: &str, id: i64) -> Result<Item> {
-        let task = self.find_task(team, id)?;
-        self.store()?.remove_item(id)?;
+    pub async fn remove_task(&self, team: &str, id: i64) -> Result<Item> {
+        let task = self.find_task(team, id).await?;
+        self.with_store(move |store| store.remove_item(id)).await?;
         Ok(task)
     }
 
     /// Returns the message's id.
-    pub fn send_message(&self, SendMessage { name, text, to, from }: SendMessage) -> Result<i64> {
-        let team = self.find_team(&name)?;
+    pub async fn send_message(&self, SendMessage { name, text, to, from }: SendMessage) -> Result<i64> {
+        let team = self.find_team(&name).await?;
         let text = input::text("message", text, self)?;
         let from = self.mailbox(&team, &from)?;
         let to = self.mailbox(&team, &to)?;
-        self.store()?.add_item(&team.name, Some(&from), Some(&to), None, &text)
+        self.with_store(move |store| store.add_item(&team.name, Some(&from), Some(&to), None, &text)).await
     }
 
-    pub fn inbox(&self, team: &str, member: &str) -> Result<Vec<Item>> {
-        let team = self.find_team(team)?;
-        self.store()?.inbox(&team.name, &self.mailbox(&team, member)?)
+    pub async fn inbox(&self, team: &str, member: &str) -> Result<Vec<Item>> {
+        let team = self.find_team(team).await?;
+        let mailbox = self.mailbox(&team, member)?;
+        self.with_store(move |store| store.inbox(&team.name, &mailbox)).await
     }
 
     fn mailbox(&self, team: &Team, name: &str) -> Result<String> {

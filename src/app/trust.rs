@@ -6,19 +6,26 @@ use crate::model::{Error, Result};
 
 impl App {
     /// Trusts all that the project asks for, or withdraws that. Returns what it asks for.
-    pub fn set_trust(&self, is_trusted: bool) -> Result<Vec<Claim>> {
+    pub async fn set_trust(&self, is_trusted: bool) -> Result<Vec<Claim>> {
         let claims = self.config()?.claims(true)?;
-        let store = self.store()?;
         for claim in &claims {
-            store.trust(&claim.path, is_trusted.then(|| claim.digest()).as_deref())?;
+            self.store_trust(claim, is_trusted).await?;
         }
         Ok(claims)
     }
 
-    pub fn untrusted(&self, config: &Config, with_dotenv: bool) -> Result<Vec<Claim>> {
+    async fn store_trust(&self, claim: &Claim, is_trusted: bool) -> Result<()> {
+        let path = claim.path.clone();
+        let digest = is_trusted.then(|| claim.digest());
+        self.with_store(move |store| store.trust(&path, digest.as_deref())).await
+    }
+
+    pub async fn untrusted(&self, config: &Config, with_dotenv: bool) -> Result<Vec<Claim>> {
         let mut untrusted = vec![];
         for claim in config.claims(with_dotenv)? {
-            if !self.store()?.trusts(&claim.path, &claim.digest())? {
+            let path = claim.path.clone();
+            let digest = claim.digest();
+            if !self.with_store(move |store| store.trusts(&path, &digest)).await? {
                 untrusted.push(claim);
             }
         }
@@ -26,8 +33,8 @@ impl App {
     }
 
     /// Fails unless the user has trusted what the project asks for, or is there and does so now.
-    pub fn require_trust(&self, config: &Config, with_dotenv: bool, attended: bool) -> Result<()> {
-        for claim in self.untrusted(config, with_dotenv)? {
+    pub async fn require_trust(&self, config: &Config, with_dotenv: bool, attended: bool) -> Result<()> {
+        for claim in self.untrusted(config, with_dotenv).await? {
             let question = format!(
                 "This project wants to use settings that can run commands or spend more, in {}",
                 describe_claim(&claim)
@@ -37,7 +44,7 @@ impl App {
                     Error::usage(format!("these settings are not trusted, in {}", describe_claim(&claim).trim_end()));
                 return Err(error.hint("read them, and if they are right run `magui trust`"));
             }
-            self.store()?.trust(&claim.path, Some(&claim.digest()))?;
+            self.store_trust(&claim, true).await?;
         }
         Ok(())
     }

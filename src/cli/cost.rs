@@ -7,8 +7,8 @@ use crate::print::health::quota_lines;
 use crate::print::table::aligned;
 use crate::store::Spending;
 
-pub fn cost(app: &App, query: CostQuery, json: bool) -> Result<u8> {
-    let report = app.cost(query)?;
+pub async fn cost(app: &App, query: CostQuery, json: bool) -> Result<u8> {
+    let report = app.cost(query).await?;
     if json {
         return emit_json(&report);
     }
@@ -35,8 +35,8 @@ pub fn cost(app: &App, query: CostQuery, json: bool) -> Result<u8> {
     emit(&(table + &quota_lines(&quotas))).map(|()| SUCCESS)
 }
 
-pub fn quota(app: &App, json: bool) -> Result<u8> {
-    match app.all_quotas()? {
+pub async fn quota(app: &App, json: bool) -> Result<u8> {
+    match app.all_quotas().await? {
         quotas if json => emit_json(&quotas),
         quotas if quotas.is_empty() => emit("No agent has a `quota` in its table.\n").map(|()| SUCCESS),
         quotas => emit(quota_lines(&quotas).trim_start()).map(|()| SUCCESS),

@@ -33,7 +33,7 @@ pub async fn carry_on(app: &App, found: Found, output: Output, options: ResumeOp
     if !found.state.is_resumable() {
         return front.look_on(app, &found.folder, &found.stored.spec).await;
     }
-    let run = app.prepare_resume(found, &config, ResumeOptions { attended: front.is_attended(), ..options })?;
+    let run = app.prepare_resume(found, &config, ResumeOptions { attended: front.is_attended(), ..options }).await?;
     front.drive(app, run).await
 }
 
@@ -125,7 +125,7 @@ impl Front {
         let parting = terminal::show(link, signalled, &|request| client_requests::handle(request, &app.around)).await?;
         if parting == Parting::Resume {
             let again = App { config_file: None, ..app.clone() };
-            let found = again.find_resumable(Some(&spec.id))?;
+            let found = again.find_resumable(Some(&spec.id)).await?;
             return Box::pin(carry_on(&again, found, Output::default(), ResumeOptions::default())).await;
         }
         let (_, mut state) = folder.inspect()?;

@@ -31,7 +31,7 @@ pub async fn home(app: &App, help: impl FnOnce() -> String) -> Result<u8> {
             agents.push(Candidate { entry: agent.spec.entry, name: agent.spec.name, ticked });
         }
     }
-    let mut runs = app.store()?.runs()?;
+    let mut runs = app.runs().await?;
     runs.truncate(RECENT_RUNS);
     let notice = lineup.err().filter(|_| !agents.is_empty()).map(|error| error.message);
 
@@ -53,20 +53,19 @@ pub async fn watch(app: &App) -> Result<u8> {
     let config = app.config()?;
     let front = Front::choose(Output::default(), &config)?;
     let all = app.run_folders();
-    let mut store = app.store()?;
-    let mut live_runs = || -> Result<Vec<RunSummary>> {
-        let mut runs = store.runs()?;
+    let live_runs = async || -> Result<Vec<RunSummary>> {
+        let mut runs = app.runs().await?;
         runs.retain(|run| is_under_way(run) && all.folder(&run.run).has_host());
         runs.sort_by_key(|run| run.status == Status::Waiting);
         Ok(runs)
     };
-    if live_runs()?.is_empty() {
+    if live_runs().await?.is_empty() {
         tell("Nothing is running. Waiting for a run to start; Ctrl-C leaves.\n");
     }
     let signalled = signals()?;
     tokio::pin!(signalled);
     loop {
-        let Some(id) = live_runs()?.into_iter().next().map(|run| run.run) else {
+        let Some(id) = live_runs().await?.into_iter().next().map(|run| run.run) else {
             tokio::select! { _ = &mut signalled => return Ok(SUCCESS), () = tokio::time::sleep(POLL_INTERVAL) => continue }
         };
         let folder = all.folder(&id);
@@ -78,7 +77,7 @@ pub async fn watch(app: &App) -> Result<u8> {
             (Some(shown), Some(first)) => shown.status != first.status && terminal::keys_pressed() == keys,
         };
         let successor = async {
-            while !live_runs().is_ok_and(gives_way) {
+            while !live_runs().await.is_ok_and(gives_way) {
                 tokio::time::sleep(POLL_INTERVAL).await;
             }
         };

@@ -7,8 +7,8 @@ use crate::app::{App, Fork, Found, Remove, ResumeOptions, is_under_way};
 use crate::model::{Budget, Pause, Result};
 use crate::print;
 
-pub fn list_runs(app: &App, json: bool) -> Result<u8> {
-    let runs = app.store()?.runs()?;
+pub async fn list_runs(app: &App, json: bool) -> Result<u8> {
+    let runs = app.runs().await?;
     if json {
         emit_json(&runs)?;
     } else if runs.is_empty() {
@@ -19,8 +19,8 @@ pub fn list_runs(app: &App, json: bool) -> Result<u8> {
     Ok(SUCCESS)
 }
 
-pub fn show(app: &App, id: Option<&str>, json: bool) -> Result<u8> {
-    let Found { stored, state, .. } = app.find_any(id, "show")?;
+pub async fn show(app: &App, id: Option<&str>, json: bool) -> Result<u8> {
+    let Found { stored, state, .. } = app.find_any(id, "show").await?;
     emit(&if json {
         print::to_terminal_safe(&print::run_object(&stored.spec, &state))
     } else {
@@ -30,7 +30,7 @@ pub fn show(app: &App, id: Option<&str>, json: bool) -> Result<u8> {
 }
 
 pub async fn attach(app: &App, id: Option<&str>) -> Result<u8> {
-    let found = app.find(id, "attach to", &[&is_under_way, &|_| true])?;
+    let found = app.find(id, "attach to", &[&is_under_way, &|_| true]).await?;
     let front = Front::choose(Output::default(), &app.config()?)?;
     if found.state.paused == Some(Pause::Idle) && front.is_dashboard() {
         return carry_on(app, found, Output::default(), ResumeOptions::default()).await;
@@ -39,11 +39,11 @@ pub async fn attach(app: &App, id: Option<&str>) -> Result<u8> {
 }
 
 pub async fn resume(app: &App, id: Option<&str>, output: Output, options: ResumeOptions) -> Result<u8> {
-    carry_on(app, app.find_resumable(id)?, output, options).await
+    carry_on(app, app.find_resumable(id).await?, output, options).await
 }
 
 pub async fn stop(app: &App, id: Option<&str>) -> Result<u8> {
-    let found = app.find_stoppable(id)?;
+    let found = app.find_stoppable(id).await?;
     if !found.state.is_resumable() {
         tell(&format!("Run {} has ended already: {}.\n", found.stored.spec.id, found.state.status()));
         return Ok(SUCCESS);
@@ -54,7 +54,7 @@ pub async fn stop(app: &App, id: Option<&str>) -> Result<u8> {
 
 pub async fn fork(app: &App, request: Fork, output: Output, budget: Budget) -> Result<u8> {
     let config = app.config()?;
-    let found = app.fork(request, Front::choose(output, &config)?.is_attended())?;
+    let found = app.fork(request, Front::choose(output, &config)?.is_attended()).await?;
     carry_on(app, found, output, ResumeOptions { budget: budget.or(config.budget()), ..ResumeOptions::default() }).await
 }
 

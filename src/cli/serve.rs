@@ -71,7 +71,7 @@ pub async fn serve(app: &App, args: Args) -> Result<u8> {
     }
     app.depth()?;
     let config = app.config()?;
-    let catalog = catalog(app, &config, &args)?;
+    let catalog = catalog(app, &config, &args).await?;
     let settings = Settings {
         address: args.listen,
         tls: args.tls_cert.map(absolute).transpose()?.zip(args.tls_key.map(absolute).transpose()?),
@@ -107,8 +107,8 @@ pub async fn serve(app: &App, args: Args) -> Result<u8> {
     Ok(SUCCESS)
 }
 
-fn catalog(app: &App, config: &Config, args: &Args) -> Result<Catalog> {
-    let lineup = app.lineup(config, &args.roster)?;
+async fn catalog(app: &App, config: &Config, args: &Args) -> Result<Catalog> {
+    let lineup = app.lineup(config, &args.roster).await?;
     let objection = |agent: &Agent| match agent.spec.driver {
         Driver::Remote => Some("it is a remote itself"),
         _ if is_confined(&agent.spec) || args.allow_unconfined => None,

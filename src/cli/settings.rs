@@ -27,11 +27,11 @@ pub enum ConfigAction {
     },
 }
 
-pub fn configure(app: &App, action: Option<ConfigAction>, json: bool) -> Result<u8> {
+pub async fn configure(app: &App, action: Option<ConfigAction>, json: bool) -> Result<u8> {
     let (key, value, project) = match action {
         Some(ConfigAction::Set { key, value, project }) => (key, Some(value), project),
         Some(ConfigAction::Unset { key, project }) => (key, None, project),
-        None => return show_settings(app, json),
+        None => return show_settings(app, json).await,
     };
     let usual = || if project { app.around.project_file() } else { app.around.user_file() };
     let path = app.config_file.clone().unwrap_or_else(usual);
@@ -40,10 +40,10 @@ pub fn configure(app: &App, action: Option<ConfigAction>, json: bool) -> Result<
     Ok(SUCCESS)
 }
 
-fn show_settings(app: &App, json: bool) -> Result<u8> {
+async fn show_settings(app: &App, json: bool) -> Result<u8> {
     let config = app.config()?;
     config.check()?;
-    let untrusted = app.untrusted(&config, true)?;
+    let untrusted = app.untrusted(&config, true).await?;
     untrusted
         .iter()
         .for_each(|claim| tell(&format!("{} is left out until you run `magui trust`.\n", claim.path.display())));
@@ -74,8 +74,8 @@ pub fn prompts(app: &App, name: Option<&str>) -> Result<u8> {
     emit(&aligned(["NAME", "SOURCE", "VALUES"], built_in.iter().map(row))).map(|()| SUCCESS)
 }
 
-pub fn trust(app: &App, revoke: bool) -> Result<u8> {
-    let claims = app.set_trust(!revoke)?;
+pub async fn trust(app: &App, revoke: bool) -> Result<u8> {
+    let claims = app.set_trust(!revoke).await?;
     let heading = if revoke { "No longer trusted:" } else { "Trusted, until it changes:" };
     for claim in &claims {
         emit(&format!("{heading} {}", describe_claim(claim)))?;

@@ -67,41 +67,43 @@ pub enum TaskAction {
 
 pub async fn team(app: &App, command: Command) -> Result<u8> {
     match command {
-        Command::Create(team) => emit(&lists::teams(vec![app.create_team(team)?]))?,
-        Command::List { json: true } => return emit_json(&app.store()?.teams()?),
-        Command::List { json: false } => emit(&lists::teams(app.store()?.teams()?))?,
-        Command::Show { name, json: true } => return emit_json(&app.find_team(&name)?),
-        Command::Show { name, json: false } => emit(&lists::teams(vec![app.find_team(&name)?]))?,
-        Command::Tasks { name, action, json } => return tasks(app, &name, action.unwrap_or(TaskAction::List), json),
-        Command::Msg(message) => emit(&format!("{}\n", app.send_message(message)?))?,
-        Command::Inbox { name, member, json } => return inbox(&app.inbox(&name, &member)?, json),
+        Command::Create(team) => emit(&lists::teams(vec![app.create_team(team).await?]))?,
+        Command::List { json: true } => return emit_json(&app.teams().await?),
+        Command::List { json: false } => emit(&lists::teams(app.teams().await?))?,
+        Command::Show { name, json: true } => return emit_json(&app.find_team(&name).await?),
+        Command::Show { name, json: false } => emit(&lists::teams(vec![app.find_team(&name).await?]))?,
+        Command::Tasks { name, action, json } => {
+            return tasks(app, &name, action.unwrap_or(TaskAction::List), json).await;
+        }
+        Command::Msg(message) => emit(&format!("{}\n", app.send_message(message).await?))?,
+        Command::Inbox { name, member, json } => return inbox(&app.inbox(&name, &member).await?, json),
         Command::Start(Start { request, output }) => return start(app, *request, output).await,
-        Command::Destroy { name } => tell(&app.destroy_team(&name)?),
+        Command::Destroy { name } => tell(&app.destroy_team(&name).await?),
     }
     Ok(SUCCESS)
 }
 
-fn tasks(app: &App, team: &str, action: TaskAction, json: bool) -> Result<u8> {
+async fn tasks(app: &App, team: &str, action: TaskAction, json: bool) -> Result<u8> {
     let show = |task: &Item, told: String| {
         if json { emit_json(task) } else { emit(&text::printable(&told)).map(|()| SUCCESS) }
     };
     match action {
-        TaskAction::List if json => emit_json(&app.tasks(team)?),
-        TaskAction::List => emit(&task_table(&app.tasks(team)?)).map(|()| SUCCESS),
+        TaskAction::List if json => emit_json(&app.tasks(team).await?),
+        TaskAction::List => emit(&task_table(&app.tasks(team).await?)).map(|()| SUCCESS),
         TaskAction::Add(task) => {
-            let task = app.add_task(team, task)?;
+            let task = app.add_task(team, task).await?;
             show(&task, format!("{}\n", task.id))
         }
         TaskAction::Assign { id, member } => {
-            let task = app.assign_task(team, id, &member)?;
+            let task = app.assign_task(team, id, &member).await?;
             show(&task, task_table(std::slice::from_ref(&task)))
         }
         TaskAction::Show { id } => {
-            let task = app.find_task(team, id)?;
+            let task = app.find_task(team, id).await?;
             let result = task.result.iter().map(|result| format!("\n{result}\n")).collect::<String>();
             show(&task, format!("{}\n{}\n{result}", task_table(std::slice::from_ref(&task)), task.text))
         }
-        TaskAction::Remove { id } => show(&app.remove_task(team, id)?, format!("Task {id} is off the list.\n")),
+        TaskAction::Remove { id } => show(&app.remove_task(team, id).await?, format!("Task {id} is off the list.\n")),
     }
 }
 

@@ -125,7 +125,7 @@ impl Bot {
         }
     }
 
-    pub(super) fn change_acl(&self, member: &Member, options: &Options, adds: bool) -> Result<String> {
+    pub(super) async fn change_acl(&self, member: &Member, options: &Options<'_>, adds: bool) -> Result<String> {
         let holder = options.choice("type")?.ok_or_else(|| Error::usage("`type` is missing"))?;
         let value = options.required("value")?;
         let signs: &[&str] = match holder {
@@ -139,13 +139,13 @@ impl Bot {
             .get();
         let who = mention(holder, id);
         Ok(if adds {
-            self.store.put(&AclEntry { holder, id, added_by: member.id })?;
+            self.store.put(&AclEntry { holder, id, added_by: member.id }).await?;
             match holder {
                 Holder::User => format!("{who} may now drive the agents on this machine.{OLD_ROOMS}"),
                 Holder::Role => format!("Everyone with {who} may now drive the agents on this machine.{OLD_ROOMS}"),
                 Holder::Channel => format!("Everyone who can write in {who} may now drive the agents from there."),
             }
-        } else if self.store.remove::<AclEntry>(holder.key(id))? {
+        } else if self.store.remove::<AclEntry>(holder.key(id)).await? {
             format!("{who} is off the ACL.{OLD_ROOMS}")
         } else {
             format!("{who} was not on the ACL.")
@@ -157,11 +157,11 @@ impl Bot {
         let line = |entry: &AclEntry| {
             format!("\n- {} {}, added by <@{}>", entry.holder, mention(entry.holder, entry.id), entry.added_by)
         };
-        let passes: String = self.store.all()?.iter().map(line).collect();
+        let entries: String = self.store.all()?.iter().map(line).collect();
         Ok(format!(
-            "Owners: {}\nThe ACL{}{passes}",
+            "Owners: {}\nThe ACL{}{entries}",
             owners.join(", "),
-            if passes.is_empty() { " is empty." } else { ":" }
+            if entries.is_empty() { " is empty." } else { ":" }
         ))
     }
 }

@@ -42,7 +42,7 @@ impl Bot {
             Err(_) => Ok(None),
         };
         if !matches!(taken, Ok(Some(_))) {
-            self.store.change(room.channel, |room: &mut Room| room.heard = room.heard.max(message.id))?;
+            self.store.change(room.channel, |room: &mut Room| room.heard = room.heard.max(message.id)).await?;
         }
         taken
     }
@@ -65,7 +65,7 @@ impl Bot {
         if let Some((run, replied_to)) = room.run.as_ref().zip(replied_to)
             && self.answer_by_reply(member, run, replied_to, &message.content).await?
         {
-            self.store.change(room.channel, |room: &mut Room| room.heard = room.heard.max(message.id))?;
+            self.store.change(room.channel, |room: &mut Room| room.heard = room.heard.max(message.id)).await?;
             return Ok(Some("📨"));
         }
         if room.buffer.len() >= MAX_BUFFERED {
@@ -87,11 +87,13 @@ impl Bot {
         if text.is_empty() && files.is_empty() {
             return Ok(None);
         }
-        self.store.change(room.channel, |room: &mut Room| {
-            room.uploads.extend(files.iter().map(|file| file.path.clone()));
-            room.buffer.push(Buffered { message: message.id, author: member.name.clone(), text, files });
-            room.heard = room.heard.max(message.id);
-        })?;
+        self.store
+            .change(room.channel, |room: &mut Room| {
+                room.uploads.extend(files.iter().map(|file| file.path.clone()));
+                room.buffer.push(Buffered { message: message.id, author: member.name.clone(), text, files });
+                room.heard = room.heard.max(message.id);
+            })
+            .await?;
         if room.autosend {
             return self.enter(&self.room_of(member)?).await.map(|_| Some("📨"));
         }
@@ -113,19 +115,21 @@ impl Bot {
         let Some(member) = Member::of_message(&message) else { return Ok(()) };
         let _turn = self.turn_in(member.channel).await;
         if self.rank(&member)? > Rank::Stranger {
-            self.store.change(member.channel, |room: &mut Room| {
-                room.buffer
-                    .iter_mut()
-                    .filter(|old| old.message == message.id)
-                    .for_each(|old| old.text = words_of(&message));
-            })?;
+            self.store
+                .change(member.channel, |room: &mut Room| {
+                    room.buffer
+                        .iter_mut()
+                        .filter(|old| old.message == message.id)
+                        .for_each(|old| old.text = words_of(&message));
+                })
+                .await?;
         }
         Ok(())
     }
 
     pub(super) async fn on_retraction(self: Rc<Self>, channel: ChannelId, message: MessageId) -> Result<()> {
         let _turn = self.turn_in(channel).await;
-        self.discard(channel, |buffered| buffered.message == message)
+        self.discard(channel, |buffered| buffered.message == message).await
     }
 
     /// The buffer is emptied only once the run has it.
@@ -136,9 +140,9 @@ impl Bot {
         let unsent =
             |error: Error| Error { message: format!("nothing was sent, and the buffer is kept: {error}"), ..error };
         let before = self.messages_in(room).await.map_err(unsent)?.len();
-        self.store.change(room.channel, |room: &mut Room| room.sending = Some(before))?;
+        self.store.change(room.channel, |room: &mut Room| room.sending = Some(before)).await?;
         let said = self.say_to_agent(room, room.prompt()).await;
-        self.store.change(room.channel, |room: &mut Room| room.end_sending(said.is_ok()))?;
+        self.store.change(room.channel, |room: &mut Room| room.end_sending(said.is_ok())).await?;
         let is_busy = said.map_err(unsent)?;
         let when = if is_busy { " The agent gets that when this turn ends; `/interrupt` ends it now." } else { "" };
         Ok(format!("Sent {}.{when}", room.counts()))
@@ -148,7 +152,7 @@ impl Bot {
     pub(super) async fn finish_sending(&self, room: &Room) -> Result<()> {
         if let Some(before) = room.sending {
             let has_arrived = self.messages_in(room).await?.iter().skip(before).any(|text| *text == room.prompt());
-            self.store.change(room.channel, |room: &mut Room| room.end_sending(has_arrived))?;
+            self.store.change(room.channel, |room: &mut Room| room.end_sending(has_arrived)).await?;
         }
         Ok(())
     }
@@ -158,19 +162,19 @@ impl Bot {
         Ok(conversation.iter().flat_map(|handle| messages(&handle.state)).map(str::to_owned).collect())
     }
 
-    pub(super) fn cancel(&self, room: &Room) -> Result<String> {
-        self.discard(room.channel, |_| true)?;
+    pub(super) async fn cancel(&self, room: &Room) -> Result<String> {
+        self.discard(room.channel, |_| true).await?;
         Ok(if room.buffer.is_empty() { room.describe_buffer() } else { format!("Discarded {}.", room.counts()) })
     }
 
-    fn discard(&self, channel: ChannelId, unwanted: impl Fn(&Buffered) -> bool) -> Result<()> {
+    async fn discard(&self, channel: ChannelId, unwanted: impl Fn(&Buffered) -> bool) -> Result<()> {
         let discard = |room: &mut Room| {
             for file in room.buffer.extract_if(.., |buffered| unwanted(buffered)).flat_map(|buffered| buffered.files) {
                 remove_upload(&file.path);
                 room.uploads.retain(|upload| *upload != file.path);
             }
         };
-        self.store.change(channel, discard).map(drop)
+        self.store.change(channel, discard).await.map(drop)
     }
 }
 

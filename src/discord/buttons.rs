@@ -3,8 +3,11 @@
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use twilight_model::channel::message::component::{ButtonStyle, ComponentType, TextInputStyle};
+use twilight_model::channel::message::component::{
+    self, ActionRow, ButtonStyle, Component, Label, SelectMenu, SelectMenuOption, SelectMenuType, TextInput,
+    TextInputStyle,
+};
+use twilight_model::http::interaction::InteractionResponseData;
 
 use super::access::Member;
 use super::secrets::masked_command;
@@ -74,9 +77,9 @@ impl Button {
         buttons
     }
 
-    fn as_json(&self) -> Value {
+    fn to_component(&self) -> Component {
         if let Some(question) = &self.menu {
-            return self.menu_as_json(question);
+            return self.to_menu(question);
         }
         let style = match self.press.as_ref().map(|Press(_, act)| act) {
             Some(Act::Decide(_, Choice::Continue | Choice::Allow | Choice::Finish) | Act::Resume) => {
@@ -85,11 +88,19 @@ impl Button {
             Some(Act::Decide(_, Choice::Stop | Choice::Refuse) | Act::Stop | Act::Interrupt(_)) => ButtonStyle::Danger,
             _ => ButtonStyle::Secondary,
         };
-        let (id, disabled) = (json!(self.press).to_string(), self.press.is_none());
-        json!({"type": ComponentType::Button, "style": style, "label": self.label, "custom_id": id, "disabled": disabled})
+        Component::Button(component::Button {
+            style,
+            label: Some(self.label.clone()),
+            custom_id: Some(custom_id(self.press.as_ref())),
+            disabled: self.press.is_none(),
+            emoji: None,
+            id: None,
+            sku_id: None,
+            url: None,
+        })
     }
 
-    fn menu_as_json(&self, question: &Question) -> Value {
+    fn to_menu(&self, question: &Question) -> Component {
         let fitted = |words: &str| {
             let line = text::one_line(&masked_command(words), MAX_OPTION_LENGTH);
             Some(split::head(&line, MAX_OPTION_LENGTH).to_owned()).filter(|line| !line.is_empty())
@@ -97,18 +108,39 @@ impl Button {
         let mut options = vec![];
         for (index, option) in question.options.iter().take(MAX_MENU_OPTIONS).enumerate() {
             let label = fitted(&option.label).unwrap_or_else(|| format!("Option {}", index + 1));
-            options
-                .push(json!({"label": label, "value": index.to_string(), "description": fitted(&option.description)}));
+            let description = fitted(&option.description);
+            options.push(SelectMenuOption {
+                label,
+                value: index.to_string(),
+                description,
+                default: false,
+                emoji: None,
+            });
         }
-        json!({
-            "type": ComponentType::TextSelectMenu, "custom_id": json!(self.press).to_string(), "placeholder": self.label,
-            "max_values": if question.multiple { options.len() } else { 1 }, "options": options,
+        Component::SelectMenu(SelectMenu {
+            kind: SelectMenuType::Text,
+            custom_id: custom_id(self.press.as_ref()),
+            placeholder: Some(self.label.clone()),
+            max_values: Some(if question.multiple { options.len() as u8 } else { 1 }),
+            options: Some(options),
+            disabled: false,
+            channel_types: None,
+            default_values: None,
+            id: None,
+            min_values: None,
+            required: None,
         })
     }
 }
 
-pub fn rows(buttons: &[Button]) -> Value {
-    let row = |row: &[Button]| json!({"type": ComponentType::ActionRow, "components": Value::from_iter(row.iter().map(Button::as_json))});
+fn custom_id(press: Option<&Press>) -> String {
+    serde_json::to_string(&press).expect("a press is plain data")
+}
+
+pub fn rows(buttons: &[Button]) -> Vec<Component> {
+    let row = |row: &[Button]| {
+        Component::ActionRow(ActionRow { components: row.iter().map(Button::to_component).collect(), id: None })
+    };
     let groups = buttons.chunk_by(|a, b| a.menu.is_none() && b.menu.is_none());
     groups.flat_map(|group| group.chunks(IN_A_ROW)).map(row).collect()
 }
@@ -130,7 +162,7 @@ impl Bot {
     }
 
     /// The form that a button opens, if it needs words.
-    pub(super) fn form_for(&self, press @ Press(run, act): &Press) -> Option<Value> {
+    pub(super) fn form_for(&self, press @ Press(run, act): &Press) -> Option<InteractionResponseData> {
         let (title, label, draft) = match act {
             Act::Steer => ("Steer", "What should the agents take up next?", None),
             Act::Decide(_, Choice::Answer) => ("Answer", "Your answer to the agent's question", None),
@@ -144,12 +176,25 @@ impl Bot {
             }
             _ => return None,
         };
-        let input = json!({
-            "type": ComponentType::TextInput, "custom_id": "text", "style": TextInputStyle::Paragraph,
-            "max_length": MAX_TYPED, "value": draft,
+        #[expect(deprecated, reason = "the label is that of the component around it")]
+        let input = Component::TextInput(TextInput {
+            custom_id: "text".to_owned(),
+            style: TextInputStyle::Paragraph,
+            max_length: Some(MAX_TYPED as u16),
+            value: draft,
+            id: None,
+            label: None,
+            min_length: None,
+            placeholder: None,
+            required: None,
         });
-        let field = json!({"type": ComponentType::Label, "label": label, "component": input});
-        Some(json!({"custom_id": json!(press).to_string(), "title": title, "components": [field]}))
+        let field = Label { label: label.to_owned(), component: Box::new(input), description: None, id: None };
+        Some(InteractionResponseData {
+            custom_id: Some(custom_id(Some(press))),
+            title: Some(title.to_owned()),
+            components: Some(vec![Component::Label(field)]),
+            ..InteractionResponseData::default()
+        })
     }
 
     pub(super) async fn press(

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 use twilight_http::routing::Route;
+use twilight_model::channel::ChannelType;
 use twilight_model::guild::Permissions;
+use twilight_model::http::permission_overwrite::PermissionOverwrite;
 use twilight_model::http::permission_overwrite::PermissionOverwriteType::{self, Role};
+use twilight_model::id::Id;
 
 use super::access::Member;
 use super::commands::Options;
@@ -14,21 +17,59 @@ use super::store::{AclEntry, Holder};
 use super::{Bot, ChannelId};
 use crate::model::{Context, Result};
 
+const ARCHIVE_MINUTES: u32 = 1440;
+
+/// The body of a request that makes or changes a channel, a category or a thread.
+#[derive(Default, Serialize)]
+pub(super) struct ChannelFields {
+    name: String,
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    kind: Option<ChannelType>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent_id: Option<ChannelId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    permission_overwrites: Option<Vec<PermissionOverwrite>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    auto_archive_duration: Option<u32>,
+}
+
+impl ChannelFields {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    pub fn text_channel(name: &str, category: Option<ChannelId>) -> Self {
+        Self { kind: Some(ChannelType::GuildText), parent_id: category, ..Self::named(name) }
+    }
+
+    pub fn category(name: &str) -> Self {
+        Self { kind: Some(ChannelType::GuildCategory), ..Self::named(name) }
+    }
+
+    pub fn thread(name: &str) -> Self {
+        Self {
+            kind: Some(ChannelType::PublicThread),
+            auto_archive_duration: Some(ARCHIVE_MINUTES),
+            ..Self::named(name)
+        }
+    }
+}
+
 impl Bot {
     pub(super) async fn make_channel(
         &self,
         maker: &Member,
-        mut wanted: Value,
+        mut wanted: ChannelFields,
         options: &Options<'_>,
     ) -> Result<ChannelId> {
         if !options.flag("inherit") {
-            wanted["permission_overwrites"] = self.audience(maker)?;
+            wanted.permission_overwrites = Some(self.audience(maker)?);
         }
         self.rest.make(Route::CreateChannel { guild_id: maker.guild.get() }, &wanted).await.cannot("make the channel")
     }
 
     /// An agent may quote any file of its workspace, so only those who could ask it to may read along.
-    fn audience(&self, maker: &Member) -> Result<Value> {
+    fn audience(&self, maker: &Member) -> Result<Vec<PermissionOverwrite>> {
         let (view, nothing) = (Permissions::VIEW_CHANNEL, Permissions::empty());
         // Everyone's role has the server's id.
         let mut overwrites = BTreeMap::from([(maker.guild.get(), (Role, nothing, view))]);
@@ -43,7 +84,12 @@ impl Bot {
             };
             overwrites.insert(entry.id, (kind, view, nothing));
         }
-        let overwrite = |(id, (kind, allow, deny)): (u64, _)| json!({"id": id.to_string(), "type": kind, "allow": allow, "deny": deny});
+        let overwrite = |(id, (kind, allow, deny))| PermissionOverwrite {
+            id: Id::new(id),
+            kind,
+            allow: Some(allow),
+            deny: Some(deny),
+        };
         Ok(overwrites.into_iter().map(overwrite).collect())
     }
 

@@ -3,9 +3,11 @@
 use std::rc::Rc;
 use std::str::FromStr;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 use strum::IntoEnumIterator;
-use twilight_model::application::command::CommandOptionType as Kind;
+use twilight_model::application::command::{
+    self, CommandOption, CommandOptionChoice, CommandOptionChoiceValue, CommandOptionType as Kind, CommandType,
+};
 use twilight_model::application::interaction::InteractionContextType;
 use twilight_model::application::interaction::application_command::{
     CommandData, CommandDataOption, CommandOptionValue,
@@ -22,27 +24,34 @@ struct Command {
     name: &'static str,
     rank: Rank,
     about: &'static str,
-    options: Vec<Value>,
+    options: Vec<CommandOption>,
 }
 
 #[rustfmt::skip]
 fn commands() -> Vec<Command> {
     use Rank::{Manager, Member, Owner};
-    let command = |name, rank, about, options: &[Value]| Command { name, rank, about, options: options.to_vec() };
-    let (text, flag) = (|name, about| option(Kind::String, name, about), |name, about| option(Kind::Boolean, name, about));
-    let sub = |name, about, options: &[Value]| with(option(Kind::SubCommand, name, about), "options", json!(options));
-    let required = |option| with(option, "required", json!(true));
+    let command = |name, rank, about, options: &[CommandOption]| Command { name, rank, about, options: options.to_vec() };
+    let text = |name, about| option(Kind::String, name, about);
+    let flag = |name, about| option(Kind::Boolean, name, about);
+    let sub = |name, about, options: &[CommandOption]| CommandOption { options: Some(options.to_vec()), ..option(Kind::SubCommand, name, about) };
+    let required = |option| CommandOption { required: Some(true), ..option };
 
     let name = || required(text("name", "2 to 31 letters, digits, - and _"));
-    let modes = Mode::iter().map(|mode| json!({"name": format!("{mode}: {}", mode.meaning()), "value": mode.to_string()}));
-    let mode = with(text("mode", "What the agent may do"), "choices", modes.collect());
-    let holders = Holder::iter().map(|holder| json!({"name": holder.to_string(), "value": holder.to_string()}));
+    let modes = Mode::iter().map(|mode| choice(format!("{mode}: {}", mode.meaning()), mode.to_string()));
+    let mode = CommandOption { choices: Some(modes.collect()), ..text("mode", "What the agent may do") };
+    let holders = Holder::iter().map(|holder| choice(holder.to_string(), holder.to_string()));
     let entry = [
-        required(with(text("type", "What the value is"), "choices", holders.collect())),
+        required(CommandOption { choices: Some(holders.collect()), ..text("type", "What the value is") }),
         required(text("value", "A mention, or an id")),
     ];
-    let category = with(option(Kind::Channel, "category", "Where the channel goes"), "channel_types", json!([ChannelType::GuildCategory]));
-    let rounds = with(option(Kind::Integer, "rounds", "End after this many rounds"), "min_value", json!(1));
+    let category = CommandOption {
+        channel_types: Some(vec![ChannelType::GuildCategory]),
+        ..option(Kind::Channel, "category", "Where the channel goes")
+    };
+    let rounds = CommandOption {
+        min_value: Some(command::CommandOptionValue::Integer(1)),
+        ..option(Kind::Integer, "rounds", "End after this many rounds")
+    };
     let agents = || text("agents", "Who takes part, as in claude,codex");
     let force = || required(flag("force", "Yes, really"));
     let inherit = || flag("inherit", "Let the server's own permissions decide who sees it, and not the ACL");
@@ -85,21 +94,50 @@ fn commands() -> Vec<Command> {
     ]
 }
 
-fn option(kind: Kind, name: &str, about: &str) -> Value {
-    json!({"type": kind, "name": name, "description": about})
+fn option(kind: Kind, name: &str, about: &str) -> CommandOption {
+    CommandOption {
+        kind,
+        name: name.to_owned(),
+        description: about.to_owned(),
+        autocomplete: None,
+        channel_types: None,
+        choices: None,
+        description_localizations: None,
+        file_types: None,
+        max_length: None,
+        max_value: None,
+        min_length: None,
+        min_value: None,
+        name_localizations: None,
+        options: None,
+        required: None,
+    }
 }
 
-fn with(mut object: Value, key: &str, value: Value) -> Value {
-    object[key] = value;
-    object
+fn choice(name: String, value: String) -> CommandOptionChoice {
+    CommandOptionChoice { name, name_localizations: None, value: CommandOptionChoiceValue::String(value) }
 }
 
-pub fn definitions() -> Value {
-    let define = |Command { name, rank, about, options }| {
-        json!({
-            "type": 1, "name": name, "description": about, "options": options, "contexts": [InteractionContextType::Guild],
-            "default_member_permissions": (rank == Rank::Manager).then_some(Permissions::MANAGE_CHANNELS),
-        })
+/// A command as it is registered. twilight's own type also has the fields that Discord fills in.
+#[derive(Serialize)]
+pub struct CommandDefinition {
+    #[serde(rename = "type")]
+    kind: CommandType,
+    name: &'static str,
+    description: &'static str,
+    options: Vec<CommandOption>,
+    contexts: [InteractionContextType; 1],
+    default_member_permissions: Option<Permissions>,
+}
+
+pub fn definitions() -> Vec<CommandDefinition> {
+    let define = |Command { name, rank, about, options }| CommandDefinition {
+        kind: CommandType::ChatInput,
+        name,
+        description: about,
+        options,
+        contexts: [InteractionContextType::Guild],
+        default_member_permissions: (rank == Rank::Manager).then_some(Permissions::MANAGE_CHANNELS),
     };
     commands().into_iter().map(define).collect()
 }
@@ -157,7 +195,7 @@ impl Options<'_> {
 
 impl Bot {
     /// Returns the answer for the one who asked.
-    pub(super) async fn obey(self: &Rc<Self>, member: &Member, data: &CommandData) -> Result<String> {
+    pub(super) async fn run_command(self: &Rc<Self>, member: &Member, data: &CommandData) -> Result<String> {
         let rank = commands().into_iter().find(|command| command.name == data.name).map(|command| command.rank);
         self.require(member, rank.unwrap_or(Rank::Member))?;
         let (action, options) = match data.options.first() {
@@ -171,8 +209,8 @@ impl Bot {
             ("new", _) => self.new_room(member, options).await,
             ("enter", _) => self.enter(&room()?).await,
             ("buffer", _) => Ok(room()?.describe_buffer()),
-            ("cancel", _) => self.cancel(&room()?),
-            ("autosend", _) => self.set_autosend(member, &room()?, options.flag("on")),
+            ("cancel", _) => self.cancel(&room()?).await,
+            ("autosend", _) => self.set_autosend(member, &room()?, options.flag("on")).await,
             ("interrupt", _) => self.interrupt(room()?.run.as_deref(), None).await,
             ("status", _) => self.status(&room()?).await,
             ("reset", _) => self.reset(member, &room()?).await,
@@ -193,7 +231,7 @@ impl Bot {
             ("round-table", _) => self.start_round_table(member, options).await,
             ("ask", _) => self.start_ask(member, options).await,
             ("review-pr", _) => self.start_review(member, options).await,
-            ("acl", "add" | "remove") => self.change_acl(member, options, action == "add"),
+            ("acl", "add" | "remove") => self.change_acl(member, options, action == "add").await,
             ("acl", "list") => self.list_acl(),
             ("help", _) => self.help(),
             (name, _) => Err(Error::usage(format!("this bot has no `/{name}`")).hint("`/help` lists its commands")),

@@ -3,11 +3,10 @@
 use std::rc::Rc;
 
 use futures_util::future::OptionFuture;
-use serde_json::{Value, json};
 use twilight_model::application::interaction::modal::ModalInteractionComponent as Field;
 use twilight_model::application::interaction::{Interaction, InteractionData};
 use twilight_model::channel::message::MessageFlags;
-use twilight_model::http::interaction::InteractionResponseType as Response;
+use twilight_model::http::interaction::{InteractionResponseData, InteractionResponseType as Response};
 
 use super::Bot;
 use super::access::{Member, Rank};
@@ -25,15 +24,16 @@ impl Bot {
                 (&form.custom_id, Some(form.components.iter().map(typed_in).collect::<String>()), &[][..])
             }
             Some(InteractionData::ApplicationCommand(command)) => {
-                let thinking = json!({"flags": MessageFlags::EPHEMERAL});
+                let thinking = InteractionResponseData { flags: Some(MessageFlags::EPHEMERAL), ..Default::default() };
                 let acknowledging =
-                    self.rest.acknowledge(&interaction, Response::DeferredChannelMessageWithSource, thinking);
+                    self.rest.acknowledge(&interaction, Response::DeferredChannelMessageWithSource, Some(thinking));
                 // An interruption must not wait for an upload.
-                let queued = member.as_ref().ok().filter(|_| command.name != "interrupt");
+                let queued = if command.name == "interrupt" { None } else { member.as_ref().ok() };
                 let (acknowledged, turn) = tokio::join!(biased; acknowledging, OptionFuture::from(queued.map(|member| self.turn_in(member.channel))));
                 // Its user has been told that it failed, so it must not happen after all.
                 acknowledged.cannot(format_args!("acknowledge /{}", command.name))?;
-                let answer = async { self.obey(&member?, command).await }.await.unwrap_or_else(|error| trouble(&error));
+                let answer =
+                    async { self.run_command(&member?, command).await }.await.unwrap_or_else(|error| trouble(&error));
                 drop(turn);
                 return self
                     .rest
@@ -48,13 +48,14 @@ impl Bot {
             self.require(&member, Rank::Member)?;
             Ok((self.read_press(&member, id)?, member))
         });
-        if let Some(form) =
-            admitted.as_ref().ok().filter(|_| typed.is_none()).and_then(|(press, _)| self.form_for(press))
+        if typed.is_none()
+            && let Ok((press, _)) = &admitted
+            && let Some(form) = self.form_for(press)
         {
-            return self.rest.acknowledge(&interaction, Response::Modal, form).await.cannot("open a form");
+            return self.rest.acknowledge(&interaction, Response::Modal, Some(form)).await.cannot("open a form");
         }
         self.rest
-            .acknowledge(&interaction, Response::DeferredUpdateMessage, Value::Null)
+            .acknowledge(&interaction, Response::DeferredUpdateMessage, None)
             .await
             .cannot("acknowledge a button")?;
         let pressing = async {

@@ -45,6 +45,7 @@ use self::store::{BotStore, Feed};
 use crate::app::App;
 use crate::config::{Config, Environment};
 use crate::model::{Context, Error, Result, format};
+use crate::store::SharedStore;
 
 type ChannelId = Id<marker::ChannelMarker>;
 type GuildId = Id<marker::GuildMarker>;
@@ -73,7 +74,7 @@ struct Bot {
     app_owners: RefCell<HashSet<UserId>>,
     queues: RefCell<HashMap<ChannelId, Arc<Mutex<()>>>>,
     /// Held while a room's channel is made, so that the news of that channel does not make a second room.
-    founding: Mutex<()>,
+    creating_room: Mutex<()>,
     /// What wakes each run's relay.
     relays: RefCell<HashMap<String, Rc<Notify>>>,
     /// Who has pressed a button, by its run and gate.
@@ -89,25 +90,24 @@ pub async fn serve(settings: Settings, hosting: Hosting) -> Result<()> {
     let secrets = Secrets::new(&settings.token, hosting.app.around.vars.clone().into_iter().chain(agents_variables));
     let mut rest = Rest::new(&settings, secrets)?;
     let application = rest.sign_in().await?;
-    let store = BotStore::open(&hosting.app.around.state_dir, application.id)?;
+    let store = SharedStore::open(&hosting.app.around.state_dir).await?;
     let folder = hosting.app.around.state_dir.join(format!("discord/{}", application.id));
     let (_lock, helper) = move_in(&folder, &hosting.magui)?;
+    let store = BotStore::open(store, application.id).await?;
 
-    let (user, queues, founding, relays, deciders, fetched) = Default::default();
-    let app_owners = RefCell::new(application.owners());
     let bot = Rc::new(Bot {
         settings,
         hosting,
         rest,
         store,
         helper,
-        user,
-        app_owners,
-        queues,
-        founding,
-        relays,
-        deciders,
-        fetched,
+        app_owners: RefCell::new(application.owners()),
+        user: Cell::default(),
+        queues: RefCell::default(),
+        creating_room: Mutex::default(),
+        relays: RefCell::default(),
+        deciders: RefCell::default(),
+        fetched: RefCell::default(),
     });
     bot.log(format!("To add {} to a server: {}", application.name, bot.rest.invitation()));
     bot.rest.register(bot.settings.guild, &commands::definitions()).await?;

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use serde_json::json;
 use twilight_model::channel::{Channel, ChannelType};
 
 use super::Bot;
 use super::access::Member;
+use super::channels::ChannelFields;
 use super::commands::Options;
 use super::store::{Project, Room};
 use super::workspace::Workspace;
@@ -24,10 +24,10 @@ impl Bot {
             return Err(Error::usage(format!("there is a project `{name}` already")).hint("`/project list` shows it"));
         }
         let workspace = Workspace::make(self.locate(options.text("dir").unwrap_or(&name), self.is_owner(member))?)?.dir;
-        let wanted = json!({"name": name, "type": ChannelType::GuildCategory});
+        let wanted = ChannelFields::category(&name);
         let category = self.make_channel(member, wanted, options).await?;
         let project = Project { category, guild: member.guild, name, workspace, mode };
-        self.store.put(&project)?;
+        self.store.put(&project).await?;
         Ok(format!(
             "{}\nEach text channel that is made in its category becomes a room.",
             self.describe_project(&project)?
@@ -35,18 +35,16 @@ impl Bot {
     }
 
     pub(super) async fn on_new_channel(self: Rc<Self>, channel: Channel) -> Result<()> {
-        let Some(category) = channel.parent_id.filter(|_| channel.kind == ChannelType::GuildText) else {
-            return Ok(());
-        };
+        let (ChannelType::GuildText, Some(category)) = (channel.kind, channel.parent_id) else { return Ok(()) };
         let _turn = self.turn_in(channel.id).await;
-        let _founding = self.founding.lock().await;
+        let _creating_room = self.creating_room.lock().await;
         let (Some(project), None) = (self.store.get::<Project>(category)?, self.store.get::<Room>(channel.id)?) else {
             return Ok(());
         };
         let agent = self.agent_in(&project.workspace, None)?.spec.entry;
         let workspace = Workspace { dir: project.workspace, is_own: false };
         let room = Room::new(channel.id, project.guild, channel.name.unwrap_or_default(), agent, workspace);
-        self.found(Room { mode: project.mode, project: Some(category), ..room })
+        self.add_room(Room { mode: project.mode, project: Some(category), ..room }).await
     }
 
     fn rooms_in(&self, project: &Project) -> Result<Vec<Room>> {
@@ -73,11 +71,13 @@ impl Bot {
     pub(super) async fn delete_project(self: &Rc<Self>, member: &Member, options: &Options<'_>) -> Result<String> {
         options.require_force()?;
         let project = self.project_of(member)?;
-        for room in self.rooms_in(&project)?.iter().filter(|_| options.flag("delete_rooms")) {
-            self.delete_room(room, false).await?;
+        if options.flag("delete_rooms") {
+            for room in self.rooms_in(&project)? {
+                self.delete_room(&room, false).await?;
+            }
         }
         self.delete_channel(project.category).await?;
-        self.store.remove::<Project>(project.category)?;
+        self.store.remove::<Project>(project.category).await?;
         Ok(format!("The project `{}` is deleted. `{}` is kept.", project.name, project.workspace.display()))
     }
 }

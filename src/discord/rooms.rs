@@ -5,11 +5,10 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde_json::json;
 use twilight_http::routing::Route;
-use twilight_model::channel::ChannelType;
 
 use super::access::Member;
+use super::channels::ChannelFields;
 use super::commands::Options;
 use super::store::{Feed, Mode, Project, Room};
 use super::workspace::Workspace;
@@ -54,7 +53,7 @@ impl Room {
 
 impl Bot {
     pub(super) fn room_of(&self, member: &Member) -> Result<Room> {
-        let room = self.store.get(member.channel)?.filter(|_| member.thread.is_none());
+        let room = if member.thread.is_none() { self.store.get(member.channel)? } else { None };
         room.ok_or_else(|| Error::usage("this channel is not a room").hint("`/rooms` lists them, and `/new` makes one"))
     }
 
@@ -74,13 +73,16 @@ impl Bot {
         let project = category.map(|category| self.store.get::<Project>(category)).transpose()?.flatten();
         let own_dir = options.text("path").map(|path| self.locate(path, self.is_owner(member))).transpose()?;
         // A project's mode was chosen for the project's folder.
-        let mode =
-            mode.or(project.as_ref().filter(|_| own_dir.is_none()).map(|project| project.mode)).unwrap_or_default();
+        let mode = match (mode, &project) {
+            (Some(mode), _) => mode,
+            (None, Some(project)) if own_dir.is_none() => project.mode,
+            (None, _) => Mode::default(),
+        };
         let dir = own_dir.or(project.as_ref().map(|project| project.workspace.clone()));
         let agent = self.agent_in(dir.as_ref().unwrap_or(&self.settings.root), options.text("agent"))?.spec.entry;
 
-        let _founding = self.founding.lock().await;
-        let wanted = json!({"name": name, "type": ChannelType::GuildText, "parent_id": category});
+        let _creating_room = self.creating_room.lock().await;
+        let wanted = ChannelFields::text_channel(&name, category);
         let channel = self.make_channel(member, wanted, options).await?;
         let workspace = match dir.map_or_else(|| self.locate(&channel.to_string(), false), Ok).and_then(Workspace::make)
         {
@@ -89,12 +91,12 @@ impl Bot {
         };
         let (project, autosend) = (project.map(|project| project.category), options.flag("autosend"));
         let room = Room::new(channel, member.guild, name, agent, workspace);
-        self.found(Room { mode, project, autosend, creator: Some(member.id), ..room })?;
+        self.add_room(Room { mode, project, autosend, creator: Some(member.id), ..room }).await?;
         Ok(format!("<#{channel}> is ready."))
     }
 
-    pub(super) fn found(self: &Rc<Self>, room: Room) -> Result<()> {
-        self.store.put(&room)?;
+    pub(super) async fn add_room(self: &Rc<Self>, room: Room) -> Result<()> {
+        self.store.put(&room).await?;
         let (rights, how) = (self.rights(&room, room.mode), room.how_to_send());
         self.announce(&room, format!("This is a room with **{}**. Its mode is {rights}.\n{how}", room.agent));
         Ok(())
@@ -119,8 +121,8 @@ impl Bot {
         text
     }
 
-    pub(super) fn set_autosend(self: &Rc<Self>, member: &Member, room: &Room, on: bool) -> Result<String> {
-        self.store.change(room.channel, |room: &mut Room| room.autosend = on)?;
+    pub(super) async fn set_autosend(self: &Rc<Self>, member: &Member, room: &Room, on: bool) -> Result<String> {
+        self.store.change(room.channel, |room: &mut Room| room.autosend = on).await?;
         let waiting = if on && !room.buffer.is_empty() { " What is in the buffer goes with the next one." } else { "" };
         Ok(self.announce(room, format!("{}{waiting}", self.room_of(member)?.how_to_send())))
     }
@@ -136,7 +138,7 @@ impl Bot {
             return Ok(format!("The agent is **{agent}** already."));
         }
         self.end_conversation(room).await?;
-        self.store.change(room.channel, |room: &mut Room| room.agent.clone_from(&agent))?;
+        self.store.change(room.channel, |room: &mut Room| room.agent.clone_from(&agent)).await?;
         let change = format!("<@{}> changed the agent: **{}** → **{agent}**.", member.id, room.agent);
         Ok(self.announce(room, change + " The next message begins a new conversation."))
     }
@@ -145,7 +147,7 @@ impl Bot {
         if mode == room.mode {
             return Ok(format!("The mode is `{mode}` already."));
         }
-        self.store.change(room.channel, |room: &mut Room| room.mode = mode)?;
+        self.store.change(room.channel, |room: &mut Room| room.mode = mode).await?;
         if let Some(old) = self.conversation_of(room).await? {
             let mut handle = self.awake(&old.spec.id).await?;
             handle.send(Command::Grant(mode.access())).await;
@@ -162,7 +164,7 @@ impl Bot {
     }
 
     pub(super) async fn rename(&self, room: &Room, name: String) -> Result<String> {
-        let wanted = json!({"name": name});
+        let wanted = ChannelFields::named(&name);
         let renaming = self.rest.act(Route::UpdateChannel { channel_id: room.channel.get() }, &wanted);
         let too_often =
             |_| Error::failed("Discord lets a channel be renamed only now and then").hint("try again in ten minutes");
@@ -170,7 +172,7 @@ impl Bot {
             .await
             .map_err(too_often)?
             .cannot("rename the channel")?;
-        self.store.change(room.channel, |room: &mut Room| room.name.clone_from(&name))?;
+        self.store.change(room.channel, |room: &mut Room| room.name.clone_from(&name)).await?;
         Ok(format!("The room is now `{name}`."))
     }
 
@@ -192,10 +194,12 @@ impl Bot {
     /// Ends whatever was shown in a channel that is gone. Its files stay.
     pub(super) async fn forget(self: &Rc<Self>, channel: ChannelId) -> Result<()> {
         let (room, mut feeds) = (self.store.get::<Room>(channel)?, self.store.all::<Feed>()?);
-        self.store.remove::<Room>(channel)?;
-        self.store.remove::<Project>(channel)?;
+        self.store.remove::<Room>(channel).await?;
+        self.store.remove::<Project>(channel).await?;
         feeds.retain(|feed| feed.channel == channel);
-        feeds.iter().try_for_each(|feed| self.store.remove::<Feed>(&feed.run).map(drop))?;
+        for feed in &feeds {
+            self.store.remove::<Feed>(&feed.run).await?;
+        }
         if let Some(room) = room {
             return self.end_conversation(&room).await;
         }

@@ -22,14 +22,10 @@ impl Bot {
         self.hosting.app.in_dir(dir)?.start(request).await
     }
 
-    pub(super) fn show_in(self: &Rc<Self>, channel: ChannelId, run: &str) -> Result<()> {
-        self.store.put(&Feed {
-            run: run.to_owned(),
-            channel,
-            told: 0,
-            progress: None,
-            questions: Default::default(),
-        })?;
+    pub(super) async fn show_in(self: &Rc<Self>, channel: ChannelId, run: &str) -> Result<()> {
+        self.store
+            .put(&Feed { run: run.to_owned(), channel, told: 0, progress: None, questions: Default::default() })
+            .await?;
         self.wake_relay(run);
         Ok(())
     }
@@ -94,8 +90,8 @@ impl Bot {
                     Request::new(room::Request { agent: room.agent.clone(), name: room.name.clone(), params });
                 let handle = self.start(request, dir).await?;
                 // In this order, so that no crash leaves the room with a run that is not shown.
-                self.show_in(room.channel, &handle.spec.id)?;
-                self.store.change(room.channel, |room: &mut Room| room.run = Some(handle.spec.id.clone()))?;
+                self.show_in(room.channel, &handle.spec.id).await?;
+                self.store.change(room.channel, |room: &mut Room| room.run = Some(handle.spec.id.clone())).await?;
                 handle
             }
         };
@@ -103,7 +99,7 @@ impl Bot {
             handle.send(Command::Grant(room.mode.access())).await;
         }
         let is_busy = handle.state.open_steps().next().is_some();
-        self.store.change(room.channel, |room: &mut Room| room.own_words.push(digest(&text)))?;
+        self.store.change(room.channel, |room: &mut Room| room.own_words.push(digest(&text))).await?;
         self.steer(&mut handle, Steer { text, to: None }).await.map(|()| is_busy)
     }
 
@@ -116,7 +112,7 @@ impl Bot {
 
     /// Returns once the room's agent is gone.
     pub(super) async fn end_conversation(self: &Rc<Self>, room: &Room) -> Result<()> {
-        self.store.change(room.channel, |room: &mut Room| room.run = None)?;
+        self.store.change(room.channel, |room: &mut Room| room.run = None).await?;
         if let Some(run) = room.run.as_ref().filter(|run| self.folder_of(run).0.exists()) {
             match self.stop(run).await {
                 Ok(mut handle) => handle.until(|state| !state.is_live()).await,

@@ -1,17 +1,21 @@
 //! What the bot remembers across restarts.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::sync::Mutex;
 
 use super::workspace::Workspace;
 use super::{ChannelId, GuildId, MessageId, UserId};
-use crate::model::{Access, Result};
-use crate::store::Store;
+use crate::model::{Access, Context, Result};
+use crate::store::SharedStore;
 
 /// A room's permission mode, under Claude Code's name for it.
 #[derive(
@@ -165,41 +169,88 @@ impl Document for Feed {
 }
 
 /// One application's documents. Several bots may share a state folder.
+///
+/// Only this bot writes them, so it reads them from a copy in memory. A change is in the copy once SQLite has it.
 pub struct BotStore {
-    store: Store,
+    store: SharedStore,
     application: String,
+    /// By kind and key, oldest first.
+    documents: RefCell<IndexMap<(&'static str, String), Value>>,
+    /// Held from the reading of a document to the end of its writing.
+    writing: Mutex<()>,
 }
 
 impl BotStore {
-    pub fn open(state_dir: &Path, application: impl Display) -> Result<Self> {
-        Ok(Self { store: Store::open(state_dir)?, application: application.to_string() })
+    /// The caller holds the bot's lock.
+    pub async fn open(store: SharedStore, application: impl Display) -> Result<Self> {
+        let application = application.to_string();
+        let opened = Self { store, application, documents: RefCell::default(), writing: Mutex::default() };
+        opened.load::<Room>().await?;
+        opened.load::<Project>().await?;
+        opened.load::<AclEntry>().await?;
+        opened.load::<Feed>().await?;
+        Ok(opened)
+    }
+
+    async fn load<T: Document>(&self) -> Result<()> {
+        let shelf = self.shelf::<T>();
+        for json in self.store.call(move |store| store.documents::<Value>(&shelf)).await? {
+            let key = self.parse::<T>(&json)?.key();
+            self.documents.borrow_mut().insert((T::KIND, key), json);
+        }
+        Ok(())
     }
 
     fn shelf<T: Document>(&self) -> String {
         format!("discord/{}/{}", self.application, T::KIND)
     }
 
+    fn parse<T: Document>(&self, json: &Value) -> Result<T> {
+        T::deserialize(json).cannot(format_args!("read {}", self.shelf::<T>()))
+    }
+
     pub fn all<T: Document>(&self) -> Result<Vec<T>> {
-        self.store.documents(&self.shelf::<T>(), None)
+        let documents = self.documents.borrow();
+        documents.iter().filter(|((kind, _), _)| *kind == T::KIND).map(|(_, json)| self.parse(json)).collect()
     }
 
     pub fn get<T: Document>(&self, key: impl Display) -> Result<Option<T>> {
-        Ok(self.store.documents(&self.shelf::<T>(), Some(&key.to_string()))?.pop())
+        self.documents.borrow().get(&(T::KIND, key.to_string())).map(|json| self.parse(json)).transpose()
     }
 
-    pub fn put<T: Document>(&self, document: &T) -> Result<()> {
-        self.store.put_document(&self.shelf::<T>(), &document.key(), document)
+    pub async fn put<T: Document>(&self, document: &T) -> Result<()> {
+        let _writing = self.writing.lock().await;
+        self.write(document).await
     }
 
-    /// Does nothing if the document is gone. No other task can come between the reading and the writing.
-    pub fn change<T: Document, R>(&self, key: impl Display, change: impl FnOnce(&mut T) -> R) -> Result<Option<R>> {
+    /// Does nothing if the document is gone. No other change can come between the reading and the writing.
+    pub async fn change<T: Document, R>(
+        &self,
+        key: impl Display,
+        change: impl FnOnce(&mut T) -> R,
+    ) -> Result<Option<R>> {
+        let _writing = self.writing.lock().await;
         let Some(mut document) = self.get(key)? else { return Ok(None) };
         let result = change(&mut document);
-        self.put(&document).map(|()| Some(result))
+        self.write(&document).await?;
+        Ok(Some(result))
     }
 
     /// Returns whether there was one.
-    pub fn remove<T: Document>(&self, key: impl Display) -> Result<bool> {
-        self.store.remove_document(&self.shelf::<T>(), &key.to_string())
+    pub async fn remove<T: Document>(&self, key: impl Display) -> Result<bool> {
+        let _writing = self.writing.lock().await;
+        let shelf = self.shelf::<T>();
+        let stored_key = key.to_string();
+        self.store.call(move |store| store.remove_document(&shelf, &stored_key)).await?;
+        Ok(self.documents.borrow_mut().shift_remove(&(T::KIND, key.to_string())).is_some())
+    }
+
+    async fn write<T: Document>(&self, document: &T) -> Result<()> {
+        let shelf = self.shelf::<T>();
+        let key = document.key();
+        let json = serde_json::to_value(document).cannot(format_args!("save to {shelf}"))?;
+        let json = self.store.call(move |store| store.put_document(&shelf, &key, &json).map(|()| json)).await?;
+        self.documents.borrow_mut().insert((T::KIND, document.key()), json);
+        Ok(())
     }
 }

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use serde_json::json;
 use twilight_http::routing::Route;
-use twilight_model::channel::ChannelType;
 
 use super::access::Member;
+use super::channels::ChannelFields;
 use super::commands::Options;
 use super::store::Room;
 use super::workspace::Workspace;
@@ -18,7 +17,6 @@ use crate::workflow::code::review_pr;
 use crate::workflow::{ask, round_table};
 
 const MAX_NAME: usize = 100;
-const ARCHIVE_MINUTES: u32 = 1440;
 
 impl Bot {
     pub(super) async fn start_round_table(self: &Rc<Self>, member: &Member, options: &Options<'_>) -> Result<String> {
@@ -52,13 +50,17 @@ impl Bot {
         let mut handle = self.start(request, &self.folder_for(member)?).await?;
 
         let name = self.rest.secrets.masked(&format!("{workflow}: {}", handle.spec.title));
-        let wanted = json!({"name": split::head(&name, MAX_NAME), "type": ChannelType::PublicThread, "auto_archive_duration": ARCHIVE_MINUTES});
+        let wanted = ChannelFields::thread(split::head(&name, MAX_NAME));
         let made = self
             .rest
             .make(Route::CreateThread { channel_id: member.channel.get() }, &wanted)
             .await
             .cannot("make a thread");
-        match made.and_then(|thread| self.show_in(thread, &handle.spec.id).map(|()| thread)) {
+        let shown = match made {
+            Ok(thread) => self.show_in(thread, &handle.spec.id).await.map(|()| thread),
+            Err(error) => Err(error),
+        };
+        match shown {
             Ok(thread) => Ok(format!("It runs in <#{thread}>.")),
             Err(error) => {
                 handle.send(Command::Interrupt).await;

@@ -2,6 +2,7 @@ use std::fs;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::process::Stdio;
+use std::time::Duration;
 
 use tokio::net::UnixStream;
 
@@ -15,9 +16,23 @@ use crate::open_files;
 /// The hidden subcommand that runs a host.
 pub const SUBCOMMAND: &str = "host";
 
+/// A host takes its lock just before it listens, and a dead one's supervisor holds it a moment longer.
+pub(super) const RETRY_INTERVAL: Duration = Duration::from_millis(10);
+
 /// Joins the run's host, if it has one.
 pub async fn join(folder: &RunFolder, role: Role) -> Option<ClientLink> {
     greet(connect(folder).await?, role, None).await.ok()
+}
+
+/// Asks the run's host for its records from this number on. `None` once it is certain that there is no host.
+pub async fn follow_from(folder: &RunFolder, from: usize) -> Option<ClientLink> {
+    while folder.has_host() {
+        if let Some(link) = join(folder, Role::Tail { from }).await {
+            return Some(link);
+        }
+        tokio::time::sleep(RETRY_INTERVAL).await;
+    }
+    None
 }
 
 /// Has the run go on under the launch's terms, with the host that it has or with a new one.

@@ -1,14 +1,11 @@
 //! A run as a front end with no terminal holds it.
 
 use std::path::Path;
-use std::time::Duration;
 
+use super::client::RETRY_INTERVAL;
 use super::{ClientLink, Launch, Role, ToClient, ToHost, join, start_or_join};
 use crate::journal::RunFolder;
 use crate::model::{Command, Event, Note, Record, Result, RunSpec, RunState, Steer};
-
-/// A host takes its lock just before it listens, and a dead one's supervisor holds it a moment longer.
-const RETRY_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Dropping it only stops looking. While one is held, a run at a gate keeps its host.
 pub struct Handle {

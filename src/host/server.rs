@@ -54,7 +54,7 @@ pub fn main(folder: &RunFolder, serve_viewer: ServeViewer) -> Result<()> {
                 let idle = Duration::from_secs_f64(launch.idle_seconds);
                 host.adopt(launch);
                 host.welcome(link, role);
-                host.see_through(folder, lock, socket, idle).await.cannot("host the run")
+                host.run_to_end(folder, lock, socket, idle).await.cannot("host the run")
             }
             Err(error) => refuse(link, error).await,
         }
@@ -150,7 +150,7 @@ fn unsent_text(view_model: &ViewModel, sent: &mut HashMap<String, (u64, usize)>)
 }
 
 impl Host {
-    async fn see_through(
+    async fn run_to_end(
         self: &Rc<Self>,
         folder: &RunFolder,
         lock: File,
@@ -238,11 +238,12 @@ impl Host {
         let host = Rc::clone(self);
         let serving = match role {
             Role::Follower { owner } => spawn_local(async move {
-                if host.follow(link, false).await.is_none() && owner {
+                if host.follow(link, 0, false).await.is_none() && owner {
                     host.handle_command(Command::Interrupt);
                 }
             }),
-            Role::Reader => spawn_local(async move { _ = host.follow(link, true).await }),
+            Role::Reader => spawn_local(async move { _ = host.follow(link, 0, true).await }),
+            Role::Tail { from } => spawn_local(async move { _ = host.follow(link, from, false).await }),
             Role::Viewer(settings) => {
                 let view_model = Rc::clone(&self.run.view_model);
                 spawn_local((self.serve_viewer)(
@@ -265,10 +266,10 @@ impl Host {
     }
 
     /// Sends every record. `None` if the client went away first.
-    async fn follow(&self, mut link: HostLink, with_text: bool) -> Option<()> {
+    async fn follow(&self, mut link: HostLink, from: usize, with_text: bool) -> Option<()> {
         let view_model = &self.run.view_model;
         let mut changes = if with_text { view_model.watch_all() } else { view_model.watch_records() };
-        let (mut sent, mut streamed) = (0, HashMap::new());
+        let (mut sent, mut streamed) = (from, HashMap::new());
         let record = |index: usize| view_model.records().get(index).cloned();
         loop {
             while let Some(record) = record(sent) {

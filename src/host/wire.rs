@@ -44,6 +44,8 @@ pub enum ToHost {
 pub enum Role {
     /// Gets every record. If an owner goes away, the run is interrupted.
     Follower { owner: bool },
+    /// Gets the records from this number on.
+    Tail { from: usize },
     /// Gets every record, and the answers while they are written.
     Reader,
     /// Gets frames for a terminal. Only the dashboard knows what its settings mean.

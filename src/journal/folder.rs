@@ -76,6 +76,7 @@ impl RunFolder {
         self.0.join("socket")
     }
 
+    /// It may wait for seconds, so async code calls it through `unblock`.
     pub fn lock(&self) -> Result<File> {
         // Onlookers hold it for an instant, and a dying host for a little longer.
         let deadline = Instant::now() + Duration::from_secs(3);
@@ -164,6 +165,11 @@ impl RunFolder {
             Err(error) if error.kind() == NotFound => vec![],
             bytes => bytes.cannot(format_args!("read {}", path.display()))?,
         };
+        self.parse_records(&bytes, format, workflow)
+    }
+
+    /// The records on whole lines, and the length of those lines.
+    pub(super) fn parse_records(&self, bytes: &[u8], format: u32, workflow: &str) -> Result<(Vec<Record>, u64)> {
         let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
         let lines = serde_json::Deserializer::from_slice(&bytes[..whole]);
         let migrated = |mut record| {
@@ -175,7 +181,7 @@ impl RunFolder {
         } else {
             lines.into_iter().map(|record| migrated(record?)).collect()
         };
-        let records = records.cannot(format_args!("read {}", path.display()))?;
+        let records = records.cannot(format_args!("read {}", self.journal_file().display()))?;
         Ok((records, whole as u64))
     }
 

@@ -2,7 +2,9 @@
 
 mod folder;
 mod migrate;
+mod tail;
 mod writer;
 
 pub use folder::{RunFolder, Runs, StoredRun};
+pub use tail::JournalTail;
 pub use writer::Journal;

@@ -85,7 +85,7 @@ pub fn tools() -> impl Iterator<Item = Tool> {
 
 fn run_tools() -> Vec<Tool> {
     let apply = async |app: &App, apply: Apply| app.apply(&apply).await.map(Reply::Text);
-    let runs = async |app: &App, _: Nothing| Reply::json(&app.store()?.runs()?);
+    let runs = async |app: &App, _: Nothing| Reply::json(&app.runs().await?);
     let about_rm = "Delete runs, and their messages in sessions; work that is on no branch yet is first put on one";
     let about_fork = "Go back to a round of a round table, as a new run; what came before is not paid for again";
     vec![
@@ -109,20 +109,20 @@ async fn remove(app: &App, which: Remove) -> Result<Reply> {
 
 async fn fork(app: &App, CarryOn { params, limits, session }: CarryOn<Fork>) -> Result<Reply> {
     let app = session.enter(app)?;
-    let found = app.fork(params, false)?;
+    let found = app.fork(params, false).await?;
     let budget = limits.budget().or(app.config()?.budget());
     let options = ResumeOptions { attended: session.interactive, budget, ..ResumeOptions::default() };
     app.carry_on(found, options).await.map(Reply::from)
 }
 
 async fn show(app: &App, which: WhichRun) -> Result<Reply> {
-    let found = app.find_any(which.id.as_deref(), "show")?;
+    let found = app.find_any(which.id.as_deref(), "show").await?;
     Reply::json(&results::without_tool_output(print::run_object(&found.stored.spec, &found.state)))
 }
 
 async fn resume(app: &App, CarryOn { params, limits, session }: CarryOn<Resume>) -> Result<Reply> {
     let app = session.enter(app)?;
-    let found = app.find_resumable(params.run.id.as_deref())?;
+    let found = app.find_resumable(params.run.id.as_deref()).await?;
     if !found.state.is_resumable() {
         let outcome = found.state.outcome.as_ref().filter(|outcome| !outcome.is_unresolved());
         return match outcome.and_then(|outcome| outcome.error.clone()) {
@@ -148,19 +148,20 @@ fn health_tools() -> Vec<Tool> {
 }
 
 fn team_tools() -> Vec<Tool> {
-    let create = async |app: &App, team: CreateTeam| Ok(Reply::Text(print::lists::teams(vec![app.create_team(team)?])));
-    let list = async |app: &App, _: Nothing| Reply::json(&app.store()?.teams()?);
-    let show = async |app: &App, team: WhichTeam| Reply::json(&app.find_team(&team.name)?);
-    let tasks = async |app: &App, team: WhichTeam| Reply::json(&app.tasks(&team.name)?);
-    let add = async |app: &App, new: NewTask| Reply::json(&app.add_task(&new.name, new.task)?);
-    let assign = async |app: &App, to: Assignment| Reply::json(&app.assign_task(&to.name, to.id, &to.member)?);
-    let task = async |app: &App, task: WhichTask| Reply::json(&app.find_task(&task.name, task.id)?);
-    let remove = async |app: &App, task: WhichTask| Reply::json(&app.remove_task(&task.name, task.id)?);
-    let message = async |app: &App, message: SendMessage| Reply::json(&app.send_message(message)?);
+    let create =
+        async |app: &App, team: CreateTeam| Ok(Reply::Text(print::lists::teams(vec![app.create_team(team).await?])));
+    let list = async |app: &App, _: Nothing| Reply::json(&app.teams().await?);
+    let show = async |app: &App, team: WhichTeam| Reply::json(&app.find_team(&team.name).await?);
+    let tasks = async |app: &App, team: WhichTeam| Reply::json(&app.tasks(&team.name).await?);
+    let add = async |app: &App, new: NewTask| Reply::json(&app.add_task(&new.name, new.task).await?);
+    let assign = async |app: &App, to: Assignment| Reply::json(&app.assign_task(&to.name, to.id, &to.member).await?);
+    let task = async |app: &App, task: WhichTask| Reply::json(&app.find_task(&task.name, task.id).await?);
+    let remove = async |app: &App, task: WhichTask| Reply::json(&app.remove_task(&task.name, task.id).await?);
+    let message = async |app: &App, message: SendMessage| Reply::json(&app.send_message(message).await?);
     let inbox = async |app: &App, inbox: WhichInbox| {
-        Reply::json(&app.inbox(&inbox.name, inbox.member.as_deref().unwrap_or(Item::USER))?)
+        Reply::json(&app.inbox(&inbox.name, inbox.member.as_deref().unwrap_or(Item::USER)).await?)
     };
-    let destroy = async |app: &App, team: WhichTeam| app.destroy_team(&team.name).map(Reply::Text);
+    let destroy = async |app: &App, team: WhichTeam| app.destroy_team(&team.name).await.map(Reply::Text);
     vec![
         Tool::new("team_create", "Save a roster under a name, for --team", Changes, create).local(),
         Tool::new("team_list", "List the teams", ReadOnly, list).local(),
@@ -177,8 +178,8 @@ fn team_tools() -> Vec<Tool> {
 }
 
 fn spending_tools() -> Vec<Tool> {
-    let cost = async |app: &App, query: CostQuery| Reply::json(&app.cost(query)?);
-    let quota = async |app: &App, _: Nothing| Reply::json(&app.all_quotas()?);
+    let cost = async |app: &App, query: CostQuery| Reply::json(&app.cost(query).await?);
+    let quota = async |app: &App, _: Nothing| Reply::json(&app.all_quotas().await?);
     vec![
         Tool::new("cost", "Add up calls, tokens and cost, and show quotas", ReadOnly, cost).local(),
         Tool::new("quota", "Show how much of each agent's quota is used", ReadOnly, quota).local(),

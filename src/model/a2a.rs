@@ -1,7 +1,7 @@
 //! The words of the Agent2Agent protocol, as its versions 0.3 and 1.0 spell them. Reading takes either.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use strum::IntoEnumIterator;
 
 use super::Usage;
@@ -9,6 +9,7 @@ use super::Usage;
 pub const CARD_PATH: &str = "/.well-known/agent-card.json";
 /// Where cards were before 0.3.
 pub const OLD_CARD_PATH: &str = "/.well-known/agent.json";
+pub const JSON_RPC: &str = "2.0";
 pub const VERSION_HEADER: &str = "a2a-version";
 /// The protocol lets a server forget a context's messages. A card with this extension says that it does not.
 pub const KEEPS_CONTEXTS: &str = "urn:magui:keeps-contexts";
@@ -61,6 +62,37 @@ pub struct Message {
     pub parts: Vec<Part>,
 }
 
+/// A message as it is sent.
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WireMessage {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<&'static str>,
+    message_id: String,
+    role: &'static str,
+    parts: Vec<WirePart>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_id: Option<String>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct WirePart {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<&'static str>,
+    #[serde(flatten)]
+    content: Part,
+}
+
+/// What a task has cost. This is magui's own addition to a task's metadata.
+#[derive(Serialize)]
+pub struct WireUsage {
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    cost_usd: Option<f64>,
+}
+
 impl Version {
     /// A patch number makes no difference.
     pub fn read(number: &str) -> Option<Self> {
@@ -92,22 +124,36 @@ impl Version {
     }
 
     /// In 0.3 an object says what kind it is.
-    pub fn tagged(self, kind: &str, mut object: Value) -> Value {
-        if self == Self::V03 {
-            object["kind"] = kind.into();
+    pub fn kind(self, kind: &'static str) -> Option<&'static str> {
+        (self == Self::V03).then_some(kind)
+    }
+
+    pub fn parts(self, parts: &[Part]) -> Vec<WirePart> {
+        let on_wire = |part: &Part| {
+            let kind = match part {
+                Part::Text(_) => "text",
+                Part::Data(_) => "data",
+            };
+            WirePart { kind: self.kind(kind), content: part.clone() }
+        };
+        parts.iter().map(on_wire).collect()
+    }
+
+    pub fn message(self, message: &Message) -> WireMessage {
+        let role = match (self, message.from_user) {
+            (Self::V03, true) => "user",
+            (Self::V03, false) => "agent",
+            (Self::V1, true) => "ROLE_USER",
+            (Self::V1, false) => "ROLE_AGENT",
+        };
+        WireMessage {
+            kind: self.kind("message"),
+            message_id: message.id.clone(),
+            role,
+            parts: self.parts(&message.parts),
+            task_id: None,
+            context_id: None,
         }
-        object
-    }
-
-    pub fn parts(self, parts: &[Part]) -> Value {
-        let part = |part: &Part| self.tagged(if let Part::Text(_) = part { "text" } else { "data" }, json!(part));
-        parts.iter().map(part).collect()
-    }
-
-    pub fn message(self, message: &Message) -> Value {
-        let role = if message.from_user { "user" } else { "agent" };
-        let role = if self == Self::V1 { format!("ROLE_{}", role.to_uppercase()) } else { role.to_owned() };
-        self.tagged("message", json!({"messageId": message.id, "role": role, "parts": self.parts(&message.parts)}))
     }
 }
 
@@ -152,9 +198,14 @@ pub fn new_id() -> String {
     uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string()
 }
 
-pub fn usage_object(usage: Usage) -> Value {
-    let (input, output) = usage.tokens.map(|tokens| (tokens.input, tokens.output)).unzip();
-    json!({"input_tokens": input, "output_tokens": output, "cost_usd": usage.cost_usd})
+impl From<Usage> for WireUsage {
+    fn from(usage: Usage) -> Self {
+        Self {
+            input_tokens: usage.tokens.map(|tokens| tokens.input),
+            output_tokens: usage.tokens.map(|tokens| tokens.output),
+            cost_usd: usage.cost_usd,
+        }
+    }
 }
 
 pub fn read_usage(usage: &Value) -> Usage {

@@ -7,10 +7,10 @@ use super::Store;
 use crate::model::{Context, Result};
 
 impl Store {
-    /// All on the shelf, oldest first, or only the one with the key.
-    pub fn documents<T: DeserializeOwned>(&self, shelf: &str, key: Option<&str>) -> Result<Vec<T>> {
-        let select = "SELECT json FROM documents WHERE shelf = ?1 AND (?2 IS NULL OR key = ?2) ORDER BY rowid";
-        let found = self.rows(select, (shelf, key), |row| row.get::<_, String>(0));
+    /// All on the shelf, oldest first.
+    pub fn documents<T: DeserializeOwned>(&self, shelf: &str) -> Result<Vec<T>> {
+        let select = "SELECT json FROM documents WHERE shelf = ? ORDER BY rowid";
+        let found = self.rows(select, [shelf], |row| row.get::<_, String>(0));
         let reading = format!("read {shelf}");
         found.cannot(&reading)?.iter().map(|json| serde_json::from_str(json).cannot(&reading)).collect()
     }
@@ -24,9 +24,8 @@ impl Store {
             .cannot(&saving)
     }
 
-    /// Returns whether there was one.
-    pub fn remove_document(&self, shelf: &str, key: &str) -> Result<bool> {
+    pub fn remove_document(&self, shelf: &str, key: &str) -> Result<()> {
         let removed = self.db.execute("DELETE FROM documents WHERE shelf = ? AND key = ?", (shelf, key));
-        removed.map(|rows| rows > 0).cannot(format_args!("remove from {shelf}"))
+        removed.map(drop).cannot(format_args!("remove from {shelf}"))
     }
 }

@@ -12,16 +12,21 @@ use super::options::{RosterOptions, RunOptions};
 use crate::agent::demo;
 use crate::config::{Agent, Config, Lineup};
 use crate::model::{Context, QuotaUse, Result};
-use crate::store::{Store, Team};
+use crate::store::{SharedStore, Team};
 
 /// What planning needs from the application above it.
 pub trait Services {
     /// `None` where `-` is only text.
     fn stdin(&self) -> Option<Box<dyn Read>>;
-    fn store(&self) -> Result<Store>;
-    fn find_team(&self, name: &str) -> Result<Team>;
-    fn quota_use(&self, agents: &[Agent]) -> Result<Vec<QuotaUse>>;
-    fn require_trust(&self, config: &Config, with_dotenv: bool, attended: bool) -> Result<()>;
+    fn store(&self) -> LocalBoxFuture<'_, Result<SharedStore>>;
+    fn find_team<'a>(&'a self, name: &'a str) -> LocalBoxFuture<'a, Result<Team>>;
+    fn quota_use<'a>(&'a self, agents: &'a [Agent]) -> LocalBoxFuture<'a, Result<Vec<QuotaUse>>>;
+    fn require_trust<'a>(
+        &'a self,
+        config: &'a Config,
+        with_dotenv: bool,
+        attended: bool,
+    ) -> LocalBoxFuture<'a, Result<()>>;
     /// What is wrong with each agent, as `magui doctor` would say.
     fn problems<'a>(&'a self, agents: &'a [Agent], config: &'a Config) -> LocalBoxFuture<'a, Vec<Option<String>>>;
     /// A path that starts this build of magui.
@@ -88,14 +93,14 @@ impl Planner<'_> {
     }
 
     /// The agents that the options ask for.
-    pub fn lineup(&self) -> Result<Lineup> {
-        self.lineup_of(&self.options.roster)
+    pub async fn lineup(&self) -> Result<Lineup> {
+        self.lineup_of(&self.options.roster).await
     }
 
-    pub fn lineup_of(&self, options: &RosterOptions) -> Result<Lineup> {
+    pub async fn lineup_of(&self, options: &RosterOptions) -> Result<Lineup> {
         let mut wanted = options.wanted();
         if let Some(name) = &options.team {
-            let team = self.services.find_team(name)?;
+            let team = self.services.find_team(name).await?;
             let is_skipped = |name: &String| {
                 let agent = self.config.agent(name);
                 options.skip.iter().any(|skip| skip == name || agent.as_ref().is_ok_and(|agent| agent.goes_by(skip)))
@@ -104,15 +109,15 @@ impl Planner<'_> {
             // Like the one in a file, a team's moderator gives way to --skip.
             wanted.moderator = wanted.moderator.or(team.moderator.filter(|name| !is_skipped(name)));
         }
-        self.trusted(|| self.config.lineup(&wanted))
+        self.trusted(|| self.config.lineup(&wanted)).await
     }
 
     /// A .env file is mostly not about magui, so it needs trust only once an agent is taken from it.
-    pub fn trusted(&self, choose: impl FnOnce() -> Result<Lineup>) -> Result<Lineup> {
-        self.services.require_trust(self.config, false, self.attended)?;
+    pub async fn trusted(&self, choose: impl FnOnce() -> Result<Lineup>) -> Result<Lineup> {
+        self.services.require_trust(self.config, false, self.attended).await?;
         let lineup = choose()?;
         let uses_dotenv = lineup.agents().any(|agent| agent.from_dotenv);
-        self.services.require_trust(self.config, uses_dotenv, self.attended)?;
+        self.services.require_trust(self.config, uses_dotenv, self.attended).await?;
         Ok(lineup)
     }
 

@@ -17,13 +17,14 @@ use hyper_util::client::legacy::{self, connect::HttpConnector};
 use hyper_util::rt::TokioExecutor;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use rustls::{ClientConfig, RootCertStore};
-use serde_json::{Value, json};
+use serde_json::Value;
 use sse_stream::SseStream;
 
+use super::params::{Params, RpcRequest};
 use crate::model::a2a::{self, CARD_PATH, KEEPS_CONTEXTS, Method, OLD_CARD_PATH, VERSION_HEADER, Version};
 use crate::model::{Cause, Failure, Remote};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const NETWORK_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_CARD: usize = 1 << 20;
 const MAX_REPLY: usize = 128 << 20;
 
@@ -59,10 +60,10 @@ impl Client {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
-        tcp.set_connect_timeout(Some(PATIENCE));
+        tcp.set_connect_timeout(Some(NETWORK_TIMEOUT));
         // Without these, a machine that drops off the network is silent until the turn's deadline.
-        tcp.set_keepalive(Some(PATIENCE));
-        tcp.set_keepalive_interval(Some(PATIENCE));
+        tcp.set_keepalive(Some(NETWORK_TIMEOUT));
+        tcp.set_keepalive_interval(Some(NETWORK_TIMEOUT));
         tcp.set_keepalive_retries(Some(3));
         let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1();
         let http = legacy::Client::builder(TokioExecutor::new()).build(connector.wrap_connector(tcp));
@@ -87,23 +88,21 @@ impl Client {
             let is_card = card["name"].is_string();
             is_card.then_some(card).ok_or_else(|| Failure::other(format!("{} has no agent card", self.url)))
         };
-        let silent = |_| Failure::new(Cause::Transient, format!("{} did not reply within {PATIENCE:?}", self.url));
-        tokio::time::timeout(PATIENCE, fetching).await.map_err(silent)?
+        let silent =
+            |_| Failure::new(Cause::Transient, format!("{} did not reply within {NETWORK_TIMEOUT:?}", self.url));
+        tokio::time::timeout(NETWORK_TIMEOUT, fetching).await.map_err(silent)?
     }
 
     pub fn server(self, card: &Value) -> Result<Server, Failure> {
         let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-        let main = json!({"url": card["url"], "transport": card["preferredTransport"]});
-        let old = card["url"].is_string().then_some(main).into_iter().chain(list(&card["additionalInterfaces"]));
-        let interfaces: Vec<Value> = list(&card["supportedInterfaces"]).into_iter().chain(old).collect();
-        let spoken = interfaces.iter().filter_map(|interface| {
-            let binding = interface["protocolBinding"].as_str().or(interface["transport"].as_str());
-            let version = interface["protocolVersion"].as_str().map_or(Some(Version::V03), Version::read);
-            version
-                .zip(interface["url"].as_str())
-                .filter(|_| binding.is_none_or(|name| name.eq_ignore_ascii_case("jsonrpc")))
-        });
-        let Some((version, url)) = spoken.min_by_key(|&(version, _)| version != Version::V1) else {
+        let mut interfaces: Vec<_> = list(&card["supportedInterfaces"]).iter().filter_map(json_rpc_interface).collect();
+        if let Some(url) = card["url"].as_str()
+            && is_json_rpc(card["preferredTransport"].as_str())
+        {
+            interfaces.push((Version::V03, url.to_owned()));
+        }
+        interfaces.extend(list(&card["additionalInterfaces"]).iter().filter_map(json_rpc_interface));
+        let Some((version, url)) = interfaces.into_iter().min_by_key(|&(version, _)| version != Version::V1) else {
             return Err(Failure::other(format!("{} offers neither A2A 0.3 nor 1.0 over JSON-RPC", self.url)));
         };
         // A server behind a proxy often does not know its public address.
@@ -131,7 +130,7 @@ impl Client {
         format!("{}://{authority}{path}", self.url.scheme_str().unwrap_or_default())
     }
 
-    async fn send(&self, url: &str, call: Option<(Version, &str, Value)>) -> Result<Response<Incoming>, Failure> {
+    async fn send(&self, url: &str, call: Option<(Version, &str, String)>) -> Result<Response<Incoming>, Failure> {
         let mut request = Request::builder().uri(url);
         if let Some(token) = &self.token {
             request = request.header(AUTHORIZATION, format!("Bearer {token}"));
@@ -143,7 +142,7 @@ impl Client {
                 .header(CONTENT_TYPE, "application/json")
                 .header(ACCEPT, accepted)
                 .header(VERSION_HEADER, version.number())
-                .body(body.to_string().into()),
+                .body(body.into()),
         };
         let request = request.map_err(|error| failure("cannot make the request", &error))?;
         self.http.request(request).await.map_err(|error| {
@@ -192,8 +191,8 @@ impl Client {
 
     /// What a server says is journalled, and some quote the request in their errors.
     fn hide(&self, text: &str) -> String {
-        const SHORTEST_SECRET: usize = 12;
-        let token = self.token.as_deref().filter(|token| token.len() >= SHORTEST_SECRET);
+        const MIN_SECRET_BYTES: usize = 12;
+        let token = self.token.as_deref().filter(|token| token.len() >= MIN_SECRET_BYTES);
         token.map_or_else(|| text.to_owned(), |token| text.replace(token, "[token]"))
     }
 
@@ -208,14 +207,14 @@ impl Server {
     pub async fn call(
         &self,
         method: Method,
-        params: Value,
+        params: &Params,
     ) -> Result<LocalBoxStream<'_, Result<Value, Failure>>, Failure> {
         const EVENTS: &str = "text/event-stream";
         let accepted = if matches!(method, Method::Stream | Method::Subscribe) { EVENTS } else { "application/json" };
-        let call =
-            json!({"jsonrpc": "2.0", "id": a2a::new_id(), "method": self.version.method(method), "params": params});
-        let (client, call) = (&self.client, Some((self.version, accepted, call)));
-        let response = client.send(&self.endpoint, call).await?;
+        let body = serde_json::to_string(&RpcRequest::new(self.version, method, params))
+            .map_err(|error| failure("cannot make the request", &error))?;
+        let client = &self.client;
+        let response = client.send(&self.endpoint, Some((self.version, accepted, body))).await?;
         let is_stream =
             response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(EVENTS.as_bytes()));
         if !is_stream || !response.status().is_success() {
@@ -230,14 +229,29 @@ impl Server {
     }
 
     pub async fn about_task(&self, method: Method, task: &str) -> Result<Value, Failure> {
-        Ok(self.call(method, json!({"id": task})).await?.try_next().await?.unwrap_or_default())
+        let params = Params::Task { id: task.to_owned() };
+        Ok(self.call(method, &params).await?.try_next().await?.unwrap_or_default())
     }
 
     /// Asks after a task that does not exist, which costs nothing and needs the token.
     pub async fn refusal_of_token(&self) -> Option<Failure> {
-        let asked = tokio::time::timeout(PATIENCE, self.about_task(Method::Get, &a2a::new_id())).await.ok()?;
+        let asked = tokio::time::timeout(NETWORK_TIMEOUT, self.about_task(Method::Get, &a2a::new_id())).await.ok()?;
         asked.err().filter(|failure| failure.cause == Cause::Login)
     }
+}
+
+/// The version and URL of one of a card's interfaces, if magui speaks it.
+fn json_rpc_interface(interface: &Value) -> Option<(Version, String)> {
+    if !is_json_rpc(interface["protocolBinding"].as_str().or(interface["transport"].as_str())) {
+        return None;
+    }
+    let version = interface["protocolVersion"].as_str().map_or(Some(Version::V03), Version::read)?;
+    Some((version, interface["url"].as_str()?.to_owned()))
+}
+
+/// It is the default transport.
+fn is_json_rpc(transport: Option<&str>) -> bool {
+    transport.is_none_or(|name| name.eq_ignore_ascii_case("jsonrpc"))
 }
 
 /// An error's code is not read: mmteam gives the specified ones other meanings.

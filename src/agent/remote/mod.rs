@@ -1,6 +1,7 @@
 //! A turn of an agent on another machine, over the Agent2Agent protocol.
 
 mod client;
+mod params;
 mod task;
 
 use std::fs;
@@ -9,15 +10,15 @@ use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 pub use client::{Client, cryptography};
 
 use self::client::Server;
+use self::params::{Configuration, Metadata, Params};
 use self::task::Task;
 use super::{LaunchContext, Listener, Reply, Request};
-use crate::model::a2a::{Message, Method, Part, State, Version};
+use crate::model::a2a::{Message, Method, Part, State};
 use crate::model::{Access, Activity, Cause, Failure, Remote, format, text};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
@@ -63,7 +64,7 @@ pub(super) async fn turn(
     let held = conversation.and_then(|held| serde_json::from_str::<RemoteContext>(held).ok());
     let context = still_known(held.filter(|held| held.url == remote.url), &server).await?;
     let prompt = request.text(&local.agent, context.is_some() && server.keeps_contexts);
-    let digest = Sha256::digest(json!([local.seat, request.step, request.prompt]).to_string());
+    let digest = Sha256::digest(to_json(&(&local.seat, &request.step, &request.prompt)));
     let ticket = local.scratch.join(format!("remote-{}", format::hex(&digest[..8])));
     let mut turn = RemoteTurn { local, server, task: Task::default(), ticket, lost: false };
 
@@ -73,18 +74,26 @@ pub(super) async fn turn(
     reply.text = ending.and_then(|()| turn.task.answer())?;
     reply.conversation = turn.task.context.clone().map(|id| {
         let begun = || RemoteContext { url: remote.url, id: id.clone(), first_task: turn.task.id.clone() };
-        json!(context.filter(|context| context.id == id).unwrap_or_else(begun)).to_string()
+        to_json(&context.filter(|context| context.id == id).unwrap_or_else(begun))
     });
     Ok(())
+}
+
+fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("it holds only text")
 }
 
 /// `None` if a server that is relied on to remember the context has begun to forget it.
 async fn still_known(context: Option<RemoteContext>, server: &Server) -> Result<Option<RemoteContext>, Failure> {
     let first = context.as_ref().and_then(|context| context.first_task.as_deref());
-    let Some(first) = first.filter(|_| server.keeps_contexts) else { return Ok(context) };
+    let Some(first) = first else { return Ok(context) };
+    if !server.keeps_contexts {
+        return Ok(context);
+    }
     match server.about_task(Method::Get, first).await {
         Err(failure) if failure.cause == Cause::Transient => Err(failure),
-        asked => Ok(context.filter(|_| asked.is_ok())),
+        Err(_) => Ok(None),
+        Ok(_) => Ok(context),
     }
 }
 
@@ -112,22 +121,21 @@ impl RemoteTurn<'_> {
         listener: &dyn Listener,
     ) -> Result<(), Failure> {
         listener.show(&Activity::Asked);
-        let mut begun = Ok(());
         if !self.rejoin().await? {
             let (method, params) = self.opening(prompt, context);
-            begun = self.follow(method, params, reply, listener).await;
+            match self.follow(method, &params, reply, listener).await {
+                // A stream that breaks says nothing about its task.
+                Err(failure) if failure.cause == Cause::Transient && self.task.id.is_some() => {}
+                followed => followed?,
+            }
         }
-        // A stream that breaks says nothing about its task.
-        begun.or_else(|failure| {
-            self.task.id.as_ref().filter(|_| failure.cause == Cause::Transient).map(drop).ok_or(failure)
-        })?;
         let mut pause = FIRST_PAUSE;
         while self.task.state.is_under_way() {
             let id = self.task.id.as_ref().ok_or_else(|| Failure::other("the remote named no task"))?;
-            let params = json!({"id": id});
-            self.follow(Method::Get, params.clone(), reply, listener).await?;
+            let params = Params::Task { id: id.clone() };
+            self.follow(Method::Get, &params, reply, listener).await?;
             if self.task.state.is_under_way() && self.server.streams {
-                let _ = self.follow(Method::Subscribe, params, reply, listener).await;
+                let _ = self.follow(Method::Subscribe, &params, reply, listener).await;
             }
             if self.task.state.is_under_way() {
                 tokio::time::sleep(pause).await;
@@ -152,25 +160,21 @@ impl RemoteTurn<'_> {
         Ok(is_of_use)
     }
 
-    fn opening(&self, prompt: String, context: Option<&str>) -> (Method, Value) {
+    fn opening(&self, prompt: String, context: Option<&str>) -> (Method, Params) {
         let mut message = self.server.version.message(&Message::new(true, vec![Part::Text(prompt)]));
-        if let Some(context) = context {
-            message["contextId"] = context.into();
-        }
-        let configuration = match self.server.version {
-            _ if self.server.streams => json!({}),
-            Version::V03 => json!({"blocking": false}),
-            Version::V1 => json!({"returnImmediately": true}),
+        message.context_id = context.map(str::to_owned);
+        let (method, configuration) = if self.server.streams {
+            (Method::Stream, Configuration::default())
+        } else {
+            (Method::Send, Configuration::without_waiting(self.server.version))
         };
-        // Another magui then waits at no gate.
-        let params = json!({"message": message, "configuration": configuration, "metadata": {"auto": true}});
-        (if self.server.streams { Method::Stream } else { Method::Send }, params)
+        (method, Params::Send { message, configuration, metadata: Metadata { auto: true } })
     }
 
     async fn follow(
         &mut self,
         method: Method,
-        params: Value,
+        params: &Params,
         reply: &mut Reply,
         listener: &dyn Listener,
     ) -> Result<(), Failure> {
@@ -195,7 +199,10 @@ impl RemoteTurn<'_> {
 
 impl Drop for RemoteTurn<'_> {
     fn drop(&mut self) {
-        let Some(id) = self.task.id.take().filter(|_| !self.lost) else { return };
+        if self.lost {
+            return;
+        }
+        let Some(id) = self.task.id.take() else { return };
         let _ = fs::remove_file(&self.ticket);
         if !self.task.state.is_final() {
             let server = self.server.clone();

@@ -50,7 +50,7 @@ impl Section {
 }
 
 pub async fn report(app: &App, args: Args) -> Result<u8> {
-    let folder = run_to_report(app, args.run.id.as_deref())?;
+    let folder = run_to_report(app, args.run.id.as_deref()).await?;
     // The run may have been started in another folder, with other settings and other keys.
     let mut origins = vec![app.clone()];
     if let Some(spec) = folder.as_ref().and_then(|folder| folder.spec().ok()) {
@@ -97,9 +97,9 @@ pub async fn report(app: &App, args: Args) -> Result<u8> {
     Ok(SUCCESS)
 }
 
-fn run_to_report(app: &App, id: Option<&str>) -> Result<Option<RunFolder>> {
+async fn run_to_report(app: &App, id: Option<&str>) -> Result<Option<RunFolder>> {
     let runs = Runs::in_state_dir(&app.around.state_dir);
-    match app.find_id(id, "report on", &[&|_| true]) {
+    match app.find_id(id, "report on", &[&|_| true]).await {
         Ok(id) => Ok(Some(runs.folder(&id))),
         Err(error) if id.is_some() => Err(error),
         // The index of runs may be the very thing that is broken. An id begins with its date.

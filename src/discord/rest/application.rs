@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use twilight_http::routing::Route;
 use twilight_model::guild::Permissions;
@@ -60,7 +60,7 @@ impl Rest {
         )
     }
 
-    pub async fn register(&self, guild: Option<GuildId>, commands: &Value) -> Result<()> {
+    pub async fn register(&self, guild: Option<GuildId>, commands: &impl Serialize) -> Result<()> {
         let application_id = self.application;
         let route = guild.map_or(Route::SetGlobalCommands { application_id }, |guild| Route::SetGuildCommands {
             application_id,

@@ -1,12 +1,13 @@
-//! Writing to Discord. Every message goes through `safe` and `body`, so none can show a secret or ping anyone.
+//! Writing to Discord. Every message goes through `safe` and `MessageFields::new`, so none can show a secret or ping anyone.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 use twilight_http::request::channel::reaction::RequestReactionType;
 use twilight_http::request::{Form, Request};
 use twilight_http::routing::Route;
 use twilight_model::application::interaction::Interaction;
-use twilight_model::channel::message::MessageFlags;
-use twilight_model::http::interaction::InteractionResponseType;
+use twilight_model::channel::message::{AllowedMentions, Component, MessageFlags};
+use twilight_model::http::attachment::Attachment;
+use twilight_model::http::interaction::{InteractionResponse, InteractionResponseData, InteractionResponseType};
 
 use super::{FIRST_PAUSE, Made, Refusal, Rest, back_off, read};
 use crate::discord::buttons::{Button, rows};
@@ -34,6 +35,47 @@ impl From<String> for Post {
     }
 }
 
+/// The body of a request that posts or edits a message.
+#[derive(Serialize)]
+struct MessageFields {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content: Option<String>,
+    allowed_mentions: AllowedMentions,
+    flags: MessageFlags,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    components: Option<Vec<Component>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attachments: Option<Vec<Attachment>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message_reference: Option<ReplyTo>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nonce: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    enforce_nonce: Option<bool>,
+}
+
+#[derive(Serialize)]
+struct ReplyTo {
+    message_id: MessageId,
+    fail_if_not_exists: bool,
+}
+
+impl MessageFields {
+    /// Links get no preview: Discord would fetch an address that an agent was talked into writing.
+    fn new(content: Option<&str>, flags: MessageFlags) -> Self {
+        Self {
+            content: content.map(str::to_owned),
+            allowed_mentions: AllowedMentions::default(),
+            flags: flags | MessageFlags::SUPPRESS_EMBEDS,
+            components: None,
+            attachments: None,
+            message_reference: None,
+            nonce: None,
+            enforce_nonce: None,
+        }
+    }
+}
+
 impl Rest {
     pub async fn react(&self, channel: ChannelId, message: MessageId, name: &str) -> Result<(), Refusal> {
         let emoji = &RequestReactionType::Unicode { name };
@@ -48,13 +90,15 @@ impl Rest {
         let count = (texts.len() + uploads.len().saturating_sub(1)).max(uploads.len());
         let mut last = Err(Refusal::Invalid("the message is empty".to_owned()));
         for index in 0..count {
-            let mut body = body(texts.get(index).map_or("", String::as_str), MessageFlags::empty());
-            (body["nonce"], body["enforce_nonce"]) = (json!(digest(&format!("{name}/{index}"))), json!(true));
-            if let Some(reply) = post.reply.filter(|_| index == 0) {
-                body["message_reference"] = json!({"message_id": reply, "fail_if_not_exists": false});
+            let text = texts.get(index).map_or("", String::as_str);
+            let mut body = MessageFields::new(Some(text), MessageFlags::empty());
+            body.nonce = Some(digest(&format!("{name}/{index}")));
+            body.enforce_nonce = Some(true);
+            if index == 0 {
+                body.message_reference = post.reply.map(|message_id| ReplyTo { message_id, fail_if_not_exists: false });
             }
             if index + 1 == count {
-                body["components"] = rows(&post.buttons);
+                body.components = Some(rows(&post.buttons));
             }
             let files = (index + uploads.len()).checked_sub(count).map_or(&[][..], |batch| uploads[batch]);
             last = Ok(self.post_part(channel, body, files).await?);
@@ -85,14 +129,21 @@ impl Rest {
         (texts, files)
     }
 
-    async fn post_part(&self, channel: ChannelId, mut body: Value, files: &[File]) -> Result<MessageId, Refusal> {
+    async fn post_part(
+        &self,
+        channel: ChannelId,
+        mut body: MessageFields,
+        files: &[File],
+    ) -> Result<MessageId, Refusal> {
         let plain = |name: &str| name.replace(|c: char| c.is_control() || "\"\\".contains(c), "_");
-        body["attachments"] =
-            files.iter().enumerate().map(|(id, file)| json!({"id": id, "filename": plain(&file.0)})).collect();
+        // The contents go in the form's other parts.
+        let attachments = (0..).zip(files).map(|(id, (name, _))| Attachment::from_bytes(plain(name), vec![], id));
+        body.attachments = Some(attachments.collect());
+        let json = serde_json::to_vec(&body).map_err(|error| Refusal::Invalid(error.to_string()))?;
         let mut pause = FIRST_PAUSE;
         loop {
             let request = Request::builder(&Route::CreateMessage { channel_id: channel.get() });
-            let form = Form::new().json_part(b"payload_json", body.to_string().as_bytes());
+            let form = Form::new().json_part(b"payload_json", &json);
             let form = files.iter().enumerate().fold(form, |form, (id, (name, contents))| {
                 form.file_part(format!("files[{id}]").as_bytes(), plain(name).as_bytes(), contents)
             });
@@ -111,12 +162,9 @@ impl Rest {
         text: Option<&str>,
         buttons: &[Button],
     ) -> Result<(), Refusal> {
-        let mut body =
-            body(split::head(&self.safe(text.unwrap_or_default()), split::MAX_MESSAGE), MessageFlags::empty());
-        body["components"] = rows(buttons);
-        if let Some(body) = body.as_object_mut().filter(|_| text.is_none()) {
-            body.remove("content");
-        }
+        let text = text.map(|text| self.safe(text));
+        let text = text.as_deref().map(|text| split::head(text, split::MAX_MESSAGE));
+        let body = MessageFields { components: Some(rows(buttons)), ..MessageFields::new(text, MessageFlags::empty()) };
         self.act(Route::UpdateMessage { channel_id: channel.get(), message_id: message.get() }, &body).await
     }
 
@@ -125,14 +173,14 @@ impl Rest {
         &self,
         to: &Interaction,
         kind: InteractionResponseType,
-        data: Value,
+        data: Option<InteractionResponseData>,
     ) -> Result<(), Refusal> {
         let route = Route::InteractionCallback {
             interaction_id: to.id.get(),
             interaction_token: &to.token,
             with_response: false,
         };
-        self.act(route, &json!({"type": kind, "data": data})).await
+        self.act(route, &InteractionResponse { kind, data }).await
     }
 
     /// Answers an acknowledged interaction, for its user's eyes only. A command's answer takes the place of "thinking".
@@ -151,7 +199,7 @@ impl Rest {
                 };
                 (route, MessageFlags::EPHEMERAL)
             };
-            self.act(route, &body(part, flags)).await?;
+            self.act(route, &MessageFields::new(Some(part), flags)).await?;
         }
         Ok(())
     }
@@ -159,11 +207,6 @@ impl Rest {
     fn safe(&self, text: &str) -> String {
         self.secrets.masked(&text::printable(text))
     }
-}
-
-/// Links get no preview: Discord would fetch an address that an agent was talked into writing.
-fn body(content: &str, flags: MessageFlags) -> Value {
-    json!({"content": content, "allowed_mentions": {"parse": []}, "flags": flags | MessageFlags::SUPPRESS_EMBEDS})
 }
 
 /// The files in runs that each fit in one request.

@@ -13,9 +13,8 @@ use http_body_util::{BodyExt, Empty, Limited};
 use hyper_rustls::{ConfigBuilderExt, HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::{self, connect::HttpConnector};
 use hyper_util::rt::TokioExecutor;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use twilight_http::api_error::ApiError;
 use twilight_http::error::ErrorType;
@@ -85,12 +84,12 @@ impl Rest {
         self.send(Request::builder(&route)).await.map(drop)
     }
 
-    pub async fn act(&self, route: Route<'_>, body: &Value) -> Result<(), Refusal> {
+    pub async fn act(&self, route: Route<'_>, body: &impl Serialize) -> Result<(), Refusal> {
         self.send(Request::builder(&route).json(body)).await.map(drop)
     }
 
     /// Makes a channel or a thread.
-    pub async fn make(&self, route: Route<'_>, body: &Value) -> Result<ChannelId, Refusal> {
+    pub async fn make(&self, route: Route<'_>, body: &impl Serialize) -> Result<ChannelId, Refusal> {
         read(&self.send(Request::builder(&route).json(body)).await?).map(|Made { id }| id)
     }
 

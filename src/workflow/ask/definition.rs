@@ -93,8 +93,8 @@ impl Workflow for Params {
         let (title, question) = planner.text_with_files("question", question, &self.file)?;
         self.question = question;
         let lineup = match agent {
-            Some(name) => narrowed_to(&name, &mut planner)?,
-            None => planner.lineup()?,
+            Some(name) => narrowed_to(&name, &mut planner).await?,
+            None => planner.lineup().await?,
         };
         if let Some(quorum) = self.quorum
             && usize::from(quorum) > lineup.roster.len()
@@ -111,8 +111,8 @@ impl Workflow for Params {
 }
 
 /// Those on the roster that go by a name, or else the agent of that name.
-fn narrowed_to(name: &str, planner: &mut Planner) -> Result<Lineup> {
-    if let Ok(mut lineup) = planner.lineup()
+async fn narrowed_to(name: &str, planner: &mut Planner<'_>) -> Result<Lineup> {
+    if let Ok(mut lineup) = planner.lineup().await
         && lineup.roster.iter().any(|agent| agent.goes_by(name))
     {
         lineup.roster.retain(|agent| agent.goes_by(name));
@@ -127,5 +127,5 @@ fn narrowed_to(name: &str, planner: &mut Planner) -> Result<Lineup> {
     })?;
     planner.options.roster.agents = vec![name.to_owned()];
     planner.options.roster.team = None;
-    planner.lineup()
+    planner.lineup().await
 }

@@ -48,26 +48,28 @@ impl Workflow for Request {
         }
         let config = planner.config;
         let mut programs = vec![];
-        let lineup = planner.trusted(|| {
-            let mut roster = vec![];
-            for entry in &self.agents {
-                roster.push(config.soloist(entry, None)?.without_remotes()?.moderator);
-            }
-            if self.agents.is_empty()
-                && self.cmd.is_empty()
-                && let Ok(default) = config.lineup(&Wanted::default()).and_then(Lineup::without_remotes)
-            {
-                roster = default.roster;
-            }
-            programs.extend(roster.iter().map(|agent| Program::Agent(agent.spec.id.clone())));
-            // Any agent that has an interface can be given a pane later.
-            let installed = config.installed_agents().into_iter();
-            roster.extend(installed.filter(|agent| !agent.from_dotenv && crate::agent::has_interface(&agent.spec)));
-            let mut seen = HashSet::new();
-            roster.retain(|agent| seen.insert(agent.spec.id.clone()));
-            let shell = AgentSpec::new("shell", "shell", Driver::Command, vec!["sh".to_owned()]);
-            Ok(Lineup::of(roster, Agent::new(shell)))
-        })?;
+        let lineup = planner
+            .trusted(|| {
+                let mut roster = vec![];
+                for entry in &self.agents {
+                    roster.push(config.soloist(entry, None)?.without_remotes()?.moderator);
+                }
+                if self.agents.is_empty()
+                    && self.cmd.is_empty()
+                    && let Ok(default) = config.lineup(&Wanted::default()).and_then(Lineup::without_remotes)
+                {
+                    roster = default.roster;
+                }
+                programs.extend(roster.iter().map(|agent| Program::Agent(agent.spec.id.clone())));
+                // Any agent that has an interface can be given a pane later.
+                let installed = config.installed_agents().into_iter();
+                roster.extend(installed.filter(|agent| !agent.from_dotenv && crate::agent::has_interface(&agent.spec)));
+                let mut seen = HashSet::new();
+                roster.retain(|agent| seen.insert(agent.spec.id.clone()));
+                let shell = AgentSpec::new("shell", "shell", Driver::Command, vec!["sh".to_owned()]);
+                Ok(Lineup::of(roster, Agent::new(shell)))
+            })
+            .await?;
         programs.extend(self.cmd.into_iter().map(Program::Shell));
         if programs.is_empty() {
             programs.push(Program::users_shell());

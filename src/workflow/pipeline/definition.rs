@@ -79,7 +79,7 @@ impl Workflow for Params {
             return Err(conflict("chain", ["writer", "reviewer", "synth"][index]));
         }
         let (title, task) = planner.text_with_files("task", self.task, &self.file)?;
-        let mut lineup = planner.lineup()?;
+        let mut lineup = planner.lineup().await?;
         let listed = lineup.roster.len();
         let mut enlist_all = |mut chain: Chain| {
             for name in chain.0.iter_mut().flat_map(|stage| &mut stage.agents) {
@@ -107,7 +107,7 @@ fn enlist(name: &str, lineup: &mut Lineup, planner: &Planner) -> Result<String> 
         return Ok(agent.spec.id.clone());
     }
     let alone = RosterOptions { agents: vec![name.to_owned()], timeout: options.timeout, ..RosterOptions::default() };
-    let agent = planner.lineup_of(&alone)?.roster.remove(0);
+    let agent = planner.lineup_of(&alone).await?.roster.remove(0);
     let id = agent.spec.id.clone();
     if options.skip.iter().any(|skip| agent.goes_by(skip)) {
         return Err(Error::usage(format!("`{name}` has a stage, and --skip leaves it out")).hint("drop one of the two"));

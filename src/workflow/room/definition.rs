@@ -39,7 +39,7 @@ impl Workflow for Request {
     };
 
     async fn plan(self, planner: Planner<'_>) -> Result<Planned> {
-        let mut lineup = planner.trusted(|| planner.config.soloist(&self.agent, None))?;
+        let mut lineup = planner.trusted(|| planner.config.soloist(&self.agent, None)).await?;
         let agent = &mut lineup.roster[0].spec;
         let around = &planner.config.around;
         let own_prompt = format!("AGENT_{}_PROMPT", agent.base.to_uppercase());

@@ -55,7 +55,7 @@ impl Workflow for Params {
         } else {
             planner.text("topic", self.topic)?
         };
-        let lineup = if is_demo { planner.demo_lineup(NAME)? } else { planner.lineup()? };
+        let lineup = if is_demo { planner.demo_lineup(NAME)? } else { planner.lineup().await? };
         Ok(Plan::new(NAME, input::title(&self.topic), &self, lineup)?.into())
     }
 

@@ -65,7 +65,7 @@ impl Workflow for Params {
             return Err(conflict("apply", "dry_run"));
         }
         self.task = planner.text("task", self.task)?;
-        let lineup = planner.lineup()?.without_remotes()?;
+        let lineup = planner.lineup().await?.without_remotes()?;
         let (scores, can_consult) = score_roster(&self.task, &lineup, &planner).await?;
         let pick = Pick::by(&scores);
         if self.dry_run {
@@ -93,13 +93,14 @@ async fn score_roster(task: &str, lineup: &Lineup, planner: &Planner<'_>) -> Res
     let mut agents: Vec<Agent> = lineup.agents().cloned().collect();
     let mut seen = HashSet::new();
     agents.retain(|agent| seen.insert(agent.spec.id.clone()));
-    let quotas = planner.services.quota_use(&agents)?;
+    let quotas = planner.services.quota_use(&agents).await?;
     let problems = planner.services.problems(&agents, planner.config).await;
-    let mut store = planner.services.store()?;
+    let store = planner.services.store().await?;
     let mut conditions = vec![];
     for (agent, problem) in agents.iter().zip(problems) {
         let quota = agent.quota.as_ref().and_then(|(name, _)| quotas.iter().find(|quota| quota.agent == *name));
-        let is_failing = store.is_failing(&agent.spec.id, Timestamp::now() - FAILURE_WINDOW)?;
+        let id = agent.spec.id.clone();
+        let is_failing = store.call(move |store| store.is_failing(&id, Timestamp::now() - FAILURE_WINDOW)).await?;
         conditions.push(Condition { agent: &agent.spec, priority: agent.priority, problem, is_failing, quota });
     }
     let is_moderator = |condition: &&Condition| condition.agent.id == lineup.moderator.spec.id;

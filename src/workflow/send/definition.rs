@@ -61,7 +61,7 @@ impl Workflow for Params {
         }
         let (title, message) = planner.text_with_files("message", self.text, &self.file)?;
         self.text = message;
-        let mut lineup = planner.trusted(|| planner.config.soloist(&self.agent, self.timeout.map(f64::from)))?;
+        let mut lineup = planner.trusted(|| planner.config.soloist(&self.agent, self.timeout.map(f64::from))).await?;
         if self.edit {
             lineup = lineup.without_remotes()?;
         }

@@ -60,7 +60,7 @@ impl Workflow for Params {
         check_range("max_retries", Some(self.max_retries), RETRIES)?;
         let (title, task) = planner.text_with_files("task", self.task, &self.file)?;
         self.task = task;
-        let lineup = planner.lineup()?;
+        let lineup = planner.lineup().await?;
         if lineup.agents().all(|agent| agent.spec.id == lineup.moderator.spec.id) {
             return Err(Error::usage("supervise needs two agents, since none may score its own work")
                 .hint("two models of one CLI will do, as in --agents claude:opus,claude:sonnet"));

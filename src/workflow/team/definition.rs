@@ -68,15 +68,16 @@ impl Workflow for Params {
             timeout: self.timeout,
             ..RosterOptions::default()
         };
-        let mut lineup = planner.lineup_of(&members)?;
+        let mut lineup = planner.lineup_of(&members).await?;
         // An agent that is listed twice has one mailbox.
         let mut seen = HashSet::new();
         lineup.roster.retain(|agent| seen.insert(agent.spec.id.clone()));
         if self.edit {
             lineup = lineup.without_remotes()?;
         }
-        self.name = planner.services.find_team(&self.name)?.name;
-        let items = planner.services.store()?.unfinished(&self.name)?.len() as u32;
+        self.name = planner.services.find_team(&self.name).await?.name;
+        let name = self.name.clone();
+        let items = planner.services.store().await?.call(move |store| store.unfinished(&name)).await?.len() as u32;
         let copies = lineup.roster.iter().filter_map(|agent| agent.spec.team).max().map_or(0, u32::from);
         let default_max_calls = Some((items * CALLS_PER_ITEM * (1 + copies)).max(MIN_DEFAULT_CALLS));
         let title = format!("The list of {}", self.name);

@@ -9,9 +9,9 @@ use super::DEFAULT_ROUNDS;
 use crate::agent::demo::Play;
 use crate::engine::Run;
 use crate::model::{Outcome, Result};
-use crate::workflow::code::{Work, perform, planning};
+use crate::workflow::code::planning::{self, CodeWorkflow};
 use crate::workflow::{
-    Definition, Demo, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
+    Definition, Demo, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range, input,
 };
 
 const ROUNDS: RangeInclusive<i64> = 1..=20;
@@ -23,7 +23,7 @@ pub struct Params {
     #[arg(required_unless_present = "demo", default_value = "", hide_default_value = true)]
     pub task: String,
     /// The shell command that runs the tests [default: the configured or the usual one]
-    #[arg(long, value_name = "CMD", value_parser = crate::workflow::code::test_command)]
+    #[arg(long, value_name = "CMD", value_parser = planning::test_command)]
     pub test: Option<String>,
     /// Discuss for at most this many rounds [default: 3]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(ROUNDS))]
@@ -38,8 +38,18 @@ pub struct Params {
 
 impl Params {
     /// The calls that a roster of this size plainly needs.
-    pub fn calls_needed(&self, agents: u32) -> u32 {
+    pub fn max_calls(&self, agents: u32) -> u32 {
         agents * (self.rounds.unwrap_or(DEFAULT_ROUNDS) + 4) + 12
+    }
+}
+
+impl CodeWorkflow for Params {
+    fn title(&self) -> String {
+        input::title(&self.task)
+    }
+
+    fn calls_needed(&self, agents: u32) -> Option<u32> {
+        Some(self.max_calls(agents))
     }
 }
 
@@ -68,13 +78,14 @@ impl Workflow for Params {
         planning::check_test(self.test.as_deref())?;
         if planner.options.demo {
             self.task = Play::named(Self::DEFINITION.name).scene.task;
-            return planning::plan_demo(Work::Collab(self), &planner).await;
+            return planning::plan_demo(self, &planner).await;
         }
         self.task = planner.text("task", self.task)?;
-        planning::plan(Work::Collab(self), &planner)
+        planning::plan(self, &planner).await
     }
 
     async fn run(run: &Run) -> Result<Outcome> {
-        perform(run).await
+        let (params, project_commands) = planning::stored(run)?;
+        super::run(run, params, project_commands).await
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::DEFAULT_ITERATIONS;
 use crate::engine::Run;
 use crate::model::{Outcome, Result};
-use crate::workflow::code::{Work, perform, planning};
+use crate::workflow::code::planning::{self, CodeWorkflow};
 use crate::workflow::{
     Definition, Demo, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
 };
@@ -50,7 +50,7 @@ pub struct LocalParams {
 #[serde(default)]
 pub struct Options {
     /// The shell command that runs the tests [default: the configured or the usual one]
-    #[arg(long, value_name = "CMD", value_parser = crate::workflow::code::test_command)]
+    #[arg(long, value_name = "CMD", value_parser = planning::test_command)]
     pub test: Option<String>,
     /// Fix at most this many times [default: 3]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(ITERATIONS))]
@@ -69,6 +69,16 @@ impl Options {
     /// The calls that a roster of this size plainly needs.
     pub fn calls_needed(&self, agents: u32) -> u32 {
         (self.max_iterations.unwrap_or(DEFAULT_ITERATIONS) + 1) * (2 * agents + 3)
+    }
+}
+
+impl CodeWorkflow for PullParams {
+    fn title(&self) -> String {
+        planning::pull_title(self.pull.as_deref().unwrap_or_default())
+    }
+
+    fn calls_needed(&self, agents: u32) -> Option<u32> {
+        Some(self.options.calls_needed(agents))
     }
 }
 
@@ -99,11 +109,22 @@ impl Workflow for PullParams {
         }
         self.options.check()?;
         self.pull = Some(planning::pull_reference(self.pull.as_deref().unwrap_or_default())?);
-        planning::plan(Work::FixPr(self), &planner)
+        planning::plan(self, &planner).await
     }
 
     async fn run(run: &Run) -> Result<Outcome> {
-        perform(run).await
+        let (params, project_commands) = planning::stored(run)?;
+        super::of_pull(run, params, project_commands).await
+    }
+}
+
+impl CodeWorkflow for LocalParams {
+    fn title(&self) -> String {
+        "Fix what the review found".to_owned()
+    }
+
+    fn calls_needed(&self, agents: u32) -> Option<u32> {
+        Some(self.options.calls_needed(agents))
     }
 }
 
@@ -127,12 +148,13 @@ impl Workflow for LocalParams {
         if planner.options.demo {
             self.base = None;
             self.options.run_checks = !planner.attended;
-            return planning::plan_demo(Work::Fix(self), &planner).await;
+            return planning::plan_demo(self, &planner).await;
         }
-        planning::plan(Work::Fix(self), &planner)
+        planning::plan(self, &planner).await
     }
 
     async fn run(run: &Run) -> Result<Outcome> {
-        perform(run).await
+        let (params, project_commands) = planning::stored(run)?;
+        super::of_local(run, params, project_commands).await
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::Run;
 use crate::model::{Outcome, Result};
-use crate::workflow::code::{Work, perform, planning};
+use crate::workflow::code::planning::{self, CodeWorkflow};
 use crate::workflow::{Definition, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow};
 
 #[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -46,6 +46,12 @@ pub struct Options {
     pub sarif: Option<PathBuf>,
 }
 
+impl CodeWorkflow for PullParams {
+    fn title(&self) -> String {
+        planning::pull_title(&self.pull)
+    }
+}
+
 impl Workflow for PullParams {
     const DEFINITION: Definition = Definition {
         name: "review-pr",
@@ -66,11 +72,18 @@ impl Workflow for PullParams {
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         self.pull = planning::pull_reference(&self.pull)?;
-        planning::plan(Work::ReviewPr(self), &planner)
+        planning::plan(self, &planner).await
     }
 
     async fn run(run: &Run) -> Result<Outcome> {
-        perform(run).await
+        let (params, project_commands) = planning::stored(run)?;
+        super::of_pull(run, params, project_commands).await
+    }
+}
+
+impl CodeWorkflow for LocalParams {
+    fn title(&self) -> String {
+        "Local changes".to_owned()
     }
 }
 
@@ -90,10 +103,11 @@ impl Workflow for LocalParams {
     };
 
     async fn plan(self, planner: Planner<'_>) -> Result<Planned> {
-        planning::plan(Work::Review(self), &planner)
+        planning::plan(self, &planner).await
     }
 
     async fn run(run: &Run) -> Result<Outcome> {
-        perform(run).await
+        let (params, project_commands) = planning::stored(run)?;
+        super::of_local(run, params, project_commands).await
     }
 }
