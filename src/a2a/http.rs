@@ -59,7 +59,8 @@ pub struct HttpServer {
 
 impl HttpServer {
     pub async fn serve(self, listener: TcpListener) -> Infallible {
-        let (http, room) = (Rc::new(self), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+        let http = Rc::new(self);
+        let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         loop {
             let Ok((socket, _)) = listener.accept().await else {
                 // Out of files, most likely, until some connection ends.
@@ -92,7 +93,8 @@ impl HttpServer {
     async fn answer(&self, request: Request<Incoming>) -> Response {
         let (head, mut body) = request.into_parts();
         let header = |name: &str| head.headers.get(name).and_then(|value| value.to_str().ok());
-        let (catalog, path) = (&self.manager.catalog, head.uri.path());
+        let catalog = &self.manager.catalog;
+        let path = head.uri.path();
         let card_of = path.strip_suffix(CARD_PATH).or_else(|| path.strip_suffix(OLD_CARD_PATH));
         let endpoint =
             catalog.endpoints().find(|&one| catalog.path(one) == card_of.unwrap_or(path).trim_end_matches('/'));

@@ -67,7 +67,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn bind(catalog: Catalog, settings: Settings, app: App) -> Result<Self> {
+    pub async fn bind(catalog: Catalog, settings: Settings, app: App) -> Result<Self> {
         let Settings { address, tls, public_url, token, state_dir, dir, limits, log } = settings;
         let secrets = tls.iter().map(|(_, key)| key.clone()).chain([token.0.clone()]).collect();
         let tls = tls.map(|(chain, key)| acceptor(&chain, &key)).transpose()?;
@@ -77,14 +77,15 @@ impl Server {
             .map_err(|error| error.hint("choose another address with --listen"))?;
         token.ensure()?;
         let own_url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
-        let store = TaskStore::open(&state_dir, &dir, &catalog.name)?;
-        let manager = TaskManager::new(catalog, store, app, limits, secrets, log)?;
+        let store = TaskStore::open(&state_dir, &dir, &catalog.name).await?;
+        let manager = TaskManager::new(catalog, store, app, limits, secrets, log).await?;
         Ok(Self { http: HttpServer { manager, token, tls, public_url, own_url }, listener })
     }
 
     /// Where each thing is served, the team first.
     pub fn urls(&self) -> Vec<String> {
-        let (catalog, base) = (&self.http.manager.catalog, self.http.public_url.as_ref().unwrap_or(&self.http.own_url));
+        let catalog = &self.http.manager.catalog;
+        let base = self.http.public_url.as_ref().unwrap_or(&self.http.own_url);
         catalog.endpoints().map(|endpoint| format!("{base}{}", catalog.path(endpoint))).collect()
     }
 

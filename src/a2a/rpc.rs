@@ -56,7 +56,8 @@ pub fn method(name: &str, asked: Option<Version>) -> Result<(Method, Version), F
 
 impl Call<'_> {
     pub async fn answer(&self, method: Method) -> Result<Answer, Fault> {
-        let (version, configuration) = (self.version, &self.params["configuration"]);
+        let version = self.version;
+        let configuration = &self.params["configuration"];
         let history =
             count(self.params.get("historyLength").unwrap_or(&configuration["historyLength"]), "historyLength")?;
         let history = history.map(|length| length as usize);
@@ -78,7 +79,7 @@ impl Call<'_> {
                 return Ok(events(task, version, history));
             }
             Method::Cancel => RpcResult::Task(self.cancel().await?.borrow().shown(version, None, true)),
-            Method::List => RpcResult::Page(self.list(history)?),
+            Method::List => RpcResult::Page(self.list(history).await?),
         };
         Ok(Answer::One(Box::new(result)))
     }
@@ -93,7 +94,8 @@ impl Call<'_> {
     }
 
     async fn send(&self) -> Result<watch::Receiver<Task>, Fault> {
-        let (given, configuration) = (&self.params["message"], &self.params["configuration"]);
+        let given = &self.params["message"];
+        let configuration = &self.params["configuration"];
         if ["pushNotificationConfig", "taskPushNotificationConfig"].iter().any(|name| !configuration[name].is_null()) {
             return Err(no_push());
         }
@@ -117,7 +119,7 @@ impl Call<'_> {
                 return Err(Code::InvalidParams.because("the task is in another context"));
             }
             take_reply(&mut task, message)?;
-            return self.manager.tell(task);
+            return self.manager.tell(task).await;
         }
         let context = context.map_or_else(a2a::new_id, str::to_owned);
         let metadata =
@@ -126,17 +128,19 @@ impl Call<'_> {
         let Submission { request, text } =
             self.manager.catalog.submission(self.endpoint, &message.parts, metadata, &context)?;
         let now = ZonedDateTime::now();
-        self.manager.submit(Task {
-            id: RunSpec::new_id(&now, ID_DIGITS),
-            context,
-            endpoint: self.path(),
-            request,
-            text,
-            terms: self.manager.catalog.terms(),
-            history: vec![message],
-            updated: now.timestamp(),
-            ..Task::default()
-        })
+        self.manager
+            .submit(Task {
+                id: RunSpec::new_id(&now, ID_DIGITS),
+                context,
+                endpoint: self.path(),
+                request,
+                text,
+                terms: self.manager.catalog.terms(),
+                history: vec![message],
+                updated: now.timestamp(),
+                ..Task::default()
+            })
+            .await
     }
 
     async fn cancel(&self) -> Result<watch::Receiver<Task>, Fault> {
@@ -145,7 +149,7 @@ impl Call<'_> {
             return Err(has_ended(Code::TaskNotCancelable, &task));
         }
         task.is_canceling = true;
-        let mut task = self.manager.tell(task)?;
+        let mut task = self.manager.tell(task).await?;
         let _ = task.wait_for(|task| task.state.is_final()).await;
         // It may have ended by itself first.
         if task.borrow().state != State::Canceled {
@@ -154,7 +158,7 @@ impl Call<'_> {
         Ok(task)
     }
 
-    fn list(&self, history: Option<usize>) -> Result<TaskPage, Fault> {
+    async fn list(&self, history: Option<usize>) -> Result<TaskPage, Fault> {
         let params = self.params;
         let wrong = |name: &str| Code::InvalidParams.because(format!("`{name}` is not valid"));
         let size = count(&params["pageSize"], "pageSize")?.unwrap_or(DEFAULT_PAGE);
@@ -164,15 +168,16 @@ impl Call<'_> {
         let state = id(params, "status")?.filter(|state| !state.ends_with("UNSPECIFIED"));
         let since = id(params, "statusTimestampAfter")?.map(str::parse::<Timestamp>).transpose();
         let after = id(params, "pageToken")?
-            .map(|token| token.split_once('/').and_then(|(time, id)| Some((time.parse().ok()?, id))));
-        let (mut tasks, total) = self.manager.store.list(Filter {
-            endpoint: &self.path(),
-            context: id(params, "contextId")?,
+            .map(|token| token.split_once('/').and_then(|(time, id)| Some((time.parse().ok()?, id.to_owned()))));
+        let filter = Filter {
+            endpoint: self.path(),
+            context: id(params, "contextId")?.map(str::to_owned),
             state: state.map(|state| State::read(state).ok_or_else(|| wrong("status"))).transpose()?,
             since: since.map_err(|_| wrong("statusTimestampAfter"))?.map_or(0, Timestamp::as_microsecond),
-            after: after.unwrap_or(Some((i64::MAX, ""))).ok_or_else(|| wrong("pageToken"))?,
+            after: after.unwrap_or(Some((i64::MAX, String::new()))).ok_or_else(|| wrong("pageToken"))?,
             size: size + 1,
-        })?;
+        };
+        let (mut tasks, total) = self.manager.store.call(|file| file.list(filter)).await?;
         let has_more = tasks.len() > size as usize;
         tasks.truncate(size as usize);
         let next_page_token = match tasks.last() {
@@ -259,7 +264,8 @@ fn events(mut task: watch::Receiver<Task>, version: Version, history: Option<usi
         let (mut changes, updated, (restarts, mut sent)) = told?;
         let is_left = changes.changed().await.is_err();
         let task = changes.borrow_and_update();
-        let (mut events, is_over) = (vec![], is_left || !task.state.is_under_way());
+        let mut events = vec![];
+        let is_over = is_left || !task.state.is_under_way();
         if task.updated != updated && !is_over {
             events.push(task.status_event(version));
         }
@@ -275,7 +281,8 @@ fn events(mut task: watch::Receiver<Task>, version: Version, history: Option<usi
         if is_over {
             events.push(task.status_event(version));
         }
-        let (updated, restarts) = (task.updated, task.draft.restarts);
+        let updated = task.updated;
+        let restarts = task.draft.restarts;
         drop(task);
         Some((stream::iter(events), (!is_over).then_some((changes, updated, (restarts, sent)))))
     });

@@ -9,6 +9,7 @@ use super::wire::{Artifact, ArtifactUpdate, RpcResult, StatusUpdate, TaskEvent, 
 use crate::host::Handle;
 use crate::model::a2a::{Message, Part, State, Version, WireMessage};
 use crate::model::{Choice, Command, Gate, GateKind, QuestionOption, Status, Usage};
+use crate::workflow::send;
 
 const ARTIFACT: &str = "answer";
 
@@ -51,7 +52,7 @@ pub struct Draft {
 
 impl Task {
     pub fn is_for_an_agent(&self) -> bool {
-        self.endpoint.starts_with("/agents/")
+        self.request.workflow == send::NAME
     }
 
     pub fn set(&mut self, state: State, parts: Vec<Part>) {
@@ -63,7 +64,9 @@ impl Task {
             self.history.extend(self.remark.take());
         }
         self.remark = (!parts.is_empty()).then(|| Message::new(false, parts));
-        (self.state, self.updated, self.gate) = (state, Timestamp::now(), None);
+        self.state = state;
+        self.updated = Timestamp::now();
+        self.gate = None;
     }
 
     pub fn end(&mut self, state: State, reason: impl Into<String>) {
@@ -73,7 +76,8 @@ impl Task {
     /// Makes the task say what its run does.
     pub fn reflect(&mut self, handle: &Handle, catalog: &Catalog) {
         let run = &handle.state;
-        (self.usage, self.has_run) = (run.usage, true);
+        self.usage = run.usage;
+        self.has_run = true;
         let gate = run.gates.iter().find(|gate| Some(&gate.key) != self.answered.as_ref() && !self.is_canceling);
         match (&run.outcome, gate) {
             (Some(outcome), _) => {
@@ -101,7 +105,8 @@ impl Task {
             (_, Some(gate)) => {
                 let gate = catalog.narrowed(gate);
                 self.set(State::InputRequired, question(&gate, &handle.news()));
-                (self.gate, self.answered) = (Some(gate), None);
+                self.gate = Some(gate);
+                self.answered = None;
             }
             _ if self.is_for_an_agent() => self.set(State::Working, vec![]),
             _ => self.set(State::Working, vec![Part::Text(handle.progress())]),

@@ -13,12 +13,12 @@ use tokio::time::{Instant, sleep_until};
 use super::catalog::Catalog;
 use super::fault::{Code, Fault};
 use super::task::Task;
-use super::task_store::TaskStore;
+use super::task_store::{TaskFile, TaskStore};
 use super::{Limits, Log};
 use crate::app::{App, Remove, Request};
 use crate::host::{Handle, Update};
 use crate::model::a2a::{Part, State};
-use crate::model::{Choice, Command, Error, ErrorKind, Result, text};
+use crate::model::{Choice, Command, Context, Error, ErrorKind, Result, text};
 use crate::view_model::markdown;
 use crate::workflow::{self, Subject};
 
@@ -39,6 +39,8 @@ pub struct TaskManager {
     /// A context's tasks take turns.
     turns: RefCell<HashMap<String, Weak<Mutex<()>>>>,
     pruning: Mutex<()>,
+    /// Held from the check for room until the new task is open.
+    submitting: Mutex<()>,
 }
 
 /// A task that is being run. The others are only in the store.
@@ -50,7 +52,7 @@ struct ActiveTask {
 
 impl TaskManager {
     /// Takes up the tasks that an earlier server left.
-    pub fn new(
+    pub async fn new(
         catalog: Catalog,
         store: TaskStore,
         app: App,
@@ -70,28 +72,43 @@ impl TaskManager {
             open: RefCell::default(),
             turns: RefCell::default(),
             pruning: Mutex::default(),
+            submitting: Mutex::default(),
         });
-        manager.store.under_way()?.into_iter().for_each(|task| _ = manager.spawn(task));
+        manager.store.call(TaskFile::under_way).await?.into_iter().for_each(|task| _ = manager.spawn(task));
         Ok(manager)
     }
 
-    pub fn submit(self: &Rc<Self>, task: Task) -> Result<watch::Receiver<Task>, Fault> {
+    pub async fn submit(self: &Rc<Self>, task: Task) -> Result<watch::Receiver<Task>, Fault> {
+        // In a task of its own, so that a caller who hangs up cannot leave one that is stored and never run.
+        let manager = Rc::clone(self);
+        spawn_local(async move { manager.admit(task).await }).await.cannot("submit the task")?
+    }
+
+    async fn admit(self: &Rc<Self>, task: Task) -> Result<watch::Receiver<Task>, Fault> {
+        let _submitting = self.submitting.lock().await;
         let Limits { running, queued, .. } = self.limits;
         if self.open.borrow().len() >= running as usize + queued as usize {
             let full = format!("the server is full: its limits are {running} tasks running and {queued} waiting");
             return Err(Code::Refused.because(full + "; try again later"));
         }
-        self.store.save(&task)?;
+        self.store.save(&task).await?;
         Ok(self.spawn(task).task.subscribe())
+    }
+
+    async fn find(&self, id: &str) -> Result<Option<watch::Receiver<Task>>> {
+        let open = || self.open.borrow().get(id).map(|open| open.task.subscribe());
+        if let Some(open) = open() {
+            return Ok(Some(open));
+        }
+        let wanted = id.to_owned();
+        let stored = self.store.call(move |file| file.get(&wanted)).await?;
+        // Another caller may have opened it meanwhile.
+        Ok(open().or(stored.map(|task| watch::Sender::new(task).subscribe())))
     }
 
     /// The task as it is now, and as it changes.
     pub async fn watch(self: &Rc<Self>, endpoint: &str, id: &str) -> Result<watch::Receiver<Task>, Fault> {
-        let look = || match self.open.borrow().get(id) {
-            Some(open) => Ok(Some(open.task.subscribe())),
-            None => self.store.get(id).map(|task| task.map(|task| watch::Sender::new(task).subscribe())),
-        };
-        let found = look()?.filter(|task| endpoint.is_empty() || task.borrow().endpoint == endpoint);
+        let found = self.find(id).await?.filter(|task| endpoint.is_empty() || task.borrow().endpoint == endpoint);
         let found = found
             .ok_or_else(|| Code::TaskNotFound.because(format!("there is no task `{}`", text::one_line(id, 80))))?;
         if found.borrow().state.is_final() || found.has_changed().is_ok() {
@@ -99,27 +116,39 @@ impl TaskManager {
         }
         // It was left at a gate, which the operator may have answered since.
         let run = self.app.open(id).await.ok().filter(|run| run.state.is_live() || run.state.outcome.is_some());
-        let found = look()?.unwrap_or(found);
+        let found = self.find(id).await?.unwrap_or(found);
         let is_left = found.has_changed().is_err() && !found.borrow().state.is_final();
-        let Some(run) = run.filter(|_| is_left) else { return Ok(found) };
+        if !is_left {
+            return Ok(found);
+        }
+        let Some(run) = run else { return Ok(found) };
         let mut task = found.borrow().clone();
         task.reflect(&run, &self.catalog);
-        self.store.save(&task)?;
-        Ok(if task.state.is_under_way() {
+        let saving = self.store.save(&task);
+        let found = if task.state.is_under_way() {
             self.spawn(task).task.subscribe()
         } else {
             watch::Sender::new(task).subscribe()
-        })
+        };
+        saving.await?;
+        Ok(found)
     }
 
     /// Puts in place of a task that has not ended the same one with the caller's new word.
-    pub fn tell(self: &Rc<Self>, task: Task) -> Result<watch::Receiver<Task>, Fault> {
-        self.store.save(&task)?;
+    pub async fn tell(self: &Rc<Self>, task: Task) -> Result<watch::Receiver<Task>, Fault> {
+        // It is replaced before the wait, in which the run could change it.
+        let saving = self.store.save(&task);
         let open = self.open.borrow().get(&task.id).cloned();
-        let Some(open) = open else { return Ok(self.spawn(task).task.subscribe()) };
-        open.task.send_replace(task);
-        open.told.notify_one();
-        Ok(open.task.subscribe())
+        let told = match open {
+            Some(open) => {
+                open.task.send_replace(task);
+                open.told.notify_one();
+                open.task.subscribe()
+            }
+            None => self.spawn(task).task.subscribe(),
+        };
+        saving.await?;
+        Ok(told)
     }
 
     fn spawn(self: &Rc<Self>, mut task: Task) -> Rc<ActiveTask> {
@@ -149,7 +178,7 @@ impl TaskManager {
     async fn prune(&self) -> Result<()> {
         let _alone = self.pruning.lock().await;
         let most = self.limits.kept;
-        let mut old = self.store.all_but_latest(most)?;
+        let mut old = self.store.call(move |file| file.all_but_latest(most)).await?;
         old.retain(|id| !self.open.borrow().contains_key(id));
         // A removal reads the whole list of runs, so it waits until there are enough to be worth it.
         if old.len() <= most as usize / 10 {
@@ -157,7 +186,7 @@ impl TaskManager {
         }
         let mut runs = vec![];
         for id in old {
-            runs.extend(self.store.remove(&id)?.then_some(id));
+            runs.extend(self.store.call(move |file| Ok(file.remove(&id)?.then_some(id))).await?);
         }
         if !runs.is_empty() {
             for error in self.app.remove(Remove { runs, older_than: None }, &mut |line| (self.log)(line)).await? {
@@ -193,7 +222,8 @@ impl TaskManager {
                 return Ok(());
             }
             Err(_) if is_new => {
-                let request = self.request_for(&open.task.borrow())?;
+                let task = open.task.borrow().clone();
+                let request = self.request_for(&task).await?;
                 self.app.start(request).await?
             }
             Err(error) => return Err(error),
@@ -203,7 +233,8 @@ impl TaskManager {
         let mut waiting_since = None;
         loop {
             self.change(open, |task| task.reflect(&run, &self.catalog));
-            let (state, is_canceling) = (open.task.borrow().state, open.task.borrow().is_canceling);
+            let state = open.task.borrow().state;
+            let is_canceling = open.task.borrow().is_canceling;
             if state.is_final() {
                 return Ok(());
             }
@@ -226,14 +257,15 @@ impl TaskManager {
             }
             let idle_timeout = Duration::from_secs_f64(self.limits.idle_seconds);
             tokio::select! {
-                biased;
-                () = open.told.notified() => {}
-                () = next_record(&mut run, open) => {}
-                () = sleep_until(waiting_since.unwrap_or_else(Instant::now) + idle_timeout), if state == State::InputRequired => {
-                    let Some(gate) = run.state.gates.first().filter(|_| is_lone) else { return Ok(()) };
-                    run.order(Command::Decide { gate: gate.key.clone(), decision: Choice::Refuse.into() }).await;
-                }
-            }
+                            biased;
+                            () = open.told.notified() => {}
+                            () = next_record(&mut run, open) => {}
+                            () = sleep_until(waiting_since.unwrap_or_else(Instant::now) + idle_timeout), if state == State::InputRequired => {
+                                if !is_lone { return Ok(()); }
+            let Some(gate) = run.state.gates.first() else { return Ok(()) };
+                                run.send_and_wait(Command::Decide { gate: gate.key.clone(), decision: Choice::Refuse.into() }).await;
+                            }
+                        }
         }
     }
 
@@ -251,7 +283,8 @@ impl TaskManager {
 
     fn change(&self, open: &ActiveTask, change: impl FnOnce(&mut Task)) {
         open.task.send_if_modified(|task| {
-            let (state, updated) = (task.state, task.updated);
+            let state = task.state;
+            let updated = task.updated;
             change(task);
             if task.updated != updated {
                 self.keep(task);
@@ -265,9 +298,14 @@ impl TaskManager {
 
     /// The run's journal has what matters, so a task that cannot be stored goes on.
     fn keep(&self, task: &Task) {
-        if let Err(error) = self.store.save(task) {
-            (self.log)(&format!("! {}: {error}\n", task.id));
-        }
+        let saving = self.store.save(task);
+        let id = task.id.clone();
+        let log = self.log;
+        spawn_local(async move {
+            if let Err(error) = saving.await {
+                log(&format!("! {id}: {error}\n"));
+            }
+        });
     }
 
     fn turn_of(&self, task: &Task) -> Rc<Mutex<()>> {
@@ -279,12 +317,12 @@ impl TaskManager {
         turn
     }
 
-    fn request_for(&self, task: &Task) -> Result<Request> {
+    async fn request_for(&self, task: &Task) -> Result<Request> {
         let mut arguments = task.request.arguments.clone();
         let subject = workflow::find(&task.request.workflow).and_then(|entry| entry.definition.subject);
         if let Some((subject, text)) = subject.zip(task.text.as_ref()) {
             let text = match subject {
-                Subject::Text(_) if !task.is_for_an_agent() => self.with_earlier_messages(task, text)?,
+                Subject::Text(_) if !task.is_for_an_agent() => self.with_earlier_messages(task, text).await?,
                 Subject::Text(_) | Subject::Reference(_) => text.clone(),
             };
             arguments.insert(subject.parameter().to_owned(), text.into());
@@ -296,9 +334,11 @@ impl TaskManager {
         Ok(request)
     }
 
-    fn with_earlier_messages(&self, task: &Task, text: &str) -> Result<String> {
+    async fn with_earlier_messages(&self, task: &Task, text: &str) -> Result<String> {
         let mut recalled = String::new();
-        for earlier in self.store.completed_in(&task.endpoint, &task.context, MAX_RECALLED)? {
+        let endpoint = task.endpoint.clone();
+        let context = task.context.clone();
+        for earlier in self.store.call(move |file| file.completed_in(&endpoint, &context, MAX_RECALLED)).await? {
             let (Some(asked), Some(Part::Text(answer))) = (&earlier.text, earlier.artifact.first()) else { continue };
             let exchange =
                 format!("\n\nAsked:\n{}\n\nAnswered:\n{}", text::fenced(asked, ""), text::fenced(answer, ""));

@@ -15,7 +15,7 @@ const AS_FILE: &str = "{prompt_file}";
 /// Linux refuses a longer argument.
 const MAX_ARGUMENT: usize = 128 * 1024 - 1;
 /// How long after a program's exit its output may stay open, held by a stray that could not be ended.
-const LINGER: Duration = Duration::from_millis(200);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub async fn turn(
     context: &LaunchContext,
@@ -51,7 +51,7 @@ pub async fn turn(
     let exit = process.exit.clone();
     let gone = async {
         exit.wait().await;
-        tokio::time::sleep(LINGER).await;
+        tokio::time::sleep(DRAIN_TIMEOUT).await;
     };
     tokio::pin!(gone);
     loop {

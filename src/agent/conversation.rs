@@ -25,7 +25,7 @@ pub struct Conversation {
     id: Option<String>,
     mode: Mode,
     idle: Option<Opened>,
-    warming: Option<Warming>,
+    warming: Option<PendingOpen>,
     previous: Option<Exit>,
     /// The id that a turn which failed or was cancelled had.
     unfinished_id: Option<String>,
@@ -44,9 +44,9 @@ struct Opened {
     preamble: Option<String>,
 }
 
-struct Warming(JoinHandle<Result<Opened, Failure>>);
+struct PendingOpen(JoinHandle<Result<Opened, Failure>>);
 
-impl Drop for Warming {
+impl Drop for PendingOpen {
     fn drop(&mut self) {
         self.0.abort();
     }
@@ -83,7 +83,7 @@ impl Conversation {
             && self.mode == Mode::LongLived
             && !self.is_native();
         if keeps_a_process && self.idle.is_none() && self.warming.is_none() {
-            self.warming = Some(Warming(spawn_local(open(Rc::clone(&self.context), self.mode, self.id.clone()))));
+            self.warming = Some(PendingOpen(spawn_local(open(Rc::clone(&self.context), self.mode, self.id.clone()))));
         }
     }
 
@@ -128,7 +128,8 @@ impl Conversation {
     /// Returns whether there was one, and it did. A remote has no process here, and nothing left to save.
     pub async fn close(&mut self) -> bool {
         let mut has_ended = self.context.agent.driver == Driver::Remote;
-        (self.warming, self.interface) = (None, None);
+        self.warming = None;
+        self.interface = None;
         if let Some(Opened { connection, .. }) = self.idle.take() {
             self.previous = Some(connection.exit());
             has_ended = connection.close().await;
@@ -141,7 +142,8 @@ impl Conversation {
         if self.interface.as_ref().is_none_or(|interface| interface.exit().happened()) {
             self.await_previous().await;
             let interface = Interface::open(&self.context, self.id.as_deref()).await?;
-            (self.previous, self.interface) = (Some(interface.exit()), Some(interface));
+            self.previous = Some(interface.exit());
+            self.interface = Some(interface);
         }
         Ok(())
     }
@@ -164,7 +166,7 @@ impl Conversation {
         let prompt = request.text_after(interface.preamble.as_deref(), &self.context.agent, interface.remembers);
         let ending = interface.turn(&self.context, &prompt, reply, listener).await;
         // If it could not open the conversation, the next one starts anew.
-        reply.conversation = interface.conversation(&self.context).filter(|_| !interface.exit().happened());
+        reply.conversation = if interface.exit().happened() { None } else { interface.conversation(&self.context) };
         self.id.clone_from(&reply.conversation);
         self.interface = ending.is_ok().then_some(interface);
         ending
@@ -244,7 +246,8 @@ impl Conversation {
     ) -> Result<(), Failure> {
         loop {
             let mut opened = self.connect().await?;
-            (self.mode, self.previous) = (opened.mode, Some(opened.connection.exit()));
+            self.mode = opened.mode;
+            self.previous = Some(opened.connection.exit());
             if opened.is_loaded
                 && self.context.cli().is_some_and(|cli| cli.saves_late)
                 && !request.ends_in(&opened.connection.replayed)

@@ -11,7 +11,7 @@ use crate::model::{AgentSpec, Driver, text};
 use crate::term::{Processes, Spawn};
 
 /// Long enough for eight Node programs that start at once on a small machine.
-const PATIENCE: Duration = Duration::from_secs(15);
+const QUERY_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_REPLY: u64 = 1 << 16;
 
 #[derive(Clone, Default)]
@@ -43,9 +43,9 @@ pub async fn examine(agent: &AgentSpec, env: &[(String, String)], dir: &Path, pr
             let succeeded = process.exit.wait().await.success();
             Ok((succeeded, format!("{}\n{}", String::from_utf8_lossy(&said), process.console_text())))
         };
-        tokio::time::timeout(PATIENCE, asking)
+        tokio::time::timeout(QUERY_TIMEOUT, asking)
             .await
-            .unwrap_or_else(|_| Err(format!("no reply within {} s", PATIENCE.as_secs())))
+            .unwrap_or_else(|_| Err(format!("no reply within {} s", QUERY_TIMEOUT.as_secs())))
     };
     let login = async {
         let query = super::spec(cli).login.query.as_ref()?;

@@ -58,8 +58,10 @@ impl Request<'_> {
         // An interactive program takes its instructions as a message of their own.
         let has_its_own_way =
             agent.cli().is_some_and(|cli| spec(cli).takes_instructions) || agent.driver == Driver::Interactive;
-        if let Some(instructions) =
-            agent.instructions.as_ref().filter(|_| (!agent_remembers || self.history.is_empty()) && !has_its_own_way)
+        let is_first_prompt = !agent_remembers || self.history.is_empty();
+        if is_first_prompt
+            && !has_its_own_way
+            && let Some(instructions) = &agent.instructions
         {
             text += &format!("<instructions>\n{instructions}\n</instructions>\n\n");
         }

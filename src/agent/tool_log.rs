@@ -169,7 +169,8 @@ mod tests {
     #[test]
     fn a_failed_edit_shows_no_change() {
         let mut log = ToolLog::default();
-        let (id, input) = (json!("1"), json!({"path": "/app/a", "old_str": "x", "new_str": "y"}));
+        let id = json!("1");
+        let input = json!({"path": "/app/a", "old_str": "x", "new_str": "y"});
         let (_, begun) = log.update(ToolUpdate::started(&id, "edit", &input), "/app").unwrap();
         assert_eq!(begun.diff, "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ @@\n-x\n+y\n");
         assert_eq!(log.update(ToolUpdate::ended(&id, true, "No."), "/app").unwrap().1.diff, "");

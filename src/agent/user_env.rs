@@ -24,8 +24,8 @@ impl UserEnv {
     }
 
     /// The folder that a variable names, or else its usual place under the home folder.
-    pub fn folder(&self, variable: &str, usual: &str) -> PathBuf {
-        self.var(variable).map_or_else(|| self.home().join(usual), PathBuf::from)
+    pub fn folder(&self, variable: &str, default: &str) -> PathBuf {
+        self.var(variable).map_or_else(|| self.home().join(default), PathBuf::from)
     }
 
     pub fn home(&self) -> &Path {

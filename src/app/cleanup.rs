@@ -53,16 +53,18 @@ impl App {
             |id: &str| Found::read(self.run_folders().folder(id)).is_ok_and(|found| commit_of(&found, None).is_ok());
         // If the newest left nothing, an older one's work is not what was meant.
         let fits = |run: &RunSummary| {
-            self.around.dir.starts_with(&run.dir) && (leaves_work(&run.workflow) || has_work(&run.run))
+            self.environment.dir.starts_with(&run.dir) && (leaves_work(&run.workflow) || has_work(&run.run))
         };
         let found = self.find(request.run.id.as_deref(), "apply", &[&fits]).await?;
-        let (commit, start) = (commit_of(&found, agent)?, Start::of(&found.state));
+        let commit = commit_of(&found, agent)?;
+        let start = Start::of(&found.state);
         let start = start.ok_or_else(|| Error::failed("the run does not say what it began from"))?;
         let aside = |error: Error| error.hint("put those edits aside, or merge the run's branch yourself");
         if !start.repo.apply(&start.base, &commit).await.map_err(aside)? {
             return Ok("Your files have that work already.\n".to_owned());
         }
-        let (run, changes) = (&found.stored.spec, start.repo.diff(&start.base, &commit).await?.summary());
+        let run = &found.stored.spec;
+        let changes = start.repo.diff(&start.base, &commit).await?.summary();
         let fails = work_of(&found, agent).is_some_and(|work| work.unresolved);
         let caveat = match found.state.status() {
             _ if fails => " Its tests fail, or blocking findings remain.",
@@ -107,7 +109,8 @@ impl App {
 
     async fn remove_one(&self, id: &str, report: &mut dyn FnMut(&str)) -> Result<()> {
         let Found { folder, stored, state } = self.find(Some(id), "delete", &[]).await?;
-        let (id, state_dir) = (&stored.spec.id, &self.around.state_dir);
+        let id = &stored.spec.id;
+        let state_dir = &self.environment.state_dir;
         if state.is_live() {
             return Err(Error::usage(format!("run {id} is under way")).hint(format!("`magui stop {id}` ends it")));
         }
@@ -145,7 +148,7 @@ impl App {
             format!("Deleted {} from the list and the inboxes of the team `{team}`.\n", plural(*count, "answer"))
         });
         report(&text::printable(&sessions.chain(answers).collect::<String>()));
-        let state_dir = self.around.state_dir.clone();
+        let state_dir = self.environment.state_dir.clone();
         unblock(move || served::forget_removed_runs(&state_dir)).await
     }
 }
@@ -160,7 +163,8 @@ fn work_of<'a>(found: &'a Found, agent: Option<&str>) -> Option<&'a Deliverable>
 
 fn commit_of(found: &Found, agent: Option<&str>) -> Result<String> {
     work_of(found, agent).map(|work| work.commit.clone()).ok_or_else(|| {
-        let (id, whose) = (&found.stored.spec.id, agent.map(|agent| format!(" by {agent}")).unwrap_or_default());
+        let id = &found.stored.spec.id;
+        let whose = agent.map(|agent| format!(" by {agent}")).unwrap_or_default();
         Error::usage(format!("run {id} has no finished work{whose} to apply"))
             .hint("`magui show` says what it left, and where; to apply another run, name it")
     })

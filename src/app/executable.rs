@@ -32,20 +32,20 @@ fn running() -> Result<&'static Executable> {
 }
 
 /// A path to write down for later. It is the name on PATH if that is this program, since that link outlasts an upgrade.
-pub fn installed(around: &Environment) -> Result<PathBuf> {
+pub fn installed(environment: &Environment) -> Result<PathBuf> {
     let running = running()?;
-    let on_path = around.find_program(NAME).filter(|path| running.is_at(path));
+    let on_path = environment.find_program(NAME).filter(|path| running.is_at(path));
     Ok(on_path.unwrap_or_else(|| running.path.clone()))
 }
 
 /// A path that starts this very build. Another version may differ in what it says on the socket and in the journal.
-pub fn same_build(around: &Environment) -> Result<PathBuf> {
+pub fn same_build(environment: &Environment) -> Result<PathBuf> {
     let running = running()?;
     if running.is_at(&running.path) {
         return Ok(running.path.clone());
     }
     running
-        .copy_in(&around.state_dir.join("replaced-builds"))
+        .copy_in(&environment.state_dir.join("replaced-builds"))
         .cannot("keep a copy of magui, which was upgraded while it ran")
         .map_err(|error| error.hint("start this magui command again"))
 }

@@ -128,7 +128,7 @@ impl App {
             Err(error) if !strict => {
                 problems.push(error.into());
                 is_readable = false;
-                Config::load(self.around.clone(), Some("/dev/null".as_ref()))?
+                Config::load(self.environment.clone(), Some("/dev/null".as_ref()))?
             }
             config => config?,
         };
@@ -189,14 +189,16 @@ pub async fn problems(agents: &[Agent], config: &Config) -> Vec<Option<String>> 
 }
 
 async fn report(agent: &Agent, in_roster: bool, config: &Config, processes: &Processes) -> Report {
-    let (spec, around, absence) = (&agent.spec, &config.around, config.absence(agent));
+    let spec = &agent.spec;
+    let environment = &config.environment;
+    let absence = config.absence(agent);
     // From the home folder, so that no CLI reads the project's own settings.
     let mut spec_from_home = spec.clone();
-    spec_from_home.command[0] = around
+    spec_from_home.command[0] = environment
         .find_program(&spec.command[0])
         .map_or(spec.command[0].clone(), |path| path.to_string_lossy().into_owned());
     let health = if absence.is_none() {
-        health::examine(&spec_from_home, &agent.env, &around.home, processes).await
+        health::examine(&spec_from_home, &agent.env, &environment.home, processes).await
     } else {
         health::Health::default()
     };
@@ -229,9 +231,12 @@ async fn report(agent: &Agent, in_roster: bool, config: &Config, processes: &Pro
         (.., Some(cli)) if !set_up => problem("is not logged in".to_owned(), agent::spec(cli).login.remedy.to_owned()),
         _ => None,
     };
-    let (id, name, model, unconfined) =
-        (spec.id.clone(), spec.name.clone(), spec.model.clone(), !agent::is_confined(spec));
-    let (installed, version) = (absence.is_none(), health.version.and_then(Result::ok));
+    let id = spec.id.clone();
+    let name = spec.name.clone();
+    let model = spec.model.clone();
+    let unconfined = !agent::is_confined(spec);
+    let installed = absence.is_none();
+    let version = health.version.and_then(Result::ok);
     let newer_than_tested = match (spec.cli(), &version) {
         (Some(cli), Some(version)) => older_tested_version(version, agent::spec(cli).tested_versions),
         _ => None,

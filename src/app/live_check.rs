@@ -59,7 +59,7 @@ impl App {
         for agent in &mut lineup.roster {
             agent.spec.team = None;
             if !is_elsewhere {
-                make_paths_absolute(&mut agent.spec.command, &self.around.dir);
+                make_paths_absolute(&mut agent.spec.command, &self.environment.dir);
             }
         }
         lineup.moderator = lineup.roster[0].clone();

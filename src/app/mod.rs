@@ -39,7 +39,7 @@ use crate::workflow::Services;
 
 #[derive(Clone)]
 pub struct App {
-    pub around: Environment,
+    pub environment: Environment,
     /// The file given with `--config`.
     pub config_file: Option<PathBuf>,
     pub user: Rc<dyn User>,
@@ -49,7 +49,7 @@ impl App {
     /// The same, working in another folder.
     pub fn in_dir(&self, dir: &Path) -> Result<Self> {
         let mut app = self.clone();
-        app.around.dir = working_folder(&self.around.dir.join(dir))?;
+        app.environment.dir = working_folder(&self.environment.dir.join(dir))?;
         Ok(app)
     }
 
@@ -63,7 +63,7 @@ impl App {
     }
 
     pub fn config(&self) -> Result<Config> {
-        Config::load(self.around.clone(), self.config_file.as_deref())
+        Config::load(self.environment.clone(), self.config_file.as_deref())
     }
 
     /// Opens the store and uses it, on another thread.
@@ -80,7 +80,7 @@ impl App {
     }
 
     pub fn run_folders(&self) -> Runs {
-        Runs::in_state_dir(&self.around.state_dir)
+        Runs::in_state_dir(&self.environment.state_dir)
     }
 }
 
@@ -90,7 +90,7 @@ impl Services for App {
     }
 
     fn store(&self) -> LocalBoxFuture<'_, Result<SharedStore>> {
-        Box::pin(SharedStore::open(&self.around.state_dir))
+        Box::pin(SharedStore::open(&self.environment.state_dir))
     }
 
     fn find_team<'a>(&'a self, name: &'a str) -> LocalBoxFuture<'a, Result<Team>> {
@@ -115,7 +115,7 @@ impl Services for App {
     }
 
     fn executable(&self) -> Result<PathBuf> {
-        executable::same_build(&self.around)
+        executable::same_build(&self.environment)
     }
 }
 

@@ -49,27 +49,27 @@ pub struct RemoteSummary {
 impl App {
     pub fn remotes(&self) -> Result<Vec<RemoteSummary>> {
         let summary = |name: String| {
-            let remote = self.around.remote(&name)?.unwrap_or_default();
+            let remote = self.environment.remote(&name)?.unwrap_or_default();
             Ok(RemoteSummary { name, url: remote.url, has_token: remote.token.is_some(), tags: remote.tags })
         };
-        self.around.remote_names().into_iter().map(summary).collect()
+        self.environment.remote_names().into_iter().map(summary).collect()
     }
 
     /// Returns what to tell the user.
     pub fn remove_remote(&self, name: &str) -> Result<String> {
-        let names = self.around.remote_names();
+        let names = self.environment.remote_names();
         if !names.contains(&name.to_lowercase()) {
             return Err(unknown("remote", name, names));
         }
-        self.around.remove_remote(name)?;
+        self.environment.remove_remote(name)?;
         Ok(format!("Removed {name}.\n"))
     }
 
     pub async fn remote_card(&self, name_or_url: &str) -> Result<Value> {
-        let remote = match self.around.remote(name_or_url)? {
+        let remote = match self.environment.remote(name_or_url)? {
             Some(remote) => remote,
             None if name_or_url.contains("://") => Remote { url: name_or_url.to_owned(), ..Remote::default() },
-            None => return Err(unknown("remote", name_or_url, self.around.remote_names())),
+            None => return Err(unknown("remote", name_or_url, self.environment.remote_names())),
         };
         let card = Client::new(&remote).map_err(unusable)?.card().await;
         card.map_err(|failure| Error::failed(failure.to_string()))
@@ -80,16 +80,16 @@ impl App {
         let AddRemote { name, url, token_env, ca, insecure_http, force } = request;
         let name = name.to_lowercase();
         let url = url.trim().trim_end_matches('/').to_owned();
-        self.around.remote_file(&name)?;
+        self.environment.remote_file(&name)?;
         if self.config()?.agent(&name).is_ok_and(|agent| agent.spec.driver != Driver::Remote || agent.spec.base != name)
         {
             return Err(Error::usage(format!("`{name}` is already an agent")).hint("choose another name"));
         }
-        if let Some(old) = self.around.remote(&name)?.filter(|old| old.url != url && !force) {
+        if let Some(old) = self.environment.remote(&name)?.filter(|old| old.url != url && !force) {
             return Err(Error::usage(format!("`{name}` is already {}", old.url)).hint("pass --force to replace it"));
         }
         let missing = |file: &PathBuf| Error::usage(format!("there is no file {}", file.display()));
-        let authority = ca.map(|file| read_text(&self.around.dir.join(&file))?.ok_or_else(|| missing(&file)));
+        let authority = ca.map(|file| read_text(&self.environment.dir.join(&file))?.ok_or_else(|| missing(&file)));
         let mut remote = Remote { url, authority: authority.transpose()?, ..Remote::default() };
         if Client::new(&remote).map_err(unusable)?.is_exposed() && !insecure_http {
             return Err(Error::usage("over plain HTTP, the token and the prompts could be read on the way")
@@ -118,13 +118,13 @@ impl App {
             }
             Err(failure) => return Err(Error::failed(failure.to_string())),
         }
-        self.around.save_remote(&name, &remote)?;
+        self.environment.save_remote(&name, &remote)?;
         Ok(format!("Added {name}. Try it with: magui send {name} \"Hello\"\n"))
     }
 
     fn token(&self, variable: Option<String>, ask: impl FnOnce() -> Result<String>) -> Result<Option<String>> {
         let token = match variable {
-            Some(name) => self.around.var(&name).map(str::to_owned).ok_or_else(|| {
+            Some(name) => self.environment.var(&name).map(str::to_owned).ok_or_else(|| {
                 Error::usage("the variable of --token-env is not set").hint("give the variable's name, not its value")
             })?,
             None => ask()?,

@@ -94,9 +94,9 @@ impl App {
 
     /// The settings in the run's own folder.
     pub fn config_of(&self, spec: &RunSpec) -> Result<Config> {
-        let around = Environment { dir: spec.dir.clone(), ..self.around.clone() };
+        let environment = Environment { dir: spec.dir.clone(), ..self.environment.clone() };
         let own_file = spec.config.as_deref().filter(|file| file.exists());
-        Config::load(around, self.config_file.as_deref().or(own_file))
+        Config::load(environment, self.config_file.as_deref().or(own_file))
     }
 
     pub async fn prepare_resume(&self, found: Found, config: &Config, options: ResumeOptions) -> Result<PendingRun> {
@@ -149,8 +149,8 @@ impl App {
 
     /// Tells whether a run began in this folder, or elsewhere in its repository.
     fn nearness(&self) -> impl Fn(&RunSummary) -> bool {
-        let top = self.around.repository();
-        move |run| top.map_or(self.around.dir == run.dir, |top| Path::new(&run.dir).starts_with(top))
+        let top = self.environment.repository();
+        move |run| top.map_or(self.environment.dir == run.dir, |top| Path::new(&run.dir).starts_with(top))
     }
 
     /// The run with that id, or else the newest that passes the first test that any passes. This folder's come first.

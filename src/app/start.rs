@@ -100,12 +100,12 @@ impl App {
 
     /// Gives the run a host, or joins the one that it has.
     pub async fn launch(&self, run: PendingRun) -> Result<Handle> {
-        Handle::launch(&executable::same_build(&self.around)?, &run.folder, run.known, run.launch).await
+        Handle::launch(&executable::same_build(&self.environment)?, &run.folder, run.known, run.launch).await
     }
 
     /// How many runs this process is inside of. An agent may start a run, but that run's agents may not.
     pub fn depth(&self) -> Result<u32> {
-        let depth = self.around.var(DEPTH_VARIABLE).map_or(0, |depth| depth.parse().unwrap_or(u32::MAX));
+        let depth = self.environment.var(DEPTH_VARIABLE).map_or(0, |depth| depth.parse().unwrap_or(u32::MAX));
         if depth > MAX_DEPTH {
             return Err(Error::usage("an agent's own run may not start yet another")
                 .hint("answer directly, without calling magui"));
@@ -126,7 +126,9 @@ impl App {
         let Origin { attended, task, mut withheld, .. } = origin;
         // Whoever may use this machine's agents has no claim to those of others.
         if task.is_some() {
-            withheld.files.extend(self.around.remote_names().iter().flat_map(|name| self.around.remote_file(name)));
+            withheld
+                .files
+                .extend(self.environment.remote_names().iter().flat_map(|name| self.environment.remote_file(name)));
         }
         let spec = RunSpec {
             format: FORMAT,
@@ -135,7 +137,7 @@ impl App {
             workflow: plan.workflow.to_owned(),
             title: plan.title,
             params: plan.params,
-            dir: plan.dir.unwrap_or_else(|| self.around.dir.clone()),
+            dir: plan.dir.unwrap_or_else(|| self.environment.dir.clone()),
             created: now.timestamp(),
             local_time: now.datetime(),
             seed: fastrand::u64(..1 << 53),
@@ -176,7 +178,7 @@ pub(super) fn base_launch(config: &Config, attended: bool, budget: Budget) -> La
         stop: false,
         idle_seconds: config.idle_seconds(),
         env: Default::default(),
-        user_env: config.around.user_env(),
+        user_env: config.environment.user_env(),
         quotas: vec![],
         warnings: vec![],
         log_level: Level::current(),

@@ -7,20 +7,20 @@ use crate::host::ClientRequest;
 use crate::open_files;
 
 /// The edited text or a word for the user; or why it could not be done.
-pub fn handle(request: ClientRequest, around: &Environment) -> Result<String, String> {
+pub fn handle(request: ClientRequest, environment: &Environment) -> Result<String, String> {
     match request {
-        ClientRequest::Edit(text) => edit(&text, around),
+        ClientRequest::Edit(text) => edit(&text, environment),
         ClientRequest::SaveTheme(name) => {
-            match Config::change(around, &around.user_file(), "theme", Some(&format!("{name:?}"))) {
-                Ok(()) => Ok(format!("The theme {name} is saved in {}.", around.user_file().display())),
+            match Config::change(environment, &environment.user_file(), "theme", Some(&format!("{name:?}"))) {
+                Ok(()) => Ok(format!("The theme {name} is saved in {}.", environment.user_file().display())),
                 Err(error) => Err(format!("The theme is not saved: {error}")),
             }
         }
     }
 }
 
-fn edit(text: &str, around: &Environment) -> Result<String, String> {
-    let editor = around.var("VISUAL").or(around.var("EDITOR")).unwrap_or("vi");
+fn edit(text: &str, environment: &Environment) -> Result<String, String> {
+    let editor = environment.var("VISUAL").or(environment.var("EDITOR")).unwrap_or("vi");
     let edited = tempfile::Builder::new().prefix("magui-").suffix(".md").tempfile().and_then(|file| {
         std::fs::write(&file, format!("{text}\n"))?;
         // As git does it, so that the variable may have arguments.

@@ -2,9 +2,9 @@
 
 use super::output::{SUCCESS, emit, emit_json};
 use crate::app::{App, CostQuery, CostReport};
+use crate::model::columns::aligned;
 use crate::model::{Result, format};
 use crate::print::health::quota_lines;
-use crate::print::table::aligned;
 use crate::store::Spending;
 
 pub async fn cost(app: &App, query: CostQuery, json: bool) -> Result<u8> {

@@ -35,12 +35,12 @@ pub struct SendArgs {
 
 /// Takes the folder's .env into the environment, as dotenv would, and takes the token out of it.
 /// Call it before the runtime starts, while the process has one thread.
-pub fn prepare_environment(around: &mut Environment) -> Result<Settings> {
-    let path = around.dir.join(".env");
+pub fn prepare_environment(environment: &mut Environment) -> Result<Settings> {
+    let path = environment.dir.join(".env");
     let in_file = dotenv::parse(&read_text(&path)?.unwrap_or_default());
     for (name, value) in in_file.iter().filter(|(_, value)| !value.is_empty() && !value.contains('\0')) {
-        if around.var(name).is_none() {
-            around.vars.insert(name.clone(), value.clone());
+        if environment.var(name).is_none() {
+            environment.vars.insert(name.clone(), value.clone());
             if !Settings::OWN_VARIABLES.split_whitespace().any(|own| own == name) {
                 // SAFETY: the process has one thread.
                 unsafe { std::env::set_var(name, value) };
@@ -48,12 +48,14 @@ pub fn prepare_environment(around: &mut Environment) -> Result<Settings> {
         }
     }
     // Whatever is in a file, an agent that runs as this user may come to read.
-    if around.var(Settings::TOKEN).map_or(stdin().is_terminal(), |token| token == "-") {
-        around.vars.insert(Settings::TOKEN.to_owned(), secret::read("The bot's token (not shown, and not saved): ")?);
+    if environment.var(Settings::TOKEN).map_or(stdin().is_terminal(), |token| token == "-") {
+        environment
+            .vars
+            .insert(Settings::TOKEN.to_owned(), secret::read("The bot's token (not shown, and not saved): ")?);
     }
-    let settings = Settings::read(around, path, in_file.values())?;
+    let settings = Settings::read(environment, path, in_file.values())?;
     for name in &settings.withheld.variables {
-        around.vars.remove(name);
+        environment.vars.remove(name);
         // SAFETY: as above.
         unsafe { std::env::remove_var(name) };
     }
@@ -70,7 +72,7 @@ pub fn prepare_environment(around: &mut Environment) -> Result<Settings> {
 pub async fn serve(app: &App, settings: Settings) -> Result<u8> {
     let hosting = Hosting {
         app: app.without_terminal(),
-        magui: executable::installed(&app.around)?,
+        magui: executable::installed(&app.environment)?,
         log: |line| tell(&format!("{}\n", text::printable(line))),
     };
     tracing::info!("Discord bot started");
@@ -82,13 +84,13 @@ pub async fn serve(app: &App, settings: Settings) -> Result<u8> {
 }
 
 pub fn send(app: &App, SendArgs { words, file, reply, channel, .. }: SendArgs) -> Result<u8> {
-    let address = app.around.var(outbox::VARIABLE).ok_or_else(|| {
+    let address = app.environment.var(outbox::VARIABLE).ok_or_else(|| {
         Error::failed("discord-send works only for the agent of a room").hint("`magui discord` starts the bot")
     })?;
     let (links, files): (Vec<_>, Vec<_>) = file.into_iter().partition(|file| file.contains("://"));
     let text = [words.join(" ")].into_iter().chain(links).collect::<Vec<_>>().join("\n");
     let text = if text.is_empty() && !files.is_empty() { text } else { input::text("message", text, app)? };
-    let files = files.iter().map(|file| app.around.dir.join(file)).collect();
+    let files = files.iter().map(|file| app.environment.dir.join(file)).collect();
     outbox::send(address, channel.filter(|channel| !channel.is_empty()), Sent { text, files, reply })?;
     emit("OK\n").map(|()| SUCCESS)
 }

@@ -12,11 +12,11 @@ use super::flags::Output;
 use super::output::{INTERRUPTED, SUCCESS, UNRESOLVED, emit, tell};
 use crate::app::{App, Found, PendingRun, ResumeOptions, executable};
 use crate::config::{Config, Environment};
-use crate::host::{self, ClientLink, HostLink, Role};
+use crate::host::{self, ClientLink, ClientRole, HostLink};
 use crate::journal::RunFolder;
 use crate::model::{Context, Result, RunSpec, RunState, Status};
 use crate::print;
-use crate::tui::terminal::{self, Parting};
+use crate::tui::terminal::{self, ExitReason};
 use crate::tui::{self, Colors, Settings};
 use crate::view_model::ViewModel;
 
@@ -45,21 +45,23 @@ impl Front {
         if output.json {
             return Ok(Self::Json);
         }
-        if output.plain || !io::stdout().is_terminal() || config.around.var("TERM") == Some("dumb") {
+        if output.plain || !io::stdout().is_terminal() || config.environment.var("TERM") == Some("dumb") {
             return Ok(Self::Plain);
         }
         let (columns, rows) = crossterm::terminal::window_size().map_or((0, 0), |size| (size.columns, size.rows));
         let (columns, rows) = if columns == 0 || rows == 0 { (80, 24) } else { (columns, rows) };
         // Some terminals say so as "foreground;background", in the numbers of their sixteen colours.
-        let light =
-            config.around.var("COLORFGBG").is_some_and(|colors| matches!(colors.rsplit(';').next(), Some("7" | "15")));
+        let light = config
+            .environment
+            .var("COLORFGBG")
+            .is_some_and(|colors| matches!(colors.rsplit(';').next(), Some("7" | "15")));
         let settings = Settings {
             columns,
             rows,
-            colors: colors(&config.around),
+            colors: colors(&config.environment),
             light,
             theme,
-            themes_dir: config.around.themes_dir(),
+            themes_dir: config.environment.themes_dir(),
             keymap,
             layout: config.layout(),
             mouse: config.mouse(),
@@ -78,19 +80,19 @@ impl Front {
         matches!(self, Self::Dashboard(settings) if !settings.leave_when_done)
     }
 
-    fn role(&self, owner: bool) -> Result<Role> {
+    fn role(&self, owner: bool) -> Result<ClientRole> {
         match self {
             Self::Dashboard(settings) => {
-                serde_json::to_value(settings).map(Role::Viewer).cannot("describe the terminal")
+                serde_json::to_value(settings).map(ClientRole::Viewer).cannot("describe the terminal")
             }
-            Self::Plain | Self::Json => Ok(Role::Follower { owner }),
+            Self::Plain | Self::Json => Ok(ClientRole::Follower { owner }),
         }
     }
 
     /// Has the run go on, and stays with it.
     pub async fn drive(&self, app: &App, run: PendingRun) -> Result<u8> {
         let PendingRun { folder, spec, known, launch } = run;
-        let magui = executable::same_build(&app.around)?;
+        let magui = executable::same_build(&app.environment)?;
         let signalled = signals()?;
         let link = host::start_or_join(&magui, &folder, self.role(!launch.stop)?, launch).await?;
         match self {
@@ -122,17 +124,18 @@ impl Front {
         signalled: impl Future,
         app: &App,
     ) -> Result<u8> {
-        let parting = terminal::show(link, signalled, &|request| client_requests::handle(request, &app.around)).await?;
-        if parting == Parting::Resume {
+        let parting =
+            terminal::show(link, signalled, &|request| client_requests::handle(request, &app.environment)).await?;
+        if parting == ExitReason::Resume {
             let again = App { config_file: None, ..app.clone() };
             let found = again.find_resumable(Some(&spec.id)).await?;
             return Box::pin(carry_on(&again, found, Output::default(), ResumeOptions::default())).await;
         }
         let (_, mut state) = folder.inspect()?;
-        if parting == Parting::Dropped && state.is_live() {
+        if parting == ExitReason::Dropped && state.is_live() {
             tell(&format!("The dashboard ended unexpectedly; {} may say why.\n", folder.log_file().display()));
             // A dying host's lock is held a moment longer than its socket.
-            if host::join(folder, Role::Follower { owner: false }).await.is_none() {
+            if host::join(folder, ClientRole::Follower { owner: false }).await.is_none() {
                 state.abandon();
             }
         }
@@ -184,8 +187,8 @@ pub fn signals() -> Result<impl Future> {
     Ok(async move { _ = select_all(streams.iter_mut().map(|stream| Box::pin(stream.recv()))).await })
 }
 
-fn colors(around: &Environment) -> Colors {
-    match (around.var("NO_COLOR"), around.var("COLORTERM")) {
+fn colors(environment: &Environment) -> Colors {
+    match (environment.var("NO_COLOR"), environment.var("COLORTERM")) {
         (Some(_), _) => Colors::None,
         (_, Some("truecolor" | "24bit")) => Colors::True,
         _ => Colors::Indexed,

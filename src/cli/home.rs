@@ -33,11 +33,11 @@ pub async fn home(app: &App, help: impl FnOnce() -> String) -> Result<u8> {
     }
     let mut runs = app.runs().await?;
     runs.truncate(RECENT_RUNS);
-    let notice = lineup.err().filter(|_| !agents.is_empty()).map(|error| error.message);
+    let notice = if agents.is_empty() { None } else { lineup.err().map(|error| error.message) };
 
     let (client, host) = local_link()?;
     let home = tokio::task::spawn_local(
-        Home::new(*settings, app.around.dir.display().to_string(), agents, runs, notice).serve(host),
+        Home::new(*settings, app.environment.dir.display().to_string(), agents, runs, notice).serve(host),
     );
     terminal::show(client, signals()?, &|_| Err(String::new())).await?;
     match home.await.cannot("show the home screen")? {

@@ -115,19 +115,20 @@ fn run(args: Args) -> Result<u8> {
         return played.map(|()| SUCCESS).cannot("play the demo");
     }
     let mut app = App {
-        around: environment(args.directory)?,
+        environment: environment(args.directory)?,
         config_file: args.config.map(absolute).transpose()?,
         user: Rc::new(TerminalUser),
     };
-    logging::to_stderr(log_level(args.verbose, &app.around)?);
-    tracing::debug!(version = env!("CARGO_PKG_VERSION"), dir = ?app.around.dir, "magui started");
+    logging::to_stderr(log_level(args.verbose, &app.environment)?);
+    tracing::debug!(version = env!("CARGO_PKG_VERSION"), dir = ?app.environment.dir, "magui started");
     open_files::raise_limit();
     match args.command {
         None => block_on(home::home(&app, || Args::command().render_help().to_string())),
         Some(Subcommand::Discord) => {
-            let settings = discord::prepare_environment(&mut app.around)?;
+            let settings = discord::prepare_environment(&mut app.environment)?;
             block_on(discord::serve(&app, settings))
         }
+        Some(Subcommand::DiscordSend(args)) => discord::send(&app, args),
         Some(command) => block_on(dispatch(&app, command)),
     }
 }
@@ -138,13 +139,13 @@ fn block_on(command: impl Future<Output = Result<u8>>) -> Result<u8> {
 }
 
 /// The more detailed of what `-v` and the variable ask for.
-fn log_level(verbose: u8, around: &Environment) -> Result<Level> {
+fn log_level(verbose: u8, environment: &Environment) -> Result<Level> {
     let by_flag = match verbose {
         0 => Level::Off,
         1 => Level::Debug,
         _ => Level::Trace,
     };
-    let Some(name) = around.var(LOG_VARIABLE) else { return Ok(by_flag) };
+    let Some(name) = environment.var(LOG_VARIABLE) else { return Ok(by_flag) };
     let by_variable: Level = name.trim().parse().map_err(|_| {
         Error::usage(format!("{LOG_VARIABLE} is {name:?}, which is not a log level"))
             .hint("set it to off, error, warn, info, debug or trace")
@@ -158,7 +159,6 @@ async fn dispatch(app: &App, command: Subcommand) -> Result<u8> {
         Subcommand::Apply(request) => emit(&app.apply(&request).await?).map(|()| SUCCESS),
         Subcommand::Rm(which) => runs::remove(app, which).await,
         Subcommand::Panes(request) => start(app, Request::new(request), Output::default()).await,
-        Subcommand::DiscordSend(args) => discord::send(app, args),
         Subcommand::Reference(command) => reference::reference(app, command, Args::command()),
         Subcommand::Watch => home::watch(app).await,
         Subcommand::Fork { request, output, limits } => runs::fork(app, request, output, limits.budget()).await,
@@ -186,7 +186,9 @@ async fn dispatch(app: &App, command: Subcommand) -> Result<u8> {
             runs::resume(app, request.run.id.as_deref(), output, options).await
         }
         Subcommand::Stop { run } => runs::stop(app, run.id.as_deref()).await,
-        Subcommand::Discord | Subcommand::DemoAgent { .. } => unreachable!("these start before the runtime does"),
+        Subcommand::Discord | Subcommand::DiscordSend(_) | Subcommand::DemoAgent { .. } => {
+            unreachable!("these start before the runtime does")
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use strum::IntoEnumIterator;
 use super::output::{SUCCESS, emit};
 use crate::app::App;
 use crate::config::Action;
+use crate::model::columns::aligned;
 use crate::model::{Context, Result};
 use crate::print;
 
@@ -39,7 +40,7 @@ fn keys(app: &App) -> Result<String> {
         let keys: Vec<String> = keymap.keys(action).iter().map(ToString::to_string).collect();
         [<&str>::from(action).to_owned(), keys.join(" "), action.description().to_owned()]
     };
-    Ok(print::table::aligned(["ACTION", "KEYS", "WHAT IT DOES"], Action::iter().map(row)))
+    Ok(aligned(["ACTION", "KEYS", "WHAT IT DOES"], Action::iter().map(row)))
 }
 
 /// One page, with a section for each command.

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::output::{SUCCESS, emit, emit_json, tell};
 use super::secret;
 use crate::app::{AddRemote, App, RemoteSummary};
+use crate::model::columns::aligned;
 use crate::model::{Result, text};
-use crate::print::table::aligned;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -60,7 +60,7 @@ pub struct Args {
 }
 
 pub async fn serve(app: &App, args: Args) -> Result<u8> {
-    let token = TokenFile::in_state_dir(&app.around.state_dir);
+    let token = TokenFile::in_state_dir(&app.environment.state_dir);
     let token_line = format!("The token is in {}\n", token.0.display());
     if args.rotate_token {
         return token.rotate().and_then(|()| emit(&format!("Rotated. {token_line}"))).map(|()| SUCCESS);
@@ -77,8 +77,8 @@ pub async fn serve(app: &App, args: Args) -> Result<u8> {
         tls: args.tls_cert.map(absolute).transpose()?.zip(args.tls_key.map(absolute).transpose()?),
         public_url: args.url,
         token,
-        state_dir: app.around.state_dir.clone(),
-        dir: app.around.dir.clone(),
+        state_dir: app.environment.state_dir.clone(),
+        dir: app.environment.dir.clone(),
         limits: a2a::Limits {
             running: args.max_tasks,
             queued: args.max_queue,
@@ -88,7 +88,7 @@ pub async fn serve(app: &App, args: Args) -> Result<u8> {
         log: tell,
     };
     let signalled = signals()?;
-    let server = Server::bind(catalog, settings, app.without_terminal())?;
+    let server = Server::bind(catalog, settings, app.without_terminal()).await?;
     tracing::info!(urls = ?server.urls(), edit = args.edit, "A2A server started");
     let access = match (args.edit, args.allow_unconfined) {
         (true, _) => "agents may change files",
@@ -98,7 +98,7 @@ pub async fn serve(app: &App, args: Args) -> Result<u8> {
     emit(&format!(
         "Serving on {}\n{token_line}Working in {}: {access}\n",
         server.urls().join("\n  "),
-        app.around.dir.display()
+        app.environment.dir.display()
     ))?;
     tokio::select! {
         never = server.run() => match never {},
@@ -147,8 +147,8 @@ async fn catalog(app: &App, config: &Config, args: &Args) -> Result<Catalog> {
 /// Each task names the agent by its entry, which must then carry a model that a flag chose.
 fn served(agent: &Agent, config: &Config) -> AgentSpec {
     let mut spec = agent.spec.clone();
-    if let Some(model) =
-        spec.model.as_ref().filter(|_| config.agent(&spec.entry).is_ok_and(|usual| usual.spec.model != spec.model))
+    if let Some(model) = &spec.model
+        && config.agent(&spec.entry).is_ok_and(|configured| configured.spec.model != spec.model)
     {
         spec.entry = format!("{}{}:{model}", spec.base, if spec.team.is_some() { "-team" } else { "" });
     }

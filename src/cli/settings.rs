@@ -3,8 +3,8 @@
 use super::output::{SUCCESS, emit, emit_json, tell};
 use crate::app::{App, describe_claim};
 use crate::config::{Config, unknown};
+use crate::model::columns::aligned;
 use crate::model::{Result, template, text};
-use crate::print::table::aligned;
 use crate::workflow;
 
 #[derive(clap::Subcommand)]
@@ -33,9 +33,9 @@ pub async fn configure(app: &App, action: Option<ConfigAction>, json: bool) -> R
         Some(ConfigAction::Unset { key, project }) => (key, None, project),
         None => return show_settings(app, json).await,
     };
-    let usual = || if project { app.around.project_file() } else { app.around.user_file() };
-    let path = app.config_file.clone().unwrap_or_else(usual);
-    Config::change(&app.around, &path, &key, value.as_deref())?;
+    let default_path = || if project { app.environment.project_file() } else { app.environment.user_file() };
+    let path = app.config_file.clone().unwrap_or_else(default_path);
+    Config::change(&app.environment, &path, &key, value.as_deref())?;
     tell(&format!("{} {key} in {}.\n", if value.is_some() { "Set" } else { "Removed" }, path.display()));
     Ok(SUCCESS)
 }
@@ -60,7 +60,8 @@ async fn show_settings(app: &App, json: bool) -> Result<u8> {
 }
 
 pub fn prompts(app: &App, name: Option<&str>) -> Result<u8> {
-    let (config, built_in) = (app.config()?, workflow::templates());
+    let config = app.config()?;
+    let built_in = workflow::templates();
     if let Some(name) = name {
         let source = built_in.get(&name.to_lowercase()).ok_or_else(|| unknown("prompt", name, built_in.keys()))?;
         return emit(source).map(|()| SUCCESS);

@@ -24,18 +24,19 @@ type Line = Vec<(String, Option<Color>)>;
 pub fn statusline(app: &App) -> Result<u8> {
     let input = if io::stdin().is_terminal() { Value::Null } else { status_json() };
     let given = ["terminal_width", "columns"].iter().find_map(|name| input[name].as_u64()?.try_into().ok());
-    let width = given.or_else(|| app.around.var("COLUMNS")?.parse().ok()).filter(|&width| width > 0);
+    let width = given.or_else(|| app.environment.var("COLUMNS")?.parse().ok()).filter(|&width| width > 0);
     let dir = input["workspace"]["current_dir"].as_str().or(input["cwd"].as_str());
-    let dir = dir.and_then(|dir| working_folder(dir.as_ref()).ok()).unwrap_or_else(|| app.around.dir.clone());
+    let dir = dir.and_then(|dir| working_folder(dir.as_ref()).ok()).unwrap_or_else(|| app.environment.dir.clone());
 
-    let lines = [roster_line(app, Environment { dir, ..app.around.clone() })].into_iter().chain(run_lines(app));
-    let in_color = app.around.var("NO_COLOR").is_none();
+    let lines = [roster_line(app, Environment { dir, ..app.environment.clone() })].into_iter().chain(run_lines(app));
+    let in_color = app.environment.var("NO_COLOR").is_none();
     emit(&lines.map(|line| fitted(line, width.unwrap_or(DEFAULT_WIDTH), in_color)).collect::<String>())?;
     Ok(SUCCESS)
 }
 
-fn roster_line(app: &App, around: Environment) -> Line {
-    let lineup = Config::load(around, app.config_file.as_deref()).and_then(|config| config.lineup(&Wanted::default()));
+fn roster_line(app: &App, environment: Environment) -> Line {
+    let lineup =
+        Config::load(environment, app.config_file.as_deref()).and_then(|config| config.lineup(&Wanted::default()));
     let roster = match lineup {
         Ok(lineup) => (lineup.roster.iter().map(|agent| &*agent.spec.id).collect::<Vec<_>>().join(" · "), None),
         Err(_) => ("no agents; run `magui doctor`".to_owned(), Some(Color::DarkYellow)),
@@ -44,7 +45,7 @@ fn roster_line(app: &App, around: Environment) -> Line {
 }
 
 fn run_lines(app: &App) -> Vec<Line> {
-    let runs = Runs::in_state_dir(&app.around.state_dir);
+    let runs = Runs::in_state_dir(&app.environment.state_dir);
     // An id begins with its time.
     let mut ids = runs.ids().unwrap_or_default();
     ids.sort_unstable_by(|a, b| b.cmp(a));
@@ -104,12 +105,16 @@ fn run_line(spec: &RunSpec, state: &RunState) -> Line {
 
 fn fitted(line: Line, width: usize, in_color: bool) -> String {
     const GAP: &str = "  ";
-    let (mut room, mut shown) = (width, vec![]);
+    let mut room = width;
+    let mut shown = vec![];
     for (piece, color) in line {
         let piece = text::one_line(&piece, room);
         if !piece.is_empty() {
             room = room.saturating_sub(piece.width() + GAP.len());
-            shown.push(color.filter(|_| in_color).map_or(piece.clone(), |color| piece.with(color).to_string()));
+            shown.push(match color {
+                Some(color) if in_color => piece.with(color).to_string(),
+                _ => piece,
+            });
         }
     }
     shown.join(GAP) + "\n"

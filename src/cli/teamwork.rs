@@ -3,9 +3,9 @@
 use super::output::{SUCCESS, emit, emit_json, tell};
 use super::start::{Start, start};
 use crate::app::{AddTask, App, CreateTeam, SendMessage};
+use crate::model::columns::aligned;
 use crate::model::{Result, text};
 use crate::print::lists;
-use crate::print::table::aligned;
 use crate::store::{Item, ItemStatus};
 
 #[derive(clap::Subcommand)]
@@ -128,7 +128,7 @@ fn inbox(mail: &[Item], json: bool) -> Result<u8> {
 
 fn task_table(tasks: &[Item]) -> String {
     let row = |task: &Item| {
-        let worker = task.worker.as_ref().filter(|_| task.status != ItemStatus::Pending);
+        let worker = if task.status != ItemStatus::Pending { task.worker.as_ref() } else { None };
         let member = worker.or(task.owner.as_ref()).cloned().unwrap_or_else(|| "-".to_owned());
         [task.id.to_string(), task.status.to_string(), member, text::one_line(&task.text, 60)]
     };

@@ -68,7 +68,7 @@ impl Agent {
     /// Whether a name that the user gave, in any case, means this agent.
     pub fn goes_by(&self, name: &str) -> bool {
         let spec = &self.spec;
-        let cli = spec.cli().filter(|_| spec.model_variable.is_none()).map(Cli::program);
+        let cli = if spec.model_variable.is_none() { spec.cli().map(Cli::program) } else { None };
         let short_model = spec.model.as_deref().and_then(|model| model.rsplit('/').next());
         let names = [&spec.id, &spec.entry, &spec.name, &self.spec.base, &self.title].map(|name| Some(name.as_str()));
         names
@@ -95,7 +95,8 @@ impl Config {
         };
         if let Some(id) = id {
             // Under an id such as `kimi`, the agent is still the launcher and not the CLI of that name.
-            (agent.title, agent.spec.id) = (if agent.goes_by(id) { agent.title } else { id.to_owned() }, id.to_owned());
+            agent.title = if agent.goes_by(id) { agent.title } else { id.to_owned() };
+            agent.spec.id = id.to_owned();
         } else if model.is_some() {
             entry.clone_into(&mut agent.spec.id);
         }
@@ -114,8 +115,11 @@ impl Config {
         let launchers = LAUNCHERS.iter().filter_map(|provider| self.launcher_program(provider));
         let defined = self.imports.agents.keys().chain(self.file.agents.keys()).cloned();
         let mut names: Vec<String> = vec![];
-        for name in
-            Cli::iter().map(|cli| cli.to_string()).chain(launchers).chain(defined).chain(self.around.remote_names())
+        for name in Cli::iter()
+            .map(|cli| cli.to_string())
+            .chain(launchers)
+            .chain(defined)
+            .chain(self.environment.remote_names())
         {
             if !names.iter().any(|known| known.eq_ignore_ascii_case(&name)) {
                 names.push(name);
@@ -138,8 +142,9 @@ impl Config {
 
     /// A model's id may have colons of its own, so only a second part that names a CLI makes the first an id.
     fn split_entry<'a>(&self, entry: &'a str) -> (Option<&'a str>, &'a str, Option<&'a str>) {
-        let Some((first, rest)) = entry.split_once(':').filter(|_| !self.defines(entry)) else {
-            return (None, entry, None);
+        let (first, rest) = match entry.split_once(':') {
+            Some(parts) if !self.defines(entry) => parts,
+            _ => return (None, entry, None),
         };
         let (second, model) = rest.split_once(':').map_or((rest, None), |(second, model)| (second, Some(model)));
         let is_cli = |name: &str| name.parse::<Cli>().is_ok() || launcher_of(name).is_some();
@@ -175,7 +180,7 @@ impl Config {
             Some((id, table)) => Some(self.defined(id, table).map_err(|error| self.blame(&["agents", id], error))?),
             None => match self.built_in(&lower) {
                 // A project's .env does not get to stand in for a remote.
-                None if let Some(remote) = self.around.remote_agent(&lower)? => Some(remote),
+                None if let Some(remote) = self.environment.remote_agent(&lower)? => Some(remote),
                 built_in => self.imports.agents.get(&lower).cloned().or(built_in),
             },
         };
@@ -188,9 +193,10 @@ impl Config {
     }
 
     fn built_in(&self, name: &str) -> Option<Agent> {
-        let program = launcher_of(name)
-            .and_then(|provider| self.launcher_program(provider))
-            .filter(|_| self.around.find_program(name).is_none());
+        let program = match launcher_of(name) {
+            Some(provider) if self.environment.find_program(name).is_none() => self.launcher_program(provider),
+            _ => None,
+        };
         known_program(name, name).map(|mut agent| {
             agent.spec.command = vec![program.unwrap_or_else(|| name.to_owned())];
             agent
@@ -200,11 +206,12 @@ impl Config {
     fn launcher_program(&self, provider: &str) -> Option<String> {
         [format!("{provider}-code"), format!("cc-{provider}")]
             .into_iter()
-            .find(|program| self.around.find_program(program).is_some())
+            .find(|program| self.environment.find_program(program).is_some())
     }
 
     fn defined(&self, id: &str, table: &AgentTable) -> Result<Agent> {
-        let command = table.command.as_deref().map(|command| split_command(command, &self.around.home)).transpose()?;
+        let command =
+            table.command.as_deref().map(|command| split_command(command, &self.environment.home)).transpose()?;
         let (driver, (env, command)) = match (table.cli, table.protocol, command) {
             (Some(_), Some(_), _) => {
                 return Err(Error::usage(format!("`{id}` has both a `cli` and a `protocol`"))

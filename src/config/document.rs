@@ -45,10 +45,12 @@ impl Document {
     /// `path:line` of a key, if this file sets it.
     pub fn place_of(&self, key: &[&str]) -> Option<String> {
         let root = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
-        let (mut value, mut offset) = (&root, 0);
+        let mut value = &root;
+        let mut offset = 0;
         for part in key {
             let (name, inner) = value.as_table()?.iter().find(|(name, _)| name.get_ref() == part)?;
-            (value, offset) = (inner.get_ref(), name.span().start);
+            value = inner.get_ref();
+            offset = name.span().start;
         }
         Some(self.place(offset))
     }

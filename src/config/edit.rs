@@ -16,7 +16,7 @@ const GONE: &str = "magui-removes-this-line";
 
 impl Config {
     /// Sets a key, or with no value removes it. Nothing is written unless the result is valid.
-    pub fn change(around: &Environment, path: &Path, key: &str, value: Option<&str>) -> Result<()> {
+    pub fn change(environment: &Environment, path: &Path, key: &str, value: Option<&str>) -> Result<()> {
         let before = Document::read(path)?.unwrap_or_else(|| Document { path: path.to_owned(), text: String::new() });
         before.parse::<toml::Table>()?;
         let document: DocumentMut = before.text.parse().cannot(format_args!("read {}", path.display()))?;
@@ -36,17 +36,17 @@ impl Config {
             let text: String = document.to_string().split_inclusive('\n').filter(|line| !line.contains(GONE)).collect();
             let text =
                 if before.text.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text };
-            Self::check_with(around, Document { path: path.to_owned(), text: text.clone() }).map(|()| text)
+            Self::check_with(environment, Document { path: path.to_owned(), text: text.clone() }).map(|()| text)
         });
         let first = attempts.next().expect("there is always one reading");
         let is_wrong_type = |error: &Error| error.message.contains("invalid type");
         let text = first.or_else(|error| {
-            attempts
-                .find(|attempt| !attempt.as_ref().is_err_and(is_wrong_type))
-                .filter(|_| is_wrong_type(&error))
-                .unwrap_or(Err(error))
+            if !is_wrong_type(&error) {
+                return Err(error);
+            }
+            attempts.find(|attempt| !attempt.as_ref().is_err_and(is_wrong_type)).unwrap_or(Err(error))
         });
-        let text = text.map_err(|error| match Self::check_with(around, before) {
+        let text = text.map_err(|error| match Self::check_with(environment, before) {
             Err(earlier) if without_place(&earlier, path) == without_place(&error, path) => earlier,
             // The line at fault was never written.
             _ => without_place(&error, path),
@@ -54,15 +54,17 @@ impl Config {
         replace_file(path, &text).cannot(format_args!("write {}", path.display()))
     }
 
-    fn check_with(around: &Environment, changed: Document) -> Result<()> {
-        let below =
-            (changed.path == around.project_file()).then(|| Document::read(&around.user_file())).transpose()?.flatten();
+    fn check_with(environment: &Environment, changed: Document) -> Result<()> {
+        let below = (changed.path == environment.project_file())
+            .then(|| Document::read(&environment.user_file()))
+            .transpose()?
+            .flatten();
         let layers = below
             .into_iter()
             .chain([changed])
             .map(|document| Layer::new(Origin::User, document))
             .collect::<Result<_>>()?;
-        Self::from_layers(around.clone(), layers, Imports::read(around, true))?.check()
+        Self::from_layers(environment.clone(), layers, Imports::read(environment, true))?.check()
     }
 }
 

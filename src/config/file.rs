@@ -150,31 +150,32 @@ pub enum KeyNames {
 /// A number within bounds that are given in thousandths.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(try_from = "f64")]
-pub struct Bounded<const LEAST: u64, const MOST: u64>(f64);
+pub struct Bounded<const MIN: u64, const MAX: u64>(f64);
 
 pub type Amount = Bounded<0, 10_000_000_000>;
 pub type Positive = Bounded<1, 10_000_000_000>;
 
-impl<const LEAST: u64, const MOST: u64> TryFrom<f64> for Bounded<LEAST, MOST> {
+impl<const MIN: u64, const MAX: u64> TryFrom<f64> for Bounded<MIN, MAX> {
     type Error = String;
 
     fn try_from(number: f64) -> Result<Self, String> {
-        let (least, most) = (LEAST as f64 / 1e3, MOST as f64 / 1e3);
-        if (least..=most).contains(&number) {
+        let min = MIN as f64 / 1e3;
+        let max = MAX as f64 / 1e3;
+        if (min..=max).contains(&number) {
             Ok(Self(number))
         } else {
-            Err(format!("{number} is not between {least} and {most}"))
+            Err(format!("{number} is not between {min} and {max}"))
         }
     }
 }
 
-impl<const LEAST: u64, const MOST: u64> From<Bounded<LEAST, MOST>> for f64 {
-    fn from(bounded: Bounded<LEAST, MOST>) -> Self {
+impl<const MIN: u64, const MAX: u64> From<Bounded<MIN, MAX>> for f64 {
+    fn from(bounded: Bounded<MIN, MAX>) -> Self {
         bounded.0
     }
 }
 
-impl<const LEAST: u64, const MOST: u64> std::str::FromStr for Bounded<LEAST, MOST> {
+impl<const MIN: u64, const MAX: u64> std::str::FromStr for Bounded<MIN, MAX> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {

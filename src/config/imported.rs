@@ -48,14 +48,15 @@ pub struct Imports {
 }
 
 impl Imports {
-    pub fn read(around: &Environment, with_dotenv: bool) -> Self {
-        let path = around.project_files(".env").next().filter(|_| with_dotenv);
+    pub fn read(environment: &Environment, with_dotenv: bool) -> Self {
+        let path = if with_dotenv { environment.project_files(".env").next() } else { None };
         let text = path.as_ref().and_then(|path| read_text(path).ok().flatten()).unwrap_or_default();
         let mentions_agents = ["agent_", "claude_"].iter().any(|prefix| text.to_lowercase().contains(prefix));
         let in_file = if mentions_agents { dotenv::parse(&text) } else { BTreeMap::new() };
-        let (mut imports, mut used) = (Self::default(), vec![]);
+        let mut imports = Self::default();
+        let mut used = vec![];
 
-        let mut variables: Vec<&str> = around
+        let mut variables: Vec<&str> = environment
             .vars
             .keys()
             .chain(in_file.keys())
@@ -75,7 +76,7 @@ impl Imports {
                         .filter(|value| !value.is_empty())
                         .inspect(|value| lines.push(format!("{variable}={value}")))
                 };
-                around.var(variable).map(str::to_owned).or_else(|| from_file().cloned())
+                environment.var(variable).map(str::to_owned).or_else(|| from_file().cloned())
             };
             let own_prompt = value(&format!("{variable}_PROMPT"));
             let has_prompt = own_prompt.is_some();
@@ -85,8 +86,10 @@ impl Imports {
             let is_setting = SETTINGS.iter().any(|ending| variable.ends_with(ending))
                 || name.is_empty()
                 || imports.agents.contains_key(&name);
-            let agent =
-                command.filter(|_| !is_setting).and_then(|command| agent_for(&name, &command, has_prompt, around));
+            let agent = match command {
+                Some(command) if !is_setting => agent_for(&name, &command, has_prompt, environment),
+                _ => None,
+            };
             let Some(mut agent) = agent else { continue };
 
             agent.spec.instructions = prompt.filter(|prompt| !prompt.trim().eq_ignore_ascii_case("off"));
@@ -103,8 +106,8 @@ impl Imports {
 }
 
 /// `None` if the variable is not an agent's.
-fn agent_for(name: &str, command: &str, has_prompt: bool, around: &Environment) -> Option<Agent> {
-    let (env, words) = split_command(command, &around.home).ok()?;
+fn agent_for(name: &str, command: &str, has_prompt: bool, environment: &Environment) -> Option<Agent> {
+    let (env, words) = split_command(command, &environment.home).ok()?;
     let last_word = name.rsplit('_').next()?;
     if !has_prompt && NOT_AGENTS.split_whitespace().any(|word| word == last_word) {
         return None;
@@ -121,7 +124,7 @@ fn agent_for(name: &str, command: &str, has_prompt: bool, around: &Environment) 
         agent.env = env;
         return Some(agent);
     }
-    let program = around.find_program(&words[0]);
+    let program = environment.find_program(&words[0]);
     let is_system_tool = words.len() == 1
         && !words[0].contains(name)
         && program.as_ref().is_some_and(|path| {
@@ -134,13 +137,14 @@ fn agent_for(name: &str, command: &str, has_prompt: bool, around: &Environment) 
 
 /// The model that the options choose, and the options that may stay.
 fn without_decided_options(options: &[String], is_codex: bool) -> (Option<String>, Vec<String>) {
-    let (mut model, mut kept) = (None, vec![]);
+    let mut model = None;
+    let mut kept = vec![];
     let mut options = options.iter().peekable();
     while let Some(option) = options.next() {
-        let (flag, attached) = option
-            .split_once('=')
-            .filter(|_| option.starts_with('-'))
-            .map_or((option.as_str(), None), |(flag, value)| (flag, Some(value)));
+        let (flag, attached) = match option.split_once('=') {
+            Some((flag, value)) if option.starts_with('-') => (flag, Some(value)),
+            _ => (option.as_str(), None),
+        };
         // For codex these choose a profile and set a key; for the others they print and continue.
         let decided = DECIDED_BY_MAGUI
             .iter()

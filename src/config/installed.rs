@@ -14,7 +14,7 @@ impl Config {
         }
         let program = &agent.spec.command[0];
         let own_path = agent.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.as_str());
-        let found = which::which_in(program, own_path.or(self.around.var("PATH")), &self.around.dir).is_ok();
+        let found = which::which_in(program, own_path.or(self.environment.var("PATH")), &self.environment.dir).is_ok();
         let install = agent
             .spec
             .cli()
@@ -35,8 +35,8 @@ impl Config {
     /// For an agent whose program is not found: the file that would be, if it were executable.
     pub fn unexecutable(&self, agent: &Agent) -> Option<PathBuf> {
         let program = &agent.spec.command[0];
-        let dirs = if program.contains('/') { "" } else { self.around.var("PATH")? };
-        dirs.split(':').map(|dir| self.around.dir.join(dir).join(program)).find(|file| file.is_file())
+        let dirs = if program.contains('/') { "" } else { self.environment.var("PATH")? };
+        dirs.split(':').map(|dir| self.environment.dir.join(dir).join(program)).find(|file| file.is_file())
     }
 
     /// Every agent that could be started here.
@@ -47,11 +47,11 @@ impl Config {
 
     pub fn login_state(&self, agent: &Agent) -> LoginState {
         let Some(cli) = agent.spec.cli() else { return LoginState::NotNeeded };
-        let env = self.around.user_env().with(&agent.env);
+        let env = self.environment.user_env().with(&agent.env);
         match (agent::spec(cli).login.state)(&env) {
             LoginState::NotNeeded => LoginState::NotNeeded,
             _ if agent.spec.brings_own_login() => LoginState::Found,
-            _ if RetiredLogins::in_state_dir(&self.around.state_dir).has(cli, &env) => LoginState::Retired,
+            _ if RetiredLogins::in_state_dir(&self.environment.state_dir).has(cli, &env) => LoginState::Retired,
             state => state,
         }
     }

@@ -5,7 +5,9 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 /// The first line of each item in the section. Code blocks, comments and nested lists are not items.
 pub fn items(markdown: &str) -> Vec<String> {
     let markdown = &markdown.replace("\r\n", "\n");
-    let (mut items, mut section, mut depth) = (vec![], None::<HeadingLevel>, 0);
+    let mut items = vec![];
+    let mut section = None::<HeadingLevel>;
+    let mut depth = 0;
     let mut line: Option<String> = None;
     for event in Parser::new_ext(markdown, Options::ENABLE_TASKLISTS) {
         match event {
@@ -43,12 +45,13 @@ pub fn parts(item: &str) -> Vec<String> {
 
 /// A part as a roster entry, unless it is prose. "Gemini CLI" and "OpenAI Codex" are not.
 pub fn entry(part: &str) -> Option<String> {
-    const TRIMMINGS: [&str; 6] = ["cli", "code", "openai", "google", "github", "anthropic"];
+    const IGNORED_WORDS: [&str; 6] = ["cli", "code", "openai", "google", "github", "anthropic"];
     let (name, model) = part.split_once(':').unwrap_or((part, ""));
-    let (name, model) = (name.trim_end_matches('.').to_lowercase(), model.trim().trim_matches(['"', '\'']));
+    let name = name.trim_end_matches('.').to_lowercase();
+    let model = model.trim().trim_matches(['"', '\'']);
     let mut words: Vec<&str> = name.split_whitespace().collect();
     if words.len() > 1 {
-        words.retain(|word| !TRIMMINGS.contains(word));
+        words.retain(|word| !IGNORED_WORDS.contains(word));
     }
     match words[..] {
         [name] if model.is_empty() => Some(name.to_owned()),

@@ -26,7 +26,7 @@ pub use environment::Environment;
 pub use file::{Layout, Notify, Positive, Span, StageTable};
 pub use keys::{Action, Key, Keymap};
 pub use roster::{Lineup, Wanted};
-pub use theme::{Role, Theme};
+pub use theme::{Theme, ThemeRole};
 pub use trust::Claim;
 
 use self::document::Document;
@@ -36,7 +36,7 @@ use self::imported::Imports;
 use crate::model::{Budget, Error, ProjectCommands, Result, Retries};
 
 pub struct Config {
-    pub around: Environment,
+    pub environment: Environment,
     /// Later ones win.
     layers: Vec<Layer>,
     file: File,
@@ -60,22 +60,22 @@ impl Config {
     const IDLE_SECONDS: f64 = 600.0;
 
     /// The project's files are read whole. Whoever would run an agent checks `claims` first.
-    pub fn load(around: Environment, explicit: Option<&Path>) -> Result<Self> {
+    pub fn load(environment: Environment, explicit: Option<&Path>) -> Result<Self> {
         let documents = match explicit {
             Some(path) => vec![(Origin::Flag, Some(Document::require(path)?))],
             None => vec![
-                (Origin::User, Document::read(&around.user_file())?),
-                (Origin::Project, Document::read(&around.project_file())?),
+                (Origin::User, Document::read(&environment.user_file())?),
+                (Origin::Project, Document::read(&environment.project_file())?),
             ],
         };
         let layers = documents.into_iter().filter_map(|(origin, document)| Some(Layer::new(origin, document?)));
-        let imports = Imports::read(&around, true);
-        Self::from_layers(around, layers.collect::<Result<_>>()?, imports)
+        let imports = Imports::read(&environment, true);
+        Self::from_layers(environment, layers.collect::<Result<_>>()?, imports)
     }
 
-    fn from_layers(around: Environment, layers: Vec<Layer>, imports: Imports) -> Result<Self> {
+    fn from_layers(environment: Environment, layers: Vec<Layer>, imports: Imports) -> Result<Self> {
         let file = document::merged(layers.iter().map(|layer| &layer.document))?;
-        Ok(Self { around, layers, file, imports })
+        Ok(Self { environment, layers, file, imports })
     }
 
     pub fn retries(&self) -> Retries {
@@ -102,7 +102,7 @@ impl Config {
 
     pub fn theme(&self) -> Result<Theme> {
         let name = self.file.theme.as_deref().unwrap_or(theme::DEFAULT);
-        Theme::load(name, &self.around.themes_dir())?.map_err(|error| self.blame(&["theme"], error))
+        Theme::load(name, &self.environment.themes_dir())?.map_err(|error| self.blame(&["theme"], error))
     }
 
     pub fn layout(&self) -> Layout {
@@ -147,9 +147,9 @@ impl Config {
     fn blame(&self, key: &[&str], error: Error) -> Error {
         let is_placed =
             self.layers.iter().any(|layer| error.message.starts_with(&*layer.document.path.to_string_lossy()));
-        match self.place_of(key).filter(|_| !is_placed) {
-            Some(place) => Error { message: format!("{place}: {error}"), ..error },
-            None => error,
+        match self.place_of(key) {
+            Some(place) if !is_placed => Error { message: format!("{place}: {error}"), ..error },
+            _ => error,
         }
     }
 }

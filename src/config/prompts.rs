@@ -10,7 +10,7 @@ use crate::model::{Error, Result, template};
 
 impl Config {
     pub fn prompts_dir(&self) -> PathBuf {
-        self.around.config_dir.join("prompts")
+        self.environment.config_dir.join("prompts")
     }
 
     /// The built-in templates, each replaced by the user's file of its name. A mistake shows now, before any call.

@@ -32,7 +32,8 @@ impl Environment {
     }
 
     pub fn save_remote(&self, name: &str, remote: &Remote) -> Result<()> {
-        let (path, json) = (self.remote_file(name)?, serde_json::to_string(remote).cannot("store the remote")?);
+        let path = self.remote_file(name)?;
+        let json = serde_json::to_string(remote).cannot("store the remote")?;
         let made = DirBuilder::new().recursive(true).mode(0o700).create(self.remotes_dir());
         made.and_then(|()| replace_file(&path, &json)).cannot(format_args!("write {}", path.display()))
     }

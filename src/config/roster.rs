@@ -85,8 +85,8 @@ impl Config {
         roster.retain(|agent| !skipped(agent));
         let disabled: Vec<Agent> = roster.extract_if(.., |agent| !agent.enabled && wanted.agents.is_empty()).collect();
         moderator.take_if(|agent| wanted.moderator.is_none() && (skipped(agent) || !agent.enabled));
-        if let Some(missing) =
-            moderator.as_ref().filter(|_| wanted.moderator.is_some()).and_then(|agent| self.absence(agent))
+        if wanted.moderator.is_some()
+            && let Some(missing) = moderator.as_ref().and_then(|agent| self.absence(agent))
         {
             return Err(Error::usage(format!("the moderator cannot be used: {missing}")));
         }

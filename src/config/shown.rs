@@ -38,7 +38,7 @@ impl Config {
             let notes = lineup.notes.iter().cloned().chain(disabled).collect();
             settings.push(Setting { notes, ..setting("roster", entries.into(), &lineup.source) });
             let is_chosen = self.file.moderator.as_deref().map(str::trim) == Some(&lineup.moderator.spec.entry);
-            let source = self.place_of(&["moderator"]).filter(|_| is_chosen);
+            let source = if is_chosen { self.place_of(&["moderator"]) } else { None };
             settings.push(setting(
                 "moderator",
                 lineup.moderator.spec.entry.into(),

@@ -50,14 +50,15 @@ impl Config {
                 .map(Some)
                 .map_err(|error| self.blame(&["roster"], error))
         };
-        let around = &self.around;
+        let environment = &self.environment;
         let project_lists = || {
             let in_dir = |dir: &Path| {
                 [find_file(dir, "CLAUDE.md"), find_file(&dir.join(".claude"), "CLAUDE.md"), find_file(dir, "AGENTS.md")]
             };
-            around.project_dirs().filter(|dir| *dir != around.home).flat_map(in_dir).flatten()
+            environment.project_dirs().filter(|dir| *dir != environment.home).flat_map(in_dir).flatten()
         };
-        let claude_dir = around.var("CLAUDE_CONFIG_DIR").map_or_else(|| around.home.join(".claude"), PathBuf::from);
+        let claude_dir =
+            environment.var("CLAUDE_CONFIG_DIR").map_or_else(|| environment.home.join(".claude"), PathBuf::from);
         let sources: [&dyn Fn() -> Result<Option<Listed>>; 6] = [
             &|| (!wanted.agents.is_empty()).then(|| from("the command line", &wanted.agents)).transpose(),
             &|| from_file(&[Origin::Project, Origin::Flag]),

@@ -27,7 +27,7 @@ const MODIFIERS: &str = "bold dim italic underlined reversed";
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 #[repr(u8)]
-pub enum Role {
+pub enum ThemeRole {
     #[default]
     Text,
     Muted,
@@ -61,7 +61,7 @@ pub enum Role {
     Seat6,
 }
 
-impl Role {
+impl ThemeRole {
     pub fn of_seat(index: usize) -> Self {
         [Self::Seat1, Self::Seat2, Self::Seat3, Self::Seat4, Self::Seat5, Self::Seat6][index % 6]
     }
@@ -78,13 +78,13 @@ pub struct Theme {
 struct ThemeFile {
     inherits: Option<String>,
     palette: IndexMap<String, String>,
-    styles: HashMap<Role, String>,
+    styles: HashMap<ThemeRole, String>,
 }
 
-impl std::ops::Index<Role> for Theme {
+impl std::ops::Index<ThemeRole> for Theme {
     type Output = Style;
 
-    fn index(&self, role: Role) -> &Style {
+    fn index(&self, role: ThemeRole) -> &Style {
         &self.styles[role as usize]
     }
 }
@@ -134,7 +134,7 @@ impl Theme {
                 );
             }
         }
-        let styles = Role::iter().map(|role| {
+        let styles = ThemeRole::iter().map(|role| {
             let (document, words) = chain
                 .iter()
                 .find_map(|(document, file)| Some((document, file.styles.get(&role)?)))
@@ -151,7 +151,8 @@ fn blame(document: &Document, key: &[&str], error: Error) -> Error {
 
 /// Reads words such as "white on #202020 bold".
 fn style(words: &str, palette: &HashMap<&str, Color>) -> Result<Style> {
-    let (mut style, mut background) = (Style::new(), false);
+    let mut style = Style::new();
+    let mut background = false;
     for word in words.split_whitespace() {
         match Modifier::from_name(&word.to_uppercase()) {
             _ if word.eq_ignore_ascii_case("on") => background = true,
@@ -177,7 +178,10 @@ mod tests {
         let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/themes")).unwrap();
         assert_eq!(files.count(), BUILT_IN.len());
         for (name, _) in BUILT_IN {
-            assert_eq!(Theme::load(name, Path::new("/nowhere")).unwrap().unwrap().styles.len(), Role::iter().count());
+            assert_eq!(
+                Theme::load(name, Path::new("/nowhere")).unwrap().unwrap().styles.len(),
+                ThemeRole::iter().count()
+            );
         }
     }
 
@@ -187,7 +191,7 @@ mod tests {
         std::fs::write(dir.path().join("nord.toml"), "inherits = 'nord'\n[palette]\ngreen = '#010203'").unwrap();
         let theme = Theme::load("Nord", dir.path()).unwrap().unwrap();
         assert_eq!(
-            (theme[Role::Ok].fg, theme[Role::Text].bg),
+            (theme[ThemeRole::Ok].fg, theme[ThemeRole::Text].bg),
             (Some(Color::Rgb(1, 2, 3)), Some(Color::Rgb(0x2e, 0x34, 0x40)))
         );
     }

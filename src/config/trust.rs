@@ -54,9 +54,11 @@ impl Config {
                 .into_iter()
                 .filter(|(key, _)| needs_trust(key))
                 .map(|(key, value)| format!("{} = {value}", dotted(&key)));
-            claims.push(Claim { path: self.around.project_file(), lines: lines.collect() });
+            claims.push(Claim { path: self.environment.project_file(), lines: lines.collect() });
         }
-        claims.extend(self.imports.dotenv.clone().filter(|_| with_dotenv).map(|(path, lines)| Claim { path, lines }));
+        if with_dotenv && let Some((path, lines)) = self.imports.dotenv.clone() {
+            claims.push(Claim { path, lines });
+        }
         claims.retain(|claim| !claim.lines.is_empty());
         claims.iter_mut().for_each(|claim| claim.lines.sort());
         Ok(claims)
@@ -67,8 +69,8 @@ impl Config {
         let is_untrusted = |path: &PathBuf| untrusted.iter().any(|claim| claim.path == *path);
         self.layers.retain(|layer| !is_untrusted(&layer.document.path));
         if self.imports.dotenv.as_ref().is_some_and(|(path, _)| is_untrusted(path)) {
-            self.imports = Imports::read(&self.around, false);
+            self.imports = Imports::read(&self.environment, false);
         }
-        Self::from_layers(self.around, self.layers, self.imports)
+        Self::from_layers(self.environment, self.layers, self.imports)
     }
 }

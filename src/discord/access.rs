@@ -43,9 +43,10 @@ pub enum Rank {
 
 impl Member {
     pub fn of_message(message: &Message) -> Option<Self> {
-        let is_person = !message.author.bot && message.webhook_id.is_none();
+        if message.author.bot || message.webhook_id.is_some() {
+            return None;
+        }
         Some(Self::new(&message.author, message.member.as_ref(), message.guild_id?, message.channel_id))
-            .filter(|_| is_person)
     }
 
     pub fn of_interaction(interaction: &Interaction) -> Option<Self> {

@@ -6,7 +6,7 @@ use twilight_model::channel::message::MessageType;
 use twilight_model::channel::{Attachment, Message};
 
 use super::access::{Member, Rank};
-use super::render::{trouble, verbatim};
+use super::render::{error_text, verbatim};
 use super::rest::Post;
 use super::store::{Buffered, Room, Upload};
 use super::workspace::remove_upload;
@@ -21,7 +21,7 @@ const MAX_PREVIEW: usize = 1500;
 
 impl Bot {
     pub(super) async fn on_message(self: Rc<Self>, message: Message) -> Result<()> {
-        let turn = self.turn_in(message.channel_id).await;
+        let turn = self.lock_channel(message.channel_id).await;
         let is_new = self.fetched.borrow().get(&message.channel_id).is_none_or(|last| message.id > *last);
         let receipt = if is_new { self.hear(&message).await } else { Ok(None) };
         drop(turn);
@@ -33,8 +33,10 @@ impl Bot {
 
     /// Returns the reaction for a message that was taken.
     pub(super) async fn hear(self: &Rc<Self>, message: &Message) -> Result<Option<&'static str>> {
-        let is_written = matches!(message.kind, MessageType::Regular | MessageType::Reply);
-        let Some(member) = Member::of_message(message).filter(|_| is_written) else { return Ok(None) };
+        if !matches!(message.kind, MessageType::Regular | MessageType::Reply) {
+            return Ok(None);
+        }
+        let Some(member) = Member::of_message(message) else { return Ok(None) };
         let Some(room) = self.store.get::<Room>(member.channel)? else { return Ok(None) };
         // A stranger gets no answer, so the bot cannot be made to flood a channel.
         let taken = match self.require(&member, Rank::Member) {
@@ -52,7 +54,7 @@ impl Bot {
         match receipt {
             Ok(mark) => self.rest.react(message.channel_id, message.id, mark).await.cannot("mark a message"),
             Err(error) => {
-                let post = Post { reply: Some(message.id), ..trouble(&error).into() };
+                let post = Post { reply: Some(message.id), ..error_text(&error).into() };
                 let posted = self.rest.post(message.channel_id, &message.id.to_string(), &post).await;
                 posted.map(drop).cannot("answer a message")
             }
@@ -83,7 +85,8 @@ impl Bot {
                 }
             })?);
         }
-        let (text, mark) = (words_of(message), if files.is_empty() { "📥" } else { "📎" });
+        let text = words_of(message);
+        let mark = if files.is_empty() { "📥" } else { "📎" };
         if text.is_empty() && files.is_empty() {
             return Ok(None);
         }
@@ -113,7 +116,7 @@ impl Bot {
 
     pub(super) async fn on_edit(self: Rc<Self>, message: Message) -> Result<()> {
         let Some(member) = Member::of_message(&message) else { return Ok(()) };
-        let _turn = self.turn_in(member.channel).await;
+        let _lock = self.lock_channel(member.channel).await;
         if self.rank(&member)? > Rank::Stranger {
             self.store
                 .change(member.channel, |room: &mut Room| {
@@ -128,7 +131,7 @@ impl Bot {
     }
 
     pub(super) async fn on_retraction(self: Rc<Self>, channel: ChannelId, message: MessageId) -> Result<()> {
-        let _turn = self.turn_in(channel).await;
+        let _lock = self.lock_channel(channel).await;
         self.discard(channel, |buffered| buffered.message == message).await
     }
 

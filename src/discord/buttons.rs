@@ -228,7 +228,7 @@ impl Bot {
             Act::Interrupt(step) => self.interrupt(Some(&run), Some(&step)).await.map(drop),
             Act::Resume => self.awake(&run).await.map(drop),
             Act::Again(number) => {
-                let _turn = self.turn_in(member.channel).await;
+                let _lock = self.lock_channel(member.channel).await;
                 let room =
                     Some(self.room_of(member)?).filter(|room| room.run.as_ref() == Some(&run)).ok_or_else(stale)?;
                 let state = self.hosting.app.open(&run).await?.state;

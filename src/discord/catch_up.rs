@@ -19,7 +19,7 @@ const PAGE: u16 = 100;
 impl Bot {
     /// It takes the room's turn first, so what comes live waits behind what was missed.
     pub(super) async fn catch_up(self: Rc<Self>, channel: ChannelId) -> Result<()> {
-        let _turn = self.turn_in(channel).await;
+        let _lock = self.lock_channel(channel).await;
         let Some(room) = self.store.get::<Room>(channel)? else { return Ok(()) };
         self.finish_sending(&room).await?;
         let missed = match self.missed_in(&room).await {
@@ -39,7 +39,8 @@ impl Bot {
     async fn missed_in(&self, room: &Room) -> Result<Vec<Message>, Refusal> {
         let mut missed: Vec<Message> = vec![];
         loop {
-            let (channel_id, after) = (room.channel.get(), missed.last().map_or(room.heard, |last| last.id));
+            let channel_id = room.channel.get();
+            let after = missed.last().map_or(room.heard, |last| last.id);
             let route = Route::GetMessages {
                 after: Some(after.get()),
                 around: None,
@@ -64,7 +65,8 @@ impl Bot {
                 let member = self.rest.get(Route::GetMember { guild_id: room.guild.get(), user_id: author.get() });
                 unknown.insert(member.await.ok());
             }
-            (message.guild_id, message.member) = (Some(room.guild), members[&author].clone());
+            message.guild_id = Some(room.guild);
+            message.member = members[&author].clone();
         }
         Ok(missed)
     }

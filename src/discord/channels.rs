@@ -70,7 +70,8 @@ impl Bot {
 
     /// An agent may quote any file of its workspace, so only those who could ask it to may read along.
     fn audience(&self, maker: &Member) -> Result<Vec<PermissionOverwrite>> {
-        let (view, nothing) = (Permissions::VIEW_CHANNEL, Permissions::empty());
+        let view = Permissions::VIEW_CHANNEL;
+        let nothing = Permissions::empty();
         // Everyone's role has the server's id.
         let mut overwrites = BTreeMap::from([(maker.guild.get(), (Role, nothing, view))]);
         for user in self.owners().into_iter().chain([maker.id]).chain(self.user.get()) {

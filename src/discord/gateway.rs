@@ -33,7 +33,8 @@ impl Bot {
         let intents = Intents::GUILDS | Intents::GUILD_MESSAGES | Intents::MESSAGE_CONTENT;
         let config = ConfigBuilder::new(self.settings.token.clone(), intents).proxy_url(url).queue(queue).build();
         let mut shard = Shard::with_config(ShardId::ONE, config);
-        let (mut opened, mut pause) = (Instant::now(), Duration::ZERO);
+        let mut opened = Instant::now();
+        let mut pause = Duration::ZERO;
         while let Some(frame) = shard.next().await {
             match frame {
                 Ok(Frame::Text(json)) => self.receive(&json).unwrap_or_else(|error| self.log(error.message)),

@@ -11,7 +11,7 @@ use twilight_model::http::interaction::{InteractionResponseData, InteractionResp
 use super::Bot;
 use super::access::{Member, Rank};
 use super::buttons::Press;
-use super::render::trouble;
+use super::render::error_text;
 use crate::model::{Context, Error, Result};
 
 impl Bot {
@@ -29,11 +29,12 @@ impl Bot {
                     self.rest.acknowledge(&interaction, Response::DeferredChannelMessageWithSource, Some(thinking));
                 // An interruption must not wait for an upload.
                 let queued = if command.name == "interrupt" { None } else { member.as_ref().ok() };
-                let (acknowledged, turn) = tokio::join!(biased; acknowledging, OptionFuture::from(queued.map(|member| self.turn_in(member.channel))));
+                let (acknowledged, turn) = tokio::join!(biased; acknowledging, OptionFuture::from(queued.map(|member| self.lock_channel(member.channel))));
                 // Its user has been told that it failed, so it must not happen after all.
                 acknowledged.cannot(format_args!("acknowledge /{}", command.name))?;
-                let answer =
-                    async { self.run_command(&member?, command).await }.await.unwrap_or_else(|error| trouble(&error));
+                let answer = async { self.run_command(&member?, command).await }
+                    .await
+                    .unwrap_or_else(|error| error_text(&error));
                 drop(turn);
                 return self
                     .rest
@@ -64,7 +65,7 @@ impl Bot {
         };
         match pressing.await {
             Ok(()) => Ok(()),
-            Err(error) => self.rest.reply(&interaction, &trouble(&error), false).await.cannot("answer a button"),
+            Err(error) => self.rest.reply(&interaction, &error_text(&error), false).await.cannot("answer a button"),
         }
     }
 }

@@ -87,12 +87,13 @@ struct Bot {
 pub async fn serve(settings: Settings, hosting: Hosting) -> Result<()> {
     let config = hosting.app.config()?;
     let agents_variables = config.installed_agents().into_iter().flat_map(|agent| agent.env);
-    let secrets = Secrets::new(&settings.token, hosting.app.around.vars.clone().into_iter().chain(agents_variables));
+    let secrets =
+        Secrets::new(&settings.token, hosting.app.environment.vars.clone().into_iter().chain(agents_variables));
     let mut rest = Rest::new(&settings, secrets)?;
     let application = rest.sign_in().await?;
-    let store = SharedStore::open(&hosting.app.around.state_dir).await?;
-    let folder = hosting.app.around.state_dir.join(format!("discord/{}", application.id));
-    let (_lock, helper) = move_in(&folder, &hosting.magui)?;
+    let store = SharedStore::open(&hosting.app.environment.state_dir).await?;
+    let folder = hosting.app.environment.state_dir.join(format!("discord/{}", application.id));
+    let (_lock, helper) = claim_folder(&folder, &hosting.magui)?;
     let store = BotStore::open(store, application.id).await?;
 
     let bot = Rc::new(Bot {
@@ -116,14 +117,15 @@ pub async fn serve(settings: Settings, hosting: Hosting) -> Result<()> {
 }
 
 /// Locks the bot's own folder, and puts the helper there.
-fn move_in(folder: &Path, magui: &Path) -> Result<(File, PathBuf)> {
+fn claim_folder(folder: &Path, magui: &Path) -> Result<(File, PathBuf)> {
     let writing = format!("write to {}", folder.display());
     let lock =
         fs::create_dir_all(folder.join("bin")).and_then(|()| File::create(folder.join("lock"))).cannot(&writing)?;
     if lock.try_lock().is_err() {
         return Err(Error::usage("this bot is running already").hint("end the other `magui discord` first"));
     }
-    let (new, helper) = (folder.join(HELPER), folder.join("bin").join(HELPER));
+    let new = folder.join(HELPER);
+    let helper = folder.join("bin").join(HELPER);
     let script = format!("#!/bin/sh\nexec {} {HELPER} \"$@\"\n", shell_words::quote(&magui.to_string_lossy()));
     fs::write(&new, script)
         .and_then(|()| fs::set_permissions(&new, fs::Permissions::from_mode(0o700)))
@@ -139,12 +141,12 @@ impl Bot {
 
     /// The settings that a run in this folder gets.
     fn config_in(&self, dir: &Path) -> Result<Config> {
-        let around = Environment { dir: dir.to_owned(), ..self.hosting.app.around.clone() };
-        Config::load(around, self.hosting.app.config_file.as_deref())
+        let environment = Environment { dir: dir.to_owned(), ..self.hosting.app.environment.clone() };
+        Config::load(environment, self.hosting.app.config_file.as_deref())
     }
 
     /// A channel's messages and commands are dealt with one by one, in the order in which they came.
-    async fn turn_in(&self, channel: ChannelId) -> OwnedMutexGuard<()> {
+    async fn lock_channel(&self, channel: ChannelId) -> OwnedMutexGuard<()> {
         let queue = Arc::clone(self.queues.borrow_mut().entry(channel).or_default());
         queue.lock_owned().await
     }

@@ -19,7 +19,8 @@ impl Bot {
     }
 
     pub(super) async fn new_project(&self, member: &Member, options: &Options<'_>) -> Result<String> {
-        let (name, mode) = (options.name()?, self.chosen_mode(member, options)?.unwrap_or_default());
+        let name = options.name()?;
+        let mode = self.chosen_mode(member, options)?.unwrap_or_default();
         if self.store.all::<Project>()?.iter().any(|project| project.guild == member.guild && project.name == name) {
             return Err(Error::usage(format!("there is a project `{name}` already")).hint("`/project list` shows it"));
         }
@@ -36,7 +37,7 @@ impl Bot {
 
     pub(super) async fn on_new_channel(self: Rc<Self>, channel: Channel) -> Result<()> {
         let (ChannelType::GuildText, Some(category)) = (channel.kind, channel.parent_id) else { return Ok(()) };
-        let _turn = self.turn_in(channel.id).await;
+        let _lock = self.lock_channel(channel.id).await;
         let _creating_room = self.creating_room.lock().await;
         let (Some(project), None) = (self.store.get::<Project>(category)?, self.store.get::<Room>(channel.id)?) else {
             return Ok(());
@@ -52,7 +53,8 @@ impl Bot {
     }
 
     pub(super) fn describe_project(&self, project: &Project) -> Result<String> {
-        let (Project { name, workspace, mode, .. }, rooms) = (project, self.rooms_in(project)?);
+        let Project { name, workspace, mode, .. } = project;
+        let rooms = self.rooms_in(project)?;
         let links: String = rooms.iter().map(|room| format!(" <#{}>", room.channel)).collect();
         Ok(format!(
             "**{name}** · `{}` · `{mode}` · {}{links}",

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use twilight_http::routing::Route;
 
 use super::buttons::Button;
-use super::render::{RunView, trouble};
+use super::render::{RunView, error_text};
 use super::rest::{Post, Refusal, back_off};
 use super::store::{Feed, Room};
 use super::{Bot, MessageId, digest};
@@ -32,7 +32,9 @@ impl Bot {
         if let Some(wakeup) = relays.get(run) {
             return wakeup.notify_one();
         }
-        let (bot, run, wakeup) = (Rc::clone(self), run.to_owned(), Rc::new(Notify::new()));
+        let bot = Rc::clone(self);
+        let run = run.to_owned();
+        let wakeup = Rc::new(Notify::new());
         relays.insert(run.clone(), Rc::clone(&wakeup));
         tokio::task::spawn_local(async move {
             bot.relay(&run, &wakeup).await;
@@ -190,7 +192,8 @@ impl<'a> Relay<'a> {
 
     /// Whether the event came from the room itself, which then needs no telling.
     async fn is_known_here(&mut self, event: &Event) -> Result<bool> {
-        let (store, Feed { run, channel, .. }) = (&self.bot.store, &self.feed);
+        let store = &self.bot.store;
+        let Feed { run, channel, .. } = &self.feed;
         let is_known = match event {
             Event::Steered(steer) if self.view.is_room() => {
                 store
@@ -221,7 +224,8 @@ impl<'a> Relay<'a> {
         }
         if self.type_at <= Instant::now() {
             self.type_at = Instant::now() + TYPING_LASTS;
-            let (bot, channel_id) = (Rc::clone(self.bot), self.feed.channel.get());
+            let bot = Rc::clone(self.bot);
+            let channel_id = self.feed.channel.get();
             // Nothing is lost if it fails, so nothing waits for it.
             tokio::task::spawn_local(async move {
                 timeout(TYPING_LASTS, bot.rest.touch(Route::CreateTypingTrigger { channel_id })).await
@@ -250,7 +254,8 @@ impl<'a> Relay<'a> {
                 self.save().await?;
             }
         }
-        (self.shown, self.edit_at) = (look, Instant::now() + BETWEEN_EDITS);
+        self.shown = look;
+        self.edit_at = Instant::now() + BETWEEN_EDITS;
         Ok(None)
     }
 
@@ -277,14 +282,16 @@ impl<'a> Relay<'a> {
     }
 
     async fn post(&mut self, name: &str, post: &Post) -> Result<MessageId> {
-        let (rest, channel, name) = (&self.bot.rest, self.feed.channel, format!("{}/{name}", self.feed.run));
+        let rest = &self.bot.rest;
+        let channel = self.feed.channel;
+        let name = format!("{}/{name}", self.feed.run);
         // A message ends the typing indicator.
         self.type_at = Instant::now();
         let posted = match rest.post(channel, &name, post).await {
             // It would be refused for ever, and hold up all that comes after it.
             Err(refusal @ Refusal::Invalid(_)) => {
                 let error = Error::failed(format!("a message could not be posted: {refusal}"));
-                let text = trouble(&error.hint(format!("`magui attach {}` shows it", self.feed.run)));
+                let text = error_text(&error.hint(format!("`magui attach {}` shows it", self.feed.run)));
                 rest.post(channel, &format!("{name}/refused"), &Post { buttons: post.buttons.clone(), ..text.into() })
                     .await
             }

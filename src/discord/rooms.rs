@@ -68,7 +68,8 @@ impl Bot {
     }
 
     pub(super) async fn new_room(self: &Rc<Self>, member: &Member, options: &Options<'_>) -> Result<String> {
-        let (name, mode) = (options.name()?, self.chosen_mode(member, options)?);
+        let name = options.name()?;
+        let mode = self.chosen_mode(member, options)?;
         let category = options.channel("category").or(member.category);
         let project = category.map(|category| self.store.get::<Project>(category)).transpose()?.flatten();
         let own_dir = options.text("path").map(|path| self.locate(path, self.is_owner(member))).transpose()?;
@@ -89,7 +90,8 @@ impl Bot {
             Ok(workspace) => workspace,
             Err(error) => return self.delete_channel(channel).await.and(Err(error)),
         };
-        let (project, autosend) = (project.map(|project| project.category), options.flag("autosend"));
+        let project = project.map(|project| project.category);
+        let autosend = options.flag("autosend");
         let room = Room::new(channel, member.guild, name, agent, workspace);
         self.add_room(Room { mode, project, autosend, creator: Some(member.id), ..room }).await?;
         Ok(format!("<#{channel}> is ready."))
@@ -97,7 +99,8 @@ impl Bot {
 
     pub(super) async fn add_room(self: &Rc<Self>, room: Room) -> Result<()> {
         self.store.put(&room).await?;
-        let (rights, how) = (self.rights(&room, room.mode), room.how_to_send());
+        let rights = self.rights(&room, room.mode);
+        let how = room.how_to_send();
         self.announce(&room, format!("This is a room with **{}**. Its mode is {rights}.\n{how}", room.agent));
         Ok(())
     }
@@ -112,7 +115,9 @@ impl Bot {
 
     /// Tells everyone in the room, and returns the same words for the one who asked.
     fn announce(self: &Rc<Self>, room: &Room, text: String) -> String {
-        let (bot, channel, post) = (Rc::clone(self), room.channel, text.clone().into());
+        let bot = Rc::clone(self);
+        let channel = room.channel;
+        let post = text.clone().into();
         tokio::task::spawn_local(async move {
             if let Err(refusal) = bot.rest.post(channel, &fastrand::u64(..).to_string(), &post).await {
                 bot.log(format!("Cannot post in channel {channel}: {refusal}"));
@@ -187,13 +192,14 @@ impl Bot {
     }
 
     pub(super) async fn on_lost_channel(self: Rc<Self>, channel: ChannelId) -> Result<()> {
-        let _turn = self.turn_in(channel).await;
+        let _lock = self.lock_channel(channel).await;
         self.forget(channel).await
     }
 
     /// Ends whatever was shown in a channel that is gone. Its files stay.
     pub(super) async fn forget(self: &Rc<Self>, channel: ChannelId) -> Result<()> {
-        let (room, mut feeds) = (self.store.get::<Room>(channel)?, self.store.all::<Feed>()?);
+        let room = self.store.get::<Room>(channel)?;
+        let mut feeds = self.store.all::<Feed>()?;
         self.store.remove::<Room>(channel).await?;
         self.store.remove::<Project>(channel).await?;
         feeds.retain(|feed| feed.channel == channel);

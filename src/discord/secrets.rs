@@ -6,7 +6,7 @@ use regex_lite::{Captures, Regex};
 
 pub const MASK: &str = "•••";
 /// A shorter value would be found in ordinary words.
-const SHORTEST: usize = 8;
+const MIN_SECRET_BYTES: usize = 8;
 const SECRET_NAME: &str = "(?:key|token|secret|passw(?:or)?d|pass|credentials?|auth)";
 
 /// The last group of each is the secret. None takes in `$`, a quote or a space, so a mask cannot hide a command.
@@ -39,7 +39,7 @@ impl Secrets {
             }
             values.extend(secret_name.is_match(&name).then_some(value));
         }
-        values.retain(|value| value.len() >= SHORTEST && !value.starts_with('/'));
+        values.retain(|value| value.len() >= MIN_SECRET_BYTES && !value.starts_with('/'));
         values.push(token.to_owned());
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
         Self { values }
@@ -58,7 +58,8 @@ impl Secrets {
 /// A command line, without whatever in it looks like a secret.
 pub fn masked_command(command: &str) -> String {
     let mask = |found: &Captures| {
-        let (whole, secret) = (found.get(0).expect("a match").range(), secret_in(found).range());
+        let whole = found.get(0).expect("a match").range();
+        let secret = secret_in(found).range();
         format!("{}{MASK}{}", &command[whole.start..secret.start], &command[secret.end..whole.end])
     };
     IN_COMMANDS.replace_all(command, mask).into_owned()

@@ -28,11 +28,11 @@ impl Settings {
 
     /// `dotenv` is the file that some of the variables came from, with all of its values.
     pub fn read<'a>(
-        around: &Environment,
+        environment: &Environment,
         dotenv: PathBuf,
         mut values: impl Iterator<Item = &'a String>,
     ) -> Result<Self> {
-        let var = |name| around.var(name).map(str::trim);
+        let var = |name| environment.var(name).map(str::trim);
         let token = var(Self::TOKEN).filter(|token| !token.is_empty()).map(|token| token.trim_start_matches("Bot ").to_owned()).ok_or_else(|| {
             Error::usage("DISCORD_TOKEN is not set").hint("run this in a terminal, which asks for it, or set DISCORD_TOKEN=- and give it on stdin; docs/discord.md has the steps")
         })?;
@@ -50,11 +50,13 @@ impl Settings {
         });
         let proxy = proxy.transpose()?;
 
-        let root = super::workspace::joined(&around.dir, &around.home, var("WORKSPACE_ROOT").unwrap_or("workspace"));
+        let root =
+            super::workspace::joined(&environment.dir, &environment.home, var("WORKSPACE_ROOT").unwrap_or("workspace"));
         let root = std::fs::create_dir_all(&root)
             .and_then(|()| root.canonicalize())
             .cannot(format_args!("use {} as WORKSPACE_ROOT", root.display()))?;
-        let variables = around.vars.iter().filter(|(_, value)| value.contains(&token)).map(|(name, _)| name.clone());
+        let variables =
+            environment.vars.iter().filter(|(_, value)| value.contains(&token)).map(|(name, _)| name.clone());
         let file = values.any(|value| value.contains(&token)).then(|| dotenv.canonicalize().unwrap_or(dotenv));
         let withheld = Withheld { variables: variables.collect(), files: file.into_iter().collect() };
         Ok(Self { token, guild, owners, root, agent: var("DISCORD_AGENT").map(str::to_owned), proxy, withheld })
@@ -63,8 +65,9 @@ impl Settings {
 
 /// Discord's ids have 17 to 20 digits.
 pub fn id<T>(what: &str, text: &str) -> Result<Id<T>> {
-    text.parse().ok().filter(|_| (17..=20).contains(&text.len())).ok_or_else(|| {
-        Error::usage(format!("{what} has `{text}`, which is not a Discord id"))
-            .hint("switch on Developer Mode in Discord's settings, then right-click it and choose Copy ID")
-    })
+    match text.parse() {
+        Ok(id) if (17..=20).contains(&text.len()) => Ok(id),
+        _ => Err(Error::usage(format!("{what} has `{text}`, which is not a Discord id"))
+            .hint("switch on Developer Mode in Discord's settings, then right-click it and choose Copy ID")),
+    }
 }

@@ -29,8 +29,8 @@ pub fn messages(text: &str) -> Vec<String> {
     let mut pieces: Vec<String> = vec![];
     let mut lines = text.lines();
     while let Some(line) = lines.next() {
-        match fence_after(None, line).filter(|_| line.len() <= MAX_OPENING) {
-            Some(mark) => {
+        match fence_after(None, line) {
+            Some(mark) if line.len() <= MAX_OPENING => {
                 let code = lines.by_ref().take_while(|line| fence_after(Some(mark), line).is_some());
                 let closing = &line[..line.find(mark).unwrap_or(0) + mark.len()];
                 let room = MAX_MESSAGE - length(line) - length(closing) - 2;
@@ -38,7 +38,7 @@ pub fn messages(text: &str) -> Vec<String> {
                 blocks.extend(blocks.is_empty().then(String::new));
                 pieces.extend(blocks.iter().map(|code| format!("{line}\n{code}\n{closing}")));
             }
-            None => pieces.extend(cut(line, MAX_MESSAGE).into_iter().map(str::to_owned)),
+            _ => pieces.extend(cut(line, MAX_MESSAGE).into_iter().map(str::to_owned)),
         }
     }
     let mut messages = packed(pieces.iter().map(String::as_str), MAX_MESSAGE);
@@ -48,12 +48,13 @@ pub fn messages(text: &str) -> Vec<String> {
 
 /// Joins lines into as few texts as have room for them.
 fn packed<'a>(lines: impl Iterator<Item = &'a str>, room: usize) -> Vec<String> {
-    let (mut texts, mut used) = (Vec::<String>::new(), 0);
+    let mut texts = Vec::<String>::new();
+    let mut used = 0;
     for line in lines {
         used += 1 + length(line);
-        match texts.last_mut().filter(|_| used <= room) {
-            Some(text) => text.extend(["\n", line]),
-            None => {
+        match texts.last_mut() {
+            Some(text) if used <= room => text.extend(["\n", line]),
+            _ => {
                 texts.push(line.to_owned());
                 used = length(line);
             }
@@ -83,7 +84,8 @@ mod tests {
 
     #[test]
     fn a_code_block_that_fits_in_a_message_is_not_cut() {
-        let (prose, block) = ("word ".repeat(300), format!("```rust\n{}```", "let a = 1;\n".repeat(100)));
+        let prose = "word ".repeat(300);
+        let block = format!("```rust\n{}```", "let a = 1;\n".repeat(100));
         assert_eq!(messages(&format!("{prose}\n{block}\nThe end.")), [prose, block + "\nThe end."]);
     }
 

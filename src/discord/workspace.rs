@@ -30,7 +30,7 @@ impl Bot {
     /// Where a path really leads, if it may be a workspace. Only an owner may leave the root.
     pub(super) fn locate(&self, path: &str, by_owner: bool) -> Result<PathBuf> {
         let root = &self.settings.root;
-        let wanted = joined(root, &self.hosting.app.around.home, path);
+        let wanted = joined(root, &self.hosting.app.environment.home, path);
         let existing = wanted.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(root);
         let rest = wanted.strip_prefix(existing).into_iter().flat_map(Path::components);
         let real = existing.canonicalize().ok().filter(|real| real.is_dir()).and_then(|real| {

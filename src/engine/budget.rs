@@ -6,7 +6,7 @@ use crate::model::{
 };
 
 /// A limit that has been reached.
-struct Reached {
+struct ReachedLimit {
     what: String,
     flag: &'static str,
     /// The budget with that limit doubled, and the words for it.
@@ -47,7 +47,7 @@ impl Run {
         }
     }
 
-    fn out_of_budget(&self, Reached { what, flag, .. }: &Reached) -> Error {
+    fn out_of_budget(&self, ReachedLimit { what, flag, .. }: &ReachedLimit) -> Error {
         let hint = format!("`magui resume {} {flag} N` carries on with a higher limit", self.spec().id);
         Error::new(ErrorKind::OutOfBudget, format!("out of budget: {what}")).hint(hint)
     }
@@ -66,7 +66,7 @@ impl Run {
         }
     }
 
-    async fn ask_for_more(&self, Reached { what, raised: (budget, more), .. }: Reached) {
+    async fn ask_for_more(&self, ReachedLimit { what, raised: (budget, more), .. }: ReachedLimit) {
         let open = self.state().gates.iter().find(|gate| gate.kind == GateKind::Budget).map(|gate| gate.key.clone());
         let key = open.unwrap_or_else(|| format!("budget/{}", self.next_seq()));
         let gate = Gate::new(key, format!("Out of budget: {what}."), Choice::Finish).of_kind(GateKind::Budget);
@@ -92,18 +92,18 @@ impl Run {
     }
 }
 
-fn reached(state: &RunState) -> Option<Reached> {
+fn reached(state: &RunState) -> Option<ReachedLimit> {
     let budget = state.budget;
     if let Some(limit) = budget.calls.filter(|&limit| state.calls >= limit) {
         let what = format!("{} made, and the limit is {limit}", format::plural(state.calls as usize, "call"));
         let more = limit.max(1);
         let raised = (Budget { calls: Some(state.calls + more), ..budget }, format!("allow {more} more"));
-        return Some(Reached { what, flag: "--max-calls", raised });
+        return Some(ReachedLimit { what, flag: "--max-calls", raised });
     }
     let spent = state.usage.cost_usd.unwrap_or(0.0);
     let limit = budget.cost_usd.filter(|&limit| spent >= limit)?;
     let what = format!("{} spent, and the limit is {}", format::dollars(spent), format::dollars(limit));
     let more = limit.max(0.01);
     let raised = (Budget { cost_usd: Some(spent + more), ..budget }, format!("allow {} more", format::dollars(more)));
-    Some(Reached { what, flag: "--max-cost", raised })
+    Some(ReachedLimit { what, flag: "--max-cost", raised })
 }

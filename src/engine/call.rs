@@ -69,9 +69,12 @@ impl Run {
     }
 
     pub(super) async fn call_with_retries(&self, step: &str, ask: &Ask, cancel: &Cancel) -> Result<()> {
-        let (seat, retries, mut reminder) = (&ask.seat, self.spec().retries, None::<Ask>);
+        let seat = &ask.seat;
+        let retries = self.spec().retries;
+        let mut reminder = None::<Ask>;
         for retry in 1.. {
-            let (runtime, ask) = (self.seat_runtime(seat), &reminder.clone().unwrap_or_else(|| ask.clone()));
+            let runtime = self.seat_runtime(seat);
+            let ask = &reminder.clone().unwrap_or_else(|| ask.clone());
             let admission = async {
                 let held = runtime.conversation.lock().await;
                 Ok(self.admit(step, ask).await?.then_some(held))
@@ -109,11 +112,14 @@ impl Run {
     }
 
     async fn attempt(&self, conversation: &mut Conversation, step: &str, ask: &Ask, cancel: &Cancel) -> Option<Failed> {
-        let (seat, runtime, agent) = (&ask.seat, self.seat_runtime(&ask.seat), self.agent_at(&ask.seat));
+        let seat = &ask.seat;
+        let runtime = self.seat_runtime(&ask.seat);
+        let agent = self.agent_at(&ask.seat);
         let history = runtime.history.borrow().clone();
         let request = Request { step: Step::name(step), prompt: &ask.prompt, history: &history, left_out: 0 };
         let watcher = Watcher::new(self, seat, runtime.access);
-        let (started, mut reply) = (Instant::now(), Reply::default());
+        let started = Instant::now();
+        let mut reply = Reply::default();
         let ending = tokio::select! {
             biased;
             failure = cancel.happened() => Err(failure),

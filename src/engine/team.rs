@@ -32,8 +32,8 @@ impl Run {
 
         let turns: Vec<Turn> = copies.iter().filter_map(|copy| self.state().call(step, copy)?.last.clone()).collect();
         let drafts: Vec<&str> = turns.iter().filter_map(Turn::answer).collect();
-        if let Some(failure) = cancel.reason().or_else(|| turns.first()?.failure.clone().filter(|_| drafts.is_empty()))
-        {
+        let all_failed = if drafts.is_empty() { turns.first().and_then(|turn| turn.failure.clone()) } else { None };
+        if let Some(failure) = cancel.reason().or(all_failed) {
             self.fail_unasked(step, &ask.seat, failure);
             return Ok(());
         }

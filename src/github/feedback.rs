@@ -68,7 +68,7 @@ impl Pull {
                 );
                 said = self.pages("$id: ID!", &inner, &["-f", &format!("id={id}")], ".data.node.comments").await?;
             }
-            let line = node["line"].as_u64().filter(|_| node["diffSide"] == "RIGHT").map(|line| line as u32);
+            let line = if node["diffSide"] == "RIGHT" { node["line"].as_u64().map(|line| line as u32) } else { None };
             threads.push(Thread {
                 id,
                 path: text(&node["path"]),

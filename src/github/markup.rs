@@ -63,12 +63,10 @@ pub fn marks<T: DeserializeOwned>(kind: &str, body: &str) -> Vec<T> {
     let mut open = None;
     let read = |line| {
         open = text::fence_after(open, line);
-        let hex = str::trim_end(line)
-            .strip_prefix(MARK)
-            .filter(|_| open.is_none())?
-            .strip_prefix(kind)?
-            .strip_suffix("-->")?
-            .trim();
+        if open.is_some() {
+            return None;
+        }
+        let hex = str::trim_end(line).strip_prefix(MARK)?.strip_prefix(kind)?.strip_suffix("-->")?.trim();
         serde_json::from_slice(&format::from_hex(hex)?).ok()
     };
     body.lines().filter_map(read).collect()

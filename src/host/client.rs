@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::net::UnixStream;
 
 use super::wire::GREETING;
-use super::{ClientLink, Launch, Role, ToHost};
+use super::{ClientLink, ClientRole, Launch, ToHost};
 use crate::journal::RunFolder;
 use crate::logging;
 use crate::model::{Context, Result};
@@ -20,14 +20,14 @@ pub const SUBCOMMAND: &str = "host";
 pub(super) const RETRY_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Joins the run's host, if it has one.
-pub async fn join(folder: &RunFolder, role: Role) -> Option<ClientLink> {
+pub async fn join(folder: &RunFolder, role: ClientRole) -> Option<ClientLink> {
     greet(connect(folder).await?, role, None).await.ok()
 }
 
 /// Asks the run's host for its records from this number on. `None` once it is certain that there is no host.
 pub async fn follow_from(folder: &RunFolder, from: usize) -> Option<ClientLink> {
     while folder.has_host() {
-        if let Some(link) = join(folder, Role::Tail { from }).await {
+        if let Some(link) = join(folder, ClientRole::Tail { from }).await {
             return Some(link);
         }
         tokio::time::sleep(RETRY_INTERVAL).await;
@@ -36,7 +36,7 @@ pub async fn follow_from(folder: &RunFolder, from: usize) -> Option<ClientLink> 
 }
 
 /// Has the run go on under the launch's terms, with the host that it has or with a new one.
-pub async fn start_or_join(magui: &Path, folder: &RunFolder, role: Role, launch: Launch) -> Result<ClientLink> {
+pub async fn start_or_join(magui: &Path, folder: &RunFolder, role: ClientRole, launch: Launch) -> Result<ClientLink> {
     let stream = match connect(folder).await {
         Some(stream) => stream,
         None => spawn(magui, folder).cannot("start the run's host")?,
@@ -69,7 +69,7 @@ fn spawn(magui: &Path, folder: &RunFolder) -> std::io::Result<UnixStream> {
     UnixStream::from_std(ours)
 }
 
-async fn greet(stream: UnixStream, role: Role, launch: Option<Launch>) -> std::io::Result<ClientLink> {
+async fn greet(stream: UnixStream, role: ClientRole, launch: Option<Launch>) -> std::io::Result<ClientLink> {
     let mut link = ClientLink::new(stream);
     link.queue(&ToHost::Greeting(GREETING.to_owned())).await?;
     link.send(&ToHost::Hello { role, launch }).await?;

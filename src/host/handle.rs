@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::client::RETRY_INTERVAL;
-use super::{ClientLink, Launch, Role, ToClient, ToHost, join, start_or_join};
+use super::{ClientLink, ClientRole, Launch, ToClient, ToHost, join, start_or_join};
 use crate::journal::RunFolder;
 use crate::model::{Command, Event, Note, Record, Result, RunSpec, RunState, Steer};
 
@@ -31,7 +31,7 @@ impl Handle {
     /// Has the run go on. `known` is how many records it had before.
     pub async fn launch(magui: &Path, folder: &RunFolder, known: usize, launch: Launch) -> Result<Self> {
         let spec = folder.spec()?;
-        let link = start_or_join(magui, folder, Role::Reader, launch).await?;
+        let link = start_or_join(magui, folder, ClientRole::Reader, launch).await?;
         Self::catch_up(folder, spec, link, known + 1).await
     }
 
@@ -44,7 +44,7 @@ impl Handle {
                 handle.state.abandon();
                 return Ok(handle);
             }
-            match join(folder, Role::Reader).await {
+            match join(folder, ClientRole::Reader).await {
                 Some(link) => return Self::catch_up(folder, stored.spec, link, stored.records.len()).await,
                 None => tokio::time::sleep(RETRY_INTERVAL).await,
             }
@@ -93,7 +93,7 @@ impl Handle {
     }
 
     /// Sends a steer or a decision, and waits until any gate that it answers has closed. False if the run ended first.
-    pub async fn order(&mut self, command: Command) -> bool {
+    pub async fn send_and_wait(&mut self, command: Command) -> bool {
         let gate = match &command {
             Command::Decide { gate, .. } => Some(gate.clone()),
             _ => self.state.gates.iter().find(|gate| gate.steerable).map(|gate| gate.key.clone()),

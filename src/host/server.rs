@@ -14,7 +14,7 @@ use tokio::sync::{Notify, watch};
 use tokio::task::{LocalSet, spawn_local};
 
 use super::wire::GREETING;
-use super::{HostLink, Launch, Role, ToClient, ToHost, supervisor};
+use super::{ClientRole, HostLink, Launch, ToClient, ToHost, supervisor};
 use crate::engine::Run;
 use crate::journal::{Journal, RunFolder};
 use crate::logging;
@@ -86,7 +86,7 @@ fn first_link() -> io::Result<HostLink> {
     Ok(HostLink::new(UnixStream::from_std(stream)?))
 }
 
-async fn greet(link: &mut HostLink) -> Option<(Role, Option<Launch>)> {
+async fn greet(link: &mut HostLink) -> Option<(ClientRole, Option<Launch>)> {
     let ToHost::Greeting(greeting) = link.receive().await? else { return None };
     if greeting != GREETING {
         tracing::warn!(greeting, "refused a client of another version");
@@ -157,7 +157,8 @@ impl Host {
         socket: (UnixListener, TempDir),
         idle: Duration,
     ) -> io::Result<()> {
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
         let accepting = spawn_local(Rc::clone(self).accept(socket.0));
         let mut signalled = false;
         let last = tokio::select! {
@@ -231,20 +232,20 @@ impl Host {
         if command == Command::Interrupt { self.interrupt.notify_one() } else { self.run.handle_command(command) }
     }
 
-    fn welcome(self: &Rc<Self>, link: HostLink, role: Role) {
+    fn welcome(self: &Rc<Self>, link: HostLink, role: ClientRole) {
         self.clients.send_modify(|count| *count += 1);
         let kind: &str = (&role).into();
         tracing::info!(kind, "a client joined");
         let host = Rc::clone(self);
         let serving = match role {
-            Role::Follower { owner } => spawn_local(async move {
+            ClientRole::Follower { owner } => spawn_local(async move {
                 if host.follow(link, 0, false).await.is_none() && owner {
                     host.handle_command(Command::Interrupt);
                 }
             }),
-            Role::Reader => spawn_local(async move { _ = host.follow(link, 0, true).await }),
-            Role::Tail { from } => spawn_local(async move { _ = host.follow(link, from, false).await }),
-            Role::Viewer(settings) => {
+            ClientRole::Reader => spawn_local(async move { _ = host.follow(link, 0, true).await }),
+            ClientRole::Tail { from } => spawn_local(async move { _ = host.follow(link, from, false).await }),
+            ClientRole::Viewer(settings) => {
                 let view_model = Rc::clone(&self.run.view_model);
                 spawn_local((self.serve_viewer)(
                     link,
@@ -269,7 +270,8 @@ impl Host {
     async fn follow(&self, mut link: HostLink, from: usize, with_text: bool) -> Option<()> {
         let view_model = &self.run.view_model;
         let mut changes = if with_text { view_model.watch_all() } else { view_model.watch_records() };
-        let (mut sent, mut streamed) = (from, HashMap::new());
+        let mut sent = from;
+        let mut streamed = HashMap::new();
         let record = |index: usize| view_model.records().get(index).cloned();
         loop {
             while let Some(record) = record(sent) {
@@ -292,7 +294,8 @@ impl Host {
 
     /// Returns once the run has waited that long at a gate, with no client and no call in flight.
     async fn left_alone_for(&self, idle: Duration) {
-        let (mut clients, mut records) = (self.clients.subscribe(), self.run.view_model.watch_records());
+        let mut clients = self.clients.subscribe();
+        let mut records = self.run.view_model.watch_records();
         let only_waiting = || {
             let state = self.run.state();
             !state.gates.is_empty()

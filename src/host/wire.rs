@@ -29,7 +29,7 @@ pub enum ToHost {
     Greeting(String),
     /// With a launch, the client also wants the run to go on under these terms.
     Hello {
-        role: Role,
+        role: ClientRole,
         launch: Option<Launch>,
     },
     Command(Command),
@@ -41,7 +41,7 @@ pub enum ToHost {
 }
 
 #[derive(Serialize, Deserialize, strum::IntoStaticStr)]
-pub enum Role {
+pub enum ClientRole {
     /// Gets every record. If an owner goes away, the run is interrupted.
     Follower { owner: bool },
     /// Gets the records from this number on.

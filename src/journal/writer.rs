@@ -73,7 +73,8 @@ mod tests {
 
     #[test]
     fn cut_at_any_byte_it_reads_as_its_whole_lines_and_can_go_on() {
-        let ((_dir, folder), mut random) = (folder(), fastrand::Rng::with_seed(1));
+        let (_dir, folder) = folder();
+        let mut random = fastrand::Rng::with_seed(1);
         let warnings =
             fuzz::texts("a\n{}\"").take(40).map(|text| Event::Noted { key: text.clone(), note: Note::Warning(text) });
         let records: Vec<Record> =

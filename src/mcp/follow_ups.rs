@@ -76,7 +76,7 @@ async fn steer(app: &App, Guidance { run, text, to }: Guidance) -> Result<Reply>
     if let Some(seat) = steer.to.as_ref().filter(|seat| !handle.state.seats.contains_key(*seat)) {
         return Err(unknown("seat", seat, handle.state.seats.keys()));
     }
-    if !handle.order(Command::Steer(steer)).await {
+    if !handle.send_and_wait(Command::Steer(steer)).await {
         return Err(Error::usage(format!(
             "run {} is {}, and takes no guidance",
             handle.spec.id,
@@ -97,7 +97,7 @@ async fn answer(app: &App, Answer { run, choice, text }: Answer) -> Result<Reply
         }
         BadReply::NoText => Error::usage("the answer is empty").hint("give it as `text`"),
     })?;
-    handle.order(command).await;
+    handle.send_and_wait(command).await;
     Ok(handle.into())
 }
 

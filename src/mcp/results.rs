@@ -34,8 +34,11 @@ pub fn without_tool_output(mut run: Value) -> Value {
 }
 
 pub fn standing(handle: &Handle) -> CallToolResult {
-    let (run, state) = (&handle.spec.id, &handle.state);
-    let (status, outcome, gate) = (state.status(), state.outcome.as_ref(), state.gates.first());
+    let run = &handle.spec.id;
+    let state = &handle.state;
+    let status = state.status();
+    let outcome = state.outcome.as_ref();
+    let gate = state.gates.first();
     let summary = outcome.map(|outcome| outcome.report.clone()).or_else(|| gate.map(|_| handle.news()));
     let summary = summary.map(|summary| clipped(summary.trim_end(), "the transcript has the rest"));
     let error = outcome.and_then(|outcome| outcome.error.as_ref()).map(explained);
@@ -52,8 +55,10 @@ pub fn standing(handle: &Handle) -> CallToolResult {
         .filter_map(|turn| Some(format!("{} in {}: {}", state.label(&turn.seat), turn.step, turn.failure.as_ref()?)));
     let unresolved = outcome.is_some_and(|outcome| outcome.is_unresolved());
     let caveat = unresolved.then(|| "Blocking findings or failing tests remain.".to_owned());
-    let warnings: Vec<String> =
-        caveat.into_iter().chain(state.warnings.clone()).chain(failures.filter(|_| error.is_none())).collect();
+    let mut warnings: Vec<String> = caveat.into_iter().chain(state.warnings.clone()).collect();
+    if error.is_none() {
+        warnings.extend(failures);
+    }
     let transcript = transcript(handle);
 
     let told = [

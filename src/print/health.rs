@@ -1,9 +1,9 @@
 //! What `magui agents`, `status` and `doctor` print.
 
 use super::lists;
-use super::table::aligned;
 use crate::app::health::{Diagnosis, Examination, Live, Overview, Report};
 use crate::app::live_check::{Call, LiveCheck, WriteTest};
+use crate::model::columns::aligned;
 use crate::model::{QuotaUse, text};
 
 pub fn agents(found: &Examination) -> String {

@@ -2,14 +2,17 @@
 
 use jiff::Timestamp;
 
-use super::table::aligned;
+use crate::model::columns::aligned;
 use crate::model::{format, text};
 use crate::store::{RunSummary, Score, Team};
 
 pub fn runs(runs: &[RunSummary]) -> String {
     let row = |run: &RunSummary| {
         let age = format::duration(Timestamp::now().duration_since(run.created).as_secs_f64());
-        let phase = run.phase.as_deref().filter(|_| run.resumable).or(run.unresolved.then_some("unresolved"));
+        let phase = match run.phase.as_deref() {
+            Some(phase) if run.resumable => Some(phase),
+            _ => run.unresolved.then_some("unresolved"),
+        };
         let phase = phase.map(|phase| format!(" ({phase})")).unwrap_or_default();
         [
             run.run.clone(),

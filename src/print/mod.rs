@@ -5,7 +5,6 @@ pub mod health;
 mod json;
 pub mod lists;
 mod progress;
-pub mod table;
 
 use std::io::Write;
 

@@ -3,13 +3,13 @@
 mod choices;
 mod documents;
 mod items;
-mod ledger;
 mod removal;
 mod runs;
 mod scorecard;
 pub mod served;
 mod sessions;
 mod shared;
+mod spending;
 
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
@@ -20,12 +20,12 @@ use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 
 pub use choices::Team;
 pub use items::{Item, ItemStatus, Worker};
-pub use ledger::{Grouping, Spending};
 pub use removal::Losses;
 pub use runs::RunSummary;
 pub use scorecard::Score;
 pub use sessions::Said;
 pub use shared::SharedStore;
+pub use spending::{Grouping, Spending};
 
 use crate::journal::Runs;
 use crate::model::{Context, Error, Result};

@@ -52,7 +52,8 @@ impl Backlog {
 
     pub fn push(&mut self, bytes: &[u8], emulator: &mut Emulator) {
         let columns = usize::from(emulator.parser.screen().size().1.get());
-        let (mut end, mut misses) = (self.pieces.iter().map(|piece| piece.length).sum(), 0);
+        let mut end = self.pieces.iter().map(|piece| piece.length).sum();
+        let mut misses = 0;
         self.bytes.extend(bytes);
         while end < self.bytes.len() {
             let pen = if self.pieces.is_empty() { emulator.pen_at_rest() } else { Some(self.pen) };
@@ -84,7 +85,11 @@ impl Backlog {
                     misses += 1;
                     let rest = &self.bytes[end..];
                     let other = next_start(rest, emulator.is_updating() || self.is_updating());
-                    self.pass(end + other.filter(|_| misses <= MAX_MISSES).unwrap_or(rest.len()), emulator);
+                    let length = match other {
+                        Some(length) if misses <= MAX_MISSES => length,
+                        _ => rest.len(),
+                    };
+                    self.pass(end + length, emulator);
                     end = 0;
                 }
             }
@@ -114,7 +119,8 @@ impl Backlog {
         let count = self.before_update.unwrap_or(self.pieces.len()).saturating_sub(screenful + 2);
         let given = self.give(count, emulator);
         self.bytes.drain(..given);
-        (self.before_update, self.kept) = (self.before_update.map(|before| before - count), self.bytes.len());
+        self.before_update = self.before_update.map(|before| before - count);
+        self.kept = self.bytes.len();
         // An update with no end is for the emulator to deal with.
         if self.kept > 8 * BATCH {
             self.settle(emulator);
@@ -127,7 +133,8 @@ impl Backlog {
         // A row of an unfinished update is not shown, so it replaces none.
         let whole = self.before_update.unwrap_or(self.pieces.len());
         let is_replaced = replaced_rows(&self.pieces[..whole], emulator);
-        let (mut end, mut has_skipped) = (0, false);
+        let mut end = 0;
+        let mut has_skipped = false;
         for (index, piece) in self.pieces[..count].iter().enumerate() {
             let bytes = &self.bytes[end..end + piece.length];
             end += piece.length;
@@ -167,8 +174,9 @@ fn replaced_rows(pieces: &[Piece], emulator: &mut Emulator) -> Vec<bool> {
         return vec![];
     }
     let rows = usize::from(emulator.parser.screen().size().0.get());
-    let (mut is_replaced, mut is_erased, mut scrolls) =
-        (vec![false; pieces.len()], vec![false; rows], vec![None; rows]);
+    let mut is_replaced = vec![false; pieces.len()];
+    let mut is_erased = vec![false; rows];
+    let mut scrolls = vec![None; rows];
     for (index, piece) in pieces.iter().enumerate().rev() {
         let Kind::Row { row, more } = piece.kind else { continue };
         let row = usize::from(row).clamp(1, rows) - 1;
@@ -194,7 +202,8 @@ fn is_at_margin(emulator: &mut Emulator, row: usize) -> bool {
 /// vt100 does not tell its scroll region. But it adds to the history only from a region that starts at the top of the
 /// main screen, and the cursor is then on the region's last row.
 fn has_scrolled_whole_screen(emulator: &Emulator, scrolled_before: usize) -> bool {
-    let (screen, history) = (emulator.parser.screen(), &emulator.parser.callbacks().history);
+    let screen = emulator.parser.screen();
+    let history = &emulator.parser.callbacks().history;
     let last = screen.size().0.get() - 1;
     history.rows_scrolled > scrolled_before && screen.cursor_position() == (last, 0) && !screen.row_wrapped(last - 1)
 }

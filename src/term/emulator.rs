@@ -94,7 +94,8 @@ impl Emulator {
             held.extend(bytes);
             &held
         };
-        let (mut unsearched, whole) = (searched, rest.len());
+        let mut unsearched = searched;
+        let whole = rest.len();
         loop {
             if self.updating
                 && rest.len() < MAX_UPDATE_BYTES
@@ -102,7 +103,8 @@ impl Emulator {
             {
                 break;
             }
-            (self.updating, unsearched) = (false, 0);
+            self.updating = false;
+            unsearched = 0;
             rest = &rest[self.advance(rest)..];
             if !self.updating {
                 break;
@@ -113,7 +115,8 @@ impl Emulator {
 
     /// Takes bytes until they run out or an update begins, and returns how many it took.
     fn advance(&mut self, bytes: &[u8]) -> usize {
-        let (mut passed, mut at) = (0, 0);
+        let mut passed = 0;
+        let mut at = 0;
         while at < bytes.len() && !self.updating {
             match self.look(&bytes[at..]) {
                 Step::Pass(length) => at += length,
@@ -137,7 +140,9 @@ impl Emulator {
     }
 
     fn look(&mut self, bytes: &[u8]) -> Step {
-        if let Some(seen) = self.string.filter(|_| bytes[0] != ESC) {
+        if let Some(seen) = self.string
+            && bytes[0] != ESC
+        {
             let end = bytes.iter().position(|byte| matches!(*byte, ESC | 0x07 | 0x18 | 0x1a));
             let length = end.map_or(bytes.len(), |end| end.max(1));
             self.string = (end != Some(0)).then_some(seen + length);
@@ -226,8 +231,8 @@ impl Emulator {
     }
 
     fn act_on_csi(&mut self, parameters: &str, last: char) {
-        let (count, column) =
-            (parameters.parse().unwrap_or(1).clamp(1, 1000_u32), u32::from(self.parser.screen().cursor_position().1));
+        let count = parameters.parse().unwrap_or(1).clamp(1, 1000_u32);
+        let column = u32::from(self.parser.screen().cursor_position().1);
         match (parameters, last) {
             ("", 's') => self.write("\x1b7"),
             ("", 'u') => self.write("\x1b8"),
@@ -252,7 +257,8 @@ impl Emulator {
     }
 
     fn set_mode(&mut self, private: &str, number: &str, last: char) {
-        let (on, modes) = (last == 'h', &mut self.parser.callbacks_mut().modes);
+        let on = last == 'h';
+        let modes = &mut self.parser.callbacks_mut().modes;
         match (private, number) {
             ("", "4") => modes.insert = on,
             ("?", "7") => modes.no_wrap = !on,
@@ -271,9 +277,12 @@ impl Emulator {
     }
 
     fn put(&mut self, mut c: char) {
-        let (modes, mut marks) = (self.parser.callbacks().modes, self.pen.marks());
-        let (screen, mut text) = (self.parser.screen(), String::new());
-        let ((row, column), columns) = (screen.cursor_position(), usize::from(screen.size().1.get()));
+        let modes = self.parser.callbacks().modes;
+        let mut marks = self.pen.marks();
+        let screen = self.parser.screen();
+        let mut text = String::new();
+        let (row, column) = screen.cursor_position();
+        let columns = usize::from(screen.size().1.get());
         match c {
             '\u{fe0f}' => {
                 // It makes some narrow symbols wide, and a blank then takes the second column.

@@ -65,7 +65,8 @@ impl History {
 
     pub fn line(&self, number: usize) -> Option<String> {
         let index = number.checked_sub(self.first)?;
-        let (chunk, index) = (index / CHUNK_LINES, index % CHUNK_LINES);
+        let chunk = index / CHUNK_LINES;
+        let index = index % CHUNK_LINES;
         let Some(packed) = self.packed.get(chunk) else {
             return self.chunks.get(chunk - self.packed.len())?.line(index);
         };

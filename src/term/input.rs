@@ -18,7 +18,8 @@ pub fn key(key: KeyEvent, screen: &Screen) -> String {
     let numbered =
         |number: u8| if modifiers == 1 { format!("\x1b[{number}~") } else { format!("\x1b[{number};{modifiers}~") };
     let typed = |c: char| format!("{}{c}", if alt { "\x1b" } else { "" });
-    let (application, modes) = (screen.cells().application_cursor(), screen.modes());
+    let application = screen.cells().application_cursor();
+    let modes = screen.modes();
     match key.code {
         KeyCode::Enter if (shift || control) && modes.kitty_keys => format!("\x1b[13;{modifiers}u"),
         KeyCode::Enter if (shift || control) && modes.modify_other_keys => format!("\x1b[27;{modifiers};13~"),
@@ -96,8 +97,9 @@ pub fn mouse(event: MouseEvent, screen: &Screen) -> Option<Vec<u8>> {
     let held = [(KeyModifiers::SHIFT, 4), (KeyModifiers::ALT, 8), (KeyModifiers::CONTROL, 16)];
     let code =
         code + held.iter().filter(|(modifier, _)| event.modifiers.contains(*modifier)).map(|(_, bit)| bit).sum::<u32>();
-    let (released, x, y) =
-        (matches!(event.kind, MouseEventKind::Up(_)), u32::from(event.column) + 1, u32::from(event.row) + 1);
+    let released = matches!(event.kind, MouseEventKind::Up(_));
+    let x = u32::from(event.column) + 1;
+    let y = u32::from(event.row) + 1;
     let old_style = [if released { code | 3 } else { code }, x, y].map(|value| value + 32);
     Some(match screen.cells().mouse_protocol_encoding() {
         _ if !wanted => vec![],
@@ -119,8 +121,8 @@ mod tests {
 
     #[test]
     fn in_any_mode_each_key_is_one_whole_sequence_of_its_own() {
-        let (mut random, sequence) =
-            (fastrand::Rng::with_seed(1), regex_lite::Regex::new(r"^\x1b(O|\[[\d;]*)[A-Zu~]$").unwrap());
+        let mut random = fastrand::Rng::with_seed(1);
+        let sequence = regex_lite::Regex::new(r"^\x1b(O|\[[\d;]*)[A-Zu~]$").unwrap();
         let named = [
             KeyCode::Up,
             KeyCode::Down,
@@ -135,7 +137,8 @@ mod tests {
         ];
         let named: Vec<KeyCode> = named.into_iter().chain((1..=12).map(KeyCode::F)).collect();
         for mode in ["", "\x1b[?1h", "\x1b[>1u", "\x1b[>4;2m"] {
-            let (mut screen, mut seen) = (Screen::new(Size { rows: 2, cols: 2 }), HashMap::new());
+            let mut screen = Screen::new(Size { rows: 2, cols: 2 });
+            let mut seen = HashMap::new();
             screen.process(mode.as_bytes());
             for _ in 0..fuzz::cases() {
                 let pressed =

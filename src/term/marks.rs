@@ -39,7 +39,8 @@ pub fn unmarked(text: &str) -> (Cow<'_, str>, Marks) {
     if !text.bytes().any(|byte| byte == 0xF3) {
         return (text.into(), Marks::empty());
     }
-    let (mut clean, mut all) = (String::new(), Marks::empty());
+    let mut clean = String::new();
+    let mut all = Marks::empty();
     for c in text.chars() {
         let Some(marks) = Marks::from_char(c) else {
             clean.push(c);

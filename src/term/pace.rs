@@ -14,7 +14,7 @@ use tokio::time::{Instant, Sleep, sleep_until};
 
 pub const FRAME: Duration = Duration::from_millis(33);
 /// Floods and other frames stand still for this long around an echo, so that it has the processors to itself.
-pub const FOR_AN_ECHO: Duration = Duration::from_millis(1);
+pub const ECHO_PAUSE: Duration = Duration::from_millis(1);
 /// Output is watched for this many frames to tell whether it is a trickle.
 const FRAMES_WATCHED: u32 = 6;
 /// A trickle is over after this many frames with no output.
@@ -69,7 +69,8 @@ impl<Fd: AsFd> Output<Fd> {
     }
 
     fn poll_bytes(&mut self, context: &mut Context, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
-        let (fd, room) = (self.fd.as_fd(), buffer.len());
+        let fd = self.fd.as_fd();
+        let room = buffer.len();
         let mut read = || rustix::io::read(fd, &mut *buffer).map_err(io::Error::from);
         let count = loop {
             let result = match &mut self.pace {
@@ -101,7 +102,8 @@ impl Pace {
     fn follow(&mut self, count: usize, room: usize, trickle: usize) {
         match self {
             Self::AsItComes { watch, since, reads, bytes } => {
-                (*reads, *bytes) = (*reads + 1, *bytes + count);
+                *reads = *reads + 1;
+                *bytes = *bytes + count;
                 let watched = since.elapsed();
                 if watched < FRAME * FRAMES_WATCHED {
                     return;
@@ -164,12 +166,14 @@ mod tests {
 
     #[tokio::test]
     async fn a_burst_ends_a_trickle_and_nothing_is_lost() {
-        let ((mut output, mut writer), mut burst) = (trickling().await, [0; 3000]);
+        let (mut output, mut writer) = trickling().await;
+        let mut burst = [0; 3000];
         writer.write_all(&[7; 3000]).unwrap();
         output.read_exact(&mut burst).await.unwrap();
         assert!(burst == [7; 3000] && matches!(output.pace, Pace::AsItComes { .. }));
 
-        let ((mut output, mut writer), mut rest) = (trickling().await, String::new());
+        let (mut output, mut writer) = trickling().await;
+        let mut rest = String::new();
         writer.write_all(b"last words").unwrap();
         drop(writer);
         output.read_to_string(&mut rest).await.unwrap();

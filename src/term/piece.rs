@@ -94,10 +94,12 @@ impl Reader<'_> {
 
     /// Reads up to the first control that is not a style.
     fn styled_text(&mut self) -> Result<(), Stop> {
-        let (mut rest, mut width) = (self.rest, self.width);
+        let mut rest = self.rest;
+        let mut width = self.width;
         loop {
             let length = printable_ascii(rest);
-            (rest, width) = (&rest[length..], width + length);
+            rest = &rest[length..];
+            width = width + length;
             match rest {
                 [ESC, b'[', parameters @ ..] => match self.numbers.read(parameters) {
                     (codes, [b'm', after @ ..]) => {
@@ -113,11 +115,13 @@ impl Reader<'_> {
                     let (encoded, after) = rest.split_at_checked(first.leading_ones() as usize).ok_or_else(|| {
                         if rest[1..].is_ascii() && rest.len() > 1 { Stop::Other } else { Stop::Unfinished }
                     })?;
-                    (rest, width) = (after, width + width_of(encoded).ok_or(Stop::Other)?);
+                    rest = after;
+                    width = width + width_of(encoded).ok_or(Stop::Other)?;
                 }
             }
         }
-        (self.rest, self.width) = (rest, width);
+        self.rest = rest;
+        self.width = width;
         Ok(())
     }
 }

@@ -51,7 +51,8 @@ impl vt100::Callbacks for Callbacks {
         last: char,
     ) {
         let param = |index: usize| params.get(index).and_then(|param| param.first()).copied().unwrap_or(0);
-        let ((rows, cols), (row, col)) = (screen.size(), screen.cursor_position());
+        let (rows, cols) = screen.size();
+        let (row, col) = screen.cursor_position();
         self.replies += &match (prefix, last, param(0)) {
             (None, 'c', 0) => "\x1b[?62;22c".to_owned(),
             (Some(b'>'), 'c', 0) => "\x1b[>1;10;0c".to_owned(),

@@ -11,7 +11,8 @@ pub fn adopt_orphans() {
 
 /// Kills the adopted orphans: the children that are in another session and are not `ours`.
 pub fn end_orphans(ours: impl Fn(Pid) -> bool) {
-    let (list, session) = (format!("/proc/self/task/{}/children", getpid().as_raw_nonzero()), session_of(0));
+    let list = format!("/proc/self/task/{}/children", getpid().as_raw_nonzero());
+    let session = session_of(0);
     // Killing one orphan hands us its children in turn.
     loop {
         let children = std::fs::read_to_string(&list).unwrap_or_default();

@@ -164,7 +164,8 @@ impl Screen {
 
     /// Which of `lines` the cursor is on, and how many columns into it.
     pub fn cursor_in_lines(&self) -> (usize, usize) {
-        let (cells, (row, column)) = (self.cells(), self.cells().cursor_position());
+        let cells = self.cells();
+        let (row, column) = self.cells().cursor_position();
         let line = (0..row).filter(|&above| !cells.row_wrapped(above)).count();
         let wrapped = (0..row).rev().take_while(|&above| cells.row_wrapped(above)).count();
         let scrolled_off = if line == 0 && !cells.alternate_screen() {
@@ -181,7 +182,8 @@ impl Screen {
     }
 
     pub fn text_of(&self, numbers: Range<usize>) -> String {
-        let (history, on_screen) = (self.history(), self.lines());
+        let history = self.history();
+        let on_screen = self.lines();
         let line = |number: usize| self.history_line(number).or_else(|| on_screen.get(number - history.end).cloned());
         let lines = (numbers.start.max(history.start)..numbers.end).map_while(line);
         let mut text: String = lines.map(|line| plain(&line) + if line.ends_with(CUT) { "" } else { "\n" }).collect();
@@ -205,9 +207,11 @@ impl Screen {
 
     /// vt100 would cut lines off at the new width, so they are taken out and written again.
     fn reflow(&mut self, rows: NonZeroU16, cols: NonZeroU16) {
-        let (mut lines, (mut cursor_line, cursor_offset)) = (self.lines(), self.cursor_in_lines());
+        let mut lines = self.lines();
+        let (mut cursor_line, cursor_offset) = self.cursor_in_lines();
         while lines.len() > cursor_line + 1 && lines.pop_if(|line| line.is_empty()).is_some() {}
-        let (pen, gained) = (self.cells().attributes_formatted(), rows.get().saturating_sub(self.size().rows));
+        let pen = self.cells().attributes_formatted();
+        let gained = rows.get().saturating_sub(self.size().rows);
         let parser = &mut self.emulator.parser;
         parser.callbacks_mut().history.unfinished.clear();
         for line in (0..gained).map_while(|_| parser.callbacks_mut().history.pop_line()) {

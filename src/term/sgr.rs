@@ -30,7 +30,8 @@ impl Numbers {
         loop {
             let mut number = 0;
             while let [digit @ b'0'..=b'9', rest @ ..] = bytes {
-                (number, bytes) = ((number * 10 + u32::from(digit - b'0')).min(u16::MAX.into()), rest);
+                number = (number * 10 + u32::from(digit - b'0')).min(u16::MAX.into());
+                bytes = rest;
             }
             self.0[count] = number as u16;
             count += 1;
@@ -115,7 +116,8 @@ impl Pen {
 
 /// Parameters that mean the same, and that vt100 reads rightly.
 pub fn readable(parameters: &str) -> String {
-    let (mut fields, mut settings) = (parameters.split(';'), vec![]);
+    let mut fields = parameters.split(';');
+    let mut settings = vec![];
     while let Some(field) = fields.next() {
         let mut parts: Vec<&str> = field.split(':').collect();
         if matches!(field, "38" | "48" | "58") {
@@ -136,7 +138,8 @@ pub fn readable(parameters: &str) -> String {
 
 /// Pieces of one styled text, each starting with the style that the one before it left in force.
 pub fn self_contained<'a>(pieces: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let (mut pen, mut before) = (Pen::default(), "");
+    let mut pen = Pen::default();
+    let mut before = "";
     let contained = pieces.map(|piece| {
         std::mem::replace(&mut before, piece).split('\x1b').skip(1).for_each(|sequence| pen.follow_stored(sequence));
         let mut whole = String::with_capacity(piece.len());

@@ -17,7 +17,7 @@ pub struct TerminalSlot {
     size: watch::Sender<Option<Size>>,
     colors: Cell<Option<(Rgb, Rgb)>>,
     /// How many viewers have their keyboard here.
-    typists: Cell<usize>,
+    focused_viewers: Cell<usize>,
     pub(super) wake: watch::Sender<()>,
 }
 
@@ -27,7 +27,7 @@ impl TerminalSlot {
             terminal: RefCell::default(),
             size: watch::Sender::new(None),
             colors: Cell::default(),
-            typists: Cell::default(),
+            focused_viewers: Cell::default(),
             wake,
         }
     }
@@ -52,11 +52,11 @@ impl TerminalSlot {
     }
 
     pub fn count_typist(&self, arrives: bool) {
-        self.typists.set(self.typists.get().saturating_add_signed(if arrives { 1 } else { -1 }));
+        self.focused_viewers.set(self.focused_viewers.get().saturating_add_signed(if arrives { 1 } else { -1 }));
     }
 
     pub fn has_typist(&self) -> bool {
-        self.typists.get() > 0
+        self.focused_viewers.get() > 0
     }
 
     /// A blank screen of the pane's size, so that a program is right about its window from its first instruction.

@@ -7,7 +7,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep_until};
 
 use super::emulator::END_OF_UPDATE;
-use super::pace::FOR_AN_ECHO;
+use super::pace::ECHO_PAUSE;
 use super::pty::{CAPACITY, Pty};
 use super::{Exit, Rgb, Screen, Size, footprint};
 
@@ -16,7 +16,7 @@ const UPDATE_TIMEOUT: Duration = Duration::from_millis(250);
 /// Input past this is dropped while a program is not reading.
 const MAX_QUEUED_BYTES: usize = 16 << 20;
 /// History is compressed once it has grown by less than this many lines in this time. In a flood that would be waste.
-const CALM: (usize, Duration) = (100, Duration::from_millis(50));
+const IDLE_GROWTH: (usize, Duration) = (100, Duration::from_millis(50));
 
 thread_local! {
     /// The terminal that was last typed in, and until when the others wait for it.
@@ -42,20 +42,17 @@ pub struct Terminal {
 
 impl Terminal {
     pub(super) fn new(pty: Pty, screen: Screen, wake: Option<watch::Sender<()>>, exit: Exit) -> Self {
-        let (queued, has_queued, was_sent_to, revision, changed) = Default::default();
-        let (update_due, update_began, has_history_to_pack) = Default::default();
-        let screen = RefCell::new(screen);
         Self {
             pty,
-            screen,
-            queued,
-            has_queued,
-            was_sent_to,
-            update_due,
-            update_began,
-            has_history_to_pack,
-            revision,
-            changed,
+            screen: RefCell::new(screen),
+            queued: Default::default(),
+            has_queued: Default::default(),
+            was_sent_to: Default::default(),
+            update_due: Default::default(),
+            update_began: Default::default(),
+            has_history_to_pack: Default::default(),
+            revision: Default::default(),
+            changed: Default::default(),
             wake,
             exit,
         }
@@ -78,7 +75,8 @@ impl Terminal {
     }
 
     pub fn send(&self, bytes: impl AsRef<[u8]>) {
-        let (bytes, mut queued) = (bytes.as_ref(), self.queued.borrow_mut());
+        let bytes = bytes.as_ref();
+        let mut queued = self.queued.borrow_mut();
         if bytes.is_empty() {
             return;
         }
@@ -93,7 +91,7 @@ impl Terminal {
     /// Sends what a user has typed.
     pub fn type_in(&self, bytes: impl AsRef<[u8]>) {
         self.send(bytes);
-        TYPED.set(Some((self, Instant::now() + FOR_AN_ECHO)));
+        TYPED.set(Some((self, Instant::now() + ECHO_PAUSE)));
     }
 
     pub fn is_sending(&self) -> bool {
@@ -181,9 +179,9 @@ impl Terminal {
             self.has_history_to_pack.notified().await;
             while self.screen.borrow().can_pack() {
                 let before = lines();
-                tokio::time::sleep(CALM.1).await;
+                tokio::time::sleep(IDLE_GROWTH.1).await;
                 let mut packed = 0;
-                while lines() < before + CALM.0 && self.screen.borrow().can_pack() {
+                while lines() < before + IDLE_GROWTH.0 && self.screen.borrow().can_pack() {
                     self.screen.borrow_mut().pack();
                     packed += 1;
                     tokio::task::yield_now().await;

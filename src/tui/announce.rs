@@ -29,7 +29,7 @@ impl Dashboard {
             }
             _ => None,
         });
-        let ended = state.outcome.as_ref().filter(|_| !self.announcer.title.is_empty() && !state.free_panes);
+        let ended = if !self.announcer.title.is_empty() && !state.free_panes { state.outcome.as_ref() } else { None };
         let ended = ended.map(|outcome| ("end".to_owned(), format!("The run has ended: {}", outcome.word())));
         let call = state.gates.first().map(|gate| (gate.key.clone(), gate.question.clone())).or(stuck).or(ended);
         let how = match state.status() {

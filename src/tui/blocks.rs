@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::calls;
-use super::markdown::{self, Glyphs, Ink, glyphs, width_of, wrap};
+use super::markdown::{self, Glyphs, TextStyle, glyphs, width_of, wrap};
 use super::view::Lines;
-use crate::config::Role;
+use crate::config::ThemeRole;
 use crate::model::text;
 use crate::view_model::{Block, CallSummary, Kind, Pane};
 
@@ -91,44 +91,46 @@ impl Lines for FeedLines<'_> {
 
 fn lay_out(block: &Block, pane: &Pane, width: usize) -> Vec<Glyphs> {
     let text = text::printable(&block.text);
-    let marked = |mark: &str, role: Role| hanging(&glyphs(mark, role.into()), &glyphs(&text, role.into()), width);
+    let marked = |mark: &str, role: ThemeRole| hanging(&glyphs(mark, role.into()), &glyphs(&text, role.into()), width);
     match block.kind {
-        Kind::Markdown => markdown::render(block.opening.as_deref(), &text, Role::Text, width),
-        Kind::Thinking => markdown::render(block.opening.as_deref(), &text, Role::Thinking, width),
+        Kind::Markdown => markdown::render(block.opening.as_deref(), &text, ThemeRole::Text, width),
+        Kind::Thinking => markdown::render(block.opening.as_deref(), &text, ThemeRole::Thinking, width),
         Kind::Heading => {
-            let title = glyphs(&text::fit(&text, width - 1), Role::Accent.into());
-            let rule =
-                glyphs(&format!(" {}", "─".repeat(width.saturating_sub(width_of(&title) + 1))), Role::Border.into());
+            let title = glyphs(&text::fit(&text, width - 1), ThemeRole::Accent.into());
+            let rule = glyphs(
+                &format!(" {}", "─".repeat(width.saturating_sub(width_of(&title) + 1))),
+                ThemeRole::Border.into(),
+            );
             vec![[title, rule].concat()]
         }
         Kind::Entry => {
             let (label, text) = text.split_once('\t').unwrap_or(("", &text));
-            hanging(&glyphs(label, Role::Key.into()), &glyphs(text, Ink::default()), width)
+            hanging(&glyphs(label, ThemeRole::Key.into()), &glyphs(text, TextStyle::default()), width)
         }
         Kind::Diff => block
             .text
             .lines()
             .flat_map(|line| diff_rows(line, block.opening.as_deref().unwrap_or_default(), width))
             .collect(),
-        Kind::Action => marked("▸ ", Role::Muted),
+        Kind::Action => marked("▸ ", ThemeRole::Muted),
         Kind::Call(number) => call_rows(&pane.calls[number].summary, width),
-        Kind::Output => marked("", Role::Text),
-        Kind::Retry => marked("↻ ", Role::Warning),
-        Kind::Notice => marked("", Role::Muted),
-        Kind::Warning => marked("! ", Role::Warning),
-        Kind::Failure => marked("✗ ", Role::Error),
-        Kind::Steer => marked("» ", Role::Key),
-        Kind::Console => marked("", Role::Muted),
+        Kind::Output => marked("", ThemeRole::Text),
+        Kind::Retry => marked("↻ ", ThemeRole::Warning),
+        Kind::Notice => marked("", ThemeRole::Muted),
+        Kind::Warning => marked("! ", ThemeRole::Warning),
+        Kind::Failure => marked("✗ ", ThemeRole::Error),
+        Kind::Steer => marked("» ", ThemeRole::Key),
+        Kind::Console => marked("", ThemeRole::Muted),
     }
 }
 
 fn call_rows(summary: &CallSummary, width: usize) -> Vec<Glyphs> {
     let (mark, role) = calls::mark(summary.state);
-    let mut line = glyphs(&summary.title, Role::Muted.into());
+    let mut line = glyphs(&summary.title, ThemeRole::Muted.into());
     line.extend(calls::figures(summary).into_iter().flat_map(|(text, role)| glyphs(&text, role.into())));
     let mut rows = hanging(&glyphs(&mark, role.into()), &line, width);
     if let Some(reason) = &summary.reason {
-        rows.extend(hanging(&glyphs("  ", Ink::default()), &glyphs(reason, Role::Warning.into()), width));
+        rows.extend(hanging(&glyphs("  ", TextStyle::default()), &glyphs(reason, ThemeRole::Warning.into()), width));
     }
     rows
 }
@@ -138,13 +140,13 @@ fn diff_rows(line: &str, language: &str, width: usize) -> Vec<Glyphs> {
     // A diff must not hide a control character that was written into a file.
     let line: String = line.chars().map(|c| if c.is_control() && c != '\t' { '␛' } else { c }).collect();
     let text = markdown::highlight(if line.starts_with(' ') { language } else { "diff" }, &line);
-    hanging(&glyphs(if width < 4 * numbers.len() { "" } else { numbers }, Role::Muted.into()), &text, width)
+    hanging(&glyphs(if width < 4 * numbers.len() { "" } else { numbers }, ThemeRole::Muted.into()), &text, width)
 }
 
 /// Text wrapped beside a mark.
 fn hanging(mark: &Glyphs, text: &Glyphs, width: usize) -> Vec<Glyphs> {
     let mark = if mark.len() + 2 > width { &[][..] } else { mark };
-    let indent = vec![(' ', Ink::default()); mark.len()];
+    let indent = vec![(' ', TextStyle::default()); mark.len()];
     wrap(text, width - mark.len())
         .into_iter()
         .enumerate()

@@ -2,7 +2,7 @@
 
 use super::dashboard::{Dashboard, PAGE};
 use super::pages::{Page, Subject};
-use crate::config::{Action, Role};
+use crate::config::{Action, ThemeRole};
 use crate::model::text;
 use crate::term::TerminalSlot;
 use crate::view_model::{CallState, CallSummary, Kind, Pane, PaneCall, diff};
@@ -16,26 +16,26 @@ pub struct CallList {
     latest_revision: u64,
 }
 
-pub fn mark(state: CallState) -> (String, Role) {
+pub fn mark(state: CallState) -> (String, ThemeRole) {
     let role = match state {
-        CallState::Running => Role::Busy,
-        CallState::Ok => Role::Ok,
-        CallState::Failed => Role::Error,
-        CallState::Unknown => Role::Muted,
+        CallState::Running => ThemeRole::Busy,
+        CallState::Ok => ThemeRole::Ok,
+        CallState::Failed => ThemeRole::Error,
+        CallState::Unknown => ThemeRole::Muted,
     };
     (format!("{} ", state.mark()), role)
 }
 
 /// What follows a call's title, in its colours.
-pub fn figures(summary: &CallSummary) -> Vec<(String, Role)> {
+pub fn figures(summary: &CallSummary) -> Vec<(String, ThemeRole)> {
     let mut words = vec![];
     if let Some(ending) = &summary.ending {
-        let role = if summary.state == CallState::Failed { Role::Error } else { Role::Muted };
-        words.extend([(" · ".to_owned(), Role::Muted), (ending.clone(), role)]);
+        let role = if summary.state == CallState::Failed { ThemeRole::Error } else { ThemeRole::Muted };
+        words.extend([(" · ".to_owned(), ThemeRole::Muted), (ending.clone(), role)]);
     }
     if let Some((added, removed)) = summary.changes {
-        words.push((" · ".to_owned(), Role::Muted));
-        words.extend([(format!("+{added}"), Role::Added), (format!(" -{removed}"), Role::Removed)]);
+        words.push((" · ".to_owned(), ThemeRole::Muted));
+        words.extend([(format!("+{added}"), ThemeRole::Added), (format!(" -{removed}"), ThemeRole::Removed)]);
     }
     words
 }

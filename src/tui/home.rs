@@ -148,7 +148,8 @@ impl Home {
             link.send(&ToClient::Frame(painter.paint(&buffer, &[buffer.area], None, b"").into())).await.ok()?;
             match link.receive().await? {
                 ToHost::Input(Event::Resize(columns, rows)) => {
-                    (self.settings.columns, self.settings.rows) = (columns, rows);
+                    self.settings.columns = columns;
+                    self.settings.rows = rows;
                     painter.forget();
                 }
                 ToHost::Input(event) if let Some(selection) = self.take(event.clone()) => break selection,
@@ -160,7 +161,8 @@ impl Home {
 
     /// `Some` once the screen is done with.
     fn take(&mut self, event: Event) -> Option<Option<Selection>> {
-        let (key, keymap) = (event.as_key_press_event(), self.settings.keymap.clone());
+        let key = event.as_key_press_event();
+        let keymap = self.settings.keymap.clone();
         let is_text = self.part == Part::Topic
             && key.is_none_or(|key| {
                 matches!(key.code, KeyCode::Char(_) | KeyCode::Left | KeyCode::Right)
@@ -168,10 +170,8 @@ impl Home {
             });
         let is = |action| !is_text && key.is_some_and(|key| keymap.is(key.into(), action));
         let code = key.map(|key| key.code);
-        let (across, down) = (
-            isize::from(code == Some(KeyCode::Right)) - isize::from(code == Some(KeyCode::Left)),
-            isize::from(is(Action::ScrollDown)) - isize::from(is(Action::ScrollUp)),
-        );
+        let across = isize::from(code == Some(KeyCode::Right)) - isize::from(code == Some(KeyCode::Left));
+        let down = isize::from(is(Action::ScrollDown)) - isize::from(is(Action::ScrollUp));
         let moved =
             |index: usize, by: isize, count: usize| index.saturating_add_signed(by).min(count.saturating_sub(1));
         self.notice.take_if(|_| key.is_some());
@@ -210,7 +210,8 @@ impl Home {
     }
 
     fn start(&mut self) -> Option<Selection> {
-        let (workflow, text) = (WORKFLOWS[self.workflow].0, self.topic.text());
+        let workflow = WORKFLOWS[self.workflow].0;
+        let text = self.topic.text();
         let agents: Vec<String> =
             self.agents.iter().filter(|agent| agent.ticked).map(|agent| agent.entry.clone()).collect();
         let (part, lack) = match workflow {
@@ -221,7 +222,8 @@ impl Home {
             Workflow::Send if agents.len() > 1 => (Part::Agents, "Leave only one agent ticked, or choose Ask."),
             _ => return Some(Selection::Start(Box::new(workflow.request(agents, text)))),
         };
-        (self.part, self.notice) = (part, Some(lack.to_owned()));
+        self.part = part;
+        self.notice = Some(lack.to_owned());
         None
     }
 }

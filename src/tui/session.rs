@@ -12,7 +12,7 @@ use super::Settings;
 use super::dashboard::Dashboard;
 use crate::host::{Control, HostLink, ToClient, ToHost};
 use crate::model::{Error, Status};
-use crate::term::pace::{self, FOR_AN_ECHO, FRAME};
+use crate::term::pace::{self, ECHO_PAUSE, FRAME};
 use crate::view_model::ViewModel;
 
 /// After a quiet spell this many frames are drawn with no wait, so that only a steady stream is held to the clock.
@@ -60,7 +60,7 @@ async fn attend(link: &mut HostLink, mut dashboard: Dashboard, mut changes: watc
         let has_more = !dashboard.undrawn.is_empty();
         let wait_until = next_frame.filter(|&due| due > Instant::now() && !has_more).map(|_| pace::next_frame());
         let leaves_a_gap = std::mem::take(&mut is_echo) || has_more;
-        let wait_until = wait_until.max(leaves_a_gap.then(|| Instant::now() + FOR_AN_ECHO));
+        let wait_until = wait_until.max(leaves_a_gap.then(|| Instant::now() + ECHO_PAUSE));
         let has_clock =
             dashboard.view_model.state().status() == Status::Running && !dashboard.view_model.state().free_panes;
         // A key that went to a pane changes nothing here, but its echo is drawn the moment that it comes.

@@ -14,13 +14,13 @@ use crate::model::{Context, Result};
 
 /// The title saved, the alternate screen, no cursor, no wrapping, bracketed paste, focus reports, and keys told
 /// apart that would otherwise look alike, such as Shift+Enter.
-const TAKE: &str = "\x1b[22;2t\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[>1u";
+const ENTER_MODES: &str = "\x1b[22;2t\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[>1u";
 /// Undoes that, and whatever a frame may have set.
-const GIVE_BACK: &str = "\x1b[?2026l\x1b[0m\x1b[0 q\x1b[<u\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l\x1b]2;\x1b\\\x1b[23;2t";
+const RESTORE_MODES: &str = "\x1b[?2026l\x1b[0m\x1b[0 q\x1b[<u\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l\x1b]2;\x1b\\\x1b[23;2t";
 
 /// How a view ended.
 #[derive(PartialEq)]
-pub enum Parting {
+pub enum ExitReason {
     /// The user left, or the terminal did.
     Left,
     /// The dashboard went away without a word.
@@ -30,9 +30,9 @@ pub enum Parting {
 }
 
 /// The terminal in the dashboard's modes, until this is dropped.
-struct Taken;
+struct ModeGuard;
 
-impl Taken {
+impl ModeGuard {
     fn new() -> io::Result<Self> {
         static HOOK: std::sync::Once = std::sync::Once::new();
         HOOK.call_once(|| {
@@ -47,11 +47,11 @@ impl Taken {
         });
         enable_raw_mode()?;
         let taken = Self;
-        write(TAKE.as_bytes()).map(|()| taken)
+        write(ENTER_MODES.as_bytes()).map(|()| taken)
     }
 }
 
-impl Drop for Taken {
+impl Drop for ModeGuard {
     fn drop(&mut self) {
         give_back();
     }
@@ -59,7 +59,7 @@ impl Drop for Taken {
 
 fn give_back() {
     if crossterm::terminal::is_raw_mode_enabled().unwrap_or(true) {
-        let _ = write(GIVE_BACK.as_bytes());
+        let _ = write(RESTORE_MODES.as_bytes());
         let _ = disable_raw_mode();
     }
 }
@@ -74,8 +74,8 @@ pub async fn show(
     mut link: ClientLink,
     signalled: impl Future,
     handle_request: &dyn Fn(ClientRequest) -> Result<String, String>,
-) -> Result<Parting> {
-    let mut taken = Taken::new().cannot("use the terminal")?;
+) -> Result<ExitReason> {
+    let mut taken = ModeGuard::new().cannot("use the terminal")?;
     let host = Arc::new(BlockingSender::of(&link).cannot("reach the dashboard")?);
     let forward = || Forwarder::start(Arc::clone(&host)).cannot("read the terminal");
     let tell = |message| {
@@ -88,25 +88,25 @@ pub async fn show(
     loop {
         tokio::select! {
                     biased;
-                    _ = &mut signalled => return Ok(Parting::Left),
-                    _ = &mut input.ended => return Ok(Parting::Left),
+                    _ = &mut signalled => return Ok(ExitReason::Left),
+                    _ = &mut input.ended => return Ok(ExitReason::Left),
                     message = link.receive() => match message {
                         Some(ToClient::Frame(bytes)) if write(&bytes).is_ok() => {}
                         Some(ToClient::ClientRequest(request @ ClientRequest::Edit(_))) => {
                             // The editor needs the terminal, and all of its input.
                             drop((input, taken));
                             let done = handle_request(request);
-                            taken = Taken::new().cannot("use the terminal")?;
+                            taken = ModeGuard::new().cannot("use the terminal")?;
                             let (columns, rows) = crossterm::terminal::size().cannot("use the terminal")?;
                             let _ = tell(ToHost::Input(Event::Resize(columns, rows))).await;
                             let _ = tell(ToHost::Done(done)).await;
                             input = forward()?;
                         }
-                        Some(ToClient::Resume) => return Ok(Parting::Resume),
+                        Some(ToClient::Resume) => return Ok(ExitReason::Resume),
         Some(ToClient::ClientRequest(request)) => _ = tell(ToHost::Done(handle_request(request).and_then(Err))).await,
                         Some(ToClient::Refused(error)) => return Err(error),
-                        Some(_) => return Ok(Parting::Left),
-                        None => return Ok(Parting::Dropped),
+                        Some(_) => return Ok(ExitReason::Left),
+                        None => return Ok(ExitReason::Dropped),
                     },
                 }
     }

@@ -165,7 +165,7 @@ impl Feed {
         let rest = block.text.split_off(at);
         block.revision = revision;
         let kind = block.kind;
-        let opening = stream.fence.clone().or_else(|| table_head(block).filter(|_| joined));
+        let opening = stream.fence.clone().or_else(|| if joined { table_head(block) } else { None });
         self.add(kind, rest, joined, opening);
         stream.line_start = 0;
     }

@@ -75,6 +75,25 @@ pub async fn perform(run: &Run) -> Result<Outcome> {
     }
 }
 
+/// How a part of a workflow ended, if not with an error.
+#[derive(Clone, Copy, PartialEq)]
+#[must_use]
+enum Flow {
+    GoOn,
+    /// The user stopped the run meanwhile.
+    Stopped,
+}
+
+impl Flow {
+    fn stopped_if(stopped: bool) -> Self {
+        if stopped { Self::Stopped } else { Self::GoOn }
+    }
+
+    fn is_stopped(self) -> bool {
+        self == Self::Stopped
+    }
+}
+
 /// What the workflow's plan stored.
 fn stored_params<T: DeserializeOwned>(run: &Run) -> Result<T> {
     T::deserialize(&run.spec().params).cannot("read the run's parameters")

@@ -89,7 +89,7 @@ impl Planner<'_> {
 
     /// The run's title, and the text of a parameter with each file after it.
     pub fn text_with_files(&self, name: &str, argument: String, files: &[PathBuf]) -> Result<(String, String)> {
-        input::text_with_files(name, argument, files, &self.config.around.dir, self.services)
+        input::text_with_files(name, argument, files, &self.config.environment.dir, self.services)
     }
 
     /// The agents that the options ask for.

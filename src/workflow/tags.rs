@@ -68,7 +68,8 @@ pub struct Fit {
 
 /// Each agent's fit, in their order. A tag counts once for each of its words in the task.
 pub fn fits<'a>(task: &str, agents: impl IntoIterator<Item = &'a AgentSpec>) -> Vec<Fit> {
-    let (words, weights): (_, Vec<_>) = (Words::of(task), agents.into_iter().map(tags_of).collect());
+    let words = Words::of(task);
+    let weights: Vec<_> = agents.into_iter().map(tags_of).collect();
     let tags = weights.iter().flat_map(BTreeMap::keys);
     let called: BTreeMap<&String, f64> = tags.map(|tag| (tag, words.calls_for(tag) as f64)).collect();
     let all_calls = called.values().sum::<f64>().max(1.0);
@@ -162,9 +163,11 @@ impl Words {
         let plural = phrase.strip_suffix('y').map_or_else(|| format!("{phrase}s"), |stem| format!("{stem}ies"));
         // "Rusted" and "reacting" are not about Rust and React, so only words that are verbs take a verb's endings.
         let is_verb = VERBS.split(' ').any(|verb| verb == phrase);
-        let verb_forms = [format!("{stem}ing"), format!("{stem}ed")].into_iter().filter(|_| is_verb);
-        let mut forms = [phrase.clone(), plural].into_iter().chain(verb_forms);
-        forms.any(|form| self.spaced.contains(&format!(" {form} ")))
+        let mut forms = vec![phrase.clone(), plural];
+        if is_verb {
+            forms.extend([format!("{stem}ing"), format!("{stem}ed")]);
+        }
+        forms.iter().any(|form| self.spaced.contains(&format!(" {form} ")))
     }
 }
 

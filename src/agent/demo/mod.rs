@@ -13,7 +13,7 @@ use crate::model::{AgentSpec, Driver, text};
 pub const SUBCOMMAND: &str = "demo-agent";
 const PANEL: [(&str, &str); 3] = [("ada", "Ada"), ("bo", "Bo"), ("cy", "Cy")];
 /// The part whose lines an agent speaks where it has none of its own.
-const CHORUS: &str = "all";
+const FALLBACK_PART: &str = "all";
 
 #[derive(Deserialize)]
 pub struct Play {
@@ -70,8 +70,8 @@ pub fn cast(magui: &str, play: &str, watching: bool) -> (Vec<AgentSpec>, AgentSp
 
 pub fn serve(play: &str, id: &str, paced: bool, input: impl BufRead, output: impl Write) -> io::Result<()> {
     let mut play = Play::named(play);
-    let parts: Vec<Part> = [id, CHORUS].iter().filter_map(|&name| play.parts.remove(name)).collect();
-    let pace = parts.iter().find_map(|part| part.pace).filter(|_| paced);
+    let parts: Vec<Part> = [id, FALLBACK_PART].iter().filter_map(|&name| play.parts.remove(name)).collect();
+    let pace = if paced { parts.iter().find_map(|part| part.pace) } else { None };
     let mut actor = Actor { output, beat: Duration::from_millis(pace.unwrap_or(0)) };
     for line in input.lines() {
         let request: Value = serde_json::from_str(&line?)?;
@@ -119,8 +119,10 @@ impl<W: Write> Actor<W> {
             self.update(ending, 0)?;
         }
         lines.writes.iter().try_for_each(|(path, text)| std::fs::write(path, text))?;
-        let steered =
-            tagged("steering").filter(|_| kind == "round").map(|steer| format!("> On \"{steer}\": noted.\n\n"));
+        let steered = match tagged("steering") {
+            Some(steer) if kind == "round" => Some(format!("> On \"{steer}\": noted.\n\n")),
+            _ => None,
+        };
         let text =
             steered.unwrap_or_default() + &lines.text.trim().replace("{topic}", &tagged("topic").unwrap_or_default());
         let (spoken, data) = text.split_at(text.find("```json").unwrap_or(text.len()));

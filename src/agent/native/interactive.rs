@@ -61,7 +61,8 @@ impl Asked {
 
     /// Whether the message is still where it was typed, so that the answer is simply what follows it.
     fn is_in_place(&self, screen: &Screen, prompt: &str, prompt_line: usize) -> bool {
-        let (number, typed) = (self.at.0, self.at.1.trim_end());
+        let number = self.at.0;
+        let typed = self.at.1.trim_end();
         let shows_message = !typed.is_empty() && typed != prompt.trim_end();
         number >= screen.history().start
             && screen.text_of(number..prompt_line).starts_with(typed)
@@ -85,7 +86,9 @@ impl Interface {
     ) -> Result<String, Failure> {
         let pattern = context.agent.ready.as_deref().unwrap_or(READY);
         let ready = Regex::new(pattern).map_err(|error| Failure::other(error.to_string()))?;
-        if let Some(instructions) = context.agent.instructions.as_ref().filter(|_| !self.remembers) {
+        if !self.remembers
+            && let Some(instructions) = &context.agent.instructions
+        {
             self.exchange(context, &ready, instructions, listener).await?;
         }
         self.exchange(context, &ready, prompt, listener).await
@@ -122,11 +125,13 @@ impl Interface {
         let has_moved = |now: &Spot| *now != asked.at;
         terminal.send("\r");
         // A program that reads whole lines cannot miss an Enter. Another may, and gets one more, but never the text again.
-        for last_chance in [false, true].into_iter().filter(|_| !terminal.reads_lines()) {
-            match self.within(AFTER_ENTER, |screen| has_moved(&spot(screen)).then_some(())).await? {
-                Some(()) => break,
-                None if last_chance => return Err(Failure::other("it did not take the prompt")),
-                None => terminal.send("\r"),
+        if !terminal.reads_lines() {
+            for last_chance in [false, true] {
+                match self.within(AFTER_ENTER, |screen| has_moved(&spot(screen)).then_some(())).await? {
+                    Some(()) => break,
+                    None if last_chance => return Err(Failure::other("it did not take the prompt")),
+                    None => terminal.send("\r"),
+                }
             }
         }
 
@@ -161,14 +166,18 @@ impl Interface {
 
     /// Waits until the cursor's line has stood still for as long as `needed` says. The rest of the screen may move.
     async fn settled_for(&self, needed: impl Fn(&Screen, &Spot) -> Option<Duration>) -> Result<Spot, Failure> {
-        let (mut last, mut since) = (None, Instant::now());
+        let mut last = None;
+        let mut since = Instant::now();
         self.until(|screen| {
             let now = spot(screen);
-            let Some(wait) = needed(screen, &now).filter(|_| last.as_ref() == Some(&now)) else {
-                (last, since) = (Some(now), Instant::now());
-                return None;
-            };
-            (since.elapsed() >= wait).then_some(now)
+            if let Some(wait) = needed(screen, &now)
+                && last.as_ref() == Some(&now)
+            {
+                return (since.elapsed() >= wait).then_some(now);
+            }
+            last = Some(now);
+            since = Instant::now();
+            None
         })
         .await
     }
@@ -189,7 +198,8 @@ fn as_typed(message: &str, screen: &Screen, reads_lines: bool) -> String {
         return input::paste(message, screen);
     }
     let line = text::printable(message.trim()).replace(['\n', '\t'], " ");
-    let (mut rest, mut pieces) = (line.as_str(), vec![]);
+    let mut rest = line.as_str();
+    let mut pieces = vec![];
     while !rest.is_empty() {
         let (piece, after) = rest.split_at(rest.floor_char_boundary(LINE_BYTES));
         pieces.push(piece);

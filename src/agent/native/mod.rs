@@ -26,7 +26,7 @@ use crate::model::{Driver, Failure};
 use crate::term::{Exit, Screen};
 
 /// What is done by watching a file or the clock, and not the screen, is looked at this often.
-const GLANCE: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// A CLI writes its record of a turn a moment after it shows the turn.
 const SAVING: Duration = Duration::from_millis(500);
 
@@ -154,7 +154,7 @@ impl Interface {
             if let Some(status) = process.exit.status() {
                 return Err(exit_failure(process, status, ""));
             }
-            let _ = timeout(GLANCE, changes.changed()).await;
+            let _ = timeout(POLL_INTERVAL, changes.changed()).await;
         }
     }
 

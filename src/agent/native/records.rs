@@ -10,7 +10,7 @@ use crate::agent::protocol::{Effect, Out};
 
 const UUID_LENGTH: usize = 36;
 /// Enough of an id to name one conversation.
-const SHORTEST_ID: usize = 24;
+const MIN_ID_LENGTH: usize = 24;
 
 pub struct Records {
     spec: &'static NativeSpec,
@@ -21,7 +21,7 @@ pub struct Records {
 impl Records {
     /// `id` may be only the start of the id.
     pub fn find(spec: &'static NativeSpec, env: &UserEnv, id: &str) -> Option<Self> {
-        if id.len() < SHORTEST_ID {
+        if id.len() < MIN_ID_LENGTH {
             return None;
         }
         let part = &id[..id.floor_char_boundary(spec.id_in_file_name)];

@@ -26,7 +26,8 @@ pub fn by_status(screen: &Screen) -> State {
 
 /// Whether the last line that starts with the marker has nothing typed after it.
 pub fn is_blank_after(marker: &str, screen: &Screen) -> bool {
-    let (cells, size) = (screen.cells(), screen.size());
+    let cells = screen.cells();
+    let size = screen.size();
     let row_cells = |row| (0..size.cols).filter_map(move |column| cells.cell(row, column));
     let is_input = |row: &u16| {
         row_cells(*row).find(|cell| !cell.contents().trim().is_empty()).is_some_and(|cell| cell.contents() == marker)

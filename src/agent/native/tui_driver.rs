@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::screen_state::State;
-use super::{GLANCE, Interface, NativeSpec, SAVING};
+use super::{Interface, NativeSpec, POLL_INTERVAL, SAVING};
 use crate::agent::protocol::Effect;
 use crate::agent::{LaunchContext, Listener, Reply};
 use crate::model::{Activity, Cause, Failure};
@@ -36,7 +36,9 @@ impl Interface {
         self.submit(spec, context, prompt).await?;
         listener.show(&Activity::Asked);
 
-        let (mut shown, mut idle_since, mut last) = (State::Working, Instant::now(), None);
+        let mut shown = State::Working;
+        let mut idle_since = Instant::now();
+        let mut last = None;
         loop {
             let state = self
                 .until(|screen| Some(self.state(screen)).filter(|&state| state != shown || state == State::Idle))
@@ -57,7 +59,7 @@ impl Interface {
                     if ending.is_none() && idle_since.elapsed() > RECORDING {
                         return Err(Failure::other("its turn ended with no answer"));
                     }
-                    sleep(if ending.is_some() { SAVING / 2 } else { GLANCE }).await;
+                    sleep(if ending.is_some() { SAVING / 2 } else { POLL_INTERVAL }).await;
                     last = ending;
                 }
             }
@@ -71,7 +73,9 @@ impl Interface {
         context: &LaunchContext,
         listener: &dyn Listener,
     ) -> Result<(), Failure> {
-        let (since, mut told, mut ready_since) = (Instant::now(), None, None);
+        let since = Instant::now();
+        let mut told = None;
+        let mut ready_since = None;
         let waiting = self.until(|screen| {
             let need = match self.state(screen) {
                 _ if context.mount.has_typist() => Some("hand the keyboard back"),

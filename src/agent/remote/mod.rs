@@ -183,7 +183,7 @@ impl RemoteTurn<'_> {
             listener.delegated();
             let was_known = self.task.id.is_some();
             let shown = self.task.apply(&result)?;
-            if let Some(id) = self.task.id.as_ref().filter(|_| !was_known) {
+            if !was_known && let Some(id) = &self.task.id {
                 let _ = fs::write(&self.ticket, id);
             }
             for activity in shown {

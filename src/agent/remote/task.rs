@@ -56,7 +56,8 @@ impl Task {
                 self.last_word = said(message);
             }
         } else if object.get("parts").is_some() {
-            (self.state, self.remark) = (State::Completed, said(object));
+            self.state = State::Completed;
+            self.remark = said(object);
         } else {
             return Err(Failure::other("the remote's reply is neither a task nor a message"));
         }
@@ -65,7 +66,8 @@ impl Task {
 
     fn take_artifact(&mut self, artifact: &Value, index: usize, append: bool) -> Activity {
         let id = artifact["artifactId"].as_str().map_or_else(|| index.to_string(), str::to_owned);
-        let (is_first, new) = (self.artifacts.is_empty(), Content::of(artifact, ""));
+        let is_first = self.artifacts.is_empty();
+        let new = Content::of(artifact, "");
         let held = self.artifacts.entry(id).or_default();
         if append {
             held.text += &new.text;
@@ -88,7 +90,8 @@ impl Task {
             State::Completed => {
                 let texts = self.artifacts.values().map(|held| held.text.as_str()).filter(|text| !text.is_empty());
                 let data = self.artifacts.values().flat_map(|held| &held.data).map(String::as_str);
-                let (text, data) = (texts.collect::<Vec<_>>().join("\n\n"), data.collect::<Vec<_>>().join("\n"));
+                let text = texts.collect::<Vec<_>>().join("\n\n");
+                let data = data.collect::<Vec<_>>().join("\n");
                 let answer = [&text, &data, &self.remark, &self.last_word].into_iter().find(|text| !text.is_empty());
                 answer.cloned().ok_or_else(|| failure("answered with no text, and magui opens no file or URL"))
             }
@@ -107,7 +110,8 @@ impl Task {
 
 impl Content {
     fn of(holder: &Value, between_texts: &str) -> Self {
-        let (mut texts, mut data) = (vec![], vec![]);
+        let mut texts = vec![];
+        let mut data = vec![];
         for part in holder["parts"].as_array().into_iter().flatten().filter_map(Part::read) {
             match part {
                 Part::Text(text) => texts.push(text),

@@ -49,20 +49,20 @@ fn split_rule(rule: &str) -> (&str, Option<&str>) {
 /// it has read its settings, so it lacks only the files that the project's settings name.
 pub async fn instructions(project: &Project, loads_files: bool) -> Result<Option<String>, Failure> {
     let users = project.env.folder("GEMINI_CLI_HOME", "").join(".gemini");
-    let mut usual = vec!["GEMINI.md".to_owned()];
-    usual.extend(file_names(&user_env::read_json(&users.join("settings.json"))));
+    let mut default_names = vec!["GEMINI.md".to_owned()];
+    default_names.extend(file_names(&user_env::read_json(&users.join("settings.json"))));
     let mut names: Vec<String> = project_settings(project)?.iter().flat_map(file_names).collect();
-    names.retain(|name| !usual.contains(name));
+    names.retain(|name| !default_names.contains(name));
 
     let mut found = Instructions::new(project, Imports::Followed);
-    found.skip(&users, &Source::files(&usual));
+    found.skip(&users, &Source::files(&default_names));
     if loads_files {
         let mut loaded = Instructions::new(project, Imports::Followed);
-        loaded.add_project(&Source::files(&usual)).await;
-        loaded.add_nested(&Source::files(&usual)).await;
+        loaded.add_project(&Source::files(&default_names)).await;
+        loaded.add_nested(&Source::files(&default_names)).await;
         loaded.check()?;
     } else {
-        names.extend(usual);
+        names.extend(default_names);
     }
     found.add_project(&Source::files(&names)).await;
     found.add_nested(&Source::files(&names)).await;

@@ -73,9 +73,9 @@ impl Permissions {
             self.0.entry(rule.tool.clone()).or_insert_with(|| others.clone());
         }
         for (tool, before) in self.0.clone() {
-            let usual = before.get("*").copied().unwrap_or(Action::Deny);
+            let default = before.get("*").copied().unwrap_or(Action::Deny);
             for rule in rules.iter().filter(|rule| matches(&rule.tool, &tool)) {
-                let action = if rule.action == Action::Deny { Action::Deny } else { usual };
+                let action = if rule.action == Action::Deny { Action::Deny } else { default };
                 for pattern in rule.patterns(&tool, &project.top) {
                     self.set(&tool, &pattern, action);
                 }

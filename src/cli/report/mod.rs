@@ -55,7 +55,7 @@ pub async fn report(app: &App, args: Args) -> Result<u8> {
     let mut origins = vec![app.clone()];
     if let Some(spec) = folder.as_ref().and_then(|folder| folder.spec().ok()) {
         origins.push(App {
-            around: Environment { dir: spec.dir, ..app.around.clone() },
+            environment: Environment { dir: spec.dir, ..app.environment.clone() },
             config_file: spec.config,
             user: app.user.clone(),
         });
@@ -87,7 +87,7 @@ pub async fn report(app: &App, args: Args) -> Result<u8> {
         let body = redactor.redacted(&text::printable(&body));
         report += &format!("\n## {}\n\n{}\n", text::printable(&title), text::fenced(&body, "text"));
     }
-    let path = app.around.dir.join(format!("magui-report-{}.md", new_id(&ZonedDateTime::now())));
+    let path = app.environment.dir.join(format!("magui-report-{}.md", new_id(&ZonedDateTime::now())));
     let file = File::options().write(true).create_new(true).mode(0o600).open(&path);
     file.and_then(|mut file| file.write_all(report.as_bytes()))
         .cannot(format_args!("write {}", path.display()))
@@ -98,7 +98,7 @@ pub async fn report(app: &App, args: Args) -> Result<u8> {
 }
 
 async fn run_to_report(app: &App, id: Option<&str>) -> Result<Option<RunFolder>> {
-    let runs = Runs::in_state_dir(&app.around.state_dir);
+    let runs = Runs::in_state_dir(&app.environment.state_dir);
     match app.find_id(id, "report on", &[&|_| true]).await {
         Ok(id) => Ok(Some(runs.folder(&id))),
         Err(error) if id.is_some() => Err(error),
@@ -110,15 +110,15 @@ async fn run_to_report(app: &App, id: Option<&str>) -> Result<Option<RunFolder>>
 fn settings_files(app: &App) -> Vec<PathBuf> {
     match &app.config_file {
         Some(file) => vec![file.clone()],
-        None => vec![app.around.user_file(), app.around.project_file()],
+        None => vec![app.environment.user_file(), app.environment.project_file()],
     }
 }
 
 /// Those that are kept outside the settings files.
 fn add_secrets(app: &App, redactor: &mut Redactor) {
-    let around = &app.around;
-    let mut variables: Vec<(String, String)> = around.vars.clone().into_iter().collect();
-    for dir in [&*around.dir].into_iter().chain(around.repository()) {
+    let environment = &app.environment;
+    let mut variables: Vec<(String, String)> = environment.vars.clone().into_iter().collect();
+    for dir in [&*environment.dir].into_iter().chain(environment.repository()) {
         variables.extend(dotenv::parse(&read_text(&dir.join(".env")).ok().flatten().unwrap_or_default()));
     }
     for (name, value) in &variables {
@@ -127,20 +127,20 @@ fn add_secrets(app: &App, redactor: &mut Redactor) {
             redactor.command_line(value);
         }
     }
-    for name in around.remote_names() {
-        if let Some(token) = around.remote(&name).ok().flatten().and_then(|remote| remote.token) {
+    for name in environment.remote_names() {
+        if let Some(token) = environment.remote(&name).ok().flatten().and_then(|remote| remote.token) {
             redactor.add_secret(&token);
         }
     }
-    if let Ok(Some(token)) = read_text(&TokenFile::in_state_dir(&around.state_dir).0) {
+    if let Ok(Some(token)) = read_text(&TokenFile::in_state_dir(&environment.state_dir).0) {
         redactor.add_secret(&token);
     }
 }
 
 async fn versions(app: &App) -> String {
-    let git = git::version(&app.around.dir).await.unwrap_or_else(|error| error.message);
+    let git = git::version(&app.environment.dir).await.unwrap_or_else(|error| error.message);
     let system = System::long_os_version().unwrap_or_else(|_| std::env::consts::OS.to_owned());
-    let terminal = ["TERM", "TERM_PROGRAM", "COLORTERM"].map(|name| app.around.var(name).unwrap_or("-"));
+    let terminal = ["TERM", "TERM_PROGRAM", "COLORTERM"].map(|name| app.environment.var(name).unwrap_or("-"));
     [
         format!("magui {}", env!("CARGO_PKG_VERSION")),
         format!("{system}, kernel {}, {}", System::kernel_version().unwrap_or_default(), std::env::consts::ARCH),
@@ -153,7 +153,7 @@ async fn versions(app: &App) -> String {
 fn variable_names(app: &App) -> String {
     let is_relevant =
         |name: &&str| VARIABLE_PREFIXES.split_whitespace().any(|prefix| name.to_uppercase().starts_with(prefix));
-    app.around.vars.keys().map(String::as_str).filter(is_relevant).collect::<Vec<_>>().join("\n")
+    app.environment.vars.keys().map(String::as_str).filter(is_relevant).collect::<Vec<_>>().join("\n")
 }
 
 /// The file is read as plain TOML, so that one with a wrong key or value is shown too.

@@ -60,7 +60,7 @@ enum Found {
 
 pub async fn setup(app: &App, Args { clients, install, remove }: Args) -> Result<u8> {
     let all = <Client as clap::ValueEnum>::value_variants();
-    let is_installed = |client: &&Client| app.around.find_program(&client.to_string()).is_some();
+    let is_installed = |client: &&Client| app.environment.find_program(&client.to_string()).is_some();
     let acts = install || remove;
     let clients = match clients.is_empty() {
         true => all.iter().filter(|client| !acts || is_installed(client)).copied().collect(),
@@ -129,9 +129,11 @@ async fn change_setup(app: &App, client: Client, install: bool) -> Result<()> {
 }
 
 fn entries(app: &App, client: Client) -> Result<Vec<Entry>> {
-    let (around, magui) = (&app.around, magui(app)?);
-    let folder =
-        |variable: &str, usual: &str| around.var(variable).map_or_else(|| around.home.join(usual), PathBuf::from);
+    let environment = &app.environment;
+    let magui = magui(app)?;
+    let folder = |variable: &str, default: &str| {
+        environment.var(variable).map_or_else(|| environment.home.join(default), PathBuf::from)
+    };
     let (file, servers, scope, separator) = match client {
         Client::Claude => (folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"), "mcpServers", "--scope user", "--"),
         Client::Codex => (folder("CODEX_HOME", ".codex").join("config.toml"), "mcp_servers", "", "--"),
@@ -140,7 +142,7 @@ fn entries(app: &App, client: Client) -> Result<Vec<Entry>> {
         }
     };
     let words = |line: &str| line.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
-    let places = PLACES.iter().filter_map(|name| Some(format!("--env={name}={}", around.var(name)?)));
+    let places = PLACES.iter().filter_map(|name| Some(format!("--env={name}={}", environment.var(name)?)));
     let add = words(&format!("mcp add {scope}")).into_iter().chain(places).chain(words(&format!("{NAME} {separator}")));
     let mut entries = vec![Entry {
         what: "the MCP server",
@@ -179,11 +181,11 @@ fn entries(app: &App, client: Client) -> Result<Vec<Entry>> {
 }
 
 fn magui(app: &App) -> Result<String> {
-    Ok(executable::installed(&app.around)?.to_string_lossy().into_owned())
+    Ok(executable::installed(&app.environment)?.to_string_lossy().into_owned())
 }
 
 fn plugin_dir(app: &App) -> PathBuf {
-    app.around.state_dir.join("claude-plugin")
+    app.environment.state_dir.join("claude-plugin")
 }
 
 /// From an empty folder, so that no project's settings are read.

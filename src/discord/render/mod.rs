@@ -12,7 +12,7 @@ use super::buttons::{Act, Button};
 use crate::model::{Choice, Error, Event, GateKind, Record, RunSpec, RunState};
 use crate::workflow::room;
 
-pub fn trouble(error: &Error) -> String {
+pub fn error_text(error: &Error) -> String {
     let hint = error.hint.as_ref().map(|hint| format!("\n-# {hint}")).unwrap_or_default();
     format!("⚠️ {error}{hint}")
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{RunView, trouble};
+use super::{RunView, error_text};
 use crate::discord::MessageId;
 use crate::discord::buttons::Act;
 use crate::discord::rest::Post;
@@ -80,9 +80,10 @@ impl RunView {
             None | Some((_, Some(Cause::Cancelled))) => "⏹️ Interrupted.".to_owned(),
             Some((turn, _)) => self.failure(turn)?,
         };
-        let again = room::number_of(&step.step.key)
-            .filter(|_| !step.stopped)
-            .map(|number| self.button("Try again", Act::Again(number)));
+        let again = match room::number_of(&step.step.key) {
+            Some(number) if !step.stopped => Some(self.button("Try again", Act::Again(number))),
+            _ => None,
+        };
         Some(Post { buttons: again.into_iter().collect(), ..text.into() })
     }
 
@@ -90,7 +91,7 @@ impl RunView {
         let figures =
             [vec![format::plural(self.state.calls as usize, "call")], format::usage(self.state.usage)].concat();
         let text = match error {
-            Some(error) => masked_command(&trouble(error)),
+            Some(error) => masked_command(&error_text(error)),
             None if self.is_room() => "The conversation was ended. The next message begins a new one.".to_owned(),
             None => format!("The run is {status}.\n-# {}", figures.join(" · ")),
         };

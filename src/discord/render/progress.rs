@@ -13,8 +13,12 @@ const TOOLS_SHOWN: usize = 5;
 impl RunView {
     /// The key of the step that is being worked on, and a message that shows it.
     pub fn progress(&self) -> Option<(String, Post)> {
-        let open = self.state.open_steps().next().filter(|_| self.state.is_live())?;
-        let (key, since) = (open.step.key.clone(), self.opened.as_second());
+        if !self.state.is_live() {
+            return None;
+        }
+        let open = self.state.open_steps().next()?;
+        let key = open.step.key.clone();
+        let since = self.opened.as_second();
         let tool = |tool: &str| format!("`{}`", text::one_line(&masked_command(tool), 100).replace('`', "'"));
         let (mut text, buttons);
         if self.is_room() {

@@ -56,7 +56,8 @@ impl RunView {
     pub fn answer_to(&self, key: &str) -> Option<String> {
         let kind = self.gates.get(key);
         let Some(decision) = self.state.decisions.get(key) else {
-            if key.starts_with(RESUME) {
+            // The relay's own question, which no gate stands behind.
+            if kind.is_none() && key.starts_with(RESUME) {
                 return Some("resumed".to_owned());
             }
             let ended_with_its_turn = kind.is_some_and(|kind| kind.seat().is_some());

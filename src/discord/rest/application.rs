@@ -54,7 +54,8 @@ impl Rest {
     }
 
     pub fn invitation(&self) -> String {
-        let (id, permissions) = (self.application, PERMISSIONS.bits());
+        let id = self.application;
+        let permissions = PERMISSIONS.bits();
         format!(
             "https://discord.com/oauth2/authorize?client_id={id}&scope=bot+applications.commands&permissions={permissions}"
         )

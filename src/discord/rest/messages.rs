@@ -107,7 +107,8 @@ impl Rest {
     }
 
     fn parts(&self, post: &Post) -> (Vec<String>, Vec<File>) {
-        let (mut whole, mut files) = (self.safe(&post.text), vec![]);
+        let mut whole = self.safe(&post.text);
+        let mut files = vec![];
         for (name, contents) in &post.files {
             let name = self.safe(name);
             match str::from_utf8(contents) {
@@ -185,7 +186,8 @@ impl Rest {
 
     /// Answers an acknowledged interaction, for its user's eyes only. A command's answer takes the place of "thinking".
     pub async fn reply(&self, to: &Interaction, text: &str, is_command: bool) -> Result<(), Refusal> {
-        let (application_id, token) = (self.application, &*to.token);
+        let application_id = self.application;
+        let token = &*to.token;
         for (index, part) in split::messages(&self.safe(text)).iter().enumerate() {
             let (route, flags) = if is_command && index == 0 {
                 (Route::UpdateInteractionOriginal { application_id, interaction_token: token }, MessageFlags::empty())

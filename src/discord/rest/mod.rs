@@ -115,7 +115,8 @@ impl Rest {
             if let Some(until) = spent {
                 sleep_until(until).await;
             }
-            let (mut sending, last_try) = (self.client.request::<()>(request.clone()), Mutex::new(None::<Instant>));
+            let mut sending = self.client.request::<()>(request.clone());
+            let last_try = Mutex::new(None::<Instant>);
             sending.set_pre_flight(move || {
                 last_try
                     .lock()

@@ -157,7 +157,8 @@ impl Writer {
         for _ in 0..self.random.u16(..self.size.rows * 2) {
             let row = self.random.u16(..self.size.rows + 2);
             let (before, after) = [("\x1b[2K", ""), ("", "\x1b[K"), ("\x1b[0K", "\x1b[2K")][self.random.usize(..3)];
-            let (column, erases) = (["", ";1"][self.random.usize(..2)], self.random.usize(..rarely) > 0);
+            let column = ["", ";1"][self.random.usize(..2)];
+            let erases = self.random.usize(..rarely) > 0;
             self.put(&format!("\x1b[{row}{column}H{}", if erases { before } else { "" }));
             self.styled_text(5, rarely);
             self.put(if erases { after } else { "" });
@@ -168,7 +169,8 @@ impl Writer {
 
 /// Each character of a styled line, with the pen that it is drawn in.
 fn inked(line: &str) -> Vec<(char, Pen)> {
-    let (mut pen, mut inked) = (Pen::default(), vec![]);
+    let mut pen = Pen::default();
+    let mut inked = vec![];
     for (index, mut text) in line.split('\x1b').enumerate() {
         if index > 0 {
             pen.follow_stored(text);
@@ -187,7 +189,8 @@ fn assert_same(got: &mut Screen, want: &mut Screen, seed: u64) {
     };
     assert_eq!(state(got), state(want), "seed {seed}");
     for number in want.history() {
-        let (got, want) = (got.history_line(number).unwrap(), want.history_line(number).unwrap());
+        let got = got.history_line(number).unwrap();
+        let want = want.history_line(number).unwrap();
         assert!(inked(&got) == inked(&want), "seed {seed}, line {number}: {got:?} is not {want:?}");
     }
 }
@@ -198,8 +201,10 @@ fn compare(seed: u64, is_common: bool, draw: impl Fn(&mut Screen, &[u8])) -> usi
     let size = Size { rows: random.u16(2..9), cols: random.u16(8..50) };
     let mut writer = Writer { random: random.fork(), out: vec![], size, is_common };
     (0..8).for_each(|_| writer.flood());
-    let (mut fast, mut slow) = (Screen::new(size), Screen::new(size));
-    let (longest, mut rest) = (*random.choice(&[7, 300, 4096]).unwrap(), &writer.out[..]);
+    let mut fast = Screen::new(size);
+    let mut slow = Screen::new(size);
+    let longest = *random.choice(&[7, 300, 4096]).unwrap();
+    let mut rest = &writer.out[..];
     let looks_every = *random.choice(&[2000, 20_000, 1_000_000]).unwrap();
     while !rest.is_empty() {
         let read = rest.split_off(..random.usize(1..=longest.min(rest.len()))).unwrap();

@@ -129,7 +129,8 @@ fn any_split_of_the_bytes_leaves_the_same_screen_and_nothing_panics() {
             (0..random.usize(..80)).map(|_| pieces[random.usize(..pieces.len())]).chain(["\x1b[?2026l"]).collect();
         let size = Size { rows: random.u16(1..8), cols: random.u16(1..20) };
         // Straight into the emulator, so that a panic is not caught.
-        let (mut whole, mut split) = (Screen::new(size), Screen::new(size));
+        let mut whole = Screen::new(size);
+        let mut split = Screen::new(size);
         whole.emulator.process(output.as_bytes());
         output.as_bytes().chunks(random.usize(1..6)).for_each(|bytes| split.emulator.process(bytes));
         let seen =

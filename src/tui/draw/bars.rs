@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
 
 use super::{Words, line, width, words};
-use crate::config::{Action, Keymap, Role};
+use crate::config::{Action, Keymap, ThemeRole};
 use crate::model::{Status, Table, format};
 use crate::tui::dashboard::Dashboard;
 use crate::tui::pages::Subject;
@@ -21,26 +21,30 @@ impl Dashboard {
         let state = self.view_model.state();
         let room = usize::from(area.width);
         let (status, role) = match state.status() {
-            Status::Running if state.free_panes => (format::plural(state.seats.len(), "pane"), Role::Muted),
-            Status::Running if state.stop_pending => ("● stopping".to_owned(), Role::Warning),
-            Status::Running => (format!("● {}", state.phases.last().map_or("running", String::as_str)), Role::Busy),
+            Status::Running if state.free_panes => (format::plural(state.seats.len(), "pane"), ThemeRole::Muted),
+            Status::Running if state.stop_pending => ("● stopping".to_owned(), ThemeRole::Warning),
+            Status::Running => {
+                (format!("● {}", state.phases.last().map_or("running", String::as_str)), ThemeRole::Busy)
+            }
             status => super::status::of_run(status, state.is_unresolved()),
         };
         let hidden = self.view_model.panes().len().saturating_sub(self.view_state.arrangement.panes.len());
         let hidden = (hidden > 0 && self.view_state.page.is_none()).then(|| format!("{hidden} hidden"));
         let clock = (!state.free_panes).then(|| format::clock(state.elapsed_seconds(Timestamp::now())));
         let figures = hidden.into_iter().chain(clock).chain(format::usage(state.usage));
-        let mut right: Words =
-            [(status, role)].into_iter().chain(figures.map(|figure| (format!(" · {figure}"), Role::Muted))).collect();
+        let mut right: Words = [(status, role)]
+            .into_iter()
+            .chain(figures.map(|figure| (format!(" · {figure}"), ThemeRole::Muted)))
+            .collect();
 
-        let mut left = words(" magui ", Role::Bar);
-        left.extend(spec.demo.then(|| (" DEMO: no model called ·".to_owned(), Role::Warning)));
+        let mut left = words(" magui ", ThemeRole::Bar);
+        left.extend(spec.demo.then(|| (" DEMO: no model called ·".to_owned(), ThemeRole::Warning)));
         while right.len() > 1 && width(&left) + MIN_TITLE_COLUMNS + width(&right) > room {
             right.pop();
         }
         let spare = room.saturating_sub(width(&right) + 2);
-        let title = words(format!(" {}", spec.title), Role::Heading);
-        let workflow = words(format!(" {} ·", spec.workflow), Role::Muted);
+        let title = words(format!(" {}", spec.title), ThemeRole::Heading);
+        let workflow = words(format!(" {} ·", spec.workflow), ThemeRole::Muted);
         if width(&left) + width(&workflow) + width(&title).min(2 * MIN_TITLE_COLUMNS) <= spare {
             left.extend(workflow);
         }
@@ -153,7 +157,7 @@ impl Dashboard {
             }
             _ => None,
         });
-        words.splice(0..0, need.map(|need| (need, Role::Accent)));
+        words.splice(0..0, need.map(|need| (need, ThemeRole::Accent)));
         line(&words, area.width.into(), &self.settings.theme).render(area, &mut self.buffer);
     }
 
@@ -161,7 +165,7 @@ impl Dashboard {
     pub fn draw_notice(&mut self, area: Rect) {
         if let Some(notice) = &self.view_state.notice {
             super::clear(&mut self.buffer, area, &self.settings.theme);
-            line(&words(format!(" {notice}"), Role::Accent), area.width.into(), &self.settings.theme)
+            line(&words(format!(" {notice}"), ThemeRole::Accent), area.width.into(), &self.settings.theme)
                 .render(area, &mut self.buffer);
         }
     }
@@ -170,7 +174,7 @@ impl Dashboard {
 /// As many keys with their words as fit. The last one stays, since help leads to the rest.
 pub fn keys(actions: &[(Action, String)], keymap: &Keymap, room: usize) -> Words {
     let item = |(action, label): &(Action, String)| {
-        Some(vec![(format!(" {}", keymap.label(*action)?), Role::Key), (format!(" {label} "), Role::Text)])
+        Some(vec![(format!(" {}", keymap.label(*action)?), ThemeRole::Key), (format!(" {label} "), ThemeRole::Text)])
     };
     let mut items: Vec<Words> = actions.iter().filter(|(_, label)| !label.is_empty()).filter_map(item).collect();
     while items.len() > 2 && items.iter().map(width).sum::<usize>() > room {

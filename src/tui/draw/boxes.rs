@@ -6,7 +6,7 @@ use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Frame, Words, clear, line, width, words};
-use crate::config::{Action, Role, Theme};
+use crate::config::{Action, Theme, ThemeRole};
 use crate::tui::dashboard::Dashboard;
 use crate::tui::editor::Purpose;
 use crate::tui::overlay::Overlay;
@@ -20,7 +20,10 @@ impl Dashboard {
             None => {}
             Some(Overlay::Leave) => {
                 let choice = |action, text: &str| {
-                    vec![(keymap.label(action).unwrap_or_default(), Role::Key), (format!("  {text}"), Role::Text)]
+                    vec![
+                        (keymap.label(action).unwrap_or_default(), ThemeRole::Key),
+                        (format!("  {text}"), ThemeRole::Text),
+                    ]
                 };
                 let choices = [
                     choice(
@@ -34,9 +37,9 @@ impl Dashboard {
             Some(Overlay::Picker(picker)) => {
                 let row = |(index, (label, _)): (usize, &(String, _))| {
                     if index == picker.selected {
-                        words(format!("▸ {label}"), Role::Key)
+                        words(format!("▸ {label}"), ThemeRole::Key)
                     } else {
-                        words(format!("  {label}"), Role::Text)
+                        words(format!("  {label}"), ThemeRole::Text)
                     }
                 };
                 list(
@@ -52,9 +55,9 @@ impl Dashboard {
                 let bar = Rect { y: body.bottom() - 1, height: 1, ..body };
                 clear(buffer, bar, theme);
                 let has_none = self.view_state.search.as_ref().is_some_and(|search| search.current.is_none());
-                line(&words(" /", Role::Key), 2, theme).render(bar, buffer);
+                line(&words(" /", ThemeRole::Key), 2, theme).render(bar, buffer);
                 editor.area.render(Rect { x: bar.x + 2, width: bar.width - 2, ..bar }, buffer);
-                line(&words(if has_none { "no match " } else { "" }, Role::Warning), bar.width.into(), theme)
+                line(&words(if has_none { "no match " } else { "" }, ThemeRole::Warning), bar.width.into(), theme)
                     .right_aligned()
                     .render(bar, buffer);
             }
@@ -74,7 +77,7 @@ impl Dashboard {
 /// Returns the inside of the box.
 fn open(title: &str, area: Rect, theme: &Theme, buffer: &mut Buffer) -> Rect {
     clear(buffer, area, theme);
-    Frame { border: Role::Focus, top: (words(title, Role::Accent), vec![]), ..Frame::default() }
+    Frame { border: ThemeRole::Focus, top: (words(title, ThemeRole::Accent), vec![]), ..Frame::default() }
         .draw(area, theme, buffer);
     area.inner(Margin::new(2, 1))
 }

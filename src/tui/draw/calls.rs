@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
 
 use super::{Words, line, width, words};
-use crate::config::Role;
+use crate::config::ThemeRole;
 use crate::model::text;
 use crate::tui::calls::{figures, mark};
 use crate::tui::dashboard::{Dashboard, PAGE};
@@ -25,7 +25,7 @@ impl Dashboard {
         let (list, rule, detail) = split(area, calls.len());
         let theme = &self.settings.theme;
         let stroke = if rule.width == 1 { "│" } else { "─" };
-        rule.positions().for_each(|at| _ = self.buffer[at].set_symbol(stroke).set_style(theme[Role::Border]));
+        rule.positions().for_each(|at| _ = self.buffer[at].set_symbol(stroke).set_style(theme[ThemeRole::Border]));
 
         let height = usize::from(list.height);
         let first = chosen.saturating_sub(height / 2).min(calls.len().saturating_sub(height));
@@ -44,11 +44,11 @@ impl Dashboard {
         let Some((list, pane)) = self.call_list().and_then(|list| Some((list, panes.get(&list.seat)?))) else {
             return vec![];
         };
-        let mut counts = words(format!("{} of {}", list.chosen + 1, pane.calls.len()), Role::Muted);
+        let mut counts = words(format!("{} of {}", list.chosen + 1, pane.calls.len()), ThemeRole::Muted);
         let has_failed = |call: &&PaneCall| call.summary.state == CallState::Failed;
         let failed = pane.calls.iter().filter(has_failed).count();
         if failed > 0 {
-            counts.extend([(" · ".to_owned(), Role::Muted), (format!("{failed} failed"), Role::Error)]);
+            counts.extend([(" · ".to_owned(), ThemeRole::Muted), (format!("{failed} failed"), ThemeRole::Error)]);
         }
         counts
     }
@@ -70,11 +70,11 @@ fn split(area: Rect, calls: usize) -> (Rect, Rect, Rect) {
 
 /// The title gives way, so that how the call ended is always in sight.
 fn row(summary: &CallSummary, is_chosen: bool, room: usize) -> Words {
-    let mut row = words(if is_chosen { "▸ " } else { "  " }, Role::Key);
+    let mut row = words(if is_chosen { "▸ " } else { "  " }, ThemeRole::Key);
     row.push(mark(summary.state));
     let figures = figures(summary);
     let title = text::fit(&summary.title, room.saturating_sub(width(&row) + width(&figures)));
-    row.push((title.into_owned(), if is_chosen { Role::Key } else { Role::Text }));
+    row.push((title.into_owned(), if is_chosen { ThemeRole::Key } else { ThemeRole::Text }));
     row.extend(figures);
     row
 }

@@ -6,7 +6,7 @@ use ratatui::style::{Color, Modifier, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::cells_in;
-use crate::config::{Role, Theme};
+use crate::config::{Theme, ThemeRole};
 use crate::term::{Marks, unmarked};
 
 /// The rows of one pane that the frame holds, each as the text that draws it.
@@ -30,7 +30,8 @@ impl Rows {
         texts.resize(area.height.into(), String::new());
         self.texts.resize(area.height.into(), String::new());
         let mut displaced = vec![false; texts.len()];
-        for (index, (row, text)) in area.rows().zip(&texts).enumerate().filter(|_| !area.is_empty()) {
+        let drawn_rows = if area.is_empty() { 0 } else { texts.len() };
+        for (index, (row, text)) in area.rows().zip(&texts).enumerate().take(drawn_rows) {
             let blank = self.blank.get_or_insert_with(|| buffer[area.as_position()].clone());
             match self.texts[index..].iter().position(|old| old == text) {
                 Some(0) if !displaced[index] => continue,
@@ -82,7 +83,9 @@ pub fn copy(screen: &vt100::Screen, row: u16, roles: Option<&Theme>, cells: &mut
             }
         }
         let style = match (roles, cell.fgcolor()) {
-            (Some(theme), vt100::Color::Idx(index)) => Role::from_repr(index).map_or(Style::new(), |role| theme[role]),
+            (Some(theme), vt100::Color::Idx(index)) => {
+                ThemeRole::from_repr(index).map_or(Style::new(), |role| theme[role])
+            }
             _ => Style { fg: color(cell.fgcolor()), bg: color(cell.bgcolor()), ..Style::new() },
         };
         drawn.set_style(style.add_modifier(modifiers(cell, marks)));

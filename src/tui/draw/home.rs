@@ -4,7 +4,7 @@ use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::widgets::{Paragraph, Widget};
 
 use super::{Frame, Words, bars, clear, line, status, width, words};
-use crate::config::{Action, Role};
+use crate::config::{Action, ThemeRole};
 use crate::model::format;
 use crate::tui::home::{Home, Part, WORKFLOWS};
 
@@ -31,15 +31,19 @@ pub fn draw_home(home: &Home, buffer: &mut Buffer) {
         rows.iter().zip(area.rows()).for_each(|(row, area)| line(row, area.width.into(), theme).render(area, buffer))
     };
     let open = |part: Part, title: &str, area: Rect, buffer: &mut Buffer| {
-        let (mark, border) = if home.part == part { ("▸", Role::Focus) } else { ("", Role::Border) };
+        let (mark, border) = if home.part == part { ("▸", ThemeRole::Focus) } else { ("", ThemeRole::Border) };
         if !area.is_empty() {
-            Frame { border, top: (words(format!("{mark}{title}"), Role::Accent), vec![]), ..Frame::default() }
+            Frame { border, top: (words(format!("{mark}{title}"), ThemeRole::Accent), vec![]), ..Frame::default() }
                 .draw(area, theme, buffer);
         }
         area.inner(Margin::new(2, 1))
     };
 
-    put(&[vec![(" magui ".to_owned(), Role::Bar), (format!(" {}", home.folder), Role::Muted)]], header, buffer);
+    put(
+        &[vec![(" magui ".to_owned(), ThemeRole::Bar), (format!(" {}", home.folder), ThemeRole::Muted)]],
+        header,
+        buffer,
+    );
     put(&tabs, open(Part::Workflow, "Workflow", workflows, buffer), buffer);
     put(&agents, open(Part::Agents, "Agents", roster, buffer), buffer);
 
@@ -54,32 +58,36 @@ pub fn draw_home(home: &Home, buffer: &mut Buffer) {
 
 fn workflow_rows(home: &Home, room: usize) -> Vec<Words> {
     let tabs = WORKFLOWS.iter().enumerate().map(|(index, (_, name, ..))| {
-        if index == home.workflow { (format!("● {name}"), Role::Key) } else { (format!("○ {name}"), Role::Text) }
+        if index == home.workflow {
+            (format!("● {name}"), ThemeRole::Key)
+        } else {
+            (format!("○ {name}"), ThemeRole::Text)
+        }
     });
-    [in_rows(tabs, room), vec![words(WORKFLOWS[home.workflow].3, Role::Muted)]].concat()
+    [in_rows(tabs, room), vec![words(WORKFLOWS[home.workflow].3, ThemeRole::Muted)]].concat()
 }
 
 fn agent_rows(home: &Home, room: usize) -> Vec<Words> {
     if home.agents.is_empty() {
-        return vec![words("None is installed. `magui doctor` says how; the demo needs none.", Role::Muted)];
+        return vec![words("None is installed. `magui doctor` says how; the demo needs none.", ThemeRole::Muted)];
     }
     let boxes = home.agents.iter().enumerate().map(|(index, agent)| {
         let is_pointed = home.part == Part::Agents && index == home.agent;
         let role = if is_pointed {
-            Role::Selection
+            ThemeRole::Selection
         } else if agent.ticked {
-            Role::Text
+            ThemeRole::Text
         } else {
-            Role::Muted
+            ThemeRole::Muted
         };
         (format!("[{}] {}", if agent.ticked { 'x' } else { ' ' }, agent.name), role)
     });
     in_rows(boxes, room)
 }
 
-fn in_rows(items: impl Iterator<Item = (String, Role)>, room: usize) -> Vec<Words> {
+fn in_rows(items: impl Iterator<Item = (String, ThemeRole)>, room: usize) -> Vec<Words> {
     let mut rows = vec![Words::new()];
-    for item in items.map(|item| vec![item, ("  ".to_owned(), Role::Text)]) {
+    for item in items.map(|item| vec![item, ("  ".to_owned(), ThemeRole::Text)]) {
         if rows.last().is_some_and(|row| !row.is_empty() && width(row) + width(&item) > room + 2) {
             rows.push(vec![]);
         }
@@ -90,20 +98,18 @@ fn in_rows(items: impl Iterator<Item = (String, Role)>, room: usize) -> Vec<Word
 
 fn run_rows(home: &Home, height: usize) -> Vec<Words> {
     if home.runs.is_empty() {
-        return vec![words("None yet.", Role::Muted)];
+        return vec![words("None yet.", ThemeRole::Muted)];
     }
     let rows =
         home.runs.iter().enumerate().skip((home.run + 1).saturating_sub(height)).take(height).map(|(index, run)| {
             let is_pointed = home.part == Part::Runs && index == home.run;
-            let ((status, role), age) = (
-                status::of_run(run.status, run.unresolved),
-                format::duration(Timestamp::now().duration_since(run.created).as_secs_f64()),
-            );
-            let title = (run.title.clone(), if is_pointed { Role::Selection } else { Role::Text });
+            let (status, role) = status::of_run(run.status, run.unresolved);
+            let age = format::duration(Timestamp::now().duration_since(run.created).as_secs_f64());
+            let title = (run.title.clone(), if is_pointed { ThemeRole::Selection } else { ThemeRole::Text });
             vec![
-                (if is_pointed { "▸ " } else { "  " }.to_owned(), Role::Key),
+                (if is_pointed { "▸ " } else { "  " }.to_owned(), ThemeRole::Key),
                 (format!("{status:14}"), role),
-                (format!("{:12}{age:>7} ago  ", run.workflow), Role::Muted),
+                (format!("{:12}{age:>7} ago  ", run.workflow), ThemeRole::Muted),
                 title,
             ]
         });
@@ -112,7 +118,7 @@ fn run_rows(home: &Home, height: usize) -> Vec<Words> {
 
 fn footer_words(home: &Home, room: usize) -> Words {
     if let Some(notice) = &home.notice {
-        return words(format!(" {notice}"), Role::Warning);
+        return words(format!(" {notice}"), ThemeRole::Warning);
     }
     let mut actions = vec![(Action::Submit, if home.part == Part::Runs { "open" } else { "start" })];
     actions.extend((home.part == Part::Runs && home.can_resume()).then_some((Action::Retry, "resume")));
@@ -123,5 +129,5 @@ fn footer_words(home: &Home, room: usize) -> Words {
         Part::Agents => " ←→ point, Space ticks",
         Part::Topic | Part::Runs => "",
     };
-    [bars::keys(&actions, &home.settings.keymap, room), words(hint, Role::Muted)].concat()
+    [bars::keys(&actions, &home.settings.keymap, room), words(hint, ThemeRole::Muted)].concat()
 }

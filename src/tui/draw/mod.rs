@@ -25,14 +25,14 @@ use super::blocks::FeedLines;
 use super::dashboard::Dashboard;
 use super::layout::{self, Needs};
 use super::view::Lines;
-use crate::config::{Role, Theme};
+use crate::config::{Theme, ThemeRole};
 use crate::model::{Emphasis, Seat, Status, text};
 
 /// While the user types, a frame goes out in as many parts as this, so that no echo waits behind a whole one.
 const PARTS_WHILE_TYPING: usize = 8;
 
 /// Pieces of one row of text, each in the style of its role.
-type Words = Vec<(String, Role)>;
+type Words = Vec<(String, ThemeRole)>;
 
 impl Dashboard {
     pub fn draw_everything(&mut self) {
@@ -99,23 +99,30 @@ impl Dashboard {
         let positions =
             !has_table && state.diff.is_none() && state.positions.iter().any(|positions| !positions.held.is_empty());
         // While the panel works it has most of the room. When the run waits, what the moderator said comes first.
-        let moderator = panes.get(Seat::MODERATOR).filter(|_| self.view_state.page.is_none()).map(|pane| {
-            let usual = (body.height * 3 / 10).max(6);
+        let moderator = if self.view_state.page.is_none() { panes.get(Seat::MODERATOR) } else { None };
+        let moderator = moderator.map(|pane| {
+            let default_height = (body.height * 3 / 10).max(6);
             let panel_has_spoken = state.panelists().any(|panelist| panelist.step.is_some());
             // A terminal that is resized draws itself again, so beside one the sizes stay as they are.
             let has_terminals =
                 self.view_model.spec.native || panes.values().any(|pane| pane.slot.terminal().is_some());
             let most = match state.status() {
-                Status::Running if has_table => return usual.max(body.height * 2 / 5),
+                Status::Running if has_table => return default_height.max(body.height * 2 / 5),
                 _ if has_table => {
                     let needs_more = state.table.as_ref().is_some_and(|table| table.emphasis == Emphasis::Detail);
-                    return usual.max(body.height * if needs_more { 3 } else { 2 } / 5);
+                    return default_height.max(body.height * if needs_more { 3 } else { 2 } / 5);
                 }
                 _ if has_terminals => {
-                    return if pane.slot.terminal().is_some() { (body.height * 2 / 5).max(usual) } else { usual };
+                    return if pane.slot.terminal().is_some() {
+                        (body.height * 2 / 5).max(default_height)
+                    } else {
+                        default_height
+                    };
                 }
-                _ if !panel_has_spoken => return usual.max(body.height.saturating_sub(5).min(body.height / 2 + 5)),
-                Status::Running => return usual,
+                _ if !panel_has_spoken => {
+                    return default_height.max(body.height.saturating_sub(5).min(body.height / 2 + 5));
+                }
+                Status::Running => return default_height,
                 Status::Waiting => body.height / 2,
                 _ => body.height * 4 / 5,
             };
@@ -128,7 +135,8 @@ impl Dashboard {
                 .take(most.into())
                 .map(|block| lines.rows(block).len())
                 .sum::<usize>();
-            (unread + 1 + usize::from(pane.bookmark.unwrap_or(0) == 0)).min(most.into()).max(usual.into()) as u16
+            (unread + 1 + usize::from(pane.bookmark.unwrap_or(0) == 0)).min(most.into()).max(default_height.into())
+                as u16
         });
         let panelists = seats.len() - usize::from(moderator.is_some());
         Needs {
@@ -144,7 +152,7 @@ impl Dashboard {
 
 fn clear(buffer: &mut Buffer, area: Rect, theme: &Theme) {
     let mut blank = Cell::EMPTY;
-    blank.set_style(theme[Role::Text]);
+    blank.set_style(theme[ThemeRole::Text]);
     area.intersection(buffer.area).rows().for_each(|row| cells_in(buffer, row).fill(blank.clone()));
 }
 
@@ -154,7 +162,7 @@ fn cells_in(buffer: &mut Buffer, row: Rect) -> &mut [Cell] {
     &mut buffer.content[start..start + usize::from(row.width)]
 }
 
-fn words(text: impl Into<String>, role: Role) -> Words {
+fn words(text: impl Into<String>, role: ThemeRole) -> Words {
     vec![(text.into(), role)]
 }
 
@@ -175,7 +183,7 @@ fn line(words: &Words, mut room: usize, theme: &Theme) -> Line<'static> {
 /// A rounded box with words on its top and bottom edges.
 #[derive(Default, PartialEq)]
 struct Frame {
-    border: Role,
+    border: ThemeRole,
     top: (Words, Words),
     bottom: (Words, Words),
 }

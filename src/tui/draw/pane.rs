@@ -6,7 +6,7 @@ use ratatui::style::{Color, Modifier, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Frame, Words, cells, clear, status, width, words};
-use crate::config::Role;
+use crate::config::ThemeRole;
 use crate::model::{Miss, RunState, Seat, SeatState, format, text};
 use crate::term::{Rgb, Screen, Size, Terminal};
 use crate::tui::dashboard::{Dashboard, PAGE};
@@ -49,12 +49,15 @@ enum Source {
 
 impl Dashboard {
     pub fn draw_pane(&mut self, id: &str, index: usize, rect: Rect) {
-        if let Some(title) = self.view_state.page.as_ref().map(|page| words(page.title.clone(), Role::Accent)) {
+        if let Some(title) = self.view_state.page.as_ref().map(|page| words(page.title.clone(), ThemeRole::Accent)) {
             let area = rect.inner(Margin::new(2, 1));
             let more_below =
                 if self.call_list().is_some() { self.draw_calls(area) } else { self.draw_text(PAGE, area, None) };
-            let frame =
-                Frame { border: Role::Focus, top: (title, self.call_counts()), bottom: (vec![], more(more_below)) };
+            let frame = Frame {
+                border: ThemeRole::Focus,
+                top: (title, self.call_counts()),
+                bottom: (vec![], more(more_below)),
+            };
             return frame.draw(rect, &self.settings.theme, &mut self.buffer);
         }
         let view_model = Rc::clone(&self.view_model);
@@ -87,7 +90,7 @@ impl Dashboard {
         }
         let room = usize::from(rect.width).saturating_sub(width(&status) + 6);
         let figures = if more_below { more(true) } else { figures(seat, room) };
-        let border = if focused { Role::Focus } else { Role::Border };
+        let border = if focused { ThemeRole::Focus } else { ThemeRole::Border };
         let model = model(pane, usize::from(rect.width).saturating_sub(width(&title) + 6));
         let frame = Frame { border, top: (title, model), bottom: (status, figures) };
         let canvas = &mut self.view_state.views.entry(id.to_owned()).or_default().canvas;
@@ -131,7 +134,7 @@ impl Dashboard {
 
     /// The colours that a program is told its terminal has.
     fn own_colors(&self) -> Option<(Rgb, Rgb)> {
-        match self.settings.theme[Role::Text] {
+        match self.settings.theme[ThemeRole::Text] {
             Style { fg: Some(Color::Rgb(r, g, b)), bg: Some(Color::Rgb(x, y, z)), .. } => Some(((r, g, b), (x, y, z))),
             _ => self.outer_colors.or(self.settings.light.then_some(((0, 0, 0), (255, 255, 255)))),
         }
@@ -141,7 +144,8 @@ impl Dashboard {
     fn draw_terminal(&mut self, id: &str, terminal: &Terminal, area: Rect) -> bool {
         let is_marked = self.is_marked(id);
         let view = self.view_state.views.entry(id.to_owned()).or_default();
-        (view.area, view.window.height) = (area, area.height.into());
+        view.area = area;
+        view.window.height = area.height.into();
         let is_typing = self.keyboard.seat() == Some(id);
         if view.window.is_held() || is_marked {
             self.cursor.take_if(|_| is_typing);
@@ -166,17 +170,20 @@ impl Dashboard {
 
     /// Returns whether there is more below.
     pub(super) fn draw_text(&mut self, id: &str, area: Rect, placeholder: Option<String>) -> bool {
-        let placeholder = placeholder.map(|text| glyphs(&text, Role::Muted.into()));
+        let placeholder = placeholder.map(|text| glyphs(&text, ThemeRole::Muted.into()));
         let extra: Vec<String> =
             placeholder.iter().flat_map(|text| wrap(text, area.width.max(2).into())).map(styled).collect();
         let view = self.view_state.views.entry(id.to_owned()).or_default();
         view.cache.set_width(area.width);
-        (view.area, view.window.height) = (area, usize::from(area.height).saturating_sub(extra.len()));
+        view.area = area;
+        view.window.height = usize::from(area.height).saturating_sub(extra.len());
         let mut shown = self.with_lines(id, |window, lines| window.show(lines)).unwrap_or_default();
         if area.width < 2 || area.height < 1 {
             return false;
         }
-        shown.rows.extend(extra.into_iter().filter(|_| !shown.more_below));
+        if !shown.more_below {
+            shown.rows.extend(extra);
+        }
         shown.rows.truncate(area.height.into());
         let roles = self.terminal_of(id).is_none().then_some(&self.settings.theme);
         let mut scratch = None;
@@ -209,7 +216,7 @@ impl Dashboard {
                     .get(found[0].0)
                     .is_some_and(|&place| search.current == Some((place, found[0].1.start)));
                 // Underlined too, so that it shows without colour.
-                let style = theme[Role::Found].add_modifier(if is_current {
+                let style = theme[ThemeRole::Found].add_modifier(if is_current {
                     Modifier::UNDERLINED | Modifier::BOLD | Modifier::REVERSED
                 } else {
                     Modifier::UNDERLINED
@@ -222,7 +229,7 @@ impl Dashboard {
                 .places
                 .iter()
                 .enumerate()
-                .for_each(|(row, &place)| mark(row, selection.columns(place), theme[Role::Selection]));
+                .for_each(|(row, &place)| mark(row, selection.columns(place), theme[ThemeRole::Selection]));
         }
     }
 }
@@ -234,10 +241,10 @@ fn mark_unconfined(title: &mut Words, status: &mut Words, room: usize) {
     let ways =
         [(&*state, " · unconfined"), (&state, " unconfined"), (untimed.unwrap_or(&state).trim_end(), " unconfined")];
     let mut ways =
-        ways.into_iter().map(|(state, label)| vec![(state.to_owned(), role), (label.to_owned(), Role::Warning)]);
+        ways.into_iter().map(|(state, label)| vec![(state.to_owned(), role), (label.to_owned(), ThemeRole::Warning)]);
     match ways.find(|words| width(words) <= room) {
         Some(words) => *status = words,
-        None => *title = vec![title[0].clone(), (" unconfined".to_owned(), Role::Warning)],
+        None => *title = vec![title[0].clone(), (" unconfined".to_owned(), ThemeRole::Warning)],
     }
 }
 
@@ -259,23 +266,24 @@ fn model(pane: &Pane, room: usize) -> Words {
     let Some(model) = &pane.model else { return vec![] };
     // The provider, as in "anthropic/claude-sonnet-4", gives way first.
     let name = if model.width() > room { model.rsplit('/').next().unwrap_or(model) } else { model };
-    words(text::fit(name, room.max(MIN_MODEL_COLUMNS)), Role::Muted)
+    words(text::fit(name, room.max(MIN_MODEL_COLUMNS)), ThemeRole::Muted)
 }
 
 fn more(below: bool) -> Words {
-    words(if below { "↓ more" } else { "" }, Role::Key)
+    words(if below { "↓ more" } else { "" }, ThemeRole::Key)
 }
 
 fn title(seat: &SeatState, index: usize, focused: bool, state: &RunState, pane_width: u16) -> Words {
     let mark = if focused { "▸" } else { "" };
     if !seat.seat.is_moderator() {
-        let role = seat.role.as_ref().map(|role| (format!(" · {role}"), Role::Text));
-        return [(format!("{mark}{} {}", index + 1, seat.seat.name), Role::of_seat(index))]
+        let role = seat.role.as_ref().map(|role| (format!(" · {role}"), ThemeRole::Text));
+        return [(format!("{mark}{} {}", index + 1, seat.seat.name), ThemeRole::of_seat(index))]
             .into_iter()
             .chain(role)
             .collect();
     }
-    let mut title = vec![(format!("{mark}Moderator"), Role::Accent), (format!(" · {}", seat.seat.name), Role::Text)];
+    let mut title =
+        vec![(format!("{mark}Moderator"), ThemeRole::Accent), (format!(" · {}", seat.seat.name), ThemeRole::Text)];
     let mut phases = phases(state);
     let mut past = state.phases.len().saturating_sub(1);
     // The oldest phases give way first, and then the farthest.
@@ -287,7 +295,7 @@ fn title(seat: &SeatState, index: usize, focused: bool, state: &RunState, pane_w
         past = past.saturating_sub(1);
     }
     for (number, phase) in phases.into_iter().enumerate() {
-        title.extend([(if number == 0 { " ─ " } else { " › " }.to_owned(), Role::Border), phase]);
+        title.extend([(if number == 0 { " ─ " } else { " › " }.to_owned(), ThemeRole::Border), phase]);
     }
     title
 }
@@ -296,14 +304,16 @@ fn phases(state: &RunState) -> Words {
     let last = state.phases.len().saturating_sub(1);
     let is_blamed = state.missed.values().any(|&miss| miss == Miss::Failed);
     let reached = state.phases.iter().enumerate().map(|(index, name)| match &state.outcome {
-        _ if state.missed.get(name) == Some(&Miss::Failed) => (format!("{name} ✗"), Role::Error),
-        _ if state.missed.contains_key(name) => (format!("{name} ○"), Role::Muted),
-        Some(outcome) if index == last && outcome.error.is_some() && !is_blamed => (format!("{name} ✗"), Role::Error),
-        None if index == last && !state.is_live() => (format!("{name} ‖"), Role::Warning),
-        None if index == last => (format!("{name} ●"), Role::Busy),
-        _ => (format!("{name} ✓"), Role::Muted),
+        _ if state.missed.get(name) == Some(&Miss::Failed) => (format!("{name} ✗"), ThemeRole::Error),
+        _ if state.missed.contains_key(name) => (format!("{name} ○"), ThemeRole::Muted),
+        Some(outcome) if index == last && outcome.error.is_some() && !is_blamed => {
+            (format!("{name} ✗"), ThemeRole::Error)
+        }
+        None if index == last && !state.is_live() => (format!("{name} ‖"), ThemeRole::Warning),
+        None if index == last => (format!("{name} ●"), ThemeRole::Busy),
+        _ => (format!("{name} ✓"), ThemeRole::Muted),
     });
-    reached.chain(state.upcoming.iter().map(|name| (name.clone(), Role::Muted))).collect()
+    reached.chain(state.upcoming.iter().map(|name| (name.clone(), ThemeRole::Muted))).collect()
 }
 
 /// As many of the seat's figures as fit.
@@ -312,5 +322,5 @@ fn figures(seat: &SeatState, room: usize) -> Words {
     while figures.join(" · ").chars().count() > room {
         figures.pop();
     }
-    words(figures.join(" · "), Role::Muted)
+    words(figures.join(" · "), ThemeRole::Muted)
 }

@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::pane::text_area;
 use super::{Frame, Words, line, width, words};
-use crate::config::{Action, Role, Theme};
+use crate::config::{Action, Theme, ThemeRole};
 use crate::model::{Positions, RunState, text};
 use crate::tui::Settings;
 
@@ -22,9 +22,10 @@ pub fn draw(state: &RunState, rect: Rect, settings: &Settings, buffer: &mut Buff
     let mut trial = Buffer::empty(Rect { height: area.height + 1, ..area });
     (&text).render(trial.area, &mut trial);
     let is_cut = trial.content.iter().rev().take(area.width.into()).any(|cell| cell.symbol() != " ");
-    let more = settings.keymap.label(Action::Positions).filter(|_| is_cut).map(|key| format!("{key} more"));
-    let bottom = (vec![], words(more.unwrap_or_default(), Role::Key));
-    Frame { border: Role::Border, top: (words("Positions", Role::Accent), vec![]), bottom }.draw(rect, theme, buffer);
+    let more = if is_cut { settings.keymap.label(Action::Positions).map(|key| format!("{key} more")) } else { None };
+    let bottom = (vec![], words(more.unwrap_or_default(), ThemeRole::Key));
+    Frame { border: ThemeRole::Border, top: (words("Positions", ThemeRole::Accent), vec![]), bottom }
+        .draw(rect, theme, buffer);
     text.render(area, buffer);
 }
 
@@ -32,7 +33,9 @@ fn lines(state: &RunState, room: usize, theme: &Theme) -> Vec<Line<'static>> {
     let index_of = |seat: &str| state.panelists().position(|panelist| panelist.seat.id == seat).unwrap_or(0);
     let holders = |round: &Positions, label: &str| -> Words {
         let held = round.held.iter().filter(|held| held.position.eq_ignore_ascii_case(label));
-        held.map(|held| index_of(&held.seat)).map(|index| (format!(" {}", index + 1), Role::of_seat(index))).collect()
+        held.map(|held| index_of(&held.seat))
+            .map(|index| (format!(" {}", index + 1), ThemeRole::of_seat(index)))
+            .collect()
     };
     let column = |round: &Positions| {
         round.held.iter().map(|held| width(&holders(round, &held.position))).max().unwrap_or(0).max(3) + 1
@@ -56,16 +59,16 @@ fn lines(state: &RunState, room: usize, theme: &Theme) -> Vec<Line<'static>> {
         .max(MIN_LABEL_COLUMNS.min(room / 2))
         .min(labels.iter().map(|label| label.width() + 1).max().unwrap_or(0));
     let row = |label: &str, cell: &dyn Fn(&Positions) -> Words| {
-        let mut row = words(text::fit(label, label_width), Role::Text);
+        let mut row = words(text::fit(label, label_width), ThemeRole::Text);
         let mut edge = label_width;
         for round in &rounds {
-            row.push((" ".repeat((edge + 1).saturating_sub(width(&row))), Role::Text));
+            row.push((" ".repeat((edge + 1).saturating_sub(width(&row))), ThemeRole::Text));
             row.extend(cell(round));
             edge += column(round);
         }
         line(&row, room, theme)
     };
-    let mut lines = vec![row("", &|round| words(format!(" R{}", round.round), Role::Muted))];
+    let mut lines = vec![row("", &|round| words(format!(" R{}", round.round), ThemeRole::Muted))];
     lines.extend(labels.iter().map(|label| row(label, &|round| holders(round, label))));
 
     let Some(last) = rounds.last() else { return lines };
@@ -73,7 +76,10 @@ fn lines(state: &RunState, room: usize, theme: &Theme) -> Vec<Line<'static>> {
         last.held.iter().filter_map(|held| Some((index_of(&held.seat), held.moved_because.as_ref()?)))
     {
         lines.push(line(
-            &vec![((index + 1).to_string(), Role::of_seat(index)), (format!(" moved: {reason}"), Role::Muted)],
+            &vec![
+                ((index + 1).to_string(), ThemeRole::of_seat(index)),
+                (format!(" moved: {reason}"), ThemeRole::Muted),
+            ],
             usize::MAX,
             theme,
         ));
@@ -81,7 +87,7 @@ fn lines(state: &RunState, room: usize, theme: &Theme) -> Vec<Line<'static>> {
     let dissent = last
         .dissent
         .iter()
-        .map(|dissent| vec![("Dissent: ".to_owned(), Role::Warning), (dissent.clone(), Role::Muted)]);
+        .map(|dissent| vec![("Dissent: ".to_owned(), ThemeRole::Warning), (dissent.clone(), ThemeRole::Muted)]);
     lines.extend(dissent.map(|dissent| line(&dissent, usize::MAX, theme)));
     lines
 }

@@ -5,7 +5,7 @@ use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Words, line};
-use crate::config::{Action, Role};
+use crate::config::{Action, ThemeRole};
 use crate::model::{Gate, Question, QuestionOption, format, text};
 use crate::tui::dashboard::Dashboard;
 use crate::tui::markdown::{glyphs, wrap};
@@ -20,7 +20,7 @@ impl Dashboard {
             Some(gate) if let Some((_, question)) = self.open_question() => {
                 self.multiple_choice(gate, &question, width, height * 2 / 3)
             }
-            Some(gate) => at_most(marked("◆", &gate.question, Role::Heading, width), height * 2 / 3),
+            Some(gate) => at_most(marked("◆", &gate.question, ThemeRole::Heading, width), height * 2 / 3),
             None => at_most(self.ending(width), height / 3),
         };
         for (words, area) in rows.iter().rev().zip(body.rows().rev()) {
@@ -49,7 +49,7 @@ impl Dashboard {
             options.push(option_rows(&format!("   {pointer} {digit} {tick}"), option, is_pointed, width + 3));
         }
 
-        let asked = marked("◆", &gate.question, Role::Heading, width);
+        let asked = marked("◆", &gate.question, ThemeRole::Heading, width);
         let option_height: usize = options.iter().map(Vec::len).sum();
         let mut rows = at_most(asked, most.saturating_sub(option_height).max(most / 2));
         let room = most.saturating_sub(rows.len()).max(1);
@@ -57,7 +57,7 @@ impl Dashboard {
             let others = options.iter_mut().enumerate().filter(|(index, _)| *index != answering.cursor);
             for (_, option) in others.filter(|(_, option)| option.len() > 1) {
                 option.truncate(1);
-                option[0].push(("…".to_owned(), Role::Muted));
+                option[0].push(("…".to_owned(), ThemeRole::Muted));
             }
         }
         let pointed_start: usize = options[..answering.cursor].iter().map(Vec::len).sum();
@@ -73,30 +73,34 @@ impl Dashboard {
         let spec = &self.view_model.spec;
         let state = self.view_model.state();
         if state.paused.is_some() {
-            return marked("‖", &format!("`magui resume {}` carries on.", spec.id), Role::Warning, width);
+            return marked("‖", &format!("`magui resume {}` carries on.", spec.id), ThemeRole::Warning, width);
         }
-        let Some(outcome) = state.outcome.as_ref().filter(|_| self.view_state.page.is_none()) else { return vec![] };
+        if self.view_state.page.is_some() {
+            return vec![];
+        }
+        let Some(outcome) = &state.outcome else { return vec![] };
         let error = outcome.error.iter().flat_map(|error| {
-            let hint = error.hint.iter().flat_map(|hint| marked(" ", hint, Role::Muted, width));
-            marked("✗", &text::one_line(&error.message, width * 40), Role::Error, width).into_iter().chain(hint)
+            let hint = error.hint.iter().flat_map(|hint| marked(" ", hint, ThemeRole::Muted, width));
+            marked("✗", &text::one_line(&error.message, width * 40), ThemeRole::Error, width).into_iter().chain(hint)
         });
         let transcript = state.transcript.iter().flat_map(|path| {
             let whole = format!("Transcript: {}", path.strip_prefix(&spec.dir).unwrap_or(path).display());
             let name = format!("Transcript: …/{}", path.file_name().unwrap_or_default().display());
             let is_short = whole.width() <= width || path.parent() == Some(&spec.dir);
-            marked("■", if is_short { &whole } else { &name }, Role::Muted, width)
+            marked("■", if is_short { &whole } else { &name }, ThemeRole::Muted, width)
         });
         error.chain(transcript).collect()
     }
 }
 
 fn option_rows(lead: &str, option: &QuestionOption, is_pointed: bool, width: usize) -> Vec<Words> {
-    let mut text = glyphs(&text::printable(&option.label), if is_pointed { Role::Key } else { Role::Text }.into());
-    text.extend(glyphs(&format!("  {}", text::printable(&option.description)), Role::Muted.into()));
+    let mut text =
+        glyphs(&text::printable(&option.label), if is_pointed { ThemeRole::Key } else { ThemeRole::Text }.into());
+    text.extend(glyphs(&format!("  {}", text::printable(&option.description)), ThemeRole::Muted.into()));
     let indent = " ".repeat(lead.width());
     let mut rows = vec![];
     for row in wrap(&text, width.saturating_sub(lead.width()).max(2)) {
-        let mut words = vec![(if rows.is_empty() { lead } else { &indent }.to_owned(), Role::Key)];
+        let mut words = vec![(if rows.is_empty() { lead } else { &indent }.to_owned(), ThemeRole::Key)];
         let runs = row.chunk_by(|a, b| a.1 == b.1);
         words.extend(runs.map(|run| (run.iter().map(|&(c, _)| c).collect(), run[0].1.role)));
         rows.push(words);
@@ -107,15 +111,15 @@ fn option_rows(lead: &str, option: &QuestionOption, is_pointed: bool, width: usi
 fn at_most(mut rows: Vec<Words>, most: usize) -> Vec<Words> {
     if rows.len() > most.max(1) {
         let rest = format::plural(rows.drain(most.saturating_sub(1)..).count(), "row");
-        rows.extend(marked(" ", &format!("… and {rest} that do not fit"), Role::Muted, usize::MAX));
+        rows.extend(marked(" ", &format!("… and {rest} that do not fit"), ThemeRole::Muted, usize::MAX));
     }
     rows
 }
 
-fn marked(mark: &str, text: &str, role: Role, width: usize) -> Vec<Words> {
+fn marked(mark: &str, text: &str, role: ThemeRole, width: usize) -> Vec<Words> {
     let text = glyphs(&text::printable(text), role.into());
     let marks = std::iter::once(mark).chain(std::iter::repeat(" "));
-    let mark_role = if role == Role::Error { role } else { Role::Accent };
+    let mark_role = if role == ThemeRole::Error { role } else { ThemeRole::Accent };
     let rows = wrap(&text, width).into_iter().zip(marks);
     rows.map(|(row, mark)| vec![(format!(" {mark} "), mark_role), (row.iter().map(|&(c, _)| c).collect(), role)])
         .collect()

@@ -2,62 +2,63 @@
 
 use jiff::Timestamp;
 
-use crate::config::Role;
+use crate::config::ThemeRole;
 use crate::model::{Ending, GateKind, RunState, Seat, SeatState, Status, TurnStatus, format};
 use crate::view_model::{Doing, Pane};
 
-pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool) -> (String, Role) {
+pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool) -> (String, ThemeRole) {
     let call = state.latest_call(&seat.seat.id);
     match pane.slot.terminal().map(|terminal| terminal.exit.status()) {
-        _ if is_typing => return ("▸ typing".to_owned(), Role::Focus),
-        _ if seat.taken_over => return ("◆ taken over".to_owned(), Role::Accent),
+        _ if is_typing => return ("▸ typing".to_owned(), ThemeRole::Focus),
+        _ if seat.taken_over => return ("◆ taken over".to_owned(), ThemeRole::Accent),
         _ if seat.seat.id == Seat::TESTS => return of_tests(state),
         _ if !state.free_panes => {}
-        Some(None) => return ("● running".to_owned(), Role::Busy),
-        Some(Some(status)) if status.success() => return ("✓ exited".to_owned(), Role::Ok),
+        Some(None) => return ("● running".to_owned(), ThemeRole::Busy),
+        Some(Some(status)) if status.success() => return ("✓ exited".to_owned(), ThemeRole::Ok),
         Some(Some(status)) => {
-            return (status.code().map_or("✗ killed".to_owned(), |code| format!("✗ exited {code}")), Role::Error);
+            return (status.code().map_or("✗ killed".to_owned(), |code| format!("✗ exited {code}")), ThemeRole::Error);
         }
-        None => return ("○ not running".to_owned(), Role::Muted),
+        None => return ("○ not running".to_owned(), ThemeRole::Muted),
     }
     if seat.parked.is_some() {
-        return ("‖ parked".to_owned(), Role::Warning);
+        return ("‖ parked".to_owned(), ThemeRole::Warning);
     }
     if let Some(since) = call.and_then(|call| call.running_since) {
         if state.gates.iter().any(|gate| waits_for_user(&gate.kind, &seat.seat.id)) {
-            return ("◆ needs you".to_owned(), Role::Accent);
+            return ("◆ needs you".to_owned(), ThemeRole::Accent);
         }
         let time = format::duration(Timestamp::now().duration_since(since).as_secs_f64());
         let doing = match pane.doing {
-            Doing::Retrying(attempt) => return (format!("↻ retry {attempt} · {time}"), Role::Warning),
-            Doing::NeedsUser(_) => return ("◆ needs you".to_owned(), Role::Accent),
+            Doing::Retrying(attempt) => return (format!("↻ retry {attempt} · {time}"), ThemeRole::Warning),
+            Doing::NeedsUser(_) => return ("◆ needs you".to_owned(), ThemeRole::Accent),
             Doing::Starting => "starting",
             Doing::Asked => "asked",
             Doing::Thinking => "thinking",
             Doing::Writing => "writing",
             Doing::UsingTool => "working",
         };
-        return (format!("● {doing} {time}"), Role::Busy);
+        return (format!("● {doing} {time}"), ThemeRole::Busy);
     }
     let copies = state.seats.values().filter(|copy| copy.seat.helps.as_ref() == Some(&seat.seat.id));
     let drafting = copies.filter(|copy| state.is_running(&copy.seat.id)).count();
     if drafting > 0 {
-        return (format!("● {drafting} drafting"), Role::Busy);
+        return (format!("● {drafting} drafting"), ThemeRole::Busy);
     }
     let due = state
         .open_steps()
         .any(|step| step.step.seats.contains(&seat.seat.id) && step.calls[&seat.seat.id].last.is_none());
-    let (text, role) = match call.and_then(|call| call.last.as_ref()).filter(|_| !due) {
-        None if due && state.is_live() => ("○ waiting", Role::Muted),
-        None if due => ("○ interrupted", Role::Muted),
-        None if state.is_live() => ("○ ready", Role::Muted),
-        None => ("○ not asked", Role::Muted),
+    let last = if due { None } else { call.and_then(|call| call.last.as_ref()) };
+    let (text, role) = match last {
+        None if due && state.is_live() => ("○ waiting", ThemeRole::Muted),
+        None if due => ("○ interrupted", ThemeRole::Muted),
+        None if state.is_live() => ("○ ready", ThemeRole::Muted),
+        None => ("○ not asked", ThemeRole::Muted),
         Some(turn) => match turn.status() {
-            TurnStatus::Ok if turn.seconds < 9.95 => return (format!("✓ done {:.1}s", turn.seconds), Role::Ok),
-            TurnStatus::Ok => return (format!("✓ done {}", format::duration(turn.seconds)), Role::Ok),
-            TurnStatus::Failed => ("✗ failed", Role::Error),
-            TurnStatus::Timeout => ("✗ timed out", Role::Error),
-            TurnStatus::Cancelled => ("○ cancelled", Role::Muted),
+            TurnStatus::Ok if turn.seconds < 9.95 => return (format!("✓ done {:.1}s", turn.seconds), ThemeRole::Ok),
+            TurnStatus::Ok => return (format!("✓ done {}", format::duration(turn.seconds)), ThemeRole::Ok),
+            TurnStatus::Failed => ("✗ failed", ThemeRole::Error),
+            TurnStatus::Timeout => ("✗ timed out", ThemeRole::Error),
+            TurnStatus::Cancelled => ("○ cancelled", ThemeRole::Muted),
         },
     };
     (text.to_owned(), role)
@@ -70,29 +71,29 @@ fn waits_for_user(gate: &GateKind, id: &str) -> bool {
     }
 }
 
-fn of_tests(state: &RunState) -> (String, Role) {
+fn of_tests(state: &RunState) -> (String, ThemeRole) {
     match (state.executing_since, state.executions.last().map(|(_, last)| last.ending)) {
         (Some(since), _) => (
             format!("● running {}", format::duration(Timestamp::now().duration_since(since).as_secs_f64())),
-            Role::Busy,
+            ThemeRole::Busy,
         ),
-        (_, Some(Ending::Exit(0))) => ("✓ passed".to_owned(), Role::Ok),
-        (_, Some(Ending::Exit(code))) => (format!("✗ exited {code}"), Role::Error),
-        (_, Some(Ending::Timeout)) => ("✗ timed out".to_owned(), Role::Error),
-        (_, Some(Ending::Stopped)) => ("○ stopped".to_owned(), Role::Muted),
-        (_, None) => ("○ not run".to_owned(), Role::Muted),
+        (_, Some(Ending::Exit(0))) => ("✓ passed".to_owned(), ThemeRole::Ok),
+        (_, Some(Ending::Exit(code))) => (format!("✗ exited {code}"), ThemeRole::Error),
+        (_, Some(Ending::Timeout)) => ("✗ timed out".to_owned(), ThemeRole::Error),
+        (_, Some(Ending::Stopped)) => ("○ stopped".to_owned(), ThemeRole::Muted),
+        (_, None) => ("○ not run".to_owned(), ThemeRole::Muted),
     }
 }
 
-pub fn of_run(status: Status, is_unresolved: bool) -> (String, Role) {
+pub fn of_run(status: Status, is_unresolved: bool) -> (String, ThemeRole) {
     let (glyph, role) = match status {
-        Status::Running => ('●', Role::Busy),
-        Status::Waiting => return ("◆ your turn".to_owned(), Role::Accent),
-        Status::Interrupted => ('‖', Role::Warning),
-        Status::Done if is_unresolved => return ("! unresolved".to_owned(), Role::Warning),
-        Status::Done => ('✓', Role::Ok),
-        Status::Stopped => ('■', Role::Warning),
-        Status::Failed => ('✗', Role::Error),
+        Status::Running => ('●', ThemeRole::Busy),
+        Status::Waiting => return ("◆ your turn".to_owned(), ThemeRole::Accent),
+        Status::Interrupted => ('‖', ThemeRole::Warning),
+        Status::Done if is_unresolved => return ("! unresolved".to_owned(), ThemeRole::Warning),
+        Status::Done => ('✓', ThemeRole::Ok),
+        Status::Stopped => ('■', ThemeRole::Warning),
+        Status::Failed => ('✗', ThemeRole::Error),
     };
     (format!("{glyph} {status}"), role)
 }

@@ -5,7 +5,7 @@ use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Words, line, words};
-use crate::config::Role;
+use crate::config::ThemeRole;
 use crate::model::{Cell, Emphasis, Mark, Seat, Table, text};
 use crate::tui::dashboard::Dashboard;
 
@@ -36,7 +36,7 @@ impl Dashboard {
         };
         let theme = &self.settings.theme;
         let stroke = if rule.width == 1 { "│" } else { "─" };
-        rule.positions().for_each(|at| _ = self.buffer[at].set_symbol(stroke).set_style(theme[Role::Border]));
+        rule.positions().for_each(|at| _ = self.buffer[at].set_symbol(stroke).set_style(theme[ThemeRole::Border]));
 
         let width_of = |column: usize| {
             let widths = rows.iter().filter_map(|row| row.get(column)).map(|(cell, _)| cell.width());
@@ -46,7 +46,7 @@ impl Dashboard {
         let first = (chosen + 2).saturating_sub(table.height.into());
         let shown = rows.iter().enumerate().filter(|(index, _)| *index == 0 || *index > first);
         for ((index, row), area) in shown.zip(table.rows()) {
-            let mut cells = words(if index == chosen + 1 { "▸ " } else { "  " }, Role::Key);
+            let mut cells = words(if index == chosen + 1 { "▸ " } else { "  " }, ThemeRole::Key);
             for (column, ((cell, role), &width)) in row.iter().zip(&widths).enumerate() {
                 let fitted = text::fit(cell, width);
                 let padded = format!("{fitted}{}", " ".repeat((width + 2).saturating_sub(fitted.width())));
@@ -60,19 +60,19 @@ impl Dashboard {
 
 /// The headings, and then each row.
 fn rows(table: &Table) -> Vec<Words> {
-    let headings = table.columns.iter().map(|name| (name.clone(), Role::Muted)).collect();
+    let headings = table.columns.iter().map(|name| (name.clone(), ThemeRole::Muted)).collect();
     let cell = |cell: &Cell| (text::one_line(&cell.text, MAX_TEXT_COLUMNS), role(cell.mark));
     let rows = table.rows.iter().map(|row| row.cells.iter().map(cell).collect());
     std::iter::once(headings).chain(rows).collect()
 }
 
-fn role(mark: Mark) -> Role {
+fn role(mark: Mark) -> ThemeRole {
     match mark {
-        Mark::Plain => Role::Text,
-        Mark::Muted => Role::Muted,
-        Mark::Code => Role::Code,
-        Mark::Ok => Role::Ok,
-        Mark::Warning => Role::Warning,
-        Mark::Error => Role::Error,
+        Mark::Plain => ThemeRole::Text,
+        Mark::Muted => ThemeRole::Muted,
+        Mark::Code => ThemeRole::Code,
+        Mark::Ok => ThemeRole::Ok,
+        Mark::Warning => ThemeRole::Warning,
+        Mark::Error => ThemeRole::Error,
     }
 }

@@ -32,14 +32,14 @@ pub struct Keyboard {
     pub expects_pane: bool,
     pub has_begun: bool,
     pub echo: Option<watch::Receiver<()>>,
-    holding: Option<Holding>,
+    holding: Option<FocusGuard>,
     last_used: Option<Instant>,
 }
 
 /// Tells a pane that someone is typing in it, until this is dropped.
-struct Holding(Rc<TerminalSlot>);
+struct FocusGuard(Rc<TerminalSlot>);
 
-impl Holding {
+impl FocusGuard {
     fn new(slot: Rc<TerminalSlot>) -> Self {
         let holding = Self(slot);
         holding.report(true);
@@ -55,7 +55,7 @@ impl Holding {
     }
 }
 
-impl Drop for Holding {
+impl Drop for FocusGuard {
     fn drop(&mut self) {
         self.report(false);
     }
@@ -130,7 +130,7 @@ impl Dashboard {
             terminal.as_ref().and_then(|_| Some(Rc::clone(&self.view_model.panes().get(self.keyboard.seat()?)?.slot)));
         if self.keyboard.holding.as_ref().map(|holding| Rc::as_ptr(&holding.0)) != slot.as_ref().map(Rc::as_ptr) {
             self.keyboard.holding = None;
-            self.keyboard.holding = slot.map(Holding::new);
+            self.keyboard.holding = slot.map(FocusGuard::new);
             self.stale = true;
         }
         if terminal.is_some() {

@@ -105,7 +105,7 @@ impl Dashboard {
         let Some(mut search) = self.view_state.search.take() else { return };
         let seat = self.focus();
         let upward = onward == self.view_state.page.is_none();
-        let current = search.current.filter(|_| search.seat == seat);
+        let current = if search.seat == seat { search.current } else { None };
         let found = self.with_lines(&seat, |window, lines| {
             let edge = Place { block: if upward { usize::MAX } else { 0 }, row: 0 };
             let found = nearest(lines, &search.needle, current.unwrap_or((edge, 0)), upward)?;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use super::{Glyphs, glyphs};
-use crate::config::Role;
+use crate::config::ThemeRole;
 
 const KEYWORDS: &str = "and as async await break case catch class const continue def default defer del do done elif else end enum esac except \
     export extends false False fi finally fn for from func function go if impl import in interface is lambda let loop match mod mut namespace new \
@@ -38,13 +38,13 @@ fn comment_marks(language: &str) -> Option<&'static [&'static str]> {
 
 pub fn highlight(language: &str, line: &str) -> Glyphs {
     if matches!(language, "diff" | "patch") {
-        let roles = [('+', Role::Added), ('-', Role::Removed), ('@', Role::Muted)];
+        let roles = [('+', ThemeRole::Added), ('-', ThemeRole::Removed), ('@', ThemeRole::Muted)];
         return glyphs(
             line,
-            roles.iter().find(|(sign, _)| line.starts_with(*sign)).map_or(Role::Text, |(_, role)| *role).into(),
+            roles.iter().find(|(sign, _)| line.starts_with(*sign)).map_or(ThemeRole::Text, |(_, role)| *role).into(),
         );
     }
-    let Some(comments) = comment_marks(language) else { return glyphs(line, Role::Code.into()) };
+    let Some(comments) = comment_marks(language) else { return glyphs(line, ThemeRole::Code.into()) };
     static COMMON: LazyLock<HashSet<&str>> = LazyLock::new(|| KEYWORDS.split_whitespace().collect());
     let is_keyword = |word: &str| match language {
         "sql" | "SQL" => SQL_KEYWORDS.split_whitespace().any(|keyword| keyword.eq_ignore_ascii_case(word)),
@@ -58,18 +58,19 @@ pub fn highlight(language: &str, line: &str) -> Glyphs {
         let after_space = coloured.last().is_none_or(|(c, _)| *c == ' ');
         let (length, role) = match first {
             _ if after_space && comments.iter().any(|mark| rest.starts_with(mark)) => {
-                (rest.find("*/").filter(|_| rest.starts_with("/*")).map_or(rest.len(), |end| end + 2), Role::Comment)
+                let end = if rest.starts_with("/*") { rest.find("*/") } else { None };
+                (end.map_or(rest.len(), |end| end + 2), ThemeRole::Comment)
             }
             // In Rust a lone quote starts a lifetime.
             '"' | '\'' | '`'
                 if let Some(length) = string_length(rest, first)
                     .filter(|&length| first != '\'' || length <= 6 || !matches!(language, "rust" | "rs")) =>
             {
-                (length, Role::String)
+                (length, ThemeRole::String)
             }
-            '0'..='9' => (word, Role::Number),
-            _ if word > 0 => (word, if is_keyword(&rest[..word]) { Role::Keyword } else { Role::Text }),
-            _ => (first.len_utf8(), Role::Text),
+            '0'..='9' => (word, ThemeRole::Number),
+            _ if word > 0 => (word, if is_keyword(&rest[..word]) { ThemeRole::Keyword } else { ThemeRole::Text }),
+            _ => (first.len_utf8(), ThemeRole::Text),
         };
         coloured.extend(glyphs(&rest[..length], role.into()));
         rest = &rest[length..];
@@ -97,14 +98,14 @@ mod tests {
             highlight(language, line)
                 .chunk_by(|a, b| a.1 == b.1)
                 .map(|run| run[0].1.role)
-                .filter(|&role| role != Role::Text)
+                .filter(|&role| role != ThemeRole::Text)
                 .collect::<Vec<_>>()
         };
         assert_eq!(
             roles("rust", r#"let a: &'static str = "x \" // y"; // 1"#),
-            [Role::Keyword, Role::Keyword, Role::String, Role::Comment]
+            [ThemeRole::Keyword, ThemeRole::Keyword, ThemeRole::String, ThemeRole::Comment]
         );
-        assert_eq!(roles("py", "x = 12 # if"), [Role::Number, Role::Comment]);
-        assert_eq!(roles("", "let x"), [Role::Code]);
+        assert_eq!(roles("py", "x = 12 # if"), [ThemeRole::Number, ThemeRole::Comment]);
+        assert_eq!(roles("", "let x"), [ThemeRole::Code]);
     }
 }

@@ -7,12 +7,12 @@ mod text;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 pub use code::highlight;
-pub use text::{Glyphs, Ink, glyphs, styled, width_of, wrap};
+pub use text::{Glyphs, TextStyle, glyphs, styled, width_of, wrap};
 
-use crate::config::Role;
+use crate::config::ThemeRole;
 
 /// `opening` is the start of the code block or table that the text begins in.
-pub fn render(opening: Option<&str>, markdown: &str, role: Role, width: usize) -> Vec<Glyphs> {
+pub fn render(opening: Option<&str>, markdown: &str, role: ThemeRole, width: usize) -> Vec<Glyphs> {
     let source = format!("{}{markdown}", crate::model::text::printable(opening.unwrap_or_default()));
     let mut page = Page { width, inks: vec![role.into()], ..Page::default() };
     Parser::new_ext(&source, Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS).for_each(|event| page.take(event));
@@ -30,7 +30,7 @@ struct Page {
     width: usize,
     rows: Vec<Glyphs>,
     line: Glyphs,
-    inks: Vec<Ink>,
+    inks: Vec<TextStyle>,
     /// What each enclosing quote or list item puts before a row: the next one, and those after it.
     margins: Vec<(Glyphs, Glyphs)>,
     /// The next number of each enclosing list that has numbers.
@@ -52,12 +52,12 @@ impl Page {
                 self.line.extend(text.split_inclusive('\n').flat_map(|line| highlight(language, line)))
             }
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.write(&text),
-            Event::Code(code) => self.line.extend(glyphs(&code, Ink { role: Role::Code, ..self.ink() })),
+            Event::Code(code) => self.line.extend(glyphs(&code, TextStyle { role: ThemeRole::Code, ..self.ink() })),
             Event::SoftBreak | Event::HardBreak => self.write("\n"),
             Event::TaskListMarker(done) => self.write(if done { "[x] " } else { "[ ] " }),
             Event::Rule => {
                 self.end_line();
-                self.put(&glyphs(&"─".repeat(self.room()), Role::Border.into()));
+                self.put(&glyphs(&"─".repeat(self.room()), ThemeRole::Border.into()));
                 self.end_block();
             }
             _ => {}
@@ -67,26 +67,26 @@ impl Page {
     fn start(&mut self, tag: Tag) {
         let ink = self.ink();
         self.inks.push(match &tag {
-            Tag::Emphasis => Ink { italic: true, ..ink },
-            Tag::Strong | Tag::TableHead => Ink { bold: true, ..ink },
-            Tag::Heading { .. } => Role::Heading.into(),
-            Tag::BlockQuote(_) => Role::Quote.into(),
-            Tag::Link { .. } | Tag::Image { .. } => Ink { role: Role::Link, ..ink },
+            Tag::Emphasis => TextStyle { italic: true, ..ink },
+            Tag::Strong | Tag::TableHead => TextStyle { bold: true, ..ink },
+            Tag::Heading { .. } => ThemeRole::Heading.into(),
+            Tag::BlockQuote(_) => ThemeRole::Quote.into(),
+            Tag::Link { .. } | Tag::Image { .. } => TextStyle { role: ThemeRole::Link, ..ink },
             _ => ink,
         });
         match tag {
-            Tag::BlockQuote(_) => self.indent("│ ", "│ ", Role::Border),
+            Tag::BlockQuote(_) => self.indent("│ ", "│ ", ThemeRole::Border),
             Tag::CodeBlock(kind) => {
                 let info = if let CodeBlockKind::Fenced(info) = &kind { info } else { "" };
                 self.language = info.split([' ', ',']).next().map(str::to_owned);
-                self.indent("▏", "▏", Role::Border);
+                self.indent("▏", "▏", ThemeRole::Border);
             }
             Tag::List(first) => self.lists.push(first),
             Tag::Item => {
                 let number =
                     self.lists.last_mut().and_then(Option::as_mut).map(|next| std::mem::replace(next, *next + 1));
                 let mark = number.map_or("• ".to_owned(), |number| format!("{number}. "));
-                self.indent(&mark, &" ".repeat(mark.chars().count()), Role::Muted);
+                self.indent(&mark, &" ".repeat(mark.chars().count()), ThemeRole::Muted);
             }
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
                 self.links.push((self.line.len(), dest_url.into_string()))
@@ -122,7 +122,7 @@ impl Page {
             TagEnd::Link | TagEnd::Image => {
                 let (start, url) = self.links.pop().unwrap_or_default();
                 if !self.line.iter().skip(start).map(|&(c, _)| c).eq(url.chars()) {
-                    self.line.extend(glyphs(&format!(" ({url})"), Role::Muted.into()));
+                    self.line.extend(glyphs(&format!(" ({url})"), ThemeRole::Muted.into()));
                 }
             }
             TagEnd::TableCell => {
@@ -138,7 +138,7 @@ impl Page {
         }
     }
 
-    fn ink(&self) -> Ink {
+    fn ink(&self) -> TextStyle {
         self.inks.last().copied().unwrap_or_default()
     }
 
@@ -146,7 +146,7 @@ impl Page {
         self.line.extend(glyphs(text, self.ink()));
     }
 
-    fn indent(&mut self, first: &str, later: &str, role: Role) {
+    fn indent(&mut self, first: &str, later: &str, role: ThemeRole) {
         self.end_line();
         self.put_gap();
         // Deep nesting stops indenting before it leaves no room for the text.
@@ -193,7 +193,7 @@ mod tests {
     use super::*;
 
     fn plain(markdown: &str, width: usize) -> String {
-        let rows = render(None, markdown, Role::Text, width);
+        let rows = render(None, markdown, ThemeRole::Text, width);
         rows.iter()
             .map(|row| row.iter().map(|&(c, _)| c).collect::<String>().trim_end().to_owned())
             .collect::<Vec<_>>()
@@ -206,7 +206,7 @@ mod tests {
             plain("## Plan\n1. one **two** three four\n   - in\n\n> said", 12),
             "Plan\n1. one two\n   three\n   four\n   • in\n\n│ said"
         );
-        assert!(render(None, "a **b**", Role::Text, 10)[0][2].1.bold);
+        assert!(render(None, "a **b**", ThemeRole::Text, 10)[0][2].1.bold);
     }
 
     #[test]
@@ -247,7 +247,7 @@ mod tests {
             let markdown: String = (0..random.usize(..30)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             let width = random.usize(2..40);
             assert!(
-                render(None, &markdown, Role::Text, width).iter().all(|row| width_of(row) <= width),
+                render(None, &markdown, ThemeRole::Text, width).iter().all(|row| width_of(row) <= width),
                 "{width} {markdown:?}"
             );
         }

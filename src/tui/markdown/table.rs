@@ -1,7 +1,7 @@
 use pulldown_cmark::Alignment;
 
-use super::{Glyphs, Ink, glyphs, width_of, wrap};
-use crate::config::Role;
+use super::{Glyphs, TextStyle, glyphs, width_of, wrap};
+use crate::config::ThemeRole;
 
 /// A column is not squeezed below this. If that is too wide, the table becomes a list.
 const MIN_COLUMN_WIDTH: usize = 8;
@@ -35,14 +35,14 @@ pub fn lay_out(rows: &[Vec<Glyphs>], alignments: &[Alignment], width: usize) -> 
                     Alignment::Center => spare / 2,
                     _ => 0,
                 };
-                let blanks = |count| std::iter::repeat_n((' ', Ink::default()), count);
+                let blanks = |count| std::iter::repeat_n((' ', TextStyle::default()), count);
                 joined.extend(blanks(before).chain(part.iter().copied()).chain(blanks(spare - before + GAP)));
             }
             joined.truncate(joined.len() - joined.iter().rev().take_while(|&&(c, _)| c == ' ').count());
             lines.push(joined);
         }
         if number == 0 {
-            lines.push(glyphs(&"─".repeat(total(&widths)), Role::Border.into()));
+            lines.push(glyphs(&"─".repeat(total(&widths)), ThemeRole::Border.into()));
         }
     }
     lines
@@ -53,7 +53,7 @@ fn as_list(header: &[Glyphs], body: &[Vec<Glyphs>], width: usize) -> Vec<Glyphs>
     for row in body {
         lines.extend((!lines.is_empty()).then(Glyphs::new));
         for (name, cell) in header.iter().zip(row) {
-            let field = [name.clone(), glyphs(": ", Role::Muted.into()), cell.clone()].concat();
+            let field = [name.clone(), glyphs(": ", ThemeRole::Muted.into()), cell.clone()].concat();
             lines.extend(wrap(&field, width).into_iter().map(<[_]>::to_vec));
         }
     }

@@ -4,26 +4,26 @@ use std::fmt::Write;
 
 use unicode_width::UnicodeWidthChar;
 
-use crate::config::Role;
+use crate::config::ThemeRole;
 
 /// A style names a role and not a colour, so the same rows serve any theme.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Ink {
-    pub role: Role,
+pub struct TextStyle {
+    pub role: ThemeRole,
     pub bold: bool,
     pub italic: bool,
 }
 
-impl From<Role> for Ink {
-    fn from(role: Role) -> Self {
+impl From<ThemeRole> for TextStyle {
+    fn from(role: ThemeRole) -> Self {
         Self { role, ..Self::default() }
     }
 }
 
-pub type Glyph = (char, Ink);
+pub type Glyph = (char, TextStyle);
 pub type Glyphs = Vec<Glyph>;
 
-pub fn glyphs(text: &str, ink: Ink) -> Glyphs {
+pub fn glyphs(text: &str, ink: TextStyle) -> Glyphs {
     let mut glyphs = Glyphs::with_capacity(text.len());
     for c in text.chars() {
         match c {
@@ -83,7 +83,7 @@ pub fn wrap(glyphs: &[Glyph], width: usize) -> Vec<&[Glyph]> {
 /// A row as terminal text. Its colour numbers are roles.
 pub fn styled(row: &[Glyph]) -> String {
     let mut text = String::with_capacity(row.len() + 16);
-    let mut current = Ink::default();
+    let mut current = TextStyle::default();
     for &(c, ink) in row {
         if ink != current {
             let _ = write!(

@@ -10,7 +10,7 @@ pub use self::definition::*;
 
 use self::agreement::Agreement;
 use super::transcript::nested;
-use super::{prompts, ranking, reading, seat_all};
+use super::{Flow, prompts, ranking, reading, seat_all};
 use crate::engine::{Ask, Run};
 use crate::model::{
     Access, Cause, Choice, Error, Gate, Note, Outcome, Position, Positions, Result, Seat, Status, Steer, StepKind,
@@ -82,7 +82,7 @@ impl Panel<'_> {
     async fn converse(&mut self) -> Result<Status> {
         let mut questions = vec![Steer { text: self.params.question.clone(), to: None }];
         while !questions.is_empty() {
-            if self.hear(&questions).await? || self.compare().await? {
+            if self.hear(&questions).await?.is_stopped() || self.compare().await?.is_stopped() {
                 return Ok(Status::Stopped);
             }
             questions = self.follow_ups().await;
@@ -90,8 +90,7 @@ impl Panel<'_> {
         Ok(Status::Done)
     }
 
-    /// Returns whether the user stopped the run meanwhile.
-    async fn hear(&mut self, questions: &[Steer]) -> Result<bool> {
+    async fn hear(&mut self, questions: &[Steer]) -> Result<Flow> {
         let run = self.run;
         let number = self.rounds.len() + 1;
         let joined = |seat: Option<&String>| {
@@ -124,7 +123,7 @@ impl Panel<'_> {
         let question = joined(None);
         let agreement = Agreement::unknown();
         self.rounds.push(Round { question, answers, absent: absent.collect(), synthesis: None, agreement });
-        shortfall.map_or(Ok(closed.stopped), Err)
+        shortfall.map_or(Ok(Flow::stopped_if(closed.stopped)), Err)
     }
 
     fn answer_in(&self, turn: &Turn) -> Option<Answer> {
@@ -142,21 +141,22 @@ impl Panel<'_> {
         })
     }
 
-    /// Returns whether the user stopped the run meanwhile.
-    async fn compare(&mut self) -> Result<bool> {
+    async fn compare(&mut self) -> Result<Flow> {
         let run = self.run;
         let number = self.rounds.len();
         let (round, earlier) = self.rounds.split_last_mut().expect("a question was asked");
         if round.answers.len() < 2 {
-            return Ok(false);
+            return Ok(Flow::GoOn);
         }
-        let mut stopped = false;
+        let mut flow = Flow::GoOn;
         if let Some(agreement) = Agreement::at_sight(&round.answers) {
             round.agreement = agreement;
         } else {
-            stopped = self.params.rank && round.rank(run, number).await?;
-            if !stopped && !self.params.no_synthesis {
-                stopped = round.synthesize(run, number, earlier).await?;
+            if self.params.rank {
+                flow = round.rank(run, number).await?;
+            }
+            if flow == Flow::GoOn && !self.params.no_synthesis {
+                flow = round.synthesize(run, number, earlier).await?;
             }
         }
         let held = round.agreement.groups.iter().flat_map(|group| {
@@ -172,7 +172,7 @@ impl Panel<'_> {
         } else {
             run.say(format!("synthesis/{number}"), "Synthesis", round.conclusion());
         }
-        Ok(stopped)
+        Ok(flow)
     }
 
     /// What the user steers is their next question.
@@ -191,7 +191,7 @@ impl Panel<'_> {
 }
 
 impl Round {
-    async fn rank(&mut self, run: &Run, number: usize) -> Result<bool> {
+    async fn rank(&mut self, run: &Run, number: usize) -> Result<Flow> {
         let entries: Vec<_> = self.answers.iter().map(|answer| (answer.seat.as_str(), answer.text.as_str())).collect();
         let ranking = ranking::rank(run, &format!("rank/{number}"), &self.question, &entries).await?;
         if ranking.ballots == 0 && !ranking.stopped {
@@ -199,11 +199,11 @@ impl Round {
             run.warn(format!("The answers are not ranked: {why}."));
         }
         self.answers.iter_mut().zip(ranking.scores).for_each(|(answer, score)| answer.score = score);
-        Ok(ranking.stopped)
+        Ok(Flow::stopped_if(ranking.stopped))
     }
 
     /// The judge sees numbers and a shuffled order, since both a model's name and coming first sway a reader.
-    async fn synthesize(&mut self, run: &Run, number: usize, earlier: &[Self]) -> Result<bool> {
+    async fn synthesize(&mut self, run: &Run, number: usize, earlier: &[Self]) -> Result<Flow> {
         let mut answers: Vec<_> =
             self.answers.iter().map(|answer| json!({"number": answer.number, "text": answer.text})).collect();
         fastrand::Rng::with_seed(run.spec().seed).shuffle(&mut answers);
@@ -221,7 +221,7 @@ impl Round {
             self.synthesis = Some(self.answers.iter().fold(prose, named)).filter(|prose| !prose.is_empty());
             self.agreement = Agreement::as_judged(&self.answers, &data["groups"]).unwrap_or_else(Agreement::unknown);
         }
-        Ok(closed.stopped)
+        Ok(Flow::stopped_if(closed.stopped))
     }
 
     fn conclusion(&self) -> String {

@@ -55,7 +55,7 @@ pub(super) async fn plan_demo<W: CodeWorkflow>(params: W, planner: &Planner<'_>)
     let scene = Play::named(name).scene;
     // This makes the state folder, and for the user alone.
     planner.services.store().await?;
-    let demos = planner.config.around.state_dir.join(DEMOS);
+    let demos = planner.config.environment.state_dir.join(DEMOS);
     let made = std::fs::create_dir_all(&demos).and_then(|()| tempfile::Builder::new().prefix("").tempdir_in(&demos));
     let dir = made.and_then(|dir| dir.keep().canonicalize()).cannot("make the demo's folder")?;
     for (name, text) in &scene.files {

@@ -53,14 +53,14 @@ impl Draft {
                 .as_ref()
                 .zip(finding.line)
                 .filter(|(path, line)| review.diff.file(path).is_some_and(|file| file.shows(*line)));
-            match shown.filter(|_| with_inline && inline.len() < MAX_INLINE) {
-                Some((path, line)) => {
+            match shown {
+                Some((path, line)) if with_inline && inline.len() < MAX_INLINE => {
                     inline.push(InlineComment { path: path.clone(), line, body: section(finding, false) })
                 }
-                None if body.len() + section(finding, true).len() + ROOM_FOR_THE_END > Pull::MAX_BODY_BYTES => {
+                _ if body.len() + section(finding, true).len() + ROOM_FOR_THE_END > Pull::MAX_BODY_BYTES => {
                     left_out += 1
                 }
-                None => {
+                _ => {
                     if finding.severity == Severity::Minor && !std::mem::replace(&mut is_folded, true) {
                         body += "\n\n<details><summary>Minor findings</summary>";
                     }

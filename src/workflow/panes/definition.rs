@@ -74,7 +74,7 @@ impl Workflow for Request {
         if programs.is_empty() {
             programs.push(Program::users_shell());
         }
-        let title = input::title(&config.around.dir.file_name().unwrap_or_default().to_string_lossy());
+        let title = input::title(&config.environment.dir.file_name().unwrap_or_default().to_string_lossy());
         Ok(Plan::new(NAME, title, &Params { programs }, lineup)?.into())
     }
 

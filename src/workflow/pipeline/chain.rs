@@ -26,7 +26,7 @@ pub struct Chain(pub Vec<Stage>);
 
 impl Chain {
     /// Write, review and synthesize, by the agents that are given.
-    pub fn usual(agents: [Option<String>; 3], templates: &BTreeMap<String, String>) -> Result<Self> {
+    pub fn standard(agents: [Option<String>; 3], templates: &BTreeMap<String, String>) -> Result<Self> {
         let stage = |(name, agent): (&str, Option<String>)| Stage {
             name: name.to_owned(),
             agents: Vec::from_iter(agent),

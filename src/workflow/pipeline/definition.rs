@@ -41,7 +41,7 @@ pub struct Params {
 
 /// What a run stores: the task, and the chain as it was.
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct StoredParams {
     pub task: String,
     pub chain: Chain,
 }
@@ -89,10 +89,10 @@ impl Workflow for Params {
         };
         let mut chain = match &self.chain {
             Some(name) => planner.config.chain(name, |stages| enlist_all(Chain::defined(stages)?))?,
-            None => enlist_all(Chain::usual(agents, &planner.config.templates(templates())?)?)?,
+            None => enlist_all(Chain::standard(agents, &planner.config.templates(templates())?)?)?,
         };
         chain.staff(&lineup.roster.iter().map(|agent| &agent.spec).collect::<Vec<_>>(), listed);
-        Ok(Plan::new(NAME, title, &Order { task, chain }, lineup)?.into())
+        Ok(Plan::new(NAME, title, &StoredParams { task, chain }, lineup)?.into())
     }
 
     async fn run(run: &Run) -> Result<Outcome> {

@@ -12,7 +12,7 @@ pub use self::chain::Chain;
 pub use self::definition::*;
 
 use self::chain::Stage;
-use super::{may_go_on, prompts, seat_all};
+use super::{Flow, may_go_on, prompts, seat_all};
 use crate::engine::Run;
 use crate::model::{Access, Note, Outcome, Result, Status};
 
@@ -39,7 +39,7 @@ struct Pipeline<'a> {
     latest: String,
 }
 
-pub async fn run(run: &Run, Order { task, chain }: Order) -> Result<Outcome> {
+pub async fn run(run: &Run, StoredParams { task, chain }: StoredParams) -> Result<Outcome> {
     let steps = || chain.0.iter().flat_map(|stage| stage.agents.iter().map(move |id| (stage, id)));
     let agents = steps().map(|(_, id)| run.spec().agent(id).expect("a chain is staffed from the roster"));
     let steps: Vec<_> = steps().map(|(stage, _)| stage).zip(seat_all(run, agents, Access::ReadOnly)).collect();
@@ -61,14 +61,15 @@ pub async fn run(run: &Run, Order { task, chain }: Order) -> Result<Outcome> {
 impl Pipeline<'_> {
     async fn work_through(&mut self, chain: &Chain) -> Result<Status> {
         let name = |group: &[Stage]| group.iter().map(|stage| stage.name.as_str()).collect::<Vec<_>>().join(" + ");
-        let (names, mut written): (Vec<String>, _) = (chain.groups().map(name).collect(), BTreeMap::new());
+        let names: Vec<String> = chain.groups().map(name).collect();
+        let mut written = BTreeMap::new();
         for (index, (group, name)) in chain.groups().zip(&names).enumerate() {
             if index > 0 && !may_go_on(self.run, format!("before/{name}"), format!("Next: {name}.")).await {
                 return Ok(Status::Stopped);
             }
             self.run.phase(name, &names[index + 1..].iter().map(String::as_str).collect::<Vec<_>>());
             let first = self.outputs.len();
-            if self.take(group, &written).await? {
+            if self.take(group, &written).await?.is_stopped() {
                 return Ok(Status::Stopped);
             }
             let new = &self.outputs[first..];
@@ -79,9 +80,8 @@ impl Pipeline<'_> {
         Ok(Status::Done)
     }
 
-    /// Each seat has a step of its own, so that one's failure is not hidden by another's answer. Returns whether
-    /// the user stopped the run meanwhile.
-    async fn take(&mut self, group: &[Stage], written: &BTreeMap<&str, String>) -> Result<bool> {
+    /// Each seat has a step of its own, so that one's failure is not hidden by another's answer.
+    async fn take(&mut self, group: &[Stage], written: &BTreeMap<&str, String>) -> Result<Flow> {
         let run = self.run;
         let mut steps = vec![];
         for (stage, seat) in self.steps.iter().filter(|(stage, _)| group.iter().any(|own| own.name == stage.name)) {
@@ -108,7 +108,7 @@ impl Pipeline<'_> {
         }
         match failure {
             Some(error) if !stopped => Err(error),
-            _ => Ok(stopped),
+            _ => Ok(Flow::stopped_if(stopped)),
         }
     }
 }

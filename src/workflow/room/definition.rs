@@ -41,9 +41,9 @@ impl Workflow for Request {
     async fn plan(self, planner: Planner<'_>) -> Result<Planned> {
         let mut lineup = planner.trusted(|| planner.config.soloist(&self.agent, None)).await?;
         let agent = &mut lineup.roster[0].spec;
-        let around = &planner.config.around;
+        let environment = &planner.config.environment;
         let own_prompt = format!("AGENT_{}_PROMPT", agent.base.to_uppercase());
-        let prompt = around.var(&own_prompt).or(around.var("CLAUDE_SYSTEM_PROMPT")).unwrap_or(INSTRUCTIONS);
+        let prompt = environment.var(&own_prompt).or(environment.var("CLAUDE_SYSTEM_PROMPT")).unwrap_or(INSTRUCTIONS);
         if agent.instructions.is_none() && !prompt.trim().eq_ignore_ascii_case("off") {
             agent.instructions = Some(prompt.to_owned());
         }

@@ -117,7 +117,10 @@ pub fn messages(state: &RunState) -> impl Iterator<Item = &str> {
 /// What a turn was sent, if nothing has been sent since.
 pub fn last_message(state: &RunState, number: u32) -> Option<String> {
     let is_last = state.steering.is_empty() && !state.steering_taken.contains_key(&key_of(number + 1));
-    state.steering_taken.get(&key_of(number)).filter(|_| is_last).map(|steers| joined(steers))
+    if !is_last {
+        return None;
+    }
+    state.steering_taken.get(&key_of(number)).map(|steers| joined(steers))
 }
 
 fn joined(steers: &[Steer]) -> String {

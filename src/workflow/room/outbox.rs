@@ -1,6 +1,6 @@
 //! How `discord-send` reaches the run that it was started in, and no other.
 //!
-//! It leaves a letter in a temporary folder and names it in a FIFO there. A socket would be simpler, but codex's
+//! It leaves a message in a temporary folder and names it in a FIFO there. A socket would be simpler, but codex's
 //! sandbox allows none. The agent never holds anything that Discord would accept.
 
 use std::ffi::CString;
@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -23,12 +23,12 @@ pub const VARIABLE: &str = "MAGUI_OUTBOX";
 /// Discord's limits for one message, on a server with no boosts.
 pub const MAX_FILES: usize = 10;
 pub const MAX_FILE_MIB: usize = 10;
-const MAX_LETTER_MIB: u64 = 8;
-const BELL: &str = "bell";
-const LETTER_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_MESSAGE_MIB: u64 = 8;
+const FIFO: &str = "bell";
+const RECEIPT_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Serialize, Deserialize)]
-struct Letter {
+struct Message {
     password: String,
     channel: Option<String>,
     sent: Sent,
@@ -38,7 +38,7 @@ pub struct Outbox {
     dir: TempDir,
     /// Other rooms' agents can find the folder, but not this.
     password: String,
-    bell: Lines<BufReader<pipe::Receiver>>,
+    fifo: Lines<BufReader<pipe::Receiver>>,
     /// With no writer, the FIFO would read as ended.
     _held_open: pipe::Sender,
 }
@@ -46,7 +46,7 @@ pub struct Outbox {
 impl Outbox {
     pub(super) fn open() -> io::Result<Self> {
         let dir = tempfile::Builder::new().prefix("magui-").permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
-        let path = dir.path().join(BELL);
+        let path = dir.path().join(FIFO);
         let name = CString::new(path.as_os_str().as_bytes())?;
         // SAFETY: the name ends in a zero byte, and outlives the call.
         if unsafe { libc::mkfifo(name.as_ptr(), 0o600) } != 0 {
@@ -54,9 +54,9 @@ impl Outbox {
         }
         let mut random = [0; 16];
         getrandom::fill(&mut random).map_err(io::Error::other)?;
-        let bell = BufReader::new(pipe::OpenOptions::new().open_receiver(&path)?).lines();
+        let fifo = BufReader::new(pipe::OpenOptions::new().open_receiver(&path)?).lines();
         let _held_open = pipe::OpenOptions::new().open_sender(&path)?;
-        Ok(Self { dir, password: format::hex(&random), bell, _held_open })
+        Ok(Self { dir, password: format::hex(&random), fifo, _held_open })
     }
 
     pub(super) fn variable(&self) -> (String, String) {
@@ -65,20 +65,20 @@ impl Outbox {
 
     pub(super) async fn serve<T>(&mut self, run: &Run, channel: &str) -> T {
         loop {
-            let name = self.bell.next_line().await.ok().flatten().unwrap_or_default();
+            let name = self.fifo.next_line().await.ok().flatten().unwrap_or_default();
             if !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric()) {
-                let letter = self.dir.path().join(name);
-                let verdict = self.take(run, channel, &letter);
+                let message = self.dir.path().join(name);
+                let verdict = self.take(run, channel, &message);
                 // Never through a link that the agent may have left there.
-                let receipt = File::create_new(letter.with_extension("receipt"));
+                let receipt = File::create_new(message.with_extension("receipt"));
                 let _ = receipt.map(|receipt| serde_json::to_writer(receipt, &verdict));
             }
         }
     }
 
-    fn take(&self, run: &Run, channel: &str, letter: &Path) -> Result<()> {
-        let json = read_up_to(letter, MAX_LETTER_MIB).cannot("read the message")?;
-        let Letter { password, channel: wanted, mut sent } =
+    fn take(&self, run: &Run, channel: &str, message: &Path) -> Result<()> {
+        let json = read_up_to(message, MAX_MESSAGE_MIB).cannot("read the message")?;
+        let Message { password, channel: wanted, mut sent } =
             serde_json::from_slice(&json).cannot("read the message")?;
         if password != self.password || wanted.is_some_and(|wanted| wanted != channel) {
             return Err(
@@ -125,20 +125,21 @@ fn read_up_to(path: &Path, mib: u64) -> io::Result<Vec<u8>> {
     Ok(contents)
 }
 
-/// The helper's side. It returns once the run has journalled the message. `address` is the value of `VARIABLE`.
+/// The helper's side, which blocks and needs no runtime. It returns once the run has journalled the message. `address` is the value of `VARIABLE`.
 pub fn send(address: &str, channel: Option<String>, sent: Sent) -> Result<()> {
     let (password, dir) = address.split_once(':').unwrap_or_default();
-    let letter = Letter { password: password.to_owned(), channel, sent };
-    deliver(Path::new(dir), &letter).cannot("reach the room")?
+    let message = Message { password: password.to_owned(), channel, sent };
+    deliver(Path::new(dir), &message).cannot("reach the room")?
 }
 
-fn deliver(dir: &Path, letter: &Letter) -> io::Result<Result<()>> {
+fn deliver(dir: &Path, message: &Message) -> io::Result<Result<()>> {
     let file = tempfile::Builder::new().prefix("letter").tempfile_in(dir)?;
-    fs::write(&file, serde_json::to_vec(letter)?)?;
-    let mut bell = File::options().write(true).custom_flags(libc::O_NONBLOCK).open(dir.join(BELL))?;
-    bell.write_all(&[file.path().file_name().unwrap_or_default().as_bytes(), b"\n"].concat())?;
-    let (receipt, since): (PathBuf, _) = (file.path().with_extension("receipt"), Instant::now());
-    while since.elapsed() < LETTER_TIMEOUT {
+    fs::write(&file, serde_json::to_vec(message)?)?;
+    let mut fifo = File::options().write(true).custom_flags(libc::O_NONBLOCK).open(dir.join(FIFO))?;
+    fifo.write_all(&[file.path().file_name().unwrap_or_default().as_bytes(), b"\n"].concat())?;
+    let receipt = file.path().with_extension("receipt");
+    let since = Instant::now();
+    while since.elapsed() < RECEIPT_TIMEOUT {
         if let Ok(verdict) = serde_json::from_slice(&fs::read(&receipt).unwrap_or_default()) {
             return fs::remove_file(receipt).map(|()| verdict);
         }

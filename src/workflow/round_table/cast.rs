@@ -19,7 +19,7 @@ const STANDARD_ROLES: [(&str, &str); 8] = [
 ];
 
 #[derive(Clone, Serialize)]
-pub struct Role {
+pub struct CastRole {
     pub seat: String,
     pub name: String,
     pub focus: String,
@@ -29,14 +29,14 @@ pub struct Role {
 }
 
 pub struct Cast {
-    pub roles: Vec<Role>,
+    pub roles: Vec<CastRole>,
     pub question: String,
     question_is_kept: bool,
 }
 
 impl Cast {
     pub fn standard(seats: &[String], topic: &str) -> Self {
-        let roles = seats.iter().map(|seat| Role {
+        let roles = seats.iter().map(|seat| CastRole {
             seat: seat.clone(),
             name: String::new(),
             focus: String::new(),

@@ -1,6 +1,6 @@
 //! Going back to the start of a round.
 
-use super::Params;
+use super::{CAST_GATE, Params};
 use crate::model::{Choice, Error, Event, Note, Record, Result, RunState, Steer};
 
 /// The records of a run up to the start of a round, by default its last.
@@ -24,7 +24,7 @@ impl Fork {
             Event::GateClosed { gate, decision }
                 if round == 1
                     && matches!(decision.choice, Choice::Continue | Choice::Stop)
-                    && gate.starts_with("accept-cast/") =>
+                    && gate.starts_with(CAST_GATE) =>
             {
                 Some((index, gate.clone()))
             }

@@ -12,10 +12,10 @@ use serde_json::json;
 pub use self::definition::*;
 pub use self::fork::Fork;
 
-use self::cast::{Cast, Role};
+use self::cast::{Cast, CastRole};
 use self::round::{Round, Synthesis};
 use super::transcript::Transcript;
-use super::{prompts, reading, seat_all};
+use super::{Flow, prompts, reading, seat_all};
 use crate::engine::{Ask, Closed, Run};
 use crate::model::{Access, Choice, Gate, Note, Outcome, Result, Seat, Status, Steer, StepKind};
 
@@ -36,7 +36,7 @@ struct Table<'a> {
 struct RoundTableResult<'a> {
     topic: &'a str,
     demo: bool,
-    roles: &'a [Role],
+    roles: &'a [CastRole],
     rounds: &'a [Round],
     summary: &'a str,
 }
@@ -64,19 +64,21 @@ pub async fn run(run: &Run, Params { topic, rounds }: Params) -> Result<Outcome>
     Ok(Outcome::of(Ok(status), summary.clone(), result))
 }
 
+/// The start of the key of each gate at which the user may accept a cast.
+const CAST_GATE: &str = "accept-cast/";
+
 impl Table<'_> {
     async fn hold(&mut self, rounds: Option<u32>) -> Result<(String, Status)> {
-        let finished = self.cast_roles().await? && self.discuss(rounds).await?;
+        let finished = self.cast_roles().await? == Flow::GoOn && self.discuss(rounds).await? == Flow::GoOn;
         if !finished {
             self.transcript.add("> **The user stopped the discussion here.**");
         }
-        let (summary, stopped) = self.sum_up().await?;
+        let (summary, flow) = self.sum_up().await?;
         minutes::private_steering(self.run, &self.rounds, &self.steering).inspect(|part| self.transcript.add(part));
-        Ok((summary, if finished && !stopped { Status::Done } else { Status::Stopped }))
+        Ok((summary, if finished && flow == Flow::GoOn { Status::Done } else { Status::Stopped }))
     }
 
-    /// Returns whether the user let the discussion begin.
-    async fn cast_roles(&mut self) -> Result<bool> {
+    async fn cast_roles(&mut self) -> Result<Flow> {
         let run = self.run;
         run.phase("cast", &["round 1", "summary"]);
         let mut choice = Choice::Redo;
@@ -92,7 +94,7 @@ impl Table<'_> {
                     json!({"topic": self.topic, "seats": self.cast.roles.len(), "rejected": rejected, "kept": kept});
                 let closed = self.ask_moderator(&key, "Casting the roles", "cast", values).await?;
                 if closed.stopped {
-                    return Ok(false);
+                    return Ok(Flow::Stopped);
                 }
                 if !self.cast.take_from_moderator(closed.answer().unwrap_or_default()) {
                     run.warn("The moderator gave no usable cast, so these are magui's standard roles.".to_owned());
@@ -101,7 +103,7 @@ impl Table<'_> {
             run.note(format!("roles/{showing}"), Note::Roles(self.cast.seats_and_names()));
             run.say(format!("cast/{showing}"), "The cast", minutes::cast_list(run, &self.cast));
 
-            let gate = Gate::new(format!("accept-cast/{showing}"), "Start with these roles?", Choice::Continue);
+            let gate = Gate::new(format!("{CAST_GATE}{showing}"), "Start with these roles?", Choice::Continue);
             let gate = gate.offer(Choice::Continue, "continue").offer(Choice::Edit, "edit");
             let gate = match self.cast.kept_names().len() {
                 0 => gate.offer(Choice::Redo, "recast"),
@@ -114,7 +116,7 @@ impl Table<'_> {
             choice = decision.choice;
             match choice {
                 Choice::Continue => break,
-                Choice::Stop => return Ok(false),
+                Choice::Stop => return Ok(Flow::Stopped),
                 _ => self
                     .cast
                     .take_from_user(&decision.text.unwrap_or_default())
@@ -123,19 +125,18 @@ impl Table<'_> {
             }
         }
         self.transcript.add(&minutes::cast_table(run, &self.cast));
-        Ok(true)
+        Ok(Flow::GoOn)
     }
 
-    /// Returns whether the discussion ran its course without being stopped.
-    async fn discuss(&mut self, limit: Option<u32>) -> Result<bool> {
+    async fn discuss(&mut self, limit: Option<u32>) -> Result<Flow> {
         let mut question = self.cast.question.clone();
         for number in 1.. {
-            if self.hold_round(number, question).await? {
-                return Ok(false);
+            if self.hold_round(number, question).await?.is_stopped() {
+                return Ok(Flow::Stopped);
             }
-            let (next, stopped) = self.synthesize().await?;
-            if stopped || limit == Some(number) {
-                return Ok(!stopped);
+            let (next, flow) = self.synthesize().await?;
+            if flow.is_stopped() || limit == Some(number) {
+                return Ok(flow);
             }
             question = next;
             let unattended =
@@ -148,14 +149,13 @@ impl Table<'_> {
                 .choice
             {
                 Choice::Continue => {}
-                choice => return Ok(choice == Choice::Finish),
+                choice => return Ok(Flow::stopped_if(choice != Choice::Finish)),
             }
         }
         unreachable!("the rounds never run out")
     }
 
-    /// Returns whether the user stopped the run meanwhile.
-    async fn hold_round(&mut self, number: u32, question: String) -> Result<bool> {
+    async fn hold_round(&mut self, number: u32, question: String) -> Result<Flow> {
         let run = self.run;
         let key = format!("round/{number}");
         let title = format!("Round {number}");
@@ -172,11 +172,11 @@ impl Table<'_> {
         round.take_turns(&self.cast, &closed.turns);
         self.transcript.add(&minutes::round(run, &round));
         self.rounds.push(round);
-        Ok(closed.stopped)
+        Ok(Flow::stopped_if(closed.stopped))
     }
 
-    /// Returns the next question, and whether the user stopped the run meanwhile.
-    async fn synthesize(&mut self) -> Result<(String, bool)> {
+    /// Returns the next question.
+    async fn synthesize(&mut self) -> Result<(String, Flow)> {
         let run = self.run;
         let round = self.rounds.last().expect("a round was held");
         let key = format!("synthesis/{}", round.number);
@@ -200,11 +200,10 @@ impl Table<'_> {
             run.note(format!("positions/{}", round.number), Note::Positions(synthesis.positions.clone()));
         }
         self.transcript.add(&minutes::synthesis(round, &closed));
-        Ok((next.unwrap_or_else(|| Round::STANDARD_QUESTION.to_owned()), closed.stopped))
+        Ok((next.unwrap_or_else(|| Round::STANDARD_QUESTION.to_owned()), Flow::stopped_if(closed.stopped)))
     }
 
-    /// Returns the summary, and whether the user cut it short.
-    async fn sum_up(&mut self) -> Result<(String, bool)> {
+    async fn sum_up(&mut self) -> Result<(String, Flow)> {
         let run = self.run;
         run.phase("summary", &[]);
         self.steering.extend(run.steering("summary"));
@@ -223,7 +222,7 @@ impl Table<'_> {
         }
         run.say_part_of_report("summary", "Summary", &summary);
         self.transcript.add(&minutes::summary(&self.steering, &model, &summary));
-        Ok((summary, stopped))
+        Ok((summary, Flow::stopped_if(stopped)))
     }
 
     async fn ask_moderator(&self, key: &str, title: &str, template: &str, values: serde_json::Value) -> Result<Closed> {

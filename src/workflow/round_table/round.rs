@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::cast::{Cast, Role};
+use super::cast::{Cast, CastRole};
 use crate::model::{Position, Positions, Steer, Turn};
 use crate::workflow::reading;
 
@@ -22,7 +22,7 @@ pub struct Round {
 pub struct Contribution {
     /// Counted from 1, as on the screen.
     pub panelist: usize,
-    pub role: Role,
+    pub role: CastRole,
     pub turn: Option<Turn>,
 }
 
@@ -41,7 +41,7 @@ impl Round {
     }
 
     pub fn take_turns(&mut self, cast: &Cast, turns: &[Turn]) {
-        let contribution = |(panelist, role): (usize, &Role)| Contribution {
+        let contribution = |(panelist, role): (usize, &CastRole)| Contribution {
             panelist,
             role: role.clone(),
             turn: turns.iter().find(|turn| turn.seat == role.seat).cloned(),
@@ -59,7 +59,7 @@ impl Round {
 
     /// What a panelist is told. The others go by their roles and in a shuffled order, since both a model's name
     /// and coming first sway a reader.
-    pub fn as_put_to(&self, role: &Role, topic: &str, cast: &Cast, previous: Option<&Self>, seed: u64) -> Value {
+    pub fn as_put_to(&self, role: &CastRole, topic: &str, cast: &Cast, previous: Option<&Self>, seed: u64) -> Value {
         let theirs = previous.into_iter().flat_map(Self::answers).filter(|(given, _)| given.role.seat != role.seat);
         let mut answers: Vec<Value> =
             theirs.map(|(given, text)| json!({"role": given.role.name, "text": text})).collect();
@@ -100,7 +100,7 @@ impl Synthesis {
             let position = reading::phrase(&stated["position"], 60)?;
             let moved =
                 before.iter().any(|old| old.seat == given.role.seat && !old.position.eq_ignore_ascii_case(&position));
-            let moved_because = reading::phrase(&stated["moved_because"], 300).filter(|_| moved);
+            let moved_because = if moved { reading::phrase(&stated["moved_because"], 300) } else { None };
             Some(Position { seat: given.role.seat.clone(), position, moved_because })
         });
         let positions =

@@ -36,7 +36,7 @@ pub struct Params {
 
 /// What a run stores: the task, and the agents and settings as they were.
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct StoredParams {
     pub params: Params,
     pub scores: Vec<Score>,
     /// The moderator is healthy and has quota left.
@@ -79,8 +79,9 @@ impl Workflow for Params {
             );
         }
         let title = input::title(&self.task);
-        let order = Order { params: self, scores, can_consult, project_commands: planner.config.project_commands() };
-        Ok(Plan::new(NAME, title, &order, lineup)?.into())
+        let stored =
+            StoredParams { params: self, scores, can_consult, project_commands: planner.config.project_commands() };
+        Ok(Plan::new(NAME, title, &stored, lineup)?.into())
     }
 
     async fn run(run: &Run) -> Result<Outcome> {
@@ -114,7 +115,8 @@ fn preview(scores: &[Score], pick: Option<Pick>, warnings: Vec<String>) -> Previ
     result["scores"] = json!(scores);
     let row = |score: &Score| {
         let why = [score.tags.join(", "), score.remarks.join(" ")].into_iter().filter(|part| !part.is_empty());
-        let (total, fit) = (format!("{:.3}", score.score), format!("{:.2}", score.fit));
+        let total = format!("{:.3}", score.score);
+        let fit = format!("{:.2}", score.fit);
         [score.agent.clone(), total, fit, score.priority.to_string(), why.collect::<Vec<_>>().join(". ")]
     };
     let table = aligned(["AGENT", "SCORE", "FIT", "PRIORITY", "WHY"], scores.iter().map(row));

@@ -42,8 +42,8 @@ struct Work {
     unfinished: Vec<Unfinished>,
 }
 
-pub async fn run(run: &Run, order: Order) -> Result<Outcome> {
-    let Order { params: Params { task, apply, .. }, scores, project_commands, .. } = &order;
+pub async fn run(run: &Run, order: StoredParams) -> Result<Outcome> {
+    let StoredParams { params: Params { task, apply, .. }, scores, project_commands, .. } = &order;
     run.reserve(Seat::MODERATOR, &run.spec().moderator);
     run.require_budget()?;
     run.phase("route", &["implement"]);
@@ -82,7 +82,7 @@ pub async fn run(run: &Run, order: Order) -> Result<Outcome> {
 }
 
 /// `None` if the user stopped the run meanwhile.
-async fn pick(run: &Run, Order { params, scores, can_consult, .. }: &Order) -> Result<Option<Pick>> {
+async fn pick(run: &Run, StoredParams { params, scores, can_consult, .. }: &StoredParams) -> Result<Option<Pick>> {
     let sound: Vec<&Score> = scores.iter().filter(|score| score.is_sound()).collect();
     if sound.len() < 2 || !can_consult {
         return Ok(Pick::by(scores));

@@ -7,7 +7,7 @@ use crate::workflow::tags;
 
 /// What is left of the score of an agent that `magui doctor` faults. It is less than any healthy agent has.
 const UNHEALTHY: f64 = 0.1;
-const HAMPERED: f64 = 0.5;
+const DEGRADED: f64 = 0.5;
 
 /// An agent as it is now.
 #[derive(Clone)]
@@ -61,15 +61,15 @@ pub fn scores(task: &str, conditions: &[Condition]) -> Vec<Score> {
             remarks.extend(remark.map(|remark| remark + "."));
             factor.unwrap_or(1.0)
         };
-        let failing = condition.is_failing.then(|| (HAMPERED, "Its last call failed".to_owned()));
+        let failing = condition.is_failing.then(|| (DEGRADED, "Its last call failed".to_owned()));
         let health = factor(condition.problem.clone().map(|problem| (UNHEALTHY, problem)).or(failing));
         let quota = condition
             .quota
-            .and_then(|quota| Some((if quota.mark()? >= 95 { 0.0 } else { HAMPERED }, quota.to_string())));
+            .and_then(|quota| Some((if quota.mark()? >= 95 { 0.0 } else { DEGRADED }, quota.to_string())));
         let quota = factor(quota);
         let context = factor(tags::context_of(agent).map(u64::from).filter(|&size| tokens * 2 > size).map(|size| {
             let remark = format!("The task is about {} of its {} tokens", format::count(tokens), format::count(size));
-            (if tokens > size { 0.0 } else { HAMPERED }, remark)
+            (if tokens > size { 0.0 } else { DEGRADED }, remark)
         }));
         let score = rounded((0.1 + 0.75 * fit.score + 0.015 * priority) * health * quota * context);
         let name = agent.name.clone();

@@ -42,7 +42,7 @@ struct Crew<'a> {
     /// One for each subtask.
     seats: Vec<String>,
     /// Each agent has one seat for its reviews, and so gives one at a time. True once that seat is made.
-    desks: HashMap<&'a str, Mutex<bool>>,
+    reviewer_locks: HashMap<&'a str, Mutex<bool>>,
 }
 
 pub async fn run(run: &Run, params: Params) -> Result<Outcome> {
@@ -56,8 +56,8 @@ pub async fn run(run: &Run, params: Params) -> Result<Outcome> {
         "roles",
         Note::Roles(seats.iter().cloned().zip(subtasks.iter().map(|subtask| subtask.id.clone())).collect()),
     );
-    let desks = run.spec().agents().map(|agent| (agent.id.as_str(), Mutex::default())).collect();
-    let crew = Crew { run, params, subtasks, seats, desks };
+    let reviewer_locks = run.spec().agents().map(|agent| (agent.id.as_str(), Mutex::default())).collect();
+    let crew = Crew { run, params, subtasks, seats, reviewer_locks };
     run.say("plan", "The plan", crew.plan_as_markdown());
     if !may_go_on(run, "accept-plan".to_owned(), "Start on this plan?".to_owned()).await {
         return Ok(stopped());
@@ -94,7 +94,8 @@ impl Crew<'_> {
     /// Starts each subtask once all that it needs has passed. After an error, those under way may finish.
     async fn work_through(&self) -> (Vec<Progress>, Result<()>) {
         let mut progress: Vec<Progress> = self.subtasks.iter().map(|_| Progress::default()).collect();
-        let (mut waiting, mut ending): (Vec<usize>, _) = ((0..progress.len()).collect(), Ok(()));
+        let mut waiting: Vec<usize> = (0..progress.len()).collect();
+        let mut ending = Ok(());
         let mut running = FuturesUnordered::new();
         loop {
             let has_inputs = |index: &mut usize| {
@@ -108,7 +109,8 @@ impl Crew<'_> {
                 });
             }
             let Some((index, ended, own)) = running.next().await else { return (progress, ending) };
-            (progress[index], ending) = (own, ending.and(ended));
+            progress[index] = own;
+            ending = ending.and(ended);
         }
     }
 

@@ -55,8 +55,8 @@ pub fn read(answer: &str) -> Result<Vec<Subtask>, String> {
         if ids.iter().filter(|other| *other == id).count() > 1 {
             return Err(format!("two subtasks had the id `{id}`"));
         }
-        let (agent, needs) =
-            (item["agent"].as_str().map(str::to_owned), needs.iter().map(place_of).collect::<Result<_, _>>()?);
+        let agent = item["agent"].as_str().map(str::to_owned);
+        let needs = needs.iter().map(place_of).collect::<Result<_, _>>()?;
         subtasks.push(Subtask { id: id.clone(), task: task.to_owned(), agent, needs });
     }
     let mut can_run = vec![false; subtasks.len()];

@@ -103,9 +103,10 @@ impl Crew<'_> {
 
     /// `None` if no review could be read.
     async fn review(&self, key: &str, mut values: Value, work: &Turn, failed: &[&AgentSpec]) -> Result<Option<Review>> {
-        let (run, author) =
-            (self.run, self.run.spec().agent(&work.agent).expect("a turn is by one of the run's agents"));
-        (values["result"], values["pass"]) = (json!(work.text), json!(PASS_MARK.to_string()));
+        let run = self.run;
+        let author = run.spec().agent(&work.agent).expect("a turn is by one of the run's agents");
+        values["result"] = json!(work.text);
+        values["pass"] = json!(PASS_MARK.to_string());
         let prompt = prompts::render(run, "supervise-review", values)?;
         let mut barred = vec![&author.id];
         for turn in 1..=MAX_REVIEWERS {
@@ -117,7 +118,7 @@ impl Crew<'_> {
             barred.push(&reviewer.id);
 
             let seat = &format!("{}#review", reviewer.id);
-            let mut is_seated = self.desks[reviewer.id.as_str()].lock().await;
+            let mut is_seated = self.reviewer_locks[reviewer.id.as_str()].lock().await;
             if is_too_late_for(run, key) {
                 break;
             }

@@ -37,7 +37,7 @@ pub struct Params {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct StoredParams {
     pub params: Params,
     #[serde(rename = "chores")]
     pub project_commands: ProjectCommands,
@@ -81,8 +81,8 @@ impl Workflow for Params {
         let copies = lineup.roster.iter().filter_map(|agent| agent.spec.team).max().map_or(0, u32::from);
         let default_max_calls = Some((items * CALLS_PER_ITEM * (1 + copies)).max(MIN_DEFAULT_CALLS));
         let title = format!("The list of {}", self.name);
-        let order = Order { params: self, project_commands: planner.config.project_commands() };
-        Ok(Plan { default_max_calls, ..Plan::new(NAME, title, &order, lineup)? }.into())
+        let stored = StoredParams { params: self, project_commands: planner.config.project_commands() };
+        Ok(Plan { default_max_calls, ..Plan::new(NAME, title, &stored, lineup)? }.into())
     }
 
     async fn run(run: &Run) -> Result<Outcome> {

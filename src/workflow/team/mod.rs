@@ -45,7 +45,7 @@ struct Member<'a> {
 
 type Workplace<'a, 'b> = Option<(&'a Worktrees<'a>, &'b mut AgentWorktree)>;
 
-pub async fn run(run: &Run, Order { params, project_commands }: Order) -> Result<Outcome> {
+pub async fn run(run: &Run, StoredParams { params, project_commands }: StoredParams) -> Result<Outcome> {
     let spec = run.spec();
     let store = &run.store().await?;
     run.reserve(Seat::MODERATOR, &spec.moderator);

@@ -85,3 +85,17 @@ fn ask_takes_follow_ups_in_a_rooms_workspace_and_tells_of_failures() {
     discord.press(OLGA, &discord.offered(thread, "Finish"), "Finish");
     assert_eq!(discord.posted(thread, "The run is done").files[0].0, "result.md");
 }
+
+#[test]
+fn the_relay_does_not_read_again_what_it_has_read() {
+    let server = Server::running();
+    let (discord, sandbox) = (&server.discord, &server.sandbox);
+    let thread = discord.open(OLGA, LOBBY, "round-table", json!({"topic": "Tabs?", "agents": "ann, bob"}));
+    discord.offered(thread, "Continue");
+
+    // Whoever reads the first line from now on fails.
+    let mut journal = std::fs::File::options().write(true).open(server.journal()).unwrap();
+    std::io::Write::write_all(&mut journal, b"!").unwrap();
+    sandbox.running("--kept").into_iter().for_each(|pid| crate::sandbox::signal(pid, rustix::process::Signal::TERM));
+    discord.offered(thread, "Resume");
+}

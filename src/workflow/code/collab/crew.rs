@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::halt::{Going, Halt};
-use super::role::Role;
+use super::role::CollabRole;
 use crate::engine::Ask;
 use crate::git::FileDiff;
 use crate::model::{Access, Error, Finding};
@@ -27,7 +27,7 @@ pub struct Crew<'a> {
 pub struct Part {
     /// Its agent is the last that held it.
     #[serde(flatten)]
-    pub role: Role,
+    pub role: CollabRole,
     /// What it changed before the merge.
     #[serde(rename = "changes")]
     pub files: Vec<FileDiff>,
@@ -63,7 +63,7 @@ pub enum Job<'a> {
 }
 
 impl Part {
-    pub fn new(role: Role) -> Self {
+    pub fn new(role: CollabRole) -> Self {
         Self { role, ..Self::default() }
     }
 

@@ -1,12 +1,12 @@
 //! A plan as the text that the user edits.
 
 use super::plan::Plan;
-use super::role::{Role, agent_named, listed, slug};
+use super::role::{CollabRole, agent_named, listed, slug};
 use crate::model::{AgentSpec, text};
 
 impl Plan {
     pub(super) fn draft(&self) -> String {
-        let roles = self.roles.iter().map(|Role { name, agent, builds, files, after }| {
+        let roles = self.roles.iter().map(|CollabRole { name, agent, builds, files, after }| {
             format!(
                 "\n\nrole: {name}\nagent: {agent}\nbuilds: {builds}\nfiles: {}\nafter: {}",
                 files.join(", "),
@@ -18,13 +18,15 @@ impl Plan {
 
     pub(super) fn from_draft(draft: &str, roster: &[AgentSpec]) -> Result<Self, String> {
         let mut is_opinion = false;
-        let mut roles = Vec::<Role>::new();
+        let mut roles = Vec::<CollabRole>::new();
         for line in draft.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.is_empty()) {
             let (key, value) = line.split_once(':').unwrap_or_default();
             let value = value.trim();
             match (key.trim().to_lowercase().as_str(), roles.last_mut()) {
                 ("kind", _) => is_opinion = value.eq_ignore_ascii_case("opinion"),
-                ("role", _) if !slug(value).is_empty() => roles.push(Role { name: slug(value), ..Role::default() }),
+                ("role", _) if !slug(value).is_empty() => {
+                    roles.push(CollabRole { name: slug(value), ..CollabRole::default() })
+                }
                 ("agent", Some(role)) => role.agent = value.to_owned(),
                 ("builds", Some(role)) => role.builds = value.to_owned(),
                 ("files", Some(role)) => role.files = listed(value),

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::halt::{Going, Halt, between};
-use super::role::{Role, agent_named, owned, read_role};
+use super::role::{CollabRole, agent_named, owned, read_role};
 use crate::engine::{Ask, Run};
 use crate::model::{AgentSpec, Choice, Gate, Note, Seat, format};
 use crate::workflow::code::worktrees::Worktrees;
@@ -20,7 +20,7 @@ pub struct Plan {
     /// The task asks for no change.
     pub is_opinion: bool,
     /// Each comes after those that it depends on.
-    pub roles: Vec<Role>,
+    pub roles: Vec<CollabRole>,
     /// The moderator's words on it.
     pub reasons: String,
 }
@@ -74,7 +74,7 @@ impl Plan {
             return Err(Halt::Stopped);
         }
         let (reasons, data) = reading::split_for_show(closed.answer().unwrap_or_default(), &["roles"]);
-        let mut roles: Vec<Role> = data["roles"].as_array().into_iter().flatten().filter_map(read_role).collect();
+        let mut roles: Vec<CollabRole> = data["roles"].as_array().into_iter().flatten().filter_map(read_role).collect();
         for index in 0..roles.len() {
             let named = agent_named(&roles[index].agent, roster);
             roles[index].agent =
@@ -88,15 +88,19 @@ impl Plan {
             let name = "writer".to_owned();
             let builds = "The whole task.".to_owned();
             let agent = best_for(task, roster, &[]).id.clone();
-            Self { is_opinion, roles: vec![Role { name, agent, builds, ..Role::default() }], ..Self::default() }
+            Self {
+                is_opinion,
+                roles: vec![CollabRole { name, agent, builds, ..CollabRole::default() }],
+                ..Self::default()
+            }
         }))
     }
 
-    pub(super) fn ordered(is_opinion: bool, mut waiting: Vec<Role>) -> Result<Self, String> {
+    pub(super) fn ordered(is_opinion: bool, mut waiting: Vec<CollabRole>) -> Result<Self, String> {
         if !(1..=MAX_ROLES).contains(&waiting.len()) {
             return Err(format!("it has {}, and needs 1 to {MAX_ROLES}", format::plural(waiting.len(), "role")));
         }
-        let mut roles: Vec<Role> = vec![];
+        let mut roles: Vec<CollabRole> = vec![];
         while let Some(first) = waiting.first() {
             let is_placed = |name: &String| roles.iter().any(|role| role.name == *name);
             let ready = waiting.iter().position(|role| role.after.iter().all(is_placed));
@@ -157,7 +161,7 @@ impl Plan {
 }
 
 /// By its tags, and then by the fewest roles so far.
-fn best_for<'a>(work: &str, roster: &'a [AgentSpec], taken: &[Role]) -> &'a AgentSpec {
+fn best_for<'a>(work: &str, roster: &'a [AgentSpec], taken: &[CollabRole]) -> &'a AgentSpec {
     let load = |agent: &AgentSpec| taken.iter().filter(|role| role.agent == agent.id).count();
     let fitted = roster.iter().zip(tags::fits(work, roster));
     let best = fitted.min_by(|(a, a_fit), (b, b_fit)| b_fit.score.total_cmp(&a_fit.score).then(load(a).cmp(&load(b))));

@@ -6,7 +6,7 @@ use super::Progress;
 use super::crew::Part;
 use super::discussion::Discussion;
 use super::halt::{Going, Halt};
-use super::role::Role;
+use super::role::CollabRole;
 use super::whole::Whole;
 use crate::engine::Run;
 use crate::model::{Finding, Outcome, Status, format, text};
@@ -42,7 +42,7 @@ enum Kind {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Roles<'a> {
-    Planned(&'a [Role]),
+    Planned(&'a [CollabRole]),
     Built(&'a [Part]),
 }
 

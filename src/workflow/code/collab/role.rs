@@ -10,7 +10,7 @@ use crate::model::AgentSpec;
 use crate::workflow::reading;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Role {
+pub struct CollabRole {
     pub name: String,
     pub agent: String,
     pub builds: String,
@@ -19,7 +19,7 @@ pub struct Role {
     pub after: Vec<String>,
 }
 
-impl Role {
+impl CollabRole {
     pub fn seat(&self) -> String {
         format!("role:{}", self.name)
     }
@@ -39,12 +39,12 @@ impl Role {
     }
 }
 
-pub(super) fn read_role(entry: &Value) -> Option<Role> {
+pub(super) fn read_role(entry: &Value) -> Option<CollabRole> {
     let list = |value: &Value| match value {
         Value::String(names) => listed(names),
         _ => value.as_array().into_iter().flatten().filter_map(|name| reading::phrase(name, 300)).collect(),
     };
-    Some(Role {
+    Some(CollabRole {
         name: Some(slug(entry["name"].as_str()?)).filter(|name| !name.is_empty())?,
         agent: entry["agent"].as_str().unwrap_or_default().to_owned(),
         builds: reading::phrase(&entry["builds"], 4000)?,
@@ -70,7 +70,7 @@ pub(super) fn slug(name: &str) -> String {
     words.join("-").chars().take(32).collect()
 }
 
-pub(super) fn owned(role: &Role) -> String {
+pub(super) fn owned(role: &CollabRole) -> String {
     let files: Vec<String> = role.files.iter().map(|file| format!("`{file}`")).collect();
     if files.is_empty() { String::new() } else { format!(" (owns {})", files.join(", ")) }
 }
@@ -86,7 +86,7 @@ mod tests {
 
     #[test]
     fn a_role_owns_its_folders_globs_and_odd_names() {
-        let role = Role { files: listed("./api/, web/*.css, pages/[id].tsx"), ..Role::default() };
+        let role = CollabRole { files: listed("./api/, web/*.css, pages/[id].tsx"), ..CollabRole::default() };
         for path in ["sub/api/v1/a.rs", "sub/web/a.css", "sub/pages/[id].tsx"] {
             assert!(role.owns("sub".as_ref(), path), "{path}");
         }

@@ -8,7 +8,7 @@ use crate::engine::{Ask, Place};
 use crate::git::Diff;
 use crate::model::{Access, Choice, Ending, Execution, Finding, Miss, Result, Standing};
 use crate::workflow::code::worktrees::{Job, MAX_REPAIRS};
-use crate::workflow::{prompts, reading};
+use crate::workflow::{Flow, prompts, reading};
 
 impl FixLoop<'_> {
     pub(super) async fn fix_and_publish(&mut self, number: u32) -> Result<Option<End>> {
@@ -23,7 +23,7 @@ impl FixLoop<'_> {
         let mut repairs = 0;
         let mut failure = None;
         loop {
-            if self.have_it_fixed(number, turn, failure.take()).await? {
+            if self.have_it_fixed(number, turn, failure.take()).await?.is_stopped() {
                 return Ok(Some(End::Stopped));
             }
             let diff = worktrees.repo().diff(&self.head, self.work()).await?;
@@ -52,8 +52,7 @@ impl FixLoop<'_> {
         }
     }
 
-    /// Returns whether the user stopped the run.
-    async fn have_it_fixed(&mut self, number: u32, turn: u32, failure: Option<Execution>) -> Result<bool> {
+    async fn have_it_fixed(&mut self, number: u32, turn: u32, failure: Option<Execution>) -> Result<Flow> {
         let worktrees = &self.subject.worktrees;
         let key = format!("fix/{number}#{turn}");
         let (agent_worktree, iteration) =
@@ -86,7 +85,7 @@ impl FixLoop<'_> {
                 item.note = reading::phrase(&said["note"], 500).unwrap_or_default();
             }
         }
-        Ok(closed.stopped)
+        Ok(Flow::stopped_if(closed.stopped))
     }
 
     /// Runs the tests and the proven findings' checks, and returns the first that fails.

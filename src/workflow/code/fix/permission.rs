@@ -30,7 +30,7 @@ pub(super) async fn check_push(Subject { worktrees, hosted, .. }: &Subject<'_>) 
 
 /// A fork's code runs only with the user's consent. `--test` is that consent for its own command.
 pub(super) async fn ask_for_fork(run: &Run, project_commands: &mut ProjectCommands, params: &PullParams) -> Result<()> {
-    let test = project_commands.test.as_ref().filter(|_| params.options.test.is_none());
+    let test = if params.options.test.is_none() { project_commands.test.as_ref() } else { None };
     let commands: Vec<String> =
         project_commands.setup.iter().chain(test).map(|command| format!("`{command}`")).collect();
     if commands.is_empty() {

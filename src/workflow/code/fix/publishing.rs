@@ -39,7 +39,8 @@ impl FixLoop<'_> {
                 .await
         };
         let commit: String = run.effect(&format!("commit/{number}"), committing).await?;
-        (agent_worktree.commit, iteration.commit) = (commit.clone(), Some(commit.clone()));
+        agent_worktree.commit = commit.clone();
+        iteration.commit = Some(commit.clone());
         let before = std::mem::replace(&mut self.head, commit.clone());
         let Some(Hosted { pull, head: Some(remote), .. }) = &self.subject.hosted else { return Ok(None) };
         self.keep_branch().await?;

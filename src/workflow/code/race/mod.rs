@@ -2,7 +2,7 @@
 
 mod choice;
 mod definition;
-mod order;
+mod ranking;
 mod runner;
 
 use futures_util::future::join_all;
@@ -11,7 +11,7 @@ use serde::Serialize;
 pub use self::definition::*;
 
 use self::choice::deliver;
-use self::order::rank;
+use self::ranking::rank;
 use self::runner::{Runner, compete, step_key};
 use super::wording::cost_list;
 use super::worktrees::{Delivery, Worktrees};
@@ -72,7 +72,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
         );
     }
     if !stopped {
-        stopped = rank(&worktrees, &params.task, &mut runners).await?;
+        stopped = rank(&worktrees, &params.task, &mut runners).await?.is_stopped();
     }
     runners.sort_by(Runner::against);
     worktrees.tidy_up().await;

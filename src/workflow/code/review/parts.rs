@@ -49,7 +49,8 @@ fn within_a_part(patch: &str, header: &str) -> Vec<String> {
 
 /// The indexes of the pieces in each part. Neighbours stay together.
 pub fn pack<'a>(pieces: impl Iterator<Item = (usize, &'a Piece)>) -> Vec<Vec<usize>> {
-    let (mut parts, mut room): (Vec<Vec<usize>>, usize) = (vec![], 0);
+    let mut parts: Vec<Vec<usize>> = vec![];
+    let mut room: usize = 0;
     for (index, piece) in pieces {
         if piece.patch.len() > room {
             parts.push(vec![]);

@@ -12,7 +12,11 @@ const EXCERPT_REACH: usize = 6;
 impl Review {
     /// The lines of the diff around a place, if the diff shows it.
     pub fn excerpt(&self, path: &str, line: Option<u32>) -> String {
-        self.diff.file(path).zip(line).and_then(|(file, line)| file.around(line, EXCERPT_REACH)).unwrap_or_default()
+        self.diff
+            .file(path)
+            .zip(line)
+            .and_then(|(file, line)| file.environment(line, EXCERPT_REACH))
+            .unwrap_or_default()
     }
 }
 
@@ -28,11 +32,11 @@ pub async fn locate(mut findings: Vec<Finding>, worktrees: &Worktrees<'_>, revie
         let given = given.strip_prefix(&checkout).unwrap_or(&given).trim_start_matches("./");
         let mut by_ending =
             review.diff.0.iter().map(|file| file.path.as_str()).filter(|path| path.ends_with(&format!("/{given}")));
-        let guesses = [
-            Some(given),
-            given.strip_prefix("a/").or(given.strip_prefix("b/")),
-            by_ending.next().filter(|_| by_ending.next().is_none()),
-        ];
+        let only_match = match (by_ending.next(), by_ending.next()) {
+            (Some(path), None) => Some(path),
+            _ => None,
+        };
+        let guesses = [Some(given), given.strip_prefix("a/").or(given.strip_prefix("b/")), only_match];
         for guess in guesses.into_iter().flatten() {
             let changed = review.diff.file(guess);
             let path = changed.map_or(guess, |file| &file.path);

@@ -80,11 +80,10 @@ pub fn finding_in_full(finding: &Finding, with_place: bool) -> String {
         (_, state) => state.to_string(),
     };
     let facts = format!("{}raised by {} · {state}", place.unwrap_or_default(), finding.raised_by.join(", "));
-    let check = finding
-        .check
-        .as_ref()
-        .filter(|_| finding.state == Standing::Proven)
-        .map(|check| format!("~~~~sh\n{check}\n~~~~"));
+    let check = match &finding.check {
+        Some(check) if finding.state == Standing::Proven => Some(format!("~~~~sh\n{check}\n~~~~")),
+        _ => None,
+    };
     let reason = Some(&finding.reason).filter(|reason| !reason.is_empty()).map(|reason| format!("> {reason}"));
     let open = finding.detail.lines().fold(None, text::fence_after).map(|fence| format!("\n{fence}"));
     let detail = Some(finding.detail.clone() + &open.unwrap_or_default()).filter(|detail| !detail.is_empty());

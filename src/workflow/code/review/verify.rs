@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Panel, Review, matching};
 use crate::engine::Ask;
 use crate::model::{Cause, Choice, Ending, Finding, Gate, Result, Seat, Standing, StepKind, Turn, text};
-use crate::workflow::{prompts, reading};
+use crate::workflow::{Flow, prompts, reading};
 
 const FINDINGS_PER_TURN: usize = 10;
 const MAX_VERIFIED: usize = 60;
@@ -79,7 +79,8 @@ impl Panel<'_> {
             };
             review.stopped = self
                 .prove(&format!("check/{number}/{id}"), &mut review.findings[index], expect, &review.commit)
-                .await?;
+                .await?
+                .is_stopped();
             run.note(format!("findings/{number}/checked-{id}"), review.interim_note(number));
         }
         Ok(())
@@ -115,8 +116,8 @@ impl Panel<'_> {
         shares
     }
 
-    /// Runs a finding's check, if that is allowed. Returns whether the user stopped the run.
-    async fn prove(&self, key: &str, finding: &mut Finding, expect: Option<String>, commit: &str) -> Result<bool> {
+    /// Runs a finding's check, if that is allowed.
+    async fn prove(&self, key: &str, finding: &mut Finding, expect: Option<String>, commit: &str) -> Result<Flow> {
         let run = self.worktrees.run;
         let script = finding.check.clone().unwrap_or_default();
         let setup = self
@@ -138,7 +139,7 @@ impl Panel<'_> {
         let choice = if self.run_checks { Choice::Allow } else { run.gate(gate).await.choice };
         if choice != Choice::Allow {
             finding.reason += " Its check was not run.";
-            return Ok(choice == Choice::Stop);
+            return Ok(Flow::stopped_if(choice == Choice::Stop));
         }
         let execution = self.worktrees.check(key, &format!("Check of finding {}", finding.id), &script, commit).await?;
         let is_broken = execution.command != script
@@ -155,7 +156,7 @@ impl Panel<'_> {
         };
         finding.state = state;
         finding.reason = format!("{} {result}", finding.reason).trim().to_owned();
-        Ok(execution.ending == Ending::Stopped)
+        Ok(Flow::stopped_if(execution.ending == Ending::Stopped))
     }
 }
 

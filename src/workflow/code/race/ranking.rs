@@ -6,17 +6,16 @@ use super::runner::Runner;
 use crate::model::{Entrant, Result};
 use crate::workflow::code::review;
 use crate::workflow::code::worktrees::Worktrees;
-use crate::workflow::ranking;
+use crate::workflow::{Flow, ranking};
 
 /// Every ranker is given all the other diffs.
 const RANKED_BYTES: usize = 400_000;
 
-/// Returns whether the user stopped the run.
-pub(super) async fn rank(worktrees: &Worktrees<'_>, task: &str, runners: &mut [Runner]) -> Result<bool> {
+pub(super) async fn rank(worktrees: &Worktrees<'_>, task: &str, runners: &mut [Runner]) -> Result<Flow> {
     let run = worktrees.run;
     let mut finished: Vec<&mut Runner> = runners.iter_mut().filter(|runner| runner.entrant.failure.is_none()).collect();
     if finished.len() < 2 {
-        return Ok(false);
+        return Ok(Flow::GoOn);
     }
     run.phase("rank", &["deliver"]);
     let mut diffs = vec![];
@@ -30,7 +29,7 @@ pub(super) async fn rank(worktrees: &Worktrees<'_>, task: &str, runners: &mut [R
         run.warn("No agent ranked the results, so the smaller change comes first.".to_owned());
     }
     finished.iter_mut().zip(ranking.scores).for_each(|(runner, score)| runner.entrant.score = score);
-    Ok(ranking.stopped)
+    Ok(Flow::stopped_if(ranking.stopped))
 }
 
 /// A result's diff, in which a lock file does not crowd out the code.
