@@ -96,6 +96,6 @@ fn the_relay_does_not_read_again_what_it_has_read() {
     // Whoever reads the first line from now on fails.
     let mut journal = std::fs::File::options().write(true).open(server.journal()).unwrap();
     std::io::Write::write_all(&mut journal, b"!").unwrap();
-    sandbox.running("--kept").into_iter().for_each(|pid| crate::sandbox::signal(pid, rustix::process::Signal::TERM));
+    crate::sandbox::signal(sandbox.host().unwrap(), rustix::process::Signal::TERM);
     discord.offered(thread, "Resume");
 }

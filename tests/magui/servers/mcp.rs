@@ -319,3 +319,21 @@ fn a_tool_refuses_what_the_command_line_refuses() {
     }
     assert_eq!(sandbox.run(&["runs", "--json"]).json(), json!([]));
 }
+
+#[test]
+fn a_call_that_waits_for_the_database_holds_up_no_other() {
+    let sandbox = Sandbox::table();
+    sandbox.run(&["send", "ann", "Tabs?"]).exits(0);
+    let mut client = Client::new(&sandbox);
+    let database = rusqlite::Connection::open(sandbox.run_folder().join("../../magui.db")).unwrap();
+    database.execute_batch("BEGIN EXCLUSIVE").unwrap();
+
+    let waiting = client.begin("tools/call", json!({"name": "team_list", "arguments": {}}));
+    // The second of these is sent after the first call has begun.
+    for _ in 0..2 {
+        assert_eq!(client.text("remote_list", json!({}), false).trim(), "[]");
+    }
+    assert!(client.others.iter().all(|message| message["id"] != waiting));
+    drop(database);
+    assert_eq!(client.reply(waiting)["result"]["isError"], false);
+}
