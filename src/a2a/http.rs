@@ -103,7 +103,10 @@ impl HttpServer {
             in_query.filter(|(name, _)| name.eq_ignore_ascii_case(VERSION_HEADER)).map(|(_, value)| value).next();
         let version = header(VERSION_HEADER).or(in_query).filter(|version| !version.is_empty());
 
-        let refusal = |status, why: &str| reply(status, &Code::Refused.because(why).reply(&Value::Null, Version::V03));
+        let refusal = |status, why: &str| {
+            let error = Code::Refused.because(why).to_wire(Version::V03);
+            reply(status, &RpcResponse::new(&Value::Null, RpcBody::Error(error)))
+        };
         let too_large =
             || refusal(StatusCode::PAYLOAD_TOO_LARGE, &format!("the body is past the limit of {MAX_BODY_MIB} MiB"));
         let refused = match endpoint {

@@ -9,7 +9,6 @@ use crate::app::App;
 use crate::config::Action;
 use crate::model::columns::aligned;
 use crate::model::{Context, Result};
-use crate::print;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -39,7 +39,13 @@ impl Config {
                 error
             }
         })?;
-        read(stages).map_err(|error| self.blame(&["pipelines", name], error))
+        read(stages).map_err(|error| self.blame_chain(name, error))
+    }
+
+    /// Makes an error point at the place where the chain is defined.
+    pub fn blame_chain(&self, name: &str, error: Error) -> Error {
+        let own = self.chain_names().find(|own| own.eq_ignore_ascii_case(name));
+        self.blame(&["pipelines", own.map_or(name, String::as_str)], error)
     }
 
     pub fn chain_names(&self) -> impl Iterator<Item = &String> {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::Store;
 use crate::model::{Context, Result};
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Team {
     pub name: String,
     pub members: Vec<String>,

@@ -81,16 +81,16 @@ impl Workflow for Params {
         let (title, task) = planner.text_with_files("task", self.task, &self.file)?;
         let mut lineup = planner.lineup().await?;
         let listed = lineup.roster.len();
-        let mut enlist_all = |mut chain: Chain| {
-            for name in chain.0.iter_mut().flat_map(|stage| &mut stage.agents) {
-                *name = enlist(name, &mut lineup, &planner)?;
-            }
-            Ok(chain)
-        };
         let mut chain = match &self.chain {
-            Some(name) => planner.config.chain(name, |stages| enlist_all(Chain::defined(stages)?))?,
-            None => enlist_all(Chain::standard(agents, &planner.config.templates(templates())?)?)?,
+            Some(name) => planner.config.chain(name, Chain::defined)?,
+            None => Chain::standard(agents, &planner.config.templates(templates())?)?,
         };
+        for name in chain.0.iter_mut().flat_map(|stage| &mut stage.agents) {
+            *name = enlist(name, &mut lineup, &planner).await.map_err(|error| match &self.chain {
+                Some(chain) => planner.config.blame_chain(chain, error),
+                None => error,
+            })?;
+        }
         chain.staff(&lineup.roster.iter().map(|agent| &agent.spec).collect::<Vec<_>>(), listed);
         Ok(Plan::new(NAME, title, &StoredParams { task, chain }, lineup)?.into())
     }
@@ -101,7 +101,7 @@ impl Workflow for Params {
 }
 
 /// The id of the agent of that name, which joins the roster if it is not on it.
-fn enlist(name: &str, lineup: &mut Lineup, planner: &Planner) -> Result<String> {
+async fn enlist(name: &str, lineup: &mut Lineup, planner: &Planner<'_>) -> Result<String> {
     let options = &planner.options.roster;
     if let Some(agent) = Agent::named(name, &lineup.roster) {
         return Ok(agent.spec.id.clone());

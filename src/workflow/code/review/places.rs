@@ -12,11 +12,7 @@ const EXCERPT_REACH: usize = 6;
 impl Review {
     /// The lines of the diff around a place, if the diff shows it.
     pub fn excerpt(&self, path: &str, line: Option<u32>) -> String {
-        self.diff
-            .file(path)
-            .zip(line)
-            .and_then(|(file, line)| file.environment(line, EXCERPT_REACH))
-            .unwrap_or_default()
+        self.diff.file(path).zip(line).and_then(|(file, line)| file.around(line, EXCERPT_REACH)).unwrap_or_default()
     }
 }
 
