@@ -102,8 +102,8 @@ impl Pace {
     fn follow(&mut self, count: usize, room: usize, trickle: usize) {
         match self {
             Self::AsItComes { watch, since, reads, bytes } => {
-                *reads = *reads + 1;
-                *bytes = *bytes + count;
+                *reads += 1;
+                *bytes += count;
                 let watched = since.elapsed();
                 if watched < FRAME * FRAMES_WATCHED {
                     return;

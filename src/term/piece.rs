@@ -99,7 +99,7 @@ impl Reader<'_> {
         loop {
             let length = printable_ascii(rest);
             rest = &rest[length..];
-            width = width + length;
+            width += length;
             match rest {
                 [ESC, b'[', parameters @ ..] => match self.numbers.read(parameters) {
                     (codes, [b'm', after @ ..]) => {
@@ -116,7 +116,7 @@ impl Reader<'_> {
                         if rest[1..].is_ascii() && rest.len() > 1 { Stop::Other } else { Stop::Unfinished }
                     })?;
                     rest = after;
-                    width = width + width_of(encoded).ok_or(Stop::Other)?;
+                    width += width_of(encoded).ok_or(Stop::Other)?;
                 }
             }
         }
