@@ -31,7 +31,7 @@ pub use step::{Ask, Closed};
 use crate::agent::{Helper, UserEnv};
 use crate::journal::{Journal, RunFolder};
 use crate::model::{
-    Choice, Command, Decision, Error, Event, Gate, Miss, Note, QuotaUse, Record, RunSpec, RunState, Status, Steer,
+    Choice, Command, Decision, Error, Event, Gate, Miss, Note, QuotaUse, Record, RunSpec, RunState, Seat, Status, Steer,
 };
 use crate::term::Processes;
 use crate::view_model::ViewModel;
@@ -140,6 +140,10 @@ impl Run {
     /// Tells those watching something, once for each key.
     pub fn note(&self, key: impl Into<String>, note: Note) {
         let key = key.into();
+        // The dashboard draws a table in the moderator's pane.
+        if matches!(note, Note::Table(_)) && !self.state().seats.contains_key(Seat::MODERATOR) {
+            self.reserve(Seat::MODERATOR, &self.spec().moderator);
+        }
         if !self.state().noted.contains(&key) {
             self.record(Event::Noted { key, note });
         }
