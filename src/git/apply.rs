@@ -5,6 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::{Entry, Merged, Repo};
+use crate::blocking::unblock;
 use crate::model::{Context, Error, Result};
 
 const BEFORE_APPLY: &str = "refs/magui/before-apply";
@@ -24,8 +25,12 @@ impl Repo {
         let changed = self.entries(&now, &tree).await?;
         self.keep_if_overwritten(&now, &changed).await?;
         let paths = changed.iter().filter_map(|entry| Some(self.top.as_ref()?.join(str::from_utf8(&entry.path).ok()?)));
-        let with_crlf: Vec<PathBuf> =
-            paths.filter(|path| !path.is_symlink() && fs::read(path).is_ok_and(|text| is_crlf(&text))).collect();
+        let mut with_crlf: Vec<PathBuf> = paths.collect();
+        let with_crlf = unblock(move || {
+            with_crlf.retain(|path| !path.is_symlink() && fs::read(path).is_ok_and(|text| is_crlf(&text)));
+            with_crlf
+        })
+        .await;
 
         let options = "diff-tree --patch --binary --no-renames --no-ext-diff --no-textconv".split(' ');
         let patch = self.git().bytes(&options.chain([&*now, &*tree]).collect::<Vec<_>>(), b"").await?;

@@ -11,7 +11,7 @@ const SNIFFED_BYTES: usize = 8000;
 
 impl Repo {
     /// The diff by the .gitattributes of `base`, with the paths that those call generated or not to be shown.
-    pub async fn candid_diff(&self, base: &str, head: &str) -> Result<(Diff, HashSet<String>)> {
+    pub async fn diff_by_base_attributes(&self, base: &str, head: &str) -> Result<(Diff, HashSet<String>)> {
         // In an empty folder, git takes the attributes from the index.
         let empty = tempfile::tempdir().cannot("make a temporary folder")?;
         let git = Git::at(empty.path()).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", empty.path());

@@ -18,7 +18,7 @@ const SETTINGS: &str = "core.hooksPath=/dev/null core.fsmonitor=false core.split
 /// Set when magui is started from a hook, and about the user's own tree.
 const INHERITED: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"];
 /// What tools leave behind, also where no .gitignore says so yet; and magui's own transcripts.
-const LITTER: &str = "__pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .venv/ node_modules/ .DS_Store \
+const TOOL_OUTPUT: &str = "__pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .venv/ node_modules/ .DS_Store \
     **/target/debug/ **/target/release/ **/target/tmp/ **/target/CACHEDIR.TAG **/target/.rustc_info.json \
     round-table-*-????-??-??-??????.md";
 
@@ -104,7 +104,8 @@ impl Git {
     pub async fn capture(&self, left_out: &[&str], whole: bool) -> Result<String> {
         let mut listing =
             vec!["ls-files", "-z", "--others", "--modified", "--deleted", "--deduplicate", "--exclude-standard"];
-        listing.extend(LITTER.split_whitespace().chain(left_out.iter().copied()).flat_map(|pattern| ["-x", pattern]));
+        listing
+            .extend(TOOL_OUTPUT.split_whitespace().chain(left_out.iter().copied()).flat_map(|pattern| ["-x", pattern]));
         let mut paths = self.bytes(&listing, b"").await?;
         let inner = paths.split(|&byte| byte == 0).filter(|path| whole && path.ends_with(b"/"));
         let folders: Vec<OsString> = inner.map(|folder| OsStr::from_bytes(folder).to_owned()).collect();
@@ -124,21 +125,21 @@ impl Git {
         self.run(&["write-tree"]).await
     }
 
-    /// Each file at or below a path, but for litter.
+    /// Each file at or below a path, but for what tools leave behind.
     pub fn files_in(&self, path: &OsStr, heeds_gitignore: bool) -> Vec<PathBuf> {
-        let is_litter = |name: &OsStr| {
+        let is_tool_output = |name: &OsStr| {
             ["target", ".git"]
                 .into_iter()
-                .chain(LITTER.split_whitespace())
-                .any(|litter| name == litter.trim_end_matches('/'))
+                .chain(TOOL_OUTPUT.split_whitespace())
+                .any(|pattern| name == pattern.trim_end_matches('/'))
         };
-        if Path::new(path).iter().any(is_litter) {
+        if Path::new(path).iter().any(is_tool_output) {
             return vec![];
         }
         let mut walk = ignore::WalkBuilder::new(self.dir.join(path));
         walk.standard_filters(false)
             .git_ignore(heeds_gitignore)
-            .filter_entry(move |entry| !is_litter(entry.file_name()));
+            .filter_entry(move |entry| !is_tool_output(entry.file_name()));
         let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
         files.filter_map(|file| Some(file.path().strip_prefix(&self.dir).ok()?.to_owned())).collect()
     }
@@ -157,7 +158,11 @@ pub fn failure(args: &[&str], output: &Output) -> Error {
 
 /// Starting from the user's index spares git from reading every file. Its time must stay: git doubts the entries
 /// that are no older than the index.
-pub fn copy_index(from: &Path, to: &Path) -> std::io::Result<()> {
+pub async fn copy_index(from: PathBuf, to: PathBuf) -> std::io::Result<()> {
+    unblock(move || copy_with_time(&from, &to)).await
+}
+
+fn copy_with_time(from: &Path, to: &Path) -> std::io::Result<()> {
     let Ok(original) = from.metadata() else { return Ok(()) };
     std::fs::copy(from, to)?;
     File::options().write(true).open(to)?.set_modified(original.modified()?)

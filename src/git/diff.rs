@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::LineNumbers;
 use super::command::Git;
+use crate::blocking::unblock;
 use crate::model::Result;
 
 #[derive(Default)]
@@ -53,7 +54,7 @@ impl Git {
         let options = "diff-tree -r -z --raw --patch -U3 --find-renames --no-color --no-ext-diff --no-textconv";
         let args: Vec<&str> = options.split(' ').chain([from, to]).chain(more.iter().copied()).collect();
         let output = self.clone().env("GIT_LITERAL_PATHSPECS", "1").bytes(&args, b"").await?;
-        Ok(Diff::parse(&String::from_utf8_lossy(&output)))
+        Ok(unblock(move || Diff::parse(&String::from_utf8_lossy(&output))).await)
     }
 }
 

@@ -29,7 +29,7 @@ impl Repo {
 
     /// The commit of each of the remote's refs. `tag` keeps apart the runs that fetch at one time.
     pub async fn fetch<const N: usize>(&self, remote: &Remote, refs: [&str; N], tag: &str) -> Result<[String; N]> {
-        let (git, url) = self.reach(remote, "url").await;
+        let (git, url) = self.address(remote, "url").await;
         let locals: [String; N] = std::array::from_fn(|index| format!("refs/magui/{tag}/{index}"));
         let specs: Vec<String> = refs.iter().zip(&locals).map(|(theirs, ours)| format!("+{theirs}:{ours}")).collect();
         let options =
@@ -43,21 +43,21 @@ impl Repo {
     }
 
     pub async fn head_of(&self, remote: &Remote, branch: &str) -> Result<Option<String>> {
-        let ((git, url), name) = (self.reach(remote, "pushurl").await, format!("refs/heads/{branch}"));
+        let ((git, url), name) = (self.address(remote, "pushurl").await, format!("refs/heads/{branch}"));
         let listed = git.run(&["ls-remote", "--", &url, &name]).await?;
         Ok(listed.lines().find_map(|line| Some(line.strip_suffix(&name)?.strip_suffix('\t')?.to_owned())))
     }
 
-    /// Never by force. A `rehearsal` sends nothing, but fails where the user may not push.
-    pub async fn push(&self, remote: &Remote, commit: &str, branch: &str, rehearsal: bool) -> Result<()> {
-        let ((git, url), spec) = (self.reach(remote, "pushurl").await, format!("{commit}:refs/heads/{branch}"));
+    /// Never by force. A `dry_run` sends nothing, but fails where the user may not push.
+    pub async fn push(&self, remote: &Remote, commit: &str, branch: &str, dry_run: bool) -> Result<()> {
+        let ((git, url), spec) = (self.address(remote, "pushurl").await, format!("{commit}:refs/heads/{branch}"));
         let options = "push -q --no-verify --no-follow-tags --recurse-submodules=no"
             .split(' ')
-            .chain(rehearsal.then_some("--dry-run"));
+            .chain(dry_run.then_some("--dry-run"));
         git.run(&options.chain(["--", &url, &spec]).collect::<Vec<_>>()).await.map(drop)
     }
 
-    async fn reach(&self, remote: &Remote, key: &str) -> (Git, String) {
+    async fn address(&self, remote: &Remote, key: &str) -> (Git, String) {
         let Remote { host, path, like } = remote;
         let git = self.git().set(format!("credential.https://{host}.helper=!gh auth git-credential"));
         let mut start = format!("https://{host}/");

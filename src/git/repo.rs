@@ -119,7 +119,7 @@ impl Repo {
     /// A commit of what the user sees: `parent` itself if that is all there is.
     pub async fn snapshot(&self, parent: Option<&str>) -> Result<String> {
         let (git, scratch) = self.with_own_index()?;
-        copy_index(&self.git_dir.join("index"), &scratch.path().join("index")).cannot("copy git's index")?;
+        copy_index(self.git_dir.join("index"), scratch.path().join("index")).await.cannot("copy git's index")?;
         let tree = git.capture(&SECRETS, false).await?;
         match parent {
             Some(parent) if self.tree_of(parent).await? == tree => Ok(parent.to_owned()),

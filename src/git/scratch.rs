@@ -12,9 +12,9 @@ use crate::model::{Context, Result};
 /// How git's log words the moves that leave a commit for another.
 const LEAVING: [&str; 2] = ["checkout:", "reset:"];
 
-pub struct Scratch(PathBuf);
+pub struct ScratchRepo(PathBuf);
 
-impl Scratch {
+impl ScratchRepo {
     pub fn of(worktree: &Path) -> Self {
         Self(worktree.with_added_extension("git"))
     }
@@ -34,31 +34,37 @@ impl Scratch {
         let config = format!(
             "[include]\npath = \"{quoted}/config\"\n[core]\nbare = false\nhooksPath = /dev/null\nlogAllRefUpdates = true\nrepositoryFormatVersion = {format}\n"
         );
-        let excluded = fs::read_to_string(format!("{theirs}/info/exclude")).unwrap_or_default();
-        let stale = Self(self.0.clone());
-        unblock(move || stale.remove()).await;
-        let write = || {
-            ["objects/info", "info", "refs"].iter().try_for_each(|folder| fs::create_dir_all(self.0.join(folder)))?;
-            fs::write(self.0.join("config"), config)?;
-            fs::write(self.0.join("packed-refs"), refs)?;
-            fs::write(self.0.join("objects/info/alternates"), format!("{theirs}/objects\n"))?;
-            fs::write(self.0.join("info/exclude"), format!("{excluded}\n{}\n", SECRETS.join("\n")))?;
-            let _ = fs::copy(format!("{theirs}/shallow"), self.0.join("shallow"));
-            fs::write(worktree.join(".git"), format!("gitdir: {}\n", self.0.display()))
+        let dir = self.0.clone();
+        let link = worktree.join(".git");
+        let write = move || {
+            let excluded = fs::read_to_string(format!("{theirs}/info/exclude")).unwrap_or_default();
+            let _ = fs::remove_dir_all(&dir);
+            ["objects/info", "info", "refs"].iter().try_for_each(|folder| fs::create_dir_all(dir.join(folder)))?;
+            fs::write(dir.join("config"), config)?;
+            fs::write(dir.join("packed-refs"), refs)?;
+            fs::write(dir.join("objects/info/alternates"), format!("{theirs}/objects\n"))?;
+            fs::write(dir.join("info/exclude"), format!("{excluded}\n{}\n", SECRETS.join("\n")))?;
+            let _ = fs::copy(format!("{theirs}/shallow"), dir.join("shallow"));
+            fs::write(link, format!("gitdir: {}\n", dir.display()))
         };
-        write().cannot(format_args!("make {}", self.0.display()))
+        unblock(write).await.cannot(format_args!("make {}", self.0.display()))
     }
 
     /// Puts it at a commit, on no branch, and has it forget what was done in it.
-    pub fn restart(&self, commit: &str, index: &Path) -> Result<()> {
-        ["logs", "refs/heads"].iter().for_each(|folder| _ = fs::remove_dir_all(self.0.join(folder)));
-        ["refs/stash", "index.lock", "HEAD.lock"].iter().for_each(|file| _ = fs::remove_file(self.0.join(file)));
-        fs::write(self.0.join("HEAD"), format!("{commit}\n"))
-            .and_then(|()| copy_index(index, &self.0.join("index")))
-            .cannot(format_args!("write in {}", self.0.display()))
+    pub async fn restart(&self, commit: &str, index: PathBuf) -> Result<()> {
+        let dir = self.0.clone();
+        let head = format!("{commit}\n");
+        let forget = move || {
+            ["logs", "refs/heads"].iter().for_each(|folder| _ = fs::remove_dir_all(dir.join(folder)));
+            ["refs/stash", "index.lock", "HEAD.lock"].iter().for_each(|file| _ = fs::remove_file(dir.join(file)));
+            fs::write(dir.join("HEAD"), head)
+        };
+        let writing = format!("write in {}", self.0.display());
+        unblock(forget).await.cannot(&writing)?;
+        copy_index(index, self.0.join("index")).await.cannot(&writing)
     }
 
-    pub fn remove(&self) {
+    pub fn remove_blocking(&self) {
         let _ = fs::remove_dir_all(&self.0);
     }
 

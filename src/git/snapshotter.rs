@@ -11,7 +11,7 @@ impl Snapshotter {
         let paths = Git::at(dir).run(&["rev-parse", "--git-path", "objects", "--git-path", "index"]).await.ok()?;
         let (objects, index) = paths.split_once('\n')?;
         std::fs::create_dir_all(store.join("objects")).ok()?;
-        copy_index(&dir.join(index), &store.join("index")).ok()?;
+        copy_index(dir.join(index), store.join("index")).await.ok()?;
         let git =
             Git::at(dir).env("GIT_INDEX_FILE", store.join("index")).env("GIT_OBJECT_DIRECTORY", store.join("objects"));
         Some(Self(git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", dir.join(objects))))

@@ -8,9 +8,9 @@ use crate::model::{Context, Result};
 
 impl Repo {
     /// Returns the paths of those that stay empty.
-    pub async fn lend_submodules(&self, commit: &str, root: &Path) -> Result<Vec<String>> {
+    pub async fn copy_submodules(&self, commit: &str, root: &Path) -> Result<Vec<String>> {
         match &self.top {
-            Some(top) => lend(self.git(), commit, top, root).await,
+            Some(top) => copy_all(self.git(), commit, top, root).await,
             None => Ok(vec![]),
         }
     }
@@ -23,7 +23,7 @@ pub(super) fn links(listing: &str, place: usize) -> impl Iterator<Item = (&str, 
     entries.filter_map(move |(facts, path)| Some((facts.split(' ').nth(place)?, path)))
 }
 
-async fn lend(git: Git, commit: &str, theirs: &Path, ours: &Path) -> Result<Vec<String>> {
+async fn copy_all(git: Git, commit: &str, theirs: &Path, ours: &Path) -> Result<Vec<String>> {
     let mut empty = vec![];
     if !ours.join(".gitmodules").exists() {
         return Ok(empty);
@@ -36,7 +36,7 @@ async fn lend(git: Git, commit: &str, theirs: &Path, ours: &Path) -> Result<Vec<
         let git = git.env("GIT_INDEX_FILE", scratch.path().join("index"));
         if git.run(&["read-tree", "--reset", "-u", commit]).await.is_ok() {
             empty.extend(
-                Box::pin(lend(git, commit, &theirs, &ours)).await?.iter().map(|inner| format!("{path}/{inner}")),
+                Box::pin(copy_all(git, commit, &theirs, &ours)).await?.iter().map(|inner| format!("{path}/{inner}")),
             );
         } else if theirs.join(".git").exists() {
             empty.push(path.to_owned());

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Repo;
 use super::command::{Git, failure};
+use crate::blocking::unblock;
 use crate::model::Result;
 
 /// What is at a path of a tree.
@@ -53,14 +54,18 @@ impl Git {
     /// The new side of a diff, by a command that prints it raw.
     pub(super) async fn entries(&self, command: &str, args: &[&str]) -> Result<Vec<Entry>> {
         let raw = self.bytes(&[&[command, "-r", "-z", "--no-renames"], args].concat(), b"").await?;
-        let fields: Vec<&[u8]> = raw.split(|&byte| byte == 0).collect();
-        let entry = |pair: &[&[u8]]| {
-            let record = String::from_utf8_lossy(pair[0]);
-            let words: Vec<&str> = record.split(' ').collect();
-            Entry { path: pair[1].to_vec(), mode: words[1].to_owned(), id: words[3].to_owned() }
-        };
-        Ok(fields.chunks_exact(2).map(entry).collect())
+        Ok(unblock(move || parse_entries(&raw)).await)
     }
+}
+
+fn parse_entries(raw: &[u8]) -> Vec<Entry> {
+    let fields: Vec<&[u8]> = raw.split(|&byte| byte == 0).collect();
+    let entry = |pair: &[&[u8]]| {
+        let record = String::from_utf8_lossy(pair[0]);
+        let words: Vec<&str> = record.split(' ').collect();
+        Entry { path: pair[1].to_vec(), mode: words[1].to_owned(), id: words[3].to_owned() }
+    };
+    fields.chunks_exact(2).map(entry).collect()
 }
 
 impl Repo {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Repo;
 use super::command::{Git, SECRETS};
-use super::scratch::Scratch;
+use super::scratch::ScratchRepo;
 use crate::blocking::unblock;
 use crate::model::{Context, Result};
 
@@ -55,8 +55,8 @@ impl Worktree {
         Git::at(&self.dir).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.dir)
     }
 
-    fn scratch(&self) -> Scratch {
-        Scratch::of(&self.dir)
+    fn scratch(&self) -> ScratchRepo {
+        ScratchRepo::of(&self.dir)
     }
 
     /// Makes its files those of a commit. What git ignores stays.
@@ -65,7 +65,7 @@ impl Worktree {
     }
 
     /// For readers: a link becomes a file that names its target, and nothing is downloaded.
-    pub async fn reset_inert(&self, commit: &str) -> Result<()> {
+    pub async fn reset_without_links(&self, commit: &str) -> Result<()> {
         self.reset_with(self.git().set("core.symlinks=false").env("GIT_LFS_SKIP_SMUDGE", "1"), commit).await
     }
 
@@ -82,11 +82,11 @@ impl Worktree {
         self.git().capture(&SECRETS, true).await
     }
 
-    pub async fn capture_inert(&self) -> Result<String> {
+    pub async fn capture_without_links(&self) -> Result<String> {
         self.git().set("core.symlinks=false").capture(&[], false).await
     }
 
-    /// The files written after a time that a capture does not see, but for litter.
+    /// The files written after a time that a capture does not see, but for what tools leave behind.
     pub async fn unseen_since(&self, time: SystemTime) -> Result<Vec<String>> {
         let git = self.git();
         let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
@@ -141,10 +141,7 @@ impl Worktree {
     /// Says which commit its files stand for, and leaves them as they are.
     pub async fn point_at(&self, commit: &str) -> Result<()> {
         self.git().run(&["update-ref", "--no-deref", "HEAD", commit]).await?;
-        let scratch = self.scratch();
-        let commit = commit.to_owned();
-        let index = self.git_dir.join("index");
-        unblock(move || scratch.restart(&commit, &index)).await
+        self.scratch().restart(commit, self.git_dir.join("index")).await
     }
 
     /// A git that was killed with the run leaves its locks behind.
@@ -157,7 +154,7 @@ impl Worktree {
     }
 
     fn remove_blocking(self) -> Result<()> {
-        self.scratch().remove();
+        self.scratch().remove_blocking();
         fs::remove_dir_all(&self.dir).cannot(format_args!("remove {}", self.dir.display()))?;
         let _ = fs::remove_dir_all(&self.git_dir).map(|()| self.git_dir.parent().map(fs::remove_dir));
         fs::remove_file(self.dir.with_added_extension("json")).cannot(format_args!("remove {}", self.dir.display()))

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 pub use self::definition::*;
 pub use self::score::{Condition, Pick, Score, scores};
 
-use super::code::worktrees::{AgentWorktree, Delivery, Job, Offer, Worktrees};
+use super::code::worktrees::{AgentWorktree, Delivery, FinishedWork, Job, Worktrees};
 use super::{prompts, reading, tags};
 use crate::engine::{Ask, Closed, Run};
 use crate::model::{Access, AgentSpec, Outcome, Result, Seat, Status, Turn};
@@ -63,9 +63,9 @@ pub async fn run(run: &Run, order: StoredParams) -> Result<Outcome> {
     let Work { commit, turn, stopped, unfinished } = implement(&worktrees, task, &line).await?;
 
     let delivery = if stopped {
-        worktrees.shelve(&commit).await?
+        worktrees.save_to_branch(&commit).await?
     } else {
-        worktrees.deliver(Offer { commit: &commit, caveat: "No tests were run.", apply: *apply }).await?
+        worktrees.deliver(FinishedWork { commit: &commit, caveat: "No tests were run.", apply: *apply }).await?
     };
     let answer = turn.as_ref().and_then(Turn::answer);
     let cut_short = if stopped { "You stopped the run, so the work is unfinished. " } else { "" };
@@ -135,7 +135,7 @@ async fn implement(worktrees: &Worktrees<'_>, task: &str, line: &[&AgentSpec]) -
             }
         }
         if agent_worktree.commit != *base {
-            let branch = worktrees.keep_apart(&agent.id, &agent_worktree.commit).await?;
+            let branch = worktrees.save_to_own_branch(&agent.id, &agent_worktree.commit).await?;
             run.warn(format!("What {} left unfinished is on {}.", agent.name, worktrees.branch_in_words(&branch)));
             unfinished.push(Unfinished { agent: agent.id.clone(), branch });
         }

@@ -10,7 +10,7 @@ use serde_json::json;
 
 pub use self::definition::*;
 
-use super::code::worktrees::{AgentWorktree, Delivery, Job, Offer, Worktrees};
+use super::code::worktrees::{AgentWorktree, Delivery, FinishedWork, Job, Worktrees};
 use super::transcript::nested;
 use super::{name_seats, prompts};
 use crate::engine::{Closed, Run};
@@ -67,10 +67,10 @@ pub async fn run(run: &Run, StoredParams { params, project_commands }: StoredPar
     let ending = work_in_turn(&mut members, &worktrees, &mut agent_worktree).await;
     let delivery = if ending.is_ok() && run.state().stops == 0 {
         worktrees
-            .deliver(Offer { commit: &agent_worktree.commit, caveat: "No tests were run.", apply: params.apply })
+            .deliver(FinishedWork { commit: &agent_worktree.commit, caveat: "No tests were run.", apply: params.apply })
             .await?
     } else {
-        worktrees.shelve(&agent_worktree.commit).await?
+        worktrees.save_to_branch(&agent_worktree.commit).await?
     };
     conclude(run, &members, ending, delivery).await
 }
@@ -185,7 +185,7 @@ impl Member<'_> {
         if closed.answer().is_none() {
             if agent_worktree.commit != before {
                 let branch = worktrees
-                    .keep_apart(&format!("unfinished-{:.7}", agent_worktree.commit), &agent_worktree.commit)
+                    .save_to_own_branch(&format!("unfinished-{:.7}", agent_worktree.commit), &agent_worktree.commit)
                     .await?;
                 let place = worktrees.branch_in_words(&branch);
                 run.warn(format!("{member} did not finish #{}. What it had changed is on {place}.", item.id));

@@ -81,7 +81,7 @@ impl Whole {
         for path in parts.iter().flat_map(|part| &part.one_sided) {
             let mut branches = vec![];
             for part in parts.iter().filter(|part| part.files.iter().any(|file| file.paths().any(|own| own == path))) {
-                branches.push(format!("`{}`", crew.worktrees.keep_apart(&part.role.name, &part.commit).await?));
+                branches.push(format!("`{}`", crew.worktrees.save_to_own_branch(&part.role.name, &part.commit).await?));
             }
             let sides = branches.join(" and ");
             self.flag(crew, format!("the roles' changes to {path} conflict, and not all are kept; {sides} have each"));

@@ -20,7 +20,7 @@ use self::discussion::Discussion;
 use self::halt::Going;
 use self::plan::Plan;
 use self::whole::Whole;
-use super::worktrees::{Delivery, Offer, Worktrees};
+use super::worktrees::{Delivery, FinishedWork, Worktrees};
 use crate::engine::Run;
 use crate::model::{Outcome, ProjectCommands, Result, Seat};
 
@@ -41,18 +41,18 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     let worktrees = worktrees.with_detected_tests().await?;
     let mut progress = Progress::default();
     let mut ended = collaborate(&worktrees, &params, &mut progress).await;
-    worktrees.tidy_up().await;
+    worktrees.remove_scratch_worktrees().await;
 
     let delivery = match &progress.whole.commit {
         Some(commit) if ended.is_ok() => {
             run.phase("deliver", &[]);
             let whole = &progress.whole;
-            let offer = Offer { commit, caveat: &whole.caveat(), apply: params.apply && whole.is_sound() };
-            let delivery = worktrees.deliver(offer).await?;
+            let work = FinishedWork { commit, caveat: &whole.caveat(), apply: params.apply && whole.is_sound() };
+            let delivery = worktrees.deliver(work).await?;
             Delivery { error: delivery.error.or(whole.why_inconclusive()), ..delivery }
         }
-        Some(commit) => worktrees.shelve(commit).await?,
-        None => shelve_parts(&worktrees, &progress).await?,
+        Some(commit) => worktrees.save_to_branch(commit).await?,
+        None => save_parts(&worktrees, &progress).await?,
     };
     if let Some(error) = delivery.error.clone() {
         ended = Err(error.into());
@@ -78,10 +78,10 @@ async fn collaborate(worktrees: &Worktrees<'_>, params: &Params, progress: &mut 
 }
 
 /// Work that was never merged is kept role by role.
-async fn shelve_parts(worktrees: &Worktrees<'_>, progress: &Progress) -> Result<Delivery> {
+async fn save_parts(worktrees: &Worktrees<'_>, progress: &Progress) -> Result<Delivery> {
     let mut places = vec![];
     for part in progress.parts.iter().filter(|part| !part.files.is_empty()) {
-        let branch = worktrees.keep_apart(&part.role.name, &part.commit).await?;
+        let branch = worktrees.save_to_own_branch(&part.role.name, &part.commit).await?;
         places.push(format!("The work of {} is on {}.", part.role.name, worktrees.branch_in_words(&branch)));
     }
     Ok(Delivery { report: places.join(" "), ..Delivery::default() })

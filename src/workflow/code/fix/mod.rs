@@ -19,7 +19,7 @@ use self::report::Destination;
 use self::requests::Request;
 use super::review::{Panel, Review, seat_reviewers};
 use super::subject::Subject;
-use super::worktrees::{AgentWorktree, Offer};
+use super::worktrees::{AgentWorktree, FinishedWork};
 use crate::engine::Run;
 use crate::model::{Ending, Execution, Finding, Miss, Outcome, ProjectCommands, Resource, Result};
 
@@ -98,12 +98,16 @@ pub async fn of_local(run: &Run, params: LocalParams, project_commands: ProjectC
     let work = fix_loop.work().to_owned();
     let worktrees = &subject.worktrees;
     let mut delivery = match ended {
-        Ok(End::Stopped) | Err(_) => worktrees.shelve(&work).await?,
+        Ok(End::Stopped) | Err(_) => worktrees.save_to_branch(&work).await?,
         Ok(end) => {
             run.phase("deliver", &[]);
             let caveat = fix_loop.standing(end);
             worktrees
-                .deliver(Offer { commit: &work, caveat: &caveat, apply: params.apply && end != End::TestsFailed })
+                .deliver(FinishedWork {
+                    commit: &work,
+                    caveat: &caveat,
+                    apply: params.apply && end != End::TestsFailed,
+                })
                 .await?
         }
     };

@@ -69,7 +69,7 @@ impl FixLoop<'_> {
     ) -> Outcome {
         let run = self.subject.worktrees.run;
         let end = *ended.as_ref().unwrap_or(&End::Error);
-        self.subject.worktrees.tidy_up().await;
+        self.subject.worktrees.remove_scratch_worktrees().await;
         self.review.findings.append(&mut self.unmet);
         // A review says nothing of a commit that came after it.
         let is_stale = self.review.commit != self.head;

@@ -42,7 +42,7 @@ pub(super) async fn deliver<'a>(
             worktrees.apply(&mut delivery).await;
         }
         match &delivery.error {
-            Some(clash) if !apply => worktrees.tell_of_clash(&key, clash),
+            Some(conflict) if !apply => worktrees.report_conflict(&key, conflict),
             None if delivery.applied => {
                 delivery.report = format!("{} {}", standing(wanted, best), delivery.report);
                 return Ok((chosen, delivery));

@@ -75,7 +75,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
         stopped = rank(&worktrees, &params.task, &mut runners).await?.is_stopped();
     }
     runners.sort_by(Runner::against);
-    worktrees.tidy_up().await;
+    worktrees.remove_scratch_worktrees().await;
 
     let (chosen, delivery) = deliver(&worktrees, &runners, params.apply, stopped).await?;
     let report = report(run, &params.task, &runners, &delivery);

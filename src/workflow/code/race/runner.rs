@@ -60,7 +60,8 @@ pub(super) async fn compete(
         None
     };
     let was_cut_short = tests.as_ref().is_some_and(|tests| tests.ending == Ending::Stopped);
-    let branch = if diff.0.is_empty() { None } else { Some(worktrees.keep_apart(seat, &agent_worktree.commit).await?) };
+    let branch =
+        if diff.0.is_empty() { None } else { Some(worktrees.save_to_own_branch(seat, &agent_worktree.commit).await?) };
     let entrant = Entrant {
         seat: seat.to_owned(),
         name: seat.rsplit_once('#').map_or(name.clone(), |(_, number)| format!("{name} {number}")),

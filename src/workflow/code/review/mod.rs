@@ -246,7 +246,7 @@ Ok(ask.checked_by(move |answer| answer::check(answer, &prompt)))
     ) -> Result<Closed> {
         let run = self.worktrees.run;
         let is_due = run.state().steps.get(key).is_none_or(|step| !step.closed);
-        let room = if is_due { Some(self.worktrees.reading_room(commit).await?) } else { None };
+        let checkout = if is_due { Some(self.worktrees.review_worktree(commit).await?) } else { None };
         let place = Place { dir: self.worktrees.folder("review")?, access: Access::ReadOnly };
         let mut unconfined = vec![];
         for ask in &asks {
@@ -256,11 +256,14 @@ Ok(ask.checked_by(move |answer| answer::check(answer, &prompt)))
         }
         let asked =
             if required { run.ask_all(key, title, asks).await } else { run.ask_optional(key, title, asks).await };
-        if let Some(room) = room
+        if let Some(checkout) = checkout
             && !unconfined.is_empty()
         {
-            let changed =
-                self.worktrees.repo().entries(&room.last_capture().await?, &room.capture_inert().await?).await?;
+            let changed = self
+                .worktrees
+                .repo()
+                .entries(&checkout.last_capture().await?, &checkout.capture_without_links().await?)
+                .await?;
             let names: Vec<_> = changed.iter().take(20).map(Entry::name).collect();
             if !names.is_empty() {
                 run.warn(format!("Files of the checkout changed during the read-only step {title}, and are put back: {}. Unconfined then: {}.", names.join(", "), unconfined.join(", ")));

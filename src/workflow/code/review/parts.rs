@@ -16,7 +16,7 @@ pub struct Piece {
 
 /// A change, what is to be read of it, and what is set aside.
 pub async fn pieces(repo: &Repo, base: &str, head: &str) -> Result<(Diff, Vec<Piece>, Vec<Unread>)> {
-    let (diff, marked) = repo.candid_diff(base, head).await?;
+    let (diff, marked) = repo.diff_by_base_attributes(base, head).await?;
     let mut pieces = vec![];
     let mut unread = vec![];
     for file in &diff.0 {

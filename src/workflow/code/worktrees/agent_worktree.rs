@@ -1,5 +1,6 @@
 //! A worktree in which an agent works, and all that it takes to make one usable.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
@@ -14,12 +15,12 @@ pub struct AgentWorktree {
     /// All the work so far.
     pub commit: String,
     /// The paths that magui put there, which are never committed.
-    planted: Vec<String>,
+    copied_paths: HashSet<String>,
 }
 
 impl AgentWorktree {
-    pub(super) fn has_planted(&self, entry: &Entry) -> bool {
-        self.planted.contains(&entry.name())
+    pub(super) fn is_copied(&self, entry: &Entry) -> bool {
+        self.copied_paths.contains(&entry.name())
     }
 }
 
@@ -27,20 +28,21 @@ impl Worktrees<'_> {
     /// A worktree at a commit, with the files copied and the set-up run.
     pub async fn add_worktree(&self, name: &str, commit: &str) -> Result<AgentWorktree> {
         let root = self.folder(name)?;
-        let planted = self.furnish_once(&format!("bench/{name}"), &root, commit).await?;
+        let copied_paths = self.check_out_once(&format!("bench/{name}"), &root, commit).await?;
         self.set_up(&format!("{name}/{commit}"), &root).await?;
-        Ok(AgentWorktree { root, commit: commit.to_owned(), planted })
+        Ok(AgentWorktree { root, commit: commit.to_owned(), copied_paths })
     }
 
     pub async fn move_to(&self, key: &str, agent_worktree: &mut AgentWorktree, commit: &str) -> Result<()> {
-        agent_worktree.planted = self.furnish_once(key, &agent_worktree.root, commit).await?;
+        agent_worktree.copied_paths = self.check_out_once(key, &agent_worktree.root, commit).await?;
         commit.clone_into(&mut agent_worktree.commit);
         self.set_up_again(key, &agent_worktree.root).await.map(drop)
     }
 
-    async fn furnish_once(&self, key: &str, root: &Path, commit: &str) -> Result<Vec<String>> {
+    async fn check_out_once(&self, key: &str, root: &Path, commit: &str) -> Result<HashSet<String>> {
         let copied = |paths: &Vec<String>| Some(Resource::CopiedFiles(paths.clone()));
-        self.run.effect_with_resource(key, self.furnish(root, commit), copied).await
+        let paths = self.run.effect_with_resource(key, self.check_out(root, commit), copied).await?;
+        Ok(paths.into_iter().collect())
     }
 
     /// Returns the set-up's run if it failed: an agent may have broken it.
@@ -61,20 +63,20 @@ impl Worktrees<'_> {
     /// It is made again if someone has deleted it.
     pub(super) async fn worktree(&self, agent_worktree: &AgentWorktree) -> Result<Worktree> {
         if Worktree::find(&agent_worktree.root).is_none() {
-            self.furnish(&agent_worktree.root, &agent_worktree.commit).await?;
+            self.check_out(&agent_worktree.root, &agent_worktree.commit).await?;
         }
         Worktree::open(self.repo(), &agent_worktree.root, &agent_worktree.commit).await
     }
 
     /// Gives a worktree a commit's files and the user's copied ones. Returns the paths that are not the commit's.
-    pub(super) async fn furnish(&self, root: &Path, commit: &str) -> Result<Vec<String>> {
-        let (shielded, mut planted) = match &self.start.trusted {
-            Some(trusted) => self.shield(commit, trusted).await?,
+    pub(super) async fn check_out(&self, root: &Path, commit: &str) -> Result<Vec<String>> {
+        let (checked_out, mut copied_paths) = match &self.start.trusted {
+            Some(trusted) => self.with_trusted_rules(commit, trusted).await?,
             None => (commit.to_owned(), vec![]),
         };
-        let worktree = Worktree::open(self.repo(), root, &shielded).await?;
-        worktree.reset(&shielded).await?;
-        for path in self.repo().lend_submodules(&shielded, root).await? {
+        let worktree = Worktree::open(self.repo(), root, &checked_out).await?;
+        worktree.reset(&checked_out).await?;
+        for path in self.repo().copy_submodules(&checked_out, root).await? {
             self.run.warn(format!("The submodule {path} is empty in the worktrees, since your copy lacks its commit."));
         }
         if self.start.trusted.is_none() {
@@ -93,10 +95,10 @@ impl Worktrees<'_> {
             let top = top.clone();
             let name = name.clone();
             let root = root.to_owned();
-            planted.extend(unblock(move || copy_tree(&top, &name, &root)).await?);
+            copied_paths.extend(unblock(move || copy_tree(&top, &name, &root)).await?);
         }
-        planted.extend(self.copy_ignored_rules(root).await?);
-        Ok(planted)
+        copied_paths.extend(self.copy_ignored_rules(root).await?);
+        Ok(copied_paths)
     }
 
     /// Gives a worktree the user's rule files that git ignores, such as CLAUDE.local.md. Returns their paths.

@@ -19,7 +19,7 @@ const COPIES: &str = ".magui-base";
 const MAX_LINKS: usize = 8;
 
 /// The entries to put into `commit` so that agents find the rules of `trusted` there.
-pub async fn stand_ins(repo: &Repo, commit: &str, trusted: &str) -> Result<Vec<Entry>> {
+pub async fn replacements(repo: &Repo, commit: &str, trusted: &str) -> Result<Vec<Entry>> {
     let mut base = Base::read(repo, trusted).await?;
     let declared = base.declared_files().await?;
     let is_declared = |path: &str| declared.is_match(path);

@@ -44,9 +44,9 @@ impl Worktrees<'_> {
             worktree.rewind(&start, &now).await?;
         }
 
-        let (planted, entries): (Vec<_>, Vec<_>) =
-            repo.entries(before, &now).await?.into_iter().partition(|entry| agent_worktree.has_planted(entry));
-        self.keep_files(agent_worktree, &planted.iter().map(Entry::name).collect::<Vec<_>>(), "are only stand-ins")
+        let (copied, entries): (Vec<_>, Vec<_>) =
+            repo.entries(before, &now).await?.into_iter().partition(|entry| agent_worktree.is_copied(entry));
+        self.keep_files(agent_worktree, &copied.iter().map(Entry::name).collect::<Vec<_>>(), "are only stand-ins")
             .await?;
         if entries.is_empty() {
             return worktree.point_at(&start).await.map(|()| agent_worktree.commit.clone());
@@ -66,7 +66,7 @@ impl Worktrees<'_> {
         let name = format!("{}-aside-{tree:.7}", self.branch_name());
         let keeping = async {
             let mut entries = repo.entries(start, tree).await?;
-            entries.retain(|entry| !agent_worktree.has_planted(entry));
+            entries.retain(|entry| !agent_worktree.is_copied(entry));
             repo.keep(&name, &repo.amend(&agent_worktree.commit, &entries, what).await?).await
         };
         let kept = |name: &String| Some(Resource::Branch { name: name.clone(), holds: None });

@@ -8,7 +8,7 @@ use crate::model::{Choice, Error, Gate, GateKind, Note, Resource, Result, text};
 pub const APPLY: &str = "apply";
 
 /// Work that is ready, or as ready as it will get.
-pub struct Offer<'a> {
+pub struct FinishedWork<'a> {
     pub commit: &'a str,
     /// What the user should know before they apply it, such as how the tests went.
     pub caveat: &'a str,
@@ -32,10 +32,10 @@ pub struct Delivery {
 }
 
 impl Worktrees<'_> {
-    pub async fn deliver(&self, Offer { commit, caveat, apply }: Offer<'_>) -> Result<Delivery> {
+    pub async fn deliver(&self, FinishedWork { commit, caveat, apply }: FinishedWork<'_>) -> Result<Delivery> {
         let run = self.run;
         let diff = self.repo().diff(&self.start.base, commit).await?;
-        let mut delivery = self.shelve(commit).await?;
+        let mut delivery = self.save_to_branch(commit).await?;
         if delivery.branch.is_none() {
             return Ok(delivery);
         }
@@ -49,14 +49,14 @@ impl Worktrees<'_> {
             }
             self.apply(&mut delivery).await;
             // Whoever pressed the key can put their edits aside and press it again.
-            let Some(clash) = delivery.error.take_if(|_| !apply) else { break };
-            self.tell_of_clash(&format!("deliver/{showing}"), &clash);
+            let Some(conflict) = delivery.error.take_if(|_| !apply) else { break };
+            self.report_conflict(&format!("deliver/{showing}"), &conflict);
         }
         Ok(delivery)
     }
 
-    pub fn tell_of_clash(&self, key: &str, clash: &Error) {
-        self.run.say(key, "Not applied", format!("Your files are as they were: {}.", clash.message));
+    pub fn report_conflict(&self, key: &str, conflict: &Error) {
+        self.run.say(key, "Not applied", format!("Your files are as they were: {}.", conflict.message));
     }
 
     /// Puts work that is on a branch into the user's files.
@@ -77,7 +77,7 @@ impl Worktrees<'_> {
     }
 
     /// Puts one of several pieces of work on a branch of its own, and returns that.
-    pub async fn keep_apart(&self, name: &str, commit: &str) -> Result<String> {
+    pub async fn save_to_own_branch(&self, name: &str, commit: &str) -> Result<String> {
         let slug = name.replace(|c: char| !c.is_alphanumeric(), "-");
         Ok(self.keep_as(&format!("{}-{slug}", self.branch_name()), commit).await?.0)
     }
@@ -93,7 +93,7 @@ impl Worktrees<'_> {
     }
 
     /// Puts work on a branch, and asks nothing.
-    pub async fn shelve(&self, commit: &str) -> Result<Delivery> {
+    pub async fn save_to_branch(&self, commit: &str) -> Result<Delivery> {
         if self.repo().entries(&self.start.base, commit).await?.is_empty() {
             return Ok(Delivery { report: "No file was changed.".to_owned(), ..Delivery::default() });
         }

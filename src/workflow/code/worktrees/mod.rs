@@ -2,12 +2,12 @@
 
 mod agent_worktree;
 mod base_rules;
-mod clearing;
 mod commit_changes;
 mod delivery;
 mod detect_tests;
 mod files;
 mod ignored_rules;
+mod removal;
 mod testing;
 mod turn;
 
@@ -18,9 +18,9 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 pub use agent_worktree::AgentWorktree;
-pub use clearing::clear;
-pub use delivery::{APPLY, Delivery, Offer};
+pub use delivery::{APPLY, Delivery, FinishedWork};
 pub use files::{is_among, is_test_path, name_of};
+pub use removal::clear;
 pub use turn::Job;
 
 use crate::engine::Run;
@@ -122,16 +122,16 @@ impl<'a> Worktrees<'a> {
     }
 
     /// A worktree with a commit's files for reviewers to read.
-    pub async fn reading_room(&self, commit: &str) -> Result<Worktree> {
-        // Links are plain files there, so even the user's own linked rules need stand-ins.
-        let (shielded, _) = self.shield(commit, self.start.trusted.as_deref().unwrap_or(commit)).await?;
-        let room = Worktree::open(self.repo(), &self.folder("review")?, &shielded).await?;
-        room.reset_inert(&shielded).await?;
-        self.copy_ignored_rules(&room.dir).await?;
-        Ok(room)
+    pub async fn review_worktree(&self, commit: &str) -> Result<Worktree> {
+        // Links are plain files there, so even the user's own linked rules need replacing.
+        let (checked_out, _) = self.with_trusted_rules(commit, self.start.trusted.as_deref().unwrap_or(commit)).await?;
+        let checkout = Worktree::open(self.repo(), &self.folder("review")?, &checked_out).await?;
+        checkout.reset_without_links(&checked_out).await?;
+        self.copy_ignored_rules(&checkout.dir).await?;
+        Ok(checkout)
     }
 
-    pub async fn tidy_up(&self) {
+    pub async fn remove_scratch_worktrees(&self) {
         let found = SCRATCH_TREES.into_iter().filter_map(|name| Worktree::find(&self.folder(name).ok()?));
         for worktree in found {
             if let Err(error) = worktree.remove().await {
@@ -141,12 +141,12 @@ impl<'a> Worktrees<'a> {
     }
 
     /// A commit with the agent configuration of `trusted` in place of its own, and the paths that differ.
-    async fn shield(&self, commit: &str, trusted: &str) -> Result<(String, Vec<String>)> {
-        let entries = base_rules::stand_ins(self.repo(), commit, trusted).await?;
+    async fn with_trusted_rules(&self, commit: &str, trusted: &str) -> Result<(String, Vec<String>)> {
+        let entries = base_rules::replacements(self.repo(), commit, trusted).await?;
         if entries.is_empty() {
             return Ok((commit.to_owned(), vec![]));
         }
-        let shielded = self.repo().amend(commit, &entries, "Use the base's agent configuration").await?;
-        Ok((shielded, entries.iter().map(Entry::name).collect()))
+        let checked_out = self.repo().amend(commit, &entries, "Use the base's agent configuration").await?;
+        Ok((checked_out, entries.iter().map(Entry::name).collect()))
     }
 }

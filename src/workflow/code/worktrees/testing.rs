@@ -11,8 +11,8 @@ impl Worktrees<'_> {
     /// Where no test command was given, takes the one that the project's files suggest.
     pub async fn with_detected_tests(mut self) -> Result<Self> {
         if self.project_commands.test.is_none() {
-            let usual = async { Ok(detect_test_command(self.repo(), &self.start.base).await) };
-            self.project_commands.test = self.run.effect("test-command", usual).await?;
+            let detecting = async { Ok(detect_test_command(self.repo(), &self.start.base).await) };
+            self.project_commands.test = self.run.effect("test-command", detecting).await?;
         }
         Ok(self)
     }
@@ -51,7 +51,7 @@ impl Worktrees<'_> {
         commit: &str,
     ) -> Result<Option<Execution>> {
         let Some(command) = command else { return Ok(None) };
-        self.try_on(commit, key, title, &command, |root| self.within(root)).await.map(Some)
+        self.run_on_commit(commit, key, title, &command, |root| self.within(root)).await.map(Some)
     }
 
     /// Whether an agent could mend a failure of the tests. It cannot if a program was missing before it began.
@@ -73,12 +73,12 @@ impl Worktrees<'_> {
     }
 
     pub async fn check(&self, key: &str, title: &str, script: &str, commit: &str) -> Result<Execution> {
-        self.try_on(commit, key, title, script, Path::to_owned).await
+        self.run_on_commit(commit, key, title, script, Path::to_owned).await
     }
 
     /// In a worktree that no agent has been in, so that only what is committed can make it pass. If the set-up
     /// fails there, that is what is returned.
-    async fn try_on(
+    async fn run_on_commit(
         &self,
         commit: &str,
         key: &str,
@@ -90,7 +90,7 @@ impl Worktrees<'_> {
         let _turn = self.testing.lock().await;
         let has_run = self.run.state().executions.contains_key(key);
         if !has_run {
-            self.furnish(&root, commit).await?;
+            self.check_out(&root, commit).await?;
             // One that passed before a crash has just lost what it made.
             let mut attempts = (1..).map(|attempt| format!("{key}/{attempt}"));
             let is_spent =

@@ -26,22 +26,22 @@ impl Worktrees<'_> {
     ) -> Result<Closed> {
         let run = self.run;
         let after = format!("{key}/after");
-        let receipt = receipt_of(agent_worktree, key);
+        let marker = marker_of(agent_worktree, key);
         // A stop that another step has acted on holds for those that have not begun.
         if !run.state().steps.contains_key(key) && run.state().steps.values().any(|step| step.stopped) {
             return Ok(Closed { turns: vec![], stopped: true });
         }
         let made =
             if run.state().effects.contains_key(&after) { None } else { self.recover(agent_worktree, key).await? };
-        let write_receipt = |commit: &str| {
+        let write_marker = |commit: &str| {
             let written = fs::create_dir_all(agent_worktree.root.with_added_extension("turns"))
-                .and_then(|()| fs::write(&receipt, commit));
+                .and_then(|()| fs::write(&marker, commit));
             written.cannot(format_args!("write beside {}", agent_worktree.root.display()))
         };
         // What the set-up has left behind is not the agent's work.
         let beginning = async {
             let worktree = self.worktree(agent_worktree).await?;
-            made.is_none().then(|| write_receipt("")).transpose()?;
+            made.is_none().then(|| write_marker("")).transpose()?;
             worktree.capture().await
         };
         let before: String = run.effect(&format!("{key}/before"), beginning).await?;
@@ -55,7 +55,7 @@ impl Worktrees<'_> {
         let committing = async || {
             let commit = self.commit_since(&before, agent_worktree, message).await?;
             // Only after a capture does git look into a repository that the agent made.
-            if let Ok(since) = receipt.metadata().and_then(|receipt| receipt.modified()) {
+            if let Ok(since) = marker.metadata().and_then(|marker| marker.modified()) {
                 self.keep_unseen(agent_worktree, since).await?;
             }
             Ok(commit)
@@ -65,7 +65,7 @@ impl Worktrees<'_> {
             (Ok(_), Some(commit)) => run.effect(&after, async { Ok(commit) }).await?,
             (Ok(_), None) => {
                 run.effect(&after, async {
-                    committing().await.and_then(|commit| write_receipt(&commit).map(|()| commit))
+                    committing().await.and_then(|commit| write_marker(&commit).map(|()| commit))
                 })
                 .await?
             }
@@ -77,7 +77,7 @@ impl Worktrees<'_> {
     /// Brings the files back in step with the journal after a crash. Returns the turn's commit, if it got that far.
     async fn recover(&self, agent_worktree: &AgentWorktree, key: &str) -> Result<Option<String>> {
         let run = self.run;
-        let receipt = receipt_of(agent_worktree, key);
+        let marker = marker_of(agent_worktree, key);
         let (is_settled, was_cut_off, before) = {
             let state = run.state();
             let step = state.steps.get(key);
@@ -87,12 +87,12 @@ impl Worktrees<'_> {
             (step.is_some_and(StepState::is_settled), step.is_some_and(is_cut_off), before)
         };
         // A journal can lose its last lines while the files stay as they became.
-        if let Some(made) = fs::read_to_string(&receipt).ok().filter(|commit| !commit.is_empty()) {
-            self.furnish(&agent_worktree.root, if is_settled { &made } else { &agent_worktree.commit }).await?;
+        if let Some(made) = fs::read_to_string(&marker).ok().filter(|commit| !commit.is_empty()) {
+            self.check_out(&agent_worktree.root, if is_settled { &made } else { &agent_worktree.commit }).await?;
             return if is_settled {
                 Ok(Some(made))
             } else {
-                fs::write(&receipt, "").map(|()| None).cannot("clear a turn's receipt")
+                fs::write(&marker, "").map(|()| None).cannot("clear a turn's marker")
             };
         }
         // The agent will begin again, and remembers nothing of what it had half done.
@@ -113,6 +113,6 @@ impl Worktrees<'_> {
 }
 
 /// A file that is empty from the turn's start, and then has the commit that it made.
-fn receipt_of(agent_worktree: &AgentWorktree, key: &str) -> PathBuf {
+fn marker_of(agent_worktree: &AgentWorktree, key: &str) -> PathBuf {
     agent_worktree.root.with_added_extension("turns").join(key.replace('/', "%"))
 }

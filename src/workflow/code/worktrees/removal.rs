@@ -1,6 +1,6 @@
 //! Taking a run's worktrees away without losing what is in them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::Path;
 
@@ -16,13 +16,13 @@ pub async fn clear(spec: &RunSpec, state: &RunState, folder: &Path, saved: &Path
     let Some(Start { repo, base, .. }) = Start::of(state) else { return Ok(vec![]) };
     let worktrees = Worktree::all_in(&trees);
     // A run that ended without an error has put its work on branches.
-    let is_shelved = state.outcome.as_ref().is_some_and(|outcome| outcome.error.is_none());
-    let mut planted: Vec<&[u8]> = vec![];
+    let is_saved = state.outcome.as_ref().is_some_and(|outcome| outcome.error.is_none());
+    let mut copied_paths: HashSet<&[u8]> = HashSet::new();
     let mut kept_branches = BTreeSet::new();
     let mut kept_commits = vec![&base];
     for resource in &state.resources {
         match resource {
-            Resource::CopiedFiles(paths) => planted.extend(paths.iter().map(String::as_bytes)),
+            Resource::CopiedFiles(paths) => copied_paths.extend(paths.iter().map(String::as_bytes)),
             Resource::Branch { name, holds } => {
                 kept_branches.insert(name);
                 kept_commits.extend(holds);
@@ -46,7 +46,7 @@ pub async fn clear(spec: &RunSpec, state: &RunState, folder: &Path, saved: &Path
         let now = worktree.capture().await?;
         let changes_in = async |tree: &str| {
             let mut entries = repo.entries(&head, tree).await?;
-            entries.retain(|entry| !planted.contains(&&entry.path[..]));
+            entries.retain(|entry| !copied_paths.contains(&entry.path[..]));
             Ok::<_, Error>(entries)
         };
         let wanted = format!("magui/saved-{}-{name}", spec.id);
@@ -56,7 +56,7 @@ pub async fn clear(spec: &RunSpec, state: &RunState, folder: &Path, saved: &Path
         }
         let entries = changes_in(&now).await?;
         let is_on_a_branch = kept_commits.contains(&&head);
-        if is_shelved && before == now || entries.is_empty() && is_on_a_branch {
+        if is_saved && before == now || entries.is_empty() && is_on_a_branch {
             continue;
         }
         let commit = match entries[..] {
