@@ -36,7 +36,7 @@ use sha2::{Digest, Sha256};
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 use twilight_model::id::{Id, marker};
 
-pub use self::secrets::{MASK, masked_command};
+pub use self::secrets::masked_command;
 pub use self::settings::Settings;
 
 use self::rest::Rest;

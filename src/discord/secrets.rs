@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
 
-pub const MASK: &str = "•••";
+use crate::model::secrets::MASK;
+
 /// A shorter value would be found in ordinary words.
 const MIN_SECRET_BYTES: usize = 8;
 const SECRET_NAME: &str = "(?:key|token|secret|passw(?:or)?d|pass|credentials?|auth)";

@@ -22,27 +22,6 @@ const TOOL_OUTPUT: &str = "__pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/
     **/target/debug/ **/target/release/ **/target/tmp/ **/target/CACHEDIR.TAG **/target/.rustc_info.json \
     round-table-*-????-??-??-??????.md";
 
-/// Where git neither tracks nor ignores them, these would reach a model, a branch or a pull request.
-pub const SECRETS: [&str; 17] = [
-    ".env",
-    ".env.local",
-    ".env.*.local",
-    ".env.prod*",
-    ".env.stag*",
-    ".env.dev*",
-    "*.env",
-    ".envrc",
-    ".dev.vars",
-    "*.pem",
-    "*.key",
-    "id_rsa",
-    "id_ecdsa",
-    "id_ed25519",
-    ".netrc",
-    ".pypirc",
-    ".git-credentials",
-];
-
 /// Where git runs, and with which variables and settings.
 #[derive(Clone)]
 pub struct Git {

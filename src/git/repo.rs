@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Diff;
-use super::command::{Git, SECRETS, copy_index, failure};
+use super::command::{Git, copy_index, failure};
 use crate::blocking::unblock;
+use crate::model::secrets::PRIVATE_FILES;
 use crate::model::{Context, Error, Result};
 
 const MAX_LOOSE_FILES: usize = 50_000;
@@ -120,7 +121,7 @@ impl Repo {
     pub async fn snapshot(&self, parent: Option<&str>) -> Result<String> {
         let (git, scratch) = self.with_own_index()?;
         copy_index(self.git_dir.join("index"), scratch.path().join("index")).await.cannot("copy git's index")?;
-        let tree = git.capture(&SECRETS, false).await?;
+        let tree = git.capture(&PRIVATE_FILES, false).await?;
         match parent {
             Some(parent) if self.tree_of(parent).await? == tree => Ok(parent.to_owned()),
             _ => self.commit(&tree, parent.as_slice(), "Uncommitted changes").await,
@@ -131,7 +132,7 @@ impl Repo {
     pub async fn withheld(&self) -> Result<Vec<String>> {
         let git = self.git();
         let untracked = ["ls-files", "-z", "--others", "--exclude-standard", "--"];
-        let globs = SECRETS.map(|pattern| format!(":(glob)**/{pattern}"));
+        let globs = PRIVATE_FILES.map(|pattern| format!(":(glob)**/{pattern}"));
         let listing: Vec<&str> = untracked.into_iter().chain(globs.iter().map(String::as_str)).collect();
         let (secrets, all) = tokio::try_join!(git.run(&listing), git.run(&untracked))?;
         let repositories = all.split('\0').filter(|path| path.ends_with('/'));

@@ -5,8 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Repo;
-use super::command::{Git, SECRETS, copy_index};
+use super::command::{Git, copy_index};
 use crate::blocking::unblock;
+use crate::model::secrets::PRIVATE_FILES;
 use crate::model::{Context, Result};
 
 /// How git's log words the moves that leave a commit for another.
@@ -43,7 +44,7 @@ impl ScratchRepo {
             fs::write(dir.join("config"), config)?;
             fs::write(dir.join("packed-refs"), refs)?;
             fs::write(dir.join("objects/info/alternates"), format!("{theirs}/objects\n"))?;
-            fs::write(dir.join("info/exclude"), format!("{excluded}\n{}\n", SECRETS.join("\n")))?;
+            fs::write(dir.join("info/exclude"), format!("{excluded}\n{}\n", PRIVATE_FILES.join("\n")))?;
             let _ = fs::copy(format!("{theirs}/shallow"), dir.join("shallow"));
             fs::write(link, format!("gitdir: {}\n", dir.display()))
         };

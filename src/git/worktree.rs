@@ -6,9 +6,10 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use super::command::{Git, SECRETS};
+use super::command::Git;
 use super::scratch::ScratchRepo;
 use crate::blocking::unblock;
+use crate::model::secrets::PRIVATE_FILES;
 use crate::model::{Context, Result};
 
 /// A checkout of its own, on no branch. It is described in a file beside it, since the `.git` file within it leads
@@ -79,7 +80,7 @@ impl Worktree {
     /// The tree of its files now.
     pub async fn capture(&self) -> Result<String> {
         self.unlock();
-        self.git().capture(&SECRETS, true).await
+        self.git().capture(&PRIVATE_FILES, true).await
     }
 
     pub async fn capture_without_links(&self) -> Result<String> {
@@ -91,7 +92,7 @@ impl Worktree {
         let git = self.git();
         let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         let listing: Vec<&str> =
-            listing.into_iter().chain(SECRETS.iter().flat_map(|pattern| ["-x", pattern])).collect();
+            listing.into_iter().chain(PRIVATE_FILES.iter().flat_map(|pattern| ["-x", pattern])).collect();
         let ignored = git.run(&listing).await?;
         let has_submodules = self.dir.join(".gitmodules").exists();
         let staged = if has_submodules { git.run(&["ls-files", "-z", "--stage"]).await? } else { String::new() };

@@ -19,6 +19,7 @@ pub mod format;
 pub mod fuzz;
 mod gate;
 mod outcome;
+pub mod secrets;
 mod spec;
 mod state;
 mod step;

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex_lite::{Captures, Regex};
 use toml::Value;
 
-use crate::discord::{MASK, masked_command};
+use crate::discord::masked_command;
+use crate::model::secrets::{self, MASK};
 
 /// A shorter value would be found in ordinary words, so it is hidden only where it is set.
 const MIN_SECRET_BYTES: usize = 6;
@@ -17,16 +18,6 @@ static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)^([A-Za-z_][\w
 /// The same inside a script, as in `sh -c 'name=value program'`.
 static INNER_ASSIGNMENT: LazyLock<Regex> =
     LazyLock::new(|| regex(r#"([\s;&|(=][A-Za-z_][\w.]*)=("[^"]*"|'[^']*'|[^\s;&|]+)"#));
-/// What looks like a key in any text, JSON included. The first group of each stays.
-static KEY_SHAPES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
-    [
-        r#"([A-Z][A-Z0-9_]+=)(?:\\?"[^"\n]*"|'[^'\n]*'|[^\s"'\\]+)"#,
-        r#"(?i)((?:key|token|secret|password)\\"\s*:\s*\\")[^"\\]+"#,
-        r"(\b|\\[nt])(?:(?:sk-|gh[pousr]_|github_pat_|glpat-|gsk_|hf_|npm_|xai-|AIza|AKIA|ya29\.)[\w.-]{16,}|eyJ[\w-]{8,}\.[\w.-]{16,})",
-        r"(-----BEGIN [A-Z ]*PRIVATE KEY-----)[\w\s+/=\\]*",
-    ]
-    .map(regex)
-});
 
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a valid pattern")
@@ -131,11 +122,7 @@ impl Redactor {
     }
 
     pub fn redacted(&self, text: &str) -> String {
-        let mut text = self.without_known(text);
-        for shape in KEY_SHAPES.iter() {
-            text = shape.replace_all(&text, format!("${{1}}{MASK}")).into_owned();
-        }
-        masked_command(&text)
+        masked_command(&secrets::masked(&self.without_known(text)))
     }
 }
 
