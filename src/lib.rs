@@ -13,8 +13,9 @@
 //! | `engine` | The `Run` that a workflow acts through: steps, replay, retries, budget, gates |
 //! | `config` | Settings, and the roster that they describe |
 //! | `agent`, `view_model`, `store` | Driving agent CLIs; what a run has to show; what spans runs |
+//! | `dependencies` | Giving a copy of a project the packages that the user has installed |
 //! | `git`, `github`, `journal`, `logging`, `term` | git and gh as programs; a run's folder; the log; PTYs, processes and screens |
-//! | `model`, `blocking`, `open_files` | Plain data and its rules, with no I/O; slow calls on other threads; the limit on open files |
+//! | `model`, `blocking`, `file_tree`, `open_files` | Plain data and its rules, with no I/O; slow calls on other threads; copying folders; the limit on open files |
 
 mod a2a;
 mod agent;
@@ -22,8 +23,10 @@ mod app;
 mod blocking;
 mod cli;
 mod config;
+mod dependencies;
 mod discord;
 mod engine;
+mod file_tree;
 mod git;
 mod github;
 mod host;

@@ -2,13 +2,16 @@
 
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Place, Run};
+use crate::dependencies;
 use crate::model::{Access, Context, Ending, Event, Execution, Resource, Result, Seat};
+use crate::term::TerminalSlot;
 
 const MAX_OUTPUT_LINES: usize = 400;
 const MAX_OUTPUT_BYTES: usize = 32 << 10;
@@ -54,25 +57,31 @@ impl Run {
         }
     }
 
-    /// Runs a shell command, once for each key. Commands take turns, since two test suites may want one port.
+    /// Runs a shell command, once for each key. As many run at once as there are cores.
     pub async fn execute(&self, key: &str, title: &str, command: &str, dir: &Path, timeout: f64) -> Result<Execution> {
         if let Some(done) = self.state().executions.get(key) {
             return Ok(done.clone());
         }
         let stop = self.stop_sensor();
-        let _turn = self.execution.lock().await;
+        let _permit = self.command_permits.acquire().await;
         self.reserve_tests();
         self.record(Event::ExecutionStarted { title: title.to_owned(), command: command.to_owned() });
-        let context = self.launch_context(
+        let mut context = self.launch_context(
             Seat::TESTS,
             &self.spec().moderator,
             &Place { dir: dir.to_owned(), access: Access::Edit },
         );
+        // The pane shows one command as it runs, and the output of each when it ends.
+        let pane = self.execution.try_lock();
+        if pane.is_err() {
+            context.mount = Rc::new(TerminalSlot::new(Default::default()));
+        }
         // On a terminal, many tools would wait for a key or go on watching files.
         let mut spawn = context.shell(&format!("exec </dev/null\n{command}"));
         spawn.env.extend(
             [("CI", "true"), ("PAGER", "cat"), ("GIT_PAGER", "cat")].map(|(name, value)| (name.into(), value.into())),
         );
+        spawn.env.extend(dependencies::activate(dir, self.user_variables()));
 
         let started = Instant::now();
         let mut output = String::new();
@@ -103,7 +112,7 @@ impl Run {
             output,
             seconds: started.elapsed().as_millis() as f64 / 1e3,
         };
-        self.record(Event::Executed { key: key.to_owned(), execution: execution.clone() });
+        self.record(Event::Executed { key: key.to_owned(), title: title.to_owned(), execution: execution.clone() });
         Ok(execution)
     }
 }

@@ -22,13 +22,15 @@ use std::path::Path;
 use std::rc::Rc;
 
 use jiff::Timestamp;
-use tokio::sync::{Mutex, broadcast, watch};
+use tokio::sync::{Mutex, Semaphore, broadcast, watch};
 use tokio_util::task::TaskTracker;
 
 pub use seats::Place;
 pub use step::{Ask, Closed};
 
 use crate::agent::{Helper, UserEnv};
+use crate::dependencies::Variables;
+use crate::file_tree::cores;
 use crate::journal::{Journal, RunFolder};
 use crate::model::{
     Choice, Command, Decision, Error, Event, Gate, Miss, Note, QuotaUse, Record, RunSpec, RunState, Seat, Status, Steer,
@@ -56,6 +58,8 @@ pub struct Run {
     admission: Mutex<()>,
     /// Held while a command has the tests' pane.
     execution: Mutex<()>,
+    /// A permit for each command that may run at once.
+    command_permits: Semaphore,
     budget_refused: Cell<bool>,
     quotas: RefCell<Vec<QuotaUse>>,
     write_detector: write_detector::WriteDetector,
@@ -86,6 +90,7 @@ impl Run {
             commands: broadcast::Sender::new(256),
             admission: Mutex::default(),
             execution: Mutex::default(),
+            command_permits: Semaphore::new(cores()),
             budget_refused: Cell::default(),
             quotas: RefCell::new(quotas),
             write_detector: write_detector::WriteDetector::default(),
@@ -99,6 +104,10 @@ impl Run {
 
     pub fn state(&self) -> Ref<'_, RunState> {
         self.view_model.state()
+    }
+
+    pub fn user_variables(&self) -> &Variables {
+        &self.user_env.0
     }
 
     /// The run's private folder.

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
+use super::worktree::write_missing;
 use super::{Entry, Merged, Repo};
 use crate::blocking::unblock;
 use crate::model::{Context, Error, Result};
@@ -14,7 +15,9 @@ impl Repo {
     /// Puts in what changed from `base` to `work`, merged with what the user has changed since. Either all of it
     /// goes in or none does. Returns whether any file changed.
     pub async fn apply(&self, base: &str, work: &str) -> Result<bool> {
-        let now = self.snapshot(Some(base)).await?;
+        // A file that the work adds is merged with the user's, even if a snapshot would leave theirs out.
+        let touched = self.entries(base, work).await?.iter().map(Entry::to_path).collect();
+        let now = self.snapshot_with(Some(base), touched).await?.commit;
         let Merged { tree, conflicts } = self.merge(&now, work).await?;
         if !conflicts.is_empty() {
             let paths = conflicts.join(", ");
@@ -24,6 +27,7 @@ impl Repo {
         }
         let changed = self.entries(&now, &tree).await?;
         self.keep_if_overwritten(&now, &changed).await?;
+        self.widen_sparse_checkout(&now, &tree).await?;
         let paths = changed.iter().filter_map(|entry| Some(self.top.as_ref()?.join(str::from_utf8(&entry.path).ok()?)));
         let mut with_crlf: Vec<PathBuf> = paths.collect();
         let with_crlf = unblock(move || {
@@ -48,6 +52,18 @@ impl Repo {
             }
         }
         Ok(!changed.is_empty())
+    }
+
+    /// Writes the files that are about to change and that a sparse checkout has left out.
+    async fn widen_sparse_checkout(&self, now: &str, tree: &str) -> Result<()> {
+        let Some(top) = &self.top else { return Ok(()) };
+        if !self.is_sparse().await {
+            return Ok(());
+        }
+        let (git, _scratch) = self.with_own_index()?;
+        let git = git.set("core.sparseCheckout=false");
+        git.run(&["read-tree", now]).await?;
+        write_missing(&git, top, &self.entries(tree, now).await?).await
     }
 
     /// Work may undo what the user has not committed, and then nothing else would have it.

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::time::Instant;
 
-use ignore::gitignore::GitignoreBuilder;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
@@ -17,10 +16,6 @@ const SETTINGS: &str = "core.hooksPath=/dev/null core.fsmonitor=false core.split
     core.safecrlf=false gc.auto=0 maintenance.auto=false submodule.recurse=false checkout.workers=0";
 /// Set when magui is started from a hook, and about the user's own tree.
 const INHERITED: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"];
-/// What tools leave behind, also where no .gitignore says so yet; and magui's own transcripts.
-const TOOL_OUTPUT: &str = "__pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ .venv/ node_modules/ .DS_Store \
-    **/target/debug/ **/target/release/ **/target/tmp/ **/target/CACHEDIR.TAG **/target/.rustc_info.json \
-    round-table-*-????-??-??-??????.md";
 
 /// Where git runs, and with which variables and settings.
 #[derive(Clone)]
@@ -78,50 +73,17 @@ impl Git {
         Ok(String::from_utf8_lossy(&self.bytes(args, b"").await?).trim_end_matches('\n').to_owned())
     }
 
-    /// Brings the index up to date with the files, but for new ones that match `left_out`, and returns its tree.
-    /// With `whole`, a repository within it counts as plain files.
-    pub async fn capture(&self, left_out: &[&str], whole: bool) -> Result<String> {
-        let mut listing =
-            vec!["ls-files", "-z", "--others", "--modified", "--deleted", "--deduplicate", "--exclude-standard"];
-        listing
-            .extend(TOOL_OUTPUT.split_whitespace().chain(left_out.iter().copied()).flat_map(|pattern| ["-x", pattern]));
-        let mut paths = self.bytes(&listing, b"").await?;
-        let inner = paths.split(|&byte| byte == 0).filter(|path| whole && path.ends_with(b"/"));
-        let folders: Vec<OsString> = inner.map(|folder| OsStr::from_bytes(folder).to_owned()).collect();
-        let git = self.clone();
-        let inner: Vec<PathBuf> =
-            unblock(move || folders.iter().flat_map(|folder| git.files_in(folder, true)).collect()).await;
-        let mut patterns = GitignoreBuilder::new("");
-        left_out.iter().for_each(|pattern| _ = patterns.add_line(None, pattern));
-        let patterns = patterns.build().cannot("read a pattern of names")?;
-        paths.extend(
-            inner
-                .iter()
-                .filter(|path| patterns.matched(path, false).is_none())
-                .flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()),
-        );
-        self.bytes(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &paths).await?;
-        self.run(&["write-tree"]).await
+    /// The paths that a command with `-z` lists.
+    pub async fn paths(&self, args: &[&str]) -> Result<Vec<PathBuf>> {
+        let listed = self.bytes(args, b"").await?;
+        Ok(unblock(move || split_paths(&listed).collect()).await)
     }
+}
 
-    /// Each file at or below a path, but for what tools leave behind.
-    pub fn files_in(&self, path: &OsStr, heeds_gitignore: bool) -> Vec<PathBuf> {
-        let is_tool_output = |name: &OsStr| {
-            ["target", ".git"]
-                .into_iter()
-                .chain(TOOL_OUTPUT.split_whitespace())
-                .any(|pattern| name == pattern.trim_end_matches('/'))
-        };
-        if Path::new(path).iter().any(is_tool_output) {
-            return vec![];
-        }
-        let mut walk = ignore::WalkBuilder::new(self.dir.join(path));
-        walk.standard_filters(false)
-            .git_ignore(heeds_gitignore)
-            .filter_entry(move |entry| !is_tool_output(entry.file_name()));
-        let files = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
-        files.filter_map(|file| Some(file.path().strip_prefix(&self.dir).ok()?.to_owned())).collect()
-    }
+/// A folder's path loses its last `/`.
+pub fn split_paths(listed: &[u8]) -> impl Iterator<Item = PathBuf> {
+    let paths = listed.split(|&byte| byte == 0).filter(|path| !path.is_empty());
+    paths.map(|path| OsStr::from_bytes(path.strip_suffix(b"/").unwrap_or(path)).into())
 }
 
 /// As in "git version 2.47.0".

@@ -1,7 +1,5 @@
 //! Finding files in a working tree.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::Repo;
@@ -19,9 +17,8 @@ pub async fn find_files(dir: &Path, names: &[&str]) -> Result<Vec<PathBuf>> {
     args.extend(
         names.iter().flat_map(|name| [format!(":(glob,icase)**/{name}"), format!(":(glob,icase)**/{name}/**")]),
     );
-    let listed = Git::at(dir).bytes(&args.iter().map(String::as_str).collect::<Vec<_>>(), b"").await?;
-    let paths = listed.split(|&byte| byte == 0).filter(|path| !path.is_empty());
-    Ok(paths.map(|path| dir.join(OsStr::from_bytes(path))).collect())
+    let paths = Git::at(dir).paths(&args.iter().map(String::as_str).collect::<Vec<_>>()).await?;
+    Ok(paths.iter().map(|path| dir.join(path)).collect())
 }
 
 /// Whether git ignores a file. It never ignores one that it tracks.
@@ -30,9 +27,13 @@ pub async fn is_ignored(dir: &Path, file: &Path) -> bool {
 }
 
 impl Repo {
-    /// What git ignores in the user's copy, from its top. A folder that is ignored whole is one path, ending in `/`.
-    pub async fn ignored(&self) -> Result<Vec<String>> {
-        let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-        Ok(self.git().run(&listing).await?.split_terminator('\0').map(str::to_owned).collect())
+    /// What git ignores in the user's copy, from its top. A folder that is ignored whole is one path.
+    pub async fn ignored(&self) -> Result<Vec<PathBuf>> {
+        self.git().ignored().await
+    }
+
+    /// The same, with the folders that tools made and that no .gitignore names.
+    pub async fn unversioned(&self) -> Result<Vec<PathBuf>> {
+        self.git().unversioned().await
     }
 }

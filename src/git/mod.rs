@@ -4,6 +4,7 @@ mod apply;
 mod attributes;
 mod command;
 mod diff;
+mod disposable;
 mod hunk;
 mod listing;
 mod remote;
@@ -13,6 +14,7 @@ mod snapshotter;
 mod submodules;
 mod trees;
 mod unseen;
+mod untracked;
 mod worktree;
 
 use std::path::Path;
@@ -22,11 +24,12 @@ pub use diff::{Change, Diff, FileDiff};
 pub use hunk::LineNumbers;
 pub use listing::{find_files, is_ignored};
 pub use remote::Remote;
-pub use repo::Repo;
+pub use repo::{Repo, Snapshot};
 pub use snapshotter::Snapshotter;
 pub use trees::{Entry, Merged};
 pub use unseen::Unseen;
-pub use worktree::Worktree;
+pub use untracked::{LeftOut, LeftOutReason};
+pub use worktree::{Links, Worktree};
 
 /// The top of the repository that a folder is in, found without running git.
 pub fn top_of(dir: &Path) -> Option<&Path> {

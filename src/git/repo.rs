@@ -1,12 +1,12 @@
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Diff;
 use super::command::{Git, copy_index, failure};
+use super::{Diff, LeftOut};
 use crate::blocking::unblock;
-use crate::model::secrets::PRIVATE_FILES;
 use crate::model::{Context, Error, Result};
 
 const MAX_LOOSE_FILES: usize = 50_000;
@@ -25,6 +25,13 @@ pub struct Repo {
     anonymous: bool,
     /// The date of every commit, so that making one again gives the same commit.
     pub(super) date: Timestamp,
+}
+
+/// The user's files at one moment.
+pub struct Snapshot {
+    /// It is their last commit if they have changed nothing since.
+    pub commit: String,
+    pub left_out: Vec<LeftOut>,
 }
 
 impl Repo {
@@ -117,26 +124,45 @@ impl Repo {
         listed.unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
-    /// A commit of what the user sees: `parent` itself if that is all there is.
-    pub async fn snapshot(&self, parent: Option<&str>) -> Result<String> {
-        let (git, scratch) = self.with_own_index()?;
-        copy_index(self.git_dir.join("index"), scratch.path().join("index")).await.cannot("copy git's index")?;
-        let tree = git.capture(&PRIVATE_FILES, false).await?;
-        match parent {
-            Some(parent) if self.tree_of(parent).await? == tree => Ok(parent.to_owned()),
-            _ => self.commit(&tree, parent.as_slice(), "Uncommitted changes").await,
-        }
+    /// The paths of the files in a commit that have a name, below the working folder.
+    pub async fn files_named(&self, commit: &str, name: &str) -> Vec<String> {
+        let listed = self.git().paths(&["ls-tree", "-r", "-z", "--name-only", commit]).await.unwrap_or_default();
+        let found = listed.iter().filter(|path| path.starts_with(&self.prefix) && path.ends_with(name));
+        found.map(|path| path.to_string_lossy().into_owned()).collect()
     }
 
-    /// What `snapshot` leaves out: files that may hold secrets, and repositories within this one, which end in `/`.
-    pub async fn withheld(&self) -> Result<Vec<String>> {
-        let git = self.git();
-        let untracked = ["ls-files", "-z", "--others", "--exclude-standard", "--"];
-        let globs = PRIVATE_FILES.map(|pattern| format!(":(glob)**/{pattern}"));
-        let listing: Vec<&str> = untracked.into_iter().chain(globs.iter().map(String::as_str)).collect();
-        let (secrets, all) = tokio::try_join!(git.run(&listing), git.run(&untracked))?;
-        let repositories = all.split('\0').filter(|path| path.ends_with('/'));
-        Ok(secrets.split_terminator('\0').chain(repositories).map(str::to_owned).collect())
+    /// What the user sees, as a commit on `parent`.
+    pub async fn snapshot(&self, parent: Option<&str>) -> Result<Snapshot> {
+        self.snapshot_with(parent, HashSet::new()).await
+    }
+
+    /// The untracked files in `wanted` are not left out, whatever they are.
+    pub(super) async fn snapshot_with(&self, parent: Option<&str>, wanted: HashSet<PathBuf>) -> Result<Snapshot> {
+        let (git, scratch) = self.with_own_index()?;
+        copy_index(self.git_dir.join("index"), scratch.path().join("index")).await.cannot("copy git's index")?;
+        let mut status = git.status().await?;
+        let top = self.top.clone().unwrap_or_default();
+        let limits_size = !self.private;
+        let (paths, left_out) = unblock(move || {
+            status.tracked.extend(status.new.extract_if(.., |path| wanted.contains(path)));
+            let left_out = status.screen(&top, limits_size);
+            ([status.tracked, status.new].concat(), left_out)
+        })
+        .await;
+        let tree = git.stage(paths).await?;
+        let commit = match parent {
+            Some(parent) if self.tree_of(parent).await? == tree => parent.to_owned(),
+            _ => self.commit(&tree, parent.as_slice(), "Uncommitted changes").await?,
+        };
+        Ok(Snapshot { commit, left_out })
+    }
+
+    pub(super) async fn is_sparse(&self) -> bool {
+        self.git_dir.join("info/sparse-checkout").exists() && self.is_set("core.sparseCheckout").await
+    }
+
+    async fn is_set(&self, setting: &str) -> bool {
+        self.git().run(&["config", "--type=bool", setting]).await.is_ok_and(|value| value == "true")
     }
 
     pub(super) async fn head_or_empty(&self) -> Result<String> {
@@ -151,6 +177,12 @@ impl Repo {
         self.git().run(&["update-ref", reference, commit]).await.map(drop)
     }
 
+    /// Deletes the refs below a folder of them.
+    pub async fn forget(&self, folder: &str) -> Result<()> {
+        let deletions = self.git().bytes(&["for-each-ref", "--format=delete %(refname)", folder], b"").await?;
+        self.git().bytes(&["update-ref", "--stdin"], &deletions).await.map(drop)
+    }
+
     pub async fn is_ahead_of_a_branch(&self, commit: &str) -> bool {
         let behind = self.git().run(&["for-each-ref", "--count=1", "--no-contains", commit, "refs/heads"]).await;
         behind.is_ok_and(|branch| !branch.is_empty())
@@ -162,7 +194,7 @@ impl Repo {
 
     /// A commit that will be the user's own, and so is signed if theirs are.
     pub async fn commit_for_user(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
-        let signs = self.git().run(&["config", "--type=bool", "commit.gpgSign"]).await.is_ok_and(|set| set == "true");
+        let signs = self.is_set("commit.gpgSign").await;
         self.commit_with(tree, parents, message, if signs { "--gpg-sign" } else { "--no-gpg-sign" }).await
     }
 
@@ -184,7 +216,13 @@ impl Repo {
     pub async fn keep(&self, wanted: &str, commit: &str) -> Result<String> {
         let git = self.git();
         let mut refusal = None;
-        let names = [wanted.to_owned()].into_iter().chain((2..100).map(|number| format!("{wanted}-{number}")));
+        // git cannot have both `magui` and `magui/x`.
+        let is_blocked = match wanted.split_once('/') {
+            Some((folder, _)) => self.resolve(&format!("refs/heads/{folder}")).await.is_some(),
+            None => false,
+        };
+        let wanted = if is_blocked { wanted.replace('/', "-") } else { wanted.to_owned() };
+        let names = [wanted.clone()].into_iter().chain((2..100).map(|number| format!("{wanted}-{number}")));
         for name in names {
             match self.resolve(&format!("refs/heads/{name}")).await {
                 Some(held) if git.run(&["merge-base", "--is-ancestor", commit, &held]).await.is_ok() => {

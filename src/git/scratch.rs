@@ -2,16 +2,20 @@
 //! their refs, so no branch, tag, stash or setting that an agent makes reaches theirs.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::Repo;
 use super::command::{Git, copy_index};
 use crate::blocking::unblock;
+use crate::file_tree;
 use crate::model::secrets::PRIVATE_FILES;
 use crate::model::{Context, Result};
 
 /// How git's log words the moves that leave a commit for another.
 const LEAVING: [&str; 2] = ["checkout:", "reset:"];
+/// Where git-crypt and transcrypt keep their keys, which they look for in the repository that runs them.
+const FILTER_FOLDERS: [&str; 2] = ["git-crypt", "crypt"];
 
 pub struct ScratchRepo(PathBuf);
 
@@ -39,13 +43,17 @@ impl ScratchRepo {
         let link = worktree.join(".git");
         let write = move || {
             let excluded = fs::read_to_string(format!("{theirs}/info/exclude")).unwrap_or_default();
-            let _ = fs::remove_dir_all(&dir);
+            file_tree::remove(&dir)?;
             ["objects/info", "info", "refs"].iter().try_for_each(|folder| fs::create_dir_all(dir.join(folder)))?;
             fs::write(dir.join("config"), config)?;
             fs::write(dir.join("packed-refs"), refs)?;
             fs::write(dir.join("objects/info/alternates"), format!("{theirs}/objects\n"))?;
             fs::write(dir.join("info/exclude"), format!("{excluded}\n{}\n", PRIVATE_FILES.join("\n")))?;
             let _ = fs::copy(format!("{theirs}/shallow"), dir.join("shallow"));
+            for folder in FILTER_FOLDERS.map(|name| Path::new(&theirs).join(name)).iter().filter(|it| it.is_dir()) {
+                symlink(folder, dir.join(folder.file_name().unwrap_or_default()))?;
+            }
+            file_tree::remove(&link)?;
             fs::write(link, format!("gitdir: {}\n", dir.display()))
         };
         unblock(write).await.cannot(format_args!("make {}", self.0.display()))
@@ -65,8 +73,8 @@ impl ScratchRepo {
         copy_index(index, self.0.join("index")).await.cannot(&writing)
     }
 
-    pub fn remove_blocking(&self) {
-        let _ = fs::remove_dir_all(&self.0);
+    pub fn path(&self) -> &Path {
+        &self.0
     }
 
     /// The trees of the commits and stashes that were made here and then left, copied into `repo`.

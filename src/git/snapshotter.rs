@@ -19,7 +19,7 @@ impl Snapshotter {
 
     /// The id of a tree with every file that git does not ignore.
     pub async fn snapshot(&self) -> Option<String> {
-        self.0.capture(&[], false).await.ok()
+        self.0.capture().await.ok()
     }
 
     pub async fn changes_since(&self, snapshot: &str) -> Option<String> {

@@ -1,6 +1,6 @@
 //! A worktree's submodules, as plain files from the user's own copies. Nothing is fetched.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Repo;
 use super::command::Git;
@@ -21,6 +21,14 @@ pub(super) fn links(listing: &str, place: usize) -> impl Iterator<Item = (&str, 
     let entries =
         listing.split('\0').filter(|entry| entry.starts_with("160000 ")).filter_map(|entry| entry.split_once('\t'));
     entries.filter_map(move |(facts, path)| Some((facts.split(' ').nth(place)?, path)))
+}
+
+/// The submodules in the index of the working tree at `dir`.
+pub(super) async fn paths_in(git: &Git, dir: &Path) -> Result<Vec<PathBuf>> {
+    if !dir.join(".gitmodules").exists() {
+        return Ok(vec![]);
+    }
+    Ok(links(&git.run(&["ls-files", "-z", "--stage"]).await?, 1).map(|(_, path)| path.into()).collect())
 }
 
 async fn copy_all(git: Git, commit: &str, theirs: &Path, ours: &Path) -> Result<Vec<String>> {

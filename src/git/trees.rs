@@ -1,7 +1,8 @@
 //! Comparing and combining trees, with no checkout.
 
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,10 @@ pub struct Merged {
 impl Entry {
     pub fn name(&self) -> String {
         String::from_utf8_lossy(&self.path).into_owned()
+    }
+
+    pub fn to_path(&self) -> PathBuf {
+        OsStr::from_bytes(&self.path).into()
     }
 
     pub fn is_link(&self) -> bool {

@@ -93,7 +93,7 @@ impl Repo {
             Some(base) => base,
             None => self.empty_tree().await?,
         };
-        let now = self.snapshot(self.resolve("HEAD").await.as_deref()).await?;
+        let now = self.snapshot(self.resolve("HEAD").await.as_deref()).await?.commit;
         let mut all = Unseen([self.entries(&now, &base).await?, self.entries(&base, &now).await?]);
         all.add("", Box::pin(self.unseen(&base, &now)).await?.0);
         Ok(all.0)

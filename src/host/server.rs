@@ -184,6 +184,9 @@ impl Host {
             _ => {}
         }
         self.run.dismiss_agents().await;
+        if let Event::Finished(outcome) = &last {
+            workflow::clean_up(&self.run, outcome).await;
+        }
 
         // No await until the lock is free: a client that hears of the end can resume at once.
         self.run.record_last(last);

@@ -64,6 +64,9 @@ pub enum Event {
     },
     Executed {
         key: String,
+        /// Several commands may be running. Format 1 has none.
+        #[serde(default)]
+        title: String,
         execution: Execution,
     },
     StepOpened(Step),

@@ -44,6 +44,11 @@ impl Execution {
         self.ending == Ending::Exit(0)
     }
 
+    /// How it ended, as a sentence without its full stop.
+    pub fn summary(&self, title: &str) -> String {
+        if title.is_empty() { format!("It {}", self.verdict()) } else { format!("{title}: it {}", self.verdict()) }
+    }
+
     pub fn verdict(&self) -> String {
         match self.ending {
             Ending::Exit(0) => "passed".to_owned(),

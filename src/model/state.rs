@@ -30,6 +30,8 @@ pub struct RunState {
     pub executions: IndexMap<String, Execution>,
     /// When the command that is running now began.
     pub executing_since: Option<Timestamp>,
+    /// How many commands are running.
+    executing: usize,
     pub table: Option<Table>,
     pub noted: HashSet<String>,
     pub phases: Vec<String>,
@@ -234,9 +236,13 @@ impl RunState {
                 self.effects.insert(key.clone(), value.clone());
                 self.resources.extend(resource.clone());
             }
-            Event::ExecutionStarted { .. } => self.executing_since = Some(record.at),
-            Event::Executed { key, execution } => {
-                self.executing_since = None;
+            Event::ExecutionStarted { .. } => {
+                self.executing += 1;
+                self.executing_since.get_or_insert(record.at);
+            }
+            Event::Executed { key, execution, .. } => {
+                self.executing = self.executing.saturating_sub(1);
+                self.executing_since.take_if(|_| self.executing == 0);
                 self.executions.insert(key.clone(), execution.clone());
             }
             Event::StepOpened(step) => {
@@ -364,6 +370,7 @@ impl RunState {
 
     fn drop_work_in_flight(&mut self) {
         self.gates.clear();
+        self.executing = 0;
         self.executing_since = None;
         self.steps.values_mut().filter(|step| step.step.aside).for_each(|step| step.closed = true);
         self.seats.values_mut().for_each(|seat| seat.taken_over = false);

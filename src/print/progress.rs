@@ -32,11 +32,11 @@ pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<Strin
             }
         }
         Event::ExecutionStarted { title, command } => format!("● {title}: {}", text::one_line(command, 200)),
-        Event::Executed { execution, .. } => {
+        Event::Executed { title, execution, .. } => {
             format!(
-                "{} it {} ({:.1}s)",
+                "{} {} ({:.1}s)",
                 if execution.passed() { '✓' } else { '✗' },
-                execution.verdict(),
+                execution.summary(title),
                 execution.seconds
             )
         }

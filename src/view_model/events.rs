@@ -50,10 +50,10 @@ impl ViewModel {
                 pane.feed.push(Kind::Heading, title);
                 pane.feed.push(Kind::Action, command);
             }),
-            Event::Executed { execution, .. } => self.with_pane(Seat::TESTS, |pane| {
+            Event::Executed { title, execution, .. } => self.with_pane(Seat::TESTS, |pane| {
                 execution.output.lines().for_each(|line| pane.feed.push_joined(Kind::Console, line.to_owned(), None));
                 let kind = if execution.passed() { Kind::Notice } else { Kind::Failure };
-                pane.feed.push(kind, &format!("It {}.", execution.verdict()));
+                pane.feed.push(kind, &format!("{}.", execution.summary(title)));
             }),
             Event::Noted { note: Note::Table(table), .. } => {
                 for diff in table.rows.iter().filter_map(|row| row.diff.as_ref()) {

@@ -94,6 +94,11 @@ impl Flow {
     }
 }
 
+/// Frees what a run has taken up, once it has ended and its agents are gone.
+pub async fn clean_up(run: &Run, outcome: &Outcome) {
+    code::worktrees::clean_up(run, outcome).await;
+}
+
 /// What the workflow's plan stored.
 fn stored_params<T: DeserializeOwned>(run: &Run) -> Result<T> {
     T::deserialize(&run.spec().params).cannot("read the run's parameters")

@@ -1,9 +1,10 @@
 use std::path::{Path, PathBuf};
 
 /// Lowest first. Modules on one line do not import each other.
-const LAYERS: [&[&str]; 11] = [
-    &["model", "blocking", "open_files"],
+const LAYERS: [&[&str]; 12] = [
+    &["model", "blocking", "file_tree", "open_files"],
     &["git", "github", "journal", "logging", "term"],
+    &["dependencies"],
     &["agent", "view_model", "store"],
     &["config"],
     &["engine"],

@@ -79,7 +79,7 @@ fn outline_line(record: &Record, with_prompts: bool) -> Option<String> {
             (turn_outline(turn), Some(words))
         }
         Event::StepClosed { step, .. } => (format!("step {step} closed"), None),
-        Event::Executed { key, execution } => {
+        Event::Executed { key, execution, .. } => {
             (format!("the command at {key} {}", execution.verdict()), Some(execution.output.clone()))
         }
         Event::GateOpened(gate) => (format!("waiting for a decision at {}", gate.key), None),

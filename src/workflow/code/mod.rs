@@ -8,7 +8,7 @@ pub mod race;
 mod review;
 pub mod review_pr;
 mod subject;
-mod wording;
+pub mod wording;
 pub mod worktrees;
 
-pub use self::planning::DEMOS;
+pub use self::planning::{DEMOS, check_test, test_command};

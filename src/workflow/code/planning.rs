@@ -83,11 +83,11 @@ pub(super) fn pull_title(reference: &str) -> String {
 }
 
 /// An empty one, as from a variable that is not set, would pass.
-pub(super) fn test_command(command: &str) -> Result<String, &'static str> {
+pub fn test_command(command: &str) -> Result<String, &'static str> {
     if command.trim().is_empty() { Err("the test command is empty") } else { Ok(command.to_owned()) }
 }
 
-pub(super) fn check_test(command: Option<&str>) -> Result<()> {
+pub fn check_test(command: Option<&str>) -> Result<()> {
     command.map(test_command).transpose().map(drop).map_err(Error::usage)
 }
 

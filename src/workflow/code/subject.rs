@@ -61,15 +61,9 @@ impl<'a> Subject<'a> {
         };
         let worktrees = Worktrees::at(run, project_commands, start).await?;
         let (base, description) = run.effect("compared-with", compared_with(&worktrees.start, base)).await?;
-        let (withheld, unseen) = tokio::try_join!(
-            run.effect("withheld", worktrees.repo().withheld()),
-            run.effect("unseen", worktrees.repo().unseen(&base, &worktrees.start.base))
-        )?;
-        let why = |path: &str| match path.ends_with('/') {
-            true => "untracked, and a repository of its own",
-            false => "untracked, and likely to hold secrets",
-        };
-        let unread = withheld.into_iter().map(|what| Unread { why: why(&what), what }).collect();
+        let unseen = run.effect("unseen", worktrees.repo().unseen(&base, &worktrees.start.base)).await?;
+        let left_out = worktrees.start.left_out.iter();
+        let unread = left_out.map(|file| Unread { what: file.path.clone(), why: file.reason.in_words() }).collect();
         Ok(Self {
             brief: Brief { base, head: worktrees.start.base.clone(), unseen, description, unread, ..Brief::default() },
             worktrees,
@@ -102,6 +96,7 @@ impl<'a> Subject<'a> {
                 head: None,
                 base: head,
                 name,
+                left_out: vec![],
             })
         };
         // A stranger's code gets none of the user's own files.

@@ -12,6 +12,7 @@ use crate::config::{Agent, Lineup};
 use crate::engine::Run;
 use crate::model::columns::aligned;
 use crate::model::{Error, Outcome, ProjectCommands, Result, text};
+use crate::workflow::code::{check_test, test_command};
 use crate::workflow::{
     Definition, Effect, Plan, Planned, Planner, Preview, Remote, RemoteField, Subject, Workflow, conflict, input,
     stored_params,
@@ -29,7 +30,10 @@ pub struct Params {
     /// Show every agent's score, and call none
     #[arg(long)]
     pub dry_run: bool,
-    /// Put any changes into your files without asking
+    /// The shell command that runs the tests [default: the configured or the usual one]
+    #[arg(long, value_name = "CMD", value_parser = test_command)]
+    pub test: Option<String>,
+    /// Put any changes into your files without asking, if they pass the tests
     #[arg(long, conflicts_with = "dry_run")]
     pub apply: bool,
 }
@@ -64,6 +68,7 @@ impl Workflow for Params {
         if self.apply && self.dry_run {
             return Err(conflict("apply", "dry_run"));
         }
+        check_test(self.test.as_deref())?;
         self.task = planner.text("task", self.task)?;
         let lineup = planner.lineup().await?.without_remotes()?;
         let (scores, can_consult) = score_roster(&self.task, &lineup, &planner).await?;

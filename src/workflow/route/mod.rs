@@ -2,6 +2,7 @@
 
 mod definition;
 mod score;
+mod testing;
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -9,6 +10,8 @@ use serde_json::{Value, json};
 pub use self::definition::*;
 pub use self::score::{Condition, Pick, Score, scores};
 
+use self::testing::{Tests, test_and_repair};
+use super::code::wording::tests_in_words;
 use super::code::worktrees::{AgentWorktree, Delivery, FinishedWork, Job, Worktrees};
 use super::{prompts, reading, tags};
 use crate::engine::{Ask, Closed, Run};
@@ -25,6 +28,9 @@ struct RouteResult<'a> {
     #[serde(flatten)]
     delivery: &'a Delivery,
     unfinished: Vec<Unfinished>,
+    #[serde(flatten)]
+    tests: Tests,
+    unresolved: bool,
 }
 
 /// An agent that failed, with the branch that has what it left.
@@ -40,17 +46,22 @@ struct Work {
     turn: Option<Turn>,
     stopped: bool,
     unfinished: Vec<Unfinished>,
+    tests: Tests,
 }
 
 pub async fn run(run: &Run, order: StoredParams) -> Result<Outcome> {
-    let StoredParams { params: Params { task, apply, .. }, scores, project_commands, .. } = &order;
+    let StoredParams { params: Params { task, apply, test, .. }, scores, project_commands, .. } = &order;
     run.reserve(Seat::MODERATOR, &run.spec().moderator);
     run.require_budget()?;
     run.phase("route", &["implement"]);
-    let worktrees = Worktrees::open(run, project_commands.clone()).await?;
-    let Some(pick) = pick(run, &order).await? else {
+    let worktrees = Worktrees::open(run, project_commands.clone().with_test(test.as_deref())).await?;
+    let worktrees = worktrees.with_detected_tests().await?;
+    let (picked, base_tests) = tokio::join!(pick(run, &order), worktrees.test_base());
+    let Some(pick) = picked? else {
         return Ok(Outcome::empty(Ok(Status::Stopped)));
     };
+    base_tests?;
+    worktrees.require_runnable_tests().await?;
     run.say("route", "Route", pick.in_words());
 
     run.phase("implement", &["deliver"]);
@@ -60,25 +71,28 @@ pub async fn run(run: &Run, order: StoredParams) -> Result<Outcome> {
         .chain(others.map(|score| &score.agent))
         .filter_map(|id| run.spec().agent(id))
         .collect();
-    let Work { commit, turn, stopped, unfinished } = implement(&worktrees, task, &line).await?;
+    let Work { commit, turn, stopped, unfinished, tests } = implement(&worktrees, task, &line).await?;
 
+    let unresolved = !stopped && tests.last.as_ref().is_some_and(|last| !last.passed());
+    let caveat = tests_in_words(tests.last.as_ref(), &tests.flags) + worktrees.baseline_in_words();
     let delivery = if stopped {
         worktrees.save_to_branch(&commit).await?
     } else {
-        worktrees.deliver(FinishedWork { commit: &commit, caveat: "No tests were run.", apply: *apply }).await?
+        worktrees.deliver(FinishedWork { commit: &commit, caveat: &caveat, apply: *apply && !unresolved }).await?
     };
     let answer = turn.as_ref().and_then(Turn::answer);
     let cut_short = if stopped { "You stopped the run, so the work is unfinished. " } else { "" };
-    let standing = format!("{cut_short}{}", delivery.report);
+    let tested = if tests.last.is_some() && !stopped { format!("{caveat} ") } else { String::new() };
+    let standing = format!("{cut_short}{tested}{}", delivery.report);
     // A task may only ask for an answer.
     let is_news = delivery.branch.is_some() || stopped || *apply;
     let report = answer.into_iter().chain(is_news.then_some(&*standing)).collect::<Vec<_>>().join("\n\n");
     run.say_result(standing);
     let agent = turn.as_ref().map(|turn| turn.agent.as_str());
-    let result = RouteResult { pick, scores, agent, answer, delivery: &delivery, unfinished };
+    let result = RouteResult { pick, scores, agent, answer, delivery: &delivery, unfinished, tests, unresolved };
     let status = if stopped { Status::Stopped } else { Status::Done };
     let ending = delivery.error.clone().map_or(Ok(status), Err);
-    Ok(Outcome::of(ending, report, result).with_work(delivery.commit, false))
+    Ok(Outcome::of(ending, report, result).with_work(delivery.commit, unresolved))
 }
 
 /// `None` if the user stopped the run meanwhile.
@@ -131,7 +145,11 @@ async fn implement(worktrees: &Worktrees<'_>, task: &str, line: &[&AgentSpec]) -
         if let Ok(Closed { turns, stopped }) = &ended {
             let turn = turns.iter().find(|turn| turn.answer().is_some()).cloned();
             if turn.is_some() || *stopped {
-                return Ok(Work { commit: agent_worktree.commit, turn, stopped: *stopped, unfinished });
+                let tests = Tests::default();
+                let mut work =
+                    Work { commit: agent_worktree.commit.clone(), turn, stopped: *stopped, unfinished, tests };
+                test_and_repair(worktrees, &mut agent_worktree, task, &agent.id, &mut work).await?;
+                return Ok(work);
             }
         }
         if agent_worktree.commit != *base {
@@ -158,7 +176,10 @@ async fn attempt(
     let message = &run.spec().title;
     run.reserve(&agent.id, agent);
     run.sit(key, &agent.id, worktrees.place(agent_worktree, Access::Edit)).await;
-    let ask = prompts::steered(run, key, &agent.id, prompts::render(run, "route-task", json!({"task": task}))?)?;
+    let values = json!({
+        "task": task, "test": worktrees.project_commands.test, "failure_before": worktrees.failure_before(), "failure": null,
+    });
+    let ask = prompts::steered(run, key, &agent.id, prompts::render(run, "route-task", values)?)?;
     let mut closed =
         worktrees.edit(agent_worktree, Job { key, title: "Task", ask, message, required: is_last }).await?;
     // A steer that came while it worked sends it back to work.

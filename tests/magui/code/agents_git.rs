@@ -16,7 +16,7 @@ impl Sandbox {
     }
 
     fn refs_but_maguis(&self) -> Vec<String> {
-        self.git(&["for-each-ref"]).lines().filter(|line| !line.contains("/magui/")).map(str::to_owned).collect()
+        self.git(&["for-each-ref"]).lines().filter(|line| !line.contains("/magui")).map(str::to_owned).collect()
     }
 }
 

@@ -1,11 +1,14 @@
 //! The workflows that read and change code, with stand-in agents and the real git.
 
 mod agents_git;
+mod base_tests;
 mod cleanup;
 mod collab;
+mod dependencies;
 mod fix;
 mod hidden;
 mod race;
+mod repositories;
 mod review;
 mod rules;
 mod screens;

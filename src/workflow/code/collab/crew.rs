@@ -107,7 +107,8 @@ impl<'a> Crew<'a> {
             }
             let values = json!({
                 "is_new": !part.is_briefed, "takes_over": !failed.is_empty(), "task": self.task, "role": part.role,
-                "contract": self.contract, "test": worktrees.project_commands.test, "job": job, "steering": prompts::guidance(run, &key, &seat),
+                "contract": self.contract, "test": worktrees.project_commands.test, "job": job,
+                "failure_before": worktrees.failure_before(), "steering": prompts::guidance(run, &key, &seat),
             });
             let ask = Ask::new(&seat, prompts::render(run, "collab-work", values)?);
             let holder = run.agent_at(&seat);

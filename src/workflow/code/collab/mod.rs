@@ -13,6 +13,10 @@ mod role;
 mod verify;
 mod whole;
 
+use std::pin::pin;
+
+use futures_util::future::{Either, select};
+
 pub use self::definition::*;
 
 use self::crew::{Crew, Part};
@@ -41,7 +45,6 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     let worktrees = worktrees.with_detected_tests().await?;
     let mut progress = Progress::default();
     let mut ended = collaborate(&worktrees, &params, &mut progress).await;
-    worktrees.remove_scratch_worktrees().await;
 
     let delivery = match &progress.whole.commit {
         Some(commit) if ended.is_ok() => {
@@ -57,12 +60,23 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     if let Some(error) = delivery.error.clone() {
         ended = Err(error.into());
     }
-    Ok(progress.outcome(run, &params.task, ended, &delivery))
+    Ok(progress.outcome(&worktrees, &params.task, ended, &delivery))
 }
 
 async fn collaborate(worktrees: &Worktrees<'_>, params: &Params, progress: &mut Progress) -> Going {
     let Progress { plan, discussion, parts, whole } = progress;
-    *plan = Plan::agree(worktrees, &params.task).await?;
+    let planning = pin!(Plan::agree(worktrees, &params.task));
+    // Only a plan that builds something waits for the tests on the base.
+    let (agreed, base_tests) = match select(planning, pin!(worktrees.test_base())).await {
+        Either::Left((agreed, _)) if !agreed.as_ref().is_ok_and(|plan| !plan.is_opinion) => (agreed, Ok(())),
+        Either::Left((agreed, testing)) => (agreed, testing.await.map(drop)),
+        Either::Right((tested, planning)) => (planning.await, tested.map(drop)),
+    };
+    *plan = agreed?;
+    if !plan.is_opinion {
+        base_tests?;
+        worktrees.require_runnable_tests().await?;
+    }
     let reviewers = plan.seat_everyone(worktrees);
     if plan.is_discussed() {
         discussion.hold(worktrees, &params.task, plan, params.rounds.unwrap_or(DEFAULT_ROUNDS)).await?;

@@ -8,11 +8,10 @@ use super::discussion::Discussion;
 use super::halt::{Going, Halt};
 use super::role::CollabRole;
 use super::whole::Whole;
-use crate::engine::Run;
 use crate::model::{Finding, Outcome, Status, format, text};
 use crate::workflow::code::review::Verdict;
 use crate::workflow::code::wording::{cost_list, last_words, tests_in_words};
-use crate::workflow::code::worktrees::Delivery;
+use crate::workflow::code::worktrees::{Delivery, Worktrees};
 use crate::workflow::transcript::{Transcript, nested};
 
 const MAX_FILES_NAMED: usize = 30;
@@ -47,7 +46,8 @@ enum Roles<'a> {
 }
 
 impl Progress {
-    pub(super) fn outcome(self, run: &Run, task: &str, ended: Going, delivery: &Delivery) -> Outcome {
+    pub(super) fn outcome(self, worktrees: &Worktrees, task: &str, ended: Going, delivery: &Delivery) -> Outcome {
+        let run = worktrees.run;
         let Self { plan, discussion, parts: built, whole } = &self;
         let stands = match &ended {
             Ok(()) if plan.is_opinion => discussion.verdict(),
@@ -65,7 +65,7 @@ impl Progress {
                 Some(whole.mended.join(", "))
                     .filter(|paths| !paths.is_empty())
                     .map(|paths| format!("Repairs and fixes changed {paths}.")),
-                Some(tests_in_words(whole.tests.as_ref(), &whole.flags)),
+                Some(tests_in_words(whole.tests.as_ref(), &whole.flags) + worktrees.baseline_in_words()),
                 (whole.repairs > 0)
                     .then(|| format!("That is after {}.", format::plural(whole.repairs as usize, "repair"))),
                 whole.tests.as_ref().filter(|tests| !tests.passed()).map(|tests| format!("\n\n{}", last_words(tests))),

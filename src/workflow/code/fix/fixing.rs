@@ -16,7 +16,9 @@ impl FixLoop<'_> {
         let run = self.subject.worktrees.run;
         run.phase(&format!("fix {number}"), &["test", "review"]);
         if self.agent_worktree.is_none() {
-            self.agent_worktree = Some(worktrees.add_worktree("fix", &self.head).await?);
+            let (may_build, added) =
+                tokio::join!(worktrees.require_runnable_tests(), worktrees.add_worktree("fix", &self.head));
+            self.agent_worktree = Some(may_build.and(added)?);
         }
         run.sit(&format!("fix/{number}"), FIXER, Place { dir: worktrees.folder("fix")?, access: Access::Edit }).await;
         let mut turn = 1;
@@ -60,7 +62,8 @@ impl FixLoop<'_> {
         let findings: Vec<&Finding> = iteration.items.iter().map(|item| &item.finding).collect();
         let values = json!({
             "description": self.subject.brief.description, "findings": findings, "again": turn > 1, "failure": failure,
-            "test": worktrees.project_commands.test, "steering": prompts::guidance(worktrees.run, &key, FIXER),
+            "test": worktrees.project_commands.test, "failure_before": worktrees.failure_before(),
+            "steering": prompts::guidance(worktrees.run, &key, FIXER),
         });
         let title = if turn == 1 { format!("Fix {number}") } else { format!("Fix {number}, turn {turn}") };
         let ask = Ask::new(FIXER, prompts::render(worktrees.run, "code-fix", values)?).returning(&["items"]);

@@ -58,7 +58,7 @@ impl FixLoop<'_> {
     /// Why the loop ended, and how the last tests went.
     pub(super) fn standing(&self, end: End) -> String {
         let tests = self.iterations.last().map_or_else(|| tests_in_words(self.tests.as_ref(), &[]), Iteration::caveat);
-        format!("{} {tests}", end.in_words())
+        format!("{} {tests}{}", end.in_words(), self.subject.worktrees.baseline_in_words())
     }
 
     pub(super) async fn outcome(
@@ -69,7 +69,6 @@ impl FixLoop<'_> {
     ) -> Outcome {
         let run = self.subject.worktrees.run;
         let end = *ended.as_ref().unwrap_or(&End::Error);
-        self.subject.worktrees.remove_scratch_worktrees().await;
         self.review.findings.append(&mut self.unmet);
         // A review says nothing of a commit that came after it.
         let is_stale = self.review.commit != self.head;

@@ -55,8 +55,9 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
             .is_some_and(|step| step.closed && !step.stopped && !step.calls.values().any(|call| call.answered()))
     };
     let heat = (1..).find(|&heat| !seats.iter().all(|seat| has_failed(step_key(heat, seat)))).unwrap_or_default();
-    let runners =
-        join_all((1..).zip(&seats).map(|(lane, seat)| compete(&worktrees, &params.task, heat, lane, seat))).await;
+    let runners = join_all((1..).zip(&seats).map(|(lane, seat)| compete(&worktrees, &params.task, heat, lane, seat)));
+    let (may_build, runners) = tokio::join!(worktrees.require_runnable_tests(), runners);
+    may_build?;
     let mut runners = runners.into_iter().collect::<Result<Vec<_>>>()?;
     let mut stopped = runners.iter().any(|runner| runner.stopped);
     if !stopped && runners.iter().all(|runner| runner.entrant.failure.is_some()) {
@@ -75,10 +76,9 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
         stopped = rank(&worktrees, &params.task, &mut runners).await?.is_stopped();
     }
     runners.sort_by(Runner::against);
-    worktrees.remove_scratch_worktrees().await;
 
     let (chosen, delivery) = deliver(&worktrees, &runners, params.apply, stopped).await?;
-    let report = report(run, &params.task, &runners, &delivery);
+    let report = report(&worktrees, &params.task, &runners, &delivery);
 
     let winner =
         runners.first().filter(|best| best.entrant.failure.is_none() && !stopped).map(|best| &best.entrant.seat);
@@ -98,7 +98,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     Ok(outcome)
 }
 
-fn report(run: &Run, task: &str, runners: &[Runner], delivery: &Delivery) -> String {
+fn report(worktrees: &Worktrees, task: &str, runners: &[Runner], delivery: &Delivery) -> String {
     let rows = runners.iter().map(|runner| {
         let cells = runner.entrant.cells().map(|cell| cell.replace('|', "\\|")).join(" | ");
         format!("| {cells} | {} |\n", runner.branch.as_deref().unwrap_or("-"))
@@ -116,10 +116,11 @@ fn report(run: &Run, task: &str, runners: &[Runner], delivery: &Delivery) -> Str
     );
     let body = table + &remarks.collect::<String>();
     format!(
-        "# {}\n\n{}\n\n{}\n\n## Cost\n\n{}",
+        "# {}\n\n{}{}\n\n{}\n\n## Cost\n\n{}",
         text::one_line(task, 200),
         delivery.report,
+        worktrees.baseline_in_words(),
         body.trim_end(),
-        cost_list(run)
+        cost_list(worktrees.run)
     )
 }

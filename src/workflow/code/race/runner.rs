@@ -38,9 +38,11 @@ pub(super) async fn compete(
     let run = worktrees.run;
     let key = step_key(heat, seat);
     let mut agent_worktree = worktrees.add_worktree(&format!("heat-{heat}-lane-{lane}"), &worktrees.start.base).await?;
+    worktrees.require_runnable_tests().await?;
     run.sit(&key, seat, worktrees.place(&agent_worktree, Access::Edit)).await;
-    let ask =
-        Ask::new(seat, prompts::render(run, "race", json!({"task": task, "test": worktrees.project_commands.test}))?);
+    let values =
+        json!({"task": task, "test": worktrees.project_commands.test, "failure_before": worktrees.failure_before()});
+    let ask = Ask::new(seat, prompts::render(run, "race", values)?);
     let closed = worktrees
         .edit(&mut agent_worktree, Job { key: &key, title: "Implement", ask, message: "Race", required: false })
         .await?;

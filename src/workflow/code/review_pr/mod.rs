@@ -69,7 +69,6 @@ async fn conduct(subject: Subject<'_>, seats: Vec<String>, posts: bool, options:
             std::fs::write(&path, format!("{:#}\n", sarif(&review))).cannot(format_args!("write {}", path.display()));
         review.error = review.error.or(written.err());
     }
-    subject.worktrees.remove_scratch_worktrees().await;
 
     let ending = match &posted {
         Some(Posted { url: Some(url) }) => format!("\n\nPosted: {url}"),

@@ -23,13 +23,14 @@ impl Worktrees<'_> {
     ) -> Result<String> {
         let repo = self.repo();
         let worktree = self.worktree(agent_worktree).await?;
-        let (start, mut now) = tokio::try_join!(worktree.head(), worktree.capture())?;
-        for tree in worktree.abandoned(repo, &start, &now).await? {
+        let start = worktree.head()?;
+        let mut now = worktree.capture().await?;
+        for tree in worktree.abandoned(&start, &now).await? {
             self.keep_aside(agent_worktree, &start, &tree, "An agent committed or stashed work, and then left it")
                 .await?;
         }
         // How another commit differs is no part of the work, and would undo the user's own changes.
-        if let Some(other) = worktree.checked_out(repo).await?.filter(|other| *other != start) {
+        if let Some(other) = worktree.checked_out().await?.filter(|other| *other != start) {
             let merged = repo.replay(&other, &now, before).await?;
             if !merged.conflicts.is_empty() {
                 self.keep_aside(
@@ -46,13 +47,13 @@ impl Worktrees<'_> {
 
         let (copied, entries): (Vec<_>, Vec<_>) =
             repo.entries(before, &now).await?.into_iter().partition(|entry| agent_worktree.is_copied(entry));
-        self.keep_files(agent_worktree, &copied.iter().map(Entry::name).collect::<Vec<_>>(), "are only stand-ins")
-            .await?;
+        self.keep_files(agent_worktree, &copied.iter().map(Entry::name).collect::<Vec<_>>(), "are only copies").await?;
         if entries.is_empty() {
             return worktree.point_at(&start).await.map(|()| agent_worktree.commit.clone());
         }
         let commit = repo.amend(&agent_worktree.commit, &entries, message).await?;
-        worktree.point_at(&commit).await.map(|()| commit)
+        tokio::try_join!(worktree.point_at(&commit), self.protect(&commit))?;
+        Ok(commit)
     }
 
     /// Keeps the files that were written after a time and that no capture sees.
@@ -87,16 +88,19 @@ impl Worktrees<'_> {
             move || link_into(&folder, &root, &paths)
         })
         .await?;
-        let (named, rest) = paths.split_at(paths.len().min(MAX_NAMED));
-        let more =
-            if rest.is_empty() { String::new() } else { format!(" and {}", format::plural(rest.len(), "more file")) };
-        self.run.warn(format!(
-            "Not part of the work, since they {why}: {}{more}. They are kept in {}.",
-            named.join(", "),
-            folder.display()
-        ));
+        let paths = some_of(paths);
+        self.run
+            .warn(format!("Not part of the work, since they {why}: {paths}. They are kept in {}.", folder.display()));
         Ok(())
     }
+}
+
+/// The first few paths, and how many more there are.
+pub(super) fn some_of(paths: &[String]) -> String {
+    let (named, rest) = paths.split_at(paths.len().min(MAX_NAMED));
+    let more =
+        if rest.is_empty() { String::new() } else { format!(" and {}", format::plural(rest.len(), "more file")) };
+    named.join(", ") + &more
 }
 
 /// Links cost no room, and outlive a reset of the worktree.

@@ -1,10 +1,14 @@
 //! The test command that a project's files suggest.
 
+use crate::dependencies::NodeProject;
 use crate::git::Repo;
 
 pub async fn detect_test_command(repo: &Repo, commit: &str) -> Option<String> {
     let names = repo.names_in(commit, &repo.prefix).await;
     let has = |name: &str| names.iter().any(|listed| listed == name);
+    // A package of a workspace has its lock file at the top.
+    let is_at_top = repo.prefix.as_os_str().is_empty();
+    let above = if is_at_top { vec![] } else { repo.names_in(commit, "".as_ref()).await };
     let read = async |name: &str| {
         if has(name) {
             repo.read(commit, &repo.prefix.join(name).to_string_lossy()).await.unwrap_or_default()
@@ -12,20 +16,28 @@ pub async fn detect_test_command(repo: &Repo, commit: &str) -> Option<String> {
             String::new()
         }
     };
-    let package: serde_json::Value =
-        serde_json::from_str(read("package.json").await.trim_start_matches('\u{feff}')).unwrap_or_default();
-    let has_script = package["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified"));
+    let node = NodeProject::new(&read("package.json").await, |name| has(name) || above.iter().any(|lock| lock == name));
+    let node_tests = if node.has_script("test") {
+        Some(node.run("test"))
+    } else if NodeProject::new(&read("package.json").await, has).is_workspace() && has_package_tests(repo, commit).await
+    {
+        Some(node.run_in_all("test"))
+    } else {
+        None
+    };
+    let mut mentions_pytest = has("pytest.ini") || has("conftest.py");
+    for name in ["pyproject.toml", "setup.cfg", "requirements.txt", "requirements-dev.txt"] {
+        mentions_pytest |= read(name).await.contains("pytest");
+    }
     let candidates = [
         (read("Makefile").await.lines().any(|line| line.starts_with("test:")), "make test"),
+        (read("Cargo.toml").await.lines().any(|line| line.starts_with("[workspace")), "cargo test --workspace"),
         (has("Cargo.toml"), "cargo test"),
-        (has_script && has("pnpm-lock.yaml"), "pnpm test"),
-        (has_script && has("yarn.lock"), "yarn test"),
-        (has_script, "npm test"),
+        (node_tests.is_some(), node_tests.as_deref().unwrap_or_default()),
+        // `./...` stops at the edge of a module.
+        (has("go.work"), "go test $(go list -m -f '{{.Path}}/...')"),
         (has("go.mod"), "go test ./..."),
-        (
-            has("pytest.ini") || has("conftest.py") || read("pyproject.toml").await.contains("pytest"),
-            "python3 -m pytest",
-        ),
+        (mentions_pytest, "python3 -m pytest"),
         (has("gradlew"), "./gradlew test"),
         (has("pom.xml"), "mvn test"),
         (has("mix.exs"), "mix test"),
@@ -34,6 +46,16 @@ pub async fn detect_test_command(repo: &Repo, commit: &str) -> Option<String> {
         Some((_, command)) => Some(command.to_owned()),
         None => loose_test(repo, commit).await,
     }
+}
+
+/// Whether any package of a workspace has a test script.
+async fn has_package_tests(repo: &Repo, commit: &str) -> bool {
+    for path in repo.files_named(commit, "package.json").await {
+        if NodeProject::new(&repo.read(commit, &path).await.unwrap_or_default(), |_| false).has_script("test") {
+            return true;
+        }
+    }
+    false
 }
 
 /// For tests that no project file speaks of.

@@ -10,10 +10,10 @@ use crate::agent::rules::{is_ignore_file, is_instruction_file};
 const RULE_FOLDERS: [&str; 7] = [".claude", ".github", ".kimi-code", ".pi", ".qwen", "instructions", "rules"];
 
 /// Their paths from the top, given all that git ignores there.
-pub fn find(top: &Path, ignored: Vec<String>) -> BTreeSet<PathBuf> {
+pub fn find(top: &Path, ignored: Vec<PathBuf>) -> BTreeSet<PathBuf> {
     let mut found = BTreeSet::new();
     for path in ignored {
-        let is_rule_folder = path.strip_suffix('/').is_some_and(|folder| RULE_FOLDERS.contains(&&*name_of(folder)));
+        let is_rule_folder = RULE_FOLDERS.contains(&&*name_of(&path.to_string_lossy()));
         if is_rule_folder {
             let mut walk = ignore::WalkBuilder::new(top.join(&path));
             // claude keeps whole checkouts there.
@@ -21,7 +21,7 @@ pub fn find(top: &Path, ignored: Vec<String>) -> BTreeSet<PathBuf> {
             let files = walk.build().flatten();
             found.extend(files.filter_map(|file| Some(file.path().strip_prefix(top).ok()?.to_owned())));
         } else {
-            found.insert(PathBuf::from(path));
+            found.insert(path);
         }
     }
     found.retain(|path| {

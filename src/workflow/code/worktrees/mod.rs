@@ -2,37 +2,56 @@
 
 mod agent_worktree;
 mod base_rules;
+mod baseline;
 mod commit_changes;
+mod copied_files;
 mod delivery;
 mod detect_tests;
 mod files;
 mod ignored_rules;
+mod preparation;
 mod removal;
 mod testing;
 mod turn;
 
 use std::cell::RefCell;
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OnceCell};
 
 pub use agent_worktree::AgentWorktree;
 pub use delivery::{APPLY, Delivery, FinishedWork};
 pub use files::{is_among, is_test_path, name_of};
-pub use removal::clear;
+pub use removal::{clean_up, clear};
 pub use turn::Job;
 
+use self::baseline::Baseline;
+use self::commit_changes::some_of;
+use self::testing::TestWorktrees;
+use crate::dependencies::Dependencies;
 use crate::engine::Run;
-use crate::git::{Entry, Repo, Worktree};
+use crate::git::{Entry, LeftOut, LeftOutReason, Links, Repo, Snapshot, Worktree};
 use crate::model::{Context, ProjectCommands, Resource, Result, RunState};
 
 /// How many times failing tests go back to the agent.
 pub const MAX_REPAIRS: u32 = 2;
 /// The folder, within a run's, that holds its worktrees.
 const TREES: &str = "trees";
-/// The worktrees that hold nobody's work.
-const SCRATCH_TREES: [&str; 2] = ["review", "test"];
+const REVIEW_WORKTREE: &str = "review";
+/// How the names of the tests' worktrees start.
+const TEST_WORKTREE: &str = "test";
+
+/// Whether a worktree holds nobody's work.
+fn is_scratch(root: &Path) -> bool {
+    root.file_name().is_some_and(|name| name == REVIEW_WORKTREE || name.to_string_lossy().starts_with(TEST_WORKTREE))
+}
+
+/// The folder of refs that keep a run's commits from being collected.
+fn refs_of(run: &str) -> String {
+    format!("refs/magui-runs/{run}")
+}
 
 /// What a run works on. It is the run's first effect, so `magui apply` and `rm` can find it.
 #[derive(Serialize, Deserialize)]
@@ -46,6 +65,9 @@ pub struct Start {
     pub trusted: Option<String>,
     /// What the scorecard calls the repository.
     pub name: String,
+    /// The user's untracked files that `base` lacks.
+    #[serde(default)]
+    pub left_out: Vec<LeftOut>,
 }
 
 impl Start {
@@ -64,7 +86,13 @@ impl Start {
         };
         let head = repo.resolve("HEAD").await;
         let name = repo.top.as_ref().unwrap_or(&spec.dir).display().to_string();
-        Ok(Self { base: repo.snapshot(head.as_deref()).await?, repo, head, trusted: None, name })
+        let Snapshot { commit, left_out } = repo.snapshot(head.as_deref()).await?;
+        Ok(Self { base: commit, repo, head, trusted: None, name, left_out })
+    }
+
+    /// The commit without the user's uncommitted changes, or without the pull request.
+    fn before_change(&self) -> &str {
+        self.trusted.as_ref().or(self.head.as_ref()).unwrap_or(&self.base)
     }
 }
 
@@ -78,15 +106,39 @@ pub struct Worktrees<'a> {
     new_tests: RefCell<Option<String>>,
     /// The code is a fork's, so its worktrees get none of the user's own files.
     pub is_fork: bool,
-    /// Held by whoever has the tests' worktree.
-    testing: Mutex<()>,
+    test_worktrees: TestWorktrees,
+    /// Held while a ref is written, since two writers of one ref would fail.
+    naming: Mutex<()>,
+    dependencies: OnceCell<Dependencies>,
+    ignored_rules: OnceCell<BTreeSet<PathBuf>>,
+    baseline: OnceCell<Baseline>,
+    /// The tests can run, or the user has said to go on without.
+    may_build: OnceCell<Result<()>>,
 }
 
 impl<'a> Worktrees<'a> {
     /// Begins from what the user sees, in a repository or not.
     pub async fn open(run: &'a Run, project_commands: ProjectCommands) -> Result<Self> {
         let here = async { Start::here(run, Repo::find(&run.spec().dir, run.spec().created).await?).await };
-        Self::at(run, project_commands, here).await
+        let worktrees = Self::at(run, project_commands, here).await?;
+        worktrees.warn_of_left_out_files();
+        Ok(worktrees)
+    }
+
+    /// Nobody expects a file such as .env in a worktree, but they may miss these.
+    fn warn_of_left_out_files(&self) {
+        for reason in [LeftOutReason::Large, LeftOutReason::HoldsSecret] {
+            let left_out = self.start.left_out.iter().filter(|file| file.reason == reason);
+            let mut paths: Vec<String> = left_out.map(|file| file.path.clone()).collect();
+            paths.retain(|path| !self.project_commands.copy.iter().any(|name| Path::new(path).starts_with(name)));
+            if !paths.is_empty() {
+                self.run.warn(format!(
+                    "Not in the worktrees ({}): {}. `git add` or the `copy` setting brings a file in.",
+                    reason.in_words(),
+                    some_of(&paths)
+                ));
+            }
+        }
     }
 
     pub async fn at(
@@ -107,7 +159,12 @@ impl<'a> Worktrees<'a> {
             runs_new_tests: true,
             new_tests: RefCell::default(),
             is_fork: false,
-            testing: Mutex::default(),
+            test_worktrees: TestWorktrees::new(),
+            naming: Mutex::default(),
+            dependencies: OnceCell::new(),
+            ignored_rules: OnceCell::new(),
+            baseline: OnceCell::new(),
+            may_build: OnceCell::new(),
         })
     }
 
@@ -125,19 +182,16 @@ impl<'a> Worktrees<'a> {
     pub async fn review_worktree(&self, commit: &str) -> Result<Worktree> {
         // Links are plain files there, so even the user's own linked rules need replacing.
         let (checked_out, _) = self.with_trusted_rules(commit, self.start.trusted.as_deref().unwrap_or(commit)).await?;
-        let checkout = Worktree::open(self.repo(), &self.folder("review")?, &checked_out).await?;
-        checkout.reset_without_links(&checked_out).await?;
-        self.copy_ignored_rules(&checkout.dir).await?;
-        Ok(checkout)
-    }
-
-    pub async fn remove_scratch_worktrees(&self) {
-        let found = SCRATCH_TREES.into_iter().filter_map(|name| Worktree::find(&self.folder(name).ok()?));
-        for worktree in found {
-            if let Err(error) = worktree.remove().await {
-                self.run.warn(error.message);
-            }
+        let root = self.folder(REVIEW_WORKTREE)?;
+        let is_new = Worktree::find(self.repo(), &root).is_none();
+        let worktree = Worktree::open(self.repo(), &root, &checked_out).await?;
+        if is_new {
+            self.take_test_files(&worktree).await?;
         }
+        worktree.reset(&checked_out, Links::AsFiles).await?;
+        worktree.show_changes(self.start.before_change(), &checked_out, Links::AsFiles).await?;
+        self.copy_ignored_rules(&root).await?;
+        Ok(worktree)
     }
 
     /// A commit with the agent configuration of `trusted` in place of its own, and the paths that differ.

@@ -1,11 +1,60 @@
 //! Running the tests, and a verifier's checks, on a commit.
 
-use std::path::{Path, PathBuf};
+use std::cell::Cell;
+use std::path::PathBuf;
 
+use serde::Deserialize;
+use tokio::sync::{Mutex, Semaphore};
+
+use super::agent_worktree::Keep;
+use super::baseline::Baseline;
 use super::detect_tests::detect_test_command;
-use super::{Worktrees, files};
-use crate::git::{Diff, FileDiff};
+use super::preparation::Installs;
+use super::{TEST_WORKTREE, Worktrees, files};
+use crate::file_tree::cores;
+use crate::git::{Diff, FileDiff, Worktree};
 use crate::model::{Ending, Execution, Result};
+
+/// What programs say when a port is taken, in lower case.
+const PORT_IN_USE: [&str; 2] = ["address already in use", "eaddrinuse"];
+
+/// The worktrees in which tests run. There is one for each core, and each is made when it is first needed.
+pub(super) struct TestWorktrees {
+    free: Semaphore,
+    /// Each is held by whoever has that worktree.
+    locks: Vec<Mutex<()>>,
+    /// How many times tests have begun while others were running.
+    overlaps: Cell<u32>,
+}
+
+impl TestWorktrees {
+    pub(super) fn new() -> Self {
+        let locks: Vec<_> = (0..cores()).map(|_| Mutex::default()).collect();
+        Self { free: Semaphore::new(locks.len()), locks, overlaps: Cell::new(0) }
+    }
+}
+
+pub(super) enum TestRun {
+    Ran(Execution),
+    /// This install, build or set-up failed, and so the tests were not run.
+    Unprepared(Execution),
+}
+
+impl TestRun {
+    fn into_execution(self) -> Execution {
+        let (Self::Ran(execution) | Self::Unprepared(execution)) = self;
+        execution
+    }
+}
+
+/// A command to run on a commit.
+struct Trial<'a> {
+    commit: &'a str,
+    title: &'a str,
+    command: &'a str,
+    /// A check's paths start at the top, and the tests run in the user's working folder.
+    is_from_top: bool,
+}
 
 impl Worktrees<'_> {
     /// Where no test command was given, takes the one that the project's files suggest.
@@ -51,7 +100,24 @@ impl Worktrees<'_> {
         commit: &str,
     ) -> Result<Option<Execution>> {
         let Some(command) = command else { return Ok(None) };
-        self.run_on_commit(commit, key, title, &command, |root| self.within(root)).await.map(Some)
+        Ok(Some(self.run_tests(commit, key, title, &command).await?.into_execution()))
+    }
+
+    pub(super) async fn run_tests(&self, commit: &str, key: &str, title: &str, command: &str) -> Result<TestRun> {
+        let trial = Trial { commit, title, command, is_from_top: false };
+        let overlaps = self.test_worktrees.overlaps.get();
+        let tested = self.run_on_commit(key, &trial, 1).await?;
+        let TestRun::Ran(execution) = &tested else { return Ok(tested) };
+        let output = execution.output.to_lowercase();
+        if execution.passed() || !PORT_IN_USE.iter().any(|words| output.contains(words)) {
+            return Ok(tested);
+        }
+        // Another result's tests may have had the port.
+        let had_company = async { Ok(self.test_worktrees.overlaps.get() != overlaps) };
+        if !self.run.effect(&format!("{key}/overlapped"), had_company).await? {
+            return Ok(tested);
+        }
+        self.run_on_commit(&format!("{key}/alone"), &trial, self.test_worktrees.locks.len()).await
     }
 
     /// Whether an agent could mend a failure of the tests. It cannot if a program was missing before it began.
@@ -59,10 +125,13 @@ impl Worktrees<'_> {
         if !lacks_a_program(failed) {
             return Ok(true);
         }
-        let key = format!("test/before/{}", failed.command);
-        let command = Some(failed.command.clone());
-        let before = self.test_with(command, &key, "Tests, before the work", &self.start.base).await?;
-        let was_missing = before.as_ref().is_some_and(lacks_a_program);
+        let was_missing = if self.project_commands.test.is_some() {
+            matches!(self.test_base().await?, Baseline::CannotRun(..))
+        } else {
+            let key = format!("test/before/{}", failed.command);
+            let before = self.run_tests(&self.start.base, &key, "Tests, before the work", &failed.command).await?;
+            lacks_a_program(&before.into_execution())
+        };
         if was_missing {
             let command = &failed.command;
             self.run.warn(format!(
@@ -73,35 +142,50 @@ impl Worktrees<'_> {
     }
 
     pub async fn check(&self, key: &str, title: &str, script: &str, commit: &str) -> Result<Execution> {
-        self.run_on_commit(commit, key, title, script, Path::to_owned).await
+        let trial = Trial { commit, title, command: script, is_from_top: true };
+        Ok(self.run_on_commit(key, &trial, 1).await?.into_execution())
     }
 
-    /// In a worktree that no agent has been in, so that only what is committed can make it pass. If the set-up
-    /// fails there, that is what is returned.
-    async fn run_on_commit(
-        &self,
-        commit: &str,
-        key: &str,
-        title: &str,
-        command: &str,
-        dir: impl Fn(&Path) -> PathBuf,
-    ) -> Result<Execution> {
-        let root = self.folder("test")?;
-        let _turn = self.testing.lock().await;
-        let has_run = self.run.state().executions.contains_key(key);
-        if !has_run {
-            self.check_out(&root, commit).await?;
-            // One that passed before a crash has just lost what it made.
-            let mut attempts = (1..).map(|attempt| format!("{key}/{attempt}"));
-            let is_spent =
-                |key: &String| self.run.state().executions.get(&format!("setup/{key}")).is_some_and(Execution::passed);
-            if let Some(failed) =
-                self.set_up_again(&attempts.find(|key| !is_spent(key)).unwrap_or_default(), &root).await?
-            {
-                return Ok(failed);
-            }
+    /// In a worktree that has nothing but the commit and the dependencies, so that only what is committed can make it
+    /// pass. It takes up `width` of the tests' worktrees, and uses one.
+    async fn run_on_commit(&self, key: &str, trial: &Trial<'_>, width: usize) -> Result<TestRun> {
+        let run = self.run;
+        let unprepared = format!("{key}/unprepared");
+        if let Some(done) = run.state().executions.get(key) {
+            return Ok(TestRun::Ran(done.clone()));
         }
-        self.run.execute(key, title, command, &dir(&root), self.project_commands.timeout).await
+        if let Some(failed) = run.state().effects.get(&unprepared).and_then(|it| Execution::deserialize(it).ok()) {
+            return Ok(TestRun::Unprepared(failed));
+        }
+        let TestWorktrees { free, locks, overlaps } = &self.test_worktrees;
+        let _permit = free.acquire_many(width as u32).await.expect("it is never closed");
+        if free.available_permits() + width < locks.len() {
+            overlaps.update(|count| count + 1);
+        }
+        let taken = locks.iter().enumerate().find_map(|(index, lock)| Some((index, lock.try_lock().ok()?)));
+        let (index, _held) = taken.expect("there is a worktree for each permit");
+
+        let root = self.test_folder(index)?;
+        self.check_out(&root, trial.commit, Keep::Dependencies).await?;
+        if let Some(failed) = self.prepare(&root, trial.commit, Installs::Run).await? {
+            return Ok(TestRun::Unprepared(run.effect(&unprepared, async { Ok(failed) }).await?));
+        }
+        let dir = if trial.is_from_top { root } else { self.within(&root) };
+        Ok(TestRun::Ran(run.execute(key, trial.title, trial.command, &dir, self.project_commands.timeout).await?))
+    }
+
+    fn test_folder(&self, index: usize) -> Result<PathBuf> {
+        self.folder(&if index == 0 { TEST_WORKTREE.to_owned() } else { format!("{TEST_WORKTREE}-{}", index + 1) })
+    }
+
+    /// In a large project, moves the files of an idle test worktree into a new one, which is quicker than a checkout.
+    pub(super) async fn take_test_files(&self, new: &Worktree) -> Result<()> {
+        let Ok(_permit) = self.test_worktrees.free.try_acquire() else { return Ok(()) };
+        let Ok(_held) = self.test_worktrees.locks[0].try_lock() else { return Ok(()) };
+        match Worktree::find(self.repo(), &self.test_folder(0)?) {
+            Some(idle) if idle.is_large() => new.take_files_of(idle).await,
+            _ => Ok(()),
+        }
     }
 
     /// The files that were there, say how the tests go, and have been changed: that is one way to make them pass.
@@ -116,6 +200,9 @@ impl Worktrees<'_> {
     }
 }
 
-fn lacks_a_program(execution: &Execution) -> bool {
-    execution.ending == Ending::Exit(127) || !execution.passed() && execution.output.contains("No module named pytest")
+pub(super) fn lacks_a_program(execution: &Execution) -> bool {
+    // make and pnpm have exit codes of their own, and pass on the shell's words.
+    const WORDS: [&str; 3] = ["No module named pytest", "] Error 127", "ELIFECYCLE  Command failed with exit code 127"];
+    let is_said = WORDS.iter().any(|words| execution.output.contains(words));
+    execution.ending == Ending::Exit(127) || !execution.passed() && is_said
 }

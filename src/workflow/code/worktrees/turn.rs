@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use super::agent_worktree::Keep;
 use super::{AgentWorktree, Worktrees};
 use crate::engine::{Ask, Closed};
 use crate::model::{Context, Result, StepState};
@@ -33,6 +34,10 @@ impl Worktrees<'_> {
         }
         let made =
             if run.state().effects.contains_key(&after) { None } else { self.recover(agent_worktree, key).await? };
+        // The worktree or its dependencies may have been deleted since the run last went on.
+        if run.state().steps.get(key).is_none_or(|step| !step.is_settled()) {
+            self.make_ready(agent_worktree).await?;
+        }
         let write_marker = |commit: &str| {
             let written = fs::create_dir_all(agent_worktree.root.with_added_extension("turns"))
                 .and_then(|()| fs::write(&marker, commit));
@@ -45,10 +50,6 @@ impl Worktrees<'_> {
             worktree.capture().await
         };
         let before: String = run.effect(&format!("{key}/before"), beginning).await?;
-        // It may have been deleted while the run was interrupted.
-        if !agent_worktree.root.exists() && run.state().steps.get(key).is_none_or(|step| !step.closed) {
-            self.worktree(agent_worktree).await?;
-        }
         let asked =
             if required { run.ask_all(key, title, vec![ask]).await } else { run.consult(key, title, ask).await };
 
@@ -88,7 +89,12 @@ impl Worktrees<'_> {
         };
         // A journal can lose its last lines while the files stay as they became.
         if let Some(made) = fs::read_to_string(&marker).ok().filter(|commit| !commit.is_empty()) {
-            self.check_out(&agent_worktree.root, if is_settled { &made } else { &agent_worktree.commit }).await?;
+            self.check_out(
+                &agent_worktree.root,
+                if is_settled { &made } else { &agent_worktree.commit },
+                Keep::IgnoredFiles,
+            )
+            .await?;
             return if is_settled {
                 Ok(Some(made))
             } else {
