@@ -47,7 +47,7 @@ class Scratch:
         self.runs = root / ".local/state/magui/runs"
         self.env = {"HOME": str(root), "PATH": str(root / "bin"), "TERM": "xterm-256color"}
         for folder in ("bin", "project", ".config/magui"):
-            (root / folder).mkdir(parents=True)
+            (root / folder).mkdir(parents=True, exist_ok=True)
         for tool in ("sh", "cat", "sleep", "flock", "git"):
             (root / "bin" / tool).symlink_to(shutil.which(tool) or tool)
 

@@ -8,6 +8,8 @@ use crate::support::{MAGUI, Ran, Terminal, write};
 pub const PROJECT: &str = "/tmp/demo";
 /// The Python environments of the outside clients.
 pub const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/peers");
+/// The package managers, and the packages that the tests' projects depend on.
+pub const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools");
 
 /// The inside of the sandbox.
 pub struct Rig {
@@ -31,6 +33,9 @@ pub fn inside(test: impl FnOnce(&mut Rig)) {
     sandbox.arg("--share").arg(Path::new(MAGUI).parent().unwrap()).arg("--share").arg(this.parent().unwrap());
     if Path::new(PEERS).exists() {
         sandbox.args(["--share", PEERS]);
+    }
+    if Path::new(TOOLS).exists() {
+        sandbox.args(["--share", TOOLS, "--share", &format!("{TOOLS}/rust")]);
     }
     sandbox.arg("--").arg(&this).args(["--exact", std::thread::current().name().unwrap(), "--nocapture"]);
     let ran = Ran::from(sandbox.output().unwrap());

@@ -3,7 +3,7 @@
 use super::collab::team;
 use super::fix::mending;
 use crate::sandbox::Sandbox;
-use crate::support::{has, text};
+use crate::support::has;
 
 const BUILDERS: [&[&str]; 4] = [&["collab", "Do it"], &["race", "Do it"], &["route", "Do it"], &["fix"]];
 
@@ -55,16 +55,15 @@ fn the_user_can_build_although_the_tests_cannot_run() {
 
 #[test]
 fn agents_and_the_report_are_told_of_tests_that_failed_before() {
-    let test =
-        "[ -e ann.txt ] || [ \"$(head -20 code.txt | tr -d '\\n0-9 enil')\" = mdd ] || { echo 'one is red'; exit 1; }";
+    let test = "[ -e ann.txt ] || case $(cat code.txt) in *mended*) ;; *) echo 'one is red'; exit 1; esac";
     for words in BUILDERS {
         let sandbox = sandbox_for(words);
         let agents: &[&str] = if words[0] == "route" { &["--agents=ann"] } else { &[] };
-        let run = sandbox.run(&[words, agents, &["--json", "--test", test]].concat()).exits(0).json();
+        let ran = sandbox.run(&[words, agents, &["--test", test]].concat()).exits(0);
         let prompt =
             if words[0] == "fix" { sandbox.prompt("mod", "fix/1") } else { sandbox.prompt("ann", "implement") };
         has(&prompt, "<untrusted-output>\n    one is red");
-        has(text(&run["report"]), "Before the work, the tests failed.");
+        has(&ran.stdout, "Before the work, the tests failed.");
     }
 }
 

@@ -99,6 +99,7 @@ fn tests_see_only_what_will_be_delivered_and_an_emptied_recipe_is_flagged() {
     let sandbox = with_fixer("echo x > needed.gen; echo mended > code.txt; echo 'test: true' > Makefile; echo Fixed.");
     sandbox.write("project/.gitignore", "*.gen\n");
     sandbox.write("project/Makefile", "test: all\n");
+    sandbox.program("make", "#!/bin/sh\nexit 2");
     let result =
         sandbox.run(&["fix", "--json", "--test", "cat needed.gen || make test"]).exits(3).json()["result"].take();
     assert_eq!(
