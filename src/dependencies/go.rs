@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Command, Kind, ProjectCopy, folder_of, name_of};
+use super::{Command, Kind, ProjectCopy, Purpose, folder_of, name_of};
 
 pub(super) fn kind_of(top: &Path, path: &Path) -> Option<Kind> {
     let is_needed = match name_of(path) {
@@ -21,7 +21,7 @@ pub(super) fn installs(copy: &ProjectCopy) -> Vec<Command> {
         |folder: &&Path| copy.changed_files().any(|path| path.starts_with(folder) && name_of(path) == "go.mod");
     let install = |folder: &Path| {
         let script = if copy.has(folder.join("go.work")) { "go work vendor" } else { "go mod vendor" };
-        Command { title: "Install", dir: folder.to_owned(), script: script.to_owned() }
+        Command { purpose: Purpose::Update, dir: folder.to_owned(), script: script.to_owned() }
     };
     folders.filter(has_changed).map(install).collect()
 }

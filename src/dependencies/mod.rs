@@ -74,10 +74,19 @@ enum Kind {
 
 /// What must be run in a copy before its tests can be.
 pub struct Command {
-    pub title: &'static str,
+    pub purpose: Purpose,
     /// From the top.
     pub dir: PathBuf,
     pub script: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purpose {
+    /// What the user has not installed, or has installed in a way that cannot be copied.
+    Install,
+    /// The copy's dependencies differ from the user's.
+    Update,
+    Build,
 }
 
 /// A copy of the project, as the package managers' rules see it.
@@ -114,9 +123,15 @@ impl Dependencies {
     }
 
     /// What is still to be run there: installs for what has changed or was never installed, and then builds.
-    pub async fn commands(&self, root: &Path, changed: &[PathBuf]) -> Vec<Command> {
-        let list = |copy: &ProjectCopy| {
-            [python::installs, node::installs, go::installs, node::builds].iter().flat_map(|list| list(copy)).collect()
+    /// What was never installed is left so, unless `test` runs a program of its language.
+    pub async fn commands(&self, root: &Path, changed: &[PathBuf], test: &str) -> Vec<Command> {
+        let runs_one_of =
+            |programs: &[&str]| test.split(|c: char| !c.is_alphanumeric()).any(|word| programs.contains(&word));
+        let runs_python = runs_one_of(&python::PROGRAMS);
+        let runs_node = runs_one_of(&node::PROGRAMS);
+        let list = move |copy: &ProjectCopy| {
+            let lists = [python::installs(copy, runs_python), node::installs(copy, runs_node), go::installs(copy)];
+            lists.into_iter().flatten().chain(node::builds(copy)).collect()
         };
         self.in_copy(root, changed, list).await
     }

@@ -1,12 +1,13 @@
 //! npm, pnpm, yarn and bun.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Command, Kind, ProjectCopy, folder_of, name_of, read_text};
+use super::{Command, Kind, ProjectCopy, Purpose, folder_of, name_of, read_text};
 
+pub const PROGRAMS: [&str; 6] = ["node", "npm", "npx", "pnpm", "yarn", "bun"];
 const MANIFEST: &str = "package.json";
 const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
 const LOCK_FILES: [(&str, PackageManager); 6] = [
@@ -107,7 +108,7 @@ impl NodeProject {
             (PackageManager::Npm, false) => "npm install --no-audit --no-fund --no-package-lock",
             (PackageManager::Pnpm, _) => "pnpm install --no-frozen-lockfile",
             (PackageManager::Yarn, _) if self.is_modern_yarn => "yarn install --no-immutable",
-            (PackageManager::Yarn, _) => "yarn install --non-interactive",
+            (PackageManager::Yarn, _) => "yarn install --non-interactive --check-files",
             (PackageManager::Bun, _) => "bun install",
         }
     }
@@ -197,7 +198,8 @@ fn project_of<'p>(copy: &ProjectCopy, package: &'p Path) -> &'p Path {
     package.ancestors().find(is_top).unwrap_or(package)
 }
 
-pub(super) fn installs(copy: &ProjectCopy) -> Vec<Command> {
+/// With `is_needed`, what the user has not installed is installed too.
+pub(super) fn installs(copy: &ProjectCopy, is_needed: bool) -> Vec<Command> {
     let changes_dependencies = |path: &&PathBuf| match name_of(path) {
         MANIFEST => {
             let ours = parse(&copy.read(path));
@@ -208,20 +210,45 @@ pub(super) fn installs(copy: &ProjectCopy) -> Vec<Command> {
         name => name == PNPM_WORKSPACE || is_lock_file(name),
     };
     let changed = copy.changed_files().filter(changes_dependencies);
-    let mut folders: BTreeSet<&Path> = changed.map(|path| project_of(copy, folder_of(path))).collect();
+    let mut folders: BTreeMap<&Path, Purpose> =
+        changed.map(|path| (project_of(copy, folder_of(path)), Purpose::Update)).collect();
 
     let here = copy.installed.prefix.ancestors().find(|folder| copy.has(folder.join(MANIFEST)));
-    if let Some(folder) = here.map(|package| project_of(copy, package)) {
-        let is_installed = ["node_modules", ".pnp.cjs"].iter().any(|name| copy.has(folder.join(name)));
-        folders.extend((!is_installed).then_some(folder));
+    if let Some(folder) = here.map(|package| project_of(copy, package))
+        && (is_needed && !is_installed(copy, folder) || has_stale_package(copy, folder))
+    {
+        folders.entry(folder).or_insert(Purpose::Install);
     }
-    let install = |folder: &Path| {
+    let install = |(folder, purpose): (&Path, Purpose)| {
         let project = NodeProject::at(copy, folder);
         let script = project.install().to_owned();
         let is_due = project.needs_install() || copy.has(folder.join("node_modules"));
-        is_due.then(|| Command { title: "Install", dir: folder.to_owned(), script })
+        is_due.then(|| Command { purpose, dir: folder.to_owned(), script })
     };
     folders.into_iter().filter_map(install).collect()
+}
+
+fn is_installed(copy: &ProjectCopy, project: &Path) -> bool {
+    if !copy.has(project.join(".pnp.cjs")) {
+        return copy.has(project.join("node_modules"));
+    }
+    // Yarn finds its cache in the home folder by a path from the project, which is wrong in any other place.
+    let tables = [".pnp.cjs", ".pnp.data.json"].map(|name| copy.read(project.join(name)));
+    !tables.iter().any(|table| table.contains(r#""packageLocation": "../"#))
+}
+
+/// Whether a package has changed that pnpm or yarn has copied from its folder, as they do with `file:`.
+fn has_stale_package(copy: &ProjectCopy, project: &Path) -> bool {
+    if copy.changed.is_empty() {
+        return false;
+    }
+    let locks = ["pnpm-lock.yaml", "yarn.lock"].map(|name| copy.read(project.join(name))).concat();
+    let sources =
+        locks.split("file:").skip(1).filter_map(|rest| rest.split(['"', '\'', ':', '#', '(', ',', '\n']).next());
+    // A path may start from any package, so only its end is compared.
+    let folders: BTreeSet<&str> =
+        sources.map(|path| path.trim_start_matches(['.', '/'])).filter(|it| !it.is_empty()).collect();
+    copy.changed.iter().flat_map(|path| path.ancestors()).any(|above| folders.iter().any(|end| above.ends_with(end)))
 }
 
 /// Builds again what the user had built and what was not copied, since its sources differ.
@@ -237,5 +264,8 @@ pub(super) fn builds(copy: &ProjectCopy) -> Vec<Command> {
             scripts.insert((folder, project.run_in_all("build")));
         }
     }
-    scripts.into_iter().map(|(folder, script)| Command { title: "Build", dir: folder.to_owned(), script }).collect()
+    scripts
+        .into_iter()
+        .map(|(folder, script)| Command { purpose: Purpose::Build, dir: folder.to_owned(), script })
+        .collect()
 }

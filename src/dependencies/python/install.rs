@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{VENV, is_venv, local_packages, site_packages};
-use crate::dependencies::{Command, Kind, ProjectCopy, folder_of, has_extension, name_of, parse_toml};
+use crate::dependencies::{Command, Kind, ProjectCopy, Purpose, folder_of, has_extension, name_of, parse_toml};
 
 const MANIFEST: &str = "pyproject.toml";
 /// What is installed where the user has no checkout, and so no environment.
@@ -33,34 +33,48 @@ enum Installer {
     Pip,
 }
 
-pub(in crate::dependencies) fn installs(copy: &ProjectCopy) -> Vec<Command> {
-    // For each project, what pip is to install.
-    let mut due: BTreeMap<(PathBuf, Installer), Vec<String>> = BTreeMap::new();
-    let mut manifests: Vec<PathBuf> = copy.changed_files().cloned().collect();
-    if copy.installed.checkout.is_none() {
-        manifests
-            .extend(USUAL_MANIFESTS.map(|name| copy.installed.prefix.join(name)).into_iter().filter(|it| copy.has(it)));
-    }
-    for path in manifests.iter().filter(|path| changes_dependencies(copy, path)) {
-        let arguments = due.entry(project_of(copy, folder_of(path))).or_default();
-        if is_requirements(path) {
-            arguments.extend(["-r".to_owned(), name_of(path).to_owned()]);
-        } else {
-            arguments.extend(own_package(copy, folder_of(path)));
-        }
+/// One project's install.
+struct Due {
+    purpose: Purpose,
+    pip_arguments: Vec<String>,
+}
+
+/// With `is_needed`, what the user has not installed is installed too.
+pub(in crate::dependencies) fn installs(copy: &ProjectCopy, is_needed: bool) -> Vec<Command> {
+    let mut projects: BTreeMap<(PathBuf, Installer), Due> = BTreeMap::new();
+    let mut add = |project, purpose, arguments: Vec<String>| {
+        projects.entry(project).or_insert(Due { purpose, pip_arguments: vec![] }).pip_arguments.extend(arguments);
+    };
+    for path in copy.changed_files().filter(|path| changes_dependencies(copy, path)) {
+        add(project_of(copy, folder_of(path)), Purpose::Update, pip_arguments(copy, path));
     }
     for package in packages_to_rebuild(copy) {
-        due.entry((package, Installer::Pip)).or_default().extend(["--no-deps", "-e", "."].map(str::to_owned));
+        add((package, Installer::Pip), Purpose::Install, ["-e", "."].map(str::to_owned).into());
     }
     let here = project_of(copy, &copy.installed.prefix);
-    if here.1 != Installer::Pip && venv_of(copy, &here.0).is_none() {
-        due.entry(here).or_default();
+    if is_needed && venv_of(copy, &here.0).is_none() {
+        if here.1 != Installer::Pip {
+            add(here, Purpose::Install, vec![]);
+        } else if copy.installed.checkout.is_none() {
+            for path in USUAL_MANIFESTS.map(|name| here.0.join(name)).iter().filter(|path| copy.has(path)) {
+                add(here.clone(), Purpose::Install, pip_arguments(copy, path));
+            }
+        }
     }
-    let command = |((dir, installer), arguments): ((PathBuf, Installer), Vec<String>)| {
-        let script = script(copy, &dir, installer, &arguments)?;
-        Some(Command { title: "Install", dir, script })
+    let command = |((dir, installer), due): ((PathBuf, Installer), Due)| {
+        let script = script(copy, &dir, installer, &due.pip_arguments)?;
+        Some(Command { purpose: due.purpose, dir, script })
     };
-    due.into_iter().filter_map(command).collect()
+    projects.into_iter().filter_map(command).collect()
+}
+
+/// What pip is to install for one file that lists dependencies.
+fn pip_arguments(copy: &ProjectCopy, path: &Path) -> Vec<String> {
+    if is_requirements(path) {
+        vec!["-r".to_owned(), name_of(path).to_owned()]
+    } else {
+        own_package(copy, folder_of(path))
+    }
 }
 
 fn is_requirements(path: &Path) -> bool {

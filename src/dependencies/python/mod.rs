@@ -15,6 +15,7 @@ use crate::file_tree::children;
 
 /// Where an environment from outside the project goes in a copy, and where a new one is made.
 pub const VENV: &str = ".venv";
+pub const PROGRAMS: [&str; 5] = ["python", "python3", "pytest", "uv", "poetry"];
 const PROJECT_FILES: [&str; 6] =
     ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "pytest.ini"];
 const NATIVE_EXTENSIONS: [&str; 10] = ["c", "cc", "cpp", "cxx", "h", "hpp", "pyx", "pxd", "rs", "f90"];
@@ -48,7 +49,8 @@ pub(super) fn holds_paths(path: &Path) -> bool {
     match name_of(folder_of(path)) {
         "bin" => path.starts_with("bin"),
         "site-packages" => has_extension(path, &["pth", "egg-link"]) || name.contains("editable"),
-        _ => matches!(name, "pyvenv.cfg" | "direct_url.json"),
+        // poetry lists a package's files by their full paths, and an uninstall deletes what is listed.
+        _ => matches!(name, "pyvenv.cfg" | "direct_url.json" | "RECORD"),
     }
 }
 

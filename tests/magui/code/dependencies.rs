@@ -104,7 +104,7 @@ fn a_dependency_that_an_agent_adds_is_installed_by_the_projects_package_manager(
     for (file, command) in [
         ("package-lock.json", "npm install --no-audit --no-fund"),
         ("pnpm-lock.yaml", "pnpm install --no-frozen-lockfile"),
-        ("yarn.lock", "yarn install --non-interactive"),
+        ("yarn.lock", "yarn install --non-interactive --check-files"),
     ] {
         let sandbox = node_project();
         sandbox.write(&format!("project/{file}"), "{}");
@@ -169,7 +169,7 @@ fn a_copy_of_the_project_in_its_environment_is_replaced_by_the_worktrees_code() 
     let origin = json!({"url": format!("file://{}", sandbox.project()), "dir_info": {}});
     sandbox.write(&format!("project/.venv/{SITE_PACKAGES}/app-1.dist-info/direct_url.json"), origin.to_string());
     let result = sandbox.routed(EDIT, "cat .venv/calls", 0);
-    assert_eq!(result["tests"]["output"], "python -m pip install --no-deps -e .");
+    assert_eq!(result["tests"]["output"], "python -m pip install -e .");
 }
 
 #[test]
@@ -224,4 +224,22 @@ fn a_new_file_is_delivered_whatever_its_folder_is_called() {
     sandbox.route(&format!("for folder in {}; do /bin/mkdir -p $folder; echo x > $folder/a; done", folders.join(" ")));
     let status = sandbox.git(&["status", "--short", "-uall"]);
     folders.iter().for_each(|folder| has(&status, &format!("{folder}/a")));
+}
+
+#[test]
+fn what_the_user_never_installed_is_installed_only_for_tests_that_use_it() {
+    for (test, installs) in [("true", ""), ("npm test", "npm install")] {
+        let sandbox = with_files(&[("package.json", r#"{"devDependencies": {"prettier": "3"}}"#)]);
+        sandbox.package_manager("npm", "");
+        sandbox.routed(EDIT, test, 0);
+        assert_eq!(sandbox.read("installs").get(..11).unwrap_or_default(), installs);
+    }
+}
+
+#[test]
+fn the_user_is_told_to_install_what_the_work_adds() {
+    let sandbox = node_project();
+    sandbox.package_manager("npm", "");
+    sandbox.configure("test = 'true'");
+    has(&sandbox.route("echo {} > package.json").stderr, "The work changes the project's dependencies");
 }

@@ -110,6 +110,28 @@ fn a_yarn_4_workspace_with_no_node_modules() {
     race_in_node_workspace("yarn-4 install", "workspace:*", &[(".yarnrc.yml", "enableTelemetry: false\n")]);
 }
 
+/// These two copy such a package into node_modules, where npm links to it.
+#[test]
+fn a_package_that_pnpm_or_yarn_has_installed_from_a_folder() {
+    inside(|rig| {
+        for install in ["pnpm install", "yarn install"] {
+            rig.shell(PROJECT, "find . -mindepth 1 -delete; git init -q; rm -rf ~/.local/state/magui");
+            let manifest = r#"{"scripts": {"test": "node test.js"}, "dependencies": {"lib": "file:./lib"}}"#;
+            rig.race_in(&Project {
+                files: vec![
+                    ("package.json", manifest),
+                    ("test.js", "require('assert').equal(require('lib'), 'right')\n"),
+                    ("lib/package.json", r#"{"name": "lib", "version": "1.0.0"}"#),
+                    ("lib/index.js", "module.exports = 'right'\n"),
+                ],
+                install,
+                library: "lib/index.js",
+                good_change: "echo '// More' >> lib/index.js",
+            });
+        }
+    });
+}
+
 const PYTHON_LIBRARY: &str = "import six\nWORD = 'right'\n";
 const PYTHON_TEST: (&str, &str) = (
     "tests/test_lib.py",

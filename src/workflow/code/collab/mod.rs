@@ -13,10 +13,6 @@ mod role;
 mod verify;
 mod whole;
 
-use std::pin::pin;
-
-use futures_util::future::{Either, select};
-
 pub use self::definition::*;
 
 use self::crew::{Crew, Part};
@@ -44,7 +40,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     let worktrees = Worktrees::open(run, project_commands.with_test(params.test.as_deref())).await?;
     let worktrees = worktrees.with_detected_tests().await?;
     let mut progress = Progress::default();
-    let mut ended = collaborate(&worktrees, &params, &mut progress).await;
+    let mut ended = worktrees.while_testing_base(collaborate(&worktrees, &params, &mut progress)).await;
 
     let delivery = match &progress.whole.commit {
         Some(commit) if ended.is_ok() => {
@@ -65,16 +61,8 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
 
 async fn collaborate(worktrees: &Worktrees<'_>, params: &Params, progress: &mut Progress) -> Going {
     let Progress { plan, discussion, parts, whole } = progress;
-    let planning = pin!(Plan::agree(worktrees, &params.task));
-    // Only a plan that builds something waits for the tests on the base.
-    let (agreed, base_tests) = match select(planning, pin!(worktrees.test_base())).await {
-        Either::Left((agreed, _)) if !agreed.as_ref().is_ok_and(|plan| !plan.is_opinion) => (agreed, Ok(())),
-        Either::Left((agreed, testing)) => (agreed, testing.await.map(drop)),
-        Either::Right((tested, planning)) => (planning.await, tested.map(drop)),
-    };
-    *plan = agreed?;
+    *plan = Plan::agree(worktrees, &params.task).await?;
     if !plan.is_opinion {
-        base_tests?;
         worktrees.require_runnable_tests().await?;
     }
     let reviewers = plan.seat_everyone(worktrees);

@@ -82,8 +82,9 @@ impl Worktrees<'_> {
         if ready_marker(root).exists() {
             return Ok(());
         }
+        let test = self.project_commands.test.as_deref().unwrap_or_default();
         // Nobody has agreed to run a fork's code here.
-        let installs = if self.is_fork { Installs::Skip } else { Installs::Run };
+        let installs = if self.is_fork { Installs::Skip } else { Installs::For(test) };
         match self.prepare(root, commit, installs).await? {
             Some(failed) if failed.ending == Ending::Stopped => return Ok(()),
             Some(failed) if self.project_commands.setup.is_some() && commit == first_commit => {

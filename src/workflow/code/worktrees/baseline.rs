@@ -52,6 +52,20 @@ impl Worktrees<'_> {
         self.baseline.get_or_try_init(|| self.run_base_tests()).await
     }
 
+    /// Does some work, and meanwhile runs the tests on the base. They are cut off if the work ends first.
+    pub async fn while_testing_base<T>(&self, work: impl Future<Output = T>) -> T {
+        let testing = async {
+            // Whoever needs the result meets the same error.
+            let _ = self.test_base().await;
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            done = work => done,
+            never = testing => never,
+        }
+    }
+
     async fn run_base_tests(&self) -> Result<Baseline> {
         let Some(command) = &self.project_commands.test else { return Ok(Baseline::Untested) };
         let key = self.base_test_key();

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::Worktrees;
-use crate::dependencies::{Command, Dependencies};
+use crate::dependencies::{Command, Dependencies, Purpose};
 use crate::git::Entry;
 use crate::model::{Execution, Result};
 
 /// Whether the commands that magui chooses itself are run.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Installs {
-    Run,
+#[derive(Clone, Copy)]
+pub(super) enum Installs<'a> {
+    /// They are, to get ready for this command.
+    For(&'a str),
     Skip,
 }
 
@@ -36,16 +37,20 @@ impl Worktrees<'_> {
     }
 
     /// Prepares a worktree that has a commit's files. Returns the command that failed, if one did.
-    pub(super) async fn prepare(&self, root: &Path, commit: &str, installs: Installs) -> Result<Option<Execution>> {
+    pub(super) async fn prepare(&self, root: &Path, commit: &str, installs: Installs<'_>) -> Result<Option<Execution>> {
         let (dependencies, changed) = tokio::try_join!(self.dependencies(), self.changed_files(commit))?;
         dependencies.copy_to(root, &changed).await?;
         if let Some(setup) = &self.project_commands.setup {
             return self.failure_of(root, "Set-up", setup, &self.within(root)).await;
         }
-        if installs == Installs::Skip {
-            return Ok(None);
-        }
-        for Command { title, dir, script } in dependencies.commands(root, &changed).await {
+        let Installs::For(command) = installs else { return Ok(None) };
+        for Command { purpose, dir, script } in dependencies.commands(root, &changed, command).await {
+            if purpose == Purpose::Update && self.start.trusted.is_none() {
+                let warning = "The work changes the project's dependencies. Install them after you apply it, which also \
+                    brings a lock file up to date.";
+                self.run.warn(warning.to_owned());
+            }
+            let title = if purpose == Purpose::Build { "Build" } else { "Install" };
             if let Some(failed) = self.failure_of(root, title, &script, &root.join(dir)).await? {
                 return Ok(Some(failed));
             }

@@ -15,6 +15,8 @@ use crate::file_tree::cores;
 use crate::git::{Diff, FileDiff, Worktree};
 use crate::model::{Ending, Execution, Result};
 
+/// Earlier lines are about single tests, and not about the command as a whole.
+const LAST_LINES: usize = 8;
 /// What programs say when a port is taken, in lower case.
 const PORT_IN_USE: [&str; 2] = ["address already in use", "eaddrinuse"];
 
@@ -167,7 +169,7 @@ impl Worktrees<'_> {
 
         let root = self.test_folder(index)?;
         self.check_out(&root, trial.commit, Keep::Dependencies).await?;
-        if let Some(failed) = self.prepare(&root, trial.commit, Installs::Run).await? {
+        if let Some(failed) = self.prepare(&root, trial.commit, Installs::For(trial.command)).await? {
             return Ok(TestRun::Unprepared(run.effect(&unprepared, async { Ok(failed) }).await?));
         }
         let dir = if trial.is_from_top { root } else { self.within(&root) };
@@ -202,7 +204,9 @@ impl Worktrees<'_> {
 
 pub(super) fn lacks_a_program(execution: &Execution) -> bool {
     // make and pnpm have exit codes of their own, and pass on the shell's words.
-    const WORDS: [&str; 3] = ["No module named pytest", "] Error 127", "ELIFECYCLE  Command failed with exit code 127"];
-    let is_said = WORDS.iter().any(|words| execution.output.contains(words));
+    let is_complaint =
+        |line: &str| line.contains("sh: ") && line.ends_with("not found") || line.ends_with("] Error 127");
+    let is_said = execution.output.lines().rev().take(LAST_LINES).any(is_complaint)
+        || execution.output.contains("No module named pytest");
     execution.ending == Ending::Exit(127) || !execution.passed() && is_said
 }

@@ -35,7 +35,7 @@ impl Worktrees<'_> {
         let made =
             if run.state().effects.contains_key(&after) { None } else { self.recover(agent_worktree, key).await? };
         // The worktree or its dependencies may have been deleted since the run last went on.
-        if run.state().steps.get(key).is_none_or(|step| !step.is_settled()) {
+        if made.is_none() && !run.state().effects.contains_key(&after) {
             self.make_ready(agent_worktree).await?;
         }
         let write_marker = |commit: &str| {
