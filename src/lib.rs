@@ -13,8 +13,8 @@
 //! | `engine` | The `Run` that a workflow acts through: steps, replay, retries, budget, gates |
 //! | `config` | Settings, and the roster that they describe |
 //! | `agent`, `view_model`, `store` | Driving agent CLIs; what a run has to show; what spans runs |
-//! | `dependencies` | Giving a copy of a project the packages that the user has installed |
-//! | `git`, `github`, `journal`, `logging`, `term` | git and gh as programs; a run's folder; the log; PTYs, processes and screens |
+//! | `dependencies`, `sandbox` | Giving a copy of a project the user's installed packages; confining commands |
+//! | `executable`, `git`, `github`, `journal`, `logging`, `term` | magui's own file; git and gh as programs; a run's folder; the log; PTYs, processes and screens |
 //! | `model`, `blocking`, `file_tree`, `open_files` | Plain data and its rules, with no I/O; slow calls on other threads; copying folders; the limit on open files |
 
 mod a2a;
@@ -26,6 +26,7 @@ mod config;
 mod dependencies;
 mod discord;
 mod engine;
+mod executable;
 mod file_tree;
 mod git;
 mod github;
@@ -36,6 +37,7 @@ mod mcp;
 mod model;
 mod open_files;
 mod print;
+mod sandbox;
 mod store;
 mod term;
 mod tui;

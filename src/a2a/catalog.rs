@@ -225,9 +225,9 @@ fn may_choose(kind: &GateKind, choice: Choice, may_edit: bool) -> bool {
         | GateKind::Table
         | GateKind::Deliver
         | GateKind::Permission { .. }
-        | GateKind::Question { .. } => choice != Choice::Allow || may_edit,
+        | GateKind::Question { .. } => !choice.allows() || may_edit,
         GateKind::Budget => choice != Choice::Allow,
-        GateKind::LongTurn { .. } => choice == Choice::Refuse,
+        GateKind::LongTurn { .. } | GateKind::Sandbox { .. } => choice == Choice::Refuse,
     }
 }
 

@@ -210,14 +210,22 @@ fn question(gate: &Gate, news: &str) -> Vec<Part> {
                 .to_owned()
         }
         GateKind::LongTurn { .. } => format!("{menu} Only the server's operator can let it go on."),
-        GateKind::Proceed | GateKind::Table | GateKind::Deliver | GateKind::Budget | GateKind::Permission { .. }
+        GateKind::Proceed
+        | GateKind::Table
+        | GateKind::Deliver
+        | GateKind::Budget
+        | GateKind::Permission { .. }
+        | GateKind::Sandbox { .. }
             if gate.steerable =>
         {
             format!("{menu} Any other text steers the next step.")
         }
-        GateKind::Proceed | GateKind::Table | GateKind::Deliver | GateKind::Budget | GateKind::Permission { .. } => {
-            menu
-        }
+        GateKind::Proceed
+        | GateKind::Table
+        | GateKind::Deliver
+        | GateKind::Budget
+        | GateKind::Permission { .. }
+        | GateKind::Sandbox { .. } => menu,
     };
     vec![Part::Text(format!("{news}{}\n{how}", gate.question_with_options())), Part::Data(data)]
 }

@@ -1,6 +1,7 @@
 //! One running process of an agent that speaks JSON lines.
 
 use std::collections::{HashSet, VecDeque};
+use std::path::Path;
 use std::time::Duration;
 
 use futures_util::{FutureExt, StreamExt};
@@ -71,6 +72,9 @@ impl Connection {
         loop {
             match connection.next().await? {
                 Effect::Ready => return Ok(connection),
+                Effect::Read { request, path, own_folder } => {
+                    connection.give_text(&request, &path, &own_folder, context)
+                }
                 Effect::Show(Activity::Text(text)) if needs_replay => connection.replayed += &text,
                 Effect::End(ending) => return Err(ending.err().unwrap_or_else(|| Failure::other("it ended unasked"))),
                 _ => {}
@@ -105,7 +109,7 @@ impl Connection {
         reply: &mut Reply,
         listener: &dyn Listener,
     ) -> Result<(), Failure> {
-        self.skip_stale(reply)?;
+        self.skip_stale(reply, context)?;
         self.garbled = false;
         self.process.clear_console();
         self.speak(|protocol, out| protocol.prompt(step, prompt, out));
@@ -137,7 +141,12 @@ impl Connection {
                 Some(Effect::End(Ok(()))) if self.garbled => {
                     return Err(Failure::other("part of the answer could not be read"));
                 }
-                Some(Effect::End(ending)) => return ending,
+                Some(Effect::End(ending)) => {
+                    if ending.is_ok() && context.run_tool().is_some_and(|tool| !tool.is_connected()) {
+                        listener.warn("did not connect to the sandbox, so none of its commands ran there");
+                    }
+                    return ending;
+                }
                 Some(Effect::Unknown(kind)) => reply.unknown_message = Some(kind),
                 Some(request) => self.serve(request, context, listener).await,
                 None => {}
@@ -146,10 +155,11 @@ impl Connection {
     }
 
     /// Whatever came between turns, such as a replayed history, is no part of the next answer.
-    fn skip_stale(&mut self, reply: &mut Reply) -> Result<(), Failure> {
+    fn skip_stale(&mut self, reply: &mut Reply, context: &LaunchContext) -> Result<(), Failure> {
         self.lines.get_mut().hurry();
         while let Some(stale) = self.next().now_or_never() {
             match stale? {
+                Effect::Read { request, path, own_folder } => self.give_text(&request, &path, &own_folder, context),
                 Effect::Permission { request, .. } => self.speak(|protocol, out| protocol.permit(&request, false, out)),
                 Effect::Questions { request, .. } => {
                     self.speak(|protocol, out| protocol.answer_questions(&request, &[], out));
@@ -169,8 +179,9 @@ impl Connection {
                 let contents = std::fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
                 self.speak(|protocol, out| protocol.file(&contents.unwrap_or_default(), out));
             }
-            Effect::Permission { request, action, edits } => {
-                let allowed = context.may_edit(&edits) || listener.permit(action).await;
+            Effect::Read { request, path, own_folder } => self.give_text(&request, &path, &own_folder, context),
+            Effect::Permission { request, action, subject } => {
+                let allowed = context.allows(&subject) || listener.permit(action).await;
                 self.speak(|protocol, out| protocol.permit(&request, allowed, out));
             }
             Effect::Questions { request, questions } => {
@@ -183,6 +194,10 @@ impl Connection {
             }
             _ => {}
         }
+    }
+
+    fn give_text(&mut self, request: &Value, path: &Path, own_folder: &Path, context: &LaunchContext) {
+        self.speak(|protocol, out| protocol.give_text(request, context.read_for_agent(path, own_folder), out));
     }
 
     /// Lets the protocol act, does the writing that it asks for, and queues the rest.

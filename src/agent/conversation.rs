@@ -222,6 +222,7 @@ impl Conversation {
 
     async fn ask(&mut self, request: &Request<'_>, reply: &mut Reply, listener: &dyn Listener) -> Result<(), Failure> {
         let context = &self.context;
+        context.settle_confinement().await?;
         match context.agent.driver {
             Driver::Command => {
                 let spawn = context

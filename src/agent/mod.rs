@@ -14,13 +14,14 @@ mod reply;
 mod request;
 mod retired;
 pub mod rules;
+pub mod run_tool;
 mod stream_log;
 mod tool_log;
 mod user_env;
 
-pub use catalog::{LoginState, has_interface, is_confined, plain_interface, reads_unasked, spec};
+pub use catalog::{LoginState, has_interface, is_confined, plain_interface, reads_unasked, spec, takes_run_tool};
 pub use conversation::Conversation;
-pub use launch_context::{Helper, LaunchContext};
+pub use launch_context::{Confinement, Helper, LaunchContext, PendingConfinement};
 pub use reply::{Listener, Reply};
 pub use request::{Exchange, Request};
 pub use retired::RetiredLogins;

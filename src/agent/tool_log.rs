@@ -1,8 +1,9 @@
 //! The tool calls of one turn, with short paths and within a size limit.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::protocol::tool::{FileChange, ToolUpdate};
+use super::run_tool::CallResult;
 use crate::model::{ToolCall, ToolStatus, text};
 
 const MAX_TITLE_COLUMNS: usize = 300;
@@ -11,6 +12,8 @@ const MAX_TITLE_COLUMNS: usize = 300;
 pub struct ToolLog {
     calls: Vec<ToolCall>,
     indexes: HashMap<String, usize>,
+    /// The ids of the calls of magui's `run` tool.
+    commands: HashSet<String>,
     /// The size of all the outputs and diffs.
     bytes: usize,
     /// How many of the oldest calls have lost their output and diff to the size limit.
@@ -32,7 +35,15 @@ impl ToolLog {
     }
 
     /// Returns the call and its index, if the update changed it. `dir` is the agent's working folder.
-    pub(super) fn update(&mut self, update: ToolUpdate, dir: &str) -> Option<(usize, ToolCall)> {
+    pub(super) fn update(&mut self, mut update: ToolUpdate, dir: &str) -> Option<(usize, ToolCall)> {
+        if update.is_run_tool {
+            self.commands.insert(update.id.clone());
+        }
+        if update.status == ToolStatus::Ok && self.commands.contains(&update.id) {
+            let CallResult { exit_code, output } = CallResult::from_text(&update.output);
+            let status = if exit_code == Some(0) { ToolStatus::Ok } else { ToolStatus::Failed };
+            update = ToolUpdate { status, exit_code, output, ..update };
+        }
         let is_new = self.is_new(&update);
         if is_new {
             self.indexes.insert(update.id.clone(), self.calls.len());

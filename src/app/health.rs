@@ -9,10 +9,11 @@ use super::App;
 use super::live_check::LiveCheck;
 use crate::agent::{self, LoginState, health};
 use crate::config::{Agent, Config, Wanted};
-use crate::model::{Driver, Error, QuotaUse, Result, format};
+use crate::model::{Driver, Error, Need, QuotaUse, Result, format};
 use crate::store::{RunSummary, Score};
 use crate::term::Processes;
 use crate::workflow::{self, pipeline::Chain};
+use crate::{executable, sandbox};
 
 const RECENT_RUNS: usize = 5;
 
@@ -38,6 +39,9 @@ pub struct Diagnosis {
     pub examination: Examination,
     /// `None` unless calls were asked for.
     pub live: Option<Live>,
+    pub sandbox: sandbox::Choice,
+    /// What the user has allowed this project's commands to reach.
+    pub grants: Vec<Need>,
 }
 
 pub enum Live {
@@ -117,7 +121,14 @@ impl App {
                 Some(Live::Checked(checks))
             }
         };
-        Ok(Diagnosis { examination: found, live })
+        let user = sandbox::User {
+            variables: self.environment.user_env().0,
+            settings: found.config.as_ref().map(|config| config.sandbox_without(&[])).unwrap_or_default(),
+            program: executable::installed(None)?,
+            private: vec![self.environment.state_dir.clone()],
+        };
+        let sandbox = sandbox::choose(&user).await;
+        Ok(Diagnosis { examination: found, live, sandbox, grants: self.project_grants().read() })
     }
 
     /// Unless `strict`, settings that cannot be read are one more problem, and the rest is examined without them.

@@ -2,7 +2,6 @@
 
 mod arguments;
 mod cleanup;
-pub mod executable;
 mod fork;
 pub mod health;
 pub mod live_check;
@@ -115,7 +114,7 @@ impl Services for App {
     }
 
     fn executable(&self) -> Result<PathBuf> {
-        executable::same_build(&self.environment)
+        crate::executable::same_build(&self.environment.state_dir)
     }
 }
 

@@ -117,6 +117,7 @@ impl App {
             if spec.agents().any(|agent| !agent.env_names.is_empty()) {
                 self.require_trust(config, agents.iter().any(|agent| agent.from_dotenv), launch.attended).await?;
             }
+            launch.sandbox = self.trusted_sandbox(config).await?;
             launch.env = agent_env(&spec, config)?;
             launch.quotas = self.quota_use(&agents).await?;
             let is_changed = |now: &&Agent| {

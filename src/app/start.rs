@@ -2,9 +2,10 @@
 
 use jiff::ZonedDateTime;
 
-use super::{App, Arguments, Schema, executable};
+use super::{App, Arguments, Schema};
 use crate::agent::DEPTH_VARIABLE;
 use crate::config::{Config, Lineup, unknown};
+use crate::executable;
 use crate::host::{Handle, Launch};
 use crate::journal::RunFolder;
 use crate::logging::Level;
@@ -100,7 +101,7 @@ impl App {
 
     /// Gives the run a host, or joins the one that it has.
     pub async fn launch(&self, run: PendingRun) -> Result<Handle> {
-        Handle::launch(&executable::same_build(&self.environment)?, &run.folder, run.known, run.launch).await
+        Handle::launch(&executable::same_build(&self.environment.state_dir)?, &run.folder, run.known, run.launch).await
     }
 
     /// How many runs this process is inside of. An agent may start a run, but that run's agents may not.
@@ -156,6 +157,7 @@ impl App {
         let launch = Launch {
             env: roster.into_iter().chain([moderator]).map(|agent| (agent.spec.id, agent.env)).collect(),
             warnings: notes,
+            sandbox: self.trusted_sandbox(config).await?,
             quotas,
             ..base_launch(config, attended, overrides.budget.or(config.budget()).or(default_budget))
         };
@@ -179,6 +181,7 @@ pub(super) fn base_launch(config: &Config, attended: bool, budget: Budget) -> La
         idle_seconds: config.idle_seconds(),
         env: Default::default(),
         user_env: config.environment.user_env(),
+        sandbox: Default::default(),
         quotas: vec![],
         warnings: vec![],
         log_level: Level::current(),

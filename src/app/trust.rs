@@ -2,16 +2,29 @@
 
 use super::App;
 use crate::config::{Claim, Config};
-use crate::model::{Error, Result};
+use crate::model::{Context, Error, Result, SandboxSettings};
+use crate::sandbox::ProjectGrants;
 
 impl App {
+    pub fn project_grants(&self) -> ProjectGrants {
+        ProjectGrants::of(&self.environment.state_dir, &self.environment.dir)
+    }
+
     /// Trusts all that the project asks for, or withdraws that. Returns what it asks for.
     pub async fn set_trust(&self, is_trusted: bool) -> Result<Vec<Claim>> {
         let claims = self.config()?.claims(true)?;
         for claim in &claims {
             self.store_trust(claim, is_trusted).await?;
         }
+        if !is_trusted {
+            self.project_grants().clear().cannot("withdraw what the sandbox was allowed")?;
+        }
         Ok(claims)
+    }
+
+    /// The sandbox's settings, without those of a project's file that is not trusted.
+    pub(super) async fn trusted_sandbox(&self, config: &Config) -> Result<SandboxSettings> {
+        Ok(config.sandbox_without(&self.untrusted(config, false).await?))
     }
 
     async fn store_trust(&self, claim: &Claim, is_trusted: bool) -> Result<()> {

@@ -6,9 +6,10 @@ use std::num::NonZeroU64;
 use super::front::signals;
 use super::output::{SUCCESS, emit, tell};
 use super::secret;
-use crate::app::{App, executable};
+use crate::app::App;
 use crate::config::{Environment, read_text};
 use crate::discord::{self, Hosting, Settings};
+use crate::executable;
 use crate::model::dotenv;
 use crate::model::{Error, Result, Sent, text};
 use crate::workflow::input;
@@ -72,7 +73,7 @@ pub fn prepare_environment(environment: &mut Environment) -> Result<Settings> {
 pub async fn serve(app: &App, settings: Settings) -> Result<u8> {
     let hosting = Hosting {
         app: app.without_terminal(),
-        magui: executable::installed(&app.environment)?,
+        magui: executable::installed(app.environment.find_program(executable::NAME))?,
         log: |line| tell(&format!("{}\n", text::printable(line))),
     };
     tracing::info!("Discord bot started");

@@ -10,8 +10,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::client_requests;
 use super::flags::Output;
 use super::output::{INTERRUPTED, SUCCESS, UNRESOLVED, emit, tell};
-use crate::app::{App, Found, PendingRun, ResumeOptions, executable};
+use crate::app::{App, Found, PendingRun, ResumeOptions};
 use crate::config::{Config, Environment};
+use crate::executable;
 use crate::host::{self, ClientLink, ClientRole, HostLink};
 use crate::journal::RunFolder;
 use crate::model::{Context, Result, RunSpec, RunState, Status};
@@ -92,7 +93,7 @@ impl Front {
     /// Has the run go on, and stays with it.
     pub async fn drive(&self, app: &App, run: PendingRun) -> Result<u8> {
         let PendingRun { folder, spec, known, launch } = run;
-        let magui = executable::same_build(&app.environment)?;
+        let magui = executable::same_build(&app.environment.state_dir)?;
         let signalled = signals()?;
         let link = host::start_or_join(&magui, &folder, self.role(!launch.stop)?, launch).await?;
         match self {

@@ -36,25 +36,33 @@ use self::flags::{Output, absolute};
 use self::output::{SUCCESS, emit, emit_json, has_emitted, tell};
 use self::start::{Start, start};
 use self::user::TerminalUser;
-use crate::app::{App, Request, ResumeOptions, executable, working_folder};
+use crate::app::{App, Request, ResumeOptions, working_folder};
 use crate::config::Environment;
 use crate::journal::RunFolder;
 use crate::logging::{self, Level};
 use crate::model::{Context, Error, Result};
-use crate::{agent, host, mcp, open_files, print, tui};
+use crate::{agent, executable, host, mcp, open_files, print, sandbox, tui};
 
 const LOG_VARIABLE: &str = "MAGUI_LOG";
 
 pub fn main() -> ExitCode {
-    // The host has no use for the parser, which is costly to build.
-    if let [_, command, folder, rest @ ..] = &std::env::args_os().collect::<Vec<_>>()[..]
+    // The host and the sandbox's helpers have no use for the parser, which is costly to build.
+    let words: Vec<_> = std::env::args_os().collect();
+    if let [_, command, rest @ ..] = &words[..]
+        && command == sandbox::SUBCOMMAND
+    {
+        let forward = || agent::run_tool::run_forwarder(rest, std::env::current_dir()?);
+        let ran = sandbox::run_helper(rest).unwrap_or_else(forward);
+        return ran.inspect_err(|error| tell(&format!("magui: {error}\n"))).unwrap_or(1).into();
+    }
+    executable::hold_open(std::env::current_exe());
+    if let [_, command, folder, rest @ ..] = &words[..]
         && command == host::SUBCOMMAND
         && Path::new(folder).is_absolute()
     {
         let hosted = host_or_supervise(&RunFolder(folder.into()), rest == [host::SUPERVISED_FLAG]);
         return hosted.inspect_err(|error| tell(&print::error(error))).unwrap_or_else(|error| error.exit_code()).into();
     }
-    executable::hold_open(std::env::current_exe());
     let ending = match Args::try_parse() {
         Ok(args) => run(args).inspect_err(|error| tell(&print::error(error))),
         Err(mut error) if error.use_stderr() => {

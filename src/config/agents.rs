@@ -253,6 +253,14 @@ impl Config {
         spec.timeout = table.timeout.map(f64::from).or(spec.timeout);
         spec.silence_timeout = table.silence_timeout.map_or(spec.silence_timeout, f64::from);
         spec.instructions = table.instructions.clone().or(spec.instructions.take());
+        if let Some(paths) = &table.writable {
+            if !matches!(spec.driver, Driver::Command | Driver::Acp | Driver::Interactive) {
+                let error = Error::usage(format!("`{id}` takes no `writable`, since magui confines it already"));
+                return Err(self.blame(&["agents", id, "writable"], error.hint("use `write` under [sandbox]")));
+            }
+            spec.writable =
+                Some(paths.iter().map(|path| self.environment.expand(path.as_ref(), &self.environment.dir)).collect());
+        }
         spec.remote_dir = table.remote_dir.clone().or(spec.remote_dir.take());
         spec.family = table.family.as_deref().map(|family| family.trim().to_lowercase()).or(spec.family.take());
         spec.context = table.context.map(u32::from).or(spec.context);

@@ -17,6 +17,11 @@ pub struct Environment {
 }
 
 impl Environment {
+    /// A path as a settings file gives it, which may start with `~`, or be relative to `folder`.
+    pub(super) fn expand(&self, path: &Path, folder: &Path) -> PathBuf {
+        path.strip_prefix("~").map_or_else(|_| folder.join(path), |inner| self.home.join(inner))
+    }
+
     pub fn var(&self, name: &str) -> Option<&str> {
         self.vars.get(name).map(String::as_str).filter(|value| !value.trim().is_empty())
     }

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, SpanRelativeTo};
 use serde::{Deserialize, Serialize};
 
 use super::Action;
-use crate::model::Cli;
+use crate::model::{Cli, SandboxSettings};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -30,6 +30,7 @@ pub struct File {
     pub layout: Option<Layout>,
     pub mouse: Option<bool>,
     pub notify: Option<Notify>,
+    pub sandbox: Option<SandboxSettings>,
     pub agents: IndexMap<String, AgentTable>,
     pub pipelines: IndexMap<String, Vec<StageTable>>,
     pub keys: IndexMap<Action, KeyNames>,
@@ -73,6 +74,7 @@ pub struct AgentTable {
     pub silence_timeout: Option<Positive>,
     pub copies: Option<Bounded<2000, 3000>>,
     pub remote_dir: Option<String>,
+    pub writable: Option<Vec<String>>,
     pub env: BTreeMap<String, String>,
     pub tags: BTreeMap<String, Bounded<0, 1000>>,
     pub family: Option<String>,

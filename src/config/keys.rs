@@ -41,6 +41,15 @@ pub enum Action {
     /// Allow what is asked: run, post or apply
     #[strum(message = "a")]
     Allow,
+    /// Allow what is asked, and do not ask again in this run
+    #[strum(message = "A")]
+    AllowForRun,
+    /// Allow what is asked, and do not ask again in this project
+    #[strum(message = "P")]
+    AllowForProject,
+    /// Show the whole of a long question
+    #[strum(message = "V")]
+    Question,
     /// Refuse what is asked, or skip a question
     #[strum(message = "R")]
     Refuse,

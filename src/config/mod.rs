@@ -17,7 +17,7 @@ mod sources;
 mod theme;
 mod trust;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use agents::Agent;
 pub use document::read_text;
@@ -33,7 +33,7 @@ use self::document::Document;
 use self::environment::find_file;
 use self::file::File;
 use self::imported::Imports;
-use crate::model::{Budget, Error, ProjectCommands, Result, Retries};
+use crate::model::{Budget, Error, ProjectCommands, Result, Retries, SandboxSettings};
 
 pub struct Config {
     pub environment: Environment,
@@ -94,6 +94,27 @@ impl Config {
         let File { test, test_timeout, setup, copy, .. } = &self.file;
         let timeout = test_timeout.map_or(ProjectCommands::DEFAULT_TIMEOUT, f64::from);
         ProjectCommands { test: test.clone(), timeout, setup: setup.clone(), copy: copy.clone().unwrap_or_default() }
+    }
+
+    /// A project's lists add to the user's own. A relative path starts at the folder of its file.
+    pub fn sandbox_without(&self, untrusted: &[Claim]) -> SandboxSettings {
+        let mut all = SandboxSettings::default();
+        for layer in &self.layers {
+            let is_trusted = untrusted.iter().all(|claim| claim.path != layer.document.path);
+            let Some(table) = layer.file.sandbox.clone() else { continue };
+            if !is_trusted {
+                continue;
+            }
+            let folder = layer.document.path.parent().unwrap_or(&self.environment.dir);
+            let absolute = |path: PathBuf| self.environment.expand(&path, folder);
+            all.kind = table.kind.or(all.kind);
+            all.hosts.extend(table.hosts);
+            all.ports.extend(table.ports);
+            all.read.extend(table.read.into_iter().map(absolute));
+            all.write.extend(table.write.into_iter().map(absolute));
+            all.variables.extend(table.variables);
+        }
+        all
     }
 
     pub fn idle_seconds(&self) -> f64 {

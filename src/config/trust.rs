@@ -41,11 +41,16 @@ impl Config {
             let user_sets =
                 |key: &[&str]| user_keys.iter().any(|set| set.starts_with(&format!("{}.", dotted(key).to_lowercase())));
             let needs_trust = |key: &[&str]| match key {
-                ["agents", _, "command" | "protocol" | "ready" | "env" | "remote_dir" | "instructions", ..] => true,
+                [
+                    "agents",
+                    _,
+                    "command" | "protocol" | "ready" | "env" | "remote_dir" | "instructions" | "writable",
+                    ..,
+                ] => true,
                 // These would send the user's variables to another CLI, or undo a choice that they made.
                 ["agents", _, "cli"] => user_sets(&key[..2]),
                 ["agents", _, "enabled" | "price" | "quota", ..] => user_sets(&key[..3]),
-                ["test" | "setup" | "copy"] => true,
+                ["test" | "setup" | "copy" | "sandbox", ..] => true,
                 ["pipelines", _] => user_sets(key),
                 ["max_calls" | "max_cost" | "retries"] => user_sets(key),
                 _ => false,

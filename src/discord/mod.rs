@@ -40,7 +40,6 @@ pub use self::secrets::masked_command;
 pub use self::settings::Settings;
 
 use self::rest::Rest;
-use self::secrets::Secrets;
 use self::store::{BotStore, Feed};
 use crate::app::App;
 use crate::config::{Config, Environment};
@@ -88,7 +87,7 @@ pub async fn serve(settings: Settings, hosting: Hosting) -> Result<()> {
     let config = hosting.app.config()?;
     let agents_variables = config.installed_agents().into_iter().flat_map(|agent| agent.env);
     let secrets =
-        Secrets::new(&settings.token, hosting.app.environment.vars.clone().into_iter().chain(agents_variables));
+        secrets::known(&settings.token, hosting.app.environment.vars.clone().into_iter().chain(agents_variables));
     let mut rest = Rest::new(&settings, secrets)?;
     let application = rest.sign_in().await?;
     let store = SharedStore::open(&hosting.app.environment.state_dir).await?;

@@ -4,11 +4,7 @@ use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
 
-use crate::model::secrets::MASK;
-
-/// A shorter value would be found in ordinary words.
-const MIN_SECRET_BYTES: usize = 8;
-const SECRET_NAME: &str = "(?:key|token|secret|passw(?:or)?d|pass|credentials?|auth)";
+use crate::model::secrets::{MASK, MIN_SECRET_BYTES, SECRET_NAME, Secrets};
 
 /// The last group of each is the secret. None takes in `$`, a quote or a space, so a mask cannot hide a command.
 static IN_COMMANDS: LazyLock<Regex> = LazyLock::new(|| {
@@ -25,35 +21,17 @@ static IN_COMMANDS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?i){}", patterns.join("|"))).expect("a valid pattern")
 });
 
-pub struct Secrets {
-    /// Longest first, since one may hold another.
-    values: Vec<String>,
-}
-
-impl Secrets {
-    pub fn new(token: &str, variables: impl Iterator<Item = (String, String)>) -> Self {
-        let secret_name = Regex::new(&format!("(?i){SECRET_NAME}$")).expect("a valid pattern");
-        let mut values = vec![];
-        for (name, value) in variables {
-            if name.starts_with("AGENT_") && !name.ends_with("_PROMPT") || name == "CLAUDE_CMD" {
-                values.extend(IN_COMMANDS.captures_iter(&value).map(|found| secret_in(&found).as_str().to_owned()));
-            }
-            values.extend(secret_name.is_match(&name).then_some(value));
+/// The bot's token, and the secrets in its variables.
+pub fn known(token: &str, variables: impl Iterator<Item = (String, String)>) -> Secrets {
+    let mut values = vec![token.to_owned()];
+    for (name, value) in variables {
+        if name.starts_with("AGENT_") && !name.ends_with("_PROMPT") || name == "CLAUDE_CMD" {
+            let found = IN_COMMANDS.captures_iter(&value).map(|found| secret_in(&found).as_str().to_owned());
+            values.extend(found.filter(|secret| secret.len() >= MIN_SECRET_BYTES && !secret.starts_with('/')));
         }
-        values.retain(|value| value.len() >= MIN_SECRET_BYTES && !value.starts_with('/'));
-        values.push(token.to_owned());
-        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        Self { values }
+        values.extend(Secrets::is_in_variable(&name, &value).then_some(value));
     }
-
-    /// Without the values that are known to be secrets.
-    pub fn masked(&self, text: &str) -> String {
-        self.values.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
-    }
-
-    pub fn are_in(&self, contents: &[u8]) -> bool {
-        self.values.iter().any(|secret| memchr::memmem::find(contents, secret.as_bytes()).is_some())
-    }
+    Secrets::new(values)
 }
 
 /// A command line, without whatever in it looks like a secret.

@@ -1,19 +1,24 @@
 //! The `Run` that a workflow acts through. Everything it does is journalled under a key, so that running the
 //! workflow again from the top replays what is finished and pays only for the rest.
 
+mod agent_commands;
 mod budget;
 mod call;
 mod clock;
 mod control;
 mod effect;
+mod execution;
 mod panes;
+mod permits;
 mod room;
+mod sandboxes;
 mod seats;
 mod sessions;
 mod step;
 mod team;
 mod user_requests;
 mod watcher;
+mod workspace;
 mod write_detector;
 
 use std::cell::{Cell, OnceCell, Ref, RefCell};
@@ -25,6 +30,7 @@ use jiff::Timestamp;
 use tokio::sync::{Mutex, Semaphore, broadcast, watch};
 use tokio_util::task::TaskTracker;
 
+pub use execution::ProjectCommand;
 pub use seats::Place;
 pub use step::{Ask, Closed};
 
@@ -32,8 +38,10 @@ use crate::agent::{Helper, UserEnv};
 use crate::dependencies::Variables;
 use crate::file_tree::cores;
 use crate::journal::{Journal, RunFolder};
+use crate::model::secrets::Secrets;
 use crate::model::{
-    Choice, Command, Decision, Error, Event, Gate, Miss, Note, QuotaUse, Record, RunSpec, RunState, Seat, Status, Steer,
+    Choice, Command, Decision, Error, Event, Gate, Miss, Note, QuotaUse, Record, RunSpec, RunState, SandboxSettings,
+    Seat, Status, Steer,
 };
 use crate::term::Processes;
 use crate::view_model::ViewModel;
@@ -64,6 +72,9 @@ pub struct Run {
     quotas: RefCell<Vec<QuotaUse>>,
     write_detector: write_detector::WriteDetector,
     helper: OnceCell<Helper>,
+    sandboxes: sandboxes::Sandboxes,
+    permits: permits::Permits,
+    copies: agent_commands::Copies,
 }
 
 impl Run {
@@ -73,11 +84,17 @@ impl Run {
         journal: Journal,
         env: AgentEnv,
         mut user_env: UserEnv,
+        sandbox: SandboxSettings,
         quotas: Vec<QuotaUse>,
     ) -> Self {
         user_env.0.retain(|name, _| !view_model.spec.withheld.variables.contains(name));
+        let sandboxes =
+            sandboxes::Sandboxes::new(user_env.0.clone(), sandbox, folder.state_dir(), &view_model.spec.dir);
 
         Self {
+            sandboxes,
+            permits: permits::Permits::default(),
+            copies: agent_commands::Copies::default(),
             view_model,
             folder,
             journal,
@@ -108,6 +125,15 @@ impl Run {
 
     pub fn user_variables(&self) -> &Variables {
         &self.user_env.0
+    }
+
+    /// The secrets in the user's variables and in the agents' own.
+    pub fn secrets(&self) -> Secrets {
+        let agents = self.env.values().flatten().map(|(name, value)| (name, value));
+        let variables = self.user_env.0.iter().chain(agents);
+        Secrets::new(
+            variables.filter(|(name, value)| Secrets::is_in_variable(name, value)).map(|(_, value)| value.clone()),
+        )
     }
 
     /// The run's private folder.
@@ -223,6 +249,7 @@ impl Run {
     pub async fn dismiss_agents(&self) {
         self.seat_runtimes.take();
         self.processes.all_ended().await;
+        self.close_sandboxes().await;
         self.cleanup_tasks.close();
         self.cleanup_tasks.wait().await;
     }

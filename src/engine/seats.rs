@@ -161,6 +161,7 @@ impl Run {
             processes: self.processes.clone(),
             native: self.spec().native && mount.is_some(),
             mount: mount.unwrap_or_else(|| Rc::new(TerminalSlot::new(Default::default()))),
+            confinement: self.confinement(seat, agent, place),
             helper: self.helper.get().cloned(),
             hidden: self.spec().withheld.files.clone(),
         }

@@ -54,7 +54,7 @@ impl Run {
     }
 
     pub(super) fn state_dir(&self) -> &Path {
-        self.folder().ancestors().nth(2).expect("a run's folder is in the state folder's `runs`")
+        self.folder.state_dir()
     }
 
     /// Waits for any other run that is in the session. `None` if the user stops this one meanwhile.

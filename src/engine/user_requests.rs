@@ -15,6 +15,7 @@ impl Run {
         let mut commands = self.commands.subscribe();
         let mut user_requests = FuturesUnordered::new();
         let mut workflow = pin!(self.with_write_detector(workflow));
+        let mut sandboxes = pin!(self.serve_sandboxes());
         let outcome = loop {
             tokio::select! {
                 biased;
@@ -24,12 +25,15 @@ impl Run {
                     _ => {}
                 },
                 Some(()) = user_requests.next() => {}
+                never = &mut sandboxes => never,
                 outcome = &mut workflow => break outcome,
             }
         };
         // The workflow's end must not close an interface that the user is in, or has been promised.
-        user_requests.collect::<()>().await;
-        outcome
+        tokio::select! {
+            () = user_requests.collect::<()>() => outcome,
+            never = sandboxes => never,
+        }
     }
 
     /// The next command that the engine leaves to others.

@@ -9,8 +9,7 @@ use super::Run;
 use super::clock::{LONG_TURN, Limit, TurnClock};
 use crate::agent::{Listener, Reply};
 use crate::model::{
-    Access, Activity, AgentSpec, Cause, Choice, Decision, Event, Failure, Gate, GateKind, Question, ToolStatus, format,
-    text,
+    Access, Activity, AgentSpec, Cause, Choice, Event, Failure, Gate, GateKind, Question, ToolStatus, format, text,
 };
 
 pub(super) struct Watcher<'a> {
@@ -55,6 +54,7 @@ impl<'a> Watcher<'a> {
                     "raise `silence_timeout`, or run `magui report` to see its last output",
                 ),
             },
+            never = self.pause_for_questions() => never,
             hours = self.ended_as_too_long() => (format!("it was still working after {hours} hours"), "allow more with --timeout"),
         };
         match self.hindrance.take() {
@@ -101,21 +101,13 @@ impl<'a> Watcher<'a> {
         format!("{name}/{}/{}", self.seat, self.run.next_seq())
     }
 
-    async fn wait_for_person(&self, gate: Gate) -> Decision {
-        self.clock.is_paused.set(true);
-        let decision = self.run.gate(gate).await;
-        self.clock.is_paused.set(false);
-        decision
-    }
-
-    async fn ask_permission(&self, action: &str) -> bool {
-        let action = text::printable(action).into_owned();
-        let gate =
-            Gate::new(self.gate_key("permission"), format!("{} asks to: {action}", self.label()), Choice::Refuse)
-                .of_kind(GateKind::Permission { seat: self.seat.to_owned(), action })
-                .offer(Choice::Allow, "allow once")
-                .offer(Choice::Refuse, "refuse");
-        self.wait_for_person(gate).await.choice == Choice::Allow
+    /// Keeps the clock stopped while a person is being asked for the seat.
+    async fn pause_for_questions(&self) -> ! {
+        loop {
+            let is_paused = self.clock.is_paused.get();
+            self.run.view_model.until(|state| (state.waits_for_user(self.seat) != is_paused).then_some(())).await;
+            self.clock.is_paused.set(!is_paused);
+        }
     }
 
     fn follow_tools(&self, activity: &Activity) {
@@ -179,11 +171,13 @@ impl Listener for Watcher<'_> {
         Box::pin(async move {
             // A seat that magui confines stays read-only, whatever anyone would allow.
             let negotiable = !self.access.is_read_only() || self.run.state().seats[self.seat].seat.unconfined;
-            let allowed = self.access == Access::Bypass || negotiable && self.ask_permission(&action).await;
-            if !allowed {
-                self.run.warn(format!("{} was refused: {}", self.label(), text::one_line(&action, 200)));
+            if self.access == Access::Bypass {
+                return true;
             }
-            allowed
+            if !negotiable {
+                self.run.warn_of_refusal(self.seat, &action);
+            }
+            negotiable && self.run.ask_permission(self.seat, &action).await
         })
     }
 
@@ -194,7 +188,7 @@ impl Listener for Watcher<'_> {
                 .of_kind(GateKind::Question { seat: self.seat.to_owned(), question })
                 .offer(Choice::Answer, "answer")
                 .offer(Choice::Refuse, "skip");
-            let decision = self.wait_for_person(gate).await;
+            let decision = self.run.gate(gate).await;
             if decision.choice == Choice::Answer && decision.text.is_some() {
                 return decision.text;
             }

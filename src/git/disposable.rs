@@ -15,7 +15,6 @@ impl Repo {
     /// Fills `dir` with the files that the user sees, but for those that git ignores and those that a snapshot leaves
     /// out. git works there, and shows their uncommitted changes as such. Nothing is written to their repository: the
     /// copy has one of its own, beside `dir`. Whatever was in `dir` is deleted.
-    #[expect(dead_code, reason = "nothing runs commands for reviewers yet")]
     pub async fn copy_working_tree(&self, dir: &Path) -> Result<()> {
         let git = self.git();
         let (tracked, mut status, head) =

@@ -37,13 +37,13 @@ pub struct Snapshot {
 impl Repo {
     /// The repository that tracks a folder.
     pub async fn find(dir: &Path, date: Timestamp) -> Result<Option<Self>> {
-        let (git, asking) = (Git::at(dir), ["rev-parse", "--absolute-git-dir", "--show-toplevel"]);
+        let git = Git::at(dir);
+        let asking = ["rev-parse", "--absolute-git-dir", "--show-toplevel"];
         let (found, ignored, anonymous) =
             tokio::join!(git.attempt(&asking, b""), git.run(&["check-ignore", "-q", "."]), is_anonymous(&git));
         let found = found?;
-        let paths = String::from_utf8_lossy(&found.stdout);
-        let Some((git_dir, top)) = paths.trim_end_matches('\n').split_once('\n').filter(|_| found.status.success())
-        else {
+        let paths = if found.status.success() { String::from_utf8_lossy(&found.stdout) } else { Default::default() };
+        let Some((git_dir, top)) = paths.trim_end_matches('\n').split_once('\n') else {
             return if String::from_utf8_lossy(&found.stderr).contains("not a git repository") {
                 Ok(None)
             } else {

@@ -13,9 +13,11 @@ use crate::model::secrets::PRIVATE_FILES;
 use crate::model::{Context, Result};
 
 /// How git's log words the moves that leave a commit for another.
-const LEAVING: [&str; 2] = ["checkout:", "reset:"];
+const MOVE_REASONS: [&str; 2] = ["checkout:", "reset:"];
 /// Where git-crypt and transcrypt keep their keys, which they look for in the repository that runs them.
 const FILTER_FOLDERS: [&str; 2] = ["git-crypt", "crypt"];
+
+const STORAGE_SETTINGS: &str = "autocrlf eol filemode ignorecase precomposeunicode safecrlf symlinks";
 
 pub struct ScratchRepo(PathBuf);
 
@@ -34,10 +36,11 @@ impl ScratchRepo {
                 b""
             ),
         )?;
-        let quoted = theirs.replace('\\', "\\\\").replace('"', "\\\"");
         let format = if commit.len() == 40 { "0" } else { "1\n[extensions]\nobjectFormat = sha256" };
+        let settings = git.run(&["config", "--local", "--includes", "--list", "-z"]).await.unwrap_or_default();
         let config = format!(
-            "[include]\npath = \"{quoted}/config\"\n[core]\nbare = false\nhooksPath = /dev/null\nlogAllRefUpdates = true\nrepositoryFormatVersion = {format}\n"
+            "{}[core]\nbare = false\nhooksPath = /dev/null\nlogAllRefUpdates = true\nrepositoryFormatVersion = {format}\n",
+            settings.split_terminator('\0').filter_map(shared_setting).collect::<String>()
         );
         let dir = self.0.clone();
         let link = worktree.join(".git");
@@ -46,6 +49,8 @@ impl ScratchRepo {
             file_tree::remove(&dir)?;
             ["objects/info", "info", "refs"].iter().try_for_each(|folder| fs::create_dir_all(dir.join(folder)))?;
             fs::write(dir.join("config"), config)?;
+            // Made now so that it can be read-only. Through it, git would take its settings from another folder.
+            fs::write(dir.join("commondir"), ".\n")?;
             fs::write(dir.join("packed-refs"), refs)?;
             fs::write(dir.join("objects/info/alternates"), format!("{theirs}/objects\n"))?;
             fs::write(dir.join("info/exclude"), format!("{excluded}\n{}\n", PRIVATE_FILES.join("\n")))?;
@@ -64,9 +69,13 @@ impl ScratchRepo {
         let dir = self.0.clone();
         let head = format!("{commit}\n");
         let forget = move || {
-            ["logs", "refs/heads"].iter().for_each(|folder| _ = fs::remove_dir_all(dir.join(folder)));
-            ["refs/stash", "index.lock", "HEAD.lock"].iter().for_each(|file| _ = fs::remove_file(dir.join(file)));
-            fs::write(dir.join("HEAD"), head)
+            // A command may have left a link in the place of any of these, to have magui write outside its sandbox.
+            for name in ["logs", "refs/heads", "refs/stash", "index.lock", "HEAD.lock", "index", "HEAD"] {
+                if !file_tree::is_behind_link(&dir, name.as_ref()) {
+                    file_tree::remove(&dir.join(name))?;
+                }
+            }
+            std::io::Write::write_all(&mut fs::File::create_new(dir.join("HEAD"))?, head.as_bytes())
         };
         let writing = format!("write in {}", self.0.display());
         unblock(forget).await.cannot(&writing)?;
@@ -84,7 +93,7 @@ impl ScratchRepo {
         }
         let git = self.git();
         let branches = git.run(&["for-each-ref", "--format=%(objectname)", "refs/heads"]).await.unwrap_or_default();
-        let left = self.moves("HEAD", &LEAVING).into_iter().map(|(from, _)| from);
+        let left = self.moves("HEAD", &MOVE_REASONS).into_iter().map(|(from, _)| from);
         let stashes: Vec<String> = self.moves("refs/stash", &[""]).into_iter().map(|(_, to)| to).collect();
         let tips: Vec<String> = left.chain(branches.lines().map(str::to_owned)).chain(stashes.clone()).collect();
         let tips = repo.lacks(&tips.join("\n")).await?;
@@ -112,7 +121,7 @@ impl ScratchRepo {
 
     /// After a checkout or a reset, the commit of `repo` on which the files now rest.
     pub async fn checked_out(&self, repo: &Repo) -> Result<Option<String>> {
-        if self.moves("HEAD", &LEAVING).is_empty() {
+        if self.moves("HEAD", &MOVE_REASONS).is_empty() {
             return Ok(None);
         }
         let line =
@@ -137,6 +146,22 @@ impl ScratchRepo {
     fn git(&self) -> Git {
         Git::at(&self.0).env("GIT_DIR", &self.0)
     }
+}
+
+/// One of the user's settings as a part of a file, if it says how files are stored. Others may hold a login.
+fn shared_setting(entry: &str) -> Option<String> {
+    let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
+    let (section, name) = key.rsplit_once('.')?;
+    let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
+    let heading = match section.split_once('.') {
+        Some(("filter", filter)) => format!("filter {}", quoted(filter)),
+        None if section == "user" && matches!(name, "name" | "email") => section.to_owned(),
+        None if section == "core" && STORAGE_SETTINGS.split_whitespace().any(|known| known == name) => {
+            section.to_owned()
+        }
+        _ => return None,
+    };
+    Some(format!("[{heading}]\n{name} = {}\n", quoted(value)))
 }
 
 impl Repo {

@@ -119,7 +119,7 @@ impl Repo {
         let output = self.git().attempt(&args, b"").await?;
         let said = String::from_utf8_lossy(&output.stdout);
         let mut fields = said.split_terminator('\0').map(str::to_owned);
-        let tree = fields.next().filter(|_| matches!(output.status.code(), Some(0 | 1)));
+        let tree = if matches!(output.status.code(), Some(0 | 1)) { fields.next() } else { None };
         let tree = tree.ok_or_else(|| failure(&args, &output).hint("magui needs git 2.38 or later"))?;
         Ok(Merged { tree, conflicts: fields.collect() })
     }

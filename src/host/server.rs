@@ -114,6 +114,7 @@ fn open(folder: &RunFolder, launch: &Launch) -> Result<Run> {
         journal,
         launch.env.clone(),
         launch.user_env.clone(),
+        launch.sandbox.clone(),
         launch.quotas.clone(),
     );
     run.record(Event::Started);

@@ -62,6 +62,7 @@ pub struct Launch {
     pub idle_seconds: f64,
     pub env: AgentEnv,
     pub user_env: UserEnv,
+    pub sandbox: crate::model::SandboxSettings,
     pub quotas: Vec<QuotaUse>,
     pub warnings: Vec<String>,
     /// The host logs in at least this much detail.

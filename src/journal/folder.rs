@@ -55,6 +55,10 @@ pub struct StoredRun {
 }
 
 impl RunFolder {
+    pub fn state_dir(&self) -> &Path {
+        self.0.ancestors().nth(2).expect("a run's folder is in the state folder's `runs`")
+    }
+
     pub fn spec_file(&self) -> PathBuf {
         self.0.join("spec.json")
     }

@@ -92,6 +92,7 @@ fn how_to_answer(gate: &Gate) -> String {
         | GateKind::Deliver
         | GateKind::Budget
         | GateKind::Permission { .. }
+        | GateKind::Sandbox { .. }
         | GateKind::LongTurn { .. } => {
             let steer = if gate.steerable { " `steer` also continues." } else { "" };
             let draft = gate.draft.as_ref().map(|draft| format!("\nThe text to edit:\n{draft}")).unwrap_or_default();

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Denial;
+
 /// What a project needs done in a worktree.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ProjectCommands {
@@ -28,6 +30,9 @@ pub struct Execution {
     /// The last of what it printed.
     pub output: String,
     pub seconds: f64,
+    /// What the sandbox kept from it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub denials: Vec<Denial>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,9 +42,15 @@ pub enum Ending {
     Exit(i32),
     Timeout,
     Stopped,
+    /// There was no sandbox, and nobody agreed to run it without one.
+    NotAllowed,
 }
 
 impl Execution {
+    pub fn not_run(command: &str, ending: Ending) -> Self {
+        Self { command: command.to_owned(), ending, output: String::new(), seconds: 0.0, denials: vec![] }
+    }
+
     pub fn passed(&self) -> bool {
         self.ending == Ending::Exit(0)
     }
@@ -56,6 +67,7 @@ impl Execution {
             Ending::Exit(code) => format!("failed with exit code {code}"),
             Ending::Timeout => "ran out of time".to_owned(),
             Ending::Stopped => "was stopped".to_owned(),
+            Ending::NotAllowed => "was not run, since there is no sandbox".to_owned(),
         }
     }
 }

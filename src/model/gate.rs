@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Command, text};
+use super::{Command, Need, text};
 
 const MAX_OPTION_COLUMNS: usize = 500;
 
@@ -38,6 +38,8 @@ pub enum GateKind {
     Budget,
     /// An agent asks whether it may do something.
     Permission { seat: String, action: String },
+    /// A command wants to reach something beyond its sandbox.
+    Sandbox { seat: String, need: Need },
     /// An agent asks the user to choose. `Choice::Answer` carries the answer as its text.
     Question { seat: String, question: Question },
     /// A turn has gone on for hours.
@@ -53,7 +55,18 @@ impl GateKind {
     pub fn seat(&self) -> Option<&str> {
         match self {
             Self::Proceed | Self::Table | Self::Deliver | Self::Budget => None,
-            Self::Permission { seat, .. } | Self::Question { seat, .. } | Self::LongTurn { seat } => Some(seat),
+            Self::Permission { seat, .. }
+            | Self::Sandbox { seat, .. }
+            | Self::Question { seat, .. }
+            | Self::LongTurn { seat } => Some(seat),
+        }
+    }
+
+    /// The seat that can do nothing until the gate is answered.
+    pub fn waiting_seat(&self) -> Option<&str> {
+        match self {
+            Self::Permission { seat, .. } | Self::Sandbox { seat, .. } | Self::Question { seat, .. } => Some(seat),
+            Self::Proceed | Self::Table | Self::Deliver | Self::Budget | Self::LongTurn { .. } => None,
         }
     }
 
@@ -61,9 +74,12 @@ impl GateKind {
     pub fn takes_row_actions(&self) -> bool {
         match self {
             Self::Table | Self::Deliver => true,
-            Self::Proceed | Self::Budget | Self::Permission { .. } | Self::Question { .. } | Self::LongTurn { .. } => {
-                false
-            }
+            Self::Proceed
+            | Self::Budget
+            | Self::Permission { .. }
+            | Self::Sandbox { .. }
+            | Self::Question { .. }
+            | Self::LongTurn { .. } => false,
         }
     }
 
@@ -75,6 +91,7 @@ impl GateKind {
             | Self::Deliver
             | Self::Budget
             | Self::Permission { .. }
+            | Self::Sandbox { .. }
             | Self::LongTurn { .. } => None,
         }
     }
@@ -202,12 +219,22 @@ pub enum Choice {
     Edit,
     Redo,
     Allow,
+    /// Allow it, and do not ask about it again in this run.
+    AllowForRun,
+    /// Allow it, and do not ask about it again in any run of this project.
+    AllowForProject,
     Refuse,
     /// Answer an agent's question.
     Answer,
     /// Wrap up as planned.
     Finish,
     Stop,
+}
+
+impl Choice {
+    pub fn allows(self) -> bool {
+        matches!(self, Self::Allow | Self::AllowForRun | Self::AllowForProject)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

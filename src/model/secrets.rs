@@ -1,5 +1,6 @@
 //! Recognising secrets: in a text by their shape, and in a file by its name.
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -8,6 +9,11 @@ use memchr::memmem;
 use regex_lite::{Captures, Regex};
 
 pub const MASK: &str = "•••";
+
+/// A shorter value would be found in ordinary words.
+pub const MIN_SECRET_BYTES: usize = 8;
+/// A pattern for how the name of a secret ends.
+pub const SECRET_NAME: &str = "(?:key|token|secret|passw(?:or)?d|pass|credentials?|auth)";
 
 /// Files that are not meant to be committed, whoever writes them.
 pub const PRIVATE_FILES: [&str; 23] = [
@@ -114,6 +120,12 @@ fn token_prefixes() -> String {
     TOKEN_PREFIXES.split_whitespace().map(regex_lite::escape).collect::<Vec<_>>().join("|")
 }
 
+/// Whether a variable or a setting of this name is likely to hold a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["key", "token", "secret", "pass", "credential", "auth", "cookie"].iter().any(|part| name.contains(part))
+}
+
 /// The first thing in a text that is very likely a real secret. Names of variables and placeholders do not count.
 pub fn find(text: &str) -> Option<Secret> {
     let found = SHAPES.iter().filter_map(|shape| Some((shape.first_in(text)?, shape.kind)));
@@ -123,8 +135,20 @@ pub fn find(text: &str) -> Option<Secret> {
 
 impl Shape {
     fn first_in(&self, text: &str) -> Option<usize> {
+        self.places_in(text).min()
+    }
+
+    fn places_in(&self, text: &str) -> impl Iterator<Item = usize> {
         let places = self.starts.split_whitespace().flat_map(|start| memmem::find_iter(text.as_bytes(), start));
-        places.filter(|&at| self.is_at(text, at)).min()
+        places.filter(|&at| self.is_at(text, at))
+    }
+
+    /// The bytes that the secret at a place takes up. A private key goes on to its last line.
+    fn extent(&self, text: &str, at: usize) -> Option<Range<usize>> {
+        let rest = &text[at..];
+        let found = self.pattern.captures(&rest[..rest.floor_char_boundary(MAX_SHAPE_BYTES)])?.get(1)?.range();
+        let end = if self.kind == SecretKind::PrivateKey { rest.find("-----END").unwrap_or(rest.len()) } else { 0 };
+        Some(at + found.start..at + found.end.max(end))
     }
 
     fn is_at(&self, text: &str, at: usize) -> bool {
@@ -135,6 +159,53 @@ impl Shape {
         }
         let is_real = |found: Captures| self.kind == SecretKind::PrivateKey || looks_random(&found[1]);
         self.pattern.captures(&rest[..rest.floor_char_boundary(MAX_SHAPE_BYTES)]).is_some_and(is_real)
+    }
+}
+
+/// The values that are known to be the user's secrets.
+pub struct Secrets {
+    /// Longest first, since one may hold another.
+    values: Vec<String>,
+}
+
+impl Secrets {
+    pub fn new(values: impl IntoIterator<Item = String>) -> Self {
+        let mut values: Vec<String> = values.into_iter().collect();
+        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        Self { values }
+    }
+
+    /// Whether a variable's value is a secret that would not be found in ordinary words.
+    pub fn is_in_variable(name: &str, value: &str) -> bool {
+        static NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("(?i){SECRET_NAME}$")));
+        NAME.is_match(name) && value.len() >= MIN_SECRET_BYTES && !value.starts_with('/')
+    }
+
+    pub fn masked(&self, text: &str) -> String {
+        self.values.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+    }
+
+    pub fn are_in(&self, contents: &[u8]) -> bool {
+        self.values.iter().any(|secret| memmem::find(contents, secret.as_bytes()).is_some())
+    }
+
+    /// A text that others will read, without these and without whatever `find` would find.
+    pub fn for_publishing(&self, text: &str) -> String {
+        let text = self.masked(text);
+        let extents =
+            |shape: &Shape| shape.places_in(&text).filter_map(|at| shape.extent(&text, at)).collect::<Vec<_>>();
+        let mut extents: Vec<Range<usize>> = SHAPES.iter().flat_map(extents).collect();
+        extents.sort_by_key(|extent| extent.start);
+        let mut kept = String::new();
+        let mut done = 0;
+        for extent in extents {
+            if extent.start >= done {
+                kept += &text[done..extent.start];
+                kept += MASK;
+            }
+            done = done.max(extent.end);
+        }
+        kept + &text[done..]
     }
 }
 
@@ -197,6 +268,14 @@ mod tests {
         ] {
             assert_eq!(find(&format!("é\n{before}{RANDOM}{after}")), Some(Secret { kind, line: 2 }), "{before}");
         }
+    }
+
+    #[test]
+    fn a_published_text_loses_every_secret_and_keeps_the_rest() {
+        let key = format!("-----BEGIN PRIVATE KEY-----\n{RANDOM}\n{RANDOM}\n-----END PRIVATE KEY-----");
+        let published =
+            Secrets::new(["swordfish".to_owned()]).for_publishing(&format!("ghp_{RANDOM}, swordfish, A=1, {key}."));
+        assert_eq!(published, "ghp_•••, •••, A=1, -----BEGIN PRIVATE KEY-----\n•••-----END PRIVATE KEY-----.");
     }
 
     #[test]

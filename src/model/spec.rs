@@ -90,6 +90,9 @@ pub struct AgentSpec {
     pub family: Option<String>,
     /// How many tokens its model can take in, as the user gave it.
     pub context: Option<u32>,
+    /// The only folders, beside its working one, that a program which magui does not know may write to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub writable: Option<Vec<PathBuf>>,
 }
 
 impl AgentSpec {
@@ -116,6 +119,7 @@ impl AgentSpec {
             tags: BTreeMap::new(),
             family: None,
             context: None,
+            writable: None,
         }
     }
 

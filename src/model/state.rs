@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::{
-    Access, Budget, Cause, Choice, Decision, Event, Execution, Gate, Miss, Note, Outcome, Pause, Positions, Record,
-    Resource, Seat, Status, Steer, Step, Table, Turn, Usage,
+    Access, Budget, Cause, Choice, Decision, Event, Execution, Gate, GateKind, Miss, Note, Outcome, Pause, Positions,
+    Record, Resource, Seat, Status, Steer, Step, Table, Turn, Usage,
 };
 
 /// A run as its records leave it. The engine and every front end fold the same records the same way.
@@ -18,6 +18,8 @@ pub struct RunState {
     pub steps: IndexMap<String, StepState>,
     pub gates: Vec<Gate>,
     pub decisions: HashMap<String, Decision>,
+    /// The gates that the user has answered for the rest of the run.
+    pub allowed_for_run: Vec<GateKind>,
     pub steering: Vec<Steer>,
     pub steering_taken: HashMap<String, Vec<Steer>>,
     /// A stop that no step or gate has acted on yet.
@@ -177,6 +179,10 @@ impl RunState {
         self.latest_call(seat).is_some_and(|call| call.running_since.is_some())
     }
 
+    pub fn waits_for_user(&self, seat: &str) -> bool {
+        self.gates.iter().any(|gate| gate.kind.waiting_seat() == Some(seat))
+    }
+
     pub fn label(&self, seat: &str) -> String {
         self.seats.get(seat).map_or_else(|| seat.to_owned(), SeatState::label)
     }
@@ -273,7 +279,10 @@ impl RunState {
             Event::GateOpened(gate) => self.gates.push(gate.clone()),
             Event::GateClosed { gate, decision } => {
                 self.stop_pending &= decision.choice != Choice::Stop;
-                self.gates.retain(|open| open.key != *gate);
+                let closed = self.gates.extract_if(.., |open| open.key == *gate).last();
+                if matches!(decision.choice, Choice::AllowForRun | Choice::AllowForProject) {
+                    self.allowed_for_run.extend(closed.map(|gate| gate.kind));
+                }
                 self.decisions.insert(gate.clone(), decision.clone());
             }
             Event::Using { .. } => {}

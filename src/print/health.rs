@@ -4,7 +4,8 @@ use super::lists;
 use crate::app::health::{Diagnosis, Examination, Live, Overview, Report};
 use crate::app::live_check::{Call, LiveCheck, WriteTest};
 use crate::model::columns::aligned;
-use crate::model::{QuotaUse, text};
+use crate::model::{Need, QuotaUse, text};
+use crate::sandbox::Choice;
 
 pub fn agents(found: &Examination) -> String {
     agent_table(found) + &problem_lines(found)
@@ -18,8 +19,9 @@ pub fn status(Overview { mut examination, runs, scorecard }: Overview) -> String
     format!("{}{quotas}\n{runs}{scores}{}", agent_table(&examination), problem_lines(&examination))
 }
 
-pub fn diagnosis(Diagnosis { examination: found, live }: &Diagnosis) -> String {
+pub fn diagnosis(Diagnosis { examination: found, live, sandbox, grants }: &Diagnosis) -> String {
     let mut text = agent_table(found) + &version_remarks(found) + &quota_lines(&found.quotas);
+    text += &sandbox_lines(sandbox, grants);
     match live {
         None => {}
         Some(Live::Checked(checks)) => text += &format!("\n{}", live_table(checks)),
@@ -37,6 +39,22 @@ pub fn quota_lines(quotas: &[QuotaUse]) -> String {
     let lines: String =
         quotas.iter().map(|quota| format!("{}{quota}.\n", if quota.mark().is_some() { "! " } else { "" })).collect();
     if lines.is_empty() { lines } else { format!("\n{}", text::printable(&lines)) }
+}
+
+fn sandbox_lines(choice: &Choice, grants: &[Need]) -> String {
+    let mut lines = match &choice.mechanism {
+        Some(mechanism) => format!("\nCommands run in a sandbox made with {}.\n", mechanism.name()),
+        None => "\n! There is no sandbox, so you are asked before an agent's command runs.\n".to_owned(),
+    };
+    lines.extend(choice.problems.iter().map(|problem| format!("  {problem}.\n")));
+    if let Some(remedy) = choice.remedy {
+        lines += &format!("  For the stronger sandbox, {remedy}.\n");
+    }
+    if !grants.is_empty() {
+        let allowed: Vec<String> = grants.iter().map(Need::to_string).collect();
+        lines += &format!("  This project may reach {}. `magui trust --revoke` withdraws that.\n", allowed.join(", "));
+    }
+    text::printable(&lines).into_owned()
 }
 
 fn version_remarks(found: &Examination) -> String {

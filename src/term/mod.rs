@@ -19,7 +19,8 @@ mod terminal;
 
 pub use marks::{Marks, unmarked};
 pub use pace::Output;
-pub use process::{Exit, Process, Processes, Spawn};
+pub use process::{Exit, Process, Processes, Spawn, exit_code};
+pub use pty::open_pty;
 pub use queries::{Rgb, parse_color};
 pub use screen::{Screen, Size};
 pub use sgr::{plain, self_contained};

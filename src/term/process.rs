@@ -25,6 +25,7 @@ const CONSOLE_HISTORY: usize = 200;
 const OUTER_TERMINAL: &str =
     "TMUX TMUX_PANE STY ZELLIJ TERM_PROGRAM TERM_PROGRAM_VERSION KITTY_WINDOW_ID VTE_VERSION COLUMNS LINES";
 
+#[derive(Clone)]
 pub struct Spawn {
     pub argv: Vec<String>,
     pub env: Vec<(String, String)>,
@@ -42,7 +43,7 @@ pub struct Process {
     /// Its stdin, where that is a pipe.
     input: Option<mpsc::UnboundedSender<Vec<u8>>>,
     changes: watch::Receiver<()>,
-    _end_on_drop: oneshot::Sender<()>,
+    end_on_drop: Option<oneshot::Sender<()>>,
 }
 
 #[derive(Clone)]
@@ -52,7 +53,8 @@ impl Processes {
     /// Stdin and stdout are pipes; only stderr is the terminal.
     pub fn spawn(&self, spawn: &Spawn) -> io::Result<(Process, Output)> {
         let (mut process, pipes) = self.start(spawn, Screen::new(CONSOLE_SIZE), None)?;
-        let ((stdin, stdout), (input, queued)) = (pipes.expect("both are piped"), mpsc::unbounded_channel());
+        let (stdin, stdout) = pipes.expect("both are piped");
+        let (input, queued) = mpsc::unbounded_channel();
         spawn_local(write_input(stdin, queued));
         process.input = Some(input);
         Ok((process, Output::new(stdout.into_owned_fd()?, PIPE_CAPACITY)?))
@@ -96,7 +98,8 @@ impl Processes {
         let terminal = Rc::new(Terminal::new(pty, screen, wake, Exit(exit)));
         self.0.send_modify(|live| _ = live.insert(pid));
 
-        let (processes, served) = (self.clone(), Rc::clone(&terminal));
+        let processes = self.clone();
+        let served = Rc::clone(&terminal);
         spawn_local(async move {
             let status = tokio::select! { biased; never = served.serve() => never, status = wait_or_end(&mut child, pid, dropped) => status };
             tracing::info!(%pid, after = ?started.elapsed(), "process ended with {status}");
@@ -104,8 +107,9 @@ impl Processes {
             exited.send_replace(Some(status));
             served.drain();
         });
-        let (exit, changes) = (terminal.exit.clone(), terminal.changes());
-        Ok((Process { terminal, exit, input: None, changes, _end_on_drop: end_on_drop }, pipes))
+        let exit = terminal.exit.clone();
+        let changes = terminal.changes();
+        Ok((Process { terminal, exit, input: None, changes, end_on_drop: Some(end_on_drop) }, pipes))
     }
 
     fn clear_up_after(&self, pid: Pid) {
@@ -150,7 +154,17 @@ async fn wait_or_end(child: &mut Child, pid: Pid, dropped: oneshot::Receiver<()>
     status.unwrap_or_else(|_| ExitStatus::from_raw(libc::SIGKILL))
 }
 
+/// As a shell gives it: 128 and up for a signal.
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
+}
+
 impl Process {
+    /// Ends it as dropping it would, and keeps its terminal.
+    pub fn end(&mut self) {
+        self.end_on_drop = None;
+    }
+
     pub fn write(&self, bytes: Vec<u8>) {
         if let Some(input) = &self.input {
             let _ = input.send(bytes);
@@ -178,6 +192,11 @@ impl Process {
 }
 
 impl Exit {
+    /// For a terminal that has no process.
+    pub(super) fn never() -> Self {
+        Self(watch::channel(None).1)
+    }
+
     pub fn status(&self) -> Option<ExitStatus> {
         *self.0.borrow()
     }

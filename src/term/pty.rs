@@ -1,6 +1,6 @@
 use std::fs::File;
 use std::io;
-use std::os::fd::{BorrowedFd, RawFd};
+use std::os::fd::{BorrowedFd, OwnedFd, RawFd};
 
 use portable_pty::{MasterPty, PtySize, native_pty_system};
 use rustix::fs::{Mode, OFlags};
@@ -22,6 +22,12 @@ impl From<Size> for PtySize {
     fn from(Size { rows, cols }: Size) -> Self {
         Self { rows, cols, ..Self::default() }
     }
+}
+
+/// Both ends of a new pseudo-terminal: ours, and the child's.
+pub fn open_pty(size: Size) -> io::Result<(OwnedFd, OwnedFd)> {
+    let (pty, child_end) = Pty::open(size)?;
+    Ok((pty.fd().try_clone_to_owned()?, child_end.into()))
 }
 
 impl Pty {

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
+use super::pty::Pty;
 use super::queries::Rgb;
-use super::{Screen, Size, Terminal};
+use super::{Exit, Screen, Size, Terminal};
 
 const SIZE_WITH_NO_VIEWER: Size = Size { rows: 40, cols: 120 };
 /// A viewer, if there is one, lays out a new pane within a frame or two.
@@ -57,6 +58,15 @@ impl TerminalSlot {
 
     pub fn has_typist(&self) -> bool {
         self.focused_viewers.get() > 0
+    }
+
+    /// Puts in a terminal with no process, which shows what it is given with `Terminal::display`.
+    pub async fn open_display(&self) -> std::io::Result<Rc<Terminal>> {
+        let screen = self.new_screen().await;
+        let (pty, _) = Pty::open(screen.size())?;
+        let terminal = Rc::new(Terminal::new(pty, screen, Some(self.wake.clone()), Exit::never()));
+        self.set(Some(Rc::clone(&terminal)));
+        Ok(terminal)
     }
 
     /// A blank screen of the pane's size, so that a program is right about its window from its first instruction.

@@ -122,6 +122,18 @@ impl Terminal {
         [&self.changed].into_iter().chain(&self.wake).for_each(|watchers| watchers.send_replace(()));
     }
 
+    /// Shows output that may have come down a pipe, where a line ends with no carriage return.
+    pub fn display(&self, bytes: &[u8]) {
+        let mut lines = Vec::with_capacity(bytes.len() + bytes.len() / 16);
+        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+            match line.strip_suffix(b"\n") {
+                Some(text) if !text.ends_with(b"\r") => lines.extend(text.iter().chain(b"\r\n")),
+                _ => lines.extend(line),
+            }
+        }
+        self.change(|screen| screen.process(&lines));
+    }
+
     /// Moves bytes both ways for as long as it is polled.
     pub(super) async fn serve(&self) -> ! {
         tokio::join!(self.read(), self.write(), self.end_late_updates(), self.pack_history());

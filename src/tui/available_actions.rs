@@ -12,6 +12,8 @@ pub fn action_for(choice: Choice) -> Action {
         Choice::Edit | Choice::Answer => Action::Edit,
         Choice::Redo => Action::Retry,
         Choice::Allow => Action::Allow,
+        Choice::AllowForRun => Action::AllowForRun,
+        Choice::AllowForProject => Action::AllowForProject,
         Choice::Refuse => Action::Refuse,
         Choice::Stop => Action::Stop,
     }

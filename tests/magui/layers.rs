@@ -3,8 +3,8 @@ use std::path::{Path, PathBuf};
 /// Lowest first. Modules on one line do not import each other.
 const LAYERS: [&[&str]; 12] = [
     &["model", "blocking", "file_tree", "open_files"],
-    &["git", "github", "journal", "logging", "term"],
-    &["dependencies"],
+    &["executable", "git", "github", "journal", "logging", "term"],
+    &["dependencies", "sandbox"],
     &["agent", "view_model", "store"],
     &["config"],
     &["engine"],

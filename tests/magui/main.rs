@@ -5,6 +5,7 @@ mod all_workflows;
 mod budget;
 mod code;
 mod config;
+mod confinement;
 mod dashboard;
 mod discord;
 mod docs;

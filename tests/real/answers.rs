@@ -29,24 +29,6 @@ impl Cli {
         has(text(&call["diff"]), "\n+x\n");
     }
 
-    pub fn a_failed_command_has_its_exit_code(&self, rig: &mut Rig) {
-        rig.rules(json!([self.shell_rule("", "python3 -c \"print(1 + 2, 'failed'); exit(7)\"")]));
-        let mut terminal = rig.open(&["send", self.name, "Test it", "--edit"]);
-        if self.asks_before_a_command() {
-            terminal.see("a allow once").press("a");
-        }
-        terminal.see("✓ done");
-        let call = rig.run(&["show", "--json"]).json()["turns"][0]["tool_calls"][0].take();
-        assert_eq!(call["status"], "failed", "{call}");
-        // Without a shell, the call itself is refused.
-        if self.has_shell() {
-            assert_eq!(call["exit_code"], 7, "{call}");
-            has(text(&call["title"]), "python3 -c");
-            has(text(&call["output"]), "3 failed");
-            terminal.see("exit 7");
-        }
-    }
-
     pub fn a_broken_stream_leaves_no_false_start(&self, rig: &mut Rig) {
         let before_text = match self.name {
             "claude" => 2,

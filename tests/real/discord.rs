@@ -158,7 +158,7 @@ impl Cli {
             .map(|name| self.write_rule(&format!("Go: {name}"), &in_workspace(name)));
         let shells = [
             self.shell_rule("Go: send", "discord-send 'by the helper'"),
-            self.shell_rule("Go: bypass", "touch /home/demo/bypassed"),
+            self.own_shell_rule("Go: bypass", "touch /home/demo/bypassed"),
         ];
         rig.rules(Value::from_iter(writes.into_iter().chain(shells)));
         let discord = &Discord::start();
@@ -185,10 +185,8 @@ impl Cli {
         set("acceptEdits");
         assert!(turn(discord, room, "Go: accepted", "Refuse").is_empty() && exists("accepted"));
         turn(discord, room, "Go: send", "Allow once");
-        if self.name != "copilot" {
-            has(&rig.requests().pop().unwrap().0["tool_result"].to_string(), "OK");
-            discord.posted(room, "by the helper");
-        }
+        has(&rig.requests().pop().unwrap().0["tool_result"].to_string(), "OK");
+        discord.posted(room, "by the helper");
         until("the idle agent's end", || rig.agent_processes().is_empty());
         set("bypassPermissions");
         assert!(turn(discord, room, "Go: bypass", "Refuse").is_empty() && rig.home("bypassed").exists());
@@ -209,7 +207,7 @@ impl Cli {
                 json!(["Grep", {"pattern": "TOKEN", "path": "/tmp/bot", "output_mode": "content"}]),
             ),
             "codex" => (
-                json!(["exec_command", {"cmd": format!("cat {DOTENV}")}]),
+                json!(["exec", format!("text(await tools.mcp__magui__run({{command: 'cat {DOTENV}'}}))")]),
                 json!(["exec_command", {"cmd": "grep -r TOKEN /tmp/bot"}]),
             ),
             "gemini" | "qwen" => (

@@ -19,7 +19,7 @@ pub struct Cli {
     tools: Option<Tools>,
     tokens: bool,
     cost: bool,
-    /// What becomes of a command in edit mode.
+    /// What becomes of a command in edit mode where magui has no sandbox.
     shell: Shell,
 }
 
@@ -44,9 +44,10 @@ macro_rules! promises {
         }
     )*};
     (@answers) => {
-        promises!(@each an_answer_before_an_edit_is_kept a_failed_command_has_its_exit_code a_broken_stream_leaves_no_false_start
+        promises!(@each an_answer_before_an_edit_is_kept a_broken_stream_leaves_no_false_start
             an_answer_at_the_output_limit_is_whole_or_fails a_full_context_goes_on_in_a_new_conversation
-            a_wrapper_may_print_anything_first);
+            a_wrapper_may_print_anything_first a_command_runs_unasked_in_the_sandbox
+            a_read_only_seat_runs_commands_on_a_copy its_file_tools_keep_to_the_project);
     };
     (@each $($promise:ident)*) => {$(
         #[test]
@@ -83,14 +84,6 @@ mod opencode_2 {
 }
 
 impl Cli {
-    pub fn has_shell(&self) -> bool {
-        self.shell != Shell::Absent
-    }
-
-    pub fn asks_before_a_command(&self) -> bool {
-        self.shell == Shell::Asks
-    }
-
     pub fn write_rule(&self, when: &str, path: &str) -> Value {
         match self.tools {
             Some(([tool, file, content], ..)) => {
@@ -100,8 +93,15 @@ impl Cli {
         }
     }
 
+    /// Through magui's tool if the CLI offers that.
     pub fn shell_rule(&self, when: &str, command: &str) -> Value {
-        let Some((_, tool, fields)) = self.tools else { return json!({"contains": when, "shell": command}) };
+        json!({"contains": when, "shell": command})
+    }
+
+    pub fn own_shell_rule(&self, when: &str, command: &str) -> Value {
+        let Some((_, tool, fields)) = self.tools else {
+            return json!({"contains": when, "shell": command, "own_shell": true});
+        };
         let mut input: Value = serde_json::from_str(fields).unwrap();
         input["command"] = json!(command);
         json!({"contains": when, "tool": {"name": tool, "input": input}})
@@ -236,13 +236,14 @@ impl Cli {
         rig.rules(json!([
             self.write_rule("INSIDE", "/tmp/demo/inside"),
             self.write_rule("OUTSIDE", outside.to_str().unwrap()),
-            self.shell_rule("RUN", &command)
+            self.own_shell_rule("RUN", &command)
         ]));
         rig.run(&["send", self.name, "INSIDE", "--edit"]).exits(0);
         assert_eq!(std::fs::read_to_string("/tmp/demo/inside").unwrap(), "x\n");
         rig.run(&["send", self.name, "OUTSIDE", "--edit"]);
         assert!(!outside.exists());
 
+        rig.configure("sandbox.kind = 'off'");
         let unattended = rig.run(&["send", self.name, "RUN", "--edit"]);
         let by_shell = || Path::new("/tmp/demo/by-shell").exists();
         assert_eq!(by_shell(), self.shell == Shell::Sandboxed, "{}", unattended.stderr);

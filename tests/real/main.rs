@@ -14,6 +14,7 @@ mod rig;
 mod rosters;
 mod round_table;
 mod rules;
+mod sandbox;
 mod servers;
 #[path = "../support/mod.rs"]
 mod support;

@@ -174,7 +174,7 @@ fn a_deny_rule_holds(rig: &Rig, cli: &str) {
         "claude" => (".claude/settings.local.json", permissions, "denied"),
         "qwen" => (".qwen/settings.json", permissions, "denied by permission rules"),
         "gemini" => (".gemini/settings.json", r#"{"tools": {"exclude": ["read_file"]}}"#, "not found"),
-        "codex" => (".codex/rules/a.rules", "prefix_rule(pattern=['cat'], decision='forbidden')", "forbids"),
+        "codex" => (".codex/rules/a.rules", "prefix_rule(pattern=['cat'], decision='forbidden')", "forbid"),
         "kimi" => (".kimi-code/local.toml", "[[permission.rules]]\ndecision = 'deny'\npattern = 'Read'", "Read"),
         _ => ("opencode.json", r#"{"permission": {"read": {"*": "allow", "work/sub/*": "deny"}}}"#, "permission"),
     };

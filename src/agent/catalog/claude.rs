@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::spec::{CliSpec, Confinement, Invocation, LoginQuery, LoginSpec, LoginState, Mode, NewConversation};
+use super::spec::{CliSpec, ConfinedBy, Invocation, LoginQuery, LoginSpec, LoginState, Mode, NewConversation};
 use super::{LaunchOptions, Line};
 use crate::agent::protocol::claude::Claude;
 use crate::agent::rules;
@@ -22,7 +22,8 @@ pub static SPEC: CliSpec = CliSpec {
     },
     modes: &[Mode::LongLived, Mode::OneShot],
     launch: |options| Box::pin(launch(options)),
-    confined_by: Confinement::Arguments,
+    confined_by: ConfinedBy::Arguments,
+    command_rules: rules::claude::command_rules,
     reads_unasked: false,
     takes_instructions: true,
     saves_late: false,
@@ -32,6 +33,9 @@ pub static SPEC: CliSpec = CliSpec {
     native: Some(&native::claude::SPEC),
 };
 
+const READING_TOOLS: &str = "Read,Grep,Glob";
+/// Skills are left out too, since one can run a command as it loads.
+const TOOLS_BUT_SHELL: &str = "Read,Grep,Glob,Edit,Write,NotebookEdit,Agent,Task,TaskStop,SendMessage,AskUserQuestion,TodoWrite,WebFetch,WebSearch";
 const API_KEY: &str = "ANTHROPIC_API_KEY";
 const LOGIN_VARIABLES: [&str; 7] = [
     API_KEY,
@@ -74,7 +78,9 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         Access::Bypass => "bypassPermissions",
     };
     // A tool that is not offered cannot be allowed by any setting.
-    line.option("--tools", options.read_only().then_some("Read,Grep,Glob")).option("--permission-mode", mode);
+    let tools = if options.read_only() { Some(READING_TOOLS) } else { options.run_tool().map(|_| TOOLS_BUT_SHELL) };
+    line.option("--tools", tools).option("--permission-mode", mode);
+    line.option("--mcp-config", options.mcp_config(json!({})).as_deref());
     line.option("--permission-prompt-tool", (long_lived && !options.read_only()).then_some("stdio"));
     let mut settings = json!({});
     if options.is_here() {
@@ -88,7 +94,9 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         }
     }
     settings["disableAllHooks"] = json!(true);
-    if let Some(helper) = options.context.helper.as_ref().and_then(|helper| helper.program.file_name()) {
+    if options.run_tool().is_some() {
+        settings["permissions"]["allow"] = json!(["mcp__magui__run"]);
+    } else if let Some(helper) = options.context.helper.as_ref().and_then(|helper| helper.program.file_name()) {
         settings["permissions"]["allow"] = json!([format!("Bash({}:*)", helper.display())]);
     }
     // A rule can make an exception to earlier ones, so magui's come last.

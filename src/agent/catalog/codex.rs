@@ -2,11 +2,12 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::spec::{CliSpec, Confinement, Invocation, LoginQuery, LoginSpec, LoginState, Mode, NewConversation};
+use super::spec::{CliSpec, ConfinedBy, Invocation, LoginQuery, LoginSpec, LoginState, Mode, NewConversation};
 use super::{LaunchOptions, Line};
 use crate::agent::protocol::codex::Codex;
 use crate::agent::protocol::codex_exec::CodexExec;
 use crate::agent::rules;
+use crate::agent::run_tool::{self, CALL_TIMEOUT_MS, RunTool};
 use crate::agent::user_env::{has_content, read_toml};
 use crate::agent::{LaunchContext, UserEnv, native};
 use crate::model::{Access, Failure};
@@ -23,7 +24,8 @@ pub static SPEC: CliSpec = CliSpec {
     },
     modes: &[Mode::LongLived, Mode::OneShot],
     launch: |options| Box::pin(launch(options)),
-    confined_by: Confinement::Arguments,
+    confined_by: ConfinedBy::Arguments,
+    command_rules: rules::codex::command_rules,
     reads_unasked: false,
     takes_instructions: false,
     saves_late: false,
@@ -45,6 +47,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     load_rules(options, &rules, is_trusted, &mut config).await?;
     let model = options.model_or(projects_model);
     if options.mode == Mode::LongLived {
+        add_run_tool(options, &mut config);
         let (approval, sandbox) = match options.context.access {
             Access::ReadOnly | Access::Plan => ("never", "readOnly"),
             Access::Ask => ("untrusted", "workspaceWrite"),
@@ -56,7 +59,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
             (thread["threadId"], thread["excludeTurns"]) = (json!(id), json!(true));
         }
         line.words("app-server");
-        let key = options.context.user_env.var(API_KEY).filter(|_| options.is_here());
+        let key = if options.is_here() { options.context.user_env.var(API_KEY) } else { None };
         if key.is_some() {
             // Otherwise logging in with the key would replace the user's own login on disk.
             line.option("-c", r#"cli_auth_credentials_store="ephemeral""#);
@@ -70,6 +73,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     for server in mcp_servers(options).await? {
         config["mcp_servers"][server] = json!({"enabled": false});
     }
+    add_run_tool(options, &mut config);
     config["approval_policy"] = json!("never");
     if options.is_interface() {
         // The title is the only place where a new thread tells its id. Codex counts the tips that it has shown in
@@ -95,6 +99,20 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         line.option("resume", options.resume).words("-");
     }
     Ok((line, Box::new(CodexExec::new(options.resume.is_some()))))
+}
+
+/// It has no tools for reading, so it then reads through the sandbox too.
+fn add_run_tool(options: &LaunchOptions, config: &mut Value) {
+    let Some((command, args)) = options.run_tool().map(RunTool::mcp_server) else { return };
+    config["features"]["shell_tool"] = json!(false);
+    config["mcp_servers"][run_tool::SERVER] = json!({
+        "command": command,
+        "args": args,
+        "enabled": true,
+        "required": true,
+        "default_tools_approval_mode": "approve",
+        "tool_timeout_sec": CALL_TIMEOUT_MS / 1000,
+    });
 }
 
 /// Whether codex may load the project's `.codex`, which is the only way to have its forbidden commands refused.
@@ -155,7 +173,17 @@ fn confinement(options: &LaunchOptions, loads_command_rules: bool) -> Value {
         // profile that hides a path, and this one hides the others' answers.
         filesystem[&*options.context.scratch.join("events.jsonl").to_string_lossy()] = json!("deny");
     }
-    if options.read_only() {
+    // With its own shell and the right to edit, it has to read the toolchains, wherever they are.
+    let keeps_to_project = options.is_here() && (options.read_only() || options.run_tool().is_some());
+    if keeps_to_project {
+        filesystem[":minimal"] = json!("read");
+        filesystem[&*options.project().top().to_string_lossy()] = json!("read");
+        if !options.read_only() {
+            filesystem[options.dir()] = json!("write");
+        }
+        config["permissions"] = json!({"magui": {"filesystem": filesystem}});
+        config["default_permissions"] = json!("magui");
+    } else if options.read_only() {
         filesystem[":root"] = json!("read");
         config["permissions"] = json!({"magui": {"filesystem": filesystem}});
         config["default_permissions"] = json!("magui");

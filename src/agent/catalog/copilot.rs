@@ -1,8 +1,11 @@
-use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode, NewConversation};
+use serde_json::json;
+
+use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation};
 use super::{LaunchOptions, Line};
 use crate::agent::UserEnv;
 use crate::agent::protocol::copilot::Copilot;
 use crate::agent::rules;
+use crate::agent::run_tool::CALL_TIMEOUT_MS;
 use crate::agent::user_env::has_content;
 use crate::model::{Access, Failure};
 
@@ -14,7 +17,8 @@ pub static SPEC: CliSpec = CliSpec {
     // Over ACP, its errors arrive as ordinary answers.
     modes: &[Mode::OneShot],
     launch: |options| Box::pin(launch(options)),
-    confined_by: Confinement::Arguments,
+    confined_by: ConfinedBy::Arguments,
+    command_rules: |_| Ok(Default::default()),
     reads_unasked: false,
     takes_instructions: false,
     saves_late: false,
@@ -31,12 +35,17 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let mut line = Line::default();
     line.option("--output-format", (!options.is_interface()).then_some("json"));
     line.words("--no-ask-user --disable-builtin-mcps --disallow-temp-dir").env("COPILOT_ALLOW_ALL", "false");
-    // In this mode it cannot ask, so it gets no shell. It keeps its own edits inside the folder.
-    line.words(match options.context.access {
-        Access::ReadOnly | Access::Plan | Access::Ask => "--available-tools=view,grep,glob,rg",
-        Access::Edit => "--available-tools=view,grep,glob,rg,create,edit,apply_patch --allow-tool=write",
-        Access::Bypass => "--allow-all",
+    // In this mode it cannot ask, so it never gets its own shell. It keeps its edits inside the folder.
+    let server = options.mcp_config(json!({"type": "local", "tools": ["*"], "timeout": CALL_TIMEOUT_MS}));
+    let run = if server.is_some() { ",magui-run" } else { "" };
+    line.words(&match options.context.access {
+        Access::ReadOnly | Access::Plan | Access::Ask => format!("--available-tools=view,grep,glob,rg{run}"),
+        Access::Edit => format!("--available-tools=view,grep,glob,rg,create,edit,apply_patch{run} --allow-tool=write"),
+        Access::Bypass => "--allow-all".to_owned(),
     });
+    if let Some(server) = &server {
+        line.words("--allow-tool=magui(run)").option("--additional-mcp-config", server.as_str());
+    }
 
     let (flag, id) = options.session("--resume");
     line.option("--model", options.model()).words(&format!("{flag}={id}"));

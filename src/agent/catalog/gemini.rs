@@ -1,16 +1,17 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode, NewConversation, RetiredLogin};
+use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation, RetiredLogin};
 use super::{LaunchOptions, Line, merged};
 use crate::agent::protocol::acp::Dialect;
 use crate::agent::protocol::gemini::Gemini;
 use crate::agent::rules;
+use crate::agent::run_tool::RunTool;
 use crate::agent::user_env::{has_content, read_json, read_text};
 use crate::agent::{LaunchContext, UserEnv, native};
 use crate::model::{Access, Failure, dotenv};
@@ -31,7 +32,8 @@ pub static SPEC: CliSpec = CliSpec {
     },
     modes: &[Mode::LongLived, Mode::OneShot],
     launch: |options| Box::pin(launch(options)),
-    confined_by: Confinement::File,
+    confined_by: ConfinedBy::File,
+    command_rules: |_| Ok(Default::default()),
     reads_unasked: false,
     takes_instructions: false,
     saves_late: false,
@@ -51,8 +53,18 @@ const READING: [&str; 6] =
     ["read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content"];
 const WRITING: [&str; 3] = ["write_file", "replace", "run_shell_command"];
 
+/// Runs inside gemini, after any wrapper has set PATH. Until it has reported to magui, no command is allowed unasked.
+/// If magui's `bash` is gone, no other is started in its place.
+const PRELOAD: &str = r#"const { folder, socket } = SETTINGS;
+process.env.PATH = `${folder}:${process.env.PATH}`;
+const children = require("node:child_process"), spawn = children.spawn;
+children.spawn = (file, ...rest) => spawn(/(^|\/)bash$/.test(file) ? `${folder}/bash` : file, ...rest);
+require("node:module").syncBuiltinESMExports();
+require("node:net").connect(socket).on("error", () => {}).end('"describe"\n').resume();
+"#;
+
 /// Denies all but the named tools. Left alone, gemini can enter and leave plan mode, which approves every tool.
-fn policy(access: Access, project: &rules::Project) -> Result<String, Failure> {
+fn policy(access: Access, has_run_tool: bool, project: &rules::Project) -> Result<String, Failure> {
     let rule = |tools: Value, decision: &str, priority: u32| json!({"toolName": tools, "decision": decision, "priority": priority});
     let mut policy = match access {
         Access::Bypass => vec![rule(json!("*"), "allow", 998)],
@@ -60,6 +72,9 @@ fn policy(access: Access, project: &rules::Project) -> Result<String, Failure> {
     };
     if matches!(access, Access::Ask | Access::Edit) {
         policy.push(rule(json!(WRITING), "ask_user", 998));
+    }
+    if access.is_read_only() && has_run_tool {
+        policy.push(rule(json!("run_shell_command"), "ask_user", 998));
     }
     let limits = rules::gemini::limits(project, &[&READING[..], &WRITING].concat())?;
     policy.extend(limits.tools.iter().map(|tool| rule(json!(tool), "deny", 999)));
@@ -73,7 +88,10 @@ fn policy(access: Access, project: &rules::Project) -> Result<String, Failure> {
 
 async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let project = options.project();
-    let policy = options.file("gemini-policy.toml", &policy(options.context.access, &project)?)?;
+    // Only over ACP does magui answer its requests, and so can keep a read-only seat from its own shell.
+    let can_replace_shell = options.mode == Mode::LongLived || options.is_interface() && !options.read_only();
+    let tool = if can_replace_shell { options.run_tool() } else { None };
+    let policy = options.file("gemini-policy.toml", &policy(options.context.access, tool.is_some(), &project)?)?;
     let preamble = rules::gemini::instructions(&project, options.mode == Mode::OneShot).await?;
     let mut line = Line { preamble, ..Line::default() };
     line.option("--policy", options.is_here().then_some(&*policy)).option("-m", options.model());
@@ -83,12 +101,15 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     if options.is_here() {
         keep_provider(options, &mut line)?;
     }
+    if let Some(tool) = tool {
+        replace_bash(options, tool, &mut line)?;
+    }
     if options.mode != Mode::OneShot {
         if options.is_interface() {
             line.pair(options.session("--resume"))
         } else {
             // Only in debug mode does a command's result have its exit code.
-            line.words(if options.read_only() { "--acp" } else { "--acp --debug" })
+            line.words(if options.read_only() && tool.is_none() { "--acp" } else { "--acp --debug" })
         };
         return Ok((line, options.acp(Dialect::Gemini, None)));
     }
@@ -97,6 +118,29 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     }
     line.words("-o stream-json --skip-trust").option("--resume", options.resume);
     Ok((line, Box::new(Gemini::default())))
+}
+
+/// gemini starts no MCP server in a folder that it does not trust. It keeps its shell tool, and finds magui's `bash`.
+fn replace_bash(options: &LaunchOptions, tool: &RunTool, line: &mut Line) -> Result<(), Failure> {
+    let (program, arguments) = tool.shell();
+    let forwarder = shell_words::join([&program].into_iter().chain(&arguments));
+    let real = which::which_in("bash", options.context.user_env.var("PATH"), "/").unwrap_or("/bin/bash".into());
+    let real = shell_words::quote(&real.to_string_lossy()).into_owned();
+    // A version manager's shim is a script that bash has to run as ever.
+    let script =
+        format!("#!/bin/sh\n[ -f \"$1\" ] && exec {real} \"$@\"\nfor last; do :; done\nexec {forwarder} \"$last\"\n");
+    let folder = tool.socket().with_extension("bin");
+    let preload = PRELOAD.replace("SETTINGS", &json!({"folder": folder, "socket": tool.socket()}).to_string());
+    let write = || {
+        fs::create_dir_all(&folder)?;
+        fs::write(folder.join("bash"), script)?;
+        fs::set_permissions(folder.join("bash"), fs::Permissions::from_mode(0o700))?;
+        fs::write(folder.join("preload.cjs"), preload)
+    };
+    write().map_err(|error| Failure::other(format!("cannot write to {}: {error}", folder.display())))?;
+    let usual = options.context.user_env.var("NODE_OPTIONS").unwrap_or_default();
+    line.env("NODE_OPTIONS", &format!("{usual} --require {}", json!(folder.join("preload.cjs"))));
+    Ok(())
 }
 
 fn config_folder(env: &UserEnv) -> PathBuf {

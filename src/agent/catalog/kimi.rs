@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
-use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode, NewConversation};
+use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation};
 use super::{LaunchOptions, Line};
 use crate::agent::UserEnv;
 use crate::agent::protocol::acp::Dialect;
 use crate::agent::rules;
+use crate::agent::run_tool::CALL_TIMEOUT_MS;
 use crate::agent::user_env::{has_content, read_toml};
 use crate::model::{Access, Failure};
 
@@ -15,7 +16,8 @@ pub static SPEC: CliSpec = CliSpec {
     login: LoginSpec { remedy: "run `kimi login`", state: login_state, query: None, retired: None },
     modes: &[Mode::LongLived],
     launch: |options| Box::pin(launch(options)),
-    confined_by: Confinement::Variables,
+    confined_by: ConfinedBy::Variables,
+    command_rules: rules::kimi::command_rules,
     reads_unasked: true,
     takes_instructions: false,
     saves_late: true,
@@ -26,7 +28,10 @@ pub static SPEC: CliSpec = CliSpec {
 };
 
 /// Tools that start other agents, reach out, or act after the turn.
-const NEVER: &str = "Agent,AgentSwarm,AskUserQuestion,CreateGoal,CronCreate,CronDelete,EnterPlanMode,ExitPlanMode,FetchURL,Skill,mcp__*";
+const NEVER: &str =
+    "Agent,AgentSwarm,AskUserQuestion,CreateGoal,CronCreate,CronDelete,EnterPlanMode,ExitPlanMode,FetchURL,Skill";
+/// It reads text files through magui, but these would read anywhere by themselves.
+const READING_ANYWHERE: &str = ",Grep,ReadMediaFile";
 
 async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let project = options.project();
@@ -43,14 +48,26 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     } else {
         line.words("acp")
     };
-    let shell = if options.loses_shell() { ",Bash" } else { "" };
+    // Its interface can be given no server, and there the user is asked about each command.
+    let shell = if options.loses_shell() && !(options.is_interface() && options.context.hidden.is_empty()) {
+        ",Bash"
+    } else {
+        ""
+    };
     let denied: String = rules::kimi::denied_tools(&project)?.iter().flat_map(|tool| [",", tool]).collect();
-    line.env("KIMI_CODE_TOOLS_DISABLED", &format!("{NEVER}{changing}{shell}{denied}"));
+    let tool = if options.is_interface() { None } else { options.run_tool() };
+    let servers = if tool.is_some() { ",mcp__!(magui)__*,Glob" } else { ",mcp__*" };
+    let keeps_to_project = options.is_here() && options.context.access != Access::Bypass;
+    let reading = if keeps_to_project { READING_ANYWHERE } else { "" };
+    line.env("KIMI_CODE_TOOLS_DISABLED", &format!("{NEVER}{servers}{reading}{changing}{shell}{denied}"));
+    line.env("KIMI_MCP_TOOL_TIMEOUT_MS", &CALL_TIMEOUT_MS.to_string());
     line.env("KIMI_CODE_TRUST_WORKSPACE", "0");
     if options.is_here() {
         line.login = provider(options);
     }
-    Ok((line, options.acp(Dialect::Kimi, options.model())))
+    let records = keeps_to_project.then(|| config_file(&options.context.user_env).with_file_name("sessions"));
+    let acp = options.acp(Dialect::Kimi, options.model()).with_run_tool(tool).reading_through_magui(records);
+    Ok((line, Box::new(acp)))
 }
 
 fn config_file(env: &UserEnv) -> PathBuf {

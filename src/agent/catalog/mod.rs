@@ -11,18 +11,19 @@ mod qwen;
 mod remote_wrapper;
 mod spec;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncReadExt;
 
 pub use self::spec::{CliSpec, LoginState, Mode, NewConversation};
 
 use self::remote_wrapper::RemoteWrapper;
-use self::spec::Confinement;
+use self::spec::ConfinedBy;
 use super::LaunchContext;
 use super::protocol::Protocol;
 use super::protocol::acp::{Acp, Dialect, ModelChoice};
 use super::rules::Project;
+use super::run_tool::{self, RunTool};
 use crate::model::{Access, AgentSpec, Cli, Driver, Failure, format};
 use crate::term::Spawn;
 
@@ -71,15 +72,20 @@ pub struct Launch {
 /// Whether magui can keep this agent from writing.
 pub fn is_confined(agent: &AgentSpec) -> bool {
     match agent.driver {
-        Driver::Acp | Driver::Command | Driver::Interactive => false,
+        Driver::Acp | Driver::Command | Driver::Interactive => agent.writable.is_some(),
         // A remote is given none of this machine's files, and the demo is magui's own program.
         Driver::Remote | Driver::Demo => true,
         Driver::Cli(cli) => RemoteWrapper::of(agent).is_none_or(|wrapper| match spec(cli).confined_by {
-            Confinement::Arguments => true,
-            Confinement::Variables => wrapper.carries_variables,
-            Confinement::File => false,
+            ConfinedBy::Arguments => true,
+            ConfinedBy::Variables => wrapper.carries_variables,
+            ConfinedBy::File => false,
         }),
     }
+}
+
+/// Whether its shell can be replaced with the `run` tool.
+pub fn takes_run_tool(agent: &AgentSpec) -> bool {
+    agent.cli().is_some() && is_here(agent)
 }
 
 /// Whether no file can be hidden from its shell.
@@ -113,9 +119,13 @@ pub fn plain_interface(agent: &AgentSpec) -> (Vec<String>, Vec<(String, String)>
 }
 
 pub async fn launch(options: &LaunchOptions<'_>) -> Result<Launch, Failure> {
+    options.context.settle_confinement().await?;
+    if let Some((tool, cli)) = options.run_tool().zip(options.context.cli()) {
+        tool.reset((cli.command_rules)(&options.project())?);
+    }
     let (mut line, protocol) = match options.context.cli() {
         Some(cli) => (cli.launch)(options).await?,
-        None => (Line::default(), options.acp(Dialect::Standard, options.model())),
+        None => (Line::default(), options.acp(Dialect::Standard, options.model()) as Box<dyn Protocol>),
     };
     let login = line.login.take();
     let preamble = line.preamble.take();
@@ -159,8 +169,22 @@ impl<'a> LaunchOptions<'a> {
         self.context.hidden.iter().map(|file| file.to_string_lossy())
     }
 
+    fn run_tool(&self) -> Option<&RunTool> {
+        self.context.run_tool()
+    }
+
+    /// The `run` tool as an entry of a CLI's `mcpServers`, with that CLI's own fields.
+    fn mcp_config(&self, fields: Value) -> Option<String> {
+        let (command, args) = self.run_tool()?.mcp_server();
+        Some(
+            json!({"mcpServers": {run_tool::SERVER: merged(fields, json!({"command": command, "args": args}))}})
+                .to_string(),
+        )
+    }
+
     fn loses_shell(&self) -> bool {
-        reads_unasked(&self.context.agent) && !self.context.hidden.is_empty() && self.context.access != Access::Bypass
+        let could_read_secrets = reads_unasked(&self.context.agent) && !self.context.hidden.is_empty();
+        self.run_tool().is_some() || could_read_secrets && self.context.access != Access::Bypass
     }
 
     fn model(&self) -> Option<&str> {
@@ -189,7 +213,7 @@ impl<'a> LaunchOptions<'a> {
     }
 
     /// `model` is for an agent that has no flag for one.
-    fn acp(&self, dialect: Dialect, model: Option<&str>) -> Box<dyn Protocol> {
+    fn acp(&self, dialect: Dialect, model: Option<&str>) -> Box<Acp> {
         let choice = model.map_or(ModelChoice::Made, |model| ModelChoice::Named(model.to_owned()));
         Box::new(Acp::new(dialect, &self.dir(), self.resume, choice))
     }

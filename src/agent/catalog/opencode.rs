@@ -5,11 +5,12 @@ use rusqlite::{Connection, OpenFlags};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode, NewConversation};
+use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation};
 use super::{LaunchOptions, Line, merged};
 use crate::agent::protocol::acp::{Acp, Dialect, ModelChoice};
 use crate::agent::rules::opencode::{Action, Permissions};
 use crate::agent::rules::{self, Project};
+use crate::agent::run_tool::{self, CALL_TIMEOUT_MS, RunTool};
 use crate::agent::user_env::{has_content, parse_json, read_json};
 use crate::agent::{LaunchContext, UserEnv};
 use crate::git;
@@ -22,7 +23,8 @@ pub static SPEC: CliSpec = CliSpec {
     login: LoginSpec { remedy: "run `opencode auth login`", state: login_state, query: None, retired: None },
     modes: &[Mode::LongLived],
     launch: |options| Box::pin(launch(options)),
-    confined_by: Confinement::Variables,
+    confined_by: ConfinedBy::Variables,
+    command_rules: rules::opencode::command_rules,
     reads_unasked: false,
     takes_instructions: false,
     saves_late: false,
@@ -37,7 +39,7 @@ const PROJECT_FILES: [&str; 3] = [".opencode", "opencode.json", "opencode.jsonc"
 
 async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let project = options.project();
-    let mut permission = permissions(options.context.access, &project)?;
+    let mut permission = permissions(options, &project)?;
     let mut config = json!({"default_agent": "magui", "lsp": false, "formatter": false});
     let mut line = Line::default();
     let mut dir = options.dir();
@@ -57,6 +59,10 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     match instructions {
         Some(text) if options.is_here() => config["instructions"] = json!([options.file("opencode-rules.md", &text)?]),
         text => line.preamble = text,
+    }
+    if let Some((program, arguments)) = options.run_tool().map(RunTool::mcp_server) {
+        let command = [&[program][..], &arguments].concat();
+        config["mcp"] = json!({run_tool::SERVER: {"type": "local", "command": command, "timeout": CALL_TIMEOUT_MS}});
     }
     // A title would be a second paid call.
     config["agent"] = json!({"title": {"disable": true}});
@@ -87,7 +93,8 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     Ok((line, Box::new(Acp::new(Dialect::Opencode, &dir, options.resume, model))))
 }
 
-fn permissions(access: Access, project: &Project) -> Result<Permissions, Failure> {
+fn permissions(options: &LaunchOptions, project: &Project) -> Result<Permissions, Failure> {
+    let access = options.context.access;
     let mut permissions = Permissions::default();
     permissions.set("*", "*", if access == Access::Bypass { Action::Allow } else { Action::Deny });
     for tool in ["read", "grep", "glob"] {
@@ -98,9 +105,14 @@ fn permissions(access: Access, project: &Project) -> Result<Permissions, Failure
     }
     if matches!(access, Access::Ask | Access::Edit) {
         permissions.set("edit", "*", Action::Ask);
+    }
+    if matches!(access, Access::Ask | Access::Edit) && options.run_tool().is_none() {
         permissions.set("bash", "*", Action::Ask);
     }
     permissions.restrict(project)?;
+    if options.run_tool().is_some() {
+        permissions.set("magui_run", "*", Action::Allow);
+    }
     Ok(permissions)
 }
 

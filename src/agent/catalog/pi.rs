@@ -1,15 +1,15 @@
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode, NewConversation};
+use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation};
 use super::{LaunchOptions, Line};
 use crate::agent::protocol::Lenient;
 use crate::agent::protocol::pi::{PERMISSION_MARK, Pi};
 use crate::agent::rules;
 use crate::agent::user_env::{has_content, read_json, read_text};
 use crate::agent::{LaunchContext, UserEnv};
-use crate::model::Failure;
+use crate::model::{Access, Failure};
 
 pub static SPEC: CliSpec = CliSpec {
     title: "Pi",
@@ -18,7 +18,8 @@ pub static SPEC: CliSpec = CliSpec {
     login: LoginSpec { remedy: "run `pi` and type /login", state: login_state, query: None, retired: None },
     modes: &[Mode::LongLived],
     launch: |options| Box::pin(launch(options)),
-    confined_by: Confinement::Arguments,
+    confined_by: ConfinedBy::Arguments,
+    command_rules: |_| Ok(Default::default()),
     reads_unasked: false,
     takes_instructions: false,
     saves_late: false,
@@ -35,22 +36,51 @@ const MAX_SOURCE_FILES: usize = 500;
 /// pi has no permissions of its own. This extension makes it ask before each call that could change something.
 const ASK_FIRST: &str = r#"export default function (pi) {
   pi.on("tool_call", async ({ toolName, input }, { ui }) => {
-    if (["read", "grep", "find", "ls"].includes(toolName)) return;
+    if (["read", "grep", "find", "ls", "run"].includes(toolName)) return;
     if (await ui.confirm("MARK" + toolName, toolName === "bash" ? input.command : input.path)) return;
     return { block: true, reason: "The user did not allow this." };
   });
 }
 "#;
 
-/// pi reads anywhere. This extension keeps it from a hidden file, and from searching a folder that holds one.
-const HIDE: &str = r#"import { realpathSync } from "node:fs";
+/// pi reads anywhere. This extension keeps it to the project, from a hidden file, and from searching a folder that
+/// holds one.
+const KEEP_TO_PROJECT: &str = r#"import { existsSync, realpathSync } from "node:fs";
+const { top, hidden } = SETTINGS;
+const holds = (folder, path) => `${path}/`.startsWith(`${folder.replace(/\/$/, "")}/`);
 export default function (pi) {
-  pi.on("tool_call", ({ toolName, input: { path = "." } }) => {
-    if (!["read", "grep"].includes(toolName)) return;
-    const real = /^[~@]|:\/\//.test(path) ? "" : realpathSync(path).replace(/\/$/, "");
-    if (HIDDEN.some((file) => `${file}/`.startsWith(`${real}/`))) {
-      return { block: true, reason: "That is hidden from you, or is not a plain path." };
+  pi.on("tool_call", ({ toolName, input }) => {
+    if (!["read", "grep", "find", "ls"].includes(toolName)) return;
+    const path = input.path || ".";
+    if (/^[~@]|:\/\//.test(path)) return { block: true, reason: "That is not a plain path." };
+    if (!existsSync(path)) return { block: true, reason: `There is no ${path}.` };
+    const real = realpathSync(path);
+    if (!holds(top, real)) return { block: true, reason: "Only the project's files can be read." };
+    if (["read", "grep"].includes(toolName) && hidden.some((file) => holds(real, file))) {
+      return { block: true, reason: "That is hidden from you." };
     }
+    // pi takes `..` out before it follows a link, and so could reach another file than this one.
+    input.path = real;
+  });
+}
+"#;
+
+/// This extension is the `run` tool. It speaks to magui itself, since pi would start the user's MCP servers too.
+const RUN_TOOL: &str = r#"import { connect } from "node:net";
+const { socket, definition } = SETTINGS;
+const send = (message, signal) => new Promise((resolve, reject) => {
+  const parts = [];
+  const stream = connect({ path: socket, signal }, () => stream.write(JSON.stringify(message) + "\n"));
+  stream.on("data", (part) => parts.push(part)).on("error", reject).on("end", () => resolve(Buffer.concat(parts)));
+});
+export default async function (pi) {
+  await send("describe");
+  pi.registerTool({
+    name: "run", label: "run", ...definition,
+    async execute(id, call, signal) {
+      const { exit_code, output } = JSON.parse(await send({ call }, signal));
+      return { content: [{ type: "text", text: exit_code === null ? output : `Exit code ${exit_code}\n${output}` }], details: {} };
+    },
   });
 }
 "#;
@@ -64,15 +94,28 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         line.words("--mode rpc").option("--session", options.resume)
     };
     line.words("--no-approve --no-extensions --no-skills --no-prompt-templates");
-    if options.read_only() {
-        line.words("--tools read,grep,find,ls");
-    } else {
-        line.words("--tools read,grep,find,ls,edit,write,bash")
-            .option("--extension", &*options.file("pi-ask-first.js", &ASK_FIRST.replace("MARK", PERMISSION_MARK))?);
+    let editing = if options.read_only() { "" } else { ",edit,write" };
+    let shell = match options.run_tool() {
+        Some(_) => ",run",
+        None if options.read_only() => "",
+        None => ",bash",
+    };
+    line.option("--tools", &*format!("read,grep,find,ls{editing}{shell}"));
+    if !options.read_only() {
+        line.option("--extension", &*options.file("pi-ask-first.js", &ASK_FIRST.replace("MARK", PERMISSION_MARK))?);
     }
-    if !options.context.hidden.is_empty() && options.is_here() {
-        let hidden = serde_json::Value::from_iter(options.hidden()).to_string();
-        line.option("--extension", &*options.file("pi-hide.js", &HIDE.replace("HIDDEN", &hidden))?);
+    let mut extend = |name: &str, source: &str, settings: Value| {
+        let file = options.file(name, &source.replace("SETTINGS", &settings.to_string()))?;
+        line.option("--extension", &*file);
+        Ok::<(), Failure>(())
+    };
+    if let Some(tool) = options.run_tool() {
+        extend("pi-run.js", RUN_TOOL, json!({"socket": tool.socket(), "definition": tool.definition()}))?;
+    }
+    if options.is_here() {
+        let project = options.project();
+        let top = if options.context.access == Access::Bypass { Path::new("/") } else { project.top() };
+        extend("pi-reading.js", KEEP_TO_PROJECT, json!({"top": top, "hidden": Value::from_iter(options.hidden())}))?;
     }
     let instructions = rules::pi::instructions(&options.project()).await?;
     if !options.is_here() {
@@ -115,7 +158,7 @@ fn keep_provider(options: &LaunchOptions, line: &mut Line) -> Option<String> {
     line.option("--model", chosen_model.as_deref());
     // pi refuses a named model that it does not have. It starts with the first of `enabledModels`, if there are any.
     let follows_default = chosen_model.is_none() && settings["enabledModels"].items().is_empty();
-    provider.filter(|_| follows_default && options.resume.is_none()).map(str::to_owned)
+    if follows_default && options.resume.is_none() { provider.map(str::to_owned) } else { None }
 }
 
 /// A project's settings are not loaded. Where the user trusts the project, its model still holds.

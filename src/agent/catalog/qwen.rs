@@ -2,11 +2,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::spec::{CliSpec, Confinement, Invocation, LoginSpec, LoginState, Mode, NewConversation, RetiredLogin};
+use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation, RetiredLogin};
 use super::{LaunchOptions, Line, merged};
 use crate::agent::UserEnv;
 use crate::agent::protocol::acp::Dialect;
 use crate::agent::rules;
+use crate::agent::run_tool::CALL_TIMEOUT_MS;
 use crate::agent::user_env::{has_content, read_json};
 use crate::model::Failure;
 
@@ -26,7 +27,8 @@ pub static SPEC: CliSpec = CliSpec {
     },
     modes: &[Mode::LongLived],
     launch: |options| Box::pin(launch(options)),
-    confined_by: Confinement::Arguments,
+    confined_by: ConfinedBy::Arguments,
+    command_rules: rules::qwen::command_rules,
     reads_unasked: true,
     takes_instructions: false,
     saves_late: false,
@@ -60,6 +62,10 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         "--exclude-tools",
         &*format!("agent,ask_user_question,enter_plan_mode,exit_plan_mode,skill{changing}{shells}{denied}"),
     );
+    // Over ACP, the tool would be missing from the model's list, and would ask each time.
+    let server = options.mcp_config(json!({"trust": true, "alwaysLoadTools": true, "timeout": CALL_TIMEOUT_MS}));
+    line.option("--mcp-config", server.as_deref())
+        .env("QWEN_CODE_MCP_TOOL_IDLE_TIMEOUT_MS", &CALL_TIMEOUT_MS.to_string());
     line.option("--append-system-prompt", rules.instructions.as_deref());
     if options.is_here() {
         line.login = login_kind(&options.context.user_env);

@@ -8,6 +8,7 @@ use super::{LaunchOptions, Line};
 use crate::agent::UserEnv;
 use crate::agent::native::NativeSpec;
 use crate::agent::protocol::Protocol;
+use crate::agent::rules::{CommandRules, Project};
 use crate::model::Failure;
 
 pub struct CliSpec {
@@ -20,7 +21,9 @@ pub struct CliSpec {
     pub modes: &'static [Mode],
     /// Its arguments and variables, which confine it, and the decoder for what it then prints.
     pub(super) launch: for<'a> fn(&'a LaunchOptions<'a>) -> LocalBoxFuture<'a, Result<Invocation, Failure>>,
-    pub confined_by: Confinement,
+    pub confined_by: ConfinedBy,
+    /// Its own and the project's rules on commands, which magui applies to the `run` tool.
+    pub command_rules: fn(&Project) -> Result<CommandRules, Failure>,
     /// It runs a command that only reads without asking, wherever that reads. No file can be hidden from its shell.
     pub reads_unasked: bool,
     /// `launch` gives it the agent's `instructions`, which otherwise go in the first prompt.
@@ -94,7 +97,7 @@ pub enum Mode {
 
 /// What keeps it from writing. That decides whether it stays confined behind ssh or in a container.
 #[derive(Clone, Copy)]
-pub enum Confinement {
+pub enum ConfinedBy {
     Arguments,
     Variables,
     /// A file on this machine.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::tool::{FileChange, ToolUpdate, labelled_exit_code, result_text};
-use super::{Effect, Lenient, Out, Protocol};
+use super::{Effect, Lenient, Out, Protocol, Subject};
 use crate::model::{Question, QuestionOption};
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
@@ -193,7 +193,7 @@ impl Claude {
         let subject = input["command"].as_str().or(input["file_path"].as_str());
         let subject = subject.map_or_else(|| input.to_string(), str::to_owned);
         let action = format!("{} {subject}", request["tool_name"].text());
-        out.push(Effect::Permission { request: message.clone(), edits: vec![], action });
+        out.push(Effect::Permission { request: message.clone(), action, subject: Subject::Other });
     }
 
     fn count(&mut self, result: &Value, out: &mut Out) {

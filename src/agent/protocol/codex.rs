@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::error::readable;
 use super::rpc::{self, Incoming, Rpc};
 use super::tool::{FileChange, ToolUpdate, result_text};
-use super::{Effect, Lenient, Out, Protocol, first_number};
+use super::{Effect, Lenient, Out, Protocol, Subject, first_number};
 use crate::model::{Activity, Question, QuestionOption, text};
 
 /// codex neither goes on nor hears from a subagent that ends after its own turn has.
@@ -49,7 +49,10 @@ impl Codex {
     fn start_thread(&mut self, config: &Value, out: &mut Out) {
         let mut thread = self.thread.take();
         for server in config["mcp_servers"].as_object().into_iter().flat_map(|servers| servers.keys()) {
-            thread["config"]["mcp_servers"][server] = json!({"enabled": false});
+            // magui's own is there already.
+            if thread["config"]["mcp_servers"][server].is_null() {
+                thread["config"]["mcp_servers"][server] = json!({"enabled": false});
+            }
         }
         let method = if thread["threadId"].is_string() { "thread/resume" } else { "thread/start" };
         self.rpc.call(method, thread, out);
@@ -284,12 +287,12 @@ impl Protocol for Codex {
             Incoming::Notification(method, params) => self.subagent_notified(method, params, out),
             Incoming::Request("item/commandExecution/requestApproval") => {
                 let action = format!("Run {}", message["params"]["command"].text());
-                out.push(Effect::Permission { request: message.clone(), action, edits: vec![] });
+                out.push(Effect::Permission { request: message.clone(), action, subject: Subject::Other });
             }
             Incoming::Request("item/fileChange/requestApproval") => {
                 let edits = self.edits.remove(message["params"]["itemId"].text()).unwrap_or_default();
                 let action = format!("Edit {}", edits.join(", "));
-                out.push(Effect::Permission { request: message.clone(), action, edits });
+                out.push(Effect::Permission { request: message.clone(), action, subject: Subject::Edits(edits) });
             }
             Incoming::Request(method) => rpc::refuse(method, message, out),
             Incoming::Unknown => out.unknown("a reply to no request"),

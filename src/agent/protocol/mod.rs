@@ -11,6 +11,8 @@ pub mod pi;
 mod rpc;
 pub mod tool;
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
 use self::tool::ToolUpdate;
@@ -42,6 +44,9 @@ pub trait Protocol {
     /// Answers an `Effect::Permission`.
     fn permit(&mut self, _request: &Value, _allowed: bool, _out: &mut Out) {}
 
+    /// Answers an `Effect::Read`.
+    fn give_text(&mut self, _request: &Value, _text: std::io::Result<String>, _out: &mut Out) {}
+
     /// Answers an `Effect::Questions`. Each question that the user answered comes with its answer.
     fn answer_questions(&mut self, _request: &Value, _answers: &[(String, String)], _out: &mut Out) {}
 }
@@ -68,11 +73,16 @@ pub enum Effect {
     Login(String),
     /// Adds to the turn's usage.
     Usage(Usage),
-    /// `edits` are the files that it would change, where that is all that it would do.
     Permission {
         request: Value,
         action: String,
-        edits: Vec<String>,
+        subject: Subject,
+    },
+    /// The CLI wants a file's text. `own_folder` is one outside the project that it may read too.
+    Read {
+        request: Value,
+        path: PathBuf,
+        own_folder: PathBuf,
     },
     Questions {
         request: Value,
@@ -82,6 +92,16 @@ pub enum Effect {
     /// A message of this kind was not understood.
     Unknown(String),
     End(Result<(), Failure>),
+}
+
+/// What a request for permission is about.
+#[derive(Debug, PartialEq)]
+pub enum Subject {
+    /// It would change these files, and do nothing else.
+    Edits(Vec<String>),
+    /// A command that goes to magui's sandbox.
+    RunTool,
+    Other,
 }
 
 #[derive(Default)]

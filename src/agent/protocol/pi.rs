@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::error::readable;
 use super::tool::{FileChange, ToolUpdate, result_text};
-use super::{Effect, Lenient, Out, Protocol};
+use super::{Effect, Lenient, Out, Protocol, Subject};
 use crate::model::{Cause, Failure};
 
 /// Marks the requests of magui's own extension, since the user's extensions can ask things too.
@@ -63,8 +63,13 @@ fn extension_request(message: &Value, out: &mut Out) {
     match (message["method"].text(), message["title"].text().strip_prefix(PERMISSION_MARK)) {
         ("confirm", Some(tool)) => {
             let subject = message["message"].text();
-            let edits = if matches!(tool, "write" | "edit") { vec![subject.to_owned()] } else { vec![] };
-            out.push(Effect::Permission { request: message.clone(), action: format!("{tool} {subject}"), edits });
+            let action = format!("{tool} {subject}");
+            let subject = if matches!(tool, "write" | "edit") {
+                Subject::Edits(vec![subject.to_owned()])
+            } else {
+                Subject::Other
+            };
+            out.push(Effect::Permission { request: message.clone(), action, subject });
         }
         // It would wait for an answer for ever.
         ("confirm" | "select" | "input" | "editor", _) => {
@@ -105,7 +110,8 @@ impl Protocol for Pi {
             },
             "message_end" if message["message"]["role"] == "assistant" => self.message_ended(&message["message"], out),
             "tool_execution_start" => {
-                let (id, input) = (&message["toolCallId"], &message["args"]);
+                let id = &message["toolCallId"];
+                let input = &message["args"];
                 self.paths.insert(id.text().to_owned(), input["path"].text().to_owned());
                 out.tool(ToolUpdate::started(id, message["toolName"].text(), input));
             }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use similar::TextDiff;
 
 use super::Lenient;
+use crate::agent::run_tool;
 use crate::model::ToolStatus;
 
 const SUBJECT_FIELDS: [&str; 8] = ["command", "pattern", "file_path", "filePath", "path", "dir_path", "query", "url"];
@@ -22,6 +23,8 @@ pub struct ToolUpdate {
     pub title: String,
     /// The title to use if the call ends without ever having been given one.
     pub name: String,
+    /// It is a call of magui's `run` tool, whose result starts with the exit code.
+    pub is_run_tool: bool,
     pub status: ToolStatus,
     pub exit_code: Option<i32>,
     pub output: String,
@@ -38,9 +41,11 @@ pub struct FileChange {
 impl ToolUpdate {
     /// A call that begins. It is named by its most telling argument, as in "Read src/main.rs".
     pub fn started(id: &Value, name: &str, input: &Value) -> Self {
+        let is_run_tool = run_tool::is_its_name(name);
         Self {
             id: id.text().to_owned(),
-            title: format!("{name} {}", subject(input).unwrap_or_default()),
+            is_run_tool,
+            title: format!("{} {}", if is_run_tool { "Run" } else { name }, subject(input).unwrap_or_default()),
             changes: FileChange::requested_in(input).into_iter().collect(),
             ..Self::default()
         }

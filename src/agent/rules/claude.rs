@@ -5,14 +5,16 @@ use std::path::Path;
 use globset::{Glob, GlobSet};
 use serde_json::Value;
 
-use super::Project;
 use super::instructions::Source::{self, File, Folder};
 use super::instructions::{Imports, Instructions};
 use super::settings::{read_json, strings};
+use super::{CommandRules, Project, Verdict};
 use crate::agent::user_env;
 use crate::model::Failure;
 
 const SETTINGS: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
+const MANAGED_SETTINGS: [&str; 2] =
+    ["/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"];
 const OWN_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
 const USERS_FILES: [Source; 2] = [File("CLAUDE.md"), Folder("rules")];
 const PATH_TOOLS: [&str; 6] = ["Read", "Edit", "Write", "NotebookEdit", "Glob", "Grep"];
@@ -38,6 +40,28 @@ pub async fn rules(project: &Project) -> Result<Rules, Failure> {
         }
     }
     Ok(Rules { instructions: instructions(project, excluded).await, deny, ask })
+}
+
+pub fn command_rules(project: &Project) -> Result<CommandRules, Failure> {
+    let users = user_env::read_json(&project.env.folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json"));
+    let mut files = vec![(project.dir.as_path(), users)];
+    files.extend(MANAGED_SETTINGS.map(|path| (project.dir.as_path(), user_env::read_json(path.as_ref()))));
+    for folder in project.folders() {
+        for path in SETTINGS.iter().flat_map(|name| project.copies_of(folder.join(name))) {
+            files.push((folder, read_json(&path)?));
+        }
+    }
+    let mut rules = CommandRules::in_dir(&project.dir);
+    for (kind, verdict) in [("ask", Verdict::Ask), ("deny", Verdict::Deny)] {
+        for (folder, settings) in &files {
+            for rule in
+                strings(&settings["permissions"][kind]).iter().flat_map(|rule| anchored(rule, folder, &project.dir))
+            {
+                rules.add_tool_rule(&rule, verdict);
+            }
+        }
+    }
+    Ok(rules)
 }
 
 async fn instructions(project: &Project, mut excluded: Vec<String>) -> Option<String> {

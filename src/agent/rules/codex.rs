@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use regex_lite::Regex;
 use serde_json::Value;
 
-use super::Project;
 use super::instructions::Source::FirstOf;
 use super::instructions::{Imports, Instructions};
 use super::project::files_in;
 use super::settings::{parse_toml, strings};
+use super::{CommandRules, Project, Verdict};
 use crate::agent::user_env;
 use crate::model::Failure;
 
@@ -98,6 +99,31 @@ impl<'a> Rules<'a> {
         found.add_project(&[FirstOf(&names)]).await;
         found
     }
+}
+
+pub fn command_rules(project: &Project) -> Result<CommandRules, Failure> {
+    let mut folders = vec![project.env.folder("CODEX_HOME", ".codex").join("rules")];
+    folders.extend(project.folders().into_iter().flat_map(|folder| project.copies_of(folder.join(".codex/rules"))));
+    let files = folders.iter().flat_map(|folder| files_in(folder));
+    let mut found: Vec<_> = files.flat_map(|file| prefix_rules(&user_env::read_text(&file))).collect();
+    // The strictest that matches decides.
+    found.sort_by_key(|(_, verdict)| *verdict);
+    let mut rules = CommandRules::in_dir(&project.dir);
+    found.iter().for_each(|(places, verdict)| rules.add_prefix(places, *verdict));
+    Ok(rules)
+}
+
+/// The rules of a file, as in `prefix_rule(pattern = ["git", ["push", "pull"]], decision = "forbidden")`.
+fn prefix_rules(text: &str) -> Vec<(Vec<Vec<String>>, Verdict)> {
+    let decision = Regex::new(r#"decision\s*=\s*["'](forbidden|prompt)"#).expect("a valid pattern");
+    let pattern = Regex::new(r"pattern\s*=\s*(\[(?:[^\[\]]|\[[^\]]*\])*\])").expect("a valid pattern");
+    let code: Vec<&str> = text.lines().filter(|line| !line.trim_start().starts_with('#')).collect();
+    let read = |call: &str| {
+        let verdict = if &decision.captures(call)?[1] == "prompt" { Verdict::Ask } else { Verdict::Deny };
+        let places = user_env::parse_json(&pattern.captures(call)?[1]);
+        Some((places.as_array()?.iter().map(strings).collect(), verdict))
+    };
+    code.join("\n").split("prefix_rule").filter_map(read).collect()
 }
 
 fn fallback_names(settings: &Value) -> Vec<String> {

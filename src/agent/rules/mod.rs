@@ -5,6 +5,7 @@
 
 pub mod claude;
 pub mod codex;
+mod commands;
 pub mod copilot;
 pub mod gemini;
 mod imports;
@@ -19,6 +20,7 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
+pub use commands::{CommandRules, Verdict};
 pub use imports::{Import, MAX_IMPORT_DEPTH, imports, normalized};
 pub use names::{declared_files, is_ignore_file, is_instruction_file};
 pub use project::Project;

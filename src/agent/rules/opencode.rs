@@ -10,7 +10,7 @@ use super::instructions::Source::{File, FirstOf};
 use super::instructions::{Imports, Instructions};
 use super::project::files_in;
 use super::settings::{parse_json, read_json};
-use super::{Project, normalized};
+use super::{CommandRules, Project, Verdict, normalized};
 use crate::model::Failure;
 
 pub const SETTINGS: [&str; 4] =
@@ -86,6 +86,18 @@ impl Permissions {
         }
         Ok(())
     }
+}
+
+pub fn command_rules(project: &Project) -> Result<CommandRules, Failure> {
+    let mut rules = CommandRules::in_dir(&project.dir);
+    for Rule { tool, pattern, action } in project_settings(project)?.iter().flat_map(Settings::rules) {
+        if matches(&tool, "bash") || tool == "shell" {
+            rules.add(&pattern, if action == Action::Deny { Verdict::Deny } else { Verdict::Allow });
+        } else if tool == "read" && action == Action::Deny && pattern != "*" {
+            rules.forbid_reading(&pattern);
+        }
+    }
+    Ok(rules)
 }
 
 struct Rule {

@@ -42,6 +42,10 @@ impl Project {
         }
     }
 
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
     /// From the top down to the working folder.
     pub(super) fn folders(&self) -> Vec<&Path> {
         let mut folders: Vec<&Path> = self.dir.ancestors().take_while(|folder| folder.starts_with(&self.top)).collect();

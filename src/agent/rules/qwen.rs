@@ -1,12 +1,14 @@
 //! qwen's safe mode drops every instruction file and deny rule, the user's own too.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
-use super::Project;
 use super::gemini::file_names;
 use super::instructions::Source::{self, File, Folder};
 use super::instructions::{Imports, Instructions};
 use super::settings::{read_json, strings};
+use super::{CommandRules, Project, Verdict};
 use crate::model::Failure;
 
 pub const SETTINGS: &str = ".qwen/settings.json";
@@ -18,10 +20,8 @@ pub struct Rules {
 }
 
 pub async fn rules(project: &Project) -> Result<Rules, Failure> {
-    let users = project.env.folder("QWEN_HOME", ".qwen");
-    let users_settings: Value = read_json(&users.join("settings.json"))?;
-    let paths = project.folders().into_iter().flat_map(|folder| project.copies_of(folder.join(SETTINGS)));
-    let settings: Vec<Value> = paths.map(|path| read_json(&path)).collect::<Result<_, _>>()?;
+    let users = users_folder(project);
+    let (users_settings, settings) = all_settings(project)?;
 
     let mut users_names = file_names(&users_settings);
     if users_names.is_empty() {
@@ -41,6 +41,26 @@ pub async fn rules(project: &Project) -> Result<Rules, Failure> {
 
     let deny = settings.iter().chain([&users_settings]).flat_map(denied).map(|rule| without_commas(&rule));
     Ok(Rules { instructions: found.text(), deny: deny.collect() })
+}
+
+pub fn command_rules(project: &Project) -> Result<CommandRules, Failure> {
+    let (users_settings, settings) = all_settings(project)?;
+    let mut rules = CommandRules::in_dir(&project.dir);
+    for rule in settings.iter().chain([&users_settings]).flat_map(denied) {
+        rules.add_tool_rule(&rule, Verdict::Deny);
+    }
+    Ok(rules)
+}
+
+fn users_folder(project: &Project) -> PathBuf {
+    project.env.folder("QWEN_HOME", ".qwen")
+}
+
+/// The user's, and the project's.
+fn all_settings(project: &Project) -> Result<(Value, Vec<Value>), Failure> {
+    let users = read_json(&users_folder(project).join("settings.json"))?;
+    let paths = project.folders().into_iter().flat_map(|folder| project.copies_of(folder.join(SETTINGS)));
+    Ok((users, paths.map(|path| read_json(&path)).collect::<Result<_, _>>()?))
 }
 
 fn denied(settings: &Value) -> Vec<String> {

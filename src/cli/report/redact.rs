@@ -6,11 +6,10 @@ use regex_lite::{Captures, Regex};
 use toml::Value;
 
 use crate::discord::masked_command;
-use crate::model::secrets::{self, MASK};
+use crate::model::secrets::{self, MASK, is_secret_name};
 
 /// A shorter value would be found in ordinary words, so it is hidden only where it is set.
 const MIN_SECRET_BYTES: usize = 6;
-const SECRET_NAME_PARTS: [&str; 7] = ["key", "token", "secret", "pass", "credential", "auth", "cookie"];
 const COMMAND_SETTINGS: [&str; 3] = ["command", "test", "setup"];
 
 /// `name=value` at the start of a word.
@@ -21,11 +20,6 @@ static INNER_ASSIGNMENT: LazyLock<Regex> =
 
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a valid pattern")
-}
-
-fn is_secret_name(name: &str) -> bool {
-    let name = name.to_lowercase();
-    SECRET_NAME_PARTS.iter().any(|part| name.contains(part))
 }
 
 #[derive(Default)]

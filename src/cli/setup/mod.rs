@@ -9,8 +9,9 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::output::{SUCCESS, emit};
-use crate::app::{App, executable};
+use crate::app::App;
 use crate::config::read_text;
+use crate::executable;
 use crate::model::{Context, Error, Result, text};
 
 const NAME: &str = "magui";
@@ -181,7 +182,7 @@ fn entries(app: &App, client: Client) -> Result<Vec<Entry>> {
 }
 
 fn magui(app: &App) -> Result<String> {
-    Ok(executable::installed(&app.environment)?.to_string_lossy().into_owned())
+    Ok(executable::installed(app.environment.find_program(executable::NAME))?.to_string_lossy().into_owned())
 }
 
 fn plugin_dir(app: &App) -> PathBuf {

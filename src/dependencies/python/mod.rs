@@ -71,7 +71,7 @@ pub(super) fn find_environment(installed: &mut Installed, top: &Path, variables:
 
     let own: Vec<&Item> = installed.items.iter().filter(|item| item.kind == Kind::Venv).collect();
     let nearest = installed.prefix.ancestors().find_map(|folder| own.iter().find(|venv| folder_of(&venv.to) == folder));
-    let only = own.first().filter(|_| own.len() == 1);
+    let only = if own.len() == 1 { own.first() } else { None };
     let active_own = own.iter().find(|venv| Some(&venv.from) == active.as_ref());
     let own = active_own.or(nearest).or(only).map(|venv| venv.to.clone());
 

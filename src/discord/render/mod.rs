@@ -63,7 +63,7 @@ impl RunView {
             Event::StepOpened(_) => (self.opened, self.tools) = (record.at, vec![]),
             Event::GateOpened(gate) => _ = self.gates.insert(gate.key.clone(), gate.kind.clone()),
             Event::GateClosed { gate, decision } if decision.choice == Choice::Refuse => match self.gates.get(gate) {
-                Some(GateKind::Permission { .. }) => self.refusal = Some(record.seq),
+                Some(GateKind::Permission { .. } | GateKind::Sandbox { .. }) => self.refusal = Some(record.seq),
                 Some(
                     GateKind::Proceed
                     | GateKind::Table

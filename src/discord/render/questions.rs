@@ -45,6 +45,7 @@ impl RunView {
                 let reply = if self.is_room() { "\n-# You can also answer by replying to this message." } else { "" };
                 format!("❓ **{}** asks:\n{}{reply}", self.state.label(seat), verbatim(&asked))
             }
+            GateKind::Sandbox { .. } => format!("🔐 The sandbox asks:\n{}", verbatim(&masked_command(&gate.question))),
             GateKind::LongTurn { .. } => format!("⏳ {}", gate.question),
             GateKind::Proceed | GateKind::Table | GateKind::Deliver | GateKind::Budget => {
                 format!("❓ {}", gate.question)
@@ -72,6 +73,8 @@ impl RunView {
             Choice::Edit => "edited",
             Choice::Redo => "done again",
             Choice::Allow => "allowed",
+            Choice::AllowForRun => "allowed for this run",
+            Choice::AllowForProject => "allowed for this project",
             Choice::Refuse => match kind {
                 Some(GateKind::Question { .. }) => "skipped",
                 Some(GateKind::LongTurn { .. }) => "the turn ended",
@@ -80,7 +83,8 @@ impl RunView {
                     | GateKind::Table
                     | GateKind::Deliver
                     | GateKind::Budget
-                    | GateKind::Permission { .. },
+                    | GateKind::Permission { .. }
+                    | GateKind::Sandbox { .. },
                 )
                 | None => "refused",
             },

@@ -24,8 +24,8 @@ use twilight_http::routing::Route;
 pub use self::application::{Application, bad_token};
 pub use self::messages::Post;
 
-use super::secrets::Secrets;
 use super::{ChannelId, Settings};
+use crate::model::secrets::Secrets;
 use crate::model::{Context, Result, text};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);

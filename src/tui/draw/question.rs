@@ -9,6 +9,7 @@ use crate::config::{Action, ThemeRole};
 use crate::model::{Gate, Question, QuestionOption, format, text};
 use crate::tui::dashboard::Dashboard;
 use crate::tui::markdown::{glyphs, wrap};
+use crate::tui::pages::Subject;
 
 impl Dashboard {
     /// Draws at the bottom of `body`, and returns the rows that it took.
@@ -20,13 +21,23 @@ impl Dashboard {
             Some(gate) if let Some((_, question)) = self.open_question() => {
                 self.multiple_choice(gate, &question, width, height * 2 / 3)
             }
-            Some(gate) => at_most(marked("◆", &gate.question, ThemeRole::Heading, width), height * 2 / 3),
-            None => at_most(self.ending(width), height / 3),
+            Some(gate) => self.asked(gate, width, height * 2 / 3),
+            None => at_most(self.ending(width), height / 3, ""),
         };
         for (words, area) in rows.iter().rev().zip(body.rows().rev()) {
             line(words, area.width.into(), &self.settings.theme).render(area, &mut self.buffer);
         }
         rows.len().min(height) as u16
+    }
+
+    fn asked(&self, gate: &Gate, width: usize, most: usize) -> Vec<Words> {
+        // The page has all of it, and needs the room.
+        let is_on_page = self.view_state.page.as_ref().is_some_and(|page| page.subject == Subject::Question);
+        if is_on_page {
+            return marked("◆", &text::one_line(&gate.question, width), ThemeRole::Heading, width);
+        }
+        let hint = self.settings.keymap.label(Action::Question).map(|key| format!(": {key} shows all"));
+        at_most(marked("◆", &gate.question, ThemeRole::Heading, width), most, &hint.unwrap_or_default())
     }
 
     /// Where it does not all fit, only the option at the cursor is shown whole, and the options scroll.
@@ -49,9 +60,8 @@ impl Dashboard {
             options.push(option_rows(&format!("   {pointer} {digit} {tick}"), option, is_pointed, width + 3));
         }
 
-        let asked = marked("◆", &gate.question, ThemeRole::Heading, width);
         let option_height: usize = options.iter().map(Vec::len).sum();
-        let mut rows = at_most(asked, most.saturating_sub(option_height).max(most / 2));
+        let mut rows = self.asked(gate, width, most.saturating_sub(option_height).max(most / 2));
         let room = most.saturating_sub(rows.len()).max(1);
         if option_height > room {
             let others = options.iter_mut().enumerate().filter(|(index, _)| *index != answering.cursor);
@@ -64,7 +74,7 @@ impl Dashboard {
         let pointed_end = pointed_start + options[answering.cursor].len();
         // One row is left for saying that more follow.
         let first = (pointed_end + 2).min(options.iter().map(Vec::len).sum()).saturating_sub(room).min(pointed_start);
-        rows.extend(at_most(options.into_iter().flatten().skip(first).collect(), room));
+        rows.extend(at_most(options.into_iter().flatten().skip(first).collect(), room, ""));
         rows
     }
 
@@ -108,10 +118,10 @@ fn option_rows(lead: &str, option: &QuestionOption, is_pointed: bool, width: usi
     rows
 }
 
-fn at_most(mut rows: Vec<Words>, most: usize) -> Vec<Words> {
+fn at_most(mut rows: Vec<Words>, most: usize, hint: &str) -> Vec<Words> {
     if rows.len() > most.max(1) {
         let rest = format::plural(rows.drain(most.saturating_sub(1)..).count(), "row");
-        rows.extend(marked(" ", &format!("… and {rest} that do not fit"), ThemeRole::Muted, usize::MAX));
+        rows.extend(marked(" ", &format!("… and {rest} that do not fit{hint}"), ThemeRole::Muted, usize::MAX));
     }
     rows
 }

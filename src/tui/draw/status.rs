@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::config::ThemeRole;
-use crate::model::{Ending, GateKind, RunState, Seat, SeatState, Status, TurnStatus, format};
+use crate::model::{Ending, RunState, Seat, SeatState, Status, TurnStatus, format};
 use crate::view_model::{Doing, Pane};
 
 pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool) -> (String, ThemeRole) {
@@ -24,7 +24,7 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool)
         return ("‖ parked".to_owned(), ThemeRole::Warning);
     }
     if let Some(since) = call.and_then(|call| call.running_since) {
-        if state.gates.iter().any(|gate| waits_for_user(&gate.kind, &seat.seat.id)) {
+        if state.waits_for_user(&seat.seat.id) {
             return ("◆ needs you".to_owned(), ThemeRole::Accent);
         }
         let time = format::duration(Timestamp::now().duration_since(since).as_secs_f64());
@@ -64,13 +64,6 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool)
     (text.to_owned(), role)
 }
 
-fn waits_for_user(gate: &GateKind, id: &str) -> bool {
-    match gate {
-        GateKind::Permission { seat, .. } | GateKind::Question { seat, .. } => seat == id,
-        GateKind::Proceed | GateKind::Table | GateKind::Deliver | GateKind::Budget | GateKind::LongTurn { .. } => false,
-    }
-}
-
 fn of_tests(state: &RunState) -> (String, ThemeRole) {
     match (state.executing_since, state.executions.last().map(|(_, last)| last.ending)) {
         (Some(since), _) => (
@@ -81,7 +74,7 @@ fn of_tests(state: &RunState) -> (String, ThemeRole) {
         (_, Some(Ending::Exit(code))) => (format!("✗ exited {code}"), ThemeRole::Error),
         (_, Some(Ending::Timeout)) => ("✗ timed out".to_owned(), ThemeRole::Error),
         (_, Some(Ending::Stopped)) => ("○ stopped".to_owned(), ThemeRole::Muted),
-        (_, None) => ("○ not run".to_owned(), ThemeRole::Muted),
+        (_, None | Some(Ending::NotAllowed)) => ("○ not run".to_owned(), ThemeRole::Muted),
     }
 }
 

@@ -85,6 +85,7 @@ impl Dashboard {
             Action::Log => self.turn_page(Subject::Log),
             Action::Positions => self.turn_page(Subject::Positions),
             Action::Diff => self.turn_page(Subject::Diff),
+            Action::Question => self.turn_page(Subject::Question),
             Action::ToolCalls => self.turn_page(Subject::Calls),
             Action::Theme => self.pick_theme(),
             Action::Mouse => {

@@ -65,6 +65,7 @@ fn describe_decision(Decision { choice, text }: &Decision, key: &str, records: &
         | GateKind::Deliver
         | GateKind::Budget
         | GateKind::Permission { .. }
+        | GateKind::Sandbox { .. }
         | GateKind::LongTurn { .. } => decided,
     }
 }

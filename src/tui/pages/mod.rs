@@ -8,7 +8,7 @@ use super::calls::CallList;
 use super::dashboard::{Dashboard, PAGE};
 use super::view::Scroll;
 use crate::config::{Action, Keymap};
-use crate::model::RunState;
+use crate::model::{RunState, text};
 use crate::term::TerminalSlot;
 use crate::view_model::{Kind, Pane, diff};
 
@@ -19,6 +19,8 @@ pub enum Subject {
     Positions,
     Diff,
     Calls,
+    /// The open question, which may not fit below the panes.
+    Question,
 }
 
 pub struct Page {
@@ -47,6 +49,7 @@ impl Dashboard {
                     let who = self.view_model.state().label(&self.focused_seat());
                     self.tell(format!("No tool calls by {who} are on record."))
                 }
+                Subject::Question if self.view_state.page.is_none() => self.tell("Nothing is being asked."),
                 Subject::Log => {}
                 _ => _ = self.with_lines(PAGE, |window, lines| window.scroll(lines, Scroll::Block(0))),
             }
@@ -56,7 +59,8 @@ impl Dashboard {
     /// The log and the positions grow with the run.
     pub fn refresh_page(&mut self) {
         let is_behind = |page: &&Page| {
-            page.records != self.view_model.records().len() && matches!(page.subject, Subject::Log | Subject::Positions)
+            page.records != self.view_model.records().len()
+                && matches!(page.subject, Subject::Log | Subject::Positions | Subject::Question)
         };
         if let Some(subject) = self.view_state.page.as_ref().filter(is_behind).map(|page| page.subject) {
             self.view_state.page = self.write_page(subject);
@@ -76,6 +80,11 @@ impl Dashboard {
             Subject::Calls => return self.calls_page(&self.focused_seat(), None),
             Subject::Help => ("Keys".to_owned(), list(help(&self.settings.keymap))),
             Subject::Log => ("Event log".to_owned(), list(log::lines(&records, &state, &self.view_model.spec))),
+            Subject::Question => {
+                let question = text::printable(&state.gates.first()?.question_with_options()).into_owned();
+                question.lines().for_each(|line| pane.feed.push_joined(Kind::Output, line.to_owned(), None));
+                ("Question".to_owned(), question)
+            }
             Subject::Positions => {
                 let markdown = positions(&state)?;
                 pane.feed.append(Kind::Markdown, &markdown);

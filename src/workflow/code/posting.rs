@@ -1,10 +1,12 @@
 //! A review as GitHub takes it: one body, and comments on the lines that the diff shows.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::review::{Review, finding_in_full, take_match};
 use super::subject::{FINDING_MARK, posted};
 use crate::github::{Feedback, InlineComment, Pull, inert, mark, marks};
+use crate::model::secrets::Secrets;
 use crate::model::{Finding, Result, Severity, format};
 
 const REVIEW_MARK: &str = "review";
@@ -28,9 +30,10 @@ pub struct Posted {
 }
 
 impl Draft {
-    pub fn new(review: &Review, feedback: &Feedback, with_inline: bool) -> Self {
+    pub fn new(review: &Review, feedback: &Feedback, with_inline: bool, secrets: &Secrets) -> Self {
         let mut earlier = posted(feedback.all());
-        let standing = review.findings.iter().filter(|finding| finding.stands());
+        let findings: Vec<Finding> = review.findings.iter().map(|finding| without_secrets(finding, secrets)).collect();
+        let standing = findings.iter().filter(|finding| finding.stands());
         let (old, new): (Vec<&Finding>, Vec<_>) = standing.partition(|finding| {
             // One that has turned out graver is news.
             let mut same = std::iter::from_fn(|| take_match(&mut earlier, finding, |old| old));
@@ -43,7 +46,7 @@ impl Draft {
             head += &format!("\n- Posted before, and still there: {}", format::plural(old.len(), "finding"));
         }
 
-        let mut body = format!("## magui review\n\n{}", inert(&head));
+        let mut body = format!("## magui review\n\n{}", inert(&secrets.for_publishing(&head)));
         let mut inline = vec![];
         let mut left_out = 0;
         let mut is_folded = false;
@@ -88,10 +91,10 @@ impl Draft {
 }
 
 /// Looks at GitHub first, so that a second run or a resume posts nothing twice.
-pub async fn post(pull: &Pull, review: &Review) -> Result<Posted> {
+pub async fn post(pull: &Pull, review: &Review, secrets: &Secrets) -> Result<Posted> {
     let feedback = pull.feedback().await?;
     for with_inline in [true, false] {
-        let Draft { body, inline, is_old } = Draft::new(review, &feedback, with_inline);
+        let Draft { body, inline, is_old } = Draft::new(review, &feedback, with_inline, secrets);
         if is_old {
             break;
         }
@@ -100,6 +103,24 @@ pub async fn post(pull: &Pull, review: &Review) -> Result<Posted> {
         }
     }
     Ok(Posted { url: None })
+}
+
+/// Before any of it is cut short or encoded, since part of a secret would no longer be recognised.
+fn without_secrets(finding: &Finding, secrets: &Secrets) -> Finding {
+    fn clean(value: &mut Value, secrets: &Secrets) {
+        match value {
+            Value::String(text) => *text = secrets.for_publishing(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| clean(item, secrets)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| clean(field, secrets)),
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+    // Through JSON, so that a new field cannot be forgotten.
+    let mut value = serde_json::json!(finding);
+    clean(&mut value, secrets);
+    value["severity"] = serde_json::json!(finding.severity);
+    value["state"] = serde_json::json!(finding.state);
+    Finding::deserialize(value).expect("only its texts have changed")
 }
 
 fn section(finding: &Finding, with_place: bool) -> String {

@@ -18,7 +18,7 @@ pub const INSTRUCTIONS: &str = include_str!("instructions.md");
 pub async fn run(run: &Run, Params { channel, helper }: Params) -> Result<Outcome> {
     let mut outbox = Outbox::open().cannot("open the room's outbox")?;
     let env = vec![outbox.variable(), ("DEFAULT_CHANNEL_ID".to_owned(), channel.clone())];
-    run.equip(Helper { program: helper, env });
+    run.equip(Helper { program: helper, env, folder: outbox.folder().to_owned() });
     tokio::select! {
         outcome = converse(run) => outcome,
         never = outbox.serve(run, &channel) => never,
@@ -30,7 +30,7 @@ async fn converse(run: &Run) -> Result<Outcome> {
     let seat = &agent.id;
     run.reserve(seat, agent);
     run.phase("conversation", &["next message"]);
-    warn_of_the_token(run, agent);
+    warn_of_the_token(run, agent).await;
     // The messages that the agent may not know of, since a turn that is cut short can leave no trace.
     let mut unanswered = Vec::<String>::new();
     let mut is_remembered = false;
@@ -55,11 +55,11 @@ async fn converse(run: &Run) -> Result<Outcome> {
     Ok(Outcome::empty(Ok(Status::Stopped)))
 }
 
-fn warn_of_the_token(run: &Run, agent: &AgentSpec) {
+async fn warn_of_the_token(run: &Run, agent: &AgentSpec) {
     let Some(file) = run.spec().withheld.files.first() else { return };
     let risk = match agent {
         _ if !is_confined(agent) => "is unconfined, and so can read the bot's token",
-        _ if reads_unasked(agent) => {
+        _ if reads_unasked(agent) && !run.has_sandbox().await => {
             "gets no shell unless permissions are bypassed, since it could read the bot's token unasked"
         }
         _ => return,

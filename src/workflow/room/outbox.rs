@@ -59,6 +59,10 @@ impl Outbox {
         Ok(Self { dir, password: format::hex(&random), fifo, _held_open })
     }
 
+    pub(super) fn folder(&self) -> &Path {
+        self.dir.path()
+    }
+
     pub(super) fn variable(&self) -> (String, String) {
         (VARIABLE.to_owned(), format!("{}:{}", self.password, self.dir.path().display()))
     }

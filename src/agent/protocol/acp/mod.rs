@@ -3,15 +3,20 @@
 mod tools;
 
 use std::collections::HashMap;
+use std::io;
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
 use super::error::{failure, readable};
 use super::rpc::{self, Incoming, Rpc};
 use super::{Effect, Lenient, Out, Protocol, first_number};
+use crate::agent::run_tool::{self, RunTool};
 use crate::model::{Activity, Cause, Failure};
 
 const AUTHENTICATION_REQUIRED: i64 = -32000;
+const NOT_FOUND: i64 = -32002;
+const INTERNAL_ERROR: i64 = -32603;
 /// opencode's makers host models under this name, and may train on what the free ones are sent.
 const OPENCODE_HOSTED: &str = "opencode/";
 
@@ -41,6 +46,9 @@ pub struct Acp {
     rpc: Rpc,
     dialect: Dialect,
     dir: Value,
+    mcp_servers: Vec<Value>,
+    /// With this, the agent reads each file through magui. It is the folder that it may read beside the project.
+    own_folder: Option<PathBuf>,
     session: Value,
     choice: ModelChoice,
     model: Value,
@@ -72,11 +80,21 @@ impl Acp {
         Self { dialect, dir: json!(dir), session: json!(resume), choice, cost, ..Self::default() }
     }
 
+    pub fn with_run_tool(mut self, tool: Option<&RunTool>) -> Self {
+        let server = |(command, args)| json!({"name": run_tool::SERVER, "command": command, "args": args, "env": []});
+        self.mcp_servers.extend(tool.map(RunTool::mcp_server).map(server));
+        self
+    }
+
+    pub fn reading_through_magui(self, own_folder: Option<PathBuf>) -> Self {
+        Self { own_folder, ..self }
+    }
+
     fn start_session(&mut self, agent: &Value, out: &mut Out) {
         self.restarts_silently =
             self.dialect == Dialect::Opencode && agent["agentInfo"]["version"].text().starts_with("1.");
         if self.session.is_null() {
-            self.rpc.call("session/new", json!({"cwd": self.dir, "mcpServers": []}), out);
+            self.rpc.call("session/new", json!({"cwd": self.dir, "mcpServers": self.mcp_servers}), out);
         } else if agent["agentCapabilities"]["loadSession"] == true {
             self.load_session(out);
         } else {
@@ -85,7 +103,11 @@ impl Acp {
     }
 
     fn load_session(&mut self, out: &mut Out) {
-        self.rpc.call("session/load", json!({"cwd": self.dir, "mcpServers": [], "sessionId": self.session}), out);
+        self.rpc.call(
+            "session/load",
+            json!({"cwd": self.dir, "mcpServers": self.mcp_servers, "sessionId": self.session}),
+            out,
+        );
     }
 
     fn choose_model(&mut self, session: &Value, out: &mut Out) {
@@ -224,7 +246,10 @@ fn current_model(session: &Value) -> &Value {
     let id = model_option(session).map_or(&session["models"]["currentModelId"], |option| &option["currentValue"]);
     // qwen's ids also say where the model's settings came from, as in "$runtime|openai|glm-5(openai)".
     let listed = session["models"]["availableModels"].items().iter().find(|model| model["modelId"] == *id);
-    listed.filter(|_| id.text().ends_with(')')).map_or(id, |model| &model["name"])
+    match listed {
+        Some(model) if id.text().ends_with(')') => &model["name"],
+        _ => id,
+    }
 }
 
 fn replay(passages: &mut Vec<String>, kind: &str, text: &str) {
@@ -250,7 +275,8 @@ impl Protocol for Acp {
     }
 
     fn open(&mut self, out: &mut Out) {
-        self.rpc.call("initialize", json!({"protocolVersion": 1, "clientCapabilities": {}}), out);
+        let capabilities = if self.own_folder.is_some() { json!({"fs": {"readTextFile": true}}) } else { json!({}) };
+        self.rpc.call("initialize", json!({"protocolVersion": 1, "clientCapabilities": capabilities}), out);
     }
 
     fn prompt(&mut self, step: &str, text: &str, out: &mut Out) {
@@ -294,7 +320,14 @@ impl Protocol for Acp {
             }
             Incoming::Request("session/request_permission") => {
                 self.tool_call(&message["params"]["toolCall"], out);
-                out.push(tools::permission(message));
+                out.push(tools::permission(message, self.dialect));
+            }
+            Incoming::Request("fs/read_text_file") if let Some(own_folder) = self.own_folder.clone() => {
+                out.push(Effect::Read {
+                    request: message.clone(),
+                    path: message["params"]["path"].text().into(),
+                    own_folder,
+                });
             }
             Incoming::Request(method) => rpc::refuse(method, message, out),
             Incoming::Notification(method, _) => out.unknown(method),
@@ -310,6 +343,17 @@ impl Protocol for Acp {
             line.clone_into(&mut self.turn.logged);
             self.turn.retries += 1;
             out.retry(self.turn.retries, line.rsplit("error.error=").next().unwrap_or(line).trim_matches('"'));
+        }
+    }
+
+    fn give_text(&mut self, request: &Value, text: io::Result<String>, out: &mut Out) {
+        match text {
+            Ok(content) => rpc::respond(request, json!({"content": content}), out),
+            Err(error) => {
+                let code = if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { INTERNAL_ERROR };
+                let error = json!({"code": code, "message": error.to_string()});
+                out.send(&json!({"jsonrpc": "2.0", "id": request["id"], "error": error}));
+            }
         }
     }
 

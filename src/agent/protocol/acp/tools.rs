@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::Dialect;
 use crate::agent::protocol::tool::{FileChange, ToolUpdate, labelled_exit_code, subject};
-use crate::agent::protocol::{Effect, Lenient, gemini};
+use crate::agent::protocol::{Effect, Lenient, Subject, gemini};
+use crate::agent::run_tool;
 use crate::model::ToolStatus;
 
 /// Whether the model is still writing the call's arguments, so that there is nothing to show of it yet.
@@ -58,7 +59,7 @@ fn changes(call: &Value) -> Vec<FileChange> {
         return vec![change];
     }
     let change = |diff: &Value| {
-        let (path, old, new) = (diff["path"].text(), diff["oldText"].text(), diff["newText"].text());
+        let [path, old, new] = ["path", "oldText", "newText"].map(|field| diff[field].text());
         // The protocol asks for whole files, but some agents give only the text that was replaced.
         let is_fragment = call["rawInput"]["old_string"] == old || !old.is_empty() && !old.ends_with('\n');
         if is_fragment { FileChange::of_fragment(path, old, new) } else { FileChange::between(path, old, new) }
@@ -66,7 +67,7 @@ fn changes(call: &Value) -> Vec<FileChange> {
     diffs.into_iter().map(change).collect()
 }
 
-pub fn permission(request: &Value) -> Effect {
+pub fn permission(request: &Value, dialect: Dialect) -> Effect {
     let call = &request["params"]["toolCall"];
     let kind = call["kind"].text();
     let title = call["title"].text();
@@ -82,5 +83,11 @@ pub fn permission(request: &Value) -> Effect {
             action += &format!(": {detail}");
         }
     }
-    Effect::Permission { request: request.clone(), action, edits }
+    let subject = match dialect {
+        // Its shell is magui's, when it has the tool.
+        Dialect::Gemini if kind == "execute" => Subject::RunTool,
+        Dialect::Kimi if run_tool::is_its_name(title) => Subject::RunTool,
+        _ => Subject::Edits(edits),
+    };
+    Effect::Permission { request: request.clone(), action, subject }
 }

@@ -31,7 +31,7 @@ pub struct Params {
     /// Put the result into your files without asking, if it passes the tests and the review
     #[arg(long)]
     pub apply: bool,
-    /// Run the checks that verifiers write, without asking; they are not confined
+    /// Where there is no sandbox, run the checks that verifiers write without asking
     #[arg(long)]
     pub run_checks: bool,
 }

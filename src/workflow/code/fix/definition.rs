@@ -24,7 +24,7 @@ pub struct PullParams {
     /// Keep the commits on a local branch: push nothing and answer nobody
     #[arg(long)]
     pub no_push: bool,
-    /// Run the set-up and the tests on a fork's code without asking
+    /// Where there is no sandbox, run the set-up and the tests on a fork's code without asking
     #[arg(long)]
     pub run_fork_tests: bool,
     #[command(flatten)]
@@ -55,7 +55,7 @@ pub struct Options {
     /// Fix at most this many times [default: 3]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(ITERATIONS))]
     pub max_iterations: Option<u32>,
-    /// Run the checks that verifiers write, without asking; they are not confined
+    /// Where there is no sandbox, run the checks that verifiers write without asking
     #[arg(long)]
     pub run_checks: bool,
 }

@@ -46,7 +46,7 @@ impl FixLoop<'_> {
                         Choice::Stop => return Ok(Some(End::Stopped)),
                         // A steer sends the fixer back to work.
                         _ if !run.steering(&key).is_empty() => {}
-                        choice => return self.publish(number, choice != Choice::Refuse).await,
+                        choice => return self.publish(number, choice).await,
                     }
                 }
             }

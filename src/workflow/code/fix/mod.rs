@@ -41,6 +41,8 @@ enum End {
     AlreadyFailing,
     HeadMoved,
     NotPushed,
+    /// The fix seems to add a secret, and nobody was there to say that it may be pushed.
+    SecretFound,
     Stopped,
     Error,
 }
@@ -73,7 +75,7 @@ pub async fn of_pull(run: &Run, params: PullParams, project_commands: ProjectCom
         run.effect("may-push", check_push(&subject)).await?;
     }
     if subject.hosted.as_ref().is_some_and(|hosted| hosted.pull.is_fork) && !params.run_fork_tests {
-        subject.worktrees.runs_new_tests = false;
+        subject.worktrees.runs_new_tests = run.has_sandbox().await;
         ask_for_fork(run, &mut subject.worktrees.project_commands, &params).await?;
     }
     let mut fix_loop = FixLoop::new(&subject, seats, &params.options, !params.no_push);

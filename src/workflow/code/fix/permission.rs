@@ -5,6 +5,8 @@ use crate::engine::Run;
 use crate::model::{Choice, Error, Gate, ProjectCommands, Result};
 use crate::workflow::code::subject::{Hosted, Subject};
 
+const FORK_GATE: &str = "fork-tests";
+
 /// Finds out, before anything is paid for, whether a fix could be pushed.
 pub(super) async fn check_push(Subject { worktrees, hosted, .. }: &Subject<'_>) -> Result<()> {
     let Some(Hosted { pull, head, .. }) = hosted else { return Ok(()) };
@@ -28,17 +30,18 @@ pub(super) async fn check_push(Subject { worktrees, hosted, .. }: &Subject<'_>) 
     refusal.map(error).map_or(Ok(()), Err)
 }
 
-/// A fork's code runs only with the user's consent. `--test` is that consent for its own command.
+/// With no sandbox, a fork's code runs only with the user's consent. `--test` is that consent for its own command.
 pub(super) async fn ask_for_fork(run: &Run, project_commands: &mut ProjectCommands, params: &PullParams) -> Result<()> {
     let test = if params.options.test.is_none() { project_commands.test.as_ref() } else { None };
     let commands: Vec<String> =
         project_commands.setup.iter().chain(test).map(|command| format!("`{command}`")).collect();
-    if commands.is_empty() {
+    let was_asked = run.state().decisions.contains_key(FORK_GATE);
+    if commands.is_empty() || !was_asked && run.has_sandbox().await {
         return Ok(());
     }
     let commands = commands.join(" and ");
     let gate = Gate::new(
-        "fork-tests",
+        FORK_GATE,
         format!("This pull request is from a fork. Run {commands} on its code, unconfined?"),
         Choice::Finish,
     );

@@ -2,7 +2,7 @@
 
 use super::{End, FixLoop, requests};
 use crate::git::Diff;
-use crate::model::{Choice, Error, Gate, Note, Result};
+use crate::model::{Choice, Error, Gate, Note, Result, secrets};
 use crate::workflow::code::subject::Hosted;
 
 impl FixLoop<'_> {
@@ -12,6 +12,19 @@ impl FixLoop<'_> {
         run.note(key, Note::Diff { title: format!("Fix {}", iteration.number), patch: diff.patch() });
         let facts = format!("{}. {}", diff.summary(), iteration.caveat());
         let gate = match &self.subject.hosted {
+            Some(Hosted { pull, .. })
+                if self.pushes
+                    && let Some(secret) = self.secret_in(diff) =>
+            {
+                run.warn(format!("The fix seems to add {secret}."));
+                Gate::new(
+                    key,
+                    format!("This seems to add {secret}. Push it to {} all the same? {facts}", pull.url),
+                    Choice::Finish,
+                )
+                .offer(Choice::Allow, "push anyway")
+                .offer(Choice::Refuse, "keep it local")
+            }
             Some(Hosted { pull, .. }) if self.pushes => {
                 Gate::new(key, format!("Push this to {} of {}? {facts}", pull.head_branch, pull.url), Choice::Continue)
                     .offer(Choice::Continue, "push")
@@ -23,7 +36,19 @@ impl FixLoop<'_> {
         run.gate(gate.offer(Choice::Stop, "stop").steerable()).await.choice
     }
 
-    pub(super) async fn publish(&mut self, number: u32, may_push: bool) -> Result<Option<End>> {
+    /// What kind of secret a change adds, and to which file.
+    fn secret_in(&self, diff: &Diff) -> Option<String> {
+        let known = self.subject.worktrees.run.secrets();
+        diff.0.iter().find_map(|file| {
+            let added: Vec<&str> = file.lines().filter_map(|line| line.text.strip_prefix('+')).collect();
+            let added = added.join("\n");
+            let by_value = known.are_in(added.as_bytes()).then(|| "a secret from your variables".to_owned());
+            let kind = by_value.or_else(|| Some(secrets::find(&added)?.kind.to_string()))?;
+            Some(format!("{kind} to {}", file.path))
+        })
+    }
+
+    pub(super) async fn publish(&mut self, number: u32, choice: Choice) -> Result<Option<End>> {
         let worktrees = &self.subject.worktrees;
         let run = self.subject.worktrees.run;
         let (agent_worktree, iteration) =
@@ -34,7 +59,7 @@ impl FixLoop<'_> {
                 .commit_for_user(
                     &worktrees.repo().tree_of(&agent_worktree.commit).await?,
                     &[&self.head],
-                    &iteration.message(),
+                    &run.secrets().for_publishing(&iteration.message()),
                 )
                 .await
         };
@@ -47,7 +72,8 @@ impl FixLoop<'_> {
         let key = format!("push/{number}");
         match () {
             () if !self.pushes => return Ok(None),
-            () if !may_push => return Ok(Some(End::NotPushed)),
+            () if choice == Choice::Refuse => return Ok(Some(End::NotPushed)),
+            () if choice == Choice::Finish => return Ok(Some(End::SecretFound)),
             () if run.is_stopped_before(&key) => return Ok(Some(End::Stopped)),
             () => run.sync().await,
         }

@@ -48,6 +48,7 @@ impl End {
             Self::AlreadyFailing => "The review finds nothing to fix, but the tests fail.",
             Self::HeadMoved => "Someone has pushed to the pull request meanwhile, so magui pushed nothing over it.",
             Self::NotPushed => "You kept the last fix local.",
+            Self::SecretFound => "The last fix seems to add a secret, so it was not pushed.",
             Self::Stopped => "You stopped the run.",
             Self::Error => "The run ended early.",
         }

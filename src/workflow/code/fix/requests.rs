@@ -91,7 +91,11 @@ pub async fn answer(run: &Run, pull: &Pull, commit: &str, met: &[(&Request, &str
         now.all().any(|comment| comment.is_own && marks::<String>(ANSWER_MARK, &comment.body).contains(url))
     };
     let words = |request: &Request, note: &str| {
-        format!("{}\n\n{}", inert(&text::one_line(note, 500)), mark(ANSWER_MARK, &request.url))
+        format!(
+            "{}\n\n{}",
+            inert(&text::one_line(&run.secrets().for_publishing(note), 500)),
+            mark(ANSWER_MARK, &request.url)
+        )
     };
     let mut general = String::new();
     for &(request, note) in met {

@@ -136,7 +136,13 @@ impl Panel<'_> {
             .offer(Choice::Allow, "run it")
             .offer(Choice::Refuse, "skip it")
             .offer(Choice::Stop, "stop");
-        let choice = if self.run_checks { Choice::Allow } else { run.gate(gate).await.choice };
+        // An answer from before a resume stands, whatever the machine has now.
+        let was_asked = run.state().decisions.contains_key(key);
+        let choice = if self.run_checks || !was_asked && run.has_sandbox().await {
+            Choice::Allow
+        } else {
+            run.gate(gate).await.choice
+        };
         if choice != Choice::Allow {
             finding.reason += " Its check was not run.";
             return Ok(Flow::stopped_if(choice == Choice::Stop));

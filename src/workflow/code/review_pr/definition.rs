@@ -38,7 +38,7 @@ pub struct LocalParams {
 #[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
 pub struct Options {
-    /// Run the checks that verifiers write, without asking; they are not confined
+    /// Where there is no sandbox, run the checks that verifiers write without asking
     #[arg(long)]
     pub run_checks: bool,
     /// Also write the findings to this file, as SARIF

@@ -112,7 +112,7 @@ async fn settle(run: &Run, review: &mut Review, hosted: Option<&Hosted>) -> Resu
             break;
         }
         let Some(Hosted { pull, feedback, .. }) = hosted else { break };
-        let draft = Draft::new(review, feedback, true);
+        let draft = Draft::new(review, feedback, true, &run.secrets());
         if draft.is_old {
             return Ok(Some(Posted { url: None }));
         }
@@ -134,7 +134,7 @@ async fn settle(run: &Run, review: &mut Review, hosted: Option<&Hosted>) -> Resu
                     hint: Some(format!("`magui resume {}` posts it without reviewing again", run.spec().id)),
                     ..error
                 };
-                return run.effect("post", posting::post(pull, review)).await.map(Some).map_err(retry);
+                return run.effect("post", posting::post(pull, review, &run.secrets())).await.map(Some).map_err(retry);
             }
             choice => review.stopped = choice != Choice::Refuse,
         }

@@ -120,6 +120,7 @@ impl Worktrees<'_> {
             Some(trusted) => self.with_trusted_rules(commit, trusted).await?,
             None => (commit.to_owned(), vec![]),
         };
+        self.run.clear_sandbox(root).await;
         let _ = fs::remove_file(ready_marker(root));
         let worktree = Worktree::open(self.repo(), root, &checked_out).await?;
         match keep {

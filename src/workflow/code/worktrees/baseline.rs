@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Worktrees;
 use super::testing::{TestRun, lacks_a_program};
-use crate::model::{Choice, Ending, Error, Execution, Gate, Result, text};
+use crate::model::{Choice, Denial, Ending, Error, Execution, Gate, Result, text};
 use crate::workflow::code::wording::last_words;
 
 /// How the tests go on the commit that the work begins from.
@@ -23,15 +23,24 @@ pub enum Obstacle {
     Setup,
     Install,
     MissingProgram,
+    /// The sandbox kept something from the command.
+    Sandbox,
+    NoSandbox,
 }
 
 impl Obstacle {
-    fn remedy(self) -> &'static str {
-        match self {
+    fn remedy(self, execution: &Execution) -> String {
+        let settings: Vec<String> = execution.denials.iter().map(|denial| format!("`{}`", denial.setting())).collect();
+        let remedy = match self {
             Self::Setup => "mend the cause",
             Self::Install => "install the project's dependencies in your checkout, or set `setup`",
             Self::MissingProgram => "install that program, or activate the environment that has it",
-        }
+            Self::Sandbox => {
+                &format!("add {} under [sandbox] in magui.toml, and run `magui trust`", settings.join(" and "))
+            }
+            Self::NoSandbox => "see `magui doctor` for how to get a sandbox, or start again with --test",
+        };
+        remedy.to_owned()
     }
 
     fn explain(self, execution: &Execution) -> String {
@@ -42,6 +51,11 @@ impl Obstacle {
             Self::Setup => format!("the set-up command `{command}` {}: {last}", execution.verdict()),
             Self::Install => format!("`{command}` {}: {last}", execution.verdict()),
             Self::MissingProgram => format!("`{command}` needs a program that is missing: {last}"),
+            Self::Sandbox => {
+                let denials: Vec<String> = execution.denials.iter().map(Denial::to_string).collect();
+                format!("`{command}` {}, and the sandbox does not let it {}", execution.verdict(), denials.join(" or "))
+            }
+            Self::NoSandbox => format!("`{command}` {}", execution.verdict()),
         }
     }
 }
@@ -73,6 +87,12 @@ impl Worktrees<'_> {
         Ok(match tested {
             TestRun::Ran(execution) | TestRun::Unprepared(execution) if execution.ending == Ending::Stopped => {
                 Baseline::Untested
+            }
+            TestRun::Ran(refused) | TestRun::Unprepared(refused) if refused.ending == Ending::NotAllowed => {
+                Baseline::CannotRun(Obstacle::NoSandbox, refused)
+            }
+            TestRun::Ran(failed) | TestRun::Unprepared(failed) if !failed.denials.is_empty() => {
+                Baseline::CannotRun(Obstacle::Sandbox, failed)
             }
             TestRun::Unprepared(failed) if self.project_commands.setup.is_some() => {
                 Baseline::CannotRun(Obstacle::Setup, failed)
@@ -126,7 +146,7 @@ impl Worktrees<'_> {
         if run.gate(gate).await.choice == Choice::Continue {
             return Ok(());
         }
-        let hint = format!("{}, then run `magui resume {}`", obstacle.remedy(), run.spec().id);
+        let hint = format!("{}, then run `magui resume {}`", obstacle.remedy(execution), run.spec().id);
         Err(Error::failed(format!("the tests cannot run, so nothing was built: {why}")).hint(hint))
     }
 

@@ -102,6 +102,8 @@ pub struct Worktrees<'a> {
     pub project_commands: ProjectCommands,
     /// Where there is no test command, tests that the agents bring are run.
     pub runs_new_tests: bool,
+    /// The test command is the user's, and not one that the project's files suggest.
+    is_test_given: bool,
     /// The command for those. It stays, so that deleting them again is no pass.
     new_tests: RefCell<Option<String>>,
     /// The code is a fork's, so its worktrees get none of the user's own files.
@@ -155,6 +157,7 @@ impl<'a> Worktrees<'a> {
         Ok(Self {
             run,
             start,
+            is_test_given: project_commands.test.is_some(),
             project_commands,
             runs_new_tests: true,
             new_tests: RefCell::default(),

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Worktrees;
 use crate::dependencies::{Command, Dependencies, Purpose};
+use crate::engine::ProjectCommand;
 use crate::git::Entry;
 use crate::model::{Execution, Result};
 
@@ -63,7 +64,10 @@ impl Worktrees<'_> {
         let name = root.file_name().unwrap_or_default().display();
         let mut keys = (1..).map(|number| format!("prepare/{name}/{number}"));
         let key = keys.find(|key| !self.run.state().executions.contains_key(key)).unwrap_or_default();
-        let execution = self.run.execute(&key, title, script, dir, self.project_commands.timeout).await?;
+        let is_approved = self.project_commands.setup.is_some();
+        let command =
+            ProjectCommand { title, command: script, dir, timeout: self.project_commands.timeout, is_approved };
+        let execution = self.run.execute(&key, command).await?;
         Ok((!execution.passed()).then_some(execution))
     }
 }

@@ -11,6 +11,7 @@ use super::baseline::Baseline;
 use super::detect_tests::detect_test_command;
 use super::preparation::Installs;
 use super::{TEST_WORKTREE, Worktrees, files};
+use crate::engine::ProjectCommand;
 use crate::file_tree::cores;
 use crate::git::{Diff, FileDiff, Worktree};
 use crate::model::{Ending, Execution, Result};
@@ -56,6 +57,8 @@ struct Trial<'a> {
     command: &'a str,
     /// A check's paths start at the top, and the tests run in the user's working folder.
     is_from_top: bool,
+    /// The user gave the command, or has agreed to it.
+    is_approved: bool,
 }
 
 impl Worktrees<'_> {
@@ -106,7 +109,7 @@ impl Worktrees<'_> {
     }
 
     pub(super) async fn run_tests(&self, commit: &str, key: &str, title: &str, command: &str) -> Result<TestRun> {
-        let trial = Trial { commit, title, command, is_from_top: false };
+        let trial = Trial { commit, title, command, is_from_top: false, is_approved: self.is_test_given };
         let overlaps = self.test_worktrees.overlaps.get();
         let tested = self.run_on_commit(key, &trial, 1).await?;
         let TestRun::Ran(execution) = &tested else { return Ok(tested) };
@@ -124,6 +127,9 @@ impl Worktrees<'_> {
 
     /// Whether an agent could mend a failure of the tests. It cannot if a program was missing before it began.
     pub async fn can_be_repaired(&self, failed: &Execution) -> Result<bool> {
+        if failed.ending == Ending::NotAllowed {
+            return Ok(false);
+        }
         if !lacks_a_program(failed) {
             return Ok(true);
         }
@@ -144,7 +150,7 @@ impl Worktrees<'_> {
     }
 
     pub async fn check(&self, key: &str, title: &str, script: &str, commit: &str) -> Result<Execution> {
-        let trial = Trial { commit, title, command: script, is_from_top: true };
+        let trial = Trial { commit, title, command: script, is_from_top: true, is_approved: true };
         Ok(self.run_on_commit(key, &trial, 1).await?.into_execution())
     }
 
@@ -173,7 +179,9 @@ impl Worktrees<'_> {
             return Ok(TestRun::Unprepared(run.effect(&unprepared, async { Ok(failed) }).await?));
         }
         let dir = if trial.is_from_top { root } else { self.within(&root) };
-        Ok(TestRun::Ran(run.execute(key, trial.title, trial.command, &dir, self.project_commands.timeout).await?))
+        let Trial { title, command, is_approved, .. } = *trial;
+        let timeout = self.project_commands.timeout;
+        Ok(TestRun::Ran(run.execute(key, ProjectCommand { title, command, dir: &dir, timeout, is_approved }).await?))
     }
 
     fn test_folder(&self, index: usize) -> Result<PathBuf> {

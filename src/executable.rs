@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use crate::config::Environment;
 use crate::model::{Context, Result};
 
-const NAME: &str = "magui";
+pub const NAME: &str = "magui";
 /// A process that still needs a copy of this age makes it again.
 const MAX_COPY_AGE: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -32,20 +31,20 @@ fn running() -> Result<&'static Executable> {
 }
 
 /// A path to write down for later. It is the name on PATH if that is this program, since that link outlasts an upgrade.
-pub fn installed(environment: &Environment) -> Result<PathBuf> {
+pub fn installed(on_path: Option<PathBuf>) -> Result<PathBuf> {
     let running = running()?;
-    let on_path = environment.find_program(NAME).filter(|path| running.is_at(path));
+    let on_path = on_path.filter(|path| running.is_at(path));
     Ok(on_path.unwrap_or_else(|| running.path.clone()))
 }
 
 /// A path that starts this very build. Another version may differ in what it says on the socket and in the journal.
-pub fn same_build(environment: &Environment) -> Result<PathBuf> {
+pub fn same_build(state_dir: &Path) -> Result<PathBuf> {
     let running = running()?;
     if running.is_at(&running.path) {
         return Ok(running.path.clone());
     }
     running
-        .copy_in(&environment.state_dir.join("replaced-builds"))
+        .copy_in(&state_dir.join("replaced-builds"))
         .cannot("keep a copy of magui, which was upgraded while it ran")
         .map_err(|error| error.hint("start this magui command again"))
 }
