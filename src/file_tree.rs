@@ -6,7 +6,7 @@ use std::fs::{self, Metadata, Permissions};
 use std::io;
 use std::num::NonZero;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
@@ -68,6 +68,19 @@ pub fn children(folder: &Path) -> Vec<PathBuf> {
 /// Whether a folder on the way from `root` to `path` is a link, so that a write there could land anywhere.
 pub fn is_behind_link(root: &Path, path: &Path) -> bool {
     path.ancestors().skip(1).any(|folder| !folder.as_os_str().is_empty() && root.join(folder).is_symlink())
+}
+
+/// The path without `.`, and without each `..` that undoes a name. Links are not looked at.
+pub fn normalized(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if normal.file_name().is_some() => _ = normal.pop(),
+            _ => normal.push(part),
+        }
+    }
+    normal
 }
 
 /// Copies a file with its time, or a link as a link. The file system shares the blocks if it can.

@@ -2,12 +2,12 @@
 
 use std::fs::{self, Metadata};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 use super::{Item, Kind, cargo, folder_of, name_of, node, python};
-use crate::file_tree::MirrorRules;
+use crate::file_tree::{MirrorRules, normalized};
 
 /// A larger file among an environment's scripts is a compiled program.
 const MAX_SCRIPT_BYTES: u64 = 4 << 20;
@@ -126,18 +126,6 @@ impl MirrorRules for Rules<'_> {
             None => old,
         }
     }
-}
-
-fn normalized(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            plain.pop();
-        } else {
-            plain.push(part);
-        }
-    }
-    plain
 }
 
 #[cfg(test)]

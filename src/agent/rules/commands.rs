@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
 use regex_lite::Regex;
 
-use super::normalized;
+use crate::file_tree::normalized;
 
 /// Programs and words of the shell's that only lead to the command that follows them.
 const LEADERS: &str = "env sudo time nice nohup timeout xargs exec command builtin stdbuf if then elif else while until do \

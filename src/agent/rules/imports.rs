@@ -1,7 +1,6 @@
 //! The `@path` imports of an instruction file.
 
 use std::ops::Range;
-use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
 use pulldown_cmark::{Event, Parser, Tag};
@@ -34,17 +33,4 @@ pub fn imports(text: &str) -> Vec<Import> {
         }
     }
     found
-}
-
-/// The path without `.`, and without each `..` that undoes a name. Links are not looked at.
-pub fn normalized(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if normal.file_name().is_some() => _ = normal.pop(),
-            _ => normal.push(part),
-        }
-    }
-    normal
 }

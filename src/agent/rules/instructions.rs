@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use globset::GlobSet;
 
 use super::project::{files_in, read_start, real};
-use super::{MAX_IMPORT_DEPTH, Project, imports, normalized};
+use super::{MAX_IMPORT_DEPTH, Project, imports};
+use crate::file_tree::normalized;
 use crate::git;
 use crate::model::{Failure, text};
 

@@ -21,6 +21,6 @@ mod settings;
 mod tests;
 
 pub use commands::{CommandRules, Verdict};
-pub use imports::{Import, MAX_IMPORT_DEPTH, imports, normalized};
+pub use imports::{Import, MAX_IMPORT_DEPTH, imports};
 pub use names::{declared_files, is_ignore_file, is_instruction_file};
 pub use project::Project;

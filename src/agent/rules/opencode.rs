@@ -10,7 +10,8 @@ use super::instructions::Source::{File, FirstOf};
 use super::instructions::{Imports, Instructions};
 use super::project::files_in;
 use super::settings::{parse_json, read_json};
-use super::{CommandRules, Project, Verdict, normalized};
+use super::{CommandRules, Project, Verdict};
+use crate::file_tree::normalized;
 use crate::model::Failure;
 
 pub const SETTINGS: [&str; 4] =

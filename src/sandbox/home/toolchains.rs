@@ -1,9 +1,11 @@
 //! The programs and libraries that a sandbox can read.
 
+use std::fs::Metadata;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::User;
+use crate::file_tree::{self, normalized};
 use crate::sandbox::{Right, Rule};
 
 const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /etc /opt /sys /snap /nix/store /nix/var/nix/profiles \
@@ -15,7 +17,7 @@ const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /etc /opt /sys /snap /n
 const SYSTEM_DATA: [&str; 2] = ["/opt/homebrew/var", "/usr/local/var"];
 /// Version managers and what they install. None of these keeps a login.
 const IN_HOME: &str = ".rustup .cargo/bin .nvm .pyenv .asdf .tool-versions .volta .fnm .rbenv .rvm .sdkman .ghcup .goenv \
-    .nodenv .nix-profile .bun/bin .deno/bin go/bin sdk .local/pipx .local/share/pipx .local/share/mise .local/share/fnm \
+    .nodenv miniconda3 anaconda3 miniforge3 .nix-profile .bun/bin .deno/bin go/bin sdk .local/pipx .local/share/pipx .local/share/mise .local/share/fnm \
     .local/share/uv/python .local/share/uv/tools .local/share/pypoetry/venv .cache/ms-playwright .cache/Cypress \
     .cache/puppeteer Library/Caches/ms-playwright Library/Python";
 const IN_HOME_WITH_SPACES: [&str; 2] = ["Library/Application Support/pypoetry/venv", "Library/Application Support/fnm"];
@@ -24,6 +26,9 @@ pub const PATH_VARIABLES: &str = "RUSTUP_HOME NVM_DIR PYENV_ROOT MISE_DATA_DIR A
     UV_PYTHON_INSTALL_DIR UV_TOOL_DIR GOROOT JAVA_HOME ANDROID_HOME DOTNET_ROOT CONDA_PREFIX DEVELOPER_DIR SDKROOT \
     PLAYWRIGHT_BROWSERS_PATH PIP_FIND_LINKS PIP_CERT SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE \
     CURL_CA_BUNDLE GIT_SSL_CAINFO CARGO_HTTP_CAINFO LD_LIBRARY_PATH PKG_CONFIG_PATH";
+/// Their links stay within the system's own folders.
+const SYSTEM_PROGRAMS: [&str; 4] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin"];
+const MAX_LINKS: usize = 10;
 /// What a program in PREFIX/bin needs of PREFIX.
 const BESIDE_BIN: [&str; 7] = ["lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg"];
 
@@ -35,6 +40,9 @@ pub fn rules(user: &User) -> Vec<Rule> {
     paths.extend(PATH_VARIABLES.split_whitespace().flat_map(listed));
     for folder in listed("PATH") {
         paths.extend(installation_of(&folder, user));
+        if !SYSTEM_PROGRAMS.iter().any(|system| folder == Path::new(system)) {
+            paths.extend(file_tree::children(&folder).iter().flat_map(|program| linked_program(program, user)));
+        }
         paths.push(folder);
     }
     paths.retain(|path| !user.has_home_in(path) && path != Path::new("/tmp"));
@@ -52,6 +60,22 @@ pub fn devices() -> Vec<Rule> {
     let writable = ["/dev/null", "/dev/zero", "/dev/full"].map(|path| Rule::new(path, Right::Write));
     let readable = ["/dev/random", "/dev/urandom", "/proc"].map(|path| Rule::new(path, Right::Read));
     [writable, readable].concat()
+}
+
+/// Each link on the way from one on PATH to its program, that program, and what is installed with it.
+fn linked_program(link: &Path, user: &User) -> Vec<PathBuf> {
+    let is_program = |file: Metadata| file.is_file() && file.permissions().mode() & 0o100 != 0;
+    if !link.is_symlink() || !link.metadata().is_ok_and(is_program) {
+        return vec![];
+    }
+    let next = |link: &PathBuf| Some(normalized(&link.parent()?.canonicalize().ok()?.join(link.read_link().ok()?)));
+    let mut paths: Vec<PathBuf> = std::iter::successors(next(&link.to_owned()), next).take(MAX_LINKS).collect();
+    let Ok(program) = link.canonicalize() else { return paths };
+    let folder = program.parent().unwrap_or(&program);
+    let installation = installation_of(folder, user);
+    paths.extend(program.ancestors().filter(|above| above.ends_with("node_modules")).last().map(Path::to_owned));
+    paths.extend((!installation.is_empty()).then(|| folder.to_owned()));
+    [paths, installation].concat()
 }
 
 /// The rest of what is installed with the programs in a folder on PATH.

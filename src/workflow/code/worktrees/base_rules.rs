@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobSet};
 
 use super::files::configures_agents;
-use crate::agent::rules::{Import, MAX_IMPORT_DEPTH, declared_files, imports, is_instruction_file, normalized};
+use crate::agent::rules::{Import, MAX_IMPORT_DEPTH, declared_files, imports, is_instruction_file};
+use crate::file_tree::normalized;
 use crate::git::{Entry, Repo};
 use crate::model::{Context, Result};
 
