@@ -9,11 +9,12 @@ use super::App;
 use super::live_check::LiveCheck;
 use crate::agent::{self, LoginState, health};
 use crate::config::{Agent, Config, Wanted};
+use crate::executable;
 use crate::model::{Driver, Error, Need, QuotaUse, Result, format};
+use crate::sandbox;
 use crate::store::{RunSummary, Score};
 use crate::term::Processes;
 use crate::workflow::{self, pipeline::Chain};
-use crate::{executable, sandbox};
 
 const RECENT_RUNS: usize = 5;
 

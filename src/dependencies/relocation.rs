@@ -8,6 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 use super::{Item, Kind, cargo, folder_of, name_of, node, python};
 use crate::file_tree::{MirrorRules, normalized};
+use crate::model::text::with_paths_replaced;
 
 /// A larger file among an environment's scripts is a compiled program.
 const MAX_SCRIPT_BYTES: u64 = 4 << 20;
@@ -41,27 +42,7 @@ impl Relocation {
         let urls = self.0.iter().map(|(old, new)| (as_url(old), as_url(new)));
         let paths = self.0.iter().map(|(old, new)| (old.display().to_string(), new.display().to_string()));
         let spellings: Vec<(String, String)> = urls.chain(paths).collect();
-        let is_in_name = |c: char| c.is_alphanumeric() || "-_.".contains(c);
-        let mut found = vec![];
-        for (old, new) in &spellings {
-            for (at, _) in text.match_indices(old) {
-                let end = at + old.len();
-                if !text[..at].ends_with(is_in_name) && !text[end..].starts_with(is_in_name) {
-                    found.push((at..end, new));
-                }
-            }
-        }
-        found.sort_by_key(|(place, _)| place.start);
-        let mut moved = String::new();
-        let mut done = 0;
-        for (place, new) in found {
-            if place.start >= done {
-                moved += &text[done..place.start];
-                moved += new;
-                done = place.end;
-            }
-        }
-        (done > 0).then(|| moved + &text[done..])
+        with_paths_replaced(text, &spellings)
     }
 }
 

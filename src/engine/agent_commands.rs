@@ -36,6 +36,11 @@ struct ProjectCopy {
     has_dependencies: bool,
 }
 
+struct Copied {
+    original: PathBuf,
+    root: PathBuf,
+}
+
 /// What a command needs of the project.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Use {
@@ -99,14 +104,25 @@ impl Run {
 
     async fn try_for_agent(&self, seat: &str, place: &Place, call: &Call) -> Result<CallResult> {
         let wanted = call.dir.as_ref().filter(|dir| dir.starts_with(&place.dir)).unwrap_or(&place.dir);
-        let (workspace, dir) = if place.access.is_read_only() {
-            self.readers_workspace(seat, &place.dir, wanted, use_of(&call.command)).await?
-        } else {
-            (self.workspace_of(&place.dir), wanted.clone())
+        let mut command = call.command.clone();
+        let mut dir = wanted.clone();
+        let copy =
+            if place.access.is_read_only() { self.copy_for(seat, &place.dir, use_of(&command)).await? } else { None };
+        let workspace = match &copy {
+            Some(Copied { original, root }) => {
+                // An agent names files by the paths at which its own tools see them.
+                command = with_folder_replaced(&command, original, root);
+                dir = root.join(wanted.strip_prefix(original).unwrap_or(wanted)).components().collect();
+                if !dir.is_dir() {
+                    dir.clone_from(root);
+                }
+                Workspace::new(root, Kind::Worktree)
+            }
+            None if place.access.is_read_only() => Workspace::new(&place.dir, Kind::View),
+            None => self.workspace_of(&place.dir),
         };
         let has_bash = which::which_in("bash", self.user_env.var("PATH"), "/").is_ok();
-        let script =
-            Script { seat, shell: if has_bash { "bash" } else { "/bin/sh" }, command: &call.command, dir: &dir };
+        let script = Script { seat, shell: if has_bash { "bash" } else { "/bin/sh" }, command: &command, dir: &dir };
         let mut started = if call.outside_sandbox {
             self.start_unconfined(&script, None).await?
         } else {
@@ -120,6 +136,9 @@ impl Run {
             Started::Unconfined(process) => super::execution::last_output(&process.terminal),
             Started::InSandbox { .. } => clipped.text(),
         };
+        if let Some(Copied { original, root }) = &copy {
+            output = with_folder_replaced(&output, root, original);
+        }
         // Whether a file exists outside the sandbox is not for the agent to learn.
         let denials = self.denials_of(&started, ending, "");
         output.extend(denials.iter().map(|denial| format!("\n[The sandbox did not let it {denial}.]")));
@@ -134,23 +153,22 @@ impl Run {
         })
     }
 
-    /// Where a read-only seat's command runs, and its folder there.
-    async fn readers_workspace(&self, seat: &str, own: &Path, dir: &Path, usage: Use) -> Result<(Workspace, PathBuf)> {
-        let view = || Ok((Workspace::new(own, Kind::View), dir.to_owned()));
+    /// The copy in which a read-only seat's command runs. With none, it can only read the folder itself.
+    async fn copy_for(&self, seat: &str, own: &Path, usage: Use) -> Result<Option<Copied>> {
         let user = self.sandboxes.setup.user().cannot("start a sandbox")?;
-        let Some(top) = git::top_of(own).filter(|top| !user.has_home_in(top)) else { return view() };
+        let Some(top) = git::top_of(own).filter(|top| !user.has_home_in(top)) else { return Ok(None) };
         let slot = Rc::clone(self.copies.0.borrow_mut().entry(seat.to_owned()).or_default());
         let mut copy = slot.lock().await;
         let step = Some(self.state().seats[seat].step.clone());
         if copy.made_for != step && usage == Use::Reading {
-            return view();
+            return Ok(None);
         }
         let number = self.state().seats.get_index_of(seat).unwrap_or_default();
         let root = self.private_folders().cannot("find the run's folder")?.join(format!("copy-{number}"));
         let created = self.spec().created;
         if copy.made_for != step {
             self.clear_sandbox(&root).await;
-            let Some(repo) = Repo::find(own, created).await? else { return view() };
+            let Some(repo) = Repo::find(own, created).await? else { return Ok(None) };
             repo.copy_working_tree(&root).await?;
             *copy = ProjectCopy { made_for: step, has_dependencies: false };
         }
@@ -158,8 +176,7 @@ impl Run {
             self.copy_dependencies(own, &root).await?;
             copy.has_dependencies = true;
         }
-        let dir = Some(root.join(dir.strip_prefix(top).unwrap_or(dir))).filter(|dir| dir.is_dir());
-        Ok((Workspace::new(&root, Kind::Worktree { stands_for: Some(top.to_owned()) }), dir.unwrap_or(root)))
+        Ok(Some(Copied { original: top.to_owned(), root }))
     }
 
     /// Gives a copy of `original` the dependencies of the user's checkout, if it is a copy of that project.
@@ -175,6 +192,11 @@ impl Run {
         }
         Dependencies::find(&users, self.user_variables()).await?.copy_to(root, &changed).await
     }
+}
+
+fn with_folder_replaced(text: &str, old: &Path, new: &Path) -> String {
+    text::with_paths_replaced(text, &[(old.display().to_string(), new.display().to_string())])
+        .unwrap_or_else(|| text.to_owned())
 }
 
 /// A wrong guess is harmless: a command that writes after all only fails.

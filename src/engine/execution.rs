@@ -109,7 +109,7 @@ impl Run {
     pub(super) fn workspace_of(&self, dir: &Path) -> Workspace {
         let own = self.folder().canonicalize().unwrap_or_else(|_| self.folder().to_owned());
         match dir.ancestors().take_while(|folder| folder.starts_with(&own)).find(|folder| git::is_worktree(folder)) {
-            Some(root) => Workspace::new(root, Kind::Worktree { stands_for: None }),
+            Some(root) => Workspace::new(root, Kind::Worktree),
             None => Workspace::new(dir, Kind::UsersFolder),
         }
     }

@@ -14,9 +14,11 @@ use tokio::sync::{Mutex, OnceCell, mpsc, oneshot};
 use super::workspace::Workspace;
 use super::{Place, Run};
 use crate::agent::run_tool::{Call, CallResult};
+use crate::dependencies;
+use crate::executable;
+use crate::git;
 use crate::model::{Need, SandboxSettings};
 use crate::sandbox::{self, Mechanism, Permit, Sandbox, User};
-use crate::{dependencies, executable, git};
 
 /// What tasks outside the workflow's own ask of the run. Each is dropped when its asker stops waiting.
 pub(super) enum Request {
@@ -147,7 +149,7 @@ impl Run {
         let private = self.private_folders()?.join(format!("{}-{}", std::process::id(), setup.next_serial()));
         let commands = Rc::new(Commands::default());
         let user = setup.user()?;
-        let mut rules = workspace.rules(mechanism, &user);
+        let mut rules = workspace.rules(&user);
         rules.extend(self.helper.get().into_iter().flat_map(super::workspace::rules_for_helper));
         rules.extend(self.spec().withheld.files.iter().map(|file| sandbox::Rule::new(file, sandbox::Right::Hidden)));
         let sandbox = Sandbox::start(mechanism, &user, &private, rules, self.permit_for(&commands)).await?;

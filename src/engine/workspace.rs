@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::agent::Helper;
+use crate::file_tree;
+use crate::git;
 use crate::model::secrets::is_credential_file;
-use crate::sandbox::{Mechanism, Right, Rule, User};
-use crate::{file_tree, git};
+use crate::sandbox::{Right, Rule, User};
 
 #[derive(PartialEq)]
 pub(super) struct Workspace {
@@ -19,10 +20,8 @@ pub(super) struct Workspace {
 
 #[derive(PartialEq)]
 pub(super) enum Kind {
-    /// One of the run's own. It may be a copy that stands for another folder.
-    Worktree {
-        stands_for: Option<PathBuf>,
-    },
+    /// One of the run's own.
+    Worktree,
     UsersFolder,
     /// Any folder, only to be read.
     View,
@@ -39,19 +38,15 @@ impl Workspace {
     }
 
     /// The first writable one is the root.
-    pub fn rules(&self, mechanism: &Mechanism, user: &User) -> Vec<Rule> {
+    pub fn rules(&self, user: &User) -> Vec<Rule> {
         // A repository of dotfiles does not make the whole home folder part of a project.
         let top = git::top_of(&self.root).filter(|top| !user.has_home_in(top));
         let mut rules = vec![];
         match &self.kind {
-            Kind::Worktree { stands_for } => {
+            Kind::Worktree => {
                 let git = git::worktree_files(&self.root);
                 rules.extend([&self.root, &git.writable].map(|path| Rule::new(path, Right::Write)));
                 rules.extend(git.read_only.into_iter().map(|path| Rule::new(path, Right::Read)));
-                // An agent names files by the paths at which its own tools see them.
-                if let (Some(original), Mechanism::Bubblewrap(_)) = (stands_for, mechanism) {
-                    rules.push(Rule::new(original, Right::ReplacedBy(self.root.clone())));
-                }
             }
             Kind::UsersFolder => {
                 rules.extend(top.map(|top| Rule::new(top, Right::Read)));

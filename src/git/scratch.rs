@@ -9,7 +9,7 @@ use super::Repo;
 use super::command::{Git, copy_index};
 use crate::blocking::unblock;
 use crate::file_tree;
-use crate::model::secrets::PRIVATE_FILES;
+use crate::model::secrets::{PRIVATE_FILES, without_logins};
 use crate::model::{Context, Result};
 
 /// How git's log words the moves that leave a commit for another.
@@ -148,20 +148,21 @@ impl ScratchRepo {
     }
 }
 
-/// One of the user's settings as a part of a file, if it says how files are stored. Others may hold a login.
+/// One of the user's settings as a part of a file, if it is about files, branches or remotes. Others may hold a login.
 fn shared_setting(entry: &str) -> Option<String> {
     let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
     let (section, name) = key.rsplit_once('.')?;
     let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
     let heading = match section.split_once('.') {
-        Some(("filter", filter)) => format!("filter {}", quoted(filter)),
+        Some((kind @ ("filter" | "branch"), which)) => format!("{kind} {}", quoted(which)),
+        Some(("remote", which)) if matches!(name, "url" | "fetch") => format!("remote {}", quoted(which)),
         None if section == "user" && matches!(name, "name" | "email") => section.to_owned(),
         None if section == "core" && STORAGE_SETTINGS.split_whitespace().any(|known| known == name) => {
             section.to_owned()
         }
         _ => return None,
     };
-    Some(format!("[{heading}]\n{name} = {}\n", quoted(value)))
+    Some(format!("[{heading}]\n{name} = {}\n", quoted(&without_logins(value))))
 }
 
 impl Repo {

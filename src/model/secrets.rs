@@ -126,6 +126,12 @@ pub fn is_secret_name(name: &str) -> bool {
     ["key", "token", "secret", "pass", "credential", "auth", "cookie"].iter().any(|part| name.contains(part))
 }
 
+/// The text without the user names and passwords in its addresses.
+pub fn without_logins(text: &str) -> String {
+    static LOGIN: LazyLock<Regex> = LazyLock::new(|| regex(r#"://[^/\s"']*@"#));
+    LOGIN.replace_all(text, "://").into_owned()
+}
+
 /// The first thing in a text that is very likely a real secret. Names of variables and placeholders do not count.
 pub fn find(text: &str) -> Option<Secret> {
     let found = SHAPES.iter().filter_map(|shape| Some((shape.first_in(text)?, shape.kind)));

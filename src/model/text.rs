@@ -90,6 +90,31 @@ pub fn nearest<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = 
     candidates.into_iter().filter(is_near).max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
+/// Replaces each old path that stands whole in a text with its new one. `None` if there is none.
+pub fn with_paths_replaced(text: &str, replacements: &[(String, String)]) -> Option<String> {
+    let is_in_name = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+    let mut found = vec![];
+    for (old, new) in replacements {
+        for (at, _) in text.match_indices(old) {
+            let end = at + old.len();
+            if !text[..at].ends_with(is_in_name) && !text[end..].starts_with(is_in_name) {
+                found.push((at..end, new));
+            }
+        }
+    }
+    found.sort_by_key(|(place, _)| place.start);
+    let mut moved = String::new();
+    let mut done = 0;
+    for (place, new) in found {
+        if place.start >= done {
+            moved += &text[done..place.start];
+            moved += new;
+            done = place.end;
+        }
+    }
+    (done > 0).then(|| moved + &text[done..])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

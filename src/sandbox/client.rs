@@ -147,7 +147,8 @@ impl Sandbox {
 
     /// A command can end it, as `kill -9 -1` does.
     pub fn is_alive(&self) -> bool {
-        self.process.borrow_mut().as_mut().is_some_and(|process| matches!(process.try_wait(), Ok(None)))
+        let is_running = |process: &mut Child| matches!(process.try_wait(), Ok(None));
+        !self.server.closed.is_cancelled() && self.process.borrow_mut().as_mut().is_some_and(is_running)
     }
 
     pub async fn run(&self, mut invocation: Invocation) -> io::Result<Running> {
@@ -337,7 +338,7 @@ impl Running {
                 }
             });
         }
-        code
+        code.inspect_err(|_| self.server.close())
     }
 
     /// Asks for the command's end. `wait` then returns soon.

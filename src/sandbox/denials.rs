@@ -50,11 +50,13 @@ impl Denials {
         let Ok(real) = path.canonicalize() else {
             let folder = path.parent()?.canonicalize().ok()?;
             let is_closed = matches!(self.policy.right_to(&folder), Right::Hidden | Right::Read);
-            return (is_closed && is_forbidden).then_some(Denial::Write(folder));
+            // Nobody should be told to open up the whole home folder.
+            let holds_home = users_home.starts_with(&folder);
+            return (is_closed && is_forbidden && !holds_home).then_some(Denial::Write(folder));
         };
         // A shell starts its message with its own path, and /dev and /proc are the sandbox's own.
         let is_system = ["/dev", "/proc"].iter().any(|folder| real.starts_with(folder));
         let is_out_of_reach = matches!(self.policy.right_to(&real), Right::Hidden | Right::ReplacedBy(_));
-        (is_out_of_reach && !is_system && real.parent().is_some()).then_some(Denial::Read(path))
+        (is_out_of_reach && !is_system && !users_home.starts_with(&real)).then_some(Denial::Read(path))
     }
 }

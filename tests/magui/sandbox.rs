@@ -22,6 +22,10 @@ echo "$MAGUI_AGENT $MAGUI_STEP" >> "$SANDBOX/calls"
 hold() { until [ -e "$SANDBOX/released/$1" ]; do sleep 0.01; done; }
 "#;
 
+/// A setting that lets sandboxed commands use `$SANDBOX/released`.
+pub const SHARE_RELEASED: &str = "sandbox = { write = ['../../../released'], variables = ['SANDBOX'] }";
+pub const NO_SANDBOX: &str = "sandbox.kind = 'off'";
+
 pub const PANELIST: &str = r#"echo "words of $MAGUI_AGENT in $MAGUI_STEP""#;
 pub const MODERATOR: &str = r#"case $MAGUI_STEP in
 cast*) echo '{"roles": [{"name": "Cook", "focus": "Feeds."}, {"name": "Critic", "focus": "Dissents."}, {"name": "Pilot", "focus": "Flies."}], "question": "First question?"}' ;;

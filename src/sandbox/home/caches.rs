@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{Home, User};
+use crate::model::secrets::without_logins;
 use crate::sandbox::{Right, Rule};
 
 /// Each cache's usual place in the home folder, after any variable that moves it.
@@ -73,7 +74,7 @@ impl Home {
         let downloads = modules.join("cache/download");
         let settings = fs::read_to_string(self.folder.join(".config/go/env")).unwrap_or_default();
         let next = user.var("GOPROXY").or(settings.lines().find_map(|line| line.strip_prefix("GOPROXY=")));
-        let next = super::registries::without_logins(next.unwrap_or("https://proxy.golang.org,direct"));
+        let next = without_logins(next.unwrap_or("https://proxy.golang.org,direct"));
         self.env.push(("GOPROXY".to_owned(), format!("file://{},{next}", downloads.display())));
         self.set("GOMODCACHE", &self.seen_at.join(".go-modules"));
         self.rules.push(Rule::new(downloads, Right::Read));

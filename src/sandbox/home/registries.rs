@@ -9,6 +9,7 @@ use regex_lite::Regex;
 use super::variables::is_harmless;
 use super::{Home, User};
 use crate::model::Need;
+use crate::model::secrets::{self, without_logins};
 use crate::sandbox::{Right, Rule};
 
 const USUAL_HOSTS: &str = "registry.npmjs.org registry.yarnpkg.com repo.yarnpkg.com jsr.io npm.jsr.io pypi.org \
@@ -39,7 +40,6 @@ const SYSTEM_SETTINGS: [&str; 4] = ["/etc/pip.conf", "/etc/uv/uv.toml", "/etc/np
 /// The settings that name a certificate or a folder of packages.
 const FILE_SETTINGS: [&str; 6] = ["cafile", "cert", "cainfo", "find-links", "directory", "local-registry"];
 
-static LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"://[^/\s"']*@"#).expect("a valid pattern"));
 static ADDRESS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(https?)://([\w.-]+)(?::(\d+))?").expect("a valid pattern"));
 
@@ -83,10 +83,6 @@ fn read(path: &Path) -> String {
     encoding_rs::UTF_8.decode(&bytes).0.into_owned()
 }
 
-pub fn without_logins(text: &str) -> String {
-    LOGIN.replace_all(text, "://").into_owned()
-}
-
 /// A line's key and value, in any of the formats of these files.
 fn setting(line: &str) -> (&str, &str) {
     let (key, value) = line.split_once('=').or(line.trim().split_once(' ')).unwrap_or((line, ""));
@@ -105,8 +101,7 @@ fn sanitized(text: &str) -> String {
         // An inline table may have a login beside its address.
         let has_inline_login =
             line.contains('{') && line.split([',', '{']).skip(1).any(|part| !is_harmless(setting(part).0));
-        let is_kept =
-            is_harmless(setting(&line).0) && !has_inline_login && crate::model::secrets::find(&line).is_none();
+        let is_kept = is_harmless(setting(&line).0) && !has_inline_login && secrets::find(&line).is_none();
         if is_table_kept && is_kept && !start.is_empty() && !start.starts_with(['#', ';']) {
             kept += &line;
             kept += "\n";

@@ -1,8 +1,7 @@
 //! The user's variables that a sandbox gets. They are listed, since any other may be a secret.
 
-use super::registries::without_logins;
 use super::{User, toolchains};
-use crate::model::secrets::is_secret_name;
+use crate::model::secrets::{is_secret_name, without_logins};
 
 const NAMES: &str = "USER LOGNAME LANG LANGUAGE TZ NO_COLOR CC CXX AR CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH LIBRARY_PATH \
     MAKEFLAGS RUSTFLAGS RUSTDOCFLAGS RUSTUP_TOOLCHAIN GOFLAGS GOPROXY GOPRIVATE GONOSUMDB GONOPROXY GOSUMDB GOTOOLCHAIN \

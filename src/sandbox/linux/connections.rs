@@ -53,6 +53,8 @@ struct Supervisor {
     server: Rc<Server>,
     has_namespaces: bool,
     own: OwnListeners,
+    /// The ports that lead to the user's servers.
+    forwarded: RefCell<HashSet<u16>>,
 }
 
 pub async fn supervise(
@@ -61,7 +63,8 @@ pub async fn supervise(
     has_namespaces: bool,
     own: OwnListeners,
 ) -> io::Result<()> {
-    let supervisor = Rc::new(Supervisor { reports: watch(reports)?, server, has_namespaces, own });
+    let supervisor =
+        Rc::new(Supervisor { reports: watch(reports)?, server, has_namespaces, own, forwarded: RefCell::default() });
     loop {
         if let Some(call) = supervisor.next_call().await? {
             supervisor.server.spawn(Rc::clone(&supervisor).answer(call));
@@ -117,16 +120,21 @@ impl Supervisor {
 
     /// Forwards a port that nothing in the sandbox listens on, if the user has a server there and permits it.
     async fn open_port(&self, call: &seccomp_notif) -> Verdict {
-        if let Target::Tcp(address) = target(call)
-            && let Need::Port(port) = need_for(address)
-        {
-            let process = call.pid.to_string();
-            let listens = move |process: &str| listeners::of(process).iter().any(|listener| listener.port == port);
-            let is_users = unblock(move || !listens(&process) && listens("self")).await;
-            if is_users && (self.server.permit)(Need::Port(port)).await {
-                let _ = self.server.forward((Ipv4Addr::LOCALHOST, port).into()).await;
-                let _ = self.server.forward((Ipv6Addr::LOCALHOST, port).into()).await;
-            }
+        let Target::Tcp(address) = target(call) else { return Verdict::Continue };
+        let Need::Port(port) = need_for(address) else { return Verdict::Continue };
+        let process = call.pid.to_string();
+        let listens = move |process: &str| listeners::of(process).iter().any(|listener| listener.port == port);
+        let is_forwarded = self.forwarded.borrow().contains(&port);
+        if !is_forwarded && !unblock(move || !listens(&process) && listens("self")).await {
+            return Verdict::Continue;
+        }
+        if !(self.server.permit)(Need::Port(port)).await {
+            return Verdict::Fail(libc::ECONNREFUSED);
+        }
+        if !self.forwarded.borrow().contains(&port) {
+            let _ = self.server.forward((Ipv4Addr::LOCALHOST, port).into()).await;
+            let _ = self.server.forward((Ipv6Addr::LOCALHOST, port).into()).await;
+            self.forwarded.borrow_mut().insert(port);
         }
         Verdict::Continue
     }

@@ -2,6 +2,7 @@
 
 use super::Trial;
 use crate::sandbox::Sandbox;
+use crate::support::{has, lacks};
 
 const ORIGIN: &str = "hub/acme/demo.git";
 
@@ -80,4 +81,31 @@ fn nothing_is_posted_or_pushed_when_every_reviewer_fails() {
         assert_eq!(trial.run(&[]).exits(1).json()["result"]["verdict"], "inconclusive");
         assert_eq!(trial.published(), [""; 0]);
     }
+}
+
+/// Joined at run time, so that no scanner takes this file for a leak.
+fn token() -> String {
+    ["ghp", "q7Lm2Xv9Rt4Kp8Wz3Nc6Hb5Jd1Fg0Ys7Ua2I"].join("_")
+}
+
+#[test]
+fn a_secret_that_a_reviewer_quotes_is_not_posted() {
+    let mut trial = Trial::of("review_pr");
+    trial.sandbox.vars.push(("DEPLOY_PASSWORD".to_owned(), "swordfish".to_owned()));
+    let finding = serde_json::json!({"severity": "minor", "title": "It has swordfish", "detail": token()});
+    trial.cast(&format!(r#"echo '{{"findings": [{finding}]}}'; exit"#));
+    trial.run(&[]).exits(0);
+    let posted = trial.sandbox.read("hub/writes");
+    has(&posted, "It has •••");
+    ["swordfish", &token()].iter().for_each(|secret| lacks(&posted, secret));
+}
+
+#[test]
+fn a_fix_that_adds_a_secret_is_not_pushed_unattended() {
+    let trial = Trial::of("fix_pr");
+    trial.cast(&format!("case $MAGUI_STEP in fix/*) echo {} > settings.txt; esac", token()));
+    let ran = trial.run(&[]).exits(3);
+    assert_eq!(ran.json()["result"]["ended"], "secret_found");
+    has(&ran.stderr, "an access token to settings.txt");
+    assert_eq!(trial.published(), [""; 0]);
 }

@@ -76,8 +76,9 @@ fn a_test_script_that_the_task_is_to_write_does_not_stop_the_run() {
 fn the_base_is_tested_while_the_plan_is_made() {
     let sandbox = team();
     // Each ends only if the other is under way.
-    sandbox.casts("mod", &[("plan", "hold tests")]);
-    let test = r#"echo > "$SANDBOX/released/tests"; until [ -e "$SANDBOX/prompts/mod-plan" ]; do sleep 0.01; done"#;
+    sandbox.casts("mod", &[("plan", r#"echo > "$SANDBOX/released/plan"; hold tests"#)]);
+    sandbox.configure(crate::sandbox::SHARE_RELEASED);
+    let test = r#"cd "$SANDBOX/released"; echo > tests; until [ -e plan ]; do sleep 0.01; done"#;
     assert_eq!(sandbox.collab(&["--test", test], 0)["tests"]["ending"]["exit"], 0);
 }
 

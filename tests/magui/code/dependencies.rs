@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{SHARE_RELEASED, Sandbox};
 use crate::support::{has, lacks};
 
 const SITE_PACKAGES: &str = "lib/python3.11/site-packages";
@@ -29,7 +29,8 @@ impl Sandbox {
 
     /// A package manager that notes its arguments in `installs`, and then runs a script.
     fn package_manager(&self, name: &str, script: &str) {
-        self.program(name, &format!("#!/bin/sh\necho \"{name} $*\" >> \"$SANDBOX/installs\"\n{script}"));
+        self.program(name, &format!("#!/bin/sh\necho \"{name} $*\" >> \"$SANDBOX/released/installs\"\n{script}"));
+        self.configure(SHARE_RELEASED);
     }
 
     /// An environment in which the project is installed as editable. Its `python` prints the code that it would import.
@@ -111,7 +112,7 @@ fn a_dependency_that_an_agent_adds_is_installed_by_the_projects_package_manager(
         sandbox.package_manager(command.split(' ').next().unwrap(), "echo added > node_modules/added");
         let adding = r#"echo '{"dependencies": {"slug": "1", "added": "1"}}' > package.json"#;
         sandbox.routed(adding, "cat node_modules/added", 0);
-        assert_eq!(sandbox.read("installs"), format!("{command}\n"));
+        assert_eq!(sandbox.read("released/installs"), format!("{command}\n"));
     }
 }
 
@@ -120,7 +121,7 @@ fn an_edit_to_package_json_that_adds_nothing_installs_nothing() {
     let sandbox = node_project();
     sandbox.package_manager("npm", "exit 1");
     sandbox.routed(r#"echo '{"dependencies": {"slug": "1"}, "version": "2"}' > package.json"#, "true", 0);
-    assert_eq!(sandbox.read("installs"), "");
+    assert_eq!(sandbox.read("released/installs"), "");
 }
 
 #[test]
@@ -130,7 +131,7 @@ fn a_package_is_built_again_when_its_sources_change() {
     sandbox.write("project/dist/index.js", "stale\n");
     sandbox.package_manager("npm", "/bin/mkdir dist && cat code.txt > dist/index.js");
     assert_eq!(sandbox.routed(EDIT, "cat dist/index.js", 0)["tests"]["output"], "edited");
-    assert_eq!(sandbox.read("installs"), "npm run build\n");
+    assert_eq!(sandbox.read("released/installs"), "npm run build\n");
 }
 
 #[test]
@@ -232,7 +233,7 @@ fn what_the_user_never_installed_is_installed_only_for_tests_that_use_it() {
         let sandbox = with_files(&[("package.json", r#"{"devDependencies": {"prettier": "3"}}"#)]);
         sandbox.package_manager("npm", "");
         sandbox.routed(EDIT, test, 0);
-        assert_eq!(sandbox.read("installs").get(..11).unwrap_or_default(), installs);
+        assert_eq!(sandbox.read("released/installs").get(..11).unwrap_or_default(), installs);
     }
 }
 
@@ -240,6 +241,6 @@ fn what_the_user_never_installed_is_installed_only_for_tests_that_use_it() {
 fn the_user_is_told_to_install_what_the_work_adds() {
     let sandbox = node_project();
     sandbox.package_manager("npm", "");
-    sandbox.configure("test = 'true'");
+    sandbox.configure(&format!("test = 'true'\n{SHARE_RELEASED}"));
     has(&sandbox.route("echo {} > package.json").stderr, "The work changes the project's dependencies");
 }

@@ -84,11 +84,15 @@ fn a_proven_check_must_pass_whatever_the_fixer_says() {
 #[test]
 fn the_loop_always_ends() {
     assert_eq!(fix(&with_fixer("echo 'I fixed it.'"), &[], 3)["ended"], "no_progress");
-    let returned = fix(&with_fixer("echo more >> code.txt; echo Fixed."), &[], 3);
+    // With no check, only the next review can tell.
+    let unchecked = with_fixer("echo more >> code.txt; echo Fixed.");
+    unchecked.configure(crate::sandbox::NO_SANDBOX);
+    let returned = fix(&unchecked, &[], 3);
     assert_eq!(returned["ended"], "finding_returned");
     assert_eq!(returned["iterations"][0]["items"][0]["fixed"], false);
 
     let sandbox = with_fixer("echo more >> code.txt; echo Fixed.");
+    sandbox.configure(crate::sandbox::NO_SANDBOX);
     let faults =
         ["Overflow", "A leaked handle", "Wrong sign", "Stale cache"].map(|title| finds(&[finding("major", 20, title)]));
     sandbox.casts(

@@ -68,8 +68,17 @@ fn a_verifier_that_talks_nonsense_leaves_the_finding_standing() {
 }
 
 #[test]
-fn a_check_runs_only_with_consent_and_proves_only_by_failing() {
+fn in_the_sandbox_a_check_runs_unasked() {
     let sandbox = Sandbox::with_bug();
+    sandbox.all_cast(&[("verify/*", &confirms(Some("case $(cat code.txt) in *BUG*) exit 1; esac")))]);
+    sandbox.casts("ann", &[("review/*", &finds(&[finding("major", 20, "The bug")]))]);
+    assert_eq!(review(&sandbox, &[], 3)["findings"][0]["state"], "proven");
+}
+
+#[test]
+fn with_no_sandbox_a_check_runs_only_with_consent_and_proves_only_by_failing() {
+    let sandbox = Sandbox::with_bug();
+    sandbox.configure(crate::sandbox::NO_SANDBOX);
     let cast = |check| {
         sandbox.all_cast(&[("verify/*", &confirms(Some(check)))]);
         sandbox.casts("ann", &[("review/*", &finds(&[finding("major", 20, "The bug")]))]);

@@ -22,6 +22,7 @@ fn findings_are_a_table_in_which_keys_dismiss_and_regrade() {
 #[test]
 fn a_fix_shows_the_check_the_list_and_the_diff_before_each_is_acted_on() {
     let sandbox = fix::mending();
+    sandbox.configure(crate::sandbox::NO_SANDBOX);
     let mut screen = sandbox.open(&["fix", "--test", "echo tests ran"]);
     screen.see("offers this check").see("the bug is there").press("a").see("proven").see("Fix 1 item?");
     assert_eq!(sandbox.count("mod fix/1"), 0);

@@ -74,6 +74,7 @@ fn each_result_is_tested_with_nothing_that_a_rivals_tests_left() {
 fn race_together(both: &str) -> Vec<bool> {
     let sandbox = Sandbox::repository();
     sandbox.all_cast(&[("implement", "echo $MAGUI_AGENT > new.txt; echo Done.")]);
+    sandbox.configure(crate::sandbox::SHARE_RELEASED);
     let test = format!(
         r#"[ -e new.txt ] || exit 0; agent=$(cat new.txt); cd "$SANDBOX/released"; echo x >> $agent
         until [ -e ann ] && [ -e bob ]; do sleep 0.01; done; {both}"#

@@ -109,9 +109,13 @@ fn the_configuration_opens_folders_and_variables(mut machine: Machine) {
 
 fn a_read_only_seat_works_on_a_copy_with_history(machine: Machine) {
     machine.sandbox.write("project/draft", "uncommitted\n");
+    let by_full_path = format!("cat {0}/draft; pwd", machine.path("project"));
     let outputs =
-        machine.read_only(["cat draft", "git log --format=%s; echo changed > draft; rm code.txt", "cat draft"]);
-    assert_eq!(outputs, ["uncommitted\nexit 0", "Change\nexit 0", "changed\nexit 0"]);
+        machine.read_only(["cat draft", "git log --format=%s; echo changed > draft; rm code.txt", &by_full_path]);
+    assert_eq!(
+        outputs,
+        ["uncommitted\nexit 0", "Change\nexit 0", &format!("changed\n{}\nexit 0", machine.path("project"))]
+    );
     assert_eq!(machine.sandbox.read("project/draft"), "uncommitted\n");
     assert!(machine.sandbox.path("project/code.txt").exists());
 }

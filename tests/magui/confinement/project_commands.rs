@@ -35,7 +35,7 @@ fn tests_that_an_agent_wrote_cannot_get_out(machine: Machine) {
     machine.sandbox.write("home/.ssh/marker", "MARKER");
     let home = machine.path("home");
     machine.bring_tests(&format!("touch {home}/planted; cat {home}/.ssh/marker"));
-    assert_eq!(passed(&machine.race("ann", &[]).json()), [false]);
+    assert_eq!(passed(&machine.race("ann", &[]).json()), [false; 2]);
     assert!(!machine.sandbox.path("home/planted").exists());
 }
 
@@ -48,7 +48,7 @@ fn tests_that_need_the_users_server_stop_the_run_before_any_call(machine: Machin
     machine.configure(&format!("ports = [{}]", server.port));
     machine.sandbox.agent("ann", "echo new > file; echo Done.");
     let resumed = Ran::from(machine.command(&["resume", "--json"]).output().unwrap()).exits(0).json();
-    assert_eq!(passed(&resumed), [true]);
+    assert_eq!(passed(&resumed), [true; 2]);
 }
 
 fn tests_that_need_the_users_file_say_which(machine: Machine) {
@@ -73,7 +73,7 @@ fn a_worktrees_git_cannot_be_turned_against_the_user(machine: Machine) {
         &format!("own=$(git rev-parse --git-dir); git config core.fsmonitor evil; ln -sf {precious} $own/index"),
         "git config core.fsmonitor",
     ]);
-    machine.race("runner", &[]).exits(0);
+    machine.race("runner,ann", &[]);
     assert_eq!([machine.output(0), machine.output(2)], ["Mine\nexit 0", "exit 1"]);
     assert_eq!(machine.sandbox.read("home/precious"), "kept");
 }
@@ -84,7 +84,7 @@ fn with_no_sandbox_tests_that_an_agent_wrote_are_not_run_unattended() {
     machine.bring_tests(&format!("touch {}", machine.path("home/planted")));
     let ran = machine.race("ann", &[]);
     has(&ran.stderr, "was not run, since there is no sandbox");
-    assert_ne!(passed(&ran.json()), [true]);
+    assert_eq!(passed(&ran.json()), [false; 2]);
     assert!(!machine.sandbox.path("home/planted").exists());
 }
 
@@ -92,7 +92,7 @@ fn with_no_sandbox_tests_that_an_agent_wrote_are_not_run_unattended() {
 fn with_no_sandbox_the_users_own_test_command_runs() {
     let machine = Machine::new("off");
     machine.bring_tests("true");
-    assert_eq!(passed(&machine.race("ann", &["--test", "test -f code.txt"]).exits(0).json()), [true]);
+    assert_eq!(passed(&machine.race("ann", &["--test", "test -f code.txt"]).exits(0).json()), [true; 2]);
 }
 
 #[test]
@@ -103,5 +103,7 @@ fn with_no_sandbox_a_found_test_command_can_be_allowed_for_the_run() {
     machine.sandbox.write("project/recipe", machine.sandbox.read("recipe"));
     let mut terminal = machine.sandbox.open(&["race", "Do it", "--agents", "ann"]);
     terminal.see("Run, with all your rights: make test").press("A");
-    crate::support::until("the tests of the base and of the result", || machine.sandbox.read("log") == "ran\nran\n");
+    crate::support::until("the tests of the base and of both results", || {
+        machine.sandbox.read("log") == "ran\n".repeat(3)
+    });
 }
