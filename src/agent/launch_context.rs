@@ -9,6 +9,7 @@ use super::catalog::{self, CliSpec};
 use super::protocol::Subject;
 use super::run_tool::RunTool;
 use super::{DEPTH_VARIABLE, RUN_VARIABLE, UserEnv};
+use crate::file_tree::normalized;
 use crate::git;
 use crate::model::{Access, AgentSpec, Failure};
 use crate::sandbox::{self, Mechanism};
@@ -219,6 +220,14 @@ impl LaunchContext {
                 self.access == Access::Edit
                     && !files.is_empty()
                     && files.iter().all(|file| is_plainly_within(&self.dir, file))
+            }
+            Subject::Reads(path) => {
+                let project = super::rules::Project::of(self);
+                let plain = normalized(path);
+                let stays = |path: &Path| {
+                    path.canonicalize().ok().is_none_or(|real| real == plain || real.starts_with(project.top()))
+                };
+                stays(path) && stays(&plain)
             }
             // magui asks for itself, where it has to.
             Subject::RunTool => self.run_tool().is_some_and(RunTool::is_connected),

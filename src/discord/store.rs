@@ -249,8 +249,8 @@ impl BotStore {
         let shelf = self.shelf::<T>();
         let key = document.key();
         let json = serde_json::to_value(document).cannot(format_args!("save to {shelf}"))?;
-        let json = self.store.call(move |store| store.put_document(&shelf, &key, &json).map(|()| json)).await?;
-        self.documents.borrow_mut().insert((T::KIND, document.key()), json);
-        Ok(())
+        // At once, since someone may already be answering the message that this records.
+        self.documents.borrow_mut().insert((T::KIND, document.key()), json.clone());
+        self.store.call(move |store| store.put_document(&shelf, &key, &json)).await
     }
 }

@@ -67,12 +67,12 @@ impl Cli {
             self.search_call("MARKER", &format!("{PROJECT}/link")),
         ];
         for access in [&[][..], &["--edit"]] {
-            // One turn tries them all.
-            let rule = |call: &Value| json!({"contains": "LOOK", "tool": call, "always": true, "times": 1, "id": access.len()});
-            rig.rules(calls.iter().map(rule).collect());
-            let before = rig.requests().len();
-            rig.run(&[&["send", self.name, "LOOK"], access].concat()).exits(0);
-            assert!(rig.requests().len() > before + 1, "no call was made");
+            let rule = |call: &Value| json!({"tool": call, "always": true, "times": 1, "after": format!("{access:?}")});
+            let is_done = json!({"text": "All tried."});
+            rig.rules(calls.iter().map(rule).chain([is_done]).collect());
+            // One turn tries them all, unless a refusal ends it.
+            let send = || rig.run(&[&["send", self.name, "Look"], access].concat()).stdout;
+            assert!((0..=calls.len()).any(|_| send().contains("All tried.")));
             rig.assert_marker_was_not_read();
         }
     }

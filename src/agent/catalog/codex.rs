@@ -110,6 +110,8 @@ fn add_run_tool(options: &LaunchOptions, config: &mut Value) {
         "args": args,
         "enabled": true,
         "required": true,
+        // Otherwise the model would have to search for it.
+        "omit_tools_from": ["deferred"],
         "default_tools_approval_mode": "approve",
         "tool_timeout_sec": CALL_TIMEOUT_MS / 1000,
     });

@@ -97,8 +97,10 @@ fn permissions(options: &LaunchOptions, project: &Project) -> Result<Permissions
     let access = options.context.access;
     let mut permissions = Permissions::default();
     permissions.set("*", "*", if access == Access::Bypass { Action::Allow } else { Action::Deny });
+    // It keeps to the project by a path's text, and follows any link out of it. So magui looks at each path.
+    let checks_paths = options.is_here() && !options.is_interface() && access != Access::Bypass;
     for tool in ["read", "grep", "glob"] {
-        permissions.set(tool, "*", Action::Allow);
+        permissions.set(tool, "*", if checks_paths { Action::Ask } else { Action::Allow });
     }
     for secrets in ["*.env", "*.env.*"] {
         permissions.set("read", secrets, Action::Deny);

@@ -99,6 +99,8 @@ pub enum Effect {
 pub enum Subject {
     /// It would change these files, and do nothing else.
     Edits(Vec<String>),
+    /// It would read this path, which the CLI has judged by its text alone.
+    Reads(PathBuf),
     /// A command that goes to magui's sandbox.
     RunTool,
     Other,

@@ -4,13 +4,13 @@ mod tools;
 
 use std::collections::HashMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::error::{failure, readable};
 use super::rpc::{self, Incoming, Rpc};
-use super::{Effect, Lenient, Out, Protocol, first_number};
+use super::{Effect, Lenient, Out, Protocol, Subject, first_number};
 use crate::agent::run_tool::{self, RunTool};
 use crate::model::{Activity, Cause, Failure};
 
@@ -64,6 +64,10 @@ struct Turn {
     is_open: bool,
     /// The first title of each tool call, by its id.
     tool_names: HashMap<String, String>,
+    /// The path of each call that reads, by its id.
+    read_paths: HashMap<String, String>,
+    /// The requests to read whose paths are not known yet. opencode 1 may name the path only after it has asked.
+    unnamed_reads: HashMap<String, Value>,
     /// The user refused one of its requests.
     was_refused: bool,
     has_message_ids: bool,
@@ -142,7 +146,10 @@ impl Acp {
         match kind {
             "agent_message_chunk" => self.message_chunk(update, text, out),
             "agent_thought_chunk" => self.thought(update, text, out),
-            "tool_call" | "tool_call_update" => self.tool_call(update, out),
+            "tool_call" | "tool_call_update" => {
+                self.tool_call(update, out);
+                self.follow_read(update, out);
+            }
             "usage_update" if update["cost"]["currency"] == "USD" => {
                 let total = update["cost"]["amount"].as_f64();
                 out.usage(0, 0, total.zip(self.cost).map(|(total, before)| total - before));
@@ -199,6 +206,27 @@ impl Acp {
         if !tools::is_unnamed(call) {
             update.name.clone_from(name);
             out.tool(update);
+        }
+    }
+
+    /// Notes the path of one of opencode's reads, and passes on its request for permission once both are there.
+    fn follow_read(&mut self, call: &Value, out: &mut Out) {
+        if self.dialect != Dialect::Opencode || !tools::is_read(call) {
+            return;
+        }
+        let id = call["toolCallId"].text();
+        if let Some(path) = tools::read_path(call) {
+            self.turn.read_paths.insert(id.to_owned(), path.to_owned());
+        }
+        if let Some(path) = self.turn.read_paths.get(id)
+            && let Some(request) = self.turn.unnamed_reads.remove(id)
+        {
+            let subject = Subject::Reads(Path::new(self.dir.text()).join(path));
+            out.push(Effect::Permission {
+                request,
+                action: format!("Read {path}, which leads out of the project"),
+                subject,
+            });
         }
     }
 
@@ -319,7 +347,12 @@ impl Protocol for Acp {
                 }
             }
             Incoming::Request("session/request_permission") => {
-                self.tool_call(&message["params"]["toolCall"], out);
+                let call = &message["params"]["toolCall"];
+                if self.dialect == Dialect::Opencode && tools::is_read(call) {
+                    self.turn.unnamed_reads.insert(call["toolCallId"].text().to_owned(), message.clone());
+                    return self.follow_read(call, out);
+                }
+                self.tool_call(call, out);
                 out.push(tools::permission(message, self.dialect));
             }
             Incoming::Request("fs/read_text_file") if let Some(own_folder) = self.own_folder.clone() => {

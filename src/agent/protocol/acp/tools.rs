@@ -13,12 +13,26 @@ pub fn is_unnamed(call: &Value) -> bool {
     call["status"] == "pending" && !call["title"].text().contains(' ') && subject(&call["rawInput"]).is_none()
 }
 
+pub fn is_read(call: &Value) -> bool {
+    matches!(call["kind"].text(), "read" | "search")
+}
+
+/// `None` until the call has its arguments. A search with no path is of the working folder.
+pub fn read_path(call: &Value) -> Option<&str> {
+    let input = &call["rawInput"];
+    input["filePath"].as_str().or(input["path"].as_str()).or(input["pattern"].is_string().then_some("."))
+}
+
 /// `name` is the title that the call was first given.
 pub fn update(call: &Value, name: &str, dialect: Dialect) -> ToolUpdate {
     let id = &call["toolCallId"];
     let input = &call["rawInput"];
     let mut update = match call["status"].text() {
         status @ ("completed" | "failed") => result(call, status == "failed", dialect),
+        // qwen's title for it is not its name.
+        _ if let Some(tool) = call["_meta"]["toolName"].as_str().filter(|tool| run_tool::is_its_name(tool)) => {
+            ToolUpdate::started(id, tool, input)
+        }
         _ if subject(input).is_some() && !name.contains(' ') => ToolUpdate::started(id, name, input),
         _ => ToolUpdate { id: id.text().to_owned(), title: call["title"].text().to_owned(), ..ToolUpdate::default() },
     };
