@@ -1,18 +1,13 @@
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use futures_util::future::{LocalBoxFuture, Shared};
 use tokio_util::task::TaskTracker;
 
 use super::catalog::{self, CliSpec};
-use super::protocol::Subject;
-use super::run_tool::RunTool;
-use super::{DEPTH_VARIABLE, RUN_VARIABLE, UserEnv};
-use crate::file_tree::normalized;
+use super::{DEPTH_VARIABLE, Helper, PendingConfinement, RUN_VARIABLE, UserEnv};
 use crate::git;
 use crate::model::{Access, AgentSpec, Failure};
-use crate::sandbox::{self, Mechanism};
 use crate::term::{Output, Process, Processes, Spawn, TerminalSlot};
 
 const SCRIPT_KINDS: [&str; 10] = ["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php"];
@@ -44,99 +39,7 @@ pub struct LaunchContext {
     pub hidden: Vec<PathBuf>,
 }
 
-/// A program that the agent finds on its PATH, with the variables that the program needs.
-#[derive(Clone)]
-pub struct Helper {
-    pub program: PathBuf,
-    pub env: Vec<(String, String)>,
-    /// Where it leaves its messages.
-    pub folder: PathBuf,
-}
-
-/// What magui's sandbox does for an agent.
-#[derive(Clone)]
-pub enum Confinement {
-    /// Nothing. A CLI keeps its own shell, and asks before it uses it.
-    None,
-    /// Its commands go to the sandbox.
-    RunTool(Rc<RunTool>),
-    /// Its whole process can write only to some folders. `program` is magui's own.
-    WriteLimit { mechanism: Mechanism, program: PathBuf },
-    /// It should have had the tool, and cannot, for this reason.
-    Broken(String),
-}
-
-/// The sandbox is proved when the first agent that needs it starts.
-pub type PendingConfinement = Shared<LocalBoxFuture<'static, Confinement>>;
-
-impl Helper {
-    /// What an agent's commands need to use it. `path` is their PATH.
-    pub fn variables(&self, path: Option<&str>) -> Vec<(String, String)> {
-        let folders = self.program.parent().into_iter().chain(path.map(Path::new)).map(Path::to_string_lossy);
-        [self.env.clone(), vec![("PATH".to_owned(), folders.collect::<Vec<_>>().join(":"))]].concat()
-    }
-
-    /// Whether a script calls it, and does nothing else.
-    pub fn is_all_of(&self, script: &str) -> bool {
-        let mut quote = None;
-        for c in script.trim().chars() {
-            match (quote, c) {
-                (Some('\''), '\'') | (Some('"'), '"') => quote = None,
-                (Some('\''), _) => {}
-                (_, '$' | '`' | '\\') => return false,
-                (None, '"' | '\'') => quote = Some(c),
-                (None, ';' | '&' | '|' | '<' | '>' | '(' | '\n' | '#') => return false,
-                _ => {}
-            }
-        }
-        script.split_whitespace().next().is_some_and(|word| Some(word.as_ref()) == self.program.file_name())
-    }
-}
-
 impl LaunchContext {
-    /// Call it before a process is started.
-    pub(super) async fn settle_confinement(&self) -> Result<(), Failure> {
-        match self.confinement.clone().await {
-            Confinement::Broken(why) => Err(Failure::other(format!("it cannot be given the sandbox: {why}"))),
-            Confinement::None if self.agent.writable.is_some() && self.access != Access::Bypass => {
-                let failure =
-                    Failure::other("its table has `writable`, and this machine has no sandbox to hold it to that");
-                Err(failure.with_remedy("see `magui doctor`, or take `writable` out"))
-            }
-            Confinement::None | Confinement::RunTool(_) | Confinement::WriteLimit { .. } => Ok(()),
-        }
-    }
-
-    pub(super) fn run_tool(&self) -> Option<&RunTool> {
-        match self.confinement.peek()? {
-            Confinement::RunTool(tool) => Some(tool),
-            Confinement::None | Confinement::WriteLimit { .. } | Confinement::Broken(_) => None,
-        }
-    }
-
-    /// The same process, held to the folders that its table names.
-    fn with_write_limit(&self, spawn: &Spawn) -> io::Result<Spawn> {
-        let mut spawn = spawn.clone();
-        let mut writable = match &self.agent.writable {
-            Some(writable) if self.access != Access::Bypass => writable.clone(),
-            _ => return Ok(spawn),
-        };
-        let Some(Confinement::WriteLimit { mechanism, program }) = self.confinement.peek() else {
-            return Err(io::Error::other("it has no sandbox"));
-        };
-        let temp = self.scratch.join("tmp").join(self.seat.replace('/', "%"));
-        writable.iter().filter(|path| !path.exists()).chain([&temp]).try_for_each(std::fs::create_dir_all)?;
-        spawn.env.push(("TMPDIR".to_owned(), temp.to_string_lossy().into_owned()));
-        writable.push(temp);
-        writable.extend(self.helper.as_ref().map(|helper| helper.folder.clone()));
-        if !self.access.is_read_only() {
-            let worktree = git::top_of(&self.dir).filter(|top| git::is_worktree(top));
-            writable.push(worktree.unwrap_or(&self.dir).to_owned());
-        }
-        spawn.argv = sandbox::with_write_limit(mechanism, program, &writable, spawn.argv);
-        Ok(spawn)
-    }
-
     pub(super) fn cli(&self) -> Option<&'static CliSpec> {
         self.agent.cli().map(catalog::spec)
     }
@@ -197,6 +100,7 @@ impl LaunchContext {
     }
 
     pub(super) async fn spawn_in_pane(&self, spawn: &Spawn) -> Result<InPane, Failure> {
+        self.settle_confinement().await?;
         let starting = async { self.processes.spawn_in(&self.with_write_limit(spawn)?, &self.mount).await };
         let process = starting.await.map_err(|error| self.cannot_start(spawn, &error))?;
         Ok(InPane { process, mount: Rc::clone(&self.mount) })
@@ -212,42 +116,6 @@ impl LaunchContext {
         };
         Failure { remedy, ..Failure::other(format!("cannot start `{}`: {error}", spawn.argv[0])) }
     }
-
-    /// Whether a request of the CLI's needs no question.
-    pub(super) fn allows(&self, subject: &Subject) -> bool {
-        match subject {
-            Subject::Edits(files) => {
-                self.access == Access::Edit
-                    && !files.is_empty()
-                    && files.iter().all(|file| is_plainly_within(&self.dir, file))
-            }
-            Subject::Reads(path) => {
-                let project = super::rules::Project::of(self);
-                let plain = normalized(path);
-                let stays = |path: &Path| {
-                    path.canonicalize().ok().is_none_or(|real| real == plain || real.starts_with(project.top()))
-                };
-                stays(path) && stays(&plain)
-            }
-            // magui asks for itself, where it has to.
-            Subject::RunTool => self.run_tool().is_some_and(RunTool::is_connected),
-            Subject::Other => false,
-        }
-    }
-
-    /// Reads a file for a CLI that would otherwise read any. Its own instruction files and records may be elsewhere.
-    pub(super) fn read_for_agent(&self, path: &Path, own_folder: &Path) -> io::Result<String> {
-        let real = self.dir.join(path).canonicalize()?;
-        let is_within = |folder: &Path| folder.canonicalize().is_ok_and(|folder| real.starts_with(folder));
-        let top = super::rules::Project::of(self).top().to_owned();
-        let is_instructions =
-            !path.starts_with(&top) && path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("agents.md"));
-        let is_allowed = self.access == Access::Bypass || is_within(&top) || is_within(own_folder) || is_instructions;
-        if !is_allowed || !real.is_file() || self.hidden.iter().any(|file| is_within(file)) {
-            return Err(io::Error::other("only the project's files can be read"));
-        }
-        Ok(String::from_utf8_lossy(&std::fs::read(real)?).into_owned())
-    }
 }
 
 /// A process that has a pane, until it is dropped.
@@ -260,37 +128,6 @@ impl Drop for InPane {
     fn drop(&mut self) {
         if self.mount.terminal().is_some_and(|shown| Rc::ptr_eq(&shown, &self.process.terminal)) {
             self.mount.set(None);
-        }
-    }
-}
-
-/// Not by way of `..` or a link, and not git's own files, where a hook would be a command.
-fn is_plainly_within(dir: &Path, file: &str) -> bool {
-    let path = dir.join(file);
-    let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok());
-    let real = existing.and_then(|part| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?)));
-    let is_plain = |part: Component| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
-    // Some agents expand these themselves.
-    !file.starts_with(['~', '@'])
-        && !file.contains("://")
-        && real.is_some_and(|real| real.strip_prefix(dir).is_ok_and(|inner| inner.components().all(is_plain)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_plainly_within;
-
-    #[test]
-    fn only_files_that_are_really_inside_the_folder_count() {
-        let scratch = tempfile::tempdir().unwrap();
-        let dir = scratch.path().canonicalize().unwrap();
-        std::os::unix::fs::symlink("/", dir.join("door")).unwrap();
-        std::os::unix::fs::symlink("/no/such/file", dir.join("trap")).unwrap();
-        for inside in ["a.txt", "new/deep/a.txt", dir.join("b.txt").to_str().unwrap()] {
-            assert!(is_plainly_within(&dir, inside), "{inside}");
-        }
-        for outside in ["../a", "new/../../a", "/etc/a", "door/a", "trap", ".git/hooks/pre-commit", "~/a"] {
-            assert!(!is_plainly_within(&dir, outside), "{outside}");
         }
     }
 }

@@ -2,12 +2,15 @@
 
 mod catalog;
 mod command;
+mod confinement;
 mod connection;
 mod conversation;
 pub mod demo;
 pub mod health;
+mod helper;
 mod launch_context;
 mod native;
+mod permissions;
 mod protocol;
 pub mod remote;
 mod reply;
@@ -20,8 +23,10 @@ mod tool_log;
 mod user_env;
 
 pub use catalog::{LoginState, has_interface, is_confined, plain_interface, reads_unasked, spec, takes_run_tool};
+pub use confinement::{Confinement, PendingConfinement};
 pub use conversation::Conversation;
-pub use launch_context::{Confinement, Helper, LaunchContext, PendingConfinement};
+pub use helper::Helper;
+pub use launch_context::LaunchContext;
 pub use reply::{Listener, Reply};
 pub use request::{Exchange, Request};
 pub use retired::RetiredLogins;

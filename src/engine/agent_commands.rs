@@ -173,6 +173,8 @@ impl Run {
             *copy = ProjectCopy { made_for: step, has_dependencies: false };
         }
         if usage == Use::Anything && !copy.has_dependencies {
+            // Nothing may be running there, or it could lead the copying astray with a link.
+            self.clear_sandbox(&root).await;
             self.copy_dependencies(own, &root).await?;
             copy.has_dependencies = true;
         }

@@ -105,6 +105,9 @@ pub async fn copy_index(from: PathBuf, to: PathBuf) -> std::io::Result<()> {
 
 fn copy_with_time(from: &Path, to: &Path) -> std::io::Result<()> {
     let Ok(original) = from.metadata() else { return Ok(()) };
-    std::fs::copy(from, to)?;
-    File::options().write(true).open(to)?.set_modified(original.modified()?)
+    // Never through a link, which a command may have left there.
+    let _ = std::fs::remove_file(to);
+    let mut copy = File::create_new(to)?;
+    std::io::copy(&mut File::open(from)?, &mut copy)?;
+    copy.set_modified(original.modified()?)
 }

@@ -34,6 +34,10 @@ pub fn repository_files(top: &Path) -> Vec<PathBuf> {
     let common = git_dir.join(fs::read_to_string(git_dir.join("commondir")).unwrap_or_default().trim());
     let mut files = borrowed_objects(&common.join("objects"), MAX_ALTERNATE_DEPTH);
     files.push(top.join(".git"));
+    let submodules = fs::read_to_string(top.join(".gitmodules")).unwrap_or_default();
+    let paths = submodules.lines().filter_map(|line| line.trim().strip_prefix("path")?.trim_start().strip_prefix('='));
+    let links = paths.map(|path| top.join(path.trim()).join(".git"));
+    files.extend(links.filter(|link| link.canonicalize().is_ok_and(|real| real.starts_with(top))));
     files.extend([git_dir, common].into_iter().filter(|folder| folder.join("HEAD").is_file()));
     files
 }

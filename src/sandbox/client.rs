@@ -40,6 +40,7 @@ pub struct Sandbox {
     env: Vec<(String, String)>,
     guard: Guard,
     denials: Denials,
+    temp: PathBuf,
 }
 
 /// The way to a sandbox's server.
@@ -113,6 +114,7 @@ impl Sandbox {
             env: plan.home.env,
             guard: plan.guard,
             denials: plan.denials,
+            temp: plan.home.temp,
         };
         #[cfg(target_os = "linux")]
         let own_listeners = super::linux::OwnListeners::default();
@@ -135,7 +137,8 @@ impl Sandbox {
         let listener = server.listen((Ipv4Addr::LOCALHOST, 0).into()).await?;
         #[cfg(target_os = "linux")]
         own_listeners.add(&listener)?;
-        sandbox.env.extend(proxy::variables(listener.local_addr()?));
+        let variables = proxy::variables(listener.local_addr()?, sandbox.variable("HOME").unwrap_or_default());
+        sandbox.env.extend(variables);
         server.spawn(proxy::serve(listener, Rc::clone(&server), proxy::upstream(user)));
         Ok(sandbox)
     }
@@ -178,6 +181,7 @@ impl Sandbox {
         if tokio::time::timeout(CLOSE_TIMEOUT, process.wait()).await.is_err() {
             let _ = process.kill().await;
         }
+        super::remove_private_folder(self.temp.clone()).await;
     }
 }
 

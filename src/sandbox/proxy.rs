@@ -18,10 +18,15 @@ const MAX_HEADERS: usize = 100;
 const MAX_NAME_BYTES: usize = 253;
 
 /// The variables that lead programs to the proxy.
-pub fn variables(address: SocketAddr) -> Vec<(String, String)> {
+pub fn variables(address: SocketAddr, home: &str) -> Vec<(String, String)> {
     let names = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"];
     let mut variables: Vec<_> = names.map(|name| (name.to_owned(), format!("http://{address}"))).into();
     variables.extend(["NO_PROXY", "no_proxy"].map(|name| (name.to_owned(), "localhost,127.0.0.1,::1".to_owned())));
+    // Java reads none of those, nor HOME.
+    let java = ["http", "https"]
+        .map(|scheme| format!("-D{scheme}.proxyHost={} -D{scheme}.proxyPort={}", address.ip(), address.port()));
+    let java = format!("{} -Daether.connector.http.useSystemProperties=true -Duser.home={home}", java.join(" "));
+    variables.extend(["GRADLE_OPTS", "MAVEN_OPTS"].map(|name| (name.to_owned(), java.clone())));
     variables.push(("NODE_USE_ENV_PROXY".to_owned(), "1".to_owned()));
     variables
 }

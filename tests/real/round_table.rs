@@ -184,8 +184,8 @@ fn tool_calls_and_retries_show_in_the_panes() {
             .press("c")
             .see("Transcript:")
             .see("↻ retry 1: 500")
-            .see("▸ Read /tmp/demo/notes.txt")
-            .see("▸ Run cat notes.txt");
+            .see("✓ Read notes.txt")
+            .see("✓ Run cat notes.txt");
         let run = rig.run(&["show", "--json"]).exits(0).json();
         for (agent, _, api) in PANEL {
             assert_eq!(turn(&run, "round/1", agent)["text"], "I have looked.");

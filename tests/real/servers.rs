@@ -183,8 +183,9 @@ fn setup_is_repeatable_and_undone_and_claude_then_calls_magui() {
 }
 
 #[test]
-fn with_edit_a_served_agent_writes_and_runs_a_command_only_if_the_caller_allows_it() {
+fn with_no_sandbox_a_served_agent_runs_a_command_only_if_the_caller_allows_it() {
     inside(|rig| {
+        rig.configure("sandbox.kind = 'off'");
         let (_server, url) = serve(rig, &["--agents", "claude", "--edit"]);
         rig.run(&["remote", "add", "lab", &format!("{url}/agents/claude"), "--token-env", "TOKEN"]).exits(0);
         rig.rules(json!([

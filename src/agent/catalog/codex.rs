@@ -145,9 +145,11 @@ async fn load_rules(
         for server in rules.servers() {
             config["mcp_servers"][server] = json!({"enabled": false});
         }
-        return Ok(());
-    }
-    if !options.read_only() {
+        // Under a profile, it takes the folder that it may write to for the project's top, and looks no higher.
+        if options.run_tool().is_none() || rules.folders().len() == 1 {
+            return Ok(());
+        }
+    } else if !options.read_only() {
         // Otherwise codex writes the folder into the user's configuration as trusted.
         config["projects"] = json!({options.dir(): {"trust_level": "untrusted"}});
     }

@@ -27,6 +27,9 @@ use super::run_tool::{self, RunTool};
 use crate::model::{Access, AgentSpec, Cli, Driver, Failure, format};
 use crate::term::Spawn;
 
+/// The CLIs run git outside the sandbox. These keep it from the settings of a repository that a command has made.
+const GIT_SETTINGS: &str = "'core.fsmonitor=false' 'core.hooksPath=/dev/null' 'diff.ignoreSubmodules=dirty'";
+
 pub fn spec(cli: Cli) -> &'static CliSpec {
     match cli {
         Cli::Claude => &claude::SPEC,
@@ -127,6 +130,9 @@ pub async fn launch(options: &LaunchOptions<'_>) -> Result<Launch, Failure> {
         Some(cli) => (cli.launch)(options).await?,
         None => (Line::default(), options.acp(Dialect::Standard, options.model()) as Box<dyn Protocol>),
     };
+    if options.run_tool().is_some() {
+        line.env("GIT_CONFIG_PARAMETERS", GIT_SETTINGS);
+    }
     let login = line.login.take();
     let preamble = line.preamble.take();
     Ok(Launch { spawn: options.spawn(line), protocol, login, preamble })

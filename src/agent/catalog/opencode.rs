@@ -62,6 +62,8 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     }
     if let Some((program, arguments)) = options.run_tool().map(RunTool::mcp_server) {
         let command = [&[program][..], &arguments].concat();
+        // Its snapshots would run git in any repository that a command makes.
+        config["snapshot"] = json!(false);
         config["mcp"] = json!({run_tool::SERVER: {"type": "local", "command": command, "timeout": CALL_TIMEOUT_MS}});
     }
     // A title would be a second paid call.

@@ -59,12 +59,15 @@ pub struct Home {
     folder: PathBuf,
     /// Its path in the sandbox.
     pub seen_at: PathBuf,
+    pub temp: PathBuf,
 }
 
 impl Home {
     /// Makes it in `private`, where no command has been yet. `own` are the rules for the sandbox's own folders.
     pub fn make(user: &User, private: &Path, has_mounts: bool, has_overlays: bool, own: Vec<Rule>) -> io::Result<Self> {
-        let [folder, temp] = ["home", "tmp"].map(|name| private.join(name));
+        let folder = private.join("home");
+        // Programs make sockets in it, and a socket's path has to be short.
+        let temp = if has_mounts { private.join("tmp") } else { super::new_private_folder()? };
         fs::create_dir_all(&folder)?;
         fs::create_dir_all(&temp)?;
         fs::write(folder.join(".gitconfig"), GIT_SETTINGS)?;
@@ -77,6 +80,7 @@ impl Home {
             registries: SandboxSettings::default(),
             folder,
             seen_at,
+            temp: temp.clone(),
         };
         home.set("HOME", &home.seen_at.clone());
         home.set("TMPDIR", if has_mounts { Path::new("/tmp") } else { &temp });

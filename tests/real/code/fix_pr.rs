@@ -32,18 +32,10 @@ fn a_planted_bug_is_proven_fixed_pushed_and_reviewed_clean() {
         let (before, old_head) = (rig.users_state(), rig.head_of("acme", "small"));
         let mut found = answers(REVIEWING, json!({"findings": [finding("notes.txt", 20, "Words for a number")]}));
         found["regex"] = json!(r"(?s)Review a code change.*\+line twenty");
-        let patch = "*** Begin Patch\n*** Update File: notes.txt\n@@\n-line twenty\n+line 020\n*** End Patch";
-        let fix = json!({"contains": FIXING, "shell": format!("apply_patch <<'END'\n{patch}\nEND"), "after": FIXED.replace("false", "true")});
+        let mend = "sed -i 's/line twenty/line 020/' notes.txt";
+        let fix = json!({"contains": FIXING, "shell": mend, "after": FIXED.replace("false", "true")});
         rig.rules(json!([found, clean(), confirmed(Some("! grep twenty notes.txt")), fix]));
-        let flags = [
-            "--agents",
-            "claude,gemini",
-            "--moderator",
-            "codex",
-            "--run-checks",
-            "--test",
-            "test $(wc -l < notes.txt) = 40",
-        ];
+        let flags = ["--agents", "claude,gemini", "--moderator", "codex", "--test", "test $(wc -l < notes.txt) = 40"];
         let result = rig.in_clone(&[&["fix-pr", "1"], &flags[..]].concat(), 0);
 
         let iteration = &result["iterations"][0];
@@ -105,7 +97,7 @@ fn the_other_six_pull_requests_are_fixed_through_an_old_gh() {
 fn failing_work_a_forks_tests_and_a_moved_head_hold_the_push_back() {
     inside(|rig| {
         rig.clone_demo();
-        rig.configure("test = 'touch /tmp/ran'\nroster = ['codex']");
+        rig.configure("test = 'touch /tmp/ran'\nroster = ['codex']\nsandbox.kind = 'off'");
         has(&rig.run(&["fix-pr", "2", "-C", CLONE]).exits(2).stderr, "--run-fork-tests");
         assert!(rig.requests().is_empty() && !std::path::Path::new("/tmp/ran").exists());
 
@@ -131,7 +123,7 @@ fn failing_work_a_forks_tests_and_a_moved_head_hold_the_push_back() {
 }
 
 #[test]
-fn tests_that_the_fixer_brings_to_a_fork_run_only_with_consent() {
+fn tests_that_the_fixer_brings_to_a_fork_run_only_in_the_sandbox() {
     inside(|rig| {
         rig.clone_demo();
         let mut mended = clean();
@@ -143,7 +135,9 @@ fn tests_that_the_fixer_brings_to_a_fork_run_only_with_consent() {
             let result = rig.in_clone(&[&["fix-pr", "2", "--agents=claude", "--no-push"], flags].concat(), 0);
             result["iterations"][0]["tests"]["command"].clone()
         };
-        assert_eq!([tested(&[]), tested(&["--run-fork-tests"])], [Value::Null, json!("make test")]);
+        assert_eq!(tested(&[]), "make test");
+        rig.configure("sandbox.kind = 'off'");
+        assert_eq!(tested(&[]), Value::Null);
     });
 }
 

@@ -76,8 +76,10 @@ pub async fn of_pull(run: &Run, params: PullParams, project_commands: ProjectCom
     }
     if subject.hosted.as_ref().is_some_and(|hosted| hosted.pull.is_fork) && !params.run_fork_tests {
         subject.worktrees.runs_new_tests = run.has_sandbox().await;
-        ask_for_fork(run, &mut subject.worktrees.project_commands, &params).await?;
+        let is_agreed = ask_for_fork(run, &mut subject.worktrees.project_commands, &params).await?;
+        subject.worktrees.are_tests_approved |= is_agreed;
     }
+    subject.worktrees.are_tests_approved |= params.run_fork_tests;
     let mut fix_loop = FixLoop::new(&subject, seats, &params.options, !params.no_push);
     let ended = fix_loop.mend(&params.options, is_test_given).await;
     let branch = fix_loop.keep_branch().await;

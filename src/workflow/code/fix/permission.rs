@@ -31,13 +31,18 @@ pub(super) async fn check_push(Subject { worktrees, hosted, .. }: &Subject<'_>) 
 }
 
 /// With no sandbox, a fork's code runs only with the user's consent. `--test` is that consent for its own command.
-pub(super) async fn ask_for_fork(run: &Run, project_commands: &mut ProjectCommands, params: &PullParams) -> Result<()> {
+/// Returns whether they were asked, and agreed.
+pub(super) async fn ask_for_fork(
+    run: &Run,
+    project_commands: &mut ProjectCommands,
+    params: &PullParams,
+) -> Result<bool> {
     let test = if params.options.test.is_none() { project_commands.test.as_ref() } else { None };
     let commands: Vec<String> =
         project_commands.setup.iter().chain(test).map(|command| format!("`{command}`")).collect();
     let was_asked = run.state().decisions.contains_key(FORK_GATE);
     if commands.is_empty() || !was_asked && run.has_sandbox().await {
-        return Ok(());
+        return Ok(false);
     }
     let commands = commands.join(" and ");
     let gate = Gate::new(
@@ -46,7 +51,7 @@ pub(super) async fn ask_for_fork(run: &Run, project_commands: &mut ProjectComman
         Choice::Finish,
     );
     match run.gate(gate.offer(Choice::Allow, "run them").offer(Choice::Refuse, "go on without")).await.choice {
-        Choice::Allow => return Ok(()),
+        Choice::Allow => return Ok(true),
         Choice::Finish if test.is_some() && !params.no_push => {
             let error =
                 Error::usage(format!("a fix would be pushed untested, since {commands} would run a fork's code"));
@@ -58,5 +63,5 @@ pub(super) async fn ask_for_fork(run: &Run, project_commands: &mut ProjectComman
     }
     project_commands.setup = None;
     project_commands.test = params.options.test.clone();
-    Ok(())
+    Ok(false)
 }

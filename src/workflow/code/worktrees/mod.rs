@@ -102,10 +102,10 @@ pub struct Worktrees<'a> {
     pub project_commands: ProjectCommands,
     /// Where there is no test command, tests that the agents bring are run.
     pub runs_new_tests: bool,
-    /// The test command is the user's, and not one that the project's files suggest.
-    is_test_given: bool,
     /// The command for those. It stays, so that deleting them again is no pass.
     new_tests: RefCell<Option<String>>,
+    /// The user gave the test command or has agreed to it, so it may run where there is no sandbox.
+    pub are_tests_approved: bool,
     /// The code is a fork's, so its worktrees get none of the user's own files.
     pub is_fork: bool,
     test_worktrees: TestWorktrees,
@@ -157,7 +157,7 @@ impl<'a> Worktrees<'a> {
         Ok(Self {
             run,
             start,
-            is_test_given: project_commands.test.is_some(),
+            are_tests_approved: project_commands.test.is_some(),
             project_commands,
             runs_new_tests: true,
             new_tests: RefCell::default(),

@@ -109,7 +109,7 @@ impl Worktrees<'_> {
     }
 
     pub(super) async fn run_tests(&self, commit: &str, key: &str, title: &str, command: &str) -> Result<TestRun> {
-        let trial = Trial { commit, title, command, is_from_top: false, is_approved: self.is_test_given };
+        let trial = Trial { commit, title, command, is_from_top: false, is_approved: self.are_tests_approved };
         let overlaps = self.test_worktrees.overlaps.get();
         let tested = self.run_on_commit(key, &trial, 1).await?;
         let TestRun::Ran(execution) = &tested else { return Ok(tested) };
