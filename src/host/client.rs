@@ -72,6 +72,6 @@ fn spawn(magui: &Path, folder: &RunFolder) -> std::io::Result<UnixStream> {
 async fn greet(stream: UnixStream, role: ClientRole, launch: Option<Launch>) -> std::io::Result<ClientLink> {
     let mut link = ClientLink::new(stream);
     link.queue(&ToHost::Greeting(GREETING.to_owned())).await?;
-    link.send(&ToHost::Hello { role, launch }).await?;
+    link.send(&ToHost::Hello { role, launch: launch.map(Box::new) }).await?;
     Ok(link)
 }

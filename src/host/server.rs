@@ -96,7 +96,7 @@ async fn greet(link: &mut HostLink) -> Option<(ClientRole, Option<Launch>)> {
         return None;
     }
     let ToHost::Hello { role, launch } = link.receive().await? else { return None };
-    Some((role, launch))
+    Some((role, launch.map(|launch| *launch)))
 }
 
 fn open(folder: &RunFolder, launch: &Launch) -> Result<Run> {

@@ -30,7 +30,7 @@ pub enum ToHost {
     /// With a launch, the client also wants the run to go on under these terms.
     Hello {
         role: ClientRole,
-        launch: Option<Launch>,
+        launch: Option<Box<Launch>>,
     },
     Command(Command),
     Input(crossterm::event::Event),
