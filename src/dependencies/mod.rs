@@ -149,12 +149,6 @@ impl Dependencies {
     }
 }
 
-/// Gives a copy of the user's files, such as `Repo::copy_working_tree` makes, their dependencies.
-#[expect(dead_code, reason = "nothing runs commands for reviewers yet")]
-pub async fn copy_into(root: &Path, repo: &Repo, variables: &Variables) -> Result<()> {
-    Dependencies::find(repo, variables).await?.copy_to(root, &[]).await
-}
-
 /// What was last copied into a folder, from its top.
 pub fn copied_into(root: &Path) -> Vec<PathBuf> {
     Record::read(root).copied

@@ -5,6 +5,7 @@ mod all_workflows;
 mod budget;
 mod code;
 mod config;
+#[cfg(target_os = "linux")]
 mod confinement;
 mod dashboard;
 mod discord;

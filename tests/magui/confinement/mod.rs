@@ -38,7 +38,6 @@ done"#;
 /// Runs each test under both kinds of Linux sandbox. Under root, it runs them as an ordinary user too.
 macro_rules! in_each_kind {
     ($($test:ident),* $(,)?) => {$(
-        #[cfg(target_os = "linux")]
         mod $test {
             #[test]
             fn bubblewrap() {

@@ -73,7 +73,6 @@ fn a_long_command_can_be_read_to_its_end_before_it_is_allowed() {
     assert!(machine.sandbox.path("project/the-last-line").exists());
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn doctor_names_the_sandbox_and_how_to_get_the_stronger_one() {
     let machine = Machine::new("auto");
@@ -85,7 +84,6 @@ fn doctor_names_the_sandbox_and_how_to_get_the_stronger_one() {
     ["made with Landlock", "install the package `bubblewrap`"].iter().for_each(|part| has(&report, part));
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn a_bubblewrap_that_confines_nothing_is_not_used() {
     let machine = Machine::new("bubblewrap");

@@ -174,8 +174,13 @@ impl Worktrees<'_> {
         let (index, _held) = taken.expect("there is a worktree for each permit");
 
         let root = self.test_folder(index)?;
-        self.check_out(&root, trial.commit, Keep::Dependencies).await?;
-        if let Some(failed) = self.prepare(&root, trial.commit, Installs::For(trial.command)).await? {
+        let preparing = async {
+            self.check_out(&root, trial.commit, Keep::Dependencies).await?;
+            self.prepare(&root, trial.commit, Installs::For(trial.command)).await
+        };
+        // Closing the probe's overlays syncs the disk, which would be slow once the dependencies have been copied.
+        let (prepared, _) = tokio::join!(preparing, run.has_sandbox());
+        if let Some(failed) = prepared? {
             return Ok(TestRun::Unprepared(run.effect(&unprepared, async { Ok(failed) }).await?));
         }
         let dir = if trial.is_from_top { root } else { self.within(&root) };
