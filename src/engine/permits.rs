@@ -71,7 +71,7 @@ impl Run {
 
     async fn ask_for(&self, commands: &Commands, need: &Need) {
         let seat = commands.seat.borrow().clone();
-        let command = text::one_line(&commands.latest.borrow(), MAX_COMMAND_COLUMNS);
+        let command = text::printable(&commands.latest.borrow()).into_owned();
         let question = format!("{}: a command wants to reach {need}.\n{command}", self.state().label(&seat));
         let gate = Gate::new(format!("sandbox/{}", self.next_seq()), question, Choice::Refuse)
             .of_kind(GateKind::Sandbox { seat, need: need.clone() })

@@ -36,9 +36,11 @@ impl Dashboard {
                 _ => (action_for(*choice), label.clone()),
             })
             .collect();
+        // A question that is not the workflow's own is answered first.
+        let is_free = gate.is_none_or(|gate| gate.steerable);
         let mut add = |action, label: &str, when: bool| {
             if when && actions.iter().all(|(offered, _)| *offered != action) {
-                let is_first = matches!(action, Action::Steer | Action::Dismiss | Action::Regrade);
+                let is_first = is_free && matches!(action, Action::Steer | Action::Dismiss | Action::Regrade);
                 let place = if is_first { actions.len().min(1) } else { actions.len() };
                 actions.insert(place, (action, label.to_owned()));
             }
@@ -72,8 +74,6 @@ impl Dashboard {
         let lent = self.seat_to_take_over();
         let take_over =
             format!("{} {}", if self.has_interface(&lent) { "take over" } else { "message" }, number(&lent));
-        // A question that is not the workflow's own is answered first.
-        let is_free = gate.is_none_or(|gate| gate.steerable);
         add(Action::TakeOver, &take_over, self.needs_user(&lent, &state));
         add(Action::Steer, "steer", steerable);
         let row_actions = self.row_actions(&state);

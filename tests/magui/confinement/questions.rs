@@ -74,6 +74,14 @@ fn a_long_command_can_be_read_to_its_end_before_it_is_allowed() {
 }
 
 #[test]
+fn a_long_command_that_wants_a_port_can_be_read_to_its_end() {
+    let (machine, server) = (Machine::new("auto"), Server::start());
+    let mut terminal = open(&machine, &[&format!("{}\n{}true the-last-line", server.fetch(), "true\n".repeat(200))]);
+    terminal.see("V shows all").press("V").see("Question").press("\x1b[F").see("true the-last-line");
+    assert_eq!(server.requests().len(), 0);
+}
+
+#[test]
 fn doctor_names_the_sandbox_and_how_to_get_the_stronger_one() {
     let machine = Machine::new("auto");
     let report = machine.sandbox.run(&["doctor"]).stdout;
