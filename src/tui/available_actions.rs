@@ -40,7 +40,8 @@ impl Dashboard {
         let is_free = gate.is_none_or(|gate| gate.steerable);
         let mut add = |action, label: &str, when: bool| {
             if when && actions.iter().all(|(offered, _)| *offered != action) {
-                let is_first = is_free && matches!(action, Action::Steer | Action::Dismiss | Action::Regrade);
+                let is_first =
+                    action == Action::Steer && is_free || matches!(action, Action::Dismiss | Action::Regrade);
                 let place = if is_first { actions.len().min(1) } else { actions.len() };
                 actions.insert(place, (action, label.to_owned()));
             }

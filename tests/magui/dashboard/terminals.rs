@@ -52,7 +52,9 @@ fn twelve_pasted_lines_are_one_paste_and_cannot_end_it_early() {
 #[test]
 fn the_mouse_and_the_focus_are_reported_in_the_panes_own_terms() {
     let sandbox = Sandbox::empty();
-    let mut terminal = sandbox.open_panes(&[&recorder(r"\033[?1002;1006;1004h")]);
+    // It asks for reports only after a key, by when the pane has been given the focus.
+    let mut terminal = sandbox.open_panes(&[&format!("read key; {}", recorder(r"\033[H\033[?1002;1006;1004h"))]);
+    terminal.see("▸ typing").press("\r");
     let (row, col) = terminal.find("READY");
     terminal.drag((row, col), (row + 2, col + 4)).press("\x1b[O\x1b[I").press(HAND_BACK);
     sandbox.holds("got", "\x1b[<0;1;1M\x1b[<32;5;3M\x1b[<0;5;3m\x1b[O\x1b[I\x1b[O");
