@@ -215,17 +215,10 @@ fn question(gate: &Gate, news: &str) -> Vec<Part> {
         | GateKind::Deliver
         | GateKind::Budget
         | GateKind::Permission { .. }
-        | GateKind::Sandbox { .. }
-            if gate.steerable =>
-        {
-            format!("{menu} Any other text steers the next step.")
+        | GateKind::Sandbox { .. } => {
+            let steer = if gate.steerable { " Any other text steers the next step." } else { "" };
+            format!("{menu}{steer}")
         }
-        GateKind::Proceed
-        | GateKind::Table
-        | GateKind::Deliver
-        | GateKind::Budget
-        | GateKind::Permission { .. }
-        | GateKind::Sandbox { .. } => menu,
     };
     vec![Part::Text(format!("{news}{}\n{how}", gate.question_with_options())), Part::Data(data)]
 }

@@ -63,12 +63,13 @@ impl Run {
         self.record(Event::ExecutionStarted { title: title.to_owned(), command: command.to_owned() });
 
         let started = Instant::now();
-        let mut execution = Execution::not_run(command, if is_allowed { Ending::Stopped } else { Ending::NotAllowed });
-        if stop(&self.state()).is_some() {
-            execution.ending = Ending::Stopped;
+        let mut execution = if stop(&self.state()).is_some() {
+            Execution::not_run(command, Ending::Stopped)
         } else if is_allowed {
-            execution = self.run_in_pane(&wanted, is_confined).await?;
-        }
+            self.run_in_pane(&wanted, is_confined).await?
+        } else {
+            Execution::not_run(command, Ending::NotAllowed)
+        };
         execution.seconds = started.elapsed().as_millis() as f64 / 1e3;
         self.record(Event::Executed { key: key.to_owned(), title: title.to_owned(), execution: execution.clone() });
         Ok(execution)
