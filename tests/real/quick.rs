@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::rig::{PROJECT, inside};
 use crate::round_table::AGENTS;
-use crate::support::{has, lacks, text};
+use crate::support::{has, lacks, text, write};
 
 #[test]
 fn ask_ranks_in_new_conversations_and_counts_families() {
@@ -127,5 +127,23 @@ fn a_team_works_through_its_list() {
         rig.run(&["team", "msg", "crew", "Ready?", "--to=claude"]).exits(0);
         has(&rig.run(&["team", "work", "crew"]).exits(0).stdout, "Done by codex.");
         has(&rig.run(&["team", "inbox", "crew"]).exits(0).stdout, "Done by claude.");
+    });
+}
+
+/// An empty conversation may be one that another seat has just opened.
+#[test]
+fn a_starting_gemini_deletes_only_old_empty_conversations() {
+    inside(|rig| {
+        rig.run(&["send", "gemini", "First"]).exits(0);
+        let projects = std::fs::read_dir(rig.home(".gemini/tmp")).unwrap().map(|entry| entry.unwrap().path());
+        let chats = projects.map(|project| project.join("chats")).find(|chats| chats.exists()).unwrap();
+        let [new, old] = ["aaaaaaaa", "bbbbbbbb"].map(|id| {
+            let path = chats.join(format!("session-2020-01-01T00-00-{id}.jsonl"));
+            write(&path, format!("{}\n", json!({"sessionId": id, "projectHash": "h"})));
+            path
+        });
+        std::fs::File::open(&old).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        rig.run(&["send", "gemini", "Second"]).exits(0);
+        assert_eq!((new.exists(), old.exists()), (true, false));
     });
 }

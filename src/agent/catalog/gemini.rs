@@ -63,6 +63,18 @@ require("node:module").syncBuiltinESMExports();
 require("node:net").connect(socket).on("error", () => {}).end('"describe"\n').resume();
 "#;
 
+/// As it starts, gemini deletes every conversation that has no message yet, though another seat may have just opened or
+/// loaded it. This hides the last day's conversations from that clean-up.
+const SPARE_CONVERSATIONS: &str = r#"const files = require("node:fs"), readdir = files.promises.readdir;
+const isOld = (path) => Date.now() - files.statSync(path, { throwIfNoEntry: false })?.mtimeMs > 24 * 60 * 60 * 1000;
+files.promises.readdir = async (folder, ...rest) => {
+  const isCleanUp = /\/chats$/.test(folder) && new Error().stack.includes("cleanupExpiredSessions");
+  const names = await readdir(folder, ...rest);
+  return isCleanUp ? names.filter((name) => isOld(`${folder}/${name.name ?? name}`)) : names;
+};
+require("node:module").syncBuiltinESMExports();
+"#;
+
 /// Denies all but the named tools. Left alone, gemini can enter and leave plan mode, which approves every tool.
 fn policy(access: Access, has_run_tool: bool, project: &rules::Project) -> Result<String, Failure> {
     let rule = |tools: Value, decision: &str, priority: u32| json!({"toolName": tools, "decision": decision, "priority": priority});
@@ -100,9 +112,11 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     line.env("GEMINI_CLI_TRUST_WORKSPACE", "false").env("GEMINI_CLI_NO_RELAUNCH", "true");
     if options.is_here() {
         keep_provider(options, &mut line)?;
-    }
-    if let Some(tool) = tool {
-        replace_bash(options, tool, &mut line)?;
+        let mut preloads = vec![options.file("gemini-conversations.cjs", SPARE_CONVERSATIONS)?];
+        preloads.extend(tool.map(|tool| replace_bash(options, tool)).transpose()?);
+        let required: String = preloads.iter().map(|file| format!(" --require {}", json!(file))).collect();
+        let usual = options.context.user_env.var("NODE_OPTIONS").unwrap_or_default();
+        line.env("NODE_OPTIONS", &format!("{usual}{required}"));
     }
     if options.mode != Mode::OneShot {
         if options.is_interface() {
@@ -121,7 +135,8 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
 }
 
 /// gemini starts no MCP server in a folder that it does not trust. It keeps its shell tool, and finds magui's `bash`.
-fn replace_bash(options: &LaunchOptions, tool: &RunTool, line: &mut Line) -> Result<(), Failure> {
+/// Returns the script that gemini has to load first.
+fn replace_bash(options: &LaunchOptions, tool: &RunTool) -> Result<String, Failure> {
     let (program, arguments) = tool.shell();
     let forwarder = shell_words::join([&program].into_iter().chain(&arguments));
     let real = which::which_in("bash", options.context.user_env.var("PATH"), "/").unwrap_or("/bin/bash".into());
@@ -138,9 +153,7 @@ fn replace_bash(options: &LaunchOptions, tool: &RunTool, line: &mut Line) -> Res
         fs::write(folder.join("preload.cjs"), preload)
     };
     write().map_err(|error| Failure::other(format!("cannot write to {}: {error}", folder.display())))?;
-    let usual = options.context.user_env.var("NODE_OPTIONS").unwrap_or_default();
-    line.env("NODE_OPTIONS", &format!("{usual} --require {}", json!(folder.join("preload.cjs"))));
-    Ok(())
+    Ok(folder.join("preload.cjs").to_string_lossy().into_owned())
 }
 
 fn config_folder(env: &UserEnv) -> PathBuf {
