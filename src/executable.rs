@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use crate::blocking::unblock;
 use crate::model::{Context, Result};
 
 pub const NAME: &str = "magui";
@@ -47,6 +48,12 @@ pub fn same_build(state_dir: &Path) -> Result<PathBuf> {
         .copy_in(&state_dir.join("replaced-builds"))
         .cannot("keep a copy of magui, which was upgraded while it ran")
         .map_err(|error| error.hint("start this magui command again"))
+}
+
+/// `same_build`, with the copying on another thread.
+pub async fn ready_to_start(state_dir: &Path) -> Result<PathBuf> {
+    let state_dir = state_dir.to_owned();
+    unblock(move || same_build(&state_dir)).await
 }
 
 impl Executable {

@@ -14,7 +14,7 @@
 //! | `config` | Settings, and the roster that they describe |
 //! | `agent`, `view_model`, `store` | Driving agent CLIs; what a run has to show; what spans runs |
 //! | `dependencies`, `sandbox` | Giving a copy of a project the user's installed packages; confining commands |
-//! | `executable`, `git`, `github`, `journal`, `logging`, `term` | magui's own file; git and gh as programs; a run's folder; the log; PTYs, processes and screens |
+//! | `executable`, `git`, `github`, `journal`, `logging`, `term`, `trash` | magui's own file; git and gh as programs; a run's folder; the log; PTYs, processes and screens; deleting in the background |
 //! | `model`, `blocking`, `file_tree`, `open_files` | Plain data and its rules, with no I/O; slow calls on other threads; copying folders; the limit on open files |
 
 mod a2a;
@@ -40,6 +40,7 @@ mod print;
 mod sandbox;
 mod store;
 mod term;
+mod trash;
 mod tui;
 mod view_model;
 mod workflow;

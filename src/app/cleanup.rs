@@ -1,6 +1,5 @@
 //! What becomes of a run's work afterwards: `apply` and `rm`.
 
-use std::fs;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
@@ -10,6 +9,7 @@ use super::App;
 use super::runs::{Found, WhichRun, is_under_way};
 use super::spending::Since;
 use crate::blocking::unblock;
+use crate::file_tree;
 use crate::model::format::plural;
 use crate::model::{Context, Deliverable, Error, Result, Status, text};
 use crate::store::{Losses, RunSummary, served};
@@ -154,7 +154,7 @@ impl App {
 }
 
 async fn delete_tree(dir: PathBuf) -> Result<()> {
-    unblock(move || fs::remove_dir_all(&dir).cannot(format_args!("delete {}", dir.display()))).await
+    unblock(move || file_tree::remove(&dir).cannot(format_args!("delete {}", dir.display()))).await
 }
 
 fn work_of<'a>(found: &'a Found, agent: Option<&str>) -> Option<&'a Deliverable> {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::App;
 use super::start::{PendingRun, base_launch};
+use crate::blocking::unblock;
 use crate::config::{Agent, Config, Environment, Positive};
 use crate::engine::AgentEnv;
 use crate::host::Handle;
@@ -156,7 +157,8 @@ impl App {
 
     /// The run with that id, or else the newest that passes the first test that any passes. This folder's come first.
     pub async fn find(&self, id: Option<&str>, verb: &str, tests: &[&dyn Fn(&RunSummary) -> bool]) -> Result<Found> {
-        Found::read(self.run_folders().folder(&self.find_id(id, verb, tests).await?))
+        let folder = self.run_folders().folder(&self.find_id(id, verb, tests).await?);
+        unblock(move || Found::read(folder)).await
     }
 
     pub async fn find_id(

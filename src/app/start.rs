@@ -101,7 +101,8 @@ impl App {
 
     /// Gives the run a host, or joins the one that it has.
     pub async fn launch(&self, run: PendingRun) -> Result<Handle> {
-        Handle::launch(&executable::same_build(&self.environment.state_dir)?, &run.folder, run.known, run.launch).await
+        let magui = executable::ready_to_start(&self.environment.state_dir).await?;
+        Handle::launch(&magui, &run.folder, run.known, run.launch).await
     }
 
     /// How many runs this process is inside of. An agent may start a run, but that run's agents may not.

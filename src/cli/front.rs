@@ -93,7 +93,7 @@ impl Front {
     /// Has the run go on, and stays with it.
     pub async fn drive(&self, app: &App, run: PendingRun) -> Result<u8> {
         let PendingRun { folder, spec, known, launch } = run;
-        let magui = executable::same_build(&app.environment.state_dir)?;
+        let magui = executable::ready_to_start(&app.environment.state_dir).await?;
         let signalled = signals()?;
         let link = host::start_or_join(&magui, &folder, self.role(!launch.stop)?, launch).await?;
         match self {

@@ -59,7 +59,7 @@ impl Run {
         let runner = self.runner(seat, place);
         let place = place.clone();
         let deciding = async move {
-            let Ok(user) = setup.user() else { return Confinement::None };
+            let Ok(user) = setup.user().await else { return Confinement::None };
             if limits_writing && let Some(mechanism) = &setup.choice().await.mechanism {
                 return Confinement::WriteLimit { mechanism: mechanism.clone(), program: user.program };
             }
@@ -155,7 +155,7 @@ impl Run {
 
     /// The copy in which a read-only seat's command runs. With none, it can only read the folder itself.
     async fn copy_for(&self, seat: &str, own: &Path, usage: Use) -> Result<Option<Copied>> {
-        let user = self.sandboxes.setup.user().cannot("start a sandbox")?;
+        let user = self.sandboxes.setup.user().await.cannot("start a sandbox")?;
         let Some(top) = git::top_of(own).filter(|top| !user.has_home_in(top)) else { return Ok(None) };
         let slot = Rc::clone(self.copies.0.borrow_mut().entry(seat.to_owned()).or_default());
         let mut copy = slot.lock().await;

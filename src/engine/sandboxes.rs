@@ -19,6 +19,7 @@ use crate::executable;
 use crate::git;
 use crate::model::{Need, SandboxSettings};
 use crate::sandbox::{self, Mechanism, Permit, Sandbox, User};
+use crate::trash;
 
 /// What tasks outside the workflow's own ask of the run. Each is dropped when its asker stops waiting.
 pub(super) enum Request {
@@ -84,15 +85,16 @@ impl Sandboxes {
 }
 
 impl Setup {
-    pub fn user(&self) -> io::Result<User> {
-        let program = executable::same_build(&self.state_dir).map_err(|error| io::Error::other(error.message))?;
+    pub async fn user(&self) -> io::Result<User> {
+        let program = executable::ready_to_start(&self.state_dir).await;
+        let program = program.map_err(|error| io::Error::other(error.message))?;
         let private = vec![self.state_dir.clone(), self.checkout.clone()];
         Ok(User { variables: self.variables.clone(), settings: self.settings.clone(), program, private })
     }
 
     /// The first call proves the sandbox.
     pub async fn choice(&self) -> &sandbox::Choice {
-        let choose = async || match self.user() {
+        let choose = async || match self.user().await {
             Ok(user) => sandbox::choose(&user).await,
             Err(error) => sandbox::Choice { mechanism: None, problems: vec![error.to_string()], remedy: None },
         };
@@ -103,7 +105,7 @@ impl Setup {
     pub async fn mechanism_for(&self, dir: &Path, hidden: &[PathBuf]) -> Option<&Mechanism> {
         let mechanism = self.choice().await.mechanism.as_ref()?;
         let holds_secrets = hidden.iter().chain([&self.state_dir]).any(|path| path.starts_with(dir));
-        let is_unfit = self.user().ok()?.has_home_in(dir) || holds_secrets && *mechanism == Mechanism::Landlock;
+        let is_unfit = self.user().await.ok()?.has_home_in(dir) || holds_secrets && *mechanism == Mechanism::Landlock;
         (!is_unfit).then_some(mechanism)
     }
 
@@ -148,7 +150,7 @@ impl Run {
         let mechanism = setup.choice().await.mechanism.as_ref().ok_or(io::ErrorKind::Unsupported)?;
         let private = self.private_folders()?.join(format!("{}-{}", std::process::id(), setup.next_serial()));
         let commands = Rc::new(Commands::default());
-        let user = setup.user()?;
+        let user = setup.user().await?;
         let mut rules = workspace.rules(&user);
         rules.extend(self.helper.get().into_iter().flat_map(super::workspace::rules_for_helper));
         rules.extend(self.spec().withheld.files.iter().map(|file| sandbox::Rule::new(file, sandbox::Right::Hidden)));
@@ -205,8 +207,15 @@ impl Run {
         let roots: Vec<PathBuf> = self.sandboxes.open.borrow().keys().map(|(root, _)| root.clone()).collect();
         join_all(roots.iter().map(|root| self.clear_sandbox(root))).await;
         // A host that crashed has left its own.
-        let folders = self.private_folders().into_iter().filter(|folder| folder.exists());
-        join_all(folders.chain(self.sandboxes.setup.sockets.take()).map(sandbox::remove_private_folder)).await;
+        if let Ok(folders) = self.private_folders()
+            && folders.exists()
+            && let Err(error) = trash::put(self.folder(), &folders)
+        {
+            tracing::warn!(%error, "the sandboxes' folders could not be removed");
+        }
+        if let Some(sockets) = self.sandboxes.setup.sockets.take() {
+            sandbox::remove_private_folder(sockets).await;
+        }
     }
 
     async fn close(&self, open: &Open) {

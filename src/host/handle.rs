@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::client::RETRY_INTERVAL;
 use super::{ClientLink, ClientRole, Launch, ToClient, ToHost, join, start_or_join};
+use crate::blocking::unblock;
 use crate::journal::RunFolder;
 use crate::model::{Command, Event, Note, Record, Result, RunSpec, RunState, Steer};
 
@@ -37,7 +38,8 @@ impl Handle {
 
     pub async fn open(folder: &RunFolder) -> Result<Self> {
         loop {
-            let (stored, state) = folder.inspect()?;
+            let inspected = folder.clone();
+            let (stored, state) = unblock(move || inspected.inspect()).await?;
             if !state.is_live() {
                 let mut handle = Self::new(folder, stored.spec, None);
                 stored.records.iter().for_each(|record| handle.apply(record));
@@ -89,7 +91,13 @@ impl Handle {
             }
         }
         // A host whose disk is full tells of records that it could not write, and one that is cut off may not tell at all.
-        self.folder.read().is_ok_and(|stored| stored.records.iter().skip(known).any(is_it))
+        self.stored_records().await.iter().skip(known).any(is_it)
+    }
+
+    /// What the journal has. There are none if it cannot be read.
+    async fn stored_records(&self) -> Vec<Record> {
+        let folder = self.folder.clone();
+        unblock(move || folder.read().map(|stored| stored.records).unwrap_or_default()).await
     }
 
     /// Sends a steer or a decision, and waits until any gate that it answers has closed. False if the run ended first.
@@ -152,11 +160,11 @@ impl Handle {
             Some(ToClient::Text { text, anew }) => return Ok(Some(Update::Text { text, anew })),
             other => other,
         };
-        self.link = None;
         // A host that is cut off has written more than it has sent.
-        if let Some(stored) = self.state.is_live().then(|| self.folder.read().ok()).flatten() {
-            stored.records.iter().skip(self.records).for_each(|record| self.apply(record));
+        if self.state.is_live() {
+            self.stored_records().await.iter().skip(self.records).for_each(|record| self.apply(record));
         }
+        self.link = None;
         self.state.abandon();
         if let Some(ToClient::Refused(error)) = last_word { Err(error) } else { Ok(None) }
     }

@@ -21,8 +21,12 @@ use crate::logging;
 use crate::model::{Command, Context, Error, Event, Pause, Result, RunState};
 use crate::open_files;
 use crate::term::reap;
+use crate::trash;
 use crate::view_model::ViewModel;
 use crate::workflow;
+
+/// A run whose trash takes longer than this to delete ends meanwhile.
+const TRASH_TIMEOUT: Duration = Duration::from_millis(300);
 
 /// Passes a command to the run.
 pub type Control = Rc<dyn Fn(Command)>;
@@ -188,6 +192,7 @@ impl Host {
         if let Event::Finished(outcome) = &last {
             workflow::clean_up(&self.run, outcome).await;
         }
+        let _ = tokio::time::timeout(TRASH_TIMEOUT, trash::empty(self.run.folder())).await;
 
         // No await until the lock is free: a client that hears of the end can resume at once.
         self.run.record_last(last);

@@ -60,7 +60,12 @@ impl Need {
 
     /// Whether allowing this allows `other` too. A host on one web port stands for both.
     pub fn covers(&self, other: &Self) -> bool {
-        self.to_string() == other.to_string()
+        match (self, other) {
+            (Self::Host { name, port }, Self::Host { name: other_name, port: other_port }) if port != other_port => {
+                name == other_name && WEB_PORTS.contains(port) && WEB_PORTS.contains(other_port)
+            }
+            _ => self == other,
+        }
     }
 }
 

@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use super::channel::{Invocation, Reply, Request, receive_descriptor, send_descriptor};
 use super::denials::Denials;
 use super::guard::Guard;
-use super::home::{Home, User};
+use super::home::{Home, Mounts, User};
 use super::policy::{Policy, Right, Rule};
 use super::{Mechanism, Permit, SUBCOMMAND, bubblewrap, proxy, seatbelt, server};
 use crate::blocking::unblock;
@@ -59,25 +59,26 @@ impl Sandbox {
         rules: Vec<Rule>,
         permit: Permit,
     ) -> io::Result<Self> {
-        let attempt = async |name: &str, has_overlays: bool| {
-            let starting = Self::start_in(mechanism, user, private.join(name), has_overlays, &rules, &permit);
+        let attempt = async |name: &str, mounts: Mounts| {
+            let starting = Self::start_in(mechanism, user, private.join(name), mounts, &rules, &permit);
             tokio::time::timeout(START_TIMEOUT, starting).await?
         };
-        // Overlays depend on the versions of bubblewrap and Linux, and on each folder's file system.
-        if mechanism.has_namespaces() {
-            match attempt("o", true).await {
-                Ok(sandbox) => return Ok(sandbox),
-                Err(error) => tracing::debug!(%error, "a sandbox with overlays did not start"),
-            }
+        if !mechanism.has_namespaces() {
+            return attempt("p", Mounts::None).await;
         }
-        attempt("p", false).await
+        // Overlays depend on the versions of bubblewrap and Linux, and on each folder's file system.
+        match attempt("o", Mounts::WithOverlays).await {
+            Ok(sandbox) => return Ok(sandbox),
+            Err(error) => tracing::debug!(%error, "a sandbox with overlays did not start"),
+        }
+        attempt("p", Mounts::Plain).await
     }
 
     async fn start_in(
         mechanism: &Mechanism,
         user: &User,
         private: PathBuf,
-        has_overlays: bool,
+        mounts: Mounts,
         rules: &[Rule],
         permit: &Permit,
     ) -> io::Result<Self> {
@@ -85,7 +86,7 @@ impl Sandbox {
             let mechanism = mechanism.clone();
             let user = user.clone();
             let rules = rules.to_vec();
-            unblock(move || Plan::new(&mechanism, &user, &private, has_overlays, rules)).await?
+            unblock(move || Plan::new(&mechanism, &user, &private, mounts, rules)).await?
         };
         let (control, servers_end) = std::os::unix::net::UnixStream::pair()?;
         let mut command = Command::new(&plan.argv[0]);
@@ -201,14 +202,8 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(
-        mechanism: &Mechanism,
-        user: &User,
-        private: &Path,
-        has_overlays: bool,
-        rules: Vec<Rule>,
-    ) -> io::Result<Self> {
-        let mut home = Home::make(user, private, mechanism.has_namespaces(), has_overlays, rules)?;
+    fn new(mechanism: &Mechanism, user: &User, private: &Path, mounts: Mounts, rules: Vec<Rule>) -> io::Result<Self> {
+        let mut home = Home::make(user, private, mounts, rules)?;
         let policy = Policy::new(std::mem::take(&mut home.rules));
         let mut guard = Guard::default();
         let (mut argv, grants) = match mechanism {

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 /// Lowest first. Modules on one line do not import each other.
 const LAYERS: [&[&str]; 12] = [
     &["model", "blocking", "file_tree", "open_files"],
-    &["executable", "git", "github", "journal", "logging", "term"],
+    &["executable", "git", "github", "journal", "logging", "term", "trash"],
     &["dependencies", "sandbox"],
     &["agent", "view_model", "store"],
     &["config"],

@@ -4,7 +4,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Home, User};
+use super::{Home, Mounts, User};
 use crate::model::secrets::without_logins;
 use crate::sandbox::{Right, Rule};
 
@@ -31,13 +31,8 @@ const NPM_LOGS: &str = "_logs";
 
 impl Home {
     /// With overlays, each cache seems writable. Without, the sandbox fills caches of its own.
-    pub(super) fn share_caches(
-        &mut self,
-        user: &User,
-        has_mounts: bool,
-        has_overlays: bool,
-        worktree: Option<&Path>,
-    ) -> io::Result<()> {
+    pub(super) fn share_caches(&mut self, user: &User, mounts: Mounts, worktree: Option<&Path>) -> io::Result<()> {
+        let has_overlays = mounts == Mounts::WithOverlays;
         for (variable, usual) in CACHES {
             let cache = user.folder(variable, usual);
             if !cache.is_dir() || user.has_home_in(&cache) || !has_overlays && !NEEDED_TO_RUN.contains(&variable) {
@@ -57,7 +52,7 @@ impl Home {
         }
         self.env.push(("UV_LINK_MODE".to_owned(), "copy".to_owned()));
         self.share_go_modules(user, has_overlays);
-        self.share_crates(user, has_mounts, has_overlays, worktree)
+        self.share_crates(user, mounts, worktree)
     }
 
     fn share_go_modules(&mut self, user: &User, has_overlays: bool) {
@@ -81,27 +76,21 @@ impl Home {
     }
 
     /// cargo builds every dependency again if its home has moved, so that keeps its path where it can.
-    fn share_crates(
-        &mut self,
-        user: &User,
-        has_mounts: bool,
-        has_overlays: bool,
-        worktree: Option<&Path>,
-    ) -> io::Result<()> {
+    fn share_crates(&mut self, user: &User, mounts: Mounts, worktree: Option<&Path>) -> io::Result<()> {
         let users = user.folder("CARGO_HOME", ".cargo");
         if !users.is_dir() || user.has_home_in(&users) {
             return Ok(());
         }
         let own = self.folder.join(".cargo");
         fs::create_dir_all(&own)?;
-        if has_mounts {
+        if mounts != Mounts::None {
             self.set("CARGO_HOME", &users);
             self.rules.push(Rule::new(&users, Right::ReplacedBy(own.clone())));
         } else {
             self.rules.push(Rule::new(&users, Right::Hidden));
         }
         self.rules.push(Rule::new(users.join("bin"), Right::Read));
-        if has_overlays {
+        if mounts == Mounts::WithOverlays {
             self.rules.extend(["registry", "git"].map(|name| Rule::new(users.join(name), Right::Overlay)));
         } else if let Some(worktree) = worktree {
             copy_locked_crates(&worktree.join("Cargo.lock"), &users.join("registry"), &own.join("registry"));

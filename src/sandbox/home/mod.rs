@@ -50,6 +50,16 @@ impl User {
     }
 }
 
+/// What a sandbox can do with the user's folders, besides showing or hiding them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mounts {
+    None,
+    /// It can put one folder in the place of another.
+    Plain,
+    /// It can also let a folder seem writable.
+    WithOverlays,
+}
+
 pub struct Home {
     pub rules: Vec<Rule>,
     pub env: Vec<(String, String)>,
@@ -64,7 +74,8 @@ pub struct Home {
 
 impl Home {
     /// Makes it in `private`, where no command has been yet. `own` are the rules for the sandbox's own folders.
-    pub fn make(user: &User, private: &Path, has_mounts: bool, has_overlays: bool, own: Vec<Rule>) -> io::Result<Self> {
+    pub fn make(user: &User, private: &Path, mounts: Mounts, own: Vec<Rule>) -> io::Result<Self> {
+        let has_mounts = mounts != Mounts::None;
         let folder = private.join("home");
         // Programs make sockets in it, and a socket's path has to be short.
         let temp = if has_mounts { private.join("tmp") } else { super::new_private_folder()? };
@@ -98,7 +109,7 @@ impl Home {
 
         let worktree = own.iter().find(|rule| rule.right == Right::Write).map(|rule| rule.path.clone());
         home.copy_registry_settings(user)?;
-        home.share_caches(user, has_mounts, has_overlays, worktree.as_deref())?;
+        home.share_caches(user, mounts, worktree.as_deref())?;
         if let Some(worktree) = &worktree {
             // mise reads no project's file that it has not been told to trust.
             home.set("MISE_TRUSTED_CONFIG_PATHS", worktree);

@@ -1,6 +1,6 @@
 use super::collab::team;
 use crate::sandbox::Sandbox;
-use crate::support::{has, lacks, text};
+use crate::support::{has, lacks, text, until};
 
 fn newest_id(sandbox: &Sandbox) -> String {
     text(&sandbox.newest()["run"]).to_owned()
@@ -56,6 +56,8 @@ fn a_run_that_has_ended_leaves_no_worktree() {
     assert_eq!(sandbox.git(&["worktree", "list"]).lines().count(), 1);
     let trees = std::fs::read_dir(sandbox.run_folder().join("trees")).unwrap().flatten().map(|entry| entry.path());
     assert_eq!(trees.filter(|path| path.is_dir() && path.extension() != Some("turns".as_ref())).count(), 0);
+    let names = || std::fs::read_dir(sandbox.run_folder()).unwrap().map(|entry| entry.unwrap().file_name());
+    until("the trash is gone", || names().all(|name| !name.to_string_lossy().starts_with("trash")));
 }
 
 #[test]

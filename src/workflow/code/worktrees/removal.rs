@@ -9,10 +9,10 @@ use futures_util::future::join_all;
 use super::agent_worktree::ready_marker;
 use super::commit_changes::LEFT_OUT;
 use super::{Start, TREES, is_scratch, refs_of};
-use crate::dependencies;
 use crate::engine::Run;
 use crate::git::{Entry, Repo, Worktree};
 use crate::model::{Context, Error, Outcome, Resource, Result, RunSpec, RunState};
+use crate::{dependencies, trash};
 
 /// Frees the disk when a run has ended. After an error, the agents' files stay for a resume, and only their
 /// dependencies go.
@@ -24,6 +24,7 @@ pub async fn clean_up(run: &Run, outcome: &Outcome) {
             return dependencies::remove_from(&worktree.dir, worktree.unversioned().await?).await;
         }
         saver.save(&worktree).await?.into_iter().for_each(|whereabouts| run.warn(whereabouts));
+        trash::put(run.folder(), &worktree.dir).cannot(format_args!("remove {}", worktree.dir.display()))?;
         worktree.remove().await
     };
     let worktrees = trees_in(run.folder()).map(|trees| Worktree::all_in(&saver.repo, &trees));
