@@ -1,7 +1,7 @@
 //! The user's package caches, which a sandbox uses and never changes.
 
 use std::fs;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Home, Mounts, User};
@@ -28,6 +28,7 @@ const CACHES: [(&str, &str); 13] = [
 const NEEDED_TO_RUN: [&str; 2] = ["YARN_GLOBAL_FOLDER", "COREPACK_HOME"];
 /// npm's logs quote the command lines of other projects.
 const NPM_LOGS: &str = "_logs";
+const PNPM_SETTINGS_FOLDER: &str = if cfg!(target_os = "macos") { "Library/Preferences/pnpm" } else { ".config/pnpm" };
 
 impl Home {
     /// With overlays, each cache seems writable. Without, the sandbox fills caches of its own.
@@ -47,12 +48,19 @@ impl Home {
         // Otherwise pnpm finds that it cannot link from there, and makes a store in the project.
         let pnpm =
             if has_overlays { user.folder("PNPM_HOME", ".local/share/pnpm") } else { self.seen_at.join(".pnpm") };
-        for name in ["npm_config_store_dir", "pnpm_config_store_dir"] {
-            self.set(name, &pnpm.join("store"));
-        }
+        self.set_pnpm_store(&pnpm.join("store"))?;
         self.env.push(("UV_LINK_MODE".to_owned(), "copy".to_owned()));
         self.share_go_modules(user, has_overlays);
         self.share_crates(user, mounts, worktree)
+    }
+
+    /// Before version 11, pnpm reads only npm's variables, and npm warns of each one that it does not know.
+    fn set_pnpm_store(&mut self, store: &Path) -> io::Result<()> {
+        self.set("pnpm_config_store_dir", store);
+        let folder = self.folder.join(PNPM_SETTINGS_FOLDER);
+        fs::create_dir_all(&folder)?;
+        let mut settings = fs::File::options().create(true).append(true).open(folder.join("rc"))?;
+        writeln!(settings, "\nstore-dir={}", store.display())
     }
 
     fn share_go_modules(&mut self, user: &User, has_overlays: bool) {
