@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::{OnceCell, mpsc};
-use tokio::task::spawn_blocking;
 
 use super::{Ask, Run};
+use crate::blocking::unblock;
 
 const MAX_FILES: usize = 200_000;
 const MAX_NAMED: usize = 20;
@@ -75,7 +75,7 @@ impl Run {
     async fn list_files(&self) -> Listing {
         let dir = self.spec().dir.clone();
         let own = self.state_dir().to_owned();
-        let listing = spawn_blocking(move || list(&dir, own)).await.unwrap_or_default();
+        let listing = unblock(move || list(&dir, own)).await;
         if listing.len() == MAX_FILES {
             self.warn(format!("Only the first {MAX_FILES} files of this folder are watched for changes."));
         }
@@ -86,7 +86,10 @@ impl Run {
         let now = self.list_files().await;
         let Some(known) = self.write_detector.known.get() else { return };
         let transcript = self.state().transcript.clone();
-        let mut changes = window.changes(&mut known.borrow_mut(), now);
+        let mut listing = known.take();
+        let compare = move || (window.changes(&mut listing, now), listing, window);
+        let (mut changes, listing, window) = unblock(compare).await;
+        known.replace(listing);
         changes.retain(|(path, _)| Some(path) != transcript.as_ref());
         if changes.is_empty() {
             return;

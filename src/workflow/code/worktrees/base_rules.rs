@@ -6,11 +6,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobSet};
 
 use super::files::configures_agents;
 use crate::agent::rules::{Import, MAX_IMPORT_DEPTH, declared_files, imports, is_instruction_file};
+use crate::blocking::unblock;
 use crate::file_tree::normalized;
 use crate::git::{Entry, Repo};
 use crate::model::{Context, Result};
@@ -24,15 +26,17 @@ pub async fn replacements(repo: &Repo, commit: &str, trusted: &str) -> Result<Ve
     let mut base = Base::read(repo, trusted).await?;
     let declared = base.declared_files().await?;
     let is_declared = |path: &str| declared.is_match(path);
-    let is_replaced = |path: &str| configures_agents(path) || is_declared(path);
+    let globs = declared.clone();
+    let is_replaced = move |path: &str| configures_agents(path) || globs.is_match(path);
     let (mut entries, others): (Vec<_>, Vec<_>) =
         repo.entries(commit, trusted).await?.into_iter().partition(|entry| is_replaced(&entry.name()));
     base.changed = others.iter().map(|entry| entry.name().to_lowercase().into()).collect();
 
     // A link could lead to a file of the pull request's, so what it leads to in the base takes its place.
-    let links = base.entries.values().filter(|entry| entry.is_link() && is_replaced(&entry.name()));
+    let replaced = base.paths_where(is_replaced).await;
+    let links = replaced.iter().map(|path| &base.entries[path]).filter(|entry| entry.is_link());
     entries.extend(links.map(Entry::removal));
-    let mut configuration = base.files_at(is_replaced).await?;
+    let mut configuration = base.files_at(&replaced).await?;
     for (path, real) in configuration.iter().filter(|(path, real)| path != real) {
         entries.push(base.entries[real].at(path));
     }
@@ -55,7 +59,7 @@ pub async fn replacements(repo: &Repo, commit: &str, trusted: &str) -> Result<Ve
 
 struct Base<'a> {
     repo: &'a Repo,
-    entries: BTreeMap<PathBuf, Entry>,
+    entries: Arc<BTreeMap<PathBuf, Entry>>,
     /// The paths at which the checkout keeps the pull request's version, in lower case as macOS would match them.
     changed: HashSet<PathBuf>,
     /// The instruction files, and all that they import, by their real paths.
@@ -79,14 +83,16 @@ struct Imported {
 
 impl<'a> Base<'a> {
     async fn read(repo: &'a Repo, commit: &str) -> Result<Self> {
-        let entries = repo.all_entries(commit).await?.into_iter().map(|entry| (entry.name().into(), entry)).collect();
+        let entries = repo.all_entries(commit).await?.into_iter().map(|entry| (entry.name().into(), entry));
+        let entries = unblock(move || Arc::new(entries.collect())).await;
         Ok(Self { repo, entries, changed: HashSet::new(), documents: BTreeMap::new() })
     }
 
     /// The instruction files that the CLIs' settings name.
     async fn declared_files(&self) -> Result<GlobSet> {
         let mut globs = vec![];
-        for (path, real) in self.files_at(|path| declared_files(path).is_some()).await? {
+        let settings = self.paths_where(|path| declared_files(path).is_some()).await;
+        for (path, real) in self.files_at(&settings).await? {
             if let Some(read) = declared_files(&path.to_string_lossy()) {
                 globs.extend(read(&self.repo.text_of(&self.entries[&real]).await?));
             }
@@ -99,10 +105,15 @@ impl<'a> Base<'a> {
         GlobSet::new(globs.iter().filter_map(anywhere)).cannot("read the names of the base's instruction files")
     }
 
-    /// The files that are found at the wanted paths or in linked folders there, each with its real path.
-    async fn files_at(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(PathBuf, PathBuf)>> {
+    async fn paths_where(&self, is_wanted: impl Fn(&str) -> bool + Send + 'static) -> Vec<PathBuf> {
+        let entries = Arc::clone(&self.entries);
+        unblock(move || entries.keys().filter(|path| is_wanted(&path.to_string_lossy())).cloned().collect()).await
+    }
+
+    /// The files that are found at these paths or in linked folders there, each with its real path.
+    async fn files_at(&self, paths: &[PathBuf]) -> Result<Vec<(PathBuf, PathBuf)>> {
         let mut found = vec![];
-        for path in self.entries.keys().filter(|path| is_wanted(&path.to_string_lossy())) {
+        for path in paths {
             let Some(target) = self.resolve(path).await? else { continue };
             for (real, entry) in self.entries.range(target.clone()..) {
                 let Ok(inner) = real.strip_prefix(&target) else { break };

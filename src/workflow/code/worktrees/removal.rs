@@ -9,10 +9,11 @@ use futures_util::future::join_all;
 use super::agent_worktree::ready_marker;
 use super::commit_changes::LEFT_OUT;
 use super::{Start, TREES, is_scratch, refs_of};
+use crate::dependencies;
 use crate::engine::Run;
 use crate::git::{Entry, Repo, Worktree};
 use crate::model::{Context, Error, Outcome, Resource, Result, RunSpec, RunState};
-use crate::{dependencies, trash};
+use crate::trash;
 
 /// Frees the disk when a run has ended. After an error, the agents' files stay for a resume, and only their
 /// dependencies go.
