@@ -43,7 +43,8 @@ impl Run {
         self.record(Event::Steered(steer));
         let gate = self.state().gates.iter().find(|gate| gate.steerable).map(|gate| gate.key.clone());
         if let Some(gate) = gate {
-            self.decide(gate, Choice::Continue.into());
+            // Also where no key continues, as before a push.
+            self.record(Event::GateClosed { gate, decision: Choice::Continue.into() });
         }
     }
 

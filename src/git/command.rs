@@ -12,8 +12,9 @@ use crate::blocking::unblock;
 use crate::model::{Context, Error, Result, text};
 use crate::open_files;
 
-const SETTINGS: &str = "core.hooksPath=/dev/null core.fsmonitor=false core.splitIndex=false core.quotePath=false \
+const SETTINGS: &str = "core.fsmonitor=false core.splitIndex=false core.quotePath=false \
     core.safecrlf=false gc.auto=0 maintenance.auto=false submodule.recurse=false checkout.workers=0";
+const NO_HOOKS: &str = "core.hooksPath=/dev/null";
 /// Set when magui is started from a hook, and about the user's own tree.
 const INHERITED: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"];
 
@@ -27,7 +28,7 @@ pub struct Git {
 
 impl Git {
     pub fn at(dir: &Path) -> Self {
-        Self { dir: dir.to_owned(), env: vec![], settings: vec![] }
+        Self { dir: dir.to_owned(), env: vec![], settings: vec![NO_HOOKS.to_owned()] }
     }
 
     pub fn env(mut self, name: &'static str, value: impl AsRef<OsStr>) -> Self {
@@ -37,6 +38,12 @@ impl Git {
 
     pub fn set(mut self, setting: impl Into<String>) -> Self {
         self.settings.push(setting.into());
+        self
+    }
+
+    /// Only for asking git where they are.
+    pub fn with_users_hooks(mut self) -> Self {
+        self.settings.retain(|setting| setting != NO_HOOKS);
         self
     }
 

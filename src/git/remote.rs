@@ -4,7 +4,19 @@ use serde::{Deserialize, Serialize};
 
 use super::Repo;
 use super::command::Git;
-use crate::model::Result;
+use crate::model::{Error, Result};
+
+/// What git and Git LFS say, in lower case, when they have no login that is good enough.
+const LOGIN_FAILURES: [&str; 7] =
+    ["could not read", "authentication", "authorization", "credentials", "error: 403", "denied to", "not found"];
+/// What ssh says when it would have had to ask, each with its remedy. A run has no terminal for ssh to ask on.
+const SSH_FAILURES: [(&str, &str); 2] = [
+    (
+        "Permission denied (publickey",
+        "If your ssh key has a passphrase, magui cannot ask for it: load the key with `ssh-add` first",
+    ),
+    ("Host key verification failed", "magui cannot ask about a host's key: run `git fetch` yourself once"),
+];
 
 /// A repository on a host, and how the user reaches it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,14 +39,20 @@ impl Repo {
         })
     }
 
+    pub async fn has_remote(&self) -> bool {
+        self.git().run(&["remote"]).await.is_ok_and(|names| !names.is_empty())
+    }
+
     /// The commit of each of the remote's refs. `tag` keeps apart the runs that fetch at one time.
     pub async fn fetch<const N: usize>(&self, remote: &Remote, refs: [&str; N], tag: &str) -> Result<[String; N]> {
-        let (git, url) = self.address(remote, "url").await;
+        let url = self.url(remote, "url").await;
         let locals: [String; N] = std::array::from_fn(|index| format!("refs/magui/{tag}/{index}"));
         let specs: Vec<String> = refs.iter().zip(&locals).map(|(theirs, ours)| format!("+{theirs}:{ours}")).collect();
         let options =
             "fetch -q --no-tags --no-prune --no-write-fetch-head --no-recurse-submodules --refmap= --".split(' ');
-        git.run(&options.chain([url.as_str()]).chain(specs.iter().map(String::as_str)).collect::<Vec<_>>()).await?;
+        let args: Vec<&str> = options.chain([url.as_str()]).chain(specs.iter().map(String::as_str)).collect();
+        self.contact(remote, &args, b"").await?;
+        let git = self.git();
         let ids =
             git.run(&["rev-parse"].into_iter().chain(locals.iter().map(String::as_str)).collect::<Vec<_>>()).await?;
         git.bytes(&["update-ref", "--stdin"], locals.map(|local| format!("delete {local}\n")).concat().as_bytes())
@@ -43,32 +61,80 @@ impl Repo {
     }
 
     pub async fn head_of(&self, remote: &Remote, branch: &str) -> Result<Option<String>> {
-        let ((git, url), name) = (self.address(remote, "pushurl").await, format!("refs/heads/{branch}"));
-        let listed = git.run(&["ls-remote", "--", &url, &name]).await?;
+        let url = self.url(remote, "pushurl").await;
+        let name = format!("refs/heads/{branch}");
+        let listed = self.contact(remote, &["ls-remote", "--", &url, &name], b"").await?;
         Ok(listed.lines().find_map(|line| Some(line.strip_suffix(&name)?.strip_suffix('\t')?.to_owned())))
     }
 
     /// Never by force. A `dry_run` sends nothing, but fails where the user may not push.
     pub async fn push(&self, remote: &Remote, commit: &str, branch: &str, dry_run: bool) -> Result<()> {
-        let ((git, url), spec) = (self.address(remote, "pushurl").await, format!("{commit}:refs/heads/{branch}"));
+        if !dry_run && self.uses_lfs(commit).await {
+            self.upload_lfs_objects(remote, commit, branch).await?;
+        }
+        let url = self.url(remote, "pushurl").await;
+        let spec = format!("{commit}:refs/heads/{branch}");
         let options = "push -q --no-verify --no-follow-tags --recurse-submodules=no"
             .split(' ')
             .chain(dry_run.then_some("--dry-run"));
-        git.run(&options.chain(["--", &url, &spec]).collect::<Vec<_>>()).await.map(drop)
+        self.contact(remote, &options.chain(["--", &url, &spec]).collect::<Vec<_>>(), b"").await.map(drop)
     }
 
-    async fn address(&self, remote: &Remote, key: &str) -> (Git, String) {
-        let Remote { host, path, like } = remote;
-        let git = self.git().set(format!("credential.https://{host}.helper=!gh auth git-credential"));
+    async fn uses_lfs(&self, commit: &str) -> bool {
+        let git = self.git();
+        git.run(&["config", "--get-regexp", r"^filter\.lfs\."]).await.is_ok()
+            && git.run(&["grep", "-qF", "filter=lfs", commit, "--", ":(top,glob)**/.gitattributes"]).await.is_ok()
+    }
+
+    /// Does what Git LFS's own pre-push hook does.
+    async fn upload_lfs_objects(&self, remote: &Remote, commit: &str, branch: &str) -> Result<()> {
+        let (name, url) = self.name_and_url(remote).await;
+        let theirs = self.head_of(remote, branch).await?.unwrap_or_else(|| "0".repeat(commit.len()));
+        let update = format!("{commit} {commit} refs/heads/{branch} {theirs}\n");
+        self.contact(remote, &["lfs", "pre-push", &name, &url], update.as_bytes()).await.map(drop)
+    }
+
+    /// The two arguments of a pre-push hook. The address also stands for a remote that has no name.
+    pub async fn name_and_url(&self, remote: &Remote) -> (String, String) {
+        let url = self.url(remote, "pushurl").await;
+        (self.remote_for(&remote.path).await.unwrap_or_else(|| url.clone()), url)
+    }
+
+    /// Runs a command that needs a login: with the user's own, or else with gh's. git saves a login that works in every
+    /// helper that it knows of, so gh is then the only one.
+    async fn contact(&self, remote: &Remote, args: &[&str], input: &[u8]) -> Result<String> {
+        let mut printed = self.git().bytes(args, input).await;
+        if printed.as_ref().is_err_and(lacks_login) {
+            let helper = format!("credential.https://{}.helper=!gh auth git-credential", remote.host);
+            printed = self.git().set("credential.helper=").set(helper).bytes(args, input).await;
+        }
+        Ok(String::from_utf8_lossy(&printed.map_err(with_ssh_remedy)?).into_owned())
+    }
+
+    async fn url(&self, Remote { host, path, like }: &Remote, key: &str) -> String {
         let mut start = format!("https://{host}/");
         if let Some((name, its_path)) = like {
             for key in ["url", key] {
-                let url = git.run(&["config", &format!("remote.{name}.{key}")]).await.unwrap_or_default();
+                let url = self.git().run(&["config", &format!("remote.{name}.{key}")]).await.unwrap_or_default();
                 start = host_part(&url, its_path).map_or(start, str::to_owned);
             }
         }
-        (git, format!("{start}{path}.git"))
+        format!("{start}{path}.git")
     }
+}
+
+fn lacks_login(error: &Error) -> bool {
+    let said = error.message.to_lowercase();
+    let is_over_ssh = said.contains("could not read from remote repository");
+    !is_over_ssh && LOGIN_FAILURES.iter().any(|words| said.contains(words))
+}
+
+/// The remedy is part of the message, since callers add hints of their own.
+fn with_ssh_remedy(error: Error) -> Error {
+    let found = SSH_FAILURES.iter().find_map(|(words, remedy)| Some((error.message.find(words)? + words.len(), remedy)));
+    let Some((end, remedy)) = found else { return error };
+    let rest = error.message[end..].split('.').next().unwrap_or_default();
+    Error::failed(format!("{}{rest}. {remedy}", &error.message[..end]))
 }
 
 /// What comes before a path in an address that ends in it.

@@ -23,8 +23,15 @@ pub struct Repo {
     pub private: bool,
     /// The user has not told git who they are.
     anonymous: bool,
-    /// The date of every commit, so that making one again gives the same commit.
+    /// The date of magui's own commits, so that making one again gives the same commit.
     pub(super) date: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Signing {
+    Never,
+    /// It is signed if the user's own commits are.
+    AsConfigured,
 }
 
 /// The user's files at one moment.
@@ -188,19 +195,20 @@ impl Repo {
         behind.is_ok_and(|branch| !branch.is_empty())
     }
 
+    /// One of magui's own commits.
     pub async fn commit(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
-        self.commit_with(tree, parents, message, "--no-gpg-sign").await
-    }
-
-    /// A commit that will be the user's own, and so is signed if theirs are.
-    pub async fn commit_for_user(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
-        let signs = self.is_set("commit.gpgSign").await;
-        self.commit_with(tree, parents, message, if signs { "--gpg-sign" } else { "--no-gpg-sign" }).await
-    }
-
-    async fn commit_with(&self, tree: &str, parents: &[&str], message: &str, signing: &str) -> Result<String> {
         let date = format!("{} +0000", self.date.as_second());
-        let mut git = self.git().env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date);
+        let git = self.git().env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date);
+        self.commit_with(git, tree, parents, message, "--no-gpg-sign").await
+    }
+
+    /// A commit for the user, with the real time.
+    pub async fn commit_now(&self, tree: &str, parents: &[&str], message: &str, signing: Signing) -> Result<String> {
+        let signs = signing == Signing::AsConfigured && self.is_set("commit.gpgSign").await;
+        self.commit_with(self.git(), tree, parents, message, if signs { "--gpg-sign" } else { "--no-gpg-sign" }).await
+    }
+
+    async fn commit_with(&self, mut git: Git, tree: &str, parents: &[&str], message: &str, signing: &str) -> Result<String> {
         if self.anonymous {
             git = git.set("user.name=magui").set("user.email=magui@localhost");
         }

@@ -44,6 +44,10 @@ impl Entry {
         self.mode.starts_with("100")
     }
 
+    pub fn is_executable(&self) -> bool {
+        self.mode == "100755"
+    }
+
     /// The entry that takes this one out of a tree.
     pub fn removal(&self) -> Self {
         Self { path: self.path.clone(), mode: "000000".to_owned(), id: "0".repeat(self.id.len()) }
@@ -82,6 +86,11 @@ impl Repo {
     /// Every entry of a commit.
     pub async fn all_entries(&self, commit: &str) -> Result<Vec<Entry>> {
         self.entries(&self.empty_tree().await?, commit).await
+    }
+
+    pub async fn entry_at(&self, commit: &str, path: &Path) -> Result<Option<Entry>> {
+        let only = format!(":(top,literal){}", path.display());
+        Ok(self.git().entries("diff-tree", &[&self.empty_tree().await?, commit, "--", &only]).await?.pop())
     }
 
     /// A file's text, or a link's target.

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Pull, gh};
 use crate::model::Result;
 
-const COMMENT: &str = "databaseId author { __typename login } authorAssociation viewerDidAuthor body url";
+const COMMENT: &str = "fullDatabaseId author { __typename login } authorAssociation viewerDidAuthor body url";
 const PAGE: &str = "pageInfo { hasNextPage endCursor }";
 /// Parts of the names of bots that report on builds, coverage, deployments and paperwork.
 const NOISY_BOTS: &str = "actions codecov coveralls netlify vercel cloudflare render sonar dependabot renovate changeset stale cla mergify circleci travis azure-pipelines buildkite linear socket";
@@ -114,7 +114,8 @@ impl Pull {
         let is_collaborator = matches!(node["authorAssociation"].as_str(), Some("OWNER" | "MEMBER" | "COLLABORATOR"));
         let is_bot = node["author"]["__typename"] == "Bot" || author.ends_with("[bot]");
         Comment {
-            id: node["databaseId"].as_u64().unwrap_or_default(),
+            // It may not fit in 32 bits, so GitHub sends it as a string.
+            id: text(&node["fullDatabaseId"]).parse().unwrap_or_default(),
             url: text(&node["url"]),
             author: author.to_owned(),
             is_own,

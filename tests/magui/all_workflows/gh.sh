@@ -18,7 +18,7 @@ comments() {
 threads() {
   resolved=false
   [ -z "$(written graphql)" ] || resolved=true
-  request='{"databaseId": 7, "url": "asked", "author": {"login": "bob"}, "authorAssociation": "OWNER", "body": "Mend it."}'
+  request='{"fullDatabaseId": "7", "url": "asked", "author": {"login": "bob"}, "authorAssociation": "OWNER", "body": "Mend it."}'
   printf '{"id": "T", "path": "new.txt", "isResolved": %s, "comments": {"nodes": [%s %s]}}\n' \
     "$resolved" "$request" "$(comments replies ,)"
   written reviews | while read -r body; do

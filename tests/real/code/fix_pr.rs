@@ -117,7 +117,7 @@ fn failing_work_a_forks_tests_and_a_moved_head_hold_the_push_back() {
         lacks(fixing.unwrap().prompt(), "Add my link.");
         rig.shell("/tmp", "git clone -q -b small https://github.com/acme/demo.git theirs; cd theirs; git commit -qm More --allow-empty; git push -q");
         let theirs = rig.head_of("acme", "small");
-        screen.press("c").see("head has moved").press("q").exits(1);
+        screen.press("a").see("head has moved").press("q").exits(1);
         assert_eq!((rig.head_of("acme", "small"), rig.writes()), (theirs, vec![]));
     });
 }

@@ -27,6 +27,9 @@ pub struct PullParams {
     /// Where there is no sandbox, run the set-up and the tests on a fork's code without asking
     #[arg(long)]
     pub run_fork_tests: bool,
+    /// Skip your git hooks
+    #[arg(long)]
+    pub no_verify: bool,
     #[command(flatten)]
     #[serde(flatten)]
     pub options: Options,

@@ -28,11 +28,15 @@ impl FixLoop<'_> {
             if self.have_it_fixed(number, turn, failure.take()).await?.is_stopped() {
                 return Ok(Some(End::Stopped));
             }
+            let hook_failure = self.run_pre_commit(number, turn).await?;
             let diff = worktrees.repo().diff(&self.head, self.work()).await?;
             if diff.0.is_empty() {
                 return Ok(Some(End::NoProgress));
             }
-            failure = self.try_out(&format!("{number}/{turn}"), &diff).await?;
+            failure = match hook_failure {
+                Some(failed) => Some(failed),
+                None => self.try_out(&format!("{number}/{turn}"), &diff).await?,
+            };
             match &failure {
                 Some(failed) if failed.ending == Ending::Stopped => return Ok(Some(End::Stopped)),
                 Some(failed) if repairs == MAX_REPAIRS || !worktrees.can_be_repaired(failed).await? => {
@@ -63,6 +67,7 @@ impl FixLoop<'_> {
         let values = json!({
             "description": self.subject.brief.description, "findings": findings, "again": turn > 1, "failure": failure,
             "test": worktrees.project_commands.test, "failure_before": worktrees.failure_before(),
+            "subjects": if self.subject.hosted.is_some() { worktrees.recent_subjects().await } else { vec![] },
             "steering": prompts::guidance(worktrees.run, &key, FIXER),
         });
         let title = if turn == 1 { format!("Fix {number}") } else { format!("Fix {number}, turn {turn}") };
@@ -81,6 +86,7 @@ impl FixLoop<'_> {
             .await?;
 
         let (_, data) = reading::split(closed.answer().unwrap_or_default(), &["items"]);
+        iteration.subject = reading::phrase(&data["commit"], 100).or(iteration.subject.take());
         for said in data["items"].as_array().into_iter().flatten() {
             let is_meant = |item: &&mut Item| reading::number(&said["id"]) == Some(item.finding.id);
             if let Some(item) = iteration.items.iter_mut().find(is_meant) {

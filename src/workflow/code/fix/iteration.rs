@@ -8,6 +8,7 @@ use crate::github::inert;
 use crate::model::{Execution, Finding, Result, Standing, text};
 use crate::workflow::code::review::{Brief, take_match};
 use crate::workflow::code::wording::tests_in_words;
+use crate::workflow::code::worktrees::CommitStyle;
 
 #[derive(Default, Serialize)]
 pub struct Iteration {
@@ -19,6 +20,12 @@ pub struct Iteration {
     /// `None` if the work did not pass.
     pub commit: Option<String>,
     pub pushed: bool,
+    /// The fixer's subject for the commit.
+    #[serde(skip)]
+    pub subject: Option<String>,
+    /// As the user last saw it.
+    #[serde(skip)]
+    pub commit_message: String,
 }
 
 /// One thing that the fixer was given.
@@ -41,12 +48,13 @@ impl Iteration {
         tests_in_words(self.tests.as_ref(), &self.flags)
     }
 
-    pub fn message(&self) -> String {
+    pub fn message(&self, style: &CommitStyle) -> String {
         let fixed: Vec<&Finding> = self.items.iter().filter(|item| item.fixed).map(|item| &item.finding).collect();
         let subject = match fixed[..] {
             [only] => format!("Fix: {}", text::one_line(&only.title, 66)),
             _ => "Fix what the review found".to_owned(),
         };
+        let subject = self.subject.clone().unwrap_or_else(|| style.subject(&subject));
         let lines = fixed.iter().map(|finding| {
             format!("- {} ({}; raised by {})\n", finding.title, finding.place(), finding.raised_by.join(", "))
         });

@@ -80,6 +80,7 @@ pub async fn of_pull(run: &Run, params: PullParams, project_commands: ProjectCom
         subject.worktrees.are_tests_approved |= is_agreed;
     }
     subject.worktrees.are_tests_approved |= params.run_fork_tests;
+    subject.worktrees.skips_hooks = params.no_verify;
     let mut fix_loop = FixLoop::new(&subject, seats, &params.options, !params.no_push);
     let ended = fix_loop.mend(&params.options, is_test_given).await;
     let branch = fix_loop.keep_branch().await;
@@ -87,7 +88,7 @@ pub async fn of_pull(run: &Run, params: PullParams, project_commands: ProjectCom
         .as_ref()
         .ok()
         .and_then(Option::as_deref)
-        .map(|branch| format!("The work is on {}.", subject.worktrees.branch_in_words(branch)));
+        .map(|branch| format!("{}The work is on {}.", fix_loop.pushes_in_words(), subject.worktrees.branch_in_words(branch)));
     let ended = ended.and_then(|end| branch.clone().map(|_| end));
     let destination = Destination::Pull { branch: branch.ok().flatten(), commit: fix_loop.review.commit.clone() };
     Ok(fix_loop.outcome(ended, &whereabouts.unwrap_or_default(), destination).await)

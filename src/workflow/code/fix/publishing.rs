@@ -2,19 +2,22 @@
 
 use super::{End, FixLoop, requests};
 use crate::git::Diff;
-use crate::model::{Choice, Error, Gate, Note, Result, secrets};
+use crate::model::{Choice, Error, Execution, Gate, Note, Result, text};
 use crate::workflow::code::subject::Hosted;
+use crate::workflow::code::worktrees::{HookInput, NewCommit, Push, edited_message};
 
 impl FixLoop<'_> {
-    pub(super) async fn offer(&self, key: &str, diff: &Diff) -> Choice {
-        let run = self.subject.worktrees.run;
-        let iteration = self.iterations.last().expect("the iteration has begun");
+    pub(super) async fn offer(&mut self, key: &str, diff: &Diff) -> Choice {
+        let worktrees = &self.subject.worktrees;
+        let run = worktrees.run;
+        let style = worktrees.commit_style().await;
+        let iteration = self.iterations.last_mut().expect("the iteration has begun");
         run.note(key, Note::Diff { title: format!("Fix {}", iteration.number), patch: diff.patch() });
         let facts = format!("{}. {}", diff.summary(), iteration.caveat());
-        let gate = match &self.subject.hosted {
+        let mut gate = match &self.subject.hosted {
             Some(Hosted { pull, .. })
                 if self.pushes
-                    && let Some(secret) = self.secret_in(diff) =>
+                    && let Some(secret) = worktrees.secret_in(diff) =>
             {
                 run.warn(format!("The fix seems to add {secret}."));
                 Gate::new(
@@ -26,26 +29,53 @@ impl FixLoop<'_> {
                 .offer(Choice::Refuse, "keep it local")
             }
             Some(Hosted { pull, .. }) if self.pushes => {
-                Gate::new(key, format!("Push this to {} of {}? {facts}", pull.head_branch, pull.url), Choice::Continue)
-                    .offer(Choice::Continue, "push")
+                Gate::new(key, format!("Push this to {} of {}? {facts}", pull.head_branch, pull.url), Choice::Allow)
+                    .offer(Choice::Allow, "push")
                     .offer(Choice::Refuse, "keep it local")
             }
             _ => Gate::new(key, format!("Keep this, and review again? {facts}"), Choice::Continue)
                 .offer(Choice::Continue, "continue"),
         };
-        run.gate(gate.offer(Choice::Stop, "stop").steerable()).await.choice
+        iteration.commit_message = iteration.message(&style);
+        // Fixes to the user's own changes end up in one commit, with another message.
+        if self.subject.hosted.is_none() {
+            return run.gate(gate.offer(Choice::Stop, "stop").steerable()).await.choice;
+        }
+        gate = gate.offer(Choice::Edit, "edit the message").offer(Choice::Stop, "stop").steerable();
+        for edit in 1.. {
+            let message = &mut iteration.commit_message;
+            run.say(format!("{}/message", gate.key), "Commit message", text::fenced(message, ""));
+            let decision = run.gate(Gate { draft: Some(message.clone()), ..gate.clone() }).await;
+            if decision.choice != Choice::Edit {
+                return decision.choice;
+            }
+            *message = edited_message(decision).unwrap_or(message.clone());
+            gate.key = format!("{key}/edit/{edit}");
+        }
+        unreachable!("any other choice ends it")
     }
 
-    /// What kind of secret a change adds, and to which file.
-    fn secret_in(&self, diff: &Diff) -> Option<String> {
-        let known = self.subject.worktrees.run.secrets();
-        diff.0.iter().find_map(|file| {
-            let added: Vec<&str> = file.lines().filter_map(|line| line.text.strip_prefix('+')).collect();
-            let added = added.join("\n");
-            let by_value = known.are_in(added.as_bytes()).then(|| "a secret from your variables".to_owned());
-            let kind = by_value.or_else(|| Some(secrets::find(&added)?.kind.to_string()))?;
-            Some(format!("{kind} to {}", file.path))
-        })
+    /// Runs the user's pre-commit hook on a fix for a pull request, and returns its failure.
+    pub(super) async fn run_pre_commit(&mut self, number: u32, turn: u32) -> Result<Option<Execution>> {
+        let worktrees = &self.subject.worktrees;
+        let Some(Hosted { pull, .. }) = &self.subject.hosted else { return Ok(None) };
+        let key = format!("pre-commit/{number}/{turn}");
+        let is_done = |key: &str| worktrees.run.state().effects.contains_key(key);
+        // An earlier release committed without it.
+        if is_done(&format!("commit/{number}")) && !is_done(&key) {
+            return Ok(None);
+        }
+        let (agent_worktree, iteration) =
+            self.agent_worktree.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
+        let input = HookInput { branch: &pull.head_branch, head: &self.head, work: &agent_worktree.commit };
+        let checked = worktrees.pre_commit(&key, input).await?;
+        if checked.commit != agent_worktree.commit {
+            worktrees.move_to(&format!("{key}/changed"), agent_worktree, &checked.commit).await?;
+        }
+        if checked.failure.is_some() {
+            iteration.tests.clone_from(&checked.failure);
+        }
+        Ok(checked.failure)
     }
 
     pub(super) async fn publish(&mut self, number: u32, choice: Choice) -> Result<Option<End>> {
@@ -53,17 +83,16 @@ impl FixLoop<'_> {
         let run = self.subject.worktrees.run;
         let (agent_worktree, iteration) =
             self.agent_worktree.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
-        let committing = async {
-            worktrees
-                .repo()
-                .commit_for_user(
-                    &worktrees.repo().tree_of(&agent_worktree.commit).await?,
-                    &[&self.head],
-                    &run.secrets().for_publishing(&iteration.message()),
-                )
-                .await
+        let key = format!("commit/{number}");
+        let work = &agent_worktree.commit;
+        let parents = [self.head.as_str()];
+        let message = &iteration.commit_message;
+        let commit = match &self.subject.hosted {
+            Some(Hosted { pull, .. }) => {
+                worktrees.commit_for_user(&key, NewCommit { branch: &pull.head_branch, work, parents: &parents, message }).await?
+            }
+            None => run.effect(&key, worktrees.repo().commit(&format!("{work}^{{tree}}"), &parents, message)).await?,
         };
-        let commit: String = run.effect(&format!("commit/{number}"), committing).await?;
         agent_worktree.commit = commit.clone();
         iteration.commit = Some(commit.clone());
         let before = std::mem::replace(&mut self.head, commit.clone());
@@ -80,7 +109,8 @@ impl FixLoop<'_> {
         let pushing = async {
             match worktrees.repo().head_of(remote, &pull.head_branch).await? {
                 Some(theirs) if theirs == before => {
-                    worktrees.repo().push(remote, &commit, &pull.head_branch, false).await.map(|()| true)
+                    let push = Push { remote, branch: &pull.head_branch, commit: &commit, theirs: Some(&before) };
+worktrees.push(push).await.map(|()| true)
                 }
                 theirs => Ok(theirs.as_ref() == Some(&commit)),
             }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::iteration::Iteration;
 use super::{End, FixLoop};
-use crate::model::{Error, Execution, Finding, Outcome, Result, Status, text};
+use crate::model::{Error, Execution, Finding, Outcome, Result, Status, format, text};
 use crate::workflow::code::review::{Review, Verdict};
 use crate::workflow::code::wording::{last_words, tests_in_words};
 use crate::workflow::code::worktrees::Delivery;
@@ -60,6 +60,15 @@ impl FixLoop<'_> {
     pub(super) fn standing(&self, end: End) -> String {
         let tests = self.iterations.last().map_or_else(|| tests_in_words(self.tests.as_ref(), &[]), Iteration::caveat);
         format!("{} {tests}{}", end.in_words(), self.subject.worktrees.baseline_in_words())
+    }
+
+    /// A sentence and a space, if anything was pushed.
+    pub(super) fn pushes_in_words(&self) -> String {
+        let count = self.iterations.iter().filter(|iteration| iteration.pushed).count();
+        match &self.subject.hosted {
+            Some(hosted) if count > 0 => format!("Pushed {} to {}. ", format::plural(count, "commit"), hosted.pull.url),
+            _ => String::new(),
+        }
     }
 
     pub(super) async fn outcome(

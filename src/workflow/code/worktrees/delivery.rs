@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Worktrees;
-use crate::model::{Choice, Error, Gate, GateKind, Note, Resource, Result, text};
+use crate::git::Signing;
+use crate::model::{Choice, Error, Gate, GateKind, Note, Resource, Result};
 
 pub const APPLY: &str = "apply";
 
@@ -125,14 +126,17 @@ impl Worktrees<'_> {
     async fn without_uncommitted(&self, commit: &str) -> Result<(String, bool)> {
         let repo = self.repo();
         let base = self.start.base.as_str();
-        let message = text::one_line(&self.run.spec().title, 72);
+        let message = self.commit_style().await.subject(&self.run.spec().title);
+        let commit_on = async |parent: &str, tree: &str| {
+            self.commit_once(tree, &[parent], &message, async { Ok(message.clone()) }, Signing::Never).await
+        };
         if let Some(head) = self.start.head.as_deref().filter(|head| *head != base) {
             let merged = repo.replay(base, commit, head).await?;
             if merged.conflicts.is_empty() {
-                return Ok((repo.commit(&merged.tree, &[head], &message).await?, false));
+                return Ok((commit_on(head, &merged.tree).await?, false));
             }
         }
         let has_uncommitted = self.start.head.as_deref().is_some_and(|head| head != base);
-        Ok((repo.commit(&repo.tree_of(commit).await?, &[base], &message).await?, has_uncommitted))
+        Ok((commit_on(base, &repo.tree_of(commit).await?).await?, has_uncommitted))
     }
 }

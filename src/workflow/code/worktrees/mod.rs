@@ -4,15 +4,18 @@ mod agent_worktree;
 mod base_rules;
 mod baseline;
 mod commit_changes;
+mod commit_style;
 mod copied_files;
 mod delivery;
 mod detect_tests;
 mod files;
+mod hooks;
 mod ignored_rules;
 mod preparation;
 mod removal;
 mod testing;
 mod turn;
+mod user_commits;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -22,10 +25,13 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OnceCell};
 
 pub use agent_worktree::AgentWorktree;
+pub use commit_style::CommitStyle;
 pub use delivery::{APPLY, Delivery, FinishedWork};
 pub use files::{is_among, is_test_path, name_of};
+pub use hooks::{HookInput, refusal};
 pub use removal::{clean_up, clear};
 pub use turn::Job;
+pub use user_commits::{NewCommit, Push, edited_message};
 
 use self::baseline::Baseline;
 use self::commit_changes::some_of;
@@ -108,6 +114,8 @@ pub struct Worktrees<'a> {
     pub are_tests_approved: bool,
     /// The code is a fork's, so its worktrees get none of the user's own files.
     pub is_fork: bool,
+    /// The user's git hooks are not run.
+    pub skips_hooks: bool,
     test_worktrees: TestWorktrees,
     /// Held while a ref is written, since two writers of one ref would fail.
     naming: Mutex<()>,
@@ -162,6 +170,7 @@ impl<'a> Worktrees<'a> {
             runs_new_tests: true,
             new_tests: RefCell::default(),
             is_fork: false,
+            skips_hooks: false,
             test_worktrees: TestWorktrees::new(),
             naming: Mutex::default(),
             dependencies: OnceCell::new(),

@@ -1,0 +1,29 @@
+//! Questions about a repository's commits and refs.
+
+use super::Repo;
+use crate::model::Result;
+
+impl Repo {
+    /// The subjects of the latest commits that are no merges, newest first.
+    pub async fn recent_subjects(&self, commit: &str, count: usize) -> Vec<String> {
+        let limit = format!("--max-count={count}");
+        let args = ["log", "--no-show-signature", "--no-merges", &limit, "--format=%s", commit, "--"];
+        self.git().run(&args).await.unwrap_or_default().lines().map(str::to_owned).collect()
+    }
+
+    pub async fn is_ancestor(&self, older: &str, newer: &str) -> bool {
+        self.git().run(&["merge-base", "--is-ancestor", older, newer]).await.is_ok()
+    }
+
+    /// The commits that `to` has and `from` lacks, newest first.
+    pub async fn commits_between(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        let listed = self.git().run(&["rev-list", "--topo-order", &format!("{from}..{to}"), "--"]).await?;
+        Ok(listed.lines().map(str::to_owned).collect())
+    }
+
+    /// The names of the refs in a folder of them, without the folder.
+    pub async fn refs_in(&self, folder: &str) -> Result<Vec<String>> {
+        let listed = self.git().run(&["for-each-ref", "--format=%(refname:lstrip=-1)", folder]).await?;
+        Ok(listed.lines().map(str::to_owned).collect())
+    }
+}
