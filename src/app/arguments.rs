@@ -53,6 +53,8 @@ impl Schema {
         let mut schema = Self::of::<Limits>().and_generated(interface.schema);
         if let Some(subject) = definition.subject.map(|subject| subject.parameter().to_owned())
             && !schema.required.contains(&subject)
+            // An issue can stand in for it.
+            && !schema.has("issue")
         {
             schema.required.push(subject);
         }

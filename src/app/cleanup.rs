@@ -14,6 +14,7 @@ use crate::model::format::plural;
 use crate::model::{Context, Deliverable, Error, Result, Status, text};
 use crate::store::{Losses, RunSummary, served};
 use crate::workflow::code::DEMOS;
+use crate::workflow::code::ship::Source;
 use crate::workflow::code::worktrees::{self, Start};
 use crate::workflow::{self, Effect};
 
@@ -44,30 +45,38 @@ pub struct Remove {
 }
 
 impl App {
-    /// Returns what to tell the user.
-    pub async fn apply(&self, request: &Apply) -> Result<String> {
-        let agent = request.agent.as_deref();
+    /// The work that `apply` and `pr` take. `verb` says what for.
+    pub(super) async fn find_work(&self, id: Option<&str>, agent: Option<&str>, verb: &str) -> Result<Source> {
         let leaves_work =
             |name: &str| workflow::find(name).is_some_and(|entry| entry.definition.effect == Effect::LeavesWork);
         let has_work =
-            |id: &str| Found::read(self.run_folders().folder(id)).is_ok_and(|found| commit_of(&found, None).is_ok());
+            |id: &str| Found::read(self.run_folders().folder(id)).is_ok_and(|found| work_of(&found, None).is_some());
         // If the newest left nothing, an older one's work is not what was meant.
         let fits = |run: &RunSummary| {
             self.environment.dir.starts_with(&run.dir) && (leaves_work(&run.workflow) || has_work(&run.run))
         };
-        let found = self.find(request.run.id.as_deref(), "apply", &[&fits]).await?;
-        let commit = commit_of(&found, agent)?;
-        let start = Start::of(&found.state);
-        let start = start.ok_or_else(|| Error::failed("the run does not say what it began from"))?;
+        let found = self.find(id, verb, &[&fits]).await?;
+        let work = work_of(&found, agent).cloned().ok_or_else(|| {
+            let whose = agent.map(|agent| format!(" by {agent}")).unwrap_or_default();
+            Error::usage(format!("run {} has no finished work{whose} to {verb}", found.stored.spec.id))
+                .hint(format!("`magui show` says what it left, and where; to {verb} another run, name it"))
+        })?;
+        let start = Start::of(&found.state).ok_or_else(|| Error::failed("the run does not say what it began from"))?;
+        Ok(Source { spec: found.stored.spec, state: found.state, start, work })
+    }
+
+    /// Returns what to tell the user.
+    pub async fn apply(&self, request: &Apply) -> Result<String> {
+        let Source { spec: run, state, start, work } =
+            self.find_work(request.run.id.as_deref(), request.agent.as_deref(), "apply").await?;
+        let commit = work.commit;
         let aside = |error: Error| error.hint("put those edits aside, or merge the run's branch yourself");
         if !start.repo.apply(&start.base, &commit).await.map_err(aside)? {
             return Ok("Your files have that work already.\n".to_owned());
         }
-        let run = &found.stored.spec;
         let changes = start.repo.diff(&start.base, &commit).await?.summary();
-        let fails = work_of(&found, agent).is_some_and(|work| work.unresolved);
-        let caveat = match found.state.status() {
-            _ if fails => " Its tests fail, or blocking findings remain.",
+        let caveat = match state.status() {
+            _ if work.unresolved => " Its tests fail, or blocking findings remain.",
             Status::Stopped => " The run was stopped, so that work may be unfinished.",
             Status::Failed => " The run failed; `magui show` says at what.",
             _ => "",
@@ -159,13 +168,4 @@ async fn delete_tree(dir: PathBuf) -> Result<()> {
 
 fn work_of<'a>(found: &'a Found, agent: Option<&str>) -> Option<&'a Deliverable> {
     found.state.outcome.as_ref()?.deliverable(agent)
-}
-
-fn commit_of(found: &Found, agent: Option<&str>) -> Result<String> {
-    work_of(found, agent).map(|work| work.commit.clone()).ok_or_else(|| {
-        let id = &found.stored.spec.id;
-        let whose = agent.map(|agent| format!(" by {agent}")).unwrap_or_default();
-        Error::usage(format!("run {id} has no finished work{whose} to apply"))
-            .hint("`magui show` says what it left, and where; to apply another run, name it")
-    })
 }

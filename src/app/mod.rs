@@ -35,6 +35,7 @@ use crate::journal::Runs;
 use crate::model::{Error, QuotaUse, Result};
 use crate::store::{RunSummary, SharedStore, Store, Team};
 use crate::workflow::Services;
+use crate::workflow::code::ship::Source;
 
 #[derive(Clone)]
 pub struct App {
@@ -94,6 +95,10 @@ impl Services for App {
 
     fn find_team<'a>(&'a self, name: &'a str) -> LocalBoxFuture<'a, Result<Team>> {
         Box::pin(App::find_team(self, name))
+    }
+
+    fn find_work<'a>(&'a self, run: Option<&'a str>, agent: Option<&'a str>) -> LocalBoxFuture<'a, Result<Source>> {
+        Box::pin(App::find_work(self, run, agent, "push"))
     }
 
     fn quota_use<'a>(&'a self, agents: &'a [Agent]) -> LocalBoxFuture<'a, Result<Vec<QuotaUse>>> {

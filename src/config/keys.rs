@@ -38,7 +38,7 @@ pub enum Action {
     /// Hand a seat or a pane to another agent
     #[strum(message = "h")]
     HandOver,
-    /// Allow what is asked: run, post or apply
+    /// Allow what is asked: run, post, push or apply
     #[strum(message = "a")]
     Allow,
     /// Allow what is asked, and do not ask again in this run
@@ -47,6 +47,9 @@ pub enum Action {
     /// Allow what is asked, and do not ask again in this project
     #[strum(message = "P")]
     AllowForProject,
+    /// Open a pull request for the finished work
+    #[strum(message = "O")]
+    PullRequest,
     /// Show the whole of a long question
     #[strum(message = "V")]
     Question,

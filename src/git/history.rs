@@ -11,8 +11,8 @@ impl Repo {
         self.git().run(&args).await.unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
-    pub async fn is_ancestor(&self, older: &str, newer: &str) -> bool {
-        self.git().run(&["merge-base", "--is-ancestor", older, newer]).await.is_ok()
+    pub async fn current_branch(&self) -> Option<String> {
+        self.git().run(&["branch", "--show-current"]).await.ok().filter(|name| !name.is_empty())
     }
 
     /// The commits that `to` has and `from` lacks, newest first.

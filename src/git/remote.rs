@@ -131,7 +131,8 @@ fn lacks_login(error: &Error) -> bool {
 
 /// The remedy is part of the message, since callers add hints of their own.
 fn with_ssh_remedy(error: Error) -> Error {
-    let found = SSH_FAILURES.iter().find_map(|(words, remedy)| Some((error.message.find(words)? + words.len(), remedy)));
+    let found =
+        SSH_FAILURES.iter().find_map(|(words, remedy)| Some((error.message.find(words)? + words.len(), remedy)));
     let Some((end, remedy)) = found else { return error };
     let rest = error.message[end..].split('.').next().unwrap_or_default();
     Error::failed(format!("{}{rest}. {remedy}", &error.message[..end]))

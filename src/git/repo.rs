@@ -208,7 +208,14 @@ impl Repo {
         self.commit_with(self.git(), tree, parents, message, if signs { "--gpg-sign" } else { "--no-gpg-sign" }).await
     }
 
-    async fn commit_with(&self, mut git: Git, tree: &str, parents: &[&str], message: &str, signing: &str) -> Result<String> {
+    async fn commit_with(
+        &self,
+        mut git: Git,
+        tree: &str,
+        parents: &[&str],
+        message: &str,
+        signing: &str,
+    ) -> Result<String> {
         if self.anonymous {
             git = git.set("user.name=magui").set("user.email=magui@localhost");
         }

@@ -111,7 +111,7 @@ impl Pull {
         let body = text(&node["body"]);
         let state = text(&node["state"]);
         let is_own = node["viewerDidAuthor"] == true;
-        let is_collaborator = matches!(node["authorAssociation"].as_str(), Some("OWNER" | "MEMBER" | "COLLABORATOR"));
+        let is_collaborator = node["authorAssociation"].as_str().is_some_and(is_collaborator);
         let is_bot = node["author"]["__typename"] == "Bot" || author.ends_with("[bot]");
         Comment {
             // It may not fit in 32 bits, so GitHub sends it as a string.
@@ -128,6 +128,10 @@ impl Pull {
             state,
         }
     }
+}
+
+pub(super) fn is_collaborator(association: &str) -> bool {
+    matches!(association, "OWNER" | "MEMBER" | "COLLABORATOR")
 }
 
 /// A bot that reviews code is kept, but for its notices.

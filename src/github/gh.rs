@@ -17,6 +17,7 @@ const WRITE_INTERVAL: Duration = Duration::from_secs(1);
 const DEFAULT_WAIT_SECONDS: u64 = 60;
 const MAX_WAIT_SECONDS: u64 = 300;
 const GH_TIMEOUT: Duration = Duration::from_secs(600);
+pub const REFERENCE_HINT: &str = "give its URL, or its number in a clone of its repository";
 
 /// GitHub's answer to a write that it would not take.
 pub struct Rejection {
@@ -33,6 +34,20 @@ pub async fn read<T: DeserializeOwned>(dir: &Path, args: &[&str]) -> Result<Vec<
         .into_iter()
         .collect::<Result<_, _>>()
         .cannot("read what gh printed")
+}
+
+/// Reads one thing that the user has named, or that their folder stands for.
+pub async fn find<T: DeserializeOwned>(dir: &Path, args: &[&str], what: &str, hint: &str) -> Result<T> {
+    let found = read(dir, args).await.and_then(|mut all| all.pop().ok_or_else(|| Error::failed("gh printed nothing")));
+    found.map_err(|error| {
+        Error::usage(format!("cannot find {what}: {error}")).hint(error.hint.unwrap_or_else(|| hint.to_owned()))
+    })
+}
+
+/// The host and the "owner/name" in the address of a repository or of anything in one.
+pub fn host_and_repository(url: &str) -> Option<(String, String)> {
+    let [_, _, host, owner, name, ..] = url.split('/').collect::<Vec<_>>()[..] else { return None };
+    Some((host.to_owned(), format!("{owner}/{name}")))
 }
 
 /// Sends a body to the API. If the rate limit is in the way, it waits once.

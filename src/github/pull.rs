@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Thread;
 use super::gh::{self, Rejection};
-use crate::model::{Error, ErrorKind, Result};
+use crate::model::{Error, Result};
 
 /// Only fields that gh 2.23 has.
 const FIELDS: &str = "number,title,body,author,state,url,baseRefName,headRefName,headRepository,headRepositoryOwner,isCrossRepository,maintainerCanModify";
@@ -43,41 +43,21 @@ impl Pull {
 
     /// A number or an address as gh takes it, from how people write and paste them.
     pub fn reference(text: &str) -> Result<String, &'static str> {
-        let text = text.trim().trim_start_matches('#');
-        let (start, rest) = text.rsplit_once("/pull/").map_or((None, text), |(start, rest)| (Some(start), rest));
-        let number = if start.is_some() { rest.split(['/', '#', '?']).next().unwrap_or(rest) } else { rest };
-        let number: u32 = number.parse().map_err(|_| "give a pull request's number or its URL")?;
-        Ok(match start {
-            Some(start) if start.starts_with("https://") || start.starts_with("http://") => {
-                format!("{start}/pull/{number}")
-            }
-            Some(start) => format!("https://{start}/pull/{number}"),
-            None => number.to_string(),
-        })
+        reference(text, "pull").ok_or("give a pull request's number or its URL")
     }
 
     pub async fn find(dir: &Path, reference: &str) -> Result<Self> {
-        let unknown = |error: Error| {
-            let hint = error
-                .hint
-                .clone()
-                .unwrap_or_else(|| "give its URL, or its number in a clone of its repository".to_owned());
-            Error::new(ErrorKind::Usage, format!("cannot find pull request {reference}: {error}")).hint(hint)
-        };
-        let found: Value = gh::read(dir, &["pr", "view", reference, "--json", FIELDS])
-            .await
-            .map_err(unknown)?
-            .pop()
-            .unwrap_or_default();
+        let what = format!("pull request {reference}");
+        let found: Value =
+            gh::find(dir, &["pr", "view", reference, "--json", FIELDS], &what, gh::REFERENCE_HINT).await?;
         let text = |pointer: &str| found.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
         let url = text("/url");
-        let [_, _, host, owner, name, ..] = url.split('/').collect::<Vec<_>>()[..] else {
-            return Err(unknown(Error::failed("gh gave no address for it")));
-        };
+        let (host, repo) =
+            gh::host_and_repository(&url).ok_or_else(|| Error::usage(format!("gh gave no address for {what}")))?;
         let head = [text("/headRepositoryOwner/login"), text("/headRepository/name")];
         Ok(Self {
-            host: host.to_owned(),
-            repo: format!("{owner}/{name}"),
+            host,
+            repo,
             number: found["number"].as_u64().unwrap_or_default(),
             title: text("/title"),
             body: text("/body"),
@@ -136,6 +116,17 @@ impl Pull {
     async fn write(&self, path: &str, body: Value) -> Result<Value, Rejection> {
         gh::write(&self.host, &format!("repos/{}/{path}", self.repo), &body).await
     }
+}
+
+/// `kind` is the part of an address before the number.
+pub(super) fn reference(text: &str, kind: &str) -> Option<String> {
+    let text = text.trim().trim_start_matches('#');
+    let Some((start, rest)) = text.rsplit_once(&format!("/{kind}/")) else {
+        return text.parse::<u32>().ok().map(|number| number.to_string());
+    };
+    let number: u32 = rest.split(['/', '#', '?']).next()?.parse().ok()?;
+    let scheme = if start.starts_with("https://") || start.starts_with("http://") { "" } else { "https://" };
+    Some(format!("{scheme}{start}/{kind}/{number}"))
 }
 
 fn done(written: Result<Value, Rejection>) -> Result<()> {

@@ -71,11 +71,16 @@ impl Entrant {
             label: format!("apply {}", self.name),
             decision: Decision { choice: Choice::Allow, text: Some(self.seat.clone()) },
         };
+        let pull_request = RowAction {
+            key: RowKey::PullRequest,
+            label: "pull request".to_owned(),
+            decision: Decision { choice: Choice::PullRequest, text: Some(self.seat.clone()) },
+        };
         Row {
             cells: vec![name, tests, rank, time, cost, changes],
             detail: failure.chain(flags).collect(),
             diff: Some(RowDiff { seat: self.seat.clone(), title: self.name.clone(), patch: self.diff.clone() }),
-            actions: vec![apply],
+            actions: vec![apply, pull_request],
         }
     }
 }

@@ -224,6 +224,8 @@ pub enum Choice {
     /// Allow it, and do not ask about it again in any run of this project.
     AllowForProject,
     Refuse,
+    /// Go on to a pull request. A later gate shows it, and asks before anything is pushed.
+    PullRequest,
     /// Answer an agent's question.
     Answer,
     /// Wrap up as planned.

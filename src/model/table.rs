@@ -91,6 +91,7 @@ pub struct RowAction {
 #[serde(rename_all = "snake_case")]
 pub enum RowKey {
     Allow,
+    PullRequest,
     Dismiss,
     Regrade,
 }

@@ -14,6 +14,7 @@ pub fn action_for(choice: Choice) -> Action {
         Choice::Allow => Action::Allow,
         Choice::AllowForRun => Action::AllowForRun,
         Choice::AllowForProject => Action::AllowForProject,
+        Choice::PullRequest => Action::PullRequest,
         Choice::Refuse => Action::Refuse,
         Choice::Stop => Action::Stop,
     }

@@ -62,6 +62,7 @@ impl Dashboard {
         let with_key = |action: &'a RowAction| match action.key {
             // It is the gate's own key, and must not act on another row because this one is out of sight.
             RowKey::Allow => Some((Action::Allow, action)),
+            RowKey::PullRequest => Some((Action::PullRequest, action)),
             RowKey::Dismiss => self.view_state.table.is_shown.then_some((Action::Dismiss, action)),
             RowKey::Regrade => self.view_state.table.is_shown.then_some((Action::Regrade, action)),
         };

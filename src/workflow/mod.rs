@@ -47,6 +47,7 @@ static REGISTRY: &[Entry] = &[
     Entry::public::<code::fix::LocalParams>(),
     Entry::public::<code::collab::Params>(),
     Entry::public::<code::race::Params>(),
+    Entry::public::<code::ship::Params>(),
     Entry::public::<team::Params>(),
     Entry::internal::<panes::Request>(),
     Entry::internal::<room::Request>(),

@@ -7,6 +7,7 @@ use futures_util::future::LocalBoxFuture;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::code::ship::Source;
 use super::input;
 use super::options::{RosterOptions, RunOptions};
 use crate::agent::demo;
@@ -20,6 +21,8 @@ pub trait Services {
     fn stdin(&self) -> Option<Box<dyn Read>>;
     fn store(&self) -> LocalBoxFuture<'_, Result<SharedStore>>;
     fn find_team<'a>(&'a self, name: &'a str) -> LocalBoxFuture<'a, Result<Team>>;
+    /// A finished run's result, or in a race one agent's.
+    fn find_work<'a>(&'a self, run: Option<&'a str>, agent: Option<&'a str>) -> LocalBoxFuture<'a, Result<Source>>;
     fn quota_use<'a>(&'a self, agents: &'a [Agent]) -> LocalBoxFuture<'a, Result<Vec<QuotaUse>>>;
     fn require_trust<'a>(
         &'a self,

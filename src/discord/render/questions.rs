@@ -71,6 +71,7 @@ impl RunView {
             }
             Choice::Continue => "continued",
             Choice::Edit => "edited",
+            Choice::PullRequest => "on to a pull request",
             Choice::Redo => "done again",
             Choice::Allow => "allowed",
             Choice::AllowForRun => "allowed for this run",

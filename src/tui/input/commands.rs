@@ -17,7 +17,11 @@ impl Dashboard {
         }
         if let Some(command) = self.row_command(action) {
             // Grading a row leaves the panes where the user has scrolled them.
-            return if action == Action::Allow { self.send(command) } else { (self.control)(command) };
+            return if matches!(action, Action::Allow | Action::PullRequest) {
+                self.send(command)
+            } else {
+                (self.control)(command)
+            };
         }
         let gate = view_model.state().gates.first().cloned();
         let troubled = self.troubled_seat(&view_model.state());

@@ -7,6 +7,7 @@ mod posting;
 pub mod race;
 mod review;
 pub mod review_pr;
+pub mod ship;
 mod subject;
 pub mod wording;
 pub mod worktrees;

@@ -94,6 +94,7 @@ impl<'a> Subject<'a> {
                 trusted: Some(repo.fork_point(&trusted, &head).await?),
                 repo: repo.clone(),
                 head: None,
+                branch: None,
                 base: head,
                 name,
                 left_out: vec![],

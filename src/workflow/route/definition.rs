@@ -12,9 +12,10 @@ use crate::config::{Agent, Lineup};
 use crate::engine::Run;
 use crate::model::columns::aligned;
 use crate::model::{Error, Outcome, ProjectCommands, Result, text};
+use crate::workflow::code::ship::{IssueFlag, PullFlags};
 use crate::workflow::code::{check_test, test_command};
 use crate::workflow::{
-    Definition, Effect, Plan, Planned, Planner, Preview, Remote, RemoteField, Subject, Workflow, conflict, input,
+    Definition, Effect, Plan, Planned, Planner, Preview, Remote, RemoteField, Subject, Workflow, conflict,
     stored_params,
 };
 
@@ -26,6 +27,7 @@ const FAILURE_WINDOW: SignedDuration = SignedDuration::from_mins(15);
 #[serde(default)]
 pub struct Params {
     /// What to do, or - to read it from stdin
+    #[arg(required_unless_present = "issue", default_value = "", hide_default_value = true)]
     pub task: String,
     /// Show every agent's score, and call none
     #[arg(long)]
@@ -36,6 +38,12 @@ pub struct Params {
     /// Put any changes into your files without asking, if they pass the tests
     #[arg(long, conflicts_with = "dry_run")]
     pub apply: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub issue: IssueFlag,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub pull_flags: PullFlags,
 }
 
 /// What a run stores: the task, and the agents and settings as they were.
@@ -69,7 +77,8 @@ impl Workflow for Params {
             return Err(conflict("apply", "dry_run"));
         }
         check_test(self.test.as_deref())?;
-        self.task = planner.text("task", self.task)?;
+        self.task = self.issue.task(self.task, &planner).await?;
+        self.pull_flags.check(&planner).await?;
         let lineup = planner.lineup().await?.without_remotes()?;
         let (scores, can_consult) = score_roster(&self.task, &lineup, &planner).await?;
         let pick = Pick::by(&scores);
@@ -83,7 +92,7 @@ impl Workflow for Params {
                 Error::failed(format!("no agent can take the task:{remarks}")).hint("name another with --agents")
             );
         }
-        let title = input::title(&self.task);
+        let title = self.issue.title(&self.task);
         let stored =
             StoredParams { params: self, scores, can_consult, project_commands: planner.config.project_commands() };
         Ok(Plan::new(NAME, title, &stored, lineup)?.into())

@@ -50,12 +50,13 @@ struct Work {
 }
 
 pub async fn run(run: &Run, order: StoredParams) -> Result<Outcome> {
-    let StoredParams { params: Params { task, apply, test, .. }, scores, project_commands, .. } = &order;
+    let StoredParams { params: Params { task, apply, test, issue, pull_flags, .. }, scores, project_commands, .. } =
+        &order;
     run.reserve(Seat::MODERATOR, &run.spec().moderator);
     run.require_budget()?;
     run.phase("route", &["implement"]);
     let worktrees = Worktrees::open(run, project_commands.clone().with_test(test.as_deref())).await?;
-    let worktrees = worktrees.with_detected_tests().await?;
+    let worktrees = worktrees.with_detected_tests().await?.with_task(task, issue).with_pull_flags(pull_flags);
     let (picked, base_tests) = tokio::join!(pick(run, &order), worktrees.test_base());
     let Some(pick) = picked? else {
         return Ok(Outcome::empty(Ok(Status::Stopped)));
@@ -78,14 +79,21 @@ pub async fn run(run: &Run, order: StoredParams) -> Result<Outcome> {
     let delivery = if stopped {
         worktrees.save_to_branch(&commit).await?
     } else {
-        worktrees.deliver(FinishedWork { commit: &commit, caveat: &caveat, apply: *apply && !unresolved }).await?
+        worktrees
+            .deliver(FinishedWork {
+                commit: &commit,
+                caveat: &caveat,
+                apply: *apply && !unresolved,
+                is_sound: !unresolved,
+            })
+            .await?
     };
     let answer = turn.as_ref().and_then(Turn::answer);
     let cut_short = if stopped { "You stopped the run, so the work is unfinished. " } else { "" };
     let tested = if tests.last.is_some() && !stopped { format!("{caveat} ") } else { String::new() };
     let standing = format!("{cut_short}{tested}{}", delivery.report);
     // A task may only ask for an answer.
-    let is_news = delivery.branch.is_some() || stopped || *apply;
+    let is_news = delivery.branch.is_some() || stopped || *apply || pull_flags.pr;
     let report = answer.into_iter().chain(is_news.then_some(&*standing)).collect::<Vec<_>>().join("\n\n");
     run.say_result(standing);
     let agent = turn.as_ref().map(|turn| turn.agent.as_str());

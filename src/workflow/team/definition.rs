@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::Positive;
 use crate::engine::Run;
 use crate::model::{Error, Outcome, ProjectCommands, Result};
+use crate::workflow::code::ship::PullFlags;
 use crate::workflow::{Definition, Effect, Plan, Planned, Planner, RosterOptions, Subject, Workflow, stored_params};
 
 pub const NAME: &str = "team-work";
@@ -25,6 +26,9 @@ pub struct Params {
     /// Put the changes into your files without asking
     #[arg(long, requires = "edit")]
     pub apply: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub pull_flags: PullFlags,
     /// Leave out a member; may be repeated
     #[arg(long, value_name = "NAME")]
     #[serde(skip_serializing)]
@@ -62,6 +66,10 @@ impl Workflow for Params {
         if self.apply && !self.edit {
             return Err(Error::usage("`apply` needs `edit`"));
         }
+        if self.pull_flags.pr && !self.edit {
+            return Err(Error::usage("`pr` needs `edit`"));
+        }
+        self.pull_flags.check(&planner).await?;
         let members = RosterOptions {
             team: Some(self.name.clone()),
             skip: self.skip.clone(),

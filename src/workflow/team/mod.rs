@@ -62,12 +62,17 @@ pub async fn run(run: &Run, StoredParams { params, project_commands }: StoredPar
         return conclude(run, &members, ending, Delivery::default()).await;
     }
 
-    let worktrees = Worktrees::open(run, project_commands).await?;
+    let worktrees = Worktrees::open(run, project_commands).await?.with_pull_flags(&params.pull_flags);
     let mut agent_worktree = worktrees.add_worktree("work", &worktrees.start.base).await?;
     let ending = work_in_turn(&mut members, &worktrees, &mut agent_worktree).await;
     let delivery = if ending.is_ok() && run.state().stops == 0 {
         worktrees
-            .deliver(FinishedWork { commit: &agent_worktree.commit, caveat: "No tests were run.", apply: params.apply })
+            .deliver(FinishedWork {
+                commit: &agent_worktree.commit,
+                caveat: "No tests were run.",
+                apply: params.apply,
+                is_sound: true,
+            })
             .await?
     } else {
         worktrees.save_to_branch(&agent_worktree.commit).await?

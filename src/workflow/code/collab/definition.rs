@@ -10,8 +10,9 @@ use crate::agent::demo::Play;
 use crate::engine::Run;
 use crate::model::{Outcome, Result};
 use crate::workflow::code::planning::{self, CodeWorkflow};
+use crate::workflow::code::ship::{IssueFlag, PullFlags};
 use crate::workflow::{
-    Definition, Demo, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range, input,
+    Definition, Demo, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
 };
 
 const ROUNDS: RangeInclusive<i64> = 1..=20;
@@ -20,7 +21,7 @@ const ROUNDS: RangeInclusive<i64> = 1..=20;
 #[serde(default)]
 pub struct Params {
     /// What to build, or - to read it from stdin
-    #[arg(required_unless_present = "demo", default_value = "", hide_default_value = true)]
+    #[arg(required_unless_present_any = ["demo", "issue"], default_value = "", hide_default_value = true)]
     pub task: String,
     /// The shell command that runs the tests [default: the configured or the usual one]
     #[arg(long, value_name = "CMD", value_parser = planning::test_command)]
@@ -34,6 +35,12 @@ pub struct Params {
     /// Where there is no sandbox, run the checks that verifiers write without asking
     #[arg(long)]
     pub run_checks: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub issue: IssueFlag,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub pull_flags: PullFlags,
 }
 
 impl Params {
@@ -45,7 +52,7 @@ impl Params {
 
 impl CodeWorkflow for Params {
     fn title(&self) -> String {
-        input::title(&self.task)
+        self.issue.title(&self.task)
     }
 
     fn calls_needed(&self, agents: u32) -> Option<u32> {
@@ -76,11 +83,12 @@ impl Workflow for Params {
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         check_range("rounds", self.rounds, ROUNDS)?;
         planning::check_test(self.test.as_deref())?;
+        self.pull_flags.check(&planner).await?;
         if planner.options.demo {
             self.task = Play::named(Self::DEFINITION.name).scene.task;
             return planning::plan_demo(self, &planner).await;
         }
-        self.task = planner.text("task", self.task)?;
+        self.task = self.issue.task(self.task, &planner).await?;
         planning::plan(self, &planner).await
     }
 

@@ -39,6 +39,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     run.reserve(Seat::MODERATOR, &run.spec().moderator);
     let worktrees = Worktrees::open(run, project_commands.with_test(params.test.as_deref())).await?;
     let worktrees = worktrees.with_detected_tests().await?;
+    let worktrees = worktrees.with_task(&params.task, &params.issue).with_pull_flags(&params.pull_flags);
     let mut progress = Progress::default();
     let mut ended = worktrees.while_testing_base(collaborate(&worktrees, &params, &mut progress)).await;
 
@@ -46,7 +47,12 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
         Some(commit) if ended.is_ok() => {
             run.phase("deliver", &[]);
             let whole = &progress.whole;
-            let work = FinishedWork { commit, caveat: &whole.caveat(), apply: params.apply && whole.is_sound() };
+            let work = FinishedWork {
+                commit,
+                caveat: &whole.caveat(),
+                apply: params.apply && whole.is_sound(),
+                is_sound: whole.is_sound(),
+            };
             let delivery = worktrees.deliver(work).await?;
             Delivery { error: delivery.error.or(whole.why_inconclusive()), ..delivery }
         }

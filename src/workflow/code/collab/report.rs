@@ -82,7 +82,7 @@ impl Progress {
             ("Cost", cost_list(run)),
         ];
         let sections = sections.iter().filter(|(_, body)| !body.is_empty());
-        let mut report = format!("# {}\n\n{headline}", text::one_line(task, 200));
+        let mut report = format!("# {}\n\n{headline}", worktrees.heading(task));
         report.extend(sections.map(|(title, body)| format!("\n\n## {title}\n\n{}", body.trim_end())));
 
         let unresolved = whole.is_unresolved();

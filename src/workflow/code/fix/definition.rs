@@ -9,6 +9,7 @@ use super::DEFAULT_ITERATIONS;
 use crate::engine::Run;
 use crate::model::{Outcome, Result};
 use crate::workflow::code::planning::{self, CodeWorkflow};
+use crate::workflow::code::ship::PullFlags;
 use crate::workflow::{
     Definition, Demo, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
 };
@@ -44,6 +45,9 @@ pub struct LocalParams {
     /// Put the fixes into your files without asking, if the tests pass
     #[arg(long)]
     pub apply: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub pull_flags: PullFlags,
     #[command(flatten)]
     #[serde(flatten)]
     pub options: Options,
@@ -148,6 +152,7 @@ impl Workflow for LocalParams {
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         self.options.check()?;
+        self.pull_flags.check(&planner).await?;
         if planner.options.demo {
             self.base = None;
             self.options.run_checks = !planner.attended;

@@ -84,11 +84,9 @@ pub async fn of_pull(run: &Run, params: PullParams, project_commands: ProjectCom
     let mut fix_loop = FixLoop::new(&subject, seats, &params.options, !params.no_push);
     let ended = fix_loop.mend(&params.options, is_test_given).await;
     let branch = fix_loop.keep_branch().await;
-    let whereabouts = branch
-        .as_ref()
-        .ok()
-        .and_then(Option::as_deref)
-        .map(|branch| format!("{}The work is on {}.", fix_loop.pushes_in_words(), subject.worktrees.branch_in_words(branch)));
+    let whereabouts = branch.as_ref().ok().and_then(Option::as_deref).map(|branch| {
+        format!("{}The work is on {}.", fix_loop.pushes_in_words(), subject.worktrees.branch_in_words(branch))
+    });
     let ended = ended.and_then(|end| branch.clone().map(|_| end));
     let destination = Destination::Pull { branch: branch.ok().flatten(), commit: fix_loop.review.commit.clone() };
     Ok(fix_loop.outcome(ended, &whereabouts.unwrap_or_default(), destination).await)
@@ -97,7 +95,8 @@ pub async fn of_pull(run: &Run, params: PullParams, project_commands: ProjectCom
 pub async fn of_local(run: &Run, params: LocalParams, project_commands: ProjectCommands) -> Result<Outcome> {
     let seats = seat_everyone(run);
     let is_test_given = params.options.test.is_some() || project_commands.test.is_some();
-    let subject = open(run, project_commands, &params.options, None, params.base.as_deref()).await?;
+    let mut subject = open(run, project_commands, &params.options, None, params.base.as_deref()).await?;
+    subject.worktrees = subject.worktrees.with_pull_flags(&params.pull_flags);
     let mut fix_loop = FixLoop::new(&subject, seats, &params.options, false);
     let ended = fix_loop.mend(&params.options, is_test_given).await;
     let work = fix_loop.work().to_owned();
@@ -112,6 +111,7 @@ pub async fn of_local(run: &Run, params: LocalParams, project_commands: ProjectC
                     commit: &work,
                     caveat: &caveat,
                     apply: params.apply && end != End::TestsFailed,
+                    is_sound: end == End::Clean,
                 })
                 .await?
         }

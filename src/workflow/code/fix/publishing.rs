@@ -68,7 +68,7 @@ impl FixLoop<'_> {
         let (agent_worktree, iteration) =
             self.agent_worktree.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
         let input = HookInput { branch: &pull.head_branch, head: &self.head, work: &agent_worktree.commit };
-        let checked = worktrees.pre_commit(&key, input).await?;
+        let checked = worktrees.run.effect(&key, worktrees.pre_commit(input)).await?;
         if checked.commit != agent_worktree.commit {
             worktrees.move_to(&format!("{key}/changed"), agent_worktree, &checked.commit).await?;
         }
@@ -89,7 +89,9 @@ impl FixLoop<'_> {
         let message = &iteration.commit_message;
         let commit = match &self.subject.hosted {
             Some(Hosted { pull, .. }) => {
-                worktrees.commit_for_user(&key, NewCommit { branch: &pull.head_branch, work, parents: &parents, message }).await?
+                worktrees
+                    .commit_for_user(&key, NewCommit { branch: &pull.head_branch, work, parents: &parents, message })
+                    .await?
             }
             None => run.effect(&key, worktrees.repo().commit(&format!("{work}^{{tree}}"), &parents, message)).await?,
         };
@@ -110,7 +112,7 @@ impl FixLoop<'_> {
             match worktrees.repo().head_of(remote, &pull.head_branch).await? {
                 Some(theirs) if theirs == before => {
                     let push = Push { remote, branch: &pull.head_branch, commit: &commit, theirs: Some(&before) };
-worktrees.push(push).await.map(|()| true)
+                    worktrees.push(push).await.map(|()| true)
                 }
                 theirs => Ok(theirs.as_ref() == Some(&commit)),
             }

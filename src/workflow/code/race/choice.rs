@@ -17,18 +17,43 @@ pub(super) async fn deliver<'a>(
         return Ok(offered(worktrees, best, best));
     }
     run.phase("deliver", &[]);
+    for runner in runners.iter().filter(|runner| runner.branch.is_some()) {
+        worktrees.record_standing(&runner.commit, &runner.standing).await?;
+    }
+    let (chosen, mut shipped) = offered(worktrees, best, best);
+    worktrees
+        .open_wanted_pull(&mut shipped, best.entrant.passed != Some(false) && best.entrant.failure.is_none())
+        .await;
+    if shipped.pull.is_some() || shipped.error.is_some() {
+        if apply && shipped.error.is_none() && !run.is_stopped_before(APPLY) {
+            worktrees.apply(&mut shipped).await;
+        }
+        if shipped.pull.is_some() {
+            shipped.report = format!("{} {}", standing(best, best), shipped.report);
+        }
+        return Ok((chosen, shipped));
+    }
     for showing in 1.. {
         let key = format!("deliver/{showing}");
         let question = format!("{} comes first. Apply a result to your files?", best.entrant.name);
-        let gate = Gate::new(&key, question, Choice::Continue)
-            .of_kind(GateKind::Deliver)
-            .offer(Choice::Allow, "apply")
-            .offer(Choice::Continue, "keep the branches");
+        let gate = Gate::new(&key, question, Choice::Continue).of_kind(GateKind::Deliver).offer(Choice::Allow, "apply");
+        let gate = worktrees.with_pull_offer(gate).await.offer(Choice::Continue, "keep the branches");
+        let named = |seat: Option<String>| {
+            seat.map_or(Some(best), |seat| runners.iter().find(|runner| runner.entrant.seat == seat))
+        };
         let wanted = match apply {
             true => Some(best).filter(|best| best.entrant.passed != Some(false)),
             false => match run.gate(gate).await {
-                Decision { choice: Choice::Allow, text } => {
-                    text.map_or(Some(best), |seat| runners.iter().find(|runner| runner.entrant.seat == seat))
+                Decision { choice: Choice::Allow, text } => named(text),
+                Decision { choice: Choice::PullRequest, text } => {
+                    let Some(wanted) = named(text) else { continue };
+                    let (chosen, mut delivery) = offered(worktrees, wanted, best);
+                    worktrees.open_pull_at_gate(&key, &mut delivery).await?;
+                    if delivery.pull.is_none() {
+                        continue;
+                    }
+                    delivery.report = format!("{} {}", standing(wanted, best), delivery.report);
+                    return Ok((chosen, delivery));
                 }
                 _ => None,
             },

@@ -6,12 +6,14 @@ use serde::{Deserialize, Serialize};
 use crate::engine::Run;
 use crate::model::{Outcome, Result};
 use crate::workflow::code::planning::{self, CodeWorkflow};
-use crate::workflow::{Definition, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow, input};
+use crate::workflow::code::ship::{IssueFlag, PullFlags};
+use crate::workflow::{Definition, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow};
 
 #[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
 pub struct Params {
     /// What to do, or - to read it from stdin
+    #[arg(required_unless_present = "issue", default_value = "", hide_default_value = true)]
     pub task: String,
     /// The shell command that runs the tests [default: the configured or the usual one]
     #[arg(long, value_name = "CMD", value_parser = planning::test_command)]
@@ -19,11 +21,17 @@ pub struct Params {
     /// Put the winner's result into your files without asking, unless it fails the tests
     #[arg(long)]
     pub apply: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub issue: IssueFlag,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub pull_flags: PullFlags,
 }
 
 impl CodeWorkflow for Params {
     fn title(&self) -> String {
-        input::title(&self.task)
+        self.issue.title(&self.task)
     }
 }
 
@@ -41,7 +49,8 @@ impl Workflow for Params {
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         planning::check_test(self.test.as_deref())?;
-        self.task = planner.text("task", self.task)?;
+        self.task = self.issue.task(self.task, &planner).await?;
+        self.pull_flags.check(&planner).await?;
         planning::plan(self, &planner).await
     }
 

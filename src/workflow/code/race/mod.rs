@@ -36,6 +36,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     let seats = name_seats(roster.iter().cycle().take(roster.len().max(2)), |seat, agent| run.reserve(seat, agent));
     let worktrees = Worktrees::open(run, project_commands.with_test(params.test.as_deref())).await?;
     let worktrees = worktrees.with_detected_tests().await?;
+    let worktrees = worktrees.with_task(&params.task, &params.issue).with_pull_flags(&params.pull_flags);
     worktrees.reserve_tests();
     run.phase("race", &["rank", "deliver"]);
     let tested = worktrees
@@ -117,7 +118,7 @@ fn report(worktrees: &Worktrees, task: &str, runners: &[Runner], delivery: &Deli
     let body = table + &remarks.collect::<String>();
     format!(
         "# {}\n\n{}{}\n\n{}\n\n## Cost\n\n{}",
-        text::one_line(task, 200),
+        worktrees.heading(task),
         delivery.report,
         worktrees.baseline_in_words(),
         body.trim_end(),

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use crate::engine::Ask;
 use crate::model::{Access, Ending, Entrant, Result};
+use crate::workflow::code::wording::tests_in_words;
 use crate::workflow::code::worktrees::{Job, Worktrees};
 use crate::workflow::prompts;
 
@@ -20,6 +21,9 @@ pub struct Runner {
     /// It passed tests that all results had to pass, and not only some of its own.
     #[serde(skip)]
     pub is_proven: bool,
+    /// How it was tested, in words.
+    #[serde(skip)]
+    pub standing: String,
     #[serde(skip)]
     pub stopped: bool,
 }
@@ -64,6 +68,8 @@ pub(super) async fn compete(
     let was_cut_short = tests.as_ref().is_some_and(|tests| tests.ending == Ending::Stopped);
     let branch =
         if diff.0.is_empty() { None } else { Some(worktrees.save_to_own_branch(seat, &agent_worktree.commit).await?) };
+    let flags = worktrees.test_flags(&diff);
+    let standing = tests_in_words(tests.as_ref(), &flags);
     let entrant = Entrant {
         seat: seat.to_owned(),
         name: seat.rsplit_once('#').map_or(name.clone(), |(_, number)| format!("{name} {number}")),
@@ -72,7 +78,7 @@ pub(super) async fn compete(
         score: None,
         seconds: turn.map_or(0.0, |turn| turn.seconds),
         cost_usd: run.state().call(&key, seat).and_then(|call| call.usage.cost_usd),
-        flags: worktrees.test_flags(&diff),
+        flags,
         size: diff.summary(),
         diff: diff.patch(),
     };
@@ -84,6 +90,7 @@ pub(super) async fn compete(
         branch,
         cut_tests,
         is_proven,
+        standing,
         stopped: closed.stopped || was_cut_short,
     })
 }

@@ -67,7 +67,7 @@ impl Worktrees<'_> {
     }
 
     /// Keeps git from collecting a commit while the run may need it.
-    pub(super) async fn protect(&self, commit: &str) -> Result<()> {
+    pub async fn protect(&self, commit: &str) -> Result<()> {
         if self.start.head.as_deref() == Some(commit) {
             return Ok(());
         }

@@ -96,7 +96,7 @@ impl Worktrees<'_> {
 }
 
 /// The first few paths, and how many more there are.
-pub(super) fn some_of(paths: &[String]) -> String {
+pub fn some_of(paths: &[String]) -> String {
     let (named, rest) = paths.split_at(paths.len().min(MAX_NAMED));
     let more =
         if rest.is_empty() { String::new() } else { format!(" and {}", format::plural(rest.len(), "more file")) };

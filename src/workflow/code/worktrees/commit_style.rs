@@ -23,7 +23,8 @@ pub struct CommitStyle {
 
 impl CommitStyle {
     pub fn of(subjects: &[String]) -> Self {
-        let most = |test: fn(&str) -> bool| 2 * subjects.iter().filter(|subject| test(subject)).count() > subjects.len();
+        let most =
+            |test: fn(&str) -> bool| 2 * subjects.iter().filter(|subject| test(subject)).count() > subjects.len();
         Self {
             is_conventional: most(|subject| TYPE.is_match(subject)),
             is_lower_case: most(|subject| TYPE.replace(subject, "").starts_with(char::is_lowercase)),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Worktrees;
 use crate::git::Signing;
-use crate::model::{Choice, Error, Gate, GateKind, Note, Resource, Result};
+use crate::model::{Choice, Error, Gate, GateKind, Note, Resource, Result, RunSpec};
 
 pub const APPLY: &str = "apply";
 
@@ -15,6 +15,8 @@ pub struct FinishedWork<'a> {
     pub caveat: &'a str,
     /// Apply it without asking.
     pub apply: bool,
+    /// It has passed, so `--pr` may open a pull request for it.
+    pub is_sound: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -24,6 +26,11 @@ pub struct Delivery {
     /// The work on top of what the user saw.
     pub commit: Option<String>,
     pub applied: bool,
+    /// The address of the pull request that has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull: Option<String>,
+    #[serde(default)]
+    pub pushed: bool,
     /// Where the work is, in words.
     #[serde(skip)]
     pub report: String,
@@ -32,8 +39,16 @@ pub struct Delivery {
     pub error: Option<Error>,
 }
 
+/// The name that a run's branch is to have, here and on GitHub.
+pub fn branch_of(run: &RunSpec) -> String {
+    format!("magui/{}-{}", run.workflow, run.id)
+}
+
 impl Worktrees<'_> {
-    pub async fn deliver(&self, FinishedWork { commit, caveat, apply }: FinishedWork<'_>) -> Result<Delivery> {
+    pub async fn deliver(
+        &self,
+        FinishedWork { commit, caveat, apply, is_sound }: FinishedWork<'_>,
+    ) -> Result<Delivery> {
         let run = self.run;
         let diff = self.repo().diff(&self.start.base, commit).await?;
         let mut delivery = self.save_to_branch(commit).await?;
@@ -41,11 +56,28 @@ impl Worktrees<'_> {
             return Ok(delivery);
         }
         run.note("deliver", Note::Diff { title: "Changes".to_owned(), patch: diff.patch() });
+        self.record_standing(commit, caveat).await?;
+        self.open_wanted_pull(&mut delivery, is_sound).await;
         for showing in 1.. {
+            if delivery.error.is_some() || delivery.pull.is_some() && !apply {
+                break;
+            }
             let question = format!("Apply this to your files? {}. {caveat}", diff.summary());
             let gate = Gate::new(format!("deliver/{showing}"), question, Choice::Finish).of_kind(GateKind::Deliver);
-            let gate = gate.offer(Choice::Allow, "apply").offer(Choice::Continue, "keep the branch");
-            if run.is_stopped_before(APPLY) || !apply && run.gate(gate).await.choice != Choice::Allow {
+            let gate = self.with_pull_offer(gate.offer(Choice::Allow, "apply")).await;
+            if run.is_stopped_before(APPLY) {
+                break;
+            }
+            let choice = if apply {
+                Choice::Allow
+            } else {
+                run.gate(gate.offer(Choice::Continue, "keep the branch")).await.choice
+            };
+            if choice == Choice::PullRequest {
+                self.open_pull_at_gate(&format!("deliver/{showing}"), &mut delivery).await?;
+                continue;
+            }
+            if choice != Choice::Allow {
                 break;
             }
             self.apply(&mut delivery).await;
@@ -66,7 +98,9 @@ impl Worktrees<'_> {
         let branch = self.whereabouts(delivery);
         match self.run.effect(APPLY, self.repo().apply(&self.start.base, commit)).await {
             Ok(_) => {
-                delivery.report = format!("The changes are in your files, uncommitted. They are also on {branch}.");
+                let pushed = if delivery.pull.is_some() { format!("{} ", delivery.report) } else { String::new() };
+                delivery.report =
+                    format!("{pushed}The changes are in your files, uncommitted. They are also on {branch}.");
                 delivery.applied = true;
             }
             Err(error) => {
@@ -110,7 +144,7 @@ impl Worktrees<'_> {
     }
 
     pub fn branch_name(&self) -> String {
-        format!("magui/{}-{}", self.run.spec().workflow, self.run.spec().id)
+        branch_of(self.run.spec())
     }
 
     pub fn branch_in_words(&self, branch: &str) -> String {

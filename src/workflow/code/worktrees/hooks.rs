@@ -37,32 +37,29 @@ pub(super) struct HookRun {
 }
 
 impl Worktrees<'_> {
-    /// A hook that fails after it has reformatted files is run once more, as a person would do.
-    pub async fn pre_commit(&self, key: &str, input: HookInput<'_>) -> Result<Checked> {
-        let checking = async {
-            let mut checked = Checked { commit: input.work.to_owned(), failure: None };
-            for _ in 0..2 {
-                let input = HookInput { work: &checked.commit, ..input };
-                let Some(ran) = self.run_hooks(&[Hook::PreCommit], input, "", |_, _| String::new()).await? else { break };
-                checked.failure = Some(ran.execution).filter(|execution| !execution.passed());
-                if ran.edits.is_empty() {
-                    break;
-                }
-                let paths: Vec<String> = ran.edits.iter().map(Entry::name).collect();
-                self.run.warn(format!("Your pre-commit hook changed {}.", some_of(&paths)));
-                checked.commit = self.repo().amend(&checked.commit, &ran.edits, "What the hook changed").await?;
-                self.protect(&checked.commit).await?;
-                if checked.failure.is_none() {
-                    break;
-                }
+    /// A hook that fails after it has reformatted files is run once more, as a person would do. Call it within an effect.
+    pub async fn pre_commit(&self, input: HookInput<'_>) -> Result<Checked> {
+        let mut checked = Checked { commit: input.work.to_owned(), failure: None };
+        for _ in 0..2 {
+            let input = HookInput { work: &checked.commit, ..input };
+            let Some(ran) = self.run_hooks(&[Hook::PreCommit], input, "", |_, _| String::new()).await? else { break };
+            checked.failure = Some(ran.execution).filter(|execution| !execution.passed());
+            if ran.edits.is_empty() {
+                break;
             }
-            match &checked.failure {
-                // No change to the code would mend these.
-                Some(failed) if failed.ending == Ending::NotAllowed || lacks_a_program(failed) => Err(refusal(failed)),
-                _ => Ok(checked),
+            let paths: Vec<String> = ran.edits.iter().map(Entry::name).collect();
+            self.run.warn(format!("Your pre-commit hook changed {}.", some_of(&paths)));
+            checked.commit = self.repo().amend(&checked.commit, &ran.edits, "What the hook changed").await?;
+            self.protect(&checked.commit).await?;
+            if checked.failure.is_none() {
+                break;
             }
-        };
-        self.run.effect(key, checking).await
+        }
+        match &checked.failure {
+            // No change to the code would mend these.
+            Some(failed) if failed.ending == Ending::NotAllowed || lacks_a_program(failed) => Err(refusal(failed)),
+            _ => Ok(checked),
+        }
     }
 
     /// Runs those of the hooks that the user has. `arguments` gives the rest of each one's command line, from the

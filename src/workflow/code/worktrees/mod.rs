@@ -25,8 +25,9 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OnceCell};
 
 pub use agent_worktree::AgentWorktree;
+pub use commit_changes::some_of;
 pub use commit_style::CommitStyle;
-pub use delivery::{APPLY, Delivery, FinishedWork};
+pub use delivery::{APPLY, Delivery, FinishedWork, branch_of};
 pub use files::{is_among, is_test_path, name_of};
 pub use hooks::{HookInput, refusal};
 pub use removal::{clean_up, clear};
@@ -34,8 +35,8 @@ pub use turn::Job;
 pub use user_commits::{NewCommit, Push, edited_message};
 
 use self::baseline::Baseline;
-use self::commit_changes::some_of;
 use self::testing::TestWorktrees;
+use super::ship::Shipping;
 use crate::dependencies::Dependencies;
 use crate::engine::Run;
 use crate::git::{Entry, LeftOut, LeftOutReason, Links, Repo, Snapshot, Worktree};
@@ -55,7 +56,7 @@ fn is_scratch(root: &Path) -> bool {
 }
 
 /// The folder of refs that keep a run's commits from being collected.
-fn refs_of(run: &str) -> String {
+pub fn refs_of(run: &str) -> String {
     format!("refs/magui-runs/{run}")
 }
 
@@ -65,6 +66,9 @@ pub struct Start {
     pub repo: Repo,
     /// The user's own last commit.
     pub head: Option<String>,
+    /// The branch that the user was on.
+    #[serde(default)]
+    pub branch: Option<String>,
     /// The commit that work begins from. It has the user's uncommitted changes.
     pub base: String,
     /// For a pull request, the commit whose agent configuration stands in for its own.
@@ -93,7 +97,8 @@ impl Start {
         let head = repo.resolve("HEAD").await;
         let name = repo.top.as_ref().unwrap_or(&spec.dir).display().to_string();
         let Snapshot { commit, left_out } = repo.snapshot(head.as_deref()).await?;
-        Ok(Self { base: commit, repo, head, trusted: None, name, left_out })
+        let branch = repo.current_branch().await;
+        Ok(Self { base: commit, repo, head, branch, trusted: None, name, left_out })
     }
 
     /// The commit without the user's uncommitted changes, or without the pull request.
@@ -116,6 +121,7 @@ pub struct Worktrees<'a> {
     pub is_fork: bool,
     /// The user's git hooks are not run.
     pub skips_hooks: bool,
+    pub shipping: Shipping,
     test_worktrees: TestWorktrees,
     /// Held while a ref is written, since two writers of one ref would fail.
     naming: Mutex<()>,
@@ -171,6 +177,7 @@ impl<'a> Worktrees<'a> {
             new_tests: RefCell::default(),
             is_fork: false,
             skips_hooks: false,
+            shipping: Shipping::default(),
             test_worktrees: TestWorktrees::new(),
             naming: Mutex::default(),
             dependencies: OnceCell::new(),
