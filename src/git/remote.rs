@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use super::command::Git;
 use crate::model::{Error, Result};
 
 /// What git and Git LFS say, in lower case, when they have no login that is good enough.

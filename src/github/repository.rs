@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::gh::{self, Rejection};
-use crate::model::{Error, Result};
+use crate::model::{Context, Error, Result};
 
 #[derive(Serialize, Deserialize)]
 pub struct Repository {
@@ -78,8 +78,7 @@ impl Repository {
             return Ok(pull.html_url);
         }
         match gh::write(&self.host, &format!("repos/{}/pulls", self.path), &json!(new)).await {
-            Ok(made) if let Some(url) = made["html_url"].as_str() => Ok(url.to_owned()),
-            Ok(_) => Err(Error::failed("GitHub gave no address for the new pull request")),
+            Ok(made) => Ok(PullLink::deserialize(made).cannot("read the new pull request's address")?.html_url),
             // Another run may have been quicker, or the answer may have been lost.
             Err(Rejection { error, .. }) => match self.pull_from(new.head).await {
                 Ok(Some(pull)) => Ok(pull.html_url),

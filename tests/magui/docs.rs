@@ -11,7 +11,7 @@ use crate::support::{MAGUI, Ran, Terminal, has, lacks, text};
 const LASTING: [&str; 6] = ["magui panes", "magui watch", "magui attach", "magui serve", "magui mcp", "--native"];
 
 /// These need GitHub, a certificate or another machine, so only their flags are checked.
-const ELSEWHERE: [&str; 4] = ["-pr 42", "--tls-cert", "magui remote add", "claude,lab"];
+const ELSEWHERE: [&str; 6] = ["-pr 42", "--issue", "magui pr ", "--tls-cert", "magui remote add", "claude,lab"];
 
 fn top() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -1,5 +1,6 @@
 //! What holds for every workflow, shown with one stand-in that can play any part.
 
+mod commits;
 pub mod crashes;
 mod faults;
 mod pulls;

@@ -56,7 +56,7 @@ impl Trial {
 
 impl Sandbox {
     #[track_caller]
-    fn hub(&self, args: &[&str]) -> String {
+    pub(super) fn hub(&self, args: &[&str]) -> String {
         self.git(&[&[format!("--git-dir=../{ORIGIN}").as_str()], args].concat())
     }
 }

@@ -104,9 +104,12 @@ fn every_workflow_is_a_tool_with_its_flags_and_true_annotations() {
     let kinds = ["topic", "rounds", "agents", "max_cost", "interactive"].map(|name| text(&schema[name]["type"]));
     assert_eq!(kinds, ["string", "integer", "array", "number", "boolean"]);
     assert_eq!(tool("send")["inputSchema"]["required"], json!(["agent", "text"]));
-    for (name, subject) in [("round_table", "topic"), ("review_pr", "pull"), ("fix_pr", "pull"), ("collab", "task")] {
+    for (name, subject) in [("round_table", "topic"), ("review_pr", "pull"), ("fix_pr", "pull"), ("supervise", "task")]
+    {
         assert_eq!(tool(name)["inputSchema"]["required"], json!([subject]));
     }
+    // An issue can stand in for the task.
+    assert_eq!(tool("collab")["inputSchema"]["required"], json!([]));
     for name in tools.iter().flat_map(|tool| tool["inputSchema"]["properties"].as_object().unwrap().keys()) {
         assert!(!name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase() || c == '_'), "{name}");
     }
@@ -120,9 +123,20 @@ fn every_workflow_is_a_tool_with_its_flags_and_true_annotations() {
     let expected = "agents ask cost doctor pipeline quota remote_card remote_list runs show status supervise team_inbox team_list \
         team_show team_tasks_list team_tasks_show wait";
     assert_eq!(reading, expected.split(' ').collect());
-    for name in
-        ["send", "route", "team_work", "review_pr", "fix_pr", "fix", "collab", "race", "resume", "answer", "apply"]
-    {
+    for name in [
+        "send",
+        "route",
+        "team_work",
+        "review_pr",
+        "fix_pr",
+        "fix",
+        "collab",
+        "race",
+        "pr",
+        "resume",
+        "answer",
+        "apply",
+    ] {
         let annotations = &tool(name)["annotations"];
         assert_eq!(annotations["destructiveHint"], true, "{name}");
     }

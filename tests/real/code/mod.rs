@@ -4,6 +4,7 @@ mod building;
 mod dependencies;
 mod fix_pr;
 mod review_pr;
+mod ship;
 
 use std::process::Command;
 
