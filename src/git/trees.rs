@@ -11,6 +11,8 @@ use super::command::{Git, failure};
 use crate::blocking::unblock;
 use crate::model::Result;
 
+const MARKERS: [&str; 4] = ["<<<<<<< ", "||||||| ", "=======", ">>>>>>> "];
+
 /// What is at a path of a tree.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
@@ -131,6 +133,20 @@ impl Repo {
         let tree = if matches!(output.status.code(), Some(0 | 1)) { fields.next() } else { None };
         let tree = tree.ok_or_else(|| failure(&args, &output).hint("magui needs git 2.38 or later"))?;
         Ok(Merged { tree, conflicts: fields.collect() })
+    }
+
+    /// A file may have had such lines before, as a heading's underline or in a test.
+    pub async fn has_conflict_markers(&self, path: &str, commit: &str, sides: [&str; 2]) -> bool {
+        let count = async |commit| {
+            let text = self.read(commit, path).await.unwrap_or_default();
+            MARKERS.map(|marker| {
+                text.lines()
+                    .filter(|line| line.trim_end() == marker || marker.ends_with(' ') && line.starts_with(marker))
+                    .count()
+            })
+        };
+        let (now, ours, theirs) = tokio::join!(count(commit), count(sides[0]), count(sides[1]));
+        (0..MARKERS.len()).any(|kind| now[kind] > ours[kind] + theirs[kind])
     }
 
     /// Makes in the tree of `onto` the changes that lead from one tree to another, whatever their history.

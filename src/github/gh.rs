@@ -26,11 +26,7 @@ pub struct Rejection {
 }
 
 pub async fn read<T: DeserializeOwned>(dir: &Path, args: &[&str]) -> Result<Vec<T>> {
-    let output = run(dir, args, b"").await?;
-    if !output.status.success() {
-        return Err(failure(&output));
-    }
-    serde_json::Deserializer::from_slice(&output.stdout)
+    serde_json::Deserializer::from_slice(&bytes(dir, args).await?)
         .into_iter()
         .collect::<Result<_, _>>()
         .cannot("read what gh printed")
@@ -48,6 +44,22 @@ pub async fn find<T: DeserializeOwned>(dir: &Path, args: &[&str], what: &str, hi
 pub fn host_and_repository(url: &str) -> Option<(String, String)> {
     let [_, _, host, owner, name, ..] = url.split('/').collect::<Vec<_>>()[..] else { return None };
     Some((host.to_owned(), format!("{owner}/{name}")))
+}
+
+pub async fn bytes(dir: &Path, args: &[&str]) -> Result<Vec<u8>> {
+    let output = run(dir, args, b"").await?;
+    if output.status.success() { Ok(output.stdout) } else { Err(failure(&output)) }
+}
+
+/// For a list that a server may not have at all.
+pub fn empty_if_absent<T>(list: Result<Vec<T>>) -> Result<Vec<T>> {
+    list.or_else(|error| if error.message.contains("HTTP 404") { Ok(vec![]) } else { Err(error) })
+}
+
+/// For a list that magui can also do without when the repository's plan or the token does not allow it.
+pub fn empty_if_unavailable<T>(list: Result<Vec<T>>) -> Result<Vec<T>> {
+    let is_forbidden = |error: &Error| error.message.contains("HTTP 403") && !error.message.contains("rate limit");
+    empty_if_absent(list).or_else(|error| if is_forbidden(&error) { Ok(vec![]) } else { Err(error) })
 }
 
 /// Sends a body to the API. If the rate limit is in the way, it waits once.

@@ -55,6 +55,8 @@ pub enum Severity {
 pub enum Standing {
     /// A person asked for it.
     Requested,
+    /// The tests, a check of the pull request or the merge with its base fails.
+    Failing,
     /// magui ran its check and saw it fail.
     Proven,
     Confirmed,

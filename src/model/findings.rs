@@ -40,7 +40,7 @@ fn cells(finding: &Finding) -> Vec<Cell> {
         Severity::Minor => Mark::Muted,
     };
     let state = match finding.state {
-        Standing::Proven => Mark::Error,
+        Standing::Failing | Standing::Proven => Mark::Error,
         Standing::Confirmed => Mark::Warning,
         Standing::Requested | Standing::Unverified | Standing::Refuted => Mark::Plain,
     };

@@ -25,6 +25,8 @@ pub struct Hosted {
     pub feedback: Feedback,
     /// Where its branch is.
     pub head: Option<Remote>,
+    /// Where its base branch is.
+    pub base: Remote,
 }
 
 impl<'a> Subject<'a> {
@@ -122,7 +124,12 @@ impl<'a> Subject<'a> {
         Ok(Self {
             worktrees,
             brief,
-            hosted: Some(Hosted { head: pull.head_repo.as_ref().map(remote), pull, feedback }),
+            hosted: Some(Hosted {
+                head: pull.head_repo.as_ref().map(remote),
+                base: remote(&pull.repo),
+                pull,
+                feedback,
+            }),
         })
     }
 

@@ -32,6 +32,9 @@ case $* in
   echo '{"number": 1, "title": "A change", "state": "OPEN", "url": "https://github.invalid/acme/demo/pull/1",
     "author": {"login": "ann"}, "baseRefName": "main", "headRefName": "topic",
     "headRepository": {"name": "demo"}, "headRepositoryOwner": {"login": "acme"}}' ;;
+*/pulls/1) printf '{"state": "open", "head": "%s"}\n' "$(git --git-dir="$hub/acme/demo.git" rev-parse topic)" ;;
+*/status\?*) echo '{"context": "build", "state": "success"}' ;;
+*/check-runs\?* | */actions/runs\?* | */branches/main*) ;;
 *.reviewThreads.nodes*) threads ;;
 *.reviews.nodes*) comments reviews ;;
 *.comments.nodes*) comments comments ;;

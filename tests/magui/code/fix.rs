@@ -142,3 +142,24 @@ fn the_demo_fixes_a_scratch_repository() {
         assert_eq!(std::fs::read_dir(sandbox.path(folder)).unwrap().count(), 0, "{folder}");
     }
 }
+
+#[test]
+fn failing_tests_go_to_the_fixer_when_the_review_is_clean() {
+    let sandbox = Sandbox::with_bug();
+    sandbox.all_cast(&[("fix/*", MEND)]);
+    let result = fix(&sandbox, &["--test", NO_BUG], 0);
+    has(&sandbox.prompt("mod", "fix/1"), "the bug is there");
+    assert_eq!(result["iterations"][0]["items"][0]["state"], "failing");
+    has(&sandbox.git(&["show", &format!("{}:code.txt", text(&result["branch"]))]), "mended");
+}
+
+#[test]
+fn tests_that_magui_found_and_that_cannot_run_are_not_given_to_the_fixer() {
+    let sandbox = Sandbox::with_bug();
+    sandbox.all_cast(&[]);
+    sandbox.write("project/Makefile", "test:\n");
+    let ran = sandbox.run(&["fix"]).exits(0);
+    has(&ran.stderr, "The tests cannot run here: `make test`");
+    has(&ran.stdout, "Not tested.");
+    assert_eq!(sandbox.count("mod fix/1"), 0);
+}

@@ -1,6 +1,7 @@
 //! The workflows that change code, with the real gh, the real git and real agents.
 
 mod building;
+mod checks;
 mod dependencies;
 mod fix_pr;
 mod review_pr;

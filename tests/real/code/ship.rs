@@ -23,7 +23,7 @@ impl Rig {
         self.configure("roster = ['ann']\nagents.ann.command = 'sh /tmp/agent'\nagents.bob.command = 'sh /tmp/agent'");
     }
 
-    fn on_github(&self, git: &str) -> String {
+    pub(super) fn on_github(&self, git: &str) -> String {
         self.shell("/tmp/github/acme/demo.git", &format!("git {git}"))
     }
 

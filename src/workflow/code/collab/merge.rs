@@ -6,8 +6,6 @@ use super::whole::Whole;
 use crate::model::Error;
 use crate::workflow::code::worktrees::MAX_REPAIRS;
 
-const MARKERS: [&str; 4] = ["<<<<<<< ", "||||||| ", "=======", ">>>>>>> "];
-
 impl Crew<'_> {
     /// Merges two commits. The role resolves what conflicts, in its own worktree.
     pub(super) async fn merge(&self, occasion: &str, part: &mut Part, ours: &str, theirs: &str) -> Going<String> {
@@ -34,7 +32,7 @@ impl Crew<'_> {
             self.work(&format!("resolve#{key}/{attempt}"), "Resolve", part, Job::Conflicts { paths: &left }).await?;
             left.clear();
             for path in &conflicts {
-                left.extend(self.has_markers(path, part.at(), [ours, theirs]).await.then(|| path.clone()));
+                left.extend(repo.has_conflict_markers(path, part.at(), [ours, theirs]).await.then(|| path.clone()));
             }
             if left.is_empty() {
                 let edited = repo.diff(&commit, part.at()).await?;
@@ -51,20 +49,6 @@ impl Crew<'_> {
         }
         let error = Error::failed(format!("conflict markers remain in {}, so nothing was merged", left.join(", ")));
         Err(error.hint("merge the roles' branches yourself").into())
-    }
-
-    /// A file may have had such lines before, as a heading's underline or in a test.
-    async fn has_markers(&self, path: &str, commit: &str, sides: [&str; 2]) -> bool {
-        let count = async |commit| {
-            let text = self.worktrees.repo().read(commit, path).await.unwrap_or_default();
-            MARKERS.map(|marker| {
-                text.lines()
-                    .filter(|line| line.trim_end() == marker || marker.ends_with(' ') && line.starts_with(marker))
-                    .count()
-            })
-        };
-        let (now, ours, theirs) = tokio::join!(count(commit), count(sides[0]), count(sides[1]));
-        (0..MARKERS.len()).any(|kind| now[kind] > ours[kind] + theirs[kind])
     }
 }
 

@@ -1,4 +1,4 @@
-//! What the fixer is given: the findings and people's requests, less those that the user takes out.
+//! What the fixer is given: the findings, people's requests and what fails, less those that the user takes out.
 
 use super::FixLoop;
 use super::iteration::Item;
@@ -7,8 +7,13 @@ use crate::model::{Choice, Finding, Gate, Standing, format};
 use crate::workflow::code::review::{curate, take_match};
 
 impl FixLoop<'_> {
+    /// Whether the journal already has an iteration's list. A release that read less may have made it, and it stays.
+    pub(super) fn has_chosen(&self, number: u32) -> bool {
+        self.subject.worktrees.run.state().noted.contains(&format!("findings/{number}/shown-1-1"))
+    }
+
     /// Shows the findings with people's requests, and returns those to fix; `None` if the user stops.
-    pub(super) async fn choose(&mut self, number: u32) -> Option<Vec<Item>> {
+    pub(super) async fn choose(&mut self, number: u32, failures: Vec<Finding>) -> Option<Vec<Item>> {
         // A thread that magui opened belongs to the finding that it is about.
         let (mut own, others): (Vec<_>, Vec<_>) = std::mem::take(&mut self.requests)
             .into_iter()
@@ -16,15 +21,19 @@ impl FixLoop<'_> {
         let mut listed = self.review.findings.clone();
         let mut sources: Vec<Option<Request>> =
             listed.iter().map(|finding| take_match(&mut own, finding, |request| &request.finding)).collect();
-        for (id, request) in
-            (listed.iter().map(|finding| finding.id).max().unwrap_or(0) + 1..).zip(own.into_iter().chain(others))
-        {
+        let next_id = |listed: &[Finding]| listed.iter().map(|finding| finding.id).max().unwrap_or(0) + 1;
+        for (id, request) in (next_id(&listed)..).zip(own.into_iter().chain(others)) {
             let excerpt = request.finding.path.as_ref().map(|path| self.review.excerpt(path, request.finding.line));
             // A stranger directs the fixer only if a person picks that very request.
             let excerpt = excerpt.unwrap_or_default();
             let dismissed = !request.has_standing;
             listed.push(Finding { id, excerpt, dismissed, ..request.finding.clone() });
             sources.push(Some(request));
+        }
+        for (id, failure) in (next_id(&listed)..).zip(failures) {
+            let dismissed = self.dismissed.iter().any(|old| old.title == failure.title);
+            listed.push(Finding { id, dismissed, ..failure });
+            sources.push(None);
         }
         let is_due = |finding: &Finding| finding.blocks() || finding.state == Standing::Requested && finding.stands();
         let strangers =
@@ -57,7 +66,7 @@ impl FixLoop<'_> {
                 }
                 _ if finding.dismissed => self.dismissed.push(finding),
                 _ if !is_due(&finding) => {}
-                request => items.push(Item { finding, fixed: false, note: String::new(), claim: None, request }),
+                request => items.push(Item::new(finding, request)),
             }
         }
         (choice != Choice::Stop).then_some(items)

@@ -1,6 +1,7 @@
 //! The parameters of `fix-pr` and `fix`, and how a run is planned.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,10 +12,12 @@ use crate::model::{Outcome, Result};
 use crate::workflow::code::planning::{self, CodeWorkflow};
 use crate::workflow::code::ship::PullFlags;
 use crate::workflow::{
-    Definition, Demo, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
+    Definition, Demo, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range, conflict,
 };
 
 const ITERATIONS: RangeInclusive<i64> = 1..=100;
+const CHECKS_TIMEOUTS: RangeInclusive<i64> = 1..=7 * 24 * 3600;
+const DEFAULT_CHECKS_TIMEOUT: u32 = 3600;
 
 #[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
@@ -31,6 +34,15 @@ pub struct PullParams {
     /// Skip your git hooks
     #[arg(long)]
     pub no_verify: bool,
+    /// Keep following new comments, pushes and checks, until the pull request is merged or closed or the budget ends
+    #[arg(long, conflicts_with_all = ["no_push", "demo"])]
+    pub watch: bool,
+    /// Wait this long at most for the checks of one commit [default: 3600]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(CHECKS_TIMEOUTS))]
+    pub checks_timeout: Option<u32>,
+    /// Neither read the pull request's checks nor wait for them
+    #[arg(long, conflicts_with = "checks_timeout")]
+    pub no_checks: bool,
     #[command(flatten)]
     #[serde(flatten)]
     pub options: Options,
@@ -73,9 +85,31 @@ impl Options {
         planning::check_test(self.test.as_deref())
     }
 
+    pub(super) fn limit(&self) -> u32 {
+        self.max_iterations.unwrap_or(DEFAULT_ITERATIONS)
+    }
+
     /// The calls that a roster of this size plainly needs.
     pub fn calls_needed(&self, agents: u32) -> u32 {
-        (self.max_iterations.unwrap_or(DEFAULT_ITERATIONS) + 1) * (2 * agents + 3)
+        (self.limit() + 1) * (2 * agents + 3)
+    }
+}
+
+impl PullParams {
+    fn check(&self) -> Result<()> {
+        if self.watch && self.no_push {
+            return Err(conflict("watch", "no_push"));
+        }
+        if self.no_checks && self.checks_timeout.is_some() {
+            return Err(conflict("no_checks", "checks_timeout"));
+        }
+        check_range("checks_timeout", self.checks_timeout, CHECKS_TIMEOUTS)?;
+        self.options.check()
+    }
+
+    /// `None` if the checks are not read.
+    pub(super) fn time_for_checks(&self) -> Option<Duration> {
+        (!self.no_checks).then(|| Duration::from_secs(self.checks_timeout.unwrap_or(DEFAULT_CHECKS_TIMEOUT).into()))
     }
 }
 
@@ -114,7 +148,7 @@ impl Workflow for PullParams {
             // A demo has no pull request.
             return LocalParams { options: self.options, ..LocalParams::default() }.plan(planner).await;
         }
-        self.options.check()?;
+        self.check()?;
         self.pull = Some(planning::pull_reference(self.pull.as_deref().unwrap_or_default())?);
         planning::plan(self, &planner).await
     }

@@ -15,22 +15,32 @@ impl FixLoop<'_> {
         let worktrees = &self.subject.worktrees;
         let run = self.subject.worktrees.run;
         run.phase(&format!("fix {number}"), &["test", "review"]);
-        if self.agent_worktree.is_none() {
-            let (may_build, added) =
-                tokio::join!(worktrees.require_runnable_tests(), worktrees.add_worktree("fix", &self.head));
-            self.agent_worktree = Some(may_build.and(added)?);
-        }
+        let merge = self.iterations.last().and_then(|iteration| iteration.merge.clone());
+        // What the base brings is not the fixer's work.
+        let start = merge.as_ref().map_or(&self.head, |merge| &merge.unresolved_commit).clone();
+        self.prepare_worktree(number, &start).await?;
         run.sit(&format!("fix/{number}"), FIXER, Place { dir: worktrees.folder("fix")?, access: Access::Edit }).await;
         let mut turn = 1;
         let mut repairs = 0;
         let mut failure = None;
+        let mut unresolved = vec![];
         loop {
-            if self.have_it_fixed(number, turn, failure.take()).await?.is_stopped() {
+            if self.have_it_fixed(number, turn, failure.take(), &unresolved).await?.is_stopped() {
                 return Ok(Some(End::Stopped));
             }
-            let hook_failure = self.run_pre_commit(number, turn).await?;
-            let diff = worktrees.repo().diff(&self.head, self.work()).await?;
-            if diff.0.is_empty() {
+            unresolved = self.unresolved_conflicts().await?;
+            if !unresolved.is_empty() {
+                if repairs == MAX_REPAIRS {
+                    run.miss(&format!("fix {number}"), Miss::Failed);
+                    return Ok(Some(End::Conflict));
+                }
+                repairs += 1;
+                turn += 1;
+                continue;
+            }
+            let hook_failure = self.run_pre_commit(number, turn, &start).await?;
+            let diff = worktrees.repo().diff(&start, self.work()).await?;
+            if diff.0.is_empty() && merge.is_none() {
                 return Ok(Some(End::NoProgress));
             }
             failure = match hook_failure {
@@ -58,7 +68,30 @@ impl FixLoop<'_> {
         }
     }
 
-    async fn have_it_fixed(&mut self, number: u32, turn: u32, failure: Option<Execution>) -> Result<Flow> {
+    async fn prepare_worktree(&mut self, number: u32, start: &str) -> Result<()> {
+        let worktrees = &self.subject.worktrees;
+        if self.agent_worktree.is_none() {
+            // Tests that have just run need not run again.
+            let may_build =
+                async { if self.can_fix_tests { Ok(()) } else { worktrees.require_runnable_tests().await } };
+            let (may_build, added) = tokio::join!(may_build, worktrees.add_worktree("fix", &self.head));
+            self.agent_worktree = Some(may_build.and(added)?);
+        }
+        match &mut self.agent_worktree {
+            Some(agent_worktree) if agent_worktree.commit != start => {
+                worktrees.move_to(&format!("bench/fix/{number}"), agent_worktree, start).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn have_it_fixed(
+        &mut self,
+        number: u32,
+        turn: u32,
+        failure: Option<Execution>,
+        unresolved: &[String],
+    ) -> Result<Flow> {
         let worktrees = &self.subject.worktrees;
         let key = format!("fix/{number}#{turn}");
         let (agent_worktree, iteration) =
@@ -68,6 +101,7 @@ impl FixLoop<'_> {
             "description": self.subject.brief.description, "findings": findings, "again": turn > 1, "failure": failure,
             "test": worktrees.project_commands.test, "failure_before": worktrees.failure_before(),
             "subjects": if self.subject.hosted.is_some() { worktrees.recent_subjects().await } else { vec![] },
+            "is_merge": iteration.merge.is_some(), "unresolved": unresolved,
             "steering": prompts::guidance(worktrees.run, &key, FIXER),
         });
         let title = if turn == 1 { format!("Fix {number}") } else { format!("Fix {number}, turn {turn}") };
@@ -104,6 +138,9 @@ impl FixLoop<'_> {
             self.agent_worktree.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
         worktrees.run.phase(&format!("test {}", iteration.number), &["review"]);
         iteration.flags = worktrees.test_flags(diff);
+        let untouched =
+            iteration.merge.iter().flat_map(|merge| &merge.conflicts).filter(|path| diff.file(path).is_none());
+        iteration.flags.extend(untouched.map(|path| format!("only one side of the conflict in {path} is kept")));
         iteration.flags.iter().for_each(|flag| worktrees.run.warn(format!("In fix {}, {flag}.", iteration.number)));
         iteration.tests = worktrees
             .test(&format!("test/{attempt}"), &format!("Tests of fix {}", iteration.number), &agent_worktree.commit)

@@ -1,7 +1,9 @@
 //! One iteration, from its review to whether the loop goes on.
 
 use serde::Serialize;
+use tokio::time::Instant;
 
+use super::conflicts::Merge;
 use super::requests::Request;
 use super::{End, FixLoop};
 use crate::github::inert;
@@ -26,6 +28,9 @@ pub struct Iteration {
     /// As the user last saw it.
     #[serde(skip)]
     pub commit_message: String,
+    /// It merges the base branch, and does nothing else.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merge: Option<Merge>,
 }
 
 /// One thing that the fixer was given.
@@ -43,12 +48,26 @@ pub struct Item {
     pub request: Option<Request>,
 }
 
+impl Item {
+    pub fn new(finding: Finding, request: Option<Request>) -> Self {
+        Self { finding, fixed: false, note: String::new(), claim: None, request }
+    }
+}
+
 impl Iteration {
+    /// The parents of its commit, given the commit that it began from.
+    pub fn parents<'a>(&'a self, head: &'a str) -> Vec<&'a str> {
+        [head].into_iter().chain(self.merge.as_ref().map(|merge| merge.theirs.as_str())).collect()
+    }
+
     pub fn caveat(&self) -> String {
         tests_in_words(self.tests.as_ref(), &self.flags)
     }
 
     pub fn message(&self, style: &CommitStyle) -> String {
+        if let Some(Merge { branch, conflicts, .. }) = &self.merge {
+            return inert(&format!("Merge branch '{branch}'\n\nConflicts were resolved in {}.", conflicts.join(", ")));
+        }
         let fixed: Vec<&Finding> = self.items.iter().filter(|item| item.fixed).map(|item| &item.finding).collect();
         let subject = match fixed[..] {
             [only] => format!("Fix: {}", text::one_line(&only.title, 66)),
@@ -69,57 +88,107 @@ impl Iteration {
 impl FixLoop<'_> {
     /// `Some` once the loop is to end.
     pub(super) async fn iterate(&mut self, number: u32, is_last_look: bool) -> Result<Option<End>> {
+        let began = Instant::now();
+        // GitHub runs no workflow for a pull request that conflicts, so that comes first.
+        if let Some(merge) = self.find_conflict(number).await? {
+            return if is_last_look {
+                Ok(Some(End::Conflict))
+            } else {
+                self.fix(Iteration::of_merge(number, merge)).await
+            };
+        }
+        // The checks run meanwhile.
         self.look(number).await?;
-        let fixed = self.iterations.iter_mut().flat_map(|iteration| &mut iteration.items).filter(|item| item.fixed);
-        let mut fixed = fixed.collect::<Vec<_>>();
+        let has_returned = self.mark_returned_findings();
+        if self.review.stopped {
+            return Ok(Some(End::Stopped));
+        }
+        let has_findings = self.review.findings.iter().any(Finding::blocks);
+        if !has_findings && self.test_head(number).await?.is_stopped() {
+            return Ok(Some(End::Stopped));
+        }
+        if let Some(end) = self.wait_for_checks(number, began).await? {
+            return Ok(Some(end));
+        }
+        if has_returned {
+            return Ok(Some(End::FindingReturned));
+        }
+        if is_last_look && has_findings {
+            return Ok(Some(End::IterationLimit));
+        }
+        let items = if is_last_look { Some(vec![]) } else { self.choose(number, self.failures(number).await?).await };
+        let Some(items) = items else { return Ok(Some(End::Stopped)) };
+        if items.is_empty() {
+            return self.review.why_inconclusive().map_or(Ok(Some(self.end_with_nothing_to_do())), Err);
+        }
+        self.fix(Iteration { number, items, ..Iteration::default() }).await
+    }
+
+    /// Returns whether the review has found again what a fix had dealt with.
+    fn mark_returned_findings(&mut self) -> bool {
+        let is_in_head =
+            |iteration: &&mut Iteration| if self.pushes { iteration.pushed } else { iteration.commit.is_some() };
+        let committed = self.iterations.iter_mut().filter(is_in_head);
+        let mut fixed: Vec<_> =
+            committed.flat_map(|iteration| &mut iteration.items).filter(|item| item.fixed).collect();
         let mut has_returned = false;
-        let blocking = || self.review.findings.iter().filter(|finding| finding.blocks());
-        for item in blocking().filter_map(|finding| take_match(&mut fixed, finding, |item| &item.finding)) {
+        let blocking = self.review.findings.iter().filter(|finding| finding.blocks());
+        for item in blocking.filter_map(|finding| take_match(&mut fixed, finding, |item| &item.finding)) {
             item.fixed = false;
             item.note = "a later review found it again".to_owned();
             has_returned = true;
         }
-        match () {
-            () if self.review.stopped => return Ok(Some(End::Stopped)),
-            () if has_returned => return Ok(Some(End::FindingReturned)),
-            () if is_last_look && blocking().next().is_some() => return Ok(Some(End::IterationLimit)),
-            () => {}
-        }
-        let Some(items) = self.choose(number).await else { return Ok(Some(End::Stopped)) };
-        if items.is_empty() {
-            return self.review.why_inconclusive().map_or(Ok(Some(self.end_with_nothing_to_do())), Err);
-        }
+        has_returned
+    }
+
+    async fn fix(&mut self, iteration: Iteration) -> Result<Option<End>> {
+        let number = iteration.number;
         if self.has_head_moved(&format!("head/{number}")).await? {
             return Ok(Some(End::HeadMoved));
         }
-        self.iterations.push(Iteration { number, items, ..Iteration::default() });
+        self.iterations.push(iteration);
         let ended = self.fix_and_publish(number).await;
         let iteration = self.iterations.last().expect("it was just added");
+        if iteration.commit.is_some() {
+            self.tests = None;
+            self.has_conflict = false;
+        }
         let unmet = iteration
             .items
             .iter()
             .filter(|item| item.finding.state == Standing::Requested && !(item.fixed && iteration.commit.is_some()));
-        self.unmet.extend(unmet.map(|item| Finding { reason: item.note.clone(), ..item.finding.clone() }));
+        self.unmet.extend(unmet.filter_map(|item| {
+            let finding = Finding { reason: item.note.clone(), ..item.finding.clone() };
+            Some(Request { finding, ..item.request.clone()? })
+        }));
         Ok(ended?.map(|end| if end == End::NoProgress { self.end_with_nothing_to_do() } else { end }))
     }
 
     fn end_with_nothing_to_do(&self) -> End {
-        match [&self.review.findings, &self.unmet].map(|findings| findings.iter().any(Finding::blocks)) {
-            [true, _] => End::NoProgress,
-            [_, true] => End::RequestsRemain,
-            _ => End::Clean,
+        match () {
+            () if self.review.findings.iter().any(Finding::blocks) => End::NoProgress,
+            () if self.failed_tests().is_some() => End::AlreadyFailing,
+            () if self.checks.is_red() => End::ChecksFailed,
+            () if !self.checks.is_green() => End::ChecksPending,
+            () if self.unmet.iter().any(|request| request.finding.blocks()) => End::RequestsRemain,
+            () => End::Clean,
         }
     }
 
     async fn look(&mut self, number: u32) -> Result<()> {
+        // A watch comes back to a commit when only its comments or checks have changed.
+        if self.review.commit == self.head {
+            return Ok(());
+        }
         let first = &self.subject.brief;
         let tried = self
             .iterations
             .iter()
             .flat_map(|iteration| &iteration.items)
             .map(|item| &item.finding)
-            .filter(|finding| finding.state != Standing::Requested);
+            .filter(|finding| !matches!(finding.state, Standing::Requested | Standing::Failing));
         let brief = Brief {
+            base: self.base.fork_point.clone(),
             head: self.head.clone(),
             earlier: first.earlier.iter().chain(tried).cloned().collect(),
             ..first.clone()

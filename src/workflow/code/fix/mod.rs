@@ -1,18 +1,28 @@
-//! `fix-pr` and `fix`: review, fix, test and push, until a review is clean.
+//! `fix-pr` and `fix`: review, fix, test and push, until a review is clean and the checks pass.
 
+mod checks;
 mod choosing;
+mod conflicts;
 mod definition;
+mod failures;
 mod fixing;
 mod iteration;
 mod permission;
+mod polling;
 mod publishing;
 mod report;
 mod requests;
+mod waiting;
+mod watching;
+
+use std::time::Duration;
 
 use serde::Serialize;
 
 pub use self::definition::*;
 
+use self::checks::Checks;
+use self::conflicts::Base;
 use self::iteration::Iteration;
 use self::permission::{ask_for_fork, check_push};
 use self::report::Destination;
@@ -21,7 +31,7 @@ use super::review::{Panel, Review, seat_reviewers};
 use super::subject::Subject;
 use super::worktrees::{AgentWorktree, FinishedWork};
 use crate::engine::Run;
-use crate::model::{Ending, Execution, Finding, Miss, Outcome, ProjectCommands, Resource, Result};
+use crate::model::{Execution, Finding, Outcome, ProjectCommands, Resource, Result};
 
 const FIXER: &str = "@fixer";
 const DEFAULT_ITERATIONS: u32 = 3;
@@ -36,9 +46,15 @@ enum End {
     RequestsRemain,
     FindingReturned,
     TestsFailed,
-    /// There was nothing to fix, and the tests fail as they are.
+    /// The review is clean, the tests fail, and no fix was made.
     #[serde(rename = "tests_failed")]
     AlreadyFailing,
+    /// A check has failed, was cancelled, needs approval or never started.
+    ChecksFailed,
+    ChecksPending,
+    Conflict,
+    Merged,
+    Closed,
     HeadMoved,
     NotPushed,
     /// The fix seems to add a secret, and nobody was there to say that it may be pushed.
@@ -53,18 +69,29 @@ struct FixLoop<'a> {
     pushes: bool,
     /// The last commit that passed. The next review is of this.
     head: String,
+    base: Base,
+    has_conflict: bool,
+    /// The number of the latest iteration, whether or not it made a fix.
+    number: u32,
     agent_worktree: Option<AgentWorktree>,
     /// People's requests that the fixer has not had yet.
     requests: Vec<Request>,
     /// Requests that it had and did not meet.
-    unmet: Vec<Finding>,
+    unmet: Vec<Request>,
     /// Requests that were not acted on, since nobody was there to allow them.
     left_alone: Vec<Request>,
     dismissed: Vec<Finding>,
     iterations: Vec<Iteration>,
     review: Review,
-    /// The run of the tests on a change that needed no fix.
+    /// The run of the tests on `head`, unless a fix made that commit.
     tests: Option<Execution>,
+    /// Those tests could run, so a failure is the code's.
+    can_fix_tests: bool,
+    is_test_given: bool,
+    /// `None` if no checks are read.
+    checks_timeout: Option<Duration>,
+    /// Those of the last commit that was on GitHub.
+    checks: Checks,
 }
 
 pub async fn of_pull(run: &Run, params: PullParams, project_commands: ProjectCommands) -> Result<Outcome> {
@@ -81,8 +108,15 @@ pub async fn of_pull(run: &Run, params: PullParams, project_commands: ProjectCom
     }
     subject.worktrees.are_tests_approved |= params.run_fork_tests;
     subject.worktrees.skips_hooks = params.no_verify;
-    let mut fix_loop = FixLoop::new(&subject, seats, &params.options, !params.no_push);
-    let ended = fix_loop.mend(&params.options, is_test_given).await;
+    let mut fix_loop = FixLoop {
+        pushes: !params.no_push,
+        checks_timeout: params.time_for_checks(),
+        ..FixLoop::new(&subject, seats, &params.options, is_test_given)
+    };
+    let ended = match &subject.hosted {
+        Some(hosted) if params.watch => fix_loop.watch(hosted, params.options.limit()).await,
+        _ => fix_loop.mend(params.options.limit()).await,
+    };
     let branch = fix_loop.keep_branch().await;
     let whereabouts = branch.as_ref().ok().and_then(Option::as_deref).map(|branch| {
         format!("{}The work is on {}.", fix_loop.pushes_in_words(), subject.worktrees.branch_in_words(branch))
@@ -97,8 +131,8 @@ pub async fn of_local(run: &Run, params: LocalParams, project_commands: ProjectC
     let is_test_given = params.options.test.is_some() || project_commands.test.is_some();
     let mut subject = open(run, project_commands, &params.options, None, params.base.as_deref()).await?;
     subject.worktrees = subject.worktrees.with_pull_flags(&params.pull_flags);
-    let mut fix_loop = FixLoop::new(&subject, seats, &params.options, false);
-    let ended = fix_loop.mend(&params.options, is_test_given).await;
+    let mut fix_loop = FixLoop::new(&subject, seats, &params.options, is_test_given);
+    let ended = fix_loop.mend(params.options.limit()).await;
     let work = fix_loop.work().to_owned();
     let worktrees = &subject.worktrees;
     let mut delivery = match ended {
@@ -146,13 +180,16 @@ fn seat_everyone(run: &Run) -> Vec<String> {
 }
 
 impl<'a> FixLoop<'a> {
-    fn new(subject: &'a Subject<'a>, seats: Vec<String>, options: &Options, pushes: bool) -> Self {
+    fn new(subject: &'a Subject<'a>, seats: Vec<String>, options: &Options, is_test_given: bool) -> Self {
         let requests = subject.hosted.iter().flat_map(|hosted| requests::open_requests(&hosted.feedback)).collect();
         Self {
             subject,
             panel: Panel { worktrees: &subject.worktrees, seats, run_checks: options.run_checks },
-            pushes,
+            pushes: false,
             head: subject.brief.head.clone(),
+            base: Base { tip: None, fork_point: subject.brief.base.clone() },
+            has_conflict: false,
+            number: 0,
             agent_worktree: None,
             requests,
             unmet: vec![],
@@ -161,35 +198,22 @@ impl<'a> FixLoop<'a> {
             iterations: vec![],
             review: Review::default(),
             tests: None,
+            can_fix_tests: false,
+            is_test_given,
+            checks_timeout: None,
+            checks: Checks::default(),
         }
     }
 
-    /// The last fix is reviewed too, since nothing else could call it clean.
-    async fn mend(&mut self, options: &Options, is_test_given: bool) -> Result<End> {
-        let limit = options.max_iterations.unwrap_or(DEFAULT_ITERATIONS);
-        for number in 1.. {
-            match self.iterate(number, number > limit).await? {
-                Some(End::Clean) if is_test_given && self.iterations.is_empty() => return self.test_as_it_is().await,
-                Some(end) => return Ok(end),
-                None => {}
+    /// Fixes at most `limit` times. The last fix is reviewed too, since nothing else could call it clean.
+    async fn mend(&mut self, limit: u32) -> Result<End> {
+        let last = self.number + limit;
+        loop {
+            self.number += 1;
+            if let Some(end) = self.iterate(self.number, self.number > last).await? {
+                return Ok(end);
             }
         }
-        unreachable!("the limit ends it")
-    }
-
-    /// Whoever names a test command takes a clean end to mean that it passes.
-    async fn test_as_it_is(&mut self) -> Result<End> {
-        let worktrees = &self.subject.worktrees;
-        worktrees.run.phase("test", &[]);
-        self.tests = worktrees.test("test/0", "Tests", &self.head).await?;
-        Ok(match self.tests.as_ref().map(|tests| tests.ending) {
-            None | Some(Ending::Exit(0)) => End::Clean,
-            Some(Ending::Stopped) => End::Stopped,
-            Some(_) => {
-                worktrees.run.miss("test", Miss::Failed);
-                End::AlreadyFailing
-            }
-        })
     }
 
     /// All that has been done, also what did not pass.

@@ -55,8 +55,8 @@ impl FixLoop<'_> {
         unreachable!("any other choice ends it")
     }
 
-    /// Runs the user's pre-commit hook on a fix for a pull request, and returns its failure.
-    pub(super) async fn run_pre_commit(&mut self, number: u32, turn: u32) -> Result<Option<Execution>> {
+    /// Runs the user's pre-commit hook on what a fix for a pull request has changed since `start`, and returns its failure.
+    pub(super) async fn run_pre_commit(&mut self, number: u32, turn: u32, start: &str) -> Result<Option<Execution>> {
         let worktrees = &self.subject.worktrees;
         let Some(Hosted { pull, .. }) = &self.subject.hosted else { return Ok(None) };
         let key = format!("pre-commit/{number}/{turn}");
@@ -67,7 +67,7 @@ impl FixLoop<'_> {
         }
         let (agent_worktree, iteration) =
             self.agent_worktree.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
-        let input = HookInput { branch: &pull.head_branch, head: &self.head, work: &agent_worktree.commit };
+        let input = HookInput { branch: &pull.head_branch, head: start, work: &agent_worktree.commit };
         let checked = worktrees.run.effect(&key, worktrees.pre_commit(input)).await?;
         if checked.commit != agent_worktree.commit {
             worktrees.move_to(&format!("{key}/changed"), agent_worktree, &checked.commit).await?;
@@ -85,7 +85,7 @@ impl FixLoop<'_> {
             self.agent_worktree.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
         let key = format!("commit/{number}");
         let work = &agent_worktree.commit;
-        let parents = [self.head.as_str()];
+        let parents = iteration.parents(&self.head);
         let message = &iteration.commit_message;
         let commit = match &self.subject.hosted {
             Some(Hosted { pull, .. }) => {

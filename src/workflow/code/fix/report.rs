@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::checks::Checks;
 use super::iteration::Iteration;
 use super::{End, FixLoop};
 use crate::model::{Error, Execution, Finding, Outcome, Result, Status, format, text};
@@ -20,6 +21,8 @@ struct FixResult<'a> {
     iterations: &'a [Iteration],
     left_alone: Vec<&'a Finding>,
     pull: Option<&'a String>,
+    /// `None` if they were not read.
+    checks: Option<&'a Checks>,
     #[serde(flatten)]
     destination: Destination<'a>,
 }
@@ -46,6 +49,13 @@ impl End {
             Self::FindingReturned => "A finding that the fixer had dealt with was found again.",
             Self::TestsFailed => "The tests fail, so that work was not committed as a fix.",
             Self::AlreadyFailing => "The review finds nothing to fix, but the tests fail.",
+            Self::ChecksFailed => "The review finds nothing to fix, but not every check has passed.",
+            Self::ChecksPending => {
+                "The review finds nothing to fix, but the checks did not end within --checks-timeout."
+            }
+            Self::Conflict => "The pull request still conflicts with its base.",
+            Self::Merged => "The pull request has been merged.",
+            Self::Closed => "The pull request has been closed.",
             Self::HeadMoved => "Someone has pushed to the pull request meanwhile, so magui pushed nothing over it.",
             Self::NotPushed => "You kept the last fix local.",
             Self::SecretFound => "The last fix seems to add a secret, so it was not pushed.",
@@ -56,10 +66,16 @@ impl End {
 }
 
 impl FixLoop<'_> {
-    /// Why the loop ended, and how the last tests went.
+    /// Why the loop ended, and how the last tests and checks went.
     pub(super) fn standing(&self, end: End) -> String {
-        let tests = self.iterations.last().map_or_else(|| tests_in_words(self.tests.as_ref(), &[]), Iteration::caveat);
-        format!("{} {tests}{}", end.in_words(), self.subject.worktrees.baseline_in_words())
+        let tests = match self.iterations.last() {
+            Some(last) if self.tests.is_none() => last.caveat(),
+            _ => tests_in_words(self.tests.as_ref(), &[]),
+        };
+        let baseline = self.subject.worktrees.baseline_in_words();
+        let are_stale = !self.checks.list.is_empty() && self.checks.commit != self.head;
+        let stale = if are_stale { " They are from before the last commit." } else { "" };
+        format!("{} {tests}{baseline}{}{stale}", end.in_words(), self.checks.in_words())
     }
 
     /// A sentence and a space, if anything was pushed.
@@ -79,7 +95,7 @@ impl FixLoop<'_> {
     ) -> Outcome {
         let run = self.subject.worktrees.run;
         let end = *ended.as_ref().unwrap_or(&End::Error);
-        self.review.findings.append(&mut self.unmet);
+        self.review.findings.extend(self.unmet.drain(..).map(|request| request.finding));
         // A review says nothing of a commit that came after it.
         let is_stale = self.review.commit != self.head;
         let verdict = if is_stale && self.review.verdict() == Verdict::Clean {
@@ -91,6 +107,7 @@ impl FixLoop<'_> {
         let headline = format!("{} {whereabouts}", self.standing(end));
         let mut report = format!("# Fixes for {}\n\n{}", self.subject.title(), headline.trim_end());
         report += &failure(self.tests.as_ref());
+        report += &self.checks.markdown();
         report.extend(self.iterations.iter().map(Iteration::markdown));
         report += &format!(
             "\n\n## The last review{}\n\n{}",
@@ -104,7 +121,11 @@ impl FixLoop<'_> {
 
         let left_alone: Vec<&Finding> = self.left_alone.iter().map(|request| &request.finding).collect();
         let pull = self.subject.hosted.as_ref().map(|hosted| &hosted.pull.url);
-        let unresolved = verdict == Verdict::Findings || matches!(end, End::TestsFailed | End::AlreadyFailing);
+        let unresolved = verdict == Verdict::Findings
+            || end == End::TestsFailed
+            || self.failed_tests().is_some()
+            || self.has_conflict
+            || !self.checks.is_green();
         let to_apply = match &destination {
             Destination::Local(delivery) => delivery.commit.clone(),
             Destination::Pull { .. } => None,
@@ -117,6 +138,7 @@ impl FixLoop<'_> {
             iterations: &self.iterations,
             left_alone,
             pull,
+            checks: (!self.checks.commit.is_empty()).then_some(&self.checks),
             destination,
         };
 

@@ -13,6 +13,8 @@ pub struct Request {
     pub finding: Finding,
     /// The address of the comment that made it.
     pub url: String,
+    /// The address of the last comment that added to it.
+    pub latest_url: String,
     pub thread: Option<Thread>,
     /// It is from the author or a collaborator.
     pub has_standing: bool,
@@ -40,6 +42,9 @@ pub fn open_requests(feedback: &Feedback) -> Vec<Request> {
             thread.comments[1..].iter().filter(|reply| !reply.is_noise && (reply.has_standing || !first.has_standing))
         {
             request.finding.detail += &format!("\n\n{} replied: {}", reply.author, shortened(reply));
+            if !reply.is_from_magui() {
+                request.latest_url.clone_from(&reply.url);
+            }
         }
         if let Some(own) = posted([first]).pop() {
             request.finding.title = own.title;
@@ -75,7 +80,13 @@ fn request(comment: &Comment, severity: Severity) -> Request {
         reason,
         ..Finding::default()
     };
-    Request { finding, url: comment.url.clone(), thread: None, has_standing: comment.has_standing }
+    Request {
+        finding,
+        url: comment.url.clone(),
+        latest_url: comment.url.clone(),
+        thread: None,
+        has_standing: comment.has_standing,
+    }
 }
 
 fn shortened(comment: &Comment) -> String {
