@@ -115,6 +115,7 @@ fn what_is_no_issue_or_no_clone_is_refused_before_any_call() {
 fn the_key_shows_the_words_and_pushes_only_what_was_confirmed() {
     inside(|rig| {
         rig.with_scripts(GREETING);
+        rig.screen(&["route", "Greet", "--pr"]).see("a push").press("x").see("The work is on the branch");
         let mut screen = rig.screen(&["route", "Greet", "--test=true"]);
         screen.see("O pull request").press("O").see("open a pull request into main of acme/demo?").see("It greets.");
         screen.press("c").see("Apply this to your files?");

@@ -117,7 +117,6 @@ impl Workflow for Params {
     async fn run(run: &Run) -> Result<Outcome> {
         let StoredParams { params, source_run, branch, work, about, start, project_commands } = stored_params(run)?;
         run.reserve(Seat::MODERATOR, &run.spec().moderator);
-        run.phase("pull request", &[]);
         let mut worktrees = Worktrees::at(run, project_commands, async { Ok(start) }).await?;
         worktrees.skips_hooks = params.no_verify;
         let request = PullRequest {

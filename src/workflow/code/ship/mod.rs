@@ -57,6 +57,16 @@ impl PullRequest<'_> {
     /// `None` if the user decided against it, or stopped the run.
     async fn open(&self) -> Result<Option<Opened>> {
         let run = self.worktrees.run;
+        run.phase("pull request", &[]);
+        match self.push_and_open().await {
+            // A hook that is stopped has not failed.
+            Err(_) if run.is_stopped_before(&self.key("push")) => Ok(None),
+            opened => opened,
+        }
+    }
+
+    async fn push_and_open(&self) -> Result<Option<Opened>> {
+        let run = self.worktrees.run;
         let repo = self.worktrees.repo();
         let target = run.effect(&self.key("target"), self.find_target()).await?;
         let content = run.effect(&self.key("content"), self.find_content(&target)).await?;
@@ -172,7 +182,6 @@ impl PullRequest<'_> {
         let run = self.worktrees.run;
         let secret = self.worktrees.secret_in(outgoing);
         let warning = secret.as_ref().map(|secret| format!("This seems to add {secret}. ")).unwrap_or_default();
-        let unattended = if self.asked == Asked::ByCommand { Choice::Allow } else { Choice::Continue };
         let mut refused_text = None;
         for showing in 1.. {
             let key = self.key(&format!("confirm/{showing}"));
@@ -190,7 +199,9 @@ impl PullRequest<'_> {
             if refused_text.is_none() {
                 run.say(&key, "Pull request", draft.preview());
             }
-            let unattended = if secret.is_some() { Choice::Continue } else { unattended };
+            // A stop at an open gate also takes this choice, and must not count as consent.
+            let is_agreed = self.asked == Asked::ByCommand && !run.state().attended;
+            let unattended = if is_agreed { Choice::Allow } else { Choice::Continue };
             let gate = Gate::new(&key, format!("{warning}{question}"), unattended)
                 .offer(Choice::Allow, if secret.is_some() { "push anyway" } else { "push" })
                 .offer(Choice::Edit, "edit")
