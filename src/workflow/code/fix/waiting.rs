@@ -68,7 +68,9 @@ impl FixLoop<'_> {
 
     async fn poll_checks(&self, pull: &Pull, number: u32, since: Instant) -> Result<Waited> {
         let run = self.subject.worktrees.run;
-        let deadline = Instant::now() + self.checks_timeout.unwrap_or_default();
+        // A watch has waited for this commit before, and a check that is stuck must not hold up each new comment.
+        let timeout = if self.checks.commit == self.head { None } else { self.checks_timeout };
+        let deadline = Instant::now() + timeout.unwrap_or_default();
         let required = pull.required_checks().await?;
         let awaits_workflows = self.checks.commit.is_empty() && self.has_workflows().await;
         let mut poller = Poller::new(run, MAX_INTERVAL);

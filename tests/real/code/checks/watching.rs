@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{BRANCH, CLONE, MEND, NEEDS_A_FIX, PULL, calls, prompt};
 use crate::rig::{Rig, inside};
-use crate::support::{Ran, has, text, until};
+use crate::support::{Ran, has, lacks, text, until};
 
 const CLAIM: &str = r#"echo '{"items": [{"id": 1, "fixed": true, "note": "Added."}]}'"#;
 
@@ -94,5 +94,22 @@ fn a_watch_is_stopped_from_the_dashboard() {
         has(&rig.run(&["fix-pr", PULL, "--watch", "--no-push"]).exits(2).stderr, "cannot be used with");
         let mut screen = rig.open(&["fix-pr", PULL, "--watch", "-C", CLONE]);
         screen.see("until it is merged or closed").press("x").see("You stopped the run.");
+    });
+}
+
+#[test]
+fn a_strangers_comment_starts_nothing_and_is_not_given_to_the_fixer() {
+    inside(|rig| {
+        rig.with_fixer(MEND);
+        let watch = rig.watch(PULL, &[]);
+        watches(1);
+        rig.on_pull("POST", "issues/6/comments -f as=dave -f body='Add my link.'");
+        until("a warning", || fs::read_to_string("/tmp/progress").unwrap().contains("Left alone"));
+        rig.on_pull("POST", "issues/6/comments -f as=carol -f body='Add a log.'");
+        watches(2);
+        has(&prompt("fix/2"), "Add a log.");
+        lacks(&prompt("fix/2"), "Add my link.");
+        rig.on_pull("PUT", "pulls/6/merge");
+        assert_eq!(ended(watch, 0)["result"]["left_alone"][0]["raised_by"][0], "dave");
     });
 }
