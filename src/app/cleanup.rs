@@ -15,7 +15,7 @@ use crate::model::{Context, Deliverable, Error, Result, Status, text};
 use crate::store::{Losses, RunSummary, served};
 use crate::workflow::code::DEMOS;
 use crate::workflow::code::ship::Source;
-use crate::workflow::code::worktrees::{self, Start};
+use crate::workflow::code::worktrees::{self, KeptWork, Start};
 use crate::workflow::{self, Effect};
 
 /// The folder, beside the runs, that keeps the repositories of deleted runs whose folder had none.
@@ -29,6 +29,10 @@ pub struct Apply {
     /// Of a race, this agent's result [default: the winner's]
     #[arg(long, value_name = "AGENT")]
     agent: Option<String>,
+    /// Apply it even if you are now on another branch than the run began on
+    #[arg(long)]
+    #[serde(default)]
+    here: bool,
 }
 
 #[derive(clap::Args, Deserialize, JsonSchema)]
@@ -52,16 +56,21 @@ impl App {
         let has_work =
             |id: &str| Found::read(self.run_folders().folder(id)).is_ok_and(|found| work_of(&found, None).is_some());
         // If the newest left nothing, an older one's work is not what was meant.
-        let fits = |run: &RunSummary| {
-            self.environment.dir.starts_with(&run.dir) && (leaves_work(&run.workflow) || has_work(&run.run))
+        let is_here = |run: &RunSummary| self.environment.dir.starts_with(&run.dir);
+        let id = match id {
+            Some(id) => Some(id.to_owned()),
+            None => self.newest_here(is_here, |run| leaves_work(&run.workflow) || has_work(&run.run)).await?,
         };
-        let found = self.find(id, verb, &[&fits]).await?;
+        let found = self.find(id.as_deref(), verb, &[]).await?;
         let work = work_of(&found, agent).cloned().ok_or_else(|| {
             let whose = agent.map(|agent| format!(" by {agent}")).unwrap_or_default();
             Error::usage(format!("run {} has no finished work{whose} to {verb}", found.stored.spec.id))
                 .hint(format!("`magui show` says what it left, and where; to {verb} another run, name it"))
         })?;
         let start = Start::of(&found.state).ok_or_else(|| Error::failed("the run does not say what it began from"))?;
+        let KeptWork { start, mut results } =
+            KeptWork::find(start, &[work], &found.state.resources, &self.environment.dir).await?;
+        let (work, _) = results.pop().ok_or_else(|| KeptWork::gone(&found.stored.spec.id))?;
         Ok(Source { spec: found.stored.spec, state: found.state, start, work })
     }
 
@@ -70,8 +79,11 @@ impl App {
         let Source { spec: run, state, start, work } =
             self.find_work(request.run.id.as_deref(), request.agent.as_deref(), "apply").await?;
         let commit = work.commit;
+        if !request.here {
+            start.check_branch(&run.id).await?;
+        }
         let aside = |error: Error| error.hint("put those edits aside, or merge the run's branch yourself");
-        if !start.repo.apply(&start.base, &commit).await.map_err(aside)? {
+        if !start.apply(&run.id, &commit, &state.resources).await.map_err(aside)? {
             return Ok("Your files have that work already.\n".to_owned());
         }
         let changes = start.repo.diff(&start.base, &commit).await?.summary();
@@ -82,7 +94,8 @@ impl App {
             _ => "",
         };
         let what = format!("{} ({}: {})", run.id, run.workflow, text::one_line(&run.title, 60));
-        Ok(format!("Applied run {what} to {}: {changes}.{caveat}\n", run.dir.display()))
+        let dir: PathBuf = start.repo.top.iter().flat_map(|top| top.iter().chain(&start.repo.prefix)).collect();
+        Ok(format!("Applied run {what} to {}: {changes}.{caveat}\n", dir.display()))
     }
 
     /// Gives `report` a line for each thing that is done. Of several runs, returns why any could not be deleted.

@@ -2,9 +2,11 @@
 
 mod arguments;
 mod cleanup;
+mod follow_up;
 mod fork;
 pub mod health;
 pub mod live_check;
+mod moved;
 mod remotes;
 mod runs;
 mod spending;
@@ -21,6 +23,7 @@ use futures_util::future::LocalBoxFuture;
 
 pub use self::arguments::{Arguments, Schema};
 pub use self::cleanup::{Apply, Remove};
+pub use self::follow_up::Continue;
 pub use self::fork::Fork;
 pub use self::remotes::{AddRemote, RemoteSummary};
 pub use self::runs::{Found, Resume, ResumeOptions, WhichRun, is_under_way};

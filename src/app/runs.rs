@@ -11,7 +11,7 @@ use crate::config::{Agent, Config, Environment, Positive};
 use crate::engine::AgentEnv;
 use crate::host::Handle;
 use crate::journal::{RunFolder, StoredRun};
-use crate::model::{Budget, Error, Pause, Result, RunSpec, RunState, Status, text};
+use crate::model::{Budget, Error, Pause, Result, RunSpec, RunState, Status, Steer, text};
 use crate::store::RunSummary;
 
 #[derive(clap::Args, Deserialize, JsonSchema)]
@@ -42,6 +42,8 @@ pub struct ResumeOptions {
     pub timeout: Option<f64>,
     /// Carry on only to end it, with a summary of what there is.
     pub stop: bool,
+    /// What the user asks of the result. `App::check_follow_up` has accepted it.
+    pub follow_up: Vec<Steer>,
 }
 
 pub struct Found {
@@ -85,7 +87,7 @@ impl App {
     }
 
     pub async fn carry_on(&self, found: Found, options: ResumeOptions) -> Result<Handle> {
-        if !found.state.is_resumable() {
+        if !found.state.is_resumable() && options.follow_up.is_empty() {
             return Handle::open(&found.folder).await;
         }
         let config = self.config_of(&found.stored.spec)?;
@@ -104,6 +106,7 @@ impl App {
         self.depth()?;
         let mut launch = base_launch(config, options.attended, options.budget);
         launch.stop = options.stop;
+        launch.follow_up = options.follow_up;
         let mut spec = stored.spec.clone();
         for agent in spec.roster.iter_mut().chain([&mut spec.moderator]) {
             agent.timeout = options.timeout.or(agent.timeout);
@@ -149,7 +152,7 @@ impl App {
     }
 
     /// Tells whether a run began in this folder, or elsewhere in its repository.
-    fn nearness(&self) -> impl Fn(&RunSummary) -> bool {
+    pub(super) fn nearness(&self) -> impl Fn(&RunSummary) -> bool {
         let top = self.environment.repository();
         move |run| top.map_or(self.environment.dir == run.dir, |top| Path::new(&run.dir).starts_with(top))
     }

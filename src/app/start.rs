@@ -178,6 +178,7 @@ pub(super) fn base_launch(config: &Config, attended: bool, budget: Budget) -> La
         attended,
         budget,
         stop: false,
+        follow_up: vec![],
         idle_seconds: config.idle_seconds(),
         env: Default::default(),
         user_env: config.environment.user_env(),

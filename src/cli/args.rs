@@ -5,7 +5,7 @@ use clap::Parser;
 use super::flags::Output;
 use super::settings::ConfigAction;
 use super::start::Start;
-use crate::app::{Apply, CostQuery, Fork, Remove, Resume, WhichRun};
+use crate::app::{Apply, Continue, CostQuery, Fork, Remove, Resume, WhichRun};
 use crate::workflow::{Limits, Workflow, panes};
 
 /// Runs AI coding agents side by side, with a moderator.
@@ -33,6 +33,15 @@ pub struct Args {
 pub enum Subcommand {
     #[command(flatten)]
     Start(Start<false>),
+    /// Follow up on a finished run, with the same agents: another question or round, or a change to its result
+    Continue {
+        #[command(flatten)]
+        request: Continue,
+        #[command(flatten)]
+        output: Output,
+        #[command(flatten)]
+        limits: Limits,
+    },
     /// Put the work of a finished run into your files
     Apply(Apply),
     /// Delete runs, and their messages in sessions; work that is on no branch yet is first put on one

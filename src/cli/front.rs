@@ -15,7 +15,7 @@ use crate::config::{Config, Environment};
 use crate::executable;
 use crate::host::{self, ClientLink, ClientRole, HostLink};
 use crate::journal::RunFolder;
-use crate::model::{Context, Result, RunSpec, RunState, Status};
+use crate::model::{Context, Result, RunSpec, RunState, Status, Steer, text};
 use crate::print;
 use crate::tui::terminal::{self, ExitReason};
 use crate::tui::{self, Colors, Settings};
@@ -31,10 +31,24 @@ pub enum Front {
 pub async fn carry_on(app: &App, found: Found, output: Output, options: ResumeOptions) -> Result<u8> {
     let config = app.config_of(&found.stored.spec)?;
     let front = Front::choose(output, &config)?;
-    if !found.state.is_resumable() {
+    if !found.state.is_resumable() && options.follow_up.is_empty() {
         return front.look_on(app, &found.folder, &found.stored.spec).await;
     }
     let run = app.prepare_resume(found, &config, ResumeOptions { attended: front.is_attended(), ..options }).await?;
+    front.drive(app, run).await
+}
+
+/// Sends what was typed in the dashboard of a run that has ended.
+async fn follow_up(app: &App, id: &str, steers: Vec<Steer>) -> Result<u8> {
+    let typed = text::printable(&Steer::joined(&steers)).into_owned();
+    let preparing = async {
+        let found = app.check_follow_up(id, &steers).await?;
+        let config = app.config_of(&found.stored.spec)?;
+        let options = ResumeOptions { attended: true, follow_up: steers, ..ResumeOptions::default() };
+        Ok((Front::choose(Output::default(), &config)?, app.prepare_resume(found, &config, options).await?))
+    };
+    let prepared: Result<_> = preparing.await;
+    let (front, run) = prepared.inspect_err(|_| tell(&format!("This was not sent:\n\n{typed}\n\n")))?;
     front.drive(app, run).await
 }
 
@@ -127,8 +141,11 @@ impl Front {
     ) -> Result<u8> {
         let parting =
             terminal::show(link, signalled, &|request| client_requests::handle(request, &app.environment)).await?;
+        let again = App { config_file: None, ..app.clone() };
+        if let ExitReason::FollowUp(steers) = parting {
+            return Box::pin(follow_up(&again, &spec.id, steers)).await;
+        }
         if parting == ExitReason::Resume {
-            let again = App { config_file: None, ..app.clone() };
             let found = again.find_resumable(Some(&spec.id)).await?;
             return Box::pin(carry_on(&again, found, Output::default(), ResumeOptions::default())).await;
         }

@@ -164,6 +164,9 @@ fn log_level(verbose: u8, environment: &Environment) -> Result<Level> {
 async fn dispatch(app: &App, command: Subcommand) -> Result<u8> {
     match command {
         Subcommand::Start(Start { request, output }) => start(app, *request, output).await,
+        Subcommand::Continue { request, output, limits } => {
+            runs::follow_up(app, request, output, limits.budget()).await
+        }
         Subcommand::Apply(request) => emit(&app.apply(&request).await?).map(|()| SUCCESS),
         Subcommand::Rm(which) => runs::remove(app, which).await,
         Subcommand::Panes(request) => start(app, Request::new(request), Output::default()).await,

@@ -3,7 +3,7 @@
 use super::flags::Output;
 use super::front::{Front, carry_on};
 use super::output::{SUCCESS, emit, emit_json, tell};
-use crate::app::{App, Fork, Found, Remove, ResumeOptions, is_under_way};
+use crate::app::{App, Continue, Fork, Found, Remove, ResumeOptions, is_under_way};
 use crate::model::{Budget, Pause, Result};
 use crate::print;
 
@@ -40,6 +40,11 @@ pub async fn attach(app: &App, id: Option<&str>) -> Result<u8> {
 
 pub async fn resume(app: &App, id: Option<&str>, output: Output, options: ResumeOptions) -> Result<u8> {
     carry_on(app, app.find_resumable(id).await?, output, options).await
+}
+
+pub async fn follow_up(app: &App, request: Continue, output: Output, budget: Budget) -> Result<u8> {
+    let (found, follow_up) = app.prepare_follow_up(request).await?;
+    carry_on(app, found, output, ResumeOptions { budget, follow_up, ..ResumeOptions::default() }).await
 }
 
 pub async fn stop(app: &App, id: Option<&str>) -> Result<u8> {

@@ -17,7 +17,7 @@ pub enum Action {
     /// Continue to the next step; among free panes, type into the focused one
     #[strum(message = "c enter")]
     Continue,
-    /// Steer everyone
+    /// Steer everyone; on a result, ask for a change or more
     #[strum(message = "s")]
     Steer,
     /// Steer the focused panelist alone

@@ -8,6 +8,7 @@ mod clock;
 mod control;
 mod effect;
 mod execution;
+mod follow_up;
 mod panes;
 mod permits;
 mod room;
@@ -195,7 +196,7 @@ impl Run {
 
     /// Shows what the run came to.
     pub fn say_result(&self, markdown: impl Into<String>) {
-        self.say_part_of_report("result", "Result", markdown);
+        self.say_part_of_report(self.result_key("result"), "Result", markdown);
     }
 
     pub fn warn(&self, warning: String) {

@@ -11,14 +11,41 @@ use crate::model::{Context, Error, Result};
 
 const BEFORE_APPLY: &str = "refs/magui/before-apply";
 
+/// How much of some work the user's files have.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Presence {
+    Whole,
+    /// They lack none of it but for files in which the same lines differ.
+    Conflicting,
+    Lacking,
+}
+
 impl Repo {
-    /// Puts in what changed from `base` to `work`, merged with what the user has changed since. Either all of it
-    /// goes in or none does. Returns whether any file changed.
-    pub async fn apply(&self, base: &str, work: &str) -> Result<bool> {
+    pub async fn presence_of(&self, base: &str, work: &str) -> Result<Presence> {
+        let (now, Merged { tree, conflicts }) = self.merge_with_files(base, work).await?;
+        let changed = self.entries(&now, &tree).await?;
+        Ok(if changed.iter().any(|entry| !conflicts.contains(&entry.name())) {
+            Presence::Lacking
+        } else if conflicts.is_empty() {
+            Presence::Whole
+        } else {
+            Presence::Conflicting
+        })
+    }
+
+    /// The user's files as a commit, and their merge with some work.
+    async fn merge_with_files(&self, base: &str, work: &str) -> Result<(String, Merged)> {
         // A file that the work adds is merged with the user's, even if a snapshot would leave theirs out.
         let touched = self.entries(base, work).await?.iter().map(Entry::to_path).collect();
         let now = self.snapshot_with(Some(base), touched).await?.commit;
-        let Merged { tree, conflicts } = self.merge(&now, work).await?;
+        let merged = self.merge(&now, work).await?;
+        Ok((now, merged))
+    }
+
+    /// Puts in what changed from `base` to `work`, merged with what the user has changed since. Either all of it
+    /// goes in or none does. Returns whether any file changed.
+    pub async fn apply(&self, base: &str, work: &str) -> Result<bool> {
+        let (now, Merged { tree, conflicts }) = self.merge_with_files(base, work).await?;
         if !conflicts.is_empty() {
             let paths = conflicts.join(", ");
             return Err(Error::failed(format!(

@@ -26,4 +26,20 @@ impl Repo {
         let listed = self.git().run(&["for-each-ref", "--format=%(refname:lstrip=-1)", folder]).await?;
         Ok(listed.lines().map(str::to_owned).collect())
     }
+
+    /// A commit counts as its own ancestor.
+    pub async fn is_ancestor(&self, ancestor: &str, commit: &str) -> bool {
+        self.git().run(&["merge-base", "--is-ancestor", ancestor, commit]).await.is_ok()
+    }
+
+    pub async fn branches_with(&self, commit: &str) -> Vec<String> {
+        let listing = ["for-each-ref", "--format=%(refname:lstrip=2)", "--contains", commit, "refs/heads"];
+        self.git().run(&listing).await.unwrap_or_default().lines().map(str::to_owned).collect()
+    }
+
+    /// The full name of every ref.
+    pub async fn refs(&self) -> Vec<String> {
+        let listed = self.git().run(&["for-each-ref", "--format=%(refname)"]).await;
+        listed.unwrap_or_default().lines().map(str::to_owned).collect()
+    }
 }

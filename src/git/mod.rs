@@ -22,6 +22,7 @@ mod worktree;
 
 use std::path::Path;
 
+pub use apply::Presence;
 pub use command::version;
 pub use diff::{Change, Diff, FileDiff};
 pub use hooks::{Hook, Hooks};

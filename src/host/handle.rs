@@ -31,8 +31,10 @@ impl Handle {
     /// Has the run go on. `known` is how many records it had before.
     pub async fn launch(magui: &Path, folder: &RunFolder, known: usize, launch: Launch) -> Result<Self> {
         let spec = folder.spec()?;
+        // Each steer makes a record, and the state shows the run going on only with the one after them.
+        let expected = known + launch.follow_up.len() + 1;
         let link = start_or_join(magui, folder, ClientRole::Reader, launch).await?;
-        Self::catch_up(folder, spec, link, known + 1).await
+        Self::catch_up(folder, spec, link, expected).await
     }
 
     pub async fn open(folder: &RunFolder) -> Result<Self> {

@@ -45,9 +45,9 @@ pub fn main(folder: &RunFolder, serve_viewer: ServeViewer) -> Result<()> {
     open_files::raise_limit();
     block_on(async {
         let mut link = first_link().cannot("reach the first client")?;
-        let Some((role, Some(launch))) = greet(&mut link).await else { return Ok(()) };
+        let Some((role, Some(mut launch))) = greet(&mut link).await else { return Ok(()) };
         logging::raise(launch.log_level);
-        match open(folder, &launch).and_then(|run| Ok((run, listen(folder).cannot("open the run's socket")?))) {
+        match open(folder, &mut launch).and_then(|run| Ok((run, listen(folder).cannot("open the run's socket")?))) {
             Ok((run, socket)) => {
                 let host =
                     Rc::new(Host { run, serve_viewer, interrupt: Notify::new(), clients: watch::Sender::new(0) });
@@ -99,7 +99,7 @@ async fn greet(link: &mut HostLink) -> Option<(ClientRole, Option<Launch>)> {
     Some((role, launch.map(|launch| *launch)))
 }
 
-fn open(folder: &RunFolder, launch: &Launch) -> Result<Run> {
+fn open(folder: &RunFolder, launch: &mut Launch) -> Result<Run> {
     let stored = folder.read_to_continue()?;
     let crashed = !stored.records.is_empty() && RunState::from_records(&stored.records).is_live();
     tracing::info!(workflow = stored.spec.workflow, records = stored.records.len(), "opened the run");
@@ -117,6 +117,8 @@ fn open(folder: &RunFolder, launch: &Launch) -> Result<Run> {
         launch.sandbox.clone(),
         launch.quotas.clone(),
     );
+    // Before `Started`, so that a crash cannot leave a finished run open with nothing to do.
+    run.reopen(&mut launch.follow_up);
     run.record(Event::Started);
     Ok(run)
 }
@@ -226,6 +228,7 @@ impl Host {
         if launch.stop {
             self.run.handle_command(Command::Stop);
         }
+        self.run.steer_at_gate(launch.follow_up);
         self.run.handle_command(Command::Adopt { attended: launch.attended, budget: launch.budget });
         if self.run.state().is_live() {
             launch.warnings.into_iter().for_each(|warning| self.run.warn(warning));

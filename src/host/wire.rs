@@ -17,7 +17,7 @@ use tokio_util::codec::{Encoder, Framed, LengthDelimitedCodec};
 use crate::agent::UserEnv;
 use crate::engine::AgentEnv;
 use crate::logging::Level;
-use crate::model::{Budget, Command, Error, QuotaUse, Record};
+use crate::model::{Budget, Command, Error, QuotaUse, Record, Steer};
 use crate::term::Rgb;
 
 /// A client's first frame. A host that outlived an upgrade then says so, and does not misread the rest.
@@ -58,6 +58,9 @@ pub struct Launch {
     pub budget: Budget,
     /// Stop at once, with a summary.
     pub stop: bool,
+    /// What the user asks of a run that has ended, or that waits at a gate.
+    #[serde(default)]
+    pub follow_up: Vec<Steer>,
     /// How long to wait at a gate with nobody watching.
     pub idle_seconds: f64,
     pub env: AgentEnv,
@@ -84,6 +87,8 @@ pub enum ToClient {
     Bye,
     /// As `Bye`, and the user wants the run to be carried on.
     Resume,
+    /// As `Bye`, and the user asks this of a run that has ended.
+    FollowUp(Vec<Steer>),
     /// Bytes for the terminal.
     #[serde(skip)]
     Frame(Bytes),

@@ -71,6 +71,13 @@ impl RunFolder {
         self.0.join("prompts")
     }
 
+    /// `seq` is that of the record that starts the call.
+    pub fn prompt_file(&self, seq: usize, step: &str, seat: &str) -> PathBuf {
+        let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
+        let name: String = format!("{seq:04}-{step}-{seat}").chars().map(plain).take(100).collect();
+        self.prompts().join(name + ".md")
+    }
+
     pub fn log_file(&self) -> PathBuf {
         self.0.join("host.log")
     }

@@ -40,10 +40,8 @@ impl Journal {
 
     /// Keeps a prompt for people to read, named after the record that starts its call.
     pub fn keep_prompt(&self, seq: usize, step: &str, seat: &str, prompt: &str) -> io::Result<()> {
-        let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
-        let name: String = format!("{seq:04}-{step}-{seat}").chars().map(plain).take(100).collect();
         self.count(prompt.len())?;
-        fs::write(self.folder.prompts().join(name + ".md"), prompt)
+        fs::write(self.folder.prompt_file(seq, step, seat), prompt)
     }
 
     fn count(&self, more: usize) -> io::Result<()> {

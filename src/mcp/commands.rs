@@ -6,7 +6,8 @@ use serde::Deserialize;
 use super::results;
 use super::tools::{Reply, Session, Tool};
 use crate::app::{
-    AddRemote, AddTask, App, Apply, CostQuery, CreateTeam, Fork, Remove, Resume, ResumeOptions, SendMessage, WhichRun,
+    AddRemote, AddTask, App, Apply, Continue, CostQuery, CreateTeam, Fork, Remove, Resume, ResumeOptions, SendMessage,
+    WhichRun,
 };
 use crate::model::Result;
 use crate::print;
@@ -88,7 +89,10 @@ fn run_tools() -> Vec<Tool> {
     let runs = async |app: &App, _: Nothing| Reply::json(&app.runs().await?);
     let about_rm = "Delete runs, and their messages in sessions; work that is on no branch yet is first put on one";
     let about_fork = "Go back to a round of a round table, as a new run; what came before is not paid for again";
+    let about_continue =
+        "Follow up on a finished run, with the same agents: another question or round, or a change to its result";
     vec![
+        Tool::new("continue", about_continue, Changes, follow_up).waiting(),
         Tool::new("apply", "Put the work of a finished run into your files", Changes, apply).local(),
         Tool::new("rm", about_rm, Changes, remove).local(),
         Tool::new("fork", about_fork, Adds, fork).waiting(),
@@ -115,6 +119,14 @@ async fn fork(app: &App, CarryOn { params, limits, session }: CarryOn<Fork>) -> 
     app.carry_on(found, options).await.map(Reply::from)
 }
 
+async fn follow_up(app: &App, CarryOn { params, limits, session }: CarryOn<Continue>) -> Result<Reply> {
+    let app = session.enter(app)?;
+    let (found, follow_up) = app.prepare_follow_up(params).await?;
+    let budget = limits.budget();
+    let options = ResumeOptions { attended: session.interactive, budget, follow_up, ..ResumeOptions::default() };
+    app.carry_on(found, options).await.map(Reply::from)
+}
+
 async fn show(app: &App, which: WhichRun) -> Result<Reply> {
     let found = app.find_any(which.id.as_deref(), "show").await?;
     Reply::json(&results::without_tool_output(print::run_object(&found.stored.spec, &found.state)))
@@ -131,7 +143,8 @@ async fn resume(app: &App, CarryOn { params, limits, session }: CarryOn<Resume>)
         };
     }
     let timeout = params.timeout.map(f64::from);
-    let options = ResumeOptions { attended: session.interactive, budget: limits.budget(), timeout, stop: false };
+    let options =
+        ResumeOptions { attended: session.interactive, budget: limits.budget(), timeout, ..ResumeOptions::default() };
     app.carry_on(found, options).await.map(Reply::from)
 }
 

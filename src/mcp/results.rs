@@ -94,7 +94,11 @@ fn how_to_answer(gate: &Gate) -> String {
         | GateKind::Permission { .. }
         | GateKind::Sandbox { .. }
         | GateKind::LongTurn { .. } => {
-            let steer = if gate.steerable { " `steer` also continues." } else { "" };
+            let steer = match (gate.steerable, gate.kind == GateKind::Deliver) {
+                (true, true) => " `steer` asks for a change to the result.",
+                (true, false) => " `steer` also continues.",
+                (false, _) => "",
+            };
             let draft = gate.draft.as_ref().map(|draft| format!("\nThe text to edit:\n{draft}")).unwrap_or_default();
             format!("Call `answer` with one of: {}.{steer}{draft}", gate.menu())
         }

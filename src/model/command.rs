@@ -84,3 +84,14 @@ pub struct Steer {
     /// One seat, or else everyone.
     pub to: Option<String>,
 }
+
+impl Steer {
+    pub fn is_for(&self, seat: &str) -> bool {
+        self.to.as_ref().is_none_or(|to| to == seat)
+    }
+
+    /// Their texts, each as a paragraph.
+    pub fn joined<'a>(steers: impl IntoIterator<Item = &'a Self>) -> String {
+        steers.into_iter().map(|steer| steer.text.as_str()).collect::<Vec<_>>().join("\n\n")
+    }
+}

@@ -102,6 +102,16 @@ pub enum Event {
     },
     Paused(Pause),
     Finished(Outcome),
+    /// The run had its result, and goes on.
+    FollowedUp(FollowUp),
+}
+
+/// What the user asks for once they have seen a result.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FollowUp {
+    pub steers: Vec<Steer>,
+    /// What the run had come to.
+    pub after: Outcome,
 }
 
 /// What an effect took up or made, which others need to know of after the run.

@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::{
-    Access, Budget, Cause, Choice, Decision, Event, Execution, Gate, GateKind, Miss, Note, Outcome, Pause, Positions,
-    Record, Resource, Seat, Status, Steer, Step, Table, Turn, Usage,
+    Access, Budget, Cause, Choice, Decision, Event, Execution, FollowUp, Gate, GateKind, Miss, Note, Outcome, Pause,
+    Positions, Record, Resource, Seat, Status, Steer, Step, Table, Turn, Usage,
 };
 
 /// A run as its records leave it. The engine and every front end fold the same records the same way.
@@ -24,7 +24,7 @@ pub struct RunState {
     pub steering_taken: HashMap<String, Vec<Steer>>,
     /// A stop that no step or gate has acted on yet.
     pub stop_pending: bool,
-    /// How many stops have been asked for in all.
+    /// How many stops have been asked for, since the latest follow-up if there is one.
     pub stops: u32,
     pub sittings: HashSet<String>,
     pub effects: HashMap<String, serde_json::Value>,
@@ -51,6 +51,9 @@ pub struct RunState {
     pub usage: Usage,
     pub paused: Option<Pause>,
     pub outcome: Option<Outcome>,
+    pub follow_ups: Vec<FollowUp>,
+    /// How many steps there were when the latest follow-up began.
+    earlier_steps: usize,
     worked_seconds: f64,
     last_record: Option<Timestamp>,
 }
@@ -163,8 +166,18 @@ impl RunState {
         self.seats.values().filter(|state| state.seat.is_panelist())
     }
 
+    /// The ids of the panelists' seats, without the panes in which a command runs.
+    pub fn agent_panelists(&self) -> impl Iterator<Item = &str> {
+        self.panelists().filter(|held| held.seat.shell.is_none()).map(|held| held.seat.id.as_str())
+    }
+
     pub fn open_steps(&self) -> impl Iterator<Item = &StepState> {
         self.steps.values().filter(|step| !step.closed)
+    }
+
+    /// Whether a step has acted on a stop. A follow-up begins without the stops before it.
+    pub fn has_stopped_step(&self) -> bool {
+        self.steps.values().skip(self.earlier_steps).any(|step| step.stopped)
     }
 
     pub fn call(&self, step: &str, seat: &str) -> Option<&Call> {
@@ -306,6 +319,15 @@ impl RunState {
             Event::Finished(outcome) => {
                 self.outcome = Some(outcome.clone());
                 self.drop_work_in_flight();
+            }
+            Event::FollowedUp(follow_up) => {
+                self.follow_ups.push(follow_up.clone());
+                self.earlier_steps = self.steps.len();
+                self.outcome = None;
+                self.table = None;
+                self.steering.clear();
+                self.stop_pending = false;
+                self.stops = 0;
             }
         }
     }

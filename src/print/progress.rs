@@ -1,4 +1,4 @@
-use crate::model::{Event, Note, RunSpec, RunState, Seat, Step, format, text};
+use crate::model::{Event, Note, RunSpec, RunState, Seat, Steer, Step, format, text};
 use crate::view_model::failed_calls;
 
 /// What a person following along should be told of an event.
@@ -45,6 +45,7 @@ pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<Strin
             format!("? waiting for a key in the dashboard: {}", gate.question_with_options().replace('\n', "\n    "))
         }
         Event::Steered(steer) => format!("» steering: {}", steer.text),
+        Event::FollowedUp(follow_up) => format!("» follow-up: {}", Steer::joined(&follow_up.steers)),
         Event::Noted { note: Note::Say { title, markdown, is_in_report: false }, .. } => {
             format!("{title}\n{}", indented(markdown))
         }

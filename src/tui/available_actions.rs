@@ -1,6 +1,7 @@
 //! Which keys work now. The footer lists these, and a key for the run that is not among them does nothing.
 
 use super::dashboard::Dashboard;
+use super::follow_up::is_at_delivery;
 use crate::agent;
 use crate::config::Action;
 use crate::model::{Choice, RunState, Seat, StepState};
@@ -77,12 +78,13 @@ impl Dashboard {
         let take_over =
             format!("{} {}", if self.has_interface(&lent) { "take over" } else { "message" }, number(&lent));
         add(Action::TakeOver, &take_over, self.needs_user(&lent, &state));
+        add(Action::Steer, "change", is_at_delivery(&state));
         add(Action::Steer, "steer", steerable);
         let row_actions = self.row_actions(&state);
         for (key, action) in &row_actions {
             add(*key, &action.label, true);
         }
-        add(Action::Stop, if steerable { "stop" } else { "stop now" }, true);
+        add(Action::Stop, if steerable || is_at_delivery(&state) { "stop" } else { "stop now" }, true);
         add(Action::GoOn, "go on", is_free && state.open_steps().any(StepState::can_close));
         add(
             Action::Retry,
@@ -92,7 +94,7 @@ impl Dashboard {
         let has_failed = troubled.as_ref().is_some_and(|seat| !state.is_running(seat));
         let has_stand_in = troubled.as_ref().is_some_and(|seat| !self.stand_ins(seat).is_empty());
         add(Action::HandOver, "hand over", is_free && has_stand_in && (has_failed || self.view_state.chosen.is_some()));
-        add(Action::TakeOver, &take_over, is_free && lent != Seat::TESTS);
+        add(Action::TakeOver, &take_over, is_free && lent != Seat::TESTS && !is_at_delivery(&state));
         add(
             Action::SteerOne,
             &format!("steer {}", number(&focus)),

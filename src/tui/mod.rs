@@ -7,6 +7,7 @@ mod calls;
 mod dashboard;
 mod draw;
 mod editor;
+mod follow_up;
 mod forwarder;
 pub mod home;
 mod input;

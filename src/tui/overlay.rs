@@ -159,8 +159,8 @@ impl Dashboard {
         match editor.purpose.clone() {
             Purpose::Search => {}
             _ if text.is_empty() => {}
+            Purpose::Steer { to } => _ = self.send_steers(vec![Steer { text, to }]),
             _ if !self.view_model.state().is_live() => self.tell("The run has ended, so that was not sent."),
-            Purpose::Steer { to } => self.send(Command::Steer(Steer { text, to })),
             Purpose::Draft { gate } => {
                 self.send(Command::Decide { gate, decision: Decision { choice: Choice::Edit, text: Some(text) } })
             }

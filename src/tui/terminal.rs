@@ -10,7 +10,7 @@ use super::forwarder::Forwarder;
 pub use super::forwarder::keys_pressed;
 use super::probe::QUERY;
 use crate::host::{BlockingSender, ClientLink, ClientRequest, ToClient, ToHost};
-use crate::model::{Context, Result};
+use crate::model::{Context, Result, Steer};
 
 /// The title saved, the alternate screen, no cursor, no wrapping, bracketed paste, focus reports, and keys told
 /// apart that would otherwise look alike, such as Shift+Enter.
@@ -27,6 +27,8 @@ pub enum ExitReason {
     Dropped,
     /// The user wants the run to be carried on.
     Resume,
+    /// The user asks this of a run that has ended.
+    FollowUp(Vec<Steer>),
 }
 
 /// The terminal in the dashboard's modes, until this is dropped.
@@ -103,6 +105,7 @@ pub async fn show(
                             input = forward()?;
                         }
                         Some(ToClient::Resume) => return Ok(ExitReason::Resume),
+                        Some(ToClient::FollowUp(steers)) => return Ok(ExitReason::FollowUp(steers)),
         Some(ToClient::ClientRequest(request)) => _ = tell(ToHost::Done(handle_request(request).and_then(Err))).await,
                         Some(ToClient::Refused(error)) => return Err(error),
                         Some(_) => return Ok(ExitReason::Left),

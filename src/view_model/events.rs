@@ -1,7 +1,7 @@
 //! What each event puts in the panes.
 
 use super::{Kind, Pane, ViewModel};
-use crate::model::{Event, Note, Record, Seat, Step};
+use crate::model::{Event, Note, Record, Seat, Steer, Step};
 use crate::term::TerminalSlot;
 
 impl ViewModel {
@@ -10,6 +10,10 @@ impl ViewModel {
         // A workflow with no moderator speaks in its first pane.
         let main_pane = state.seats.get_key_value(Seat::MODERATOR).or(state.seats.first()).map_or("", |(id, _)| id);
         let tell = |kind, text: &str| self.with_pane(main_pane, |pane| pane.tell(kind, text));
+        let tell_steer = |steer: &Steer| {
+            let to = steer.to.as_ref().map(|seat| format!(" to {}", state.label(seat))).unwrap_or_default();
+            tell(Kind::Steer, &format!("You{to}: {}", steer.text));
+        };
         let helped = |seat: &str| state.seats.get(seat).and_then(|held| held.seat.helps.as_deref());
         let unknown = |key: &str| Step { key: key.to_owned(), ..Step::default() };
         let step_at = |key: &str| state.steps.get(key).map_or_else(|| unknown(key), |open| open.step.clone());
@@ -75,9 +79,10 @@ impl ViewModel {
                 self.with_pane(seat, |pane| pane.tell(Kind::Steer, &format!("You: {text}")))
             }
             Event::Forked { from } => tell(Kind::Notice, &format!("Forked here from run {from}.")),
-            Event::Steered(steer) => {
-                let to = steer.to.as_ref().map(|seat| format!(" to {}", state.label(seat))).unwrap_or_default();
-                tell(Kind::Steer, &format!("You{to}: {}", steer.text));
+            Event::Steered(steer) => tell_steer(steer),
+            Event::FollowedUp(follow_up) => {
+                tell(Kind::Heading, &format!("Follow-up {}", state.follow_ups.len()));
+                follow_up.steers.iter().for_each(tell_steer);
             }
             Event::Noted { note: Note::Say { title, markdown, .. }, .. } => {
                 self.with_pane(main_pane, |pane| pane.say(title, markdown))

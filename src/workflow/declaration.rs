@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::code::follow_up::ReadBuilders;
 use super::planner::{Planned, Planner};
 use crate::engine::Run;
 use crate::model::{Error, Outcome, Result};
@@ -9,6 +10,7 @@ use crate::model::{Error, Outcome, Result};
 /// A workflow's parameters implement this.
 pub trait Workflow: Sized + 'static {
     const DEFINITION: Definition;
+    const FOLLOW_UPS: FollowUps = FollowUps::Never;
 
     /// Checks the parameters, and settles who takes part and what the run stores. No agent is called yet.
     ///
@@ -17,6 +19,16 @@ pub trait Workflow: Sized + 'static {
 
     /// Does the work, in the run's host.
     async fn run(run: &Run) -> Result<Outcome>;
+}
+
+/// How a run goes on when the user asks for more of its result.
+#[derive(Clone, Copy)]
+pub enum FollowUps {
+    Never,
+    /// The workflow is replayed to its end, and then takes each of `Run::follow_ups` itself.
+    Replayed,
+    /// Those who built the result change it. The function reads who they are from the run and its first outcome.
+    Change(ReadBuilders),
 }
 
 pub struct Definition {

@@ -3,6 +3,7 @@
 pub mod ask;
 pub mod code;
 mod declaration;
+pub mod follow_up;
 pub mod input;
 mod options;
 pub mod panes;
@@ -25,13 +26,15 @@ use std::collections::BTreeMap;
 
 use serde::de::DeserializeOwned;
 
-pub use self::declaration::{Definition, Demo, Effect, Remote, RemoteField, Subject, Workflow, check_range, conflict};
+pub use self::declaration::{
+    Definition, Demo, Effect, FollowUps, Remote, RemoteField, Subject, Workflow, check_range, conflict,
+};
 pub use self::options::{Limits, RosterOptions, RunOptions, comma_separated};
 pub use self::planner::{Plan, Planned, Planner, Preview, Services};
 pub use self::registry::{AnyParams, Entry, Interface, from_json};
 
 use crate::engine::Run;
-use crate::model::{Access, AgentSpec, Choice, Context, Error, Gate, Outcome, Result};
+use crate::model::{Access, AgentSpec, Choice, Context, Error, Gate, Outcome, Result, RunSpec};
 
 /// Every workflow, in the order of `magui --help`.
 static REGISTRY: &[Entry] = &[
@@ -71,7 +74,7 @@ pub fn templates() -> BTreeMap<String, String> {
 pub async fn perform(run: &Run) -> Result<Outcome> {
     let name = &run.spec().workflow;
     match find(name) {
-        Some(entry) => (entry.run)(run).await,
+        Some(entry) => follow_up::perform(entry, run).await,
         None => Err(Error::failed(format!("this magui has no workflow `{name}`")).hint("upgrade magui")),
     }
 }
@@ -102,7 +105,11 @@ pub async fn clean_up(run: &Run, outcome: &Outcome) {
 
 /// What the workflow's plan stored.
 fn stored_params<T: DeserializeOwned>(run: &Run) -> Result<T> {
-    T::deserialize(&run.spec().params).cannot("read the run's parameters")
+    params_in(run.spec())
+}
+
+fn params_in<T: DeserializeOwned>(spec: &RunSpec) -> Result<T> {
+    T::deserialize(&spec.params).cannot("read the run's parameters")
 }
 
 /// Waits for a key between two steps, and returns whether to go on.

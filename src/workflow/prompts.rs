@@ -1,10 +1,11 @@
 use serde_json::{Value, json};
 
 use crate::engine::{Ask, Run};
-use crate::model::{Event, Result};
+use crate::model::{Context, Event, Result, template};
 
 /// The templates that belong to no one workflow.
 pub const SHARED: &[(&str, &str)] = &[
+    ("code-follow-up", include_str!("code/prompts/follow-up.md")),
     ("merge-drafts", include_str!("prompts/merge-drafts.md")),
     ("rank", include_str!("prompts/rank.md")),
     ("reminder", include_str!("prompts/reminder.md")),
@@ -12,7 +13,13 @@ pub const SHARED: &[(&str, &str)] = &[
 ];
 
 pub fn render(run: &Run, name: &str, values: Value) -> Result<String> {
-    run.spec().prompt(name, values)
+    match SHARED.iter().find(|(shared, _)| *shared == name) {
+        // The run is older than this template.
+        Some((_, source)) if !run.spec().templates.contains_key(name) => {
+            template::fill(source, values).cannot(format_args!("fill in the `{name}` prompt"))
+        }
+        _ => run.spec().prompt(name, values),
+    }
 }
 
 /// All that the user has told a seat in this run. What is new counts as taken at the step `key`.
@@ -20,7 +27,7 @@ pub fn guidance(run: &Run, key: &str, seat: &str) -> Vec<String> {
     run.steering(key);
     let records = run.view_model.records();
     let meant = records.iter().filter_map(|record| match &record.event {
-        Event::Steered(steer) if steer.to.as_ref().is_none_or(|to| to == seat) => Some(steer.text.clone()),
+        Event::Steered(steer) if steer.is_for(seat) => Some(steer.text.clone()),
         _ => None,
     });
     meant.collect()

@@ -5,7 +5,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::declaration::{Definition, Workflow};
+use super::declaration::{Definition, FollowUps, Workflow};
 use super::planner::{Planned, Planner};
 use crate::engine::Run;
 use crate::model::{Error, Outcome, Result};
@@ -14,6 +14,7 @@ pub struct Entry {
     pub definition: Definition,
     /// `None` for a workflow that only one front end starts, with parameters that it builds itself.
     pub interface: Option<Interface>,
+    pub(super) follow_ups: FollowUps,
     pub(super) run: fn(&Run) -> LocalBoxFuture<'_, Result<Outcome>>,
 }
 
@@ -38,7 +39,7 @@ impl Entry {
     }
 
     pub(super) const fn internal<W: Workflow>() -> Self {
-        Self { definition: W::DEFINITION, interface: None, run: |run| Box::pin(W::run(run)) }
+        Self { definition: W::DEFINITION, interface: None, follow_ups: W::FOLLOW_UPS, run: |run| Box::pin(W::run(run)) }
     }
 }
 

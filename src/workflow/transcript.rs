@@ -119,6 +119,16 @@ impl<'a> Transcript<'a> {
 pub struct FinalReport<'a>(Transcript<'a>);
 
 impl FinalReport<'_> {
+    /// Writes a follow-up's report below those that are there.
+    pub fn add_below(mut self, report: &str) {
+        let path = self.0.run.state().transcript.clone();
+        self.0.text = path.and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default();
+        // A resume may find it written.
+        if !self.0.text.trim_end().ends_with(text::printable(report).trim_end()) {
+            self.0.add(report);
+        }
+    }
+
     /// Writes the report, and below it each model that answered.
     pub fn add(mut self, report: &str) {
         let state = self.0.run.state();

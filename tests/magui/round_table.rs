@@ -313,3 +313,40 @@ fn answers_and_topics_cannot_break_the_transcripts_structure() {
     has(&transcript, "````diff\ndiff --git a/x b/x\n@@ -1 +1 @@\n # old\n ```\n````\n");
     has(&transcript, "#### Mine\nAlso\n\n---\n&lt;!-- open\n```sh\n# a comment\n```\n\n### bob");
 }
+
+#[test]
+fn a_finished_table_gets_another_round_and_a_new_summary() {
+    let sandbox = Sandbox::table();
+    sandbox.round_table(&["--rounds=1"]);
+    let first = sandbox.transcript();
+    let run = sandbox.run(&["continue", "What about Makefiles?", "--json"]).exits(0).json();
+    assert_eq!(run["result"]["rounds"][1]["question"], "What about Makefiles?");
+    let prompt = sandbox.whole_prompt("ann", "round/2");
+    ["<earlier-reply>\nwords of ann in round/1", "words of bob in round/1"].iter().for_each(|part| has(&prompt, part));
+    assert_eq!([sandbox.count("ann round/1"), sandbox.count("mod summary")], [1, 2]);
+    let added = sandbox.transcript().strip_prefix(&first).unwrap().to_owned();
+    ["## Round 2: What about Makefiles?", "## Summary"].iter().for_each(|part| has(&added, part));
+}
+
+#[test]
+fn a_round_that_a_follow_up_added_can_be_forked() {
+    let sandbox = Sandbox::table();
+    sandbox.round_table(&["--rounds=1"]);
+    for question in ["Second?", "Third?"] {
+        sandbox.run(&["continue", question]).exits(0);
+    }
+    let fork = sandbox.run(&["fork", "--steer", "Be brief", "--json"]).exits(0).json();
+    assert_eq!((&fork["result"]["rounds"][2]["question"], &fork["calls"]), (&"Third?".into(), &5.into()));
+    has(&sandbox.prompt("ann", "round/3"), "Be brief");
+}
+
+#[test]
+fn s_on_a_table_that_was_stopped_holds_another_round() {
+    let sandbox = Sandbox::table();
+    let mut screen = sandbox.open(&["round-table", "Tabs or spaces?"]);
+    screen.see("Start with these roles?").press("c").see("Next: ").press("x").see("s follow up").press("q").exits(0);
+    let mut screen = sandbox.open(&["attach"]);
+    screen.see("s follow up").press("s").press("And Makefiles?\r").see("words of ann in round/2").see("s follow up");
+    screen.press("q").exits(0);
+    assert_eq!(sandbox.newest()["status"], "done");
+}

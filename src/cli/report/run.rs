@@ -84,6 +84,7 @@ fn outline_line(record: &Record, with_prompts: bool) -> Option<String> {
         }
         Event::GateOpened(gate) => (format!("waiting for a decision at {}", gate.key), None),
         Event::GateClosed { gate, .. } => (format!("decided at {gate}"), None),
+        Event::FollowedUp(_) => ("a follow-up began".to_owned(), None),
         Event::StopRequested => ("a stop was requested".to_owned(), None),
         Event::Noted { note: Note::Warning(warning), .. } => ("a warning was shown".to_owned(), Some(warning.clone())),
         Event::Paused(reason) => (format!("paused ({reason:?})"), None),

@@ -136,6 +136,7 @@ impl Dashboard {
             None => [
                 reading,
                 owned(&[(Action::Retry, "resume")][..usize::from(state.is_resumable())]),
+                self.follow_up_actions(),
                 table,
                 calls,
                 owned(&[

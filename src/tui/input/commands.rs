@@ -37,14 +37,7 @@ impl Dashboard {
             (_, Some((Choice::Answer, gate)), _) => self.type_answer(&gate),
 
             (_, Some((choice, gate)), _) => self.send(Command::Decide { gate: gate.key, decision: choice.into() }),
-            (Action::Steer | Action::SteerOne, ..) => {
-                let to = (action == Action::SteerOne).then(|| self.focused_seat());
-                self.open_editor(
-                    &to.as_deref().map_or("Steer".to_owned(), |seat| format!("Steer {}", label(seat))),
-                    Purpose::Steer { to },
-                    "",
-                );
-            }
+            (Action::Steer | Action::SteerOne, ..) => self.begin_steer(action),
 
             (Action::Stop, ..) => self.send(Command::Stop),
             (Action::GoOn, ..) => self.send(Command::GoOn),

@@ -1,4 +1,4 @@
-use crate::model::{Choice, Decision, Event, GateKind, Note, Record, RunSpec, RunState, format, text};
+use crate::model::{Choice, Decision, Event, GateKind, Note, Record, RunSpec, RunState, Steer, format, text};
 
 /// What happened when: a time, a tab and a sentence on each line.
 pub fn lines(records: &[Record], state: &RunState, spec: &RunSpec) -> String {
@@ -38,6 +38,7 @@ fn describe(event: &Event, records: &[Record], state: &RunState) -> Option<Strin
         Event::Steered(steer) => {
             format!("You steered {}: {}", steer.to.as_deref().map_or("everyone".to_owned(), who), steer.text)
         }
+        Event::FollowedUp(follow_up) => format!("You followed up: {}", Steer::joined(&follow_up.steers)),
         Event::StopRequested => "You stopped the run".to_owned(),
         Event::Noted { note: Note::Warning(warning), .. } => warning.clone(),
         Event::Noted { note: Note::Message { seat, text }, .. } => format!("You wrote to {}: {text}", who(seat)),

@@ -10,8 +10,8 @@ use crate::config::Lineup;
 use crate::engine::Run;
 use crate::model::{Error, Outcome, Result};
 use crate::workflow::{
-    Definition, Effect, Plan, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range, conflict,
-    stored_params,
+    Definition, Effect, FollowUps, Plan, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
+    conflict, stored_params,
 };
 
 pub const NAME: &str = "ask";
@@ -69,6 +69,7 @@ impl Workflow for Params {
         }),
         prompts: &[("ask-synthesis", include_str!("prompts/ask-synthesis.md"))],
     };
+    const FOLLOW_UPS: FollowUps = FollowUps::Replayed;
 
     async fn plan(mut self, mut planner: Planner<'_>) -> Result<Planned> {
         check_range("quorum", self.quorum, QUORUM)?;

@@ -80,7 +80,14 @@ pub async fn run(run: &Run, params: Params) -> Result<Outcome> {
 
 impl Panel<'_> {
     async fn converse(&mut self) -> Result<Status> {
-        let mut questions = vec![Steer { text: self.params.question.clone(), to: None }];
+        let mut status = self.converse_from(vec![Steer { text: self.params.question.clone(), to: None }]).await?;
+        for questions in self.run.follow_ups() {
+            status = self.converse_from(questions).await?;
+        }
+        Ok(status)
+    }
+
+    async fn converse_from(&mut self, mut questions: Vec<Steer>) -> Result<Status> {
         while !questions.is_empty() {
             if self.hear(&questions).await?.is_stopped() || self.compare().await?.is_stopped() {
                 return Ok(Status::Stopped);
@@ -94,9 +101,7 @@ impl Panel<'_> {
         let run = self.run;
         let number = self.rounds.len() + 1;
         let joined = |seat: Option<&String>| {
-            let meant =
-                questions.iter().filter(|steer| seat.is_none() || steer.to.is_none() || steer.to.as_ref() == seat);
-            meant.map(|steer| steer.text.as_str()).collect::<Vec<_>>().join("\n\n")
+            Steer::joined(questions.iter().filter(|steer| seat.is_none_or(|seat| steer.is_for(seat))))
         };
         let (key, phase) = if number == 1 {
             ("answer".to_owned(), "answer".to_owned())

@@ -2,6 +2,7 @@
 
 pub mod collab;
 pub mod fix;
+pub mod follow_up;
 mod planning;
 mod posting;
 pub mod race;

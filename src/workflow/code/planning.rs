@@ -9,8 +9,8 @@ use crate::agent::demo::Play;
 use crate::config::Lineup;
 use crate::engine::Run;
 use crate::git::Repo;
-use crate::model::{Context, Error, ProjectCommands, Result};
-use crate::workflow::{Plan, Planned, Planner, Workflow, stored_params};
+use crate::model::{Context, Error, ProjectCommands, Result, RunSpec};
+use crate::workflow::{Plan, Planned, Planner, Workflow, params_in};
 
 /// The folder, beside the runs, that holds the demos' projects.
 pub const DEMOS: &str = "demos";
@@ -37,7 +37,11 @@ struct StoredParams<W> {
 
 /// In the host, reads back what `plan` stored.
 pub(super) fn stored<W: CodeWorkflow>(run: &Run) -> Result<(W, ProjectCommands)> {
-    let StoredParams { mut work, project_commands } = stored_params(run)?;
+    stored_in(run.spec())
+}
+
+pub(super) fn stored_in<W: CodeWorkflow>(spec: &RunSpec) -> Result<(W, ProjectCommands)> {
+    let StoredParams { mut work, project_commands } = params_in(spec)?;
     let params = work.remove(W::DEFINITION.name);
     Ok((params.ok_or_else(|| Error::failed("the run's parameters are those of another workflow"))?, project_commands))
 }

@@ -5,13 +5,20 @@ use super::worktrees::{Start, Worktrees};
 use crate::engine::Run;
 use crate::git::{Remote, Repo};
 use crate::github::{Comment, Feedback, Pull, marks};
-use crate::model::{Error, Finding, ProjectCommands, Result, text};
+use crate::model::{Error, Finding, ProjectCommands, Result, RunState, text};
 
 const DEFAULT_BASES: [&str; 7] = ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop"];
 const COMMENT_COLUMNS: usize = 4000;
 const FEEDBACK_BYTES: usize = 120_000;
 /// The kind of mark that a posted finding carries.
 pub const FINDING_MARK: &str = "finding";
+
+const COMPARED_WITH: &str = "compared-with";
+
+/// Of a run on the user's own changes: the commit that it compares them with, and their commit messages since.
+pub fn comparison_in(state: &RunState) -> Option<(String, String)> {
+    serde_json::from_value(state.effects.get(COMPARED_WITH)?.clone()).ok()
+}
 
 pub struct Subject<'a> {
     pub worktrees: Worktrees<'a>,
@@ -62,7 +69,7 @@ impl<'a> Subject<'a> {
             Start::here(run, Some(repo.ok_or_else(none)?)).await
         };
         let worktrees = Worktrees::at(run, project_commands, start).await?;
-        let (base, description) = run.effect("compared-with", compared_with(&worktrees.start, base)).await?;
+        let (base, description) = run.effect(COMPARED_WITH, compared_with(&worktrees.start, base)).await?;
         let unseen = run.effect("unseen", worktrees.repo().unseen(&base, &worktrees.start.base)).await?;
         let left_out = worktrees.start.left_out.iter();
         let unread = left_out.map(|file| Unread { what: file.path.clone(), why: file.reason.in_words() }).collect();

@@ -9,8 +9,8 @@ use crate::agent::demo::Play;
 use crate::engine::Run;
 use crate::model::{Outcome, Result};
 use crate::workflow::{
-    Definition, Demo, Effect, Plan, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range, input,
-    stored_params,
+    Definition, Demo, Effect, FollowUps, Plan, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
+    input, stored_params,
 };
 
 pub const NAME: &str = "round-table";
@@ -46,6 +46,7 @@ impl Workflow for Params {
             ("synthesis", include_str!("prompts/synthesis.md")),
         ],
     };
+    const FOLLOW_UPS: FollowUps = FollowUps::Replayed;
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         check_range("rounds", self.rounds, ROUNDS)?;

@@ -7,8 +7,8 @@ use crate::model::{Choice, Error, Event, Note, Record, Result, RunState, Steer};
 pub struct Fork {
     pub records: Vec<Record>,
     round: u32,
-    /// The gate that leads into the round.
-    gate: String,
+    /// The gate that leads into the round, unless a follow-up does.
+    gate: Option<String>,
 }
 
 impl Fork {
@@ -37,7 +37,11 @@ impl Fork {
             Error::usage(format!("the run never reached the start of round {round}"))
                 .hint(format!("choose one from 1 to {latest}"))
         };
-        let (end, gate) = found.ok_or_else(no_such_round)?;
+        let after_follow_up = follow_up_of(records, round).map(|index| (index + 1, None));
+        if after_follow_up.is_none() && round > held && !state.follow_ups.is_empty() {
+            return Err(no_such_round().hint("`magui continue` adds a round"));
+        }
+        let (end, gate) = after_follow_up.or(found.map(|(end, gate)| (end, Some(gate)))).ok_or_else(no_such_round)?;
 
         // What was meant for the round that is now held again is left behind, and so is the old transcript.
         let mut records = records[..end].to_vec();
@@ -57,15 +61,22 @@ impl Fork {
 
     /// Makes sure that the run is long enough to have the round.
     pub fn lengthen(&self, params: &mut Params) {
-        params.rounds = params.rounds.map(|rounds| rounds.max(self.round));
+        if self.gate.is_some() {
+            params.rounds = params.rounds.map(|rounds| rounds.max(self.round));
+        }
     }
 
     /// The events that take the run into the round, with any steering.
     pub fn entry(&self, steer: Option<String>) -> Vec<Event> {
         let steered = steer.map(|text| Event::Steered(Steer { text, to: None }));
-        steered
-            .into_iter()
-            .chain([Event::GateClosed { gate: self.gate.clone(), decision: Choice::Continue.into() }])
-            .collect()
+        let closed = self.gate.clone().map(|gate| Event::GateClosed { gate, decision: Choice::Continue.into() });
+        steered.into_iter().chain(closed).collect()
     }
+}
+
+/// The place of the follow-up that added a round, if one did. Once there is one, only follow-ups add rounds.
+fn follow_up_of(records: &[Record], round: u32) -> Option<usize> {
+    let key = format!("round/{round}");
+    let opened = records.iter().position(|record| matches!(&record.event, Event::StepOpened(step) if step.key == key));
+    records[..opened?].iter().rposition(|record| matches!(record.event, Event::FollowedUp(_)))
 }

@@ -70,12 +70,35 @@ const CAST_GATE: &str = "accept-cast/";
 impl Table<'_> {
     async fn hold(&mut self, rounds: Option<u32>) -> Result<(String, Status)> {
         let finished = self.cast_roles().await? == Flow::GoOn && self.discuss(rounds).await? == Flow::GoOn;
-        if !finished {
+        let mut ending = self.close(Flow::stopped_if(!finished), None).await?;
+        for steers in self.run.follow_ups() {
+            let number = self.rounds.len() as u32 + 1;
+            let flow = self.follow_up(number, steers).await?;
+            ending = self.close(flow, Some(number)).await?;
+        }
+        Ok(ending)
+    }
+
+    /// One more round. What the user says to everyone is its question.
+    async fn follow_up(&mut self, number: u32, steers: Vec<Steer>) -> Result<Flow> {
+        let (private, open): (Vec<_>, Vec<_>) = steers.into_iter().partition(|steer| steer.to.is_some());
+        self.steering = private;
+        let question = if open.is_empty() { Round::STANDARD_QUESTION.to_owned() } else { Steer::joined(&open) };
+        if self.hold_round(number, question).await?.is_stopped() {
+            return Ok(Flow::Stopped);
+        }
+        Ok(self.synthesize().await?.1)
+    }
+
+    /// Sums up the discussion: for the first time, or again after the round that a follow-up has added.
+    async fn close(&mut self, discussion: Flow, added_round: Option<u32>) -> Result<(String, Status)> {
+        if discussion.is_stopped() {
             self.transcript.add("> **The user stopped the discussion here.**");
         }
-        let (summary, flow) = self.sum_up().await?;
-        minutes::private_steering(self.run, &self.rounds, &self.steering).inspect(|part| self.transcript.add(part));
-        Ok((summary, if finished && flow == Flow::GoOn { Status::Done } else { Status::Stopped }))
+        let (summary, flow) = self.sum_up(added_round).await?;
+        let rounds = &self.rounds[added_round.map_or(0, |number| number as usize - 1)..];
+        minutes::private_steering(self.run, rounds, &self.steering).inspect(|part| self.transcript.add(part));
+        Ok((summary, if discussion.is_stopped() || flow.is_stopped() { Status::Stopped } else { Status::Done }))
     }
 
     async fn cast_roles(&mut self) -> Result<Flow> {
@@ -203,10 +226,11 @@ impl Table<'_> {
         Ok((next.unwrap_or_else(|| Round::STANDARD_QUESTION.to_owned()), Flow::stopped_if(closed.stopped)))
     }
 
-    async fn sum_up(&mut self) -> Result<(String, Flow)> {
+    async fn sum_up(&mut self, added_round: Option<u32>) -> Result<(String, Flow)> {
         let run = self.run;
-        run.phase("summary", &[]);
-        self.steering.extend(run.steering("summary"));
+        let key = &added_round.map_or("summary".to_owned(), |number| format!("summary#{number}"));
+        run.phase(&key.replace('#', " "), &[]);
+        self.steering.extend(run.steering(key));
         let mut summary = "The round table was stopped before anyone had answered.".to_owned();
         let mut stopped = false;
         let mut model = String::new();
@@ -215,12 +239,12 @@ impl Table<'_> {
             let unheard: Vec<_> = unheard.map(Round::as_heard).collect();
             let values = json!({"topic": self.topic, "unheard": unheard, "steering": for_everyone(&self.steering)});
             let ask = Ask::new(Seat::MODERATOR, prompts::render(run, "summary", values)?);
-            let closed = run.consult("summary", "Summary", ask.checked_by(reading::must_be_prose)).await?;
+            let closed = run.consult(key, "Summary", ask.checked_by(reading::must_be_prose)).await?;
             summary = closed.answer().map_or_else(|| minutes::summary_without_moderator(&self.rounds), str::to_owned);
             stopped = closed.stopped;
             model = minutes::model_of(&closed);
         }
-        run.say_part_of_report("summary", "Summary", &summary);
+        run.say_part_of_report(key, "Summary", &summary);
         self.transcript.add(&minutes::summary(&self.steering, &model, &summary));
         Ok((summary, Flow::stopped_if(stopped)))
     }

@@ -15,7 +15,7 @@ use crate::model::{Error, Outcome, ProjectCommands, Result, text};
 use crate::workflow::code::ship::{IssueFlag, PullFlags};
 use crate::workflow::code::{check_test, test_command};
 use crate::workflow::{
-    Definition, Effect, Plan, Planned, Planner, Preview, Remote, RemoteField, Subject, Workflow, conflict,
+    Definition, Effect, FollowUps, Plan, Planned, Planner, Preview, Remote, RemoteField, Subject, Workflow, conflict,
     stored_params,
 };
 
@@ -71,6 +71,7 @@ impl Workflow for Params {
             ("route-task", include_str!("prompts/route-task.md")),
         ],
     };
+    const FOLLOW_UPS: FollowUps = FollowUps::Change(super::builders::read);
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         if self.apply && self.dry_run {

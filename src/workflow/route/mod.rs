@@ -1,5 +1,6 @@
 //! The best-suited agent does a task in a worktree. If it fails, the next best takes over.
 
+mod builders;
 mod definition;
 mod score;
 mod testing;
@@ -147,8 +148,7 @@ async fn implement(worktrees: &Worktrees<'_>, task: &str, line: &[&AgentSpec]) -
         if place > 1 {
             run.warn(format!("{} did not finish, so {} starts the task again.", line[place - 2].name, agent.name));
         }
-        let name = if place == 1 { "work".to_owned() } else { format!("work-{place}") };
-        let mut agent_worktree = worktrees.add_worktree(&name, base).await?;
+        let mut agent_worktree = worktrees.add_worktree(&worktree_name(place), base).await?;
         let ended = attempt(worktrees, &mut agent_worktree, task, agent, place, place == line.len()).await;
         if let Ok(Closed { turns, stopped }) = &ended {
             let turn = turns.iter().find(|turn| turn.answer().is_some()).cloned();
@@ -170,6 +170,15 @@ async fn implement(worktrees: &Worktrees<'_>, task: &str, line: &[&AgentSpec]) -
     unreachable!("the last in line answers, or its step fails")
 }
 
+/// `place` is the agent's place in line, from 1.
+fn worktree_name(place: usize) -> String {
+    if place == 1 { "work".to_owned() } else { format!("work-{place}") }
+}
+
+fn step_key(place: usize) -> String {
+    format!("implement#{place}")
+}
+
 /// One agent's turns at the task. If it is the last in line, its failure is the run's.
 async fn attempt(
     worktrees: &Worktrees<'_>,
@@ -180,7 +189,7 @@ async fn attempt(
     is_last: bool,
 ) -> Result<Closed> {
     let run = worktrees.run;
-    let key = &format!("implement#{place}");
+    let key = &step_key(place);
     let message = &run.spec().title;
     run.reserve(&agent.id, agent);
     run.sit(key, &agent.id, worktrees.place(agent_worktree, Access::Edit)).await;

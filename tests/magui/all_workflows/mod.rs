@@ -3,6 +3,7 @@
 mod commits;
 pub mod crashes;
 mod faults;
+mod follow_ups;
 mod pulls;
 pub mod stored;
 mod teams;

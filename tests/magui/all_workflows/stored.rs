@@ -103,7 +103,7 @@ impl Sandbox {
         Restored { shown, folder, journal }
     }
 
-    fn restore_with_commits(&self, stored: &Path) -> Restored {
+    pub fn restore_with_commits(&self, stored: &Path) -> Restored {
         fs::copy(stored.join("objects.pack"), self.path("project/.git/objects/pack/stored.pack")).unwrap();
         self.git(&["index-pack", ".git/objects/pack/stored.pack"]);
         self.restore(stored)

@@ -1,11 +1,13 @@
 //! The workflows that read and change code, with stand-in agents and the real git.
 
 mod agents_git;
+mod applying;
 mod base_tests;
 mod cleanup;
 mod collab;
 mod dependencies;
 mod fix;
+mod follow_up;
 mod hidden;
 mod race;
 mod repositories;

@@ -351,3 +351,23 @@ fn a_call_that_waits_for_the_database_holds_up_no_other() {
     drop(database);
     assert_eq!(client.reply(waiting)["result"]["isError"], false);
 }
+
+#[test]
+fn a_result_is_changed_at_its_gate_and_after_its_end() {
+    let sandbox = Sandbox::repository();
+    sandbox.agent(
+        "ann",
+        r#"case $MAGUI_STEP in review*) echo '{"findings": []}' ;; *) echo $MAGUI_STEP >> steps; echo Done. ;; esac"#,
+    );
+    let mut client = Client::new(&sandbox);
+    let first = client.run("route", json!({"task": "Write it", "agents": "ann", "interactive": true}));
+    has(text(&first["next"]), "`steer` asks for a change");
+    let run = &first["run"];
+    has(text(&client.run("steer", json!({"run": run, "text": "More"}))["next"]), "+2 -0");
+    has(text(&client.run("continue", json!({"text": "More", "interactive": true}))["next"]), "+3 -0");
+    assert_eq!(client.run("answer", json!({"run": run, "choice": "continue"}))["status"], "done");
+
+    has(text(&client.run("continue", json!({"run": run, "text": "The last"}))["summary"]), "# Follow-up 3: The last");
+    client.text("apply", json!({}), false);
+    assert_eq!(sandbox.read("project/steps"), "implement\namend/follow-up-1\namend/follow-up-2\namend/follow-up-3\n");
+}

@@ -85,10 +85,7 @@ impl<'a> Crew<'a> {
             Some(agent_worktree) => {
                 self.worktrees.move_to(&format!("bench/{key}/{}", part.role.name), agent_worktree, commit).await?
             }
-            None => {
-                part.agent_worktree =
-                    Some(self.worktrees.add_worktree(&format!("role-{}", part.role.name), commit).await?)
-            }
+            None => part.agent_worktree = Some(self.worktrees.add_worktree(&part.role.worktree_name(), commit).await?),
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use crate::model::{Outcome, Result};
 use crate::workflow::code::planning::{self, CodeWorkflow};
 use crate::workflow::code::ship::{IssueFlag, PullFlags};
 use crate::workflow::{
-    Definition, Demo, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
+    Definition, Demo, Effect, FollowUps, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
 };
 
 const ROUNDS: RangeInclusive<i64> = 1..=20;
@@ -79,6 +79,7 @@ impl Workflow for Params {
             ("collab-work", include_str!("prompts/work.md")),
         ],
     };
+    const FOLLOW_UPS: FollowUps = FollowUps::Change(super::builders::read);
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         check_range("rounds", self.rounds, ROUNDS)?;

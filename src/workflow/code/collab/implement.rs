@@ -5,7 +5,7 @@ use tokio::sync::SetOnce;
 
 use super::crew::{Crew, Job, Part};
 use super::halt::{Going, Halt, between};
-use crate::model::{Choice, Error, Steer};
+use crate::model::{Choice, Error};
 
 impl Crew<'_> {
     pub(super) async fn implement(&self, parts: &mut [Part]) -> Going {
@@ -38,8 +38,7 @@ impl Crew<'_> {
             if steering.is_empty() {
                 break;
             }
-            let is_for = |part: &Part, steer: &Steer| steer.to.as_ref().is_none_or(|to| *to == part.role.seat());
-            let steered = parts.iter_mut().filter(|part| steering.iter().any(|steer| is_for(part, steer)));
+            let steered = parts.iter_mut().filter(|part| steering.iter().any(|steer| steer.is_for(&part.role.seat())));
             let again =
                 steered.map(async |part| self.take_turn(&format!("steered-{showing}"), part, Job::Steered).await);
             all_well(join_all(again).await)?;

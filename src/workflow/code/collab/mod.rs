@@ -1,5 +1,6 @@
 //! `collab`: plan roles, agree on a contract, build in parallel, merge, test, review and deliver.
 
+mod builders;
 mod crew;
 mod definition;
 mod discussion;

@@ -24,6 +24,10 @@ impl CollabRole {
         format!("role:{}", self.name)
     }
 
+    pub fn worktree_name(&self) -> String {
+        format!("role-{}", self.name)
+    }
+
     /// `path` is from the top of the repository, and `prefix` is the working folder.
     pub fn owns(&self, prefix: &Path, path: &str) -> bool {
         let mut globs = GitignoreBuilder::new("");

@@ -6,12 +6,9 @@ use super::crew::{Crew, Job, Part};
 use super::halt::{Going, Halt};
 use super::whole::Whole;
 use crate::git::FileDiff;
-use crate::model::{Choice, Ending, Finding, Gate, Miss, Note};
-use crate::workflow::code::review::{Brief, Panel, blocking_in_words, curate};
+use crate::model::{Choice, Ending, Finding, Miss, Note};
+use crate::workflow::code::review::{Brief, MAX_REVIEWS, Panel, ask_to_send_back};
 use crate::workflow::code::worktrees::{MAX_REPAIRS, is_test_path};
-
-/// The second is of what was fixed after the first.
-const MAX_REVIEWS: u32 = 2;
 
 impl Whole {
     pub(super) async fn verify(
@@ -35,15 +32,7 @@ impl Whole {
             if number == MAX_REVIEWS || !findings.iter().any(Finding::blocks) {
                 break;
             }
-            let ask = |key, findings: &[Finding]| {
-                let blocking = blocking_in_words(findings);
-                let gate = Gate::new(key, format!("Send {blocking} back to the roles?"), Choice::Continue);
-                gate.offer(Choice::Continue, "fix them")
-                    .offer(Choice::Refuse, "leave them")
-                    .offer(Choice::Stop, "stop")
-                    .steerable()
-            };
-            match curate(run, number, 1, findings, ask).await {
+            match ask_to_send_back(run, number, findings, "the roles").await {
                 Choice::Stop => return Err(Halt::Stopped),
                 Choice::Continue if self.fix_findings(crew, parts, number).await? => {}
                 _ => break,

@@ -35,14 +35,9 @@ impl Whole {
         }
     }
 
-    /// A review says nothing of a commit that came after it.
     pub fn verdict(&self) -> Verdict {
-        match &self.review {
-            Some(review) if review.verdict() == Verdict::Findings || Some(&review.commit) == self.commit.as_ref() => {
-                review.verdict()
-            }
-            _ => Verdict::Inconclusive,
-        }
+        let commit = self.commit.as_deref().unwrap_or_default();
+        self.review.as_ref().map_or(Verdict::Inconclusive, |review| review.verdict_on(commit))
     }
 
     pub fn is_unresolved(&self) -> bool {
@@ -54,18 +49,12 @@ impl Whole {
         !self.is_unresolved() && !self.is_one_sided && self.why_inconclusive().is_none()
     }
 
-    /// Work that has nothing for a reviewer to read needs no review.
     pub fn why_inconclusive(&self) -> Option<Error> {
-        let review = self.review.as_ref().filter(|review| !review.reviewers.is_empty() && !self.is_unresolved());
-        review?.why_inconclusive()
+        self.review.as_ref().filter(|_| !self.is_unresolved())?.why_partly_read()
     }
 
     pub fn caveat(&self) -> String {
-        let review = match self.verdict() {
-            Verdict::Clean => "The review is clean.",
-            Verdict::Findings => "Blocking findings remain.",
-            Verdict::Inconclusive => "Not reviewed in full.",
-        };
+        let review = self.verdict().in_words();
         format!("{} {review}", tests_in_words(self.tests.as_ref(), &self.flags))
     }
 }

@@ -12,7 +12,8 @@ use crate::model::{Outcome, Result};
 use crate::workflow::code::planning::{self, CodeWorkflow};
 use crate::workflow::code::ship::PullFlags;
 use crate::workflow::{
-    Definition, Demo, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range, conflict,
+    Definition, Demo, Effect, FollowUps, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
+    conflict,
 };
 
 const ITERATIONS: RangeInclusive<i64> = 1..=100;
@@ -183,6 +184,7 @@ impl Workflow for LocalParams {
         }),
         prompts: &[("code-fix", include_str!("../prompts/fix.md"))],
     };
+    const FOLLOW_UPS: FollowUps = FollowUps::Change(super::builders::read);
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         self.options.check()?;

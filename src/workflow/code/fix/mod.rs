@@ -1,5 +1,6 @@
 //! `fix-pr` and `fix`: review, fix, test and push, until a review is clean and the checks pass.
 
+mod builders;
 mod checks;
 mod choosing;
 mod conflicts;

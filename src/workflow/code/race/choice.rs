@@ -1,8 +1,8 @@
 //! The user takes one result, or `--apply` takes the best.
 
 use super::runner::Runner;
-use crate::model::{Choice, Decision, Entrant, Gate, GateKind, Note, Result};
-use crate::workflow::code::worktrees::{APPLY, Delivery, Worktrees};
+use crate::model::{Choice, Decision, Entrant, Gate, Note, Result};
+use crate::workflow::code::worktrees::{Delivery, Worktrees};
 
 pub(super) async fn deliver<'a>(
     worktrees: &Worktrees<'_>,
@@ -25,7 +25,7 @@ pub(super) async fn deliver<'a>(
         .open_wanted_pull(&mut shipped, best.entrant.passed != Some(false) && best.entrant.failure.is_none())
         .await;
     if shipped.pull.is_some() || shipped.error.is_some() {
-        if apply && shipped.error.is_none() && !run.is_stopped_before(APPLY) {
+        if apply && shipped.error.is_none() && !worktrees.is_stopped_before_apply() {
             worktrees.apply(&mut shipped).await;
         }
         if shipped.pull.is_some() {
@@ -36,14 +36,14 @@ pub(super) async fn deliver<'a>(
     for showing in 1.. {
         let key = format!("deliver/{showing}");
         let question = format!("{} comes first. Apply a result to your files?", best.entrant.name);
-        let gate = Gate::new(&key, question, Choice::Continue).of_kind(GateKind::Deliver).offer(Choice::Allow, "apply");
+        let gate = Gate::new(&key, question, Choice::Continue).offer(Choice::Allow, "apply");
         let gate = worktrees.with_pull_offer(gate).await.offer(Choice::Continue, "keep the branches");
         let named = |seat: Option<String>| {
             seat.map_or(Some(best), |seat| runners.iter().find(|runner| runner.entrant.seat == seat))
         };
         let wanted = match apply {
             true => Some(best).filter(|best| best.entrant.passed != Some(false)),
-            false => match run.gate(gate).await {
+            false => match worktrees.ask_to_deliver(gate).await {
                 Decision { choice: Choice::Allow, text } => named(text),
                 Decision { choice: Choice::PullRequest, text } => {
                     let Some(wanted) = named(text) else { continue };
@@ -59,7 +59,7 @@ pub(super) async fn deliver<'a>(
             },
         };
         let Some(wanted) = wanted else { break };
-        if run.is_stopped_before(APPLY) {
+        if worktrees.is_stopped_before_apply() {
             break;
         }
         let (chosen, mut delivery) = offered(worktrees, wanted, best);

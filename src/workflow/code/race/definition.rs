@@ -7,7 +7,7 @@ use crate::engine::Run;
 use crate::model::{Outcome, Result};
 use crate::workflow::code::planning::{self, CodeWorkflow};
 use crate::workflow::code::ship::{IssueFlag, PullFlags};
-use crate::workflow::{Definition, Effect, Planned, Planner, Remote, RemoteField, Subject, Workflow};
+use crate::workflow::{Definition, Effect, FollowUps, Planned, Planner, Remote, RemoteField, Subject, Workflow};
 
 #[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
@@ -46,6 +46,7 @@ impl Workflow for Params {
         remote: Some(Remote { fields: &[RemoteField::AGENTS, RemoteField::MODERATOR], attended: true }),
         prompts: &[("race", include_str!("prompts/race.md"))],
     };
+    const FOLLOW_UPS: FollowUps = FollowUps::Change(super::builders::read);
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         planning::check_test(self.test.as_deref())?;

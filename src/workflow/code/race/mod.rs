@@ -1,5 +1,6 @@
 //! `race`: every agent does the same task alone; the same tests and a blind ranking say whose result to take.
 
+mod builders;
 mod choice;
 mod definition;
 mod ranking;

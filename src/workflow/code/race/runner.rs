@@ -32,6 +32,10 @@ pub(super) fn step_key(heat: u32, seat: &str) -> String {
     format!("implement#{heat}/{seat}")
 }
 
+pub(super) fn worktree_name(heat: u32, lane: usize) -> String {
+    format!("heat-{heat}-lane-{lane}")
+}
+
 pub(super) async fn compete(
     worktrees: &Worktrees<'_>,
     task: &str,
@@ -41,7 +45,7 @@ pub(super) async fn compete(
 ) -> Result<Runner> {
     let run = worktrees.run;
     let key = step_key(heat, seat);
-    let mut agent_worktree = worktrees.add_worktree(&format!("heat-{heat}-lane-{lane}"), &worktrees.start.base).await?;
+    let mut agent_worktree = worktrees.add_worktree(&worktree_name(heat, lane), &worktrees.start.base).await?;
     worktrees.require_runnable_tests().await?;
     run.sit(&key, seat, worktrees.place(&agent_worktree, Access::Edit)).await;
     let values =

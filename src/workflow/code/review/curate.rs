@@ -1,5 +1,6 @@
 //! The user's own say on the findings.
 
+use super::blocking_in_words;
 use crate::engine::Run;
 use crate::model::{Choice, Finding, Findings, Gate, GateKind, Note};
 
@@ -26,4 +27,16 @@ pub async fn curate(
         }
     }
     unreachable!("the showings never run out")
+}
+
+/// Asks whether the blocking findings go back to those who built the work. `Choice::Continue` sends them.
+pub async fn ask_to_send_back(run: &Run, number: u32, findings: &mut [Finding], to: &str) -> Choice {
+    let ask = |key, findings: &[Finding]| {
+        Gate::new(key, format!("Send {} back to {to}?", blocking_in_words(findings)), Choice::Continue)
+            .offer(Choice::Continue, "fix them")
+            .offer(Choice::Refuse, "leave them")
+            .offer(Choice::Stop, "stop")
+            .steerable()
+    };
+    curate(run, number, 1, findings, ask).await
 }

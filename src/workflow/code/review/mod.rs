@@ -15,7 +15,7 @@ use std::collections::{HashMap, HashSet};
 use serde::Serialize;
 use serde_json::json;
 
-pub use self::curate::curate;
+pub use self::curate::{ask_to_send_back, curate};
 pub use self::matching::take_match;
 pub use self::parts::pieces;
 pub use self::report::{blocking_in_words, finding_in_full, sarif};
@@ -26,6 +26,9 @@ use crate::engine::{Ask, Closed, Place, Run};
 use crate::git::{Diff, Entry, Unseen};
 use crate::model::{Access, Error, Finding, Findings, Note, Result, Seat, StepKind};
 use crate::workflow::{name_seats, prompts};
+
+/// For work that magui's own agents built. The second is of what was fixed after the first.
+pub const MAX_REVIEWS: u32 = 2;
 
 /// The change, and what reviewers are told about it.
 #[derive(Clone, Default)]
@@ -99,6 +102,16 @@ pub enum Verdict {
     Inconclusive,
 }
 
+impl Verdict {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Clean => "The review is clean.",
+            Self::Findings => "Blocking findings remain.",
+            Self::Inconclusive => "Not reviewed in full.",
+        }
+    }
+}
+
 impl Review {
     pub fn verdict(&self) -> Verdict {
         match (self.findings.iter().any(Finding::blocks), self.is_complete) {
@@ -106,6 +119,19 @@ impl Review {
             (false, true) => Verdict::Clean,
             (false, false) => Verdict::Inconclusive,
         }
+    }
+
+    /// A review cannot clear a commit that came after it.
+    pub fn verdict_on(&self, commit: &str) -> Verdict {
+        match self.verdict() {
+            Verdict::Clean if self.commit != commit => Verdict::Inconclusive,
+            verdict => verdict,
+        }
+    }
+
+    /// As `why_inconclusive`, but work that has nothing for a reviewer to read needs no review.
+    pub fn why_partly_read(&self) -> Option<Error> {
+        if self.reviewers.is_empty() { None } else { self.why_inconclusive() }
     }
 
     /// For a review that nothing cut short, and that still says nothing.

@@ -22,6 +22,10 @@ pub struct AgentWorktree {
 }
 
 impl AgentWorktree {
+    fn new(root: PathBuf, commit: &str) -> Self {
+        Self { root, commit: commit.to_owned(), first_commit: commit.to_owned(), copied_paths: HashSet::new() }
+    }
+
     pub(super) fn is_copied(&self, entry: &Entry) -> bool {
         self.copied_paths.contains(&entry.name())
     }
@@ -43,13 +47,15 @@ pub(super) fn ready_marker(root: &Path) -> PathBuf {
 impl Worktrees<'_> {
     /// A worktree at a commit, ready to run.
     pub async fn add_worktree(&self, name: &str, commit: &str) -> Result<AgentWorktree> {
-        let mut agent_worktree = AgentWorktree {
-            root: self.folder(name)?,
-            commit: commit.to_owned(),
-            first_commit: commit.to_owned(),
-            copied_paths: HashSet::new(),
-        };
+        let mut agent_worktree = AgentWorktree::new(self.folder(name)?, commit);
         self.move_to(&format!("bench/{name}"), &mut agent_worktree, commit).await?;
+        Ok(agent_worktree)
+    }
+
+    /// The worktree in which an agent worked for an earlier result, at a commit. It is made again if it is gone.
+    pub async fn reopen_worktree(&self, key: &str, name: &str, commit: &str) -> Result<AgentWorktree> {
+        let mut agent_worktree = AgentWorktree::new(self.folder(name)?, &self.start.base);
+        self.move_to(key, &mut agent_worktree, commit).await?;
         Ok(agent_worktree)
     }
 

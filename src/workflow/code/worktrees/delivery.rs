@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Worktrees;
+use super::{Worktrees, unheard_steers};
 use crate::git::Signing;
-use crate::model::{Choice, Error, Gate, GateKind, Note, Resource, Result, RunSpec};
+use crate::model::{Choice, Decision, Error, Gate, GateKind, Note, Resource, Result, RunSpec};
+use crate::workflow::follow_up;
 
-pub const APPLY: &str = "apply";
+const APPLY: &str = "apply";
 
 /// Work that is ready, or as ready as it will get.
 pub struct FinishedWork<'a> {
@@ -45,36 +46,39 @@ pub fn branch_of(run: &RunSpec) -> String {
 }
 
 impl Worktrees<'_> {
-    pub async fn deliver(
-        &self,
-        FinishedWork { commit, caveat, apply, is_sound }: FinishedWork<'_>,
-    ) -> Result<Delivery> {
+    pub async fn deliver(&self, work: FinishedWork<'_>) -> Result<Delivery> {
+        self.offer(self.save_to_branch(work.commit).await?, work).await
+    }
+
+    /// Offers work that is on its branch.
+    pub async fn offer(&self, mut delivery: Delivery, work: FinishedWork<'_>) -> Result<Delivery> {
+        let FinishedWork { commit, caveat, apply, is_sound } = work;
         let run = self.run;
+        let key = run.result_key("deliver");
         let diff = self.repo().diff(&self.start.base, commit).await?;
-        let mut delivery = self.save_to_branch(commit).await?;
         if delivery.branch.is_none() {
             return Ok(delivery);
         }
-        run.note("deliver", Note::Diff { title: "Changes".to_owned(), patch: diff.patch() });
         self.record_standing(commit, caveat).await?;
+        run.note(&key, Note::Diff { title: "Changes".to_owned(), patch: diff.patch() });
         self.open_wanted_pull(&mut delivery, is_sound).await;
         for showing in 1.. {
             if delivery.error.is_some() || delivery.pull.is_some() && !apply {
                 break;
             }
             let question = format!("Apply this to your files? {}. {caveat}", diff.summary());
-            let gate = Gate::new(format!("deliver/{showing}"), question, Choice::Finish).of_kind(GateKind::Deliver);
+            let gate = Gate::new(format!("{key}/{showing}"), question, Choice::Finish);
             let gate = self.with_pull_offer(gate.offer(Choice::Allow, "apply")).await;
-            if run.is_stopped_before(APPLY) {
+            if self.is_stopped_before_apply() {
                 break;
             }
             let choice = if apply {
                 Choice::Allow
             } else {
-                run.gate(gate.offer(Choice::Continue, "keep the branch")).await.choice
+                self.ask_to_deliver(gate.offer(Choice::Continue, "keep the branch")).await.choice
             };
             if choice == Choice::PullRequest {
-                self.open_pull_at_gate(&format!("deliver/{showing}"), &mut delivery).await?;
+                self.open_pull_at_gate(&format!("{key}/{showing}"), &mut delivery).await?;
                 continue;
             }
             if choice != Choice::Allow {
@@ -83,9 +87,23 @@ impl Worktrees<'_> {
             self.apply(&mut delivery).await;
             // Whoever pressed the key can put their edits aside and press it again.
             let Some(conflict) = delivery.error.take_if(|_| !apply) else { break };
-            self.report_conflict(&format!("deliver/{showing}"), &conflict);
+            self.report_conflict(&format!("{key}/{showing}"), &conflict);
         }
         Ok(delivery)
+    }
+
+    /// A steer asks for a change. It closes the gate as `Choice::Continue` does, and a follow-up then begins.
+    pub async fn ask_to_deliver(&self, gate: Gate) -> Decision {
+        let run = self.run;
+        let steerable = follow_up::is_offered_by(&run.spec().workflow);
+        if steerable && !run.state().decisions.contains_key(&gate.key) && !unheard_steers(run).is_empty() {
+            return Choice::Continue.into();
+        }
+        run.gate(Gate { steerable, ..gate.of_kind(GateKind::Deliver) }).await
+    }
+
+    pub fn is_stopped_before_apply(&self) -> bool {
+        self.run.is_stopped_before(&self.run.result_key(APPLY))
     }
 
     pub fn report_conflict(&self, key: &str, conflict: &Error) {
@@ -96,35 +114,41 @@ impl Worktrees<'_> {
     pub async fn apply(&self, delivery: &mut Delivery) {
         let commit = delivery.commit.as_deref().unwrap_or_default();
         let branch = self.whereabouts(delivery);
-        match self.run.effect(APPLY, self.repo().apply(&self.start.base, commit)).await {
+        let id = &self.run.spec().id;
+        let resources = self.run.state().resources.clone();
+        let applying = async {
+            self.start.check_branch(id).await?;
+            let hint = format!("merge {branch} yourself, or put those edits aside and run `magui apply {id}`");
+            self.start.apply(id, commit, &resources).await.map_err(|error| error.hint(hint))
+        };
+        match self.run.effect(&self.run.result_key(APPLY), applying).await {
             Ok(_) => {
                 let pushed = if delivery.pull.is_some() { format!("{} ", delivery.report) } else { String::new() };
                 delivery.report =
                     format!("{pushed}The changes are in your files, uncommitted. They are also on {branch}.");
                 delivery.applied = true;
             }
-            Err(error) => {
-                let again = format!("magui apply {}", self.run.spec().id);
-                delivery.error =
-                    Some(error.hint(format!("merge {branch} yourself, or put those edits aside and run `{again}`")));
-            }
+            Err(error) => delivery.error = Some(error),
         }
     }
 
     /// Puts one of several pieces of work on a branch of its own, and returns that.
     pub async fn save_to_own_branch(&self, name: &str, commit: &str) -> Result<String> {
-        let slug = name.replace(|c: char| !c.is_alphanumeric(), "-");
-        Ok(self.keep_as(&format!("{}-{slug}", self.branch_name()), commit).await?.0)
+        Ok(self.keep_as(&(self.branch_name() + &Self::branch_suffix(name)), commit).await?.0)
     }
 
-    async fn keep_as(&self, branch: &str, commit: &str) -> Result<(String, bool)> {
+    pub(super) fn branch_suffix(name: &str) -> String {
+        format!("-{}", name.replace(|c: char| !c.is_alphanumeric(), "-"))
+    }
+
+    pub(super) async fn keep_as(&self, branch: &str, commit: &str) -> Result<(String, bool)> {
         let keeping = async {
             let (tidy, has_uncommitted) = self.without_uncommitted(commit).await?;
             Ok((self.repo().keep(branch, &tidy).await?, has_uncommitted))
         };
         let kept =
             |(name, _): &(String, bool)| Some(Resource::Branch { name: name.clone(), holds: Some(commit.to_owned()) });
-        self.run.effect_with_resource(&format!("branch/{branch}/{commit}"), keeping, kept).await
+        self.run.effect_with_resource(&self.run.result_key(&format!("branch/{branch}/{commit}")), keeping, kept).await
     }
 
     /// Puts work on a branch, and asks nothing.
@@ -133,6 +157,10 @@ impl Worktrees<'_> {
             return Ok(Delivery { report: "No file was changed.".to_owned(), ..Delivery::default() });
         }
         let (branch, has_uncommitted) = self.keep_as(&self.branch_name(), commit).await?;
+        Ok(self.on_branch(branch, commit, has_uncommitted))
+    }
+
+    pub(super) fn on_branch(&self, branch: String, commit: &str, has_uncommitted: bool) -> Delivery {
         let mut delivery = Delivery { branch: Some(branch), commit: Some(commit.to_owned()), ..Delivery::default() };
         let first = if has_uncommitted { ", after a commit of the uncommitted changes that it builds on" } else { "" };
         delivery.report = format!(
@@ -140,7 +168,7 @@ impl Worktrees<'_> {
             self.whereabouts(&delivery),
             self.run.spec().id
         );
-        Ok(delivery)
+        delivery
     }
 
     pub fn branch_name(&self) -> String {

@@ -1,6 +1,7 @@
 //! Where agents change code: worktrees in the run's folder, the project's tests, and handing the work over.
 
 mod agent_worktree;
+mod applying;
 mod base_rules;
 mod baseline;
 mod commit_changes;
@@ -11,8 +12,10 @@ mod detect_tests;
 mod files;
 mod hooks;
 mod ignored_rules;
+mod kept_work;
 mod preparation;
 mod removal;
+mod steers;
 mod testing;
 mod turn;
 mod user_commits;
@@ -27,10 +30,12 @@ use tokio::sync::{Mutex, OnceCell};
 pub use agent_worktree::AgentWorktree;
 pub use commit_changes::some_of;
 pub use commit_style::CommitStyle;
-pub use delivery::{APPLY, Delivery, FinishedWork, branch_of};
+pub use delivery::{Delivery, FinishedWork, branch_of};
 pub use files::{is_among, is_test_path, name_of};
 pub use hooks::{HookInput, refusal};
+pub use kept_work::{EarlierResult, KeptWork};
 pub use removal::{clean_up, clear};
+pub use steers::{edit_steps, unheard_steers};
 pub use turn::Job;
 pub use user_commits::{NewCommit, Push, edited_message};
 
@@ -61,7 +66,7 @@ pub fn refs_of(run: &str) -> String {
 }
 
 /// What a run works on. It is the run's first effect, so `magui apply` and `rm` can find it.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Start {
     pub repo: Repo,
     /// The user's own last commit.
@@ -94,10 +99,9 @@ impl Start {
             Some(repo) => repo,
             None => Repo::private(run.folder(), Some(&spec.dir), spec.created).await?,
         };
-        let head = repo.resolve("HEAD").await;
+        let (head, branch) = tokio::join!(repo.resolve("HEAD"), repo.current_branch());
         let name = repo.top.as_ref().unwrap_or(&spec.dir).display().to_string();
         let Snapshot { commit, left_out } = repo.snapshot(head.as_deref()).await?;
-        let branch = repo.current_branch().await;
         Ok(Self { base: commit, repo, head, branch, trusted: None, name, left_out })
     }
 

@@ -29,7 +29,7 @@ impl Worktrees<'_> {
         let after = format!("{key}/after");
         let marker = marker_of(agent_worktree, key);
         // A stop that another step has acted on holds for those that have not begun.
-        if !run.state().steps.contains_key(key) && run.state().steps.values().any(|step| step.stopped) {
+        if !run.state().steps.contains_key(key) && run.state().has_stopped_step() {
             return Ok(Closed { turns: vec![], stopped: true });
         }
         let made =
