@@ -1,10 +1,10 @@
 //! The user's package caches, which a sandbox uses and never changes.
 
 use std::fs;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Home, User};
+use super::{Home, Mounts, User};
 use crate::model::secrets::without_logins;
 use crate::sandbox::{Right, Rule};
 
@@ -28,16 +28,12 @@ const CACHES: [(&str, &str); 13] = [
 const NEEDED_TO_RUN: [&str; 2] = ["YARN_GLOBAL_FOLDER", "COREPACK_HOME"];
 /// npm's logs quote the command lines of other projects.
 const NPM_LOGS: &str = "_logs";
+const PNPM_SETTINGS_FOLDER: &str = if cfg!(target_os = "macos") { "Library/Preferences/pnpm" } else { ".config/pnpm" };
 
 impl Home {
     /// With overlays, each cache seems writable. Without, the sandbox fills caches of its own.
-    pub(super) fn share_caches(
-        &mut self,
-        user: &User,
-        has_mounts: bool,
-        has_overlays: bool,
-        worktree: Option<&Path>,
-    ) -> io::Result<()> {
+    pub(super) fn share_caches(&mut self, user: &User, mounts: Mounts, worktree: Option<&Path>) -> io::Result<()> {
+        let has_overlays = mounts == Mounts::WithOverlays;
         for (variable, usual) in CACHES {
             let cache = user.folder(variable, usual);
             if !cache.is_dir() || user.has_home_in(&cache) || !has_overlays && !NEEDED_TO_RUN.contains(&variable) {
@@ -52,12 +48,19 @@ impl Home {
         // Otherwise pnpm finds that it cannot link from there, and makes a store in the project.
         let pnpm =
             if has_overlays { user.folder("PNPM_HOME", ".local/share/pnpm") } else { self.seen_at.join(".pnpm") };
-        for name in ["npm_config_store_dir", "pnpm_config_store_dir"] {
-            self.set(name, &pnpm.join("store"));
-        }
+        self.set_pnpm_store(&pnpm.join("store"))?;
         self.env.push(("UV_LINK_MODE".to_owned(), "copy".to_owned()));
         self.share_go_modules(user, has_overlays);
-        self.share_crates(user, has_mounts, has_overlays, worktree)
+        self.share_crates(user, mounts, worktree)
+    }
+
+    /// Before version 11, pnpm reads only npm's variables, and npm warns of each one that it does not know.
+    fn set_pnpm_store(&mut self, store: &Path) -> io::Result<()> {
+        self.set("pnpm_config_store_dir", store);
+        let folder = self.folder.join(PNPM_SETTINGS_FOLDER);
+        fs::create_dir_all(&folder)?;
+        let mut settings = fs::File::options().create(true).append(true).open(folder.join("rc"))?;
+        writeln!(settings, "\nstore-dir={}", store.display())
     }
 
     fn share_go_modules(&mut self, user: &User, has_overlays: bool) {
@@ -81,27 +84,21 @@ impl Home {
     }
 
     /// cargo builds every dependency again if its home has moved, so that keeps its path where it can.
-    fn share_crates(
-        &mut self,
-        user: &User,
-        has_mounts: bool,
-        has_overlays: bool,
-        worktree: Option<&Path>,
-    ) -> io::Result<()> {
+    fn share_crates(&mut self, user: &User, mounts: Mounts, worktree: Option<&Path>) -> io::Result<()> {
         let users = user.folder("CARGO_HOME", ".cargo");
         if !users.is_dir() || user.has_home_in(&users) {
             return Ok(());
         }
         let own = self.folder.join(".cargo");
         fs::create_dir_all(&own)?;
-        if has_mounts {
+        if mounts != Mounts::None {
             self.set("CARGO_HOME", &users);
             self.rules.push(Rule::new(&users, Right::ReplacedBy(own.clone())));
         } else {
             self.rules.push(Rule::new(&users, Right::Hidden));
         }
         self.rules.push(Rule::new(users.join("bin"), Right::Read));
-        if has_overlays {
+        if mounts == Mounts::WithOverlays {
             self.rules.extend(["registry", "git"].map(|name| Rule::new(users.join(name), Right::Overlay)));
         } else if let Some(worktree) = worktree {
             copy_locked_crates(&worktree.join("Cargo.lock"), &users.join("registry"), &own.join("registry"));

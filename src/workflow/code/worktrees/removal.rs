@@ -13,6 +13,7 @@ use crate::dependencies;
 use crate::engine::Run;
 use crate::git::{Entry, Repo, Worktree};
 use crate::model::{Context, Error, Outcome, Resource, Result, RunSpec, RunState};
+use crate::trash;
 
 /// Frees the disk when a run has ended. After an error, the agents' files stay for a resume, and only their
 /// dependencies go.
@@ -24,6 +25,7 @@ pub async fn clean_up(run: &Run, outcome: &Outcome) {
             return dependencies::remove_from(&worktree.dir, worktree.unversioned().await?).await;
         }
         saver.save(&worktree).await?.into_iter().for_each(|whereabouts| run.warn(whereabouts));
+        trash::put(run.folder(), &worktree.dir).cannot(format_args!("remove {}", worktree.dir.display()))?;
         worktree.remove().await
     };
     let worktrees = trees_in(run.folder()).map(|trees| Worktree::all_in(&saver.repo, &trees));
