@@ -1,13 +1,15 @@
-//! Asking for more of a run's result: `continue`.
+//! Asking for more of a run's result: `continue`, and building what a discussion concluded.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::App;
 use super::runs::{Found, WhichRun};
+use super::{App, Request};
 use crate::config::unknown;
-use crate::model::{Error, Event, Result, Status, Steer};
+use crate::model::{Error, Event, Result, RunSpec, Status, Steer};
+use crate::workflow::code::collab;
 use crate::workflow::code::worktrees::Start;
+use crate::workflow::conclusions::FromFlag;
 use crate::workflow::{follow_up, input};
 
 #[derive(clap::Args, Deserialize, JsonSchema)]
@@ -22,6 +24,16 @@ pub struct Continue {
     /// Say it to one seat; in a race, that agent's result is changed
     #[arg(long, value_name = "SEAT")]
     to: Option<String>,
+}
+
+impl Request {
+    /// A collab in which a discussion's own agents build what they concluded.
+    pub fn to_build(discussion: &RunSpec) -> Self {
+        let mut request = Self::new(collab::Params { from: FromFlag::run(&discussion.id), ..Default::default() });
+        request.options.roster.agents = discussion.roster.iter().map(|agent| agent.entry.clone()).collect();
+        request.options.roster.moderator = Some(discussion.moderator.entry.clone());
+        request
+    }
 }
 
 impl App {

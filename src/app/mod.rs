@@ -35,7 +35,7 @@ pub use self::user::{RemoteUser, User};
 
 use crate::config::{Agent, Config, Environment};
 use crate::journal::Runs;
-use crate::model::{Error, QuotaUse, Result};
+use crate::model::{Error, QuotaUse, Result, RunSpec, RunState};
 use crate::store::{RunSummary, SharedStore, Store, Team};
 use crate::workflow::Services;
 use crate::workflow::code::ship::Source;
@@ -102,6 +102,10 @@ impl Services for App {
 
     fn find_work<'a>(&'a self, run: Option<&'a str>, agent: Option<&'a str>) -> LocalBoxFuture<'a, Result<Source>> {
         Box::pin(App::find_work(self, run, agent, "push"))
+    }
+
+    fn find_run<'a>(&'a self, id: &'a str) -> LocalBoxFuture<'a, Result<(RunSpec, RunState)>> {
+        Box::pin(async move { self.find_any(Some(id), "build").await.map(|found| (found.stored.spec, found.state)) })
     }
 
     fn quota_use<'a>(&'a self, agents: &'a [Agent]) -> LocalBoxFuture<'a, Result<Vec<QuotaUse>>> {

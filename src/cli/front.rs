@@ -10,7 +10,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::client_requests;
 use super::flags::Output;
 use super::output::{INTERRUPTED, SUCCESS, UNRESOLVED, emit, tell};
-use crate::app::{App, Found, PendingRun, ResumeOptions};
+use super::start::start;
+use crate::app::{App, Found, PendingRun, Request, ResumeOptions};
 use crate::config::{Config, Environment};
 use crate::executable;
 use crate::host::{self, ClientLink, ClientRole, HostLink};
@@ -144,6 +145,10 @@ impl Front {
         let again = App { config_file: None, ..app.clone() };
         if let ExitReason::FollowUp(steers) = parting {
             return Box::pin(follow_up(&again, &spec.id, steers)).await;
+        }
+        if parting == ExitReason::Build {
+            let app = App { config_file: spec.config.clone().filter(|file| file.exists()), ..app.in_dir(&spec.dir)? };
+            return Box::pin(start(&app, Request::to_build(spec), Output::default())).await;
         }
         if parting == ExitReason::Resume {
             let found = again.find_resumable(Some(&spec.id)).await?;

@@ -68,6 +68,9 @@ pub enum Action {
     /// Take the keyboard back from a pane; twice sends the key itself
     #[strum(message = "ctrl-]")]
     HandBack,
+    /// Build what a finished discussion concluded, as a collab
+    #[strum(message = "B")]
+    Build,
     /// Add a pane
     #[strum(message = "o")]
     AddPane,

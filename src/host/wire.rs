@@ -89,6 +89,8 @@ pub enum ToClient {
     Resume,
     /// As `Bye`, and the user asks this of a run that has ended.
     FollowUp(Vec<Steer>),
+    /// As `Bye`, and the user wants the discussion to be built.
+    Build,
     /// Bytes for the terminal.
     #[serde(skip)]
     Frame(Bytes),

@@ -5,7 +5,7 @@ use super::editor::Purpose;
 use crate::config::Action;
 use crate::host::ToClient;
 use crate::model::{Command, GateKind, RunState, Steer};
-use crate::workflow::follow_up;
+use crate::workflow::{conclusions, follow_up};
 
 impl Dashboard {
     /// Whether the run has ended, and can be followed up.
@@ -14,9 +14,15 @@ impl Dashboard {
         state.outcome.as_ref().is_some_and(|outcome| follow_up::check(&self.view_model.spec, &state, outcome).is_ok())
     }
 
+    /// A demo's agents have no script for building.
+    pub fn can_build(&self) -> bool {
+        !self.view_model.spec.demo && conclusions::of(&self.view_model.spec, &self.view_model.state()).is_ok()
+    }
+
     /// The keys for a run that has ended.
     pub fn follow_up_actions(&self) -> Vec<(Action, String)> {
-        if self.can_follow_up() { vec![(Action::Steer, "follow up".to_owned())] } else { vec![] }
+        let follow_up = self.can_follow_up().then(|| (Action::Steer, "follow up".to_owned()));
+        follow_up.into_iter().chain(self.can_build().then(|| (Action::Build, "build it".to_owned()))).collect()
     }
 
     /// Opens the box for a steer. In a race, one that asks for a change is for the result that is chosen.

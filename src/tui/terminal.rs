@@ -29,6 +29,8 @@ pub enum ExitReason {
     Resume,
     /// The user asks this of a run that has ended.
     FollowUp(Vec<Steer>),
+    /// The user wants the discussion to be built.
+    Build,
 }
 
 /// The terminal in the dashboard's modes, until this is dropped.
@@ -106,6 +108,7 @@ pub async fn show(
                         }
                         Some(ToClient::Resume) => return Ok(ExitReason::Resume),
                         Some(ToClient::FollowUp(steers)) => return Ok(ExitReason::FollowUp(steers)),
+                        Some(ToClient::Build) => return Ok(ExitReason::Build),
         Some(ToClient::ClientRequest(request)) => _ = tell(ToHost::Done(handle_request(request).and_then(Err))).await,
                         Some(ToClient::Refused(error)) => return Err(error),
                         Some(_) => return Ok(ExitReason::Left),

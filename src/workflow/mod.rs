@@ -2,6 +2,7 @@
 
 pub mod ask;
 pub mod code;
+pub mod conclusions;
 mod declaration;
 pub mod follow_up;
 pub mod input;

@@ -12,7 +12,7 @@ use super::input;
 use super::options::{RosterOptions, RunOptions};
 use crate::agent::demo;
 use crate::config::{Agent, Config, Lineup};
-use crate::model::{Context, QuotaUse, Result};
+use crate::model::{Context, QuotaUse, Result, RunSpec, RunState};
 use crate::store::{SharedStore, Team};
 
 /// What planning needs from the application above it.
@@ -23,6 +23,8 @@ pub trait Services {
     fn find_team<'a>(&'a self, name: &'a str) -> LocalBoxFuture<'a, Result<Team>>;
     /// A finished run's result, or in a race one agent's.
     fn find_work<'a>(&'a self, run: Option<&'a str>, agent: Option<&'a str>) -> LocalBoxFuture<'a, Result<Source>>;
+    /// `id` may be the start or the end of one.
+    fn find_run<'a>(&'a self, id: &'a str) -> LocalBoxFuture<'a, Result<(RunSpec, RunState)>>;
     fn quota_use<'a>(&'a self, agents: &'a [Agent]) -> LocalBoxFuture<'a, Result<Vec<QuotaUse>>>;
     fn require_trust<'a>(
         &'a self,

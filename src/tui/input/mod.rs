@@ -106,6 +106,7 @@ impl Dashboard {
             Action::Retry if !self.view_model.state().is_live() && self.view_model.state().is_resumable() => {
                 self.leaving = Some(ToClient::Resume)
             }
+            Action::Build if self.can_build() => self.leaving = Some(ToClient::Build),
             Action::Steer if self.can_follow_up() => self.begin_steer(action),
             _ if self.available_actions().iter().any(|(offered, _)| *offered == action) => self.command(action),
             _ => {}

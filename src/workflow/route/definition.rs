@@ -14,6 +14,7 @@ use crate::model::columns::aligned;
 use crate::model::{Error, Outcome, ProjectCommands, Result, text};
 use crate::workflow::code::ship::{IssueFlag, PullFlags};
 use crate::workflow::code::{check_test, test_command};
+use crate::workflow::conclusions::FromFlag;
 use crate::workflow::{
     Definition, Effect, FollowUps, Plan, Planned, Planner, Preview, Remote, RemoteField, Subject, Workflow, conflict,
     stored_params,
@@ -27,7 +28,7 @@ const FAILURE_WINDOW: SignedDuration = SignedDuration::from_mins(15);
 #[serde(default)]
 pub struct Params {
     /// What to do, or - to read it from stdin
-    #[arg(required_unless_present = "issue", default_value = "", hide_default_value = true)]
+    #[arg(required_unless_present_any = ["issue", "from"], default_value = "", hide_default_value = true)]
     pub task: String,
     /// Show every agent's score, and call none
     #[arg(long)]
@@ -41,6 +42,9 @@ pub struct Params {
     #[command(flatten)]
     #[serde(flatten)]
     pub issue: IssueFlag,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub from: FromFlag,
     #[command(flatten)]
     #[serde(flatten)]
     pub pull_flags: PullFlags,
@@ -78,6 +82,7 @@ impl Workflow for Params {
             return Err(conflict("apply", "dry_run"));
         }
         check_test(self.test.as_deref())?;
+        self.task = self.from.task(self.task, &planner).await?;
         self.task = self.issue.task(self.task, &planner).await?;
         self.pull_flags.check(&planner).await?;
         let lineup = planner.lineup().await?.without_remotes()?;
@@ -93,7 +98,7 @@ impl Workflow for Params {
                 Error::failed(format!("no agent can take the task:{remarks}")).hint("name another with --agents")
             );
         }
-        let title = self.issue.title(&self.task);
+        let title = self.issue.title(self.from.headline(&self.task));
         let stored =
             StoredParams { params: self, scores, can_consult, project_commands: planner.config.project_commands() };
         Ok(Plan::new(NAME, title, &stored, lineup)?.into())

@@ -8,6 +8,7 @@ mod collab;
 mod dependencies;
 mod fix;
 mod follow_up;
+mod from_discussion;
 mod hidden;
 mod race;
 mod repositories;

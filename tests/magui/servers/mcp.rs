@@ -371,3 +371,14 @@ fn a_result_is_changed_at_its_gate_and_after_its_end() {
     client.text("apply", json!({}), false);
     assert_eq!(sandbox.read("project/steps"), "implement\namend/follow-up-1\namend/follow-up-2\namend/follow-up-3\n");
 }
+
+#[test]
+fn an_ask_is_continued_and_then_built() {
+    let sandbox = Sandbox::repository();
+    let mut client = Client::new(&sandbox);
+    let run = client.run("ask", json!({"question": "Which format?", "agents": "ann"}))["run"].take();
+    has(text(&client.run("continue", json!({"text": "And its name?"}))["summary"]), "# And its name?");
+    has(&sandbox.whole_prompt("ann", "answer"), "<earlier-message>\nWhich format?");
+    assert_eq!(client.run("route", json!({"from": run, "agents": "bob"}))["status"], "done");
+    has(&sandbox.prompt("bob", "implement"), "# And its name?");
+}

@@ -4,6 +4,7 @@ mod building;
 mod checks;
 mod dependencies;
 mod fix_pr;
+mod follow_up;
 mod review_pr;
 mod ship;
 

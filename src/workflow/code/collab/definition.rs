@@ -11,6 +11,7 @@ use crate::engine::Run;
 use crate::model::{Outcome, Result};
 use crate::workflow::code::planning::{self, CodeWorkflow};
 use crate::workflow::code::ship::{IssueFlag, PullFlags};
+use crate::workflow::conclusions::FromFlag;
 use crate::workflow::{
     Definition, Demo, Effect, FollowUps, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
 };
@@ -21,7 +22,7 @@ const ROUNDS: RangeInclusive<i64> = 1..=20;
 #[serde(default)]
 pub struct Params {
     /// What to build, or - to read it from stdin
-    #[arg(required_unless_present_any = ["demo", "issue"], default_value = "", hide_default_value = true)]
+    #[arg(required_unless_present_any = ["demo", "issue", "from"], default_value = "", hide_default_value = true)]
     pub task: String,
     /// The shell command that runs the tests [default: the configured or the usual one]
     #[arg(long, value_name = "CMD", value_parser = planning::test_command)]
@@ -40,6 +41,9 @@ pub struct Params {
     pub issue: IssueFlag,
     #[command(flatten)]
     #[serde(flatten)]
+    pub from: FromFlag,
+    #[command(flatten)]
+    #[serde(flatten)]
     pub pull_flags: PullFlags,
 }
 
@@ -52,7 +56,7 @@ impl Params {
 
 impl CodeWorkflow for Params {
     fn title(&self) -> String {
-        self.issue.title(&self.task)
+        self.issue.title(self.from.headline(&self.task))
     }
 
     fn calls_needed(&self, agents: u32) -> Option<u32> {
@@ -89,6 +93,7 @@ impl Workflow for Params {
             self.task = Play::named(Self::DEFINITION.name).scene.task;
             return planning::plan_demo(self, &planner).await;
         }
+        self.task = self.from.task(self.task, &planner).await?;
         self.task = self.issue.task(self.task, &planner).await?;
         planning::plan(self, &planner).await
     }

@@ -15,6 +15,7 @@ mod verify;
 mod whole;
 
 pub use self::definition::*;
+pub use self::report::is_opinion;
 
 use self::crew::{Crew, Part};
 use self::discussion::Discussion;
@@ -63,7 +64,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     if let Some(error) = delivery.error.clone() {
         ended = Err(error.into());
     }
-    Ok(progress.outcome(&worktrees, &params.task, ended, &delivery))
+    Ok(progress.outcome(&worktrees, params.from.headline(&params.task), ended, &delivery))
 }
 
 async fn collaborate(worktrees: &Worktrees<'_>, params: &Params, progress: &mut Progress) -> Going {

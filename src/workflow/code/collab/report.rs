@@ -2,13 +2,14 @@
 
 use serde::Serialize;
 
-use super::Progress;
 use super::crew::Part;
 use super::discussion::Discussion;
 use super::halt::{Going, Halt};
 use super::role::CollabRole;
 use super::whole::Whole;
-use crate::model::{Finding, Outcome, Status, format, text};
+use super::{Params, Progress};
+use crate::model::{Finding, Outcome, RunSpec, Status, format, text};
+use crate::workflow::Workflow;
 use crate::workflow::code::review::Verdict;
 use crate::workflow::code::wording::{cost_list, last_words, tests_in_words};
 use crate::workflow::code::worktrees::{Delivery, Worktrees};
@@ -43,6 +44,11 @@ enum Kind {
 enum Roles<'a> {
     Planned(&'a [CollabRole]),
     Built(&'a [Part]),
+}
+
+/// Whether a run is a collab whose task asked for an opinion, so that it ended with its discussion.
+pub fn is_opinion(spec: &RunSpec, outcome: &Outcome) -> bool {
+    spec.workflow == Params::DEFINITION.name && outcome.result["kind"] == serde_json::json!(Kind::Opinion)
 }
 
 impl Progress {

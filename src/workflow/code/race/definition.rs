@@ -7,13 +7,14 @@ use crate::engine::Run;
 use crate::model::{Outcome, Result};
 use crate::workflow::code::planning::{self, CodeWorkflow};
 use crate::workflow::code::ship::{IssueFlag, PullFlags};
+use crate::workflow::conclusions::FromFlag;
 use crate::workflow::{Definition, Effect, FollowUps, Planned, Planner, Remote, RemoteField, Subject, Workflow};
 
 #[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
 pub struct Params {
     /// What to do, or - to read it from stdin
-    #[arg(required_unless_present = "issue", default_value = "", hide_default_value = true)]
+    #[arg(required_unless_present_any = ["issue", "from"], default_value = "", hide_default_value = true)]
     pub task: String,
     /// The shell command that runs the tests [default: the configured or the usual one]
     #[arg(long, value_name = "CMD", value_parser = planning::test_command)]
@@ -26,12 +27,15 @@ pub struct Params {
     pub issue: IssueFlag,
     #[command(flatten)]
     #[serde(flatten)]
+    pub from: FromFlag,
+    #[command(flatten)]
+    #[serde(flatten)]
     pub pull_flags: PullFlags,
 }
 
 impl CodeWorkflow for Params {
     fn title(&self) -> String {
-        self.issue.title(&self.task)
+        self.issue.title(self.from.headline(&self.task))
     }
 }
 
@@ -50,6 +54,7 @@ impl Workflow for Params {
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         planning::check_test(self.test.as_deref())?;
+        self.task = self.from.task(self.task, &planner).await?;
         self.task = self.issue.task(self.task, &planner).await?;
         self.pull_flags.check(&planner).await?;
         planning::plan(self, &planner).await

@@ -80,7 +80,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     runners.sort_by(Runner::against);
 
     let (chosen, delivery) = deliver(&worktrees, &runners, params.apply, stopped).await?;
-    let report = report(&worktrees, &params.task, &runners, &delivery);
+    let report = report(&worktrees, params.from.headline(&params.task), &runners, &delivery);
 
     let winner =
         runners.first().filter(|best| best.entrant.failure.is_none() && !stopped).map(|best| &best.entrant.seat);
