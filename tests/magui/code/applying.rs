@@ -90,3 +90,17 @@ fn a_follow_up_is_applied_whole_where_the_earlier_result_was_taken_out_again() {
     sandbox.result_of(&["continue", "Add more"], 0);
     assert_eq!(["work", "more"].map(|name| sandbox.read(&format!("project/{name}.txt"))), ["one\n", "more\n"]);
 }
+
+#[test]
+fn a_run_that_stored_no_branch_is_refused_where_its_first_commit_is_missing() {
+    let sandbox = routed_to_ann(&[]);
+    sandbox.git(&["checkout", "-qb", "feature"]);
+    sandbox.write("project/helper.txt", "needed\n");
+    sandbox.commit();
+    sandbox.git(&["checkout", "-q", "--detach"]);
+    sandbox.result_of(&["route", "Write it"], 0);
+    sandbox.git(&["checkout", "-q", "main"]);
+    has(&sandbox.run(&["apply"]).exits(1).stderr, "`feature`");
+    sandbox.git(&["checkout", "-q", "feature"]);
+    sandbox.run(&["apply"]).exits(0);
+}

@@ -207,3 +207,46 @@ fn a_bad_request_is_refused_before_the_run_is_touched() {
     has(&sandbox.run(&["continue", "More", "-C", "../home"]).exits(2).stderr, "there is no run to continue here");
     assert_eq!(sandbox.newest(), before);
 }
+
+#[test]
+fn a_run_whose_host_has_left_its_last_gate_is_continued() {
+    let sandbox = routed_to_ann(&[]);
+    sandbox.configure("idle_timeout = 0.2");
+    sandbox.open(&["route", "Write it"]).see("Apply this to your files?").press("d").exits(0);
+    sandbox.falls_silent();
+    let second = sandbox.result_of(&["continue", "Make it two"], 0);
+    assert_eq!(sandbox.in_result(&second, "work.txt"), "two");
+}
+
+#[test]
+fn a_route_that_only_answered_makes_a_change_even_outside_a_repository() {
+    let sandbox = Sandbox::table();
+    sandbox.casts("ann", &[("implement", "echo 'I would write two.'"), ("amend/*", SECOND)]);
+    assert_eq!(sandbox.result_of(&["route", "What would you do?", "--agents=ann"], 0)["branch"], Value::Null);
+    sandbox.result_of(&["continue", "Do that"], 0);
+    sandbox.run(&["apply"]).exits(0);
+    assert_eq!(sandbox.read("project/work.txt"), "two\n");
+}
+
+#[test]
+fn a_steer_for_an_author_during_the_review_still_reaches_it() {
+    let sandbox = collab::team();
+    let review = format!("hold reviewed; {}", super::CLEAN);
+    sandbox.casts(
+        "ann",
+        &[
+            ("discuss/*", r#"echo '{"agree": true}'"#),
+            ("implement", "echo a > ann.txt; echo Built."),
+            ("review/*", &review),
+            ("amend/*", "echo b > ann.txt; echo Changed."),
+        ],
+    );
+    let mut screen = sandbox.open(&["collab", "Build a shop"]);
+    screen.see("Go on with this plan?").press("c").see("Build to this contract?").press("c");
+    screen.see("Merge, test and review the parts?").press("c");
+    sandbox.called("ann review/1");
+    screen.press("1S").see("Steer ann").press("Make it b\r").see("api: Make it b");
+    sandbox.release("reviewed");
+    screen.see("Apply this to your files?").press("a").see("s follow up");
+    assert_eq!(sandbox.read("project/ann.txt"), "b\n");
+}

@@ -75,6 +75,8 @@ fn a_discussion_with_no_conclusions_is_refused() {
     has(&sandbox.run(&["collab", "--from", text(&table)]).exits(2).stderr, "has not come to its conclusions");
     lacks(&screen.press("x").see("s follow up").screen(), "build it");
     has(&sandbox.run(&["collab", "--from", text(&table)]).exits(2).stderr, "before anyone had answered");
+    sandbox.run(&["continue", "Well?"]).exits(0);
+    sandbox.run(&["route", "--from", text(&table), "--dry-run"]).exits(0);
 }
 
 #[test]

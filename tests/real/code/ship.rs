@@ -254,3 +254,20 @@ fn cut_at_any_line_a_pull_request_is_pushed_and_opened_once() {
         }
     });
 }
+
+#[test]
+fn a_follow_up_adds_a_commit_to_the_same_pull_request() {
+    inside(|rig| {
+        rig.with_scripts(GREETING);
+        write(
+            "/tmp/agent",
+            read("/tmp/agent").replace("implement* |", "amend/*-2) echo again > more.txt; echo Done. ;; implement* |"),
+        );
+        rig.in_clone(&["route", "Greet", "--pr"], 0);
+        lacks(&rig.run(&["continue", "Why so?", "-C", CLONE]).exits(0).stderr, "did not pass");
+        let result = rig.in_clone(&["continue", "Greet again"], 0);
+        assert_eq!([&result["pull"], &result["pushed"]], [&json!(PULL), &json!(true)]);
+        assert_eq!(rig.files_of_pull(), "greeting.txt\nmore.txt");
+        assert_eq!((&*rig.on_github("rev-list --count main..refs/pull/9/head"), rig.writes().len()), ("2", 1));
+    });
+}

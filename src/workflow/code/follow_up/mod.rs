@@ -51,13 +51,10 @@ async fn change_and_deliver(run: &Run, read: ReadBuilders, follow_up: &FollowUp)
     let (first, delivery) = &mut changes[0];
     if !flow.is_stopped() {
         run.phase(&format!("deliver {}", number + 1), &[]);
-        let is_sound = first.is_sound();
-        let work = FinishedWork {
-            commit: &first.commit,
-            caveat: &first.caveat(),
-            apply: builders.apply && is_sound,
-            is_sound,
-        };
+        let is_sound = first.is_sound(&follow_up.after);
+        // A question is no reason to write to the user's files.
+        let apply = builders.apply && is_sound && first.is_changed();
+        let work = FinishedWork { commit: &first.commit, caveat: &first.caveat(), apply, is_sound };
         *delivery = worktrees.offer(std::mem::take(delivery), work).await?;
     }
     Ok(report::outcome(run, follow_up, &kept, &changes, flow))

@@ -36,8 +36,11 @@ impl Change<'_> {
         self.tests.as_ref().is_some_and(|tests| !tests.passed()) || self.verdict() == Verdict::Findings
     }
 
-    /// Whether `--apply` may take it unseen. What nobody changed was not tested or reviewed here.
-    pub fn is_sound(&self) -> bool {
+    /// Whether it has passed. If nobody changed it, the outcome before says so.
+    pub fn is_sound(&self, before: &Outcome) -> bool {
+        if !self.is_changed() {
+            return before.status == Status::Done && !self.was_unresolved;
+        }
         let is_read = self.review.as_ref().is_some_and(|review| review.why_partly_read().is_none());
         is_read && !self.is_unresolved()
     }
