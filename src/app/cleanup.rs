@@ -14,6 +14,7 @@ use crate::model::format::plural;
 use crate::model::{Context, Deliverable, Error, Result, Status, text};
 use crate::store::{Losses, RunSummary, served};
 use crate::workflow::code::DEMOS;
+use crate::workflow::code::changes::Changes;
 use crate::workflow::code::ship::Source;
 use crate::workflow::code::worktrees::{self, KeptWork, Start};
 use crate::workflow::{self, Effect};
@@ -71,14 +72,32 @@ impl App {
         let KeptWork { start, mut results } =
             KeptWork::find(start, &[work], &found.state.resources, &self.environment.dir).await?;
         let (work, _) = results.pop().ok_or_else(|| KeptWork::gone(&found.stored.spec.id))?;
-        Ok(Source { spec: found.stored.spec, state: found.state, start, work })
+        let edited = self.with_user_edits(&found, &start, &work).await?;
+        Ok(Source { spec: found.stored.spec, state: found.state, start, work, edited })
+    }
+
+    /// The work with the edits that the user made to it in the diff, after the run had taken its last.
+    async fn with_user_edits(&self, found: &Found, start: &Start, work: &Deliverable) -> Result<Option<String>> {
+        let mut results = found.state.outcome.iter().flat_map(|outcome| &outcome.deliverables);
+        let rival = work
+            .seat
+            .as_ref()
+            .or_else(|| results.find_map(|own| own.seat.as_ref().filter(|_| own.commit == work.commit)));
+        let changes = Changes::new(&found.stored.spec, &found.state, &found.folder.0).in_repo(start.repo.clone());
+        let merge = changes.merge_edits(&work.commit, rival.map(String::as_str)).await?;
+        for branch in &merge.conflicting {
+            self.user
+                .notify(&format!("! Your edit on the branch `{branch}` conflicts with the work, and is left out.\n"));
+        }
+        Ok((merge.commit != work.commit).then_some(merge.commit))
     }
 
     /// Returns what to tell the user.
     pub async fn apply(&self, request: &Apply) -> Result<String> {
-        let Source { spec: run, state, start, work } =
+        let Source { spec: run, state, start, work, edited } =
             self.find_work(request.run.id.as_deref(), request.agent.as_deref(), "apply").await?;
-        let commit = work.commit;
+        let edits = if edited.is_some() { ", with your edits" } else { "" };
+        let commit = edited.unwrap_or(work.commit);
         if !request.here {
             start.check_branch(&run.id).await?;
         }
@@ -95,7 +114,7 @@ impl App {
         };
         let what = format!("{} ({}: {})", run.id, run.workflow, text::one_line(&run.title, 60));
         let dir: PathBuf = start.repo.top.iter().flat_map(|top| top.iter().chain(&start.repo.prefix)).collect();
-        Ok(format!("Applied run {what} to {}: {changes}.{caveat}\n", dir.display()))
+        Ok(format!("Applied run {what} to {}: {changes}{edits}.{caveat}\n", dir.display()))
     }
 
     /// Gives `report` a line for each thing that is done. Of several runs, returns why any could not be deleted.

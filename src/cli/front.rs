@@ -194,7 +194,7 @@ fn stored_dashboard(folder: &RunFolder, settings: &Settings) -> Result<ClientLin
     view_model.abandon();
     let (client, host) = local_link()?;
     let settings = serde_json::to_value(settings).cannot("describe the terminal")?;
-    tokio::task::spawn_local(tui::serve(host, Rc::new(view_model), Rc::new(|_| {}), settings));
+    tokio::task::spawn_local(tui::serve(host, Rc::new(view_model), folder.clone(), Rc::new(|_| {}), settings));
     Ok(client)
 }
 

@@ -80,7 +80,7 @@ pub enum Action {
     /// Send one line to every pane
     #[strum(message = "b")]
     Broadcast,
-    /// Focus the next pane
+    /// Focus the next pane; in the diff, show the next agent's work
     #[strum(message = "tab right")]
     NextPane,
     /// Focus the previous pane
@@ -92,10 +92,10 @@ pub enum Action {
     /// Focus the moderator
     #[strum(message = "0 m")]
     FocusModerator,
-    /// Zoom the focused pane
+    /// Zoom the focused pane, or hide the diff's list of files
     #[strum(message = "z")]
     Zoom,
-    /// Change the layout
+    /// Change the layout of the panes or of the diff
     #[strum(message = "l")]
     Layout,
     /// Scroll up
@@ -170,6 +170,36 @@ pub enum Action {
     /// Close a box or a page, or clear the search and the selection
     #[strum(message = "esc")]
     Cancel,
+    /// In the diff: comment on the line or the selection, or change its comment
+    #[strum(message = "enter m")]
+    Comment,
+    /// In the diff: start or end a selection of lines
+    #[strum(message = "V")]
+    SelectLines,
+    /// In the diff: delete the line's comment
+    #[strum(message = "D delete")]
+    DeleteComment,
+    /// In the diff: send all comments, each to the agent that wrote its lines
+    #[strum(message = "S")]
+    SendComments,
+    /// In the diff: open the line in $VISUAL or $EDITOR
+    #[strum(message = "o")]
+    OpenLine,
+    /// In the diff: show only what has changed since your last look, or all again
+    #[strum(message = "u")]
+    SinceLastLook,
+    /// In the diff: go to the previous change or comment
+    #[strum(message = "{")]
+    PreviousChange,
+    /// In the diff: go to the next change or comment
+    #[strum(message = "}")]
+    NextChange,
+    /// In the diff: move to the old side
+    #[strum(message = "left")]
+    OldSide,
+    /// In the diff: move to the new side
+    #[strum(message = "right")]
+    NewSide,
     /// In a box: send or choose
     #[strum(message = "enter")]
     Submit,
@@ -195,10 +225,32 @@ impl Action {
         self.get_documentation().unwrap_or_default()
     }
 
-    /// Such an action shares its keys with the others, since the two are never on offer together.
-    pub fn is_for_boxes(self) -> bool {
-        matches!(self, Self::Submit | Self::Toggle | Self::NewLine | Self::Recall | Self::RecallLater | Self::OwnEditor)
+    pub fn scope(self) -> Scope {
+        match self {
+            Self::Submit | Self::Toggle | Self::NewLine | Self::Recall | Self::RecallLater | Self::OwnEditor => {
+                Scope::Box
+            }
+            Self::Comment
+            | Self::SelectLines
+            | Self::DeleteComment
+            | Self::SendComments
+            | Self::OpenLine
+            | Self::SinceLastLook
+            | Self::PreviousChange
+            | Self::NextChange
+            | Self::OldSide
+            | Self::NewSide => Scope::Diff,
+            _ => Scope::Dashboard,
+        }
     }
+}
+
+/// Where an action works. A key can have one use in each.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    Dashboard,
+    Diff,
+    Box,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -256,9 +308,8 @@ impl Keymap {
                         .hint("write keys like \"e\", \"E\", \"ctrl-s\", \"f2\" or \"pageup\"")
                 };
                 let key = Key::parse(name).ok_or_else(|| (action, unreadable()))?;
-                for (other, keys) in map
-                    .iter_mut()
-                    .filter(|(other, keys)| other.is_for_boxes() == action.is_for_boxes() && keys.contains(&key))
+                for (other, keys) in
+                    map.iter_mut().filter(|(other, keys)| other.scope() == action.scope() && keys.contains(&key))
                 {
                     if chosen.contains_key(other) && *other != action {
                         return Err((
@@ -283,7 +334,11 @@ impl Keymap {
     }
 
     pub fn action(&self, key: Key) -> Option<Action> {
-        Action::iter().find(|&action| !action.is_for_boxes() && self.is(key, action))
+        self.action_in(Scope::Dashboard, key)
+    }
+
+    pub fn action_in(&self, scope: Scope, key: Key) -> Option<Action> {
+        Action::iter().find(|&action| action.scope() == scope && self.is(key, action))
     }
 
     /// The key to show for an action. For `Focus` it is the range.
@@ -305,7 +360,7 @@ mod tests {
         for action in Action::iter() {
             assert_eq!(keymap.keys(action).len(), action.get_message().unwrap().split(' ').count(), "{action:?}");
             assert!(
-                action.is_for_boxes() || keymap.keys(action).iter().all(|&key| keymap.action(key) == Some(action)),
+                keymap.keys(action).iter().all(|&key| keymap.action_in(action.scope(), key) == Some(action)),
                 "{action:?}"
             );
         }

@@ -24,7 +24,7 @@ pub use document::read_text;
 pub use edit::replace_file;
 pub use environment::Environment;
 pub use file::{Layout, Notify, Positive, Span, StageTable};
-pub use keys::{Action, Key, Keymap};
+pub use keys::{Action, Key, Keymap, Scope};
 pub use roster::{Lineup, Wanted};
 pub use theme::{Theme, ThemeRole};
 pub use trust::Claim;

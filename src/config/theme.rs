@@ -51,6 +51,7 @@ pub enum ThemeRole {
     Comment,
     Added,
     Removed,
+    Literal,
     Found,
     Selection,
     Seat1,

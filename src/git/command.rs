@@ -110,6 +110,13 @@ pub async fn copy_index(from: PathBuf, to: PathBuf) -> std::io::Result<()> {
     unblock(move || copy_with_time(&from, &to)).await
 }
 
+/// A temporary folder with a copy of an index, named `index`.
+pub async fn temporary_index(from: PathBuf) -> Result<tempfile::TempDir> {
+    let scratch = tempfile::tempdir().cannot("make a temporary folder")?;
+    copy_index(from, scratch.path().join("index")).await.cannot("copy git's index")?;
+    Ok(scratch)
+}
+
 fn copy_with_time(from: &Path, to: &Path) -> std::io::Result<()> {
     let Ok(original) = from.metadata() else { return Ok(()) };
     // Never through a link, which a command may have left there.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::LineNumbers;
 use super::command::Git;
 use crate::blocking::unblock;
-use crate::model::Result;
+use crate::model::{Commits, Note, RecordedDiff, Result};
 
 #[derive(Default)]
 pub struct Diff(pub Vec<FileDiff>);
@@ -92,6 +92,17 @@ impl Diff {
 
     pub fn patch(&self) -> String {
         self.0.iter().map(|file| file.patch.as_str()).collect()
+    }
+
+    /// The note that shows it. `from` and `to` are the commits that were compared.
+    pub fn note(&self, title: &str, from: &str, to: &str) -> Note {
+        let commits = Some(Commits { from: from.to_owned(), to: to.to_owned() });
+        Note::Diff(RecordedDiff { title: title.to_owned(), patch: self.patch(), commits })
+    }
+
+    /// The note for a diff that is past being edited, such as one that is about to be pushed.
+    pub fn read_only_note(&self, title: &str) -> Note {
+        Note::Diff(RecordedDiff { title: title.to_owned(), patch: self.patch(), commits: None })
     }
 
     pub fn file(&self, path: &str) -> Option<&FileDiff> {

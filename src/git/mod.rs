@@ -2,6 +2,7 @@
 
 mod apply;
 mod attributes;
+mod blame;
 mod command;
 mod diff;
 mod disposable;

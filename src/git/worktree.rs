@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::command::Git;
+use super::command::{Git, temporary_index};
 use super::scratch::ScratchRepo;
 use super::untracked::{Status, Within, files_in, join_paths};
 use super::{Entry, Repo, submodules};
@@ -184,6 +184,12 @@ impl Worktree {
             tracked
         });
         self.git().stage(paths.await).await
+    }
+
+    /// As `capture`, with a copy of the index, so that a turn under way is not disturbed.
+    pub async fn peek(&self) -> Result<String> {
+        let scratch = temporary_index(self.index()).await?;
+        Self { dir: self.dir.clone(), own_dir: scratch.path().to_owned(), repo: self.repo.clone() }.capture().await
     }
 
     pub async fn capture_without_links(&self) -> Result<String> {

@@ -10,4 +10,4 @@ pub use client::{SUBCOMMAND, follow_from, join, start_or_join};
 pub use handle::{Handle, Update};
 pub use server::{Control, main};
 pub use supervisor::{SUPERVISED_FLAG, supervise};
-pub use wire::{BlockingSender, ClientLink, ClientRequest, ClientRole, HostLink, Launch, ToClient, ToHost};
+pub use wire::{BlockingSender, ClientLink, ClientRequest, ClientRole, FileLine, HostLink, Launch, ToClient, ToHost};

@@ -31,7 +31,8 @@ const TRASH_TIMEOUT: Duration = Duration::from_millis(300);
 /// Passes a command to the run.
 pub type Control = Rc<dyn Fn(Command)>;
 /// Serves one terminal until its user leaves.
-pub type ServeViewer = fn(HostLink, Rc<ViewModel>, Control, serde_json::Value) -> LocalBoxFuture<'static, ()>;
+pub type ServeViewer =
+    fn(HostLink, Rc<ViewModel>, RunFolder, Control, serde_json::Value) -> LocalBoxFuture<'static, ()>;
 
 struct Host {
     run: Run,
@@ -262,6 +263,7 @@ impl Host {
                 spawn_local((self.serve_viewer)(
                     link,
                     view_model,
+                    RunFolder(self.run.folder().to_owned()),
                     Rc::new(move |command| host.handle_command(command)),
                     settings,
                 ))

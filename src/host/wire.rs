@@ -3,6 +3,7 @@
 use std::io;
 use std::marker::PhantomData;
 use std::os::fd::{AsFd, OwnedFd};
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use bytes::{Buf, Bytes, BytesMut};
@@ -101,7 +102,17 @@ pub enum ToClient {
 pub enum ClientRequest {
     /// Open this text in $EDITOR.
     Edit(String),
+    /// Open a file in $EDITOR.
+    OpenFile(FileLine),
     SaveTheme(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FileLine {
+    /// The top of the project, where the editor starts.
+    pub dir: PathBuf,
+    pub path: PathBuf,
+    pub line: u32,
 }
 
 /// Frames go as they are; everything else goes as JSON.

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use super::results;
 use super::tools::{Reply, Session, Tool};
 use crate::app::{
-    AddRemote, AddTask, App, Apply, Continue, CostQuery, CreateTeam, Fork, Remove, Resume, ResumeOptions, SendMessage,
-    WhichRun,
+    AddRemote, AddTask, App, Apply, Comments, Continue, CostQuery, CreateTeam, Fork, Remove, Resume, ResumeOptions,
+    SendMessage, WhichRun,
 };
 use crate::model::Result;
 use crate::print;
@@ -91,8 +91,10 @@ fn run_tools() -> Vec<Tool> {
     let about_fork = "Go back to a round of a round table, as a new run; what came before is not paid for again";
     let about_continue =
         "Follow up on a finished run, with the same agents: another question or round, or a change to its result";
+    let about_comment = "Ask for changes with comments on lines of a run's diff; each goes to the agent that wrote it";
     vec![
         Tool::new("continue", about_continue, Changes, follow_up).waiting(),
+        Tool::new("comment", about_comment, Changes, comment).waiting(),
         Tool::new("apply", "Put the work of a finished run into your files", Changes, apply).local(),
         Tool::new("rm", about_rm, Changes, remove).local(),
         Tool::new("fork", about_fork, Adds, fork).waiting(),
@@ -125,6 +127,11 @@ async fn follow_up(app: &App, CarryOn { params, limits, session }: CarryOn<Conti
     let budget = limits.budget();
     let options = ResumeOptions { attended: session.interactive, budget, follow_up, ..ResumeOptions::default() };
     app.carry_on(found, options).await.map(Reply::from)
+}
+
+async fn comment(app: &App, CarryOn { params, limits, session }: CarryOn<Comments>) -> Result<Reply> {
+    let options = ResumeOptions { attended: session.interactive, budget: limits.budget(), ..ResumeOptions::default() };
+    session.enter(app)?.comment(params, options).await.map(Reply::from)
 }
 
 async fn show(app: &App, which: WhichRun) -> Result<Reply> {

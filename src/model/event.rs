@@ -127,6 +127,8 @@ pub enum Resource {
     },
     /// The paths that magui put into a worktree, which are nobody's work.
     CopiedFiles(Vec<String>),
+    /// The commits of the user's own edits, which were merged into `onto` to give `commit`.
+    UserEdits { edits: Vec<String>, onto: String, commit: String },
 }
 
 /// A place at the table: one conversation, held by one agent at a time.
@@ -187,11 +189,7 @@ pub enum Note {
         seat: String,
         text: String,
     },
-    /// Changes to files, as a unified diff.
-    Diff {
-        title: String,
-        patch: String,
-    },
+    Diff(RecordedDiff),
     /// It takes the place of any table before it.
     Table(Table),
     /// Shown as a table, and counted by the scorecard.
@@ -206,6 +204,23 @@ impl Note {
     pub fn is_table(&self) -> bool {
         matches!(self, Self::Table(_) | Self::Findings(_))
     }
+}
+
+/// Changes to files, as a unified diff.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecordedDiff {
+    pub title: String,
+    pub patch: String,
+    /// Without them it can only be read. Format 1 has none, and neither has a change to the user's own folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commits: Option<Commits>,
+}
+
+/// The two sides of a diff, in the run's repository.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Commits {
+    pub from: String,
+    pub to: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -34,7 +34,9 @@ pub use cli::Cli;
 pub use command::{Command, PaneCommand, Program, Steer};
 pub use entrant::Entrant;
 pub use error::{Context, Error, ErrorKind, Result};
-pub use event::{Event, FollowUp, Miss, Note, Pause, Position, Positions, Record, Resource, Seat, Sent};
+pub use event::{
+    Commits, Event, FollowUp, Miss, Note, Pause, Position, Positions, Record, RecordedDiff, Resource, Seat, Sent,
+};
 pub use execution::{Ending, Execution, ProjectCommands};
 pub use failure::{Cause, Failure};
 pub use finding::{Finding, Severity, Standing};

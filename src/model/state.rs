@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{
     Access, Budget, Cause, Choice, Decision, Event, Execution, FollowUp, Gate, GateKind, Miss, Note, Outcome, Pause,
-    Positions, Record, Resource, Seat, Status, Steer, Step, Table, Turn, Usage,
+    Positions, Record, RecordedDiff, Resource, Seat, Status, Steer, Step, Table, Turn, Usage,
 };
 
 /// A run as its records leave it. The engine and every front end fold the same records the same way.
@@ -35,6 +35,8 @@ pub struct RunState {
     /// How many commands are running.
     executing: usize,
     pub table: Option<Table>,
+    /// How many steps there were when that table was recorded.
+    pub steps_before_table: usize,
     pub noted: HashSet<String>,
     pub phases: Vec<String>,
     pub upcoming: Vec<String>,
@@ -42,7 +44,9 @@ pub struct RunState {
     pub positions: Vec<Positions>,
     pub warnings: Vec<String>,
     pub transcript: Option<PathBuf>,
-    pub diff: Option<(String, String)>,
+    pub diff: Option<RecordedDiff>,
+    /// How many steps there were when that diff was recorded.
+    pub steps_before_diff: usize,
     pub free_panes: bool,
     pub granted: Option<Access>,
     /// A room's agent has used its helper since its latest call began.
@@ -379,8 +383,14 @@ impl RunState {
             Note::Positions(positions) => self.positions.push(positions.clone()),
             Note::Transcript(path) => self.transcript = Some(path.clone()),
             Note::Warning(warning) => self.warnings.push(warning.clone()),
-            Note::Diff { title, patch } => self.diff = Some((title.clone(), patch.clone())),
-            Note::Table(table) => self.table = Some(table.clone()),
+            Note::Diff(diff) => {
+                self.diff = Some(diff.clone());
+                self.steps_before_diff = self.steps.len();
+            }
+            Note::Table(table) => {
+                self.table = Some(table.clone());
+                self.steps_before_table = self.steps.len();
+            }
             Note::Findings(findings) => self.table = Some(findings.table()),
             Note::FreePanes => self.free_panes = true,
             Note::Sent(_) => self.sent_in_turn = true,

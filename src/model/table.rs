@@ -99,10 +99,6 @@ pub enum RowKey {
 impl Table {
     /// The widest that any column but the last is drawn.
     pub const MAX_CELL_WIDTH: usize = 24;
-
-    pub fn has_diffs(&self) -> bool {
-        self.rows.iter().any(|row| row.diff.is_some())
-    }
 }
 
 impl Cell {

@@ -26,7 +26,7 @@ pub fn run_object(spec: &RunSpec, state: &RunState) -> Value {
         "transcript": state.transcript.as_ref().map(|path| path.to_string_lossy()),
         "turns": turns.collect::<Vec<_>>(), "result": outcome.map_or(&json!({}), |outcome| &outcome.result),
         "error": outcome.and_then(|outcome| outcome.error.as_ref()).map(|error| &error.message),
-        "seats": seats.collect::<Vec<_>>(), "warnings": state.warnings, "diff": state.diff.as_ref().map(|(_, patch)| patch),
+        "seats": seats.collect::<Vec<_>>(), "warnings": state.warnings, "diff": state.diff.as_ref().map(|diff| &diff.patch),
         "calls": state.calls, "tokens": state.usage.tokens, "cost_usd": state.usage.cost_usd,
     })
 }

@@ -139,7 +139,11 @@ fn diff_rows(line: &str, language: &str, width: usize) -> Vec<Glyphs> {
     let (numbers, line) = line.split_once('\t').unwrap_or(("", line));
     // A diff must not hide a control character that was written into a file.
     let line: String = line.chars().map(|c| if c.is_control() && c != '\t' { '␛' } else { c }).collect();
-    let text = markdown::highlight(if line.starts_with(' ') { language } else { "diff" }, &line);
+    let text = if line.starts_with(' ') {
+        markdown::highlight_in_diff(language, &line)
+    } else {
+        markdown::highlight("diff", &line)
+    };
     hanging(&glyphs(if width < 4 * numbers.len() { "" } else { numbers }, ThemeRole::Muted.into()), &text, width)
 }
 

@@ -60,6 +60,7 @@ impl Dashboard {
         Some(Page {
             subject: Subject::Calls,
             title: format!("Tool calls · {}", self.view_model.state().label(seat)),
+            diff: None,
             source: format!("{}{}", call.diff, call.output),
             pane: detail(&calls[chosen]),
             calls: Some(list),

@@ -8,7 +8,9 @@ use ratatui::layout::Rect;
 
 use super::Settings;
 use super::announce::Announcer;
+use super::diff::Review;
 use super::input::{Answering, Keyboard, Search, Selection};
+use super::jobs::Jobs;
 use super::layout::Arrangement;
 use super::overlay::Overlay;
 use super::pages::Page;
@@ -16,6 +18,7 @@ use super::painter::{Cursor, Painter};
 use super::table::TableView;
 use super::view::{Lines, View, Window};
 use crate::host::{ClientRequest, Control, ToClient};
+use crate::journal::RunFolder;
 use crate::model::{Event, Seat};
 use crate::term::{Rgb, Terminal};
 use crate::view_model::ViewModel;
@@ -25,7 +28,9 @@ pub const PAGE: &str = "@page";
 
 pub struct Dashboard {
     pub view_model: Rc<ViewModel>,
+    pub folder: RunFolder,
     pub control: Control,
+    pub jobs: Jobs,
     pub settings: Settings,
     pub view_state: ViewState,
     pub keyboard: Keyboard,
@@ -62,6 +67,7 @@ pub struct ViewState {
     pub call_rows: (Rect, usize),
     pub answering: Answering,
     pub table: TableView,
+    pub review: Review,
     pub search: Option<Search>,
     pub selection: Option<Selection>,
     /// The step that every pane is turned back to.
@@ -72,10 +78,12 @@ pub struct ViewState {
 }
 
 impl Dashboard {
-    pub fn new(view_model: Rc<ViewModel>, control: Control, settings: Settings) -> Self {
+    pub fn new(view_model: Rc<ViewModel>, folder: RunFolder, control: Control, settings: Settings) -> Self {
         let mut dashboard = Self {
             view_model: Rc::clone(&view_model),
+            folder,
             control,
+            jobs: Jobs::new(),
             painter: Painter::new(settings.colors),
             settings,
             view_state: ViewState::default(),
@@ -97,6 +105,7 @@ impl Dashboard {
         for record in &records[last_table.unwrap_or(records.len())..] {
             dashboard.follow_table(&record.event);
         }
+        dashboard.load_comments();
         dashboard
     }
 
@@ -169,11 +178,15 @@ impl Dashboard {
         for record in &view_model.records()[self.records_seen..] {
             self.keyboard.hear_of(&record.event, &mut self.view_state.chosen);
             self.follow_table(&record.event);
+            if matches!(record.event, Event::Steered(_)) {
+                self.forget_sent_comments();
+            }
             self.records_seen += 1;
             self.stale = true;
         }
         self.settle_keyboard();
         self.follow_calls();
+        self.follow_diff();
         if self.stale || self.view_state.overlay.is_some() {
             self.buffer.resize(self.settings.area());
             self.draw_everything();

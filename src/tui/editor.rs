@@ -2,6 +2,7 @@ use crossterm::event::Event;
 use ratatui::style::Style;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
+use super::diff::Draft;
 use crate::config::{Action, Keymap};
 use crate::model::text;
 
@@ -12,6 +13,7 @@ pub enum Purpose {
     Answer { gate: String },
     Message { seat: String },
     Command { seat: Option<String> },
+    Comment(Draft),
     Broadcast,
     Search,
 }

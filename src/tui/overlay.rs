@@ -48,8 +48,8 @@ impl Overlay {
             Self::Editor(editor) if editor.purpose == Purpose::Search => {
                 vec![(Action::Submit, "keep"), (Action::Cancel, "cancel")]
             }
-            Self::Editor(_) => vec![
-                (Action::Submit, "send"),
+            Self::Editor(editor) => vec![
+                (Action::Submit, if matches!(editor.purpose, Purpose::Comment(_)) { "keep" } else { "send" }),
                 (Action::Cancel, "cancel"),
                 (Action::NewLine, "new line"),
                 (Action::Recall, "history"),
@@ -158,6 +158,7 @@ impl Dashboard {
         }
         match editor.purpose.clone() {
             Purpose::Search => {}
+            Purpose::Comment(draft) => self.save_comment(draft, text),
             _ if text.is_empty() => {}
             Purpose::Steer { to } => _ = self.send_steers(vec![Steer { text, to }]),
             _ if !self.view_model.state().is_live() => self.tell("The run has ended, so that was not sent."),

@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep_until};
 use super::Settings;
 use super::dashboard::Dashboard;
 use crate::host::{Control, HostLink, ToClient, ToHost};
+use crate::journal::RunFolder;
 use crate::model::{Error, Status};
 use crate::term::pace::{self, ECHO_PAUSE, FRAME};
 use crate::view_model::ViewModel;
@@ -22,6 +23,7 @@ const TICK: Duration = Duration::from_secs(1);
 pub fn serve(
     mut link: HostLink,
     view_model: Rc<ViewModel>,
+    folder: RunFolder,
     control: Control,
     settings: serde_json::Value,
 ) -> LocalBoxFuture<'static, ()> {
@@ -29,7 +31,12 @@ pub fn serve(
     let changes = view_model.watch_all();
     Box::pin(async move {
         let last_word = match serde_json::from_value::<Settings>(settings) {
-            Ok(settings) => attend(&mut link, Dashboard::new(view_model, control, settings), changes).await,
+            Ok(settings) => {
+                let mut dashboard = Dashboard::new(view_model, folder, control, settings);
+                let last_word = attend(&mut link, &mut dashboard, changes).await;
+                finish_jobs(&mut dashboard).await;
+                last_word
+            }
             Err(error) => {
                 Some(ToClient::Refused(Error::failed(format!("the run's host cannot use these settings: {error}"))))
             }
@@ -41,7 +48,7 @@ pub fn serve(
 }
 
 /// Returns the last word for the terminal, unless that went away.
-async fn attend(link: &mut HostLink, mut dashboard: Dashboard, mut changes: watch::Receiver<()>) -> Option<ToClient> {
+async fn attend(link: &mut HostLink, dashboard: &mut Dashboard, mut changes: watch::Receiver<()>) -> Option<ToClient> {
     let mut next_tick = Instant::now() + TICK;
     let mut next_frame = None::<Instant>;
     let mut is_echo = false;
@@ -73,9 +80,14 @@ async fn attend(link: &mut HostLink, mut dashboard: Dashboard, mut changes: watc
                     dashboard.keyboard.echo = echo;
                     let mut message = Some(message);
                     while let Some(received) = message {
-                        take(&mut dashboard, received?);
+                        take(dashboard, received?);
                         message = link.receive().now_or_never();
                     }
+                }
+                Some(finish) = dashboard.jobs.next() => {
+                    dashboard.keyboard.echo = echo;
+                    dashboard.stale = true;
+                    finish(dashboard);
                 }
                 Some(_) = async { Some(echo.clone()?.changed().await) } => { is_echo = true; break; }
                 Some(()) = async { sleep_until(alarm?).await; Some(()) } => dashboard.stale = true,
@@ -92,13 +104,24 @@ async fn attend(link: &mut HostLink, mut dashboard: Dashboard, mut changes: watc
             }
         }
     }
-    dashboard.leaving.or(Some(ToClient::Bye))
+    dashboard.leaving.take().or(Some(ToClient::Bye))
+}
+
+/// A comment or an edit that the user made just before they left is still stored.
+async fn finish_jobs(dashboard: &mut Dashboard) {
+    if dashboard.view_state.review.is_editing {
+        dashboard.finish_editing(None);
+    }
+    while let Some(finish) = dashboard.jobs.next().await {
+        finish(dashboard);
+    }
 }
 
 fn take(dashboard: &mut Dashboard, message: ToHost) {
     match message {
         ToHost::Input(event) => dashboard.take(event),
         ToHost::Colors(foreground, background) => dashboard.learn_colors((foreground, background)),
+        ToHost::Done(result) if dashboard.view_state.review.is_editing => dashboard.finish_editing(result.err()),
         ToHost::Done(result) => dashboard.take_favor(result),
         _ => {}
     }

@@ -96,7 +96,7 @@ pub async fn show(
                     _ = &mut input.ended => return Ok(ExitReason::Left),
                     message = link.receive() => match message {
                         Some(ToClient::Frame(bytes)) if write(&bytes).is_ok() => {}
-                        Some(ToClient::ClientRequest(request @ ClientRequest::Edit(_))) => {
+                        Some(ToClient::ClientRequest(request @ (ClientRequest::Edit(_) | ClientRequest::OpenFile(_)))) => {
                             // The editor needs the terminal, and all of its input.
                             drop((input, taken));
                             let done = handle_request(request);

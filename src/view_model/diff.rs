@@ -1,7 +1,7 @@
 //! A unified diff as a feed: a heading for each file, and its lines with their numbers.
 
 use super::{Feed, Kind};
-use crate::git::LineNumbers;
+use crate::git::{Change, LineNumbers};
 
 /// Blocks are laid out only when they are in sight, so a long hunk is cut into several.
 const BLOCK_LINES: usize = 40;
@@ -10,14 +10,12 @@ pub fn fill(feed: &mut Feed, patch: &str) {
     for file in files(patch) {
         let path = file.path();
         feed.push(Kind::Heading, &format!("{path}  +{} -{}", file.count('+'), file.count('-')));
-        let is_telling = |line: &&&str| {
-            ["new file", "deleted file", "rename from", "new mode", "Binary"]
-                .iter()
-                .any(|start| line.starts_with(start))
-        };
-        let remarks = file.header.iter().filter(is_telling);
-        remarks.for_each(|line| feed.push_joined(Kind::Notice, (*line).to_owned(), None));
-        fill_hunks(feed, path, &file.hunks);
+        file.remarks().for_each(|line| feed.push_joined(Kind::Notice, line.to_owned(), None));
+        fill_hunks(
+            feed,
+            &path,
+            &file.hunks.iter().map(|line| line.strip_suffix('\r').unwrap_or(line)).collect::<Vec<_>>(),
+        );
     }
 }
 
@@ -27,25 +25,67 @@ pub fn count_changes(patch: &str) -> Option<(usize, usize)> {
     counts.reduce(|sum, more| (sum.0 + more.0, sum.1 + more.1))
 }
 
-struct FileDiff<'a> {
+pub(super) struct FileDiff<'a> {
     header: Vec<&'a str>,
-    hunks: Vec<&'a str>,
+    pub hunks: Vec<&'a str>,
 }
 
 impl FileDiff<'_> {
-    fn path(&self) -> &str {
-        let named = |prefix: &str| self.header.iter().find_map(|line| line.strip_prefix(prefix));
-        let from_first_line = self.header.first().and_then(|first| first.rsplit(" b/").next());
-        named("+++ b/").or(named("--- a/")).or(named("rename to ")).or(from_first_line).unwrap_or_default().trim_end()
+    pub fn path(&self) -> String {
+        // git ends a name that has a space with a tab.
+        let named = |prefix: &str| self.header_line(prefix).map(|name| unquoted(name.trim_end_matches('\t')));
+        let without = |name: Option<String>, side: &str| Some(name?.strip_prefix(side)?.to_owned());
+        // Both names on the first line are the same here, so the second is its latter half.
+        let from_first_line = self.header_line("diff --git ").and_then(|names| names.get(names.len() / 2 + 1..));
+        let path = without(named("+++ "), "b/").or(without(named("--- "), "a/")).or(named("rename to "));
+        path.or(without(from_first_line.map(unquoted), "b/")).unwrap_or_default()
     }
 
-    fn count(&self, sign: char) -> usize {
+    pub fn change(&self) -> Change {
+        let signs = [("new file", Change::New), ("deleted file", Change::Deleted), ("rename from", Change::Renamed)];
+        signs
+            .into_iter()
+            .find(|(sign, _)| self.header_line(sign).is_some())
+            .map_or(Change::Edited, |(_, change)| change)
+    }
+
+    /// The lines of the header that say more than the hunks do.
+    pub fn remarks(&self) -> impl Iterator<Item = &str> {
+        let starts = ["new file", "deleted file", "rename from", "new mode", "Binary"];
+        self.header.iter().copied().filter(move |line| starts.iter().any(|start| line.starts_with(start)))
+    }
+
+    fn header_line(&self, prefix: &str) -> Option<&str> {
+        self.header.iter().find_map(|line| line.strip_prefix(prefix))
+    }
+
+    pub fn count(&self, sign: char) -> usize {
         self.hunks.iter().filter(|line| line.starts_with(sign)).count()
     }
 }
 
-fn files(patch: &str) -> Vec<FileDiff<'_>> {
-    let lines: Vec<&str> = patch.lines().collect();
+/// git writes a name with a quote, a backslash or a control character as a C string.
+fn unquoted(name: &str) -> String {
+    let Some(quoted) = name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else { return name.to_owned() };
+    let mut chars = quoted.chars();
+    let mut name = String::new();
+    while let Some(c) = chars.next() {
+        let escaped = if c == '\\' { chars.next() } else { None };
+        name.push(match escaped {
+            None => c,
+            Some(first @ '0'..='3') => {
+                let digits: String = [first].into_iter().chain(chars.by_ref().take(2)).collect();
+                u8::from_str_radix(&digits, 8).map_or('?', char::from)
+            }
+            // These letters stand for the codes from 7 on.
+            Some(letter) => "abtnvfr".find(letter).map_or(letter, |index| char::from(7 + index as u8)),
+        });
+    }
+    name
+}
+
+pub(super) fn files(patch: &str) -> Vec<FileDiff<'_>> {
+    let lines: Vec<&str> = patch.split_terminator('\n').collect();
     let files = lines.chunk_by(|_, next| !next.starts_with("diff --git ")).map(|lines| {
         let first_hunk = lines.iter().position(|line| line.starts_with("@@")).unwrap_or(lines.len());
         FileDiff { header: lines[..first_hunk].to_vec(), hunks: lines[first_hunk..].to_vec() }
@@ -89,6 +129,14 @@ mod tests {
     #[test]
     fn a_fragment_has_no_line_numbers() {
         assert_eq!(numbered(&["@@ @@", "-a", "+b", "@@ @@", " c"]), ["\t-a", "\t+b", "\t@@", "\t c"]);
+    }
+
+    #[test]
+    fn a_path_is_read_as_git_quotes_it() {
+        let path = |header: &str| files(header)[0].path();
+        assert_eq!(path("diff --git a/x b/y b/x b/y\nnew mode 100755\n"), "x b/y");
+        assert_eq!(path("diff --git a/a b b/a b\n--- a/a b\t\n+++ /dev/null\n"), "a b");
+        assert_eq!(path(r#"diff --git "a/\"é\"\t\033" "b/\"é\"\t\033""#), "\"é\"\t\x1b");
     }
 
     #[test]

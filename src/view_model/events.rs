@@ -66,10 +66,10 @@ impl ViewModel {
             }
             // A question that follows a diff is about it.
             Event::GateOpened(_)
-                if let Some(Record { event: Event::Noted { note: Note::Diff { patch, .. }, .. }, .. }) =
+                if let Some(Record { event: Event::Noted { note: Note::Diff(diff), .. }, .. }) =
                     self.records().last() =>
             {
-                self.with_pane(main_pane, |pane| pane.show_diff(patch))
+                self.with_pane(main_pane, |pane| pane.show_diff(&diff.patch))
             }
             Event::Unseated { seat } => _ = self.panes.borrow_mut().shift_remove(seat),
             Event::HandedBack { seat, .. } => {

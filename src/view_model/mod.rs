@@ -4,7 +4,9 @@ pub mod diff;
 mod events;
 mod feed;
 pub mod markdown;
+mod open_turn;
 mod pane;
+pub mod patch;
 mod report;
 mod tool_calls;
 
@@ -14,6 +16,7 @@ use indexmap::IndexMap;
 use tokio::sync::watch;
 
 pub use feed::{Block, Feed, Kind};
+pub use open_turn::OpenTurn;
 pub use pane::{Doing, Pane, PaneCall};
 pub use tool_calls::{CallState, CallSummary, failed_calls};
 
@@ -24,6 +27,7 @@ pub struct ViewModel {
     state: RefCell<RunState>,
     records: RefCell<Vec<Record>>,
     panes: RefCell<IndexMap<String, Pane>>,
+    open_turns: RefCell<IndexMap<String, OpenTurn>>,
     recorded: watch::Sender<()>,
     shown: watch::Sender<()>,
 }
@@ -35,6 +39,7 @@ impl ViewModel {
             state: RefCell::default(),
             records: RefCell::default(),
             panes: RefCell::default(),
+            open_turns: RefCell::default(),
             recorded: watch::Sender::default(),
             shown: watch::Sender::default(),
         };

@@ -101,6 +101,7 @@ impl Flow {
 
 /// Frees what a run has taken up, once it has ended and its agents are gone.
 pub async fn clean_up(run: &Run, outcome: &Outcome) {
+    code::changes::warn_of_unused_edits(run).await;
     code::worktrees::clean_up(run, outcome).await;
 }
 

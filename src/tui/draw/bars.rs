@@ -6,7 +6,7 @@ use ratatui::widgets::Widget;
 
 use super::{Words, line, width, words};
 use crate::config::{Action, Keymap, ThemeRole};
-use crate::model::{Status, Table, format};
+use crate::model::{Status, format};
 use crate::tui::dashboard::Dashboard;
 use crate::tui::pages::Subject;
 use crate::tui::table::rows_in;
@@ -78,23 +78,15 @@ impl Dashboard {
                 (Action::Earlier, "failed call"),
                 (Action::PageDown, "more"),
             ]),
-            (_, Some(page), _) => owned(
-                &[
-                    (Action::Cancel, "close"),
-                    (Action::PageDown, "more"),
-                    (Action::Search, "search"),
-                    (Action::Later, "next file"),
-                ][..3 + usize::from(page.subject == Subject::Diff)],
-            ),
+            (_, Some(_), _) => {
+                owned(&[(Action::Cancel, "close"), (Action::PageDown, "more"), (Action::Search, "search")])
+            }
             (.., Some(step)) => owned(&[
                 (Action::Cancel, &format!("leave {}", step.replace('/', " "))),
                 (Action::Earlier, "earlier"),
                 (Action::Later, "later"),
             ]),
-            _ if state.diff.is_some() || state.table.as_ref().is_some_and(Table::has_diffs) => {
-                owned(&[(Action::Diff, "diff")])
-            }
-            _ => vec![],
+            _ => self.key_to_diff(),
         };
         let table = match () {
             () if rows_in(&state) == 0 || view_state.page.is_some() => vec![],
@@ -116,6 +108,12 @@ impl Dashboard {
             Some(overlay) => owned(&overlay.available_actions()),
             None if self.pane_has_keyboard() => {
                 owned(&[(Action::HandBack, if is_taken_over { "hand it back" } else { "magui's keys" })])
+            }
+            None if let Some(mut keys) = self.keys_in_diff() => {
+                if view_state.search.is_some() {
+                    keys.splice(..1, reading);
+                }
+                keys
             }
             None if state.is_live() => [
                 question,

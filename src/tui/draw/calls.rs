@@ -24,8 +24,7 @@ impl Dashboard {
         };
         let (list, rule, detail) = split(area, calls.len());
         let theme = &self.settings.theme;
-        let stroke = if rule.width == 1 { "│" } else { "─" };
-        rule.positions().for_each(|at| _ = self.buffer[at].set_symbol(stroke).set_style(theme[ThemeRole::Border]));
+        super::rule(rule, theme, &mut self.buffer);
 
         let height = usize::from(list.height);
         let first = chosen.saturating_sub(height / 2).min(calls.len().saturating_sub(height));

@@ -4,6 +4,7 @@ mod bars;
 mod boxes;
 mod calls;
 mod cells;
+mod diff;
 mod home;
 mod pane;
 mod positions;
@@ -50,8 +51,13 @@ impl Dashboard {
         let body = Rect { height: body.height - self.draw_question(body), ..body };
 
         let seats = self.seats();
-        let needs = self.needs(&seats, body);
-        self.view_state.arrangement = layout::arrange(body, &needs);
+        if self.diff().is_some() {
+            self.view_state.arrangement = Default::default();
+            self.draw_diff(body);
+        } else {
+            let needs = self.needs(&seats, body);
+            self.view_state.arrangement = layout::arrange(body, &needs);
+        }
         for (index, rect) in self.view_state.arrangement.panes.clone() {
             if let Some(seat) = seats.get(index) {
                 self.draw_pane(seat, index, rect);
@@ -154,6 +160,12 @@ fn clear(buffer: &mut Buffer, area: Rect, theme: &Theme) {
     let mut blank = Cell::EMPTY;
     blank.set_style(theme[ThemeRole::Text]);
     area.intersection(buffer.area).rows().for_each(|row| cells_in(buffer, row).fill(blank.clone()));
+}
+
+/// A line that parts two areas. It is one cell wide or one high.
+fn rule(area: Rect, theme: &Theme, buffer: &mut Buffer) {
+    let stroke = if area.width == 1 { "│" } else { "─" };
+    area.positions().for_each(|at| _ = buffer[at].set_symbol(stroke).set_style(theme[ThemeRole::Border]));
 }
 
 /// The cells of one row, which has to be inside the buffer.

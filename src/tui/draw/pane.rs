@@ -133,7 +133,7 @@ impl Dashboard {
     }
 
     /// The colours that a program is told its terminal has.
-    fn own_colors(&self) -> Option<(Rgb, Rgb)> {
+    pub(super) fn own_colors(&self) -> Option<(Rgb, Rgb)> {
         match self.settings.theme[ThemeRole::Text] {
             Style { fg: Some(Color::Rgb(r, g, b)), bg: Some(Color::Rgb(x, y, z)), .. } => Some(((r, g, b), (x, y, z))),
             _ => self.outer_colors.or(self.settings.light.then_some(((0, 0, 0), (255, 255, 255)))),

@@ -101,7 +101,7 @@ impl Dashboard {
                 self.view_state.selection = Some(selection);
                 text
             }
-            None => self.whole_answer(),
+            None => self.diff_to_copy().or_else(|| self.whole_answer()),
         };
         let text = text.map(|text| text::printable(&text).into_owned()).filter(|text| !text.trim().is_empty());
         text.is_none().then(|| self.tell("There is nothing to copy yet."));

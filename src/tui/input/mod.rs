@@ -11,6 +11,7 @@ use crossterm::event::{Event, KeyEventKind};
 
 pub use copy::Selection;
 pub use keyboard::Keyboard;
+pub use mouse::WHEEL_ROWS;
 pub use question::Answering;
 pub use search::{Search, matches};
 
@@ -37,6 +38,7 @@ impl Dashboard {
             Event::Resize(columns, rows) => self.resize(columns, rows),
             event if self.view_state.overlay.is_some() => self.take_in_overlay(event),
             Event::Mouse(mouse) => self.take_mouse(mouse),
+            Event::Key(key) if self.take_in_diff(key.into()) => {}
             Event::Key(key) if self.take_in_question(key.into()) => {}
             Event::Key(key) if let Some(action) = self.settings.keymap.action(key.into()) => {
                 self.act(action, key.into())

@@ -8,13 +8,13 @@ use crate::tui::dashboard::Dashboard;
 use crate::tui::view::Scroll;
 use crate::view_model::Kind;
 
-const WHEEL_ROWS: isize = 3;
+pub const WHEEL_ROWS: isize = 3;
 
 impl Dashboard {
     pub(super) fn take_mouse(&mut self, mouse: MouseEvent) {
         let seats = self.seats();
         let at = Position::new(mouse.column, mouse.row);
-        if self.take_mouse_in_calls(mouse) {
+        if self.take_mouse_in_calls(mouse) || self.take_mouse_in_diff(mouse) {
             return;
         }
         let pointed = self

@@ -96,6 +96,9 @@ fn nearest(lines: &mut dyn Lines, needle: &str, from: Point, upward: bool) -> Op
 
 impl Dashboard {
     pub fn search_for(&mut self, needle: String) {
+        if self.diff().is_some() && !needle.is_empty() {
+            return self.search_in_diff(needle, true, true);
+        }
         self.view_state.search = (!needle.is_empty()).then(|| Search { seat: self.focus(), needle, current: None });
         self.next_match(true);
     }
@@ -103,6 +106,9 @@ impl Dashboard {
     /// A search goes on from the newest text to the oldest, but down a page.
     pub(super) fn next_match(&mut self, onward: bool) {
         let Some(mut search) = self.view_state.search.take() else { return };
+        if self.diff().is_some() {
+            return self.search_in_diff(search.needle, onward, false);
+        }
         let seat = self.focus();
         let upward = onward == self.view_state.page.is_none();
         let current = if search.seat == seat { search.current } else { None };

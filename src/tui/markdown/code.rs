@@ -78,6 +78,19 @@ pub fn highlight(language: &str, line: &str) -> Glyphs {
     coloured
 }
 
+/// Green and red are for added and removed lines, so code in a diff has neither.
+pub fn highlight_in_diff(language: &str, line: &str) -> Glyphs {
+    let mut glyphs = highlight(language, line);
+    for (_, style) in &mut glyphs {
+        style.role = match style.role {
+            ThemeRole::String | ThemeRole::Number => ThemeRole::Literal,
+            ThemeRole::Keyword | ThemeRole::Comment => style.role,
+            _ => ThemeRole::Text,
+        };
+    }
+    glyphs
+}
+
 fn string_length(text: &str, quote: char) -> Option<usize> {
     let mut escaped = true;
     let closes = |c: char| {

@@ -6,7 +6,7 @@ mod text;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-pub use code::highlight;
+pub use code::{highlight, highlight_in_diff};
 pub use text::{Glyphs, TextStyle, glyphs, styled, width_of, wrap};
 
 use crate::config::ThemeRole;

@@ -6,11 +6,12 @@ use strum::IntoEnumIterator;
 
 use super::calls::CallList;
 use super::dashboard::{Dashboard, PAGE};
+use super::diff::DiffView;
 use super::view::Scroll;
 use crate::config::{Action, Keymap};
 use crate::model::{RunState, text};
 use crate::term::TerminalSlot;
-use crate::view_model::{Kind, Pane, diff};
+use crate::view_model::{Kind, Pane};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Subject {
@@ -30,6 +31,7 @@ pub struct Page {
     pub source: String,
     pub pane: Pane,
     pub calls: Option<CallList>,
+    pub diff: Option<Box<DiffView>>,
     /// How many records the run had when the page was written.
     pub records: usize,
 }
@@ -76,6 +78,7 @@ impl Dashboard {
             entries.lines().for_each(|line| pane.feed.push_joined(Kind::Entry, line.to_owned(), None));
             entries
         };
+        let mut diff = None;
         let (title, source) = match subject {
             Subject::Calls => return self.calls_page(&self.focused_seat(), None),
             Subject::Help => ("Keys".to_owned(), list(help(&self.settings.keymap))),
@@ -91,13 +94,11 @@ impl Dashboard {
                 ("Positions".to_owned(), markdown)
             }
             Subject::Diff => {
-                let of_row = self.chosen_row(&state).and_then(|row| row.diff.clone());
-                let (title, patch) = of_row.map(|diff| (diff.title, diff.patch)).or(state.diff.clone())?;
-                diff::fill(&mut pane.feed, &patch);
-                (title, patch)
+                diff = Some(Box::new(self.new_diff()?));
+                Default::default()
             }
         };
-        Some(Page { subject, title, source, pane, calls: None, records: records.len() })
+        Some(Page { subject, title, source, pane, calls: None, diff, records: records.len() })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The workflows that read and change code.
 
+pub mod changes;
 pub mod collab;
 pub mod fix;
 pub mod follow_up;

@@ -9,7 +9,8 @@ pub use self::definition::*;
 
 use crate::engine::{Ask, Run};
 use crate::git::Snapshotter;
-use crate::model::{Access, Note, Outcome, Result, Status, format};
+use crate::model::{Access, Note, Outcome, RecordedDiff, Result, Status, format};
+use crate::view_model::OpenTurn;
 
 #[derive(Serialize)]
 struct SendResult<'a> {
@@ -40,12 +41,18 @@ pub async fn run(run: &Run, Params { text, edit, session, new, .. }: Params) -> 
     }
     let snapshotter = if edit { Snapshotter::new(&run.spec().dir, run.folder().join("snapshots")).await } else { None };
     let before = OptionFuture::from(snapshotter.as_ref().map(Snapshotter::snapshot)).await.flatten();
+    let _open_turn = snapshotter.clone().zip(before.clone()).map(|(snapshotter, before)| {
+        run.view_model.open_turn(&agent.id, OpenTurn::InOwnFolder { snapshotter, before })
+    });
     let asked = run.ask_all("answer", "Answer", vec![Ask::new(&agent.id, text.as_str())]).await;
     // Also after a failure, which may have left its work half done.
     if let Some((snapshotter, before)) = snapshotter.zip(before)
         && let Some(patch) = snapshotter.changes_since(&before).await.filter(|patch| !patch.is_empty())
     {
-        run.note(format!("diff/{before}"), Note::Diff { title: "Changes".to_owned(), patch });
+        run.note(
+            format!("diff/{before}"),
+            Note::Diff(RecordedDiff { title: "Changes".to_owned(), patch, commits: None }),
+        );
     }
     let closed = asked?;
     if let Some((held, turn)) = held.zip(closed.turns.iter().find(|turn| turn.answer().is_some())) {

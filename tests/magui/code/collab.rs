@@ -10,7 +10,7 @@ use crate::support::{has, lacks, text};
 const AGREES: &str = r#"echo "$MAGUI_AGENT offers"; echo '{"agree": true, "objections": [], "questions": []}'"#;
 const WRITES_OWN: &str = r#"echo "by $MAGUI_AGENT" > "$MAGUI_AGENT.txt"; echo Built."#;
 
-fn role(name: &str, agent: &str, files: &[&str], after: &[&str]) -> Value {
+pub fn role(name: &str, agent: &str, files: &[&str], after: &[&str]) -> Value {
     json!({"name": name, "agent": agent, "builds": format!("The {name}."), "files": files, "after": after})
 }
 
@@ -30,7 +30,7 @@ impl Sandbox {
         self
     }
 
-    fn member(&self, name: &str, cases: &[(&str, &str)]) {
+    pub(super) fn member(&self, name: &str, cases: &[(&str, &str)]) {
         self.casts(name, &[cases, &[("discuss/*", AGREES), ("implement", WRITES_OWN)]].concat());
     }
 

@@ -6,6 +6,7 @@ mod base_tests;
 mod cleanup;
 mod collab;
 mod dependencies;
+mod diff;
 mod fix;
 mod follow_up;
 mod from_discussion;

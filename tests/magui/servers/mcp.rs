@@ -382,3 +382,22 @@ fn an_ask_is_continued_and_then_built() {
     assert_eq!(client.run("route", json!({"from": run, "agents": "bob"}))["status"], "done");
     has(&sandbox.prompt("bob", "implement"), "# And its name?");
 }
+
+#[test]
+fn comments_on_lines_reach_their_author_with_the_code() {
+    let sandbox = Sandbox::repository();
+    sandbox.agent("ann", "seq 11 20 > new.txt; echo Done.");
+    let mut client = Client::new(&sandbox);
+    let run = client.run("route", json!({"task": "Write it", "agents": "ann"}))["run"].take();
+    let comments = |comments: &[&str]| json!({"run": run, "comments": comments});
+    has(&client.text("comment", comments(&["new.txt:11: Where?"]), true), "line 11 of new.txt is not in the diff");
+    has(&client.text("comment", comments(&["now.txt:1: Where?"]), true), "new.txt");
+    has(&client.text("comment", comments(&["Just words"]), true), "lacks its place");
+    assert_eq!(
+        client.run("comment", comments(&["new.txt:2-3: Note: too low", "new.txt: Rename it"]))["status"],
+        "done"
+    );
+    let prompt = sandbox.prompt("ann", "amend/follow-up-1");
+    has(&prompt, "On new.txt:2-3: Note: too low\n```\n      1 +11\n>     2 +12\n>     3 +13\n      4 +14\n");
+    has(&prompt, "On new.txt: Rename it");
+}

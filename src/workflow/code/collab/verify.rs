@@ -6,7 +6,7 @@ use super::crew::{Crew, Job, Part};
 use super::halt::{Going, Halt};
 use super::whole::Whole;
 use crate::git::FileDiff;
-use crate::model::{Choice, Ending, Finding, Miss, Note};
+use crate::model::{Choice, Ending, Finding, Miss};
 use crate::workflow::code::review::{Brief, MAX_REVIEWS, Panel, ask_to_send_back};
 use crate::workflow::code::worktrees::{MAX_REPAIRS, is_test_path};
 
@@ -50,9 +50,7 @@ impl Whole {
             for flag in worktrees.test_flags(&diff) {
                 self.flag(crew, flag);
             }
-            worktrees
-                .run
-                .note(format!("diff/{commit}"), Note::Diff { title: "Changes".to_owned(), patch: diff.patch() });
+            worktrees.run.note(format!("diff/{commit}"), diff.note("Changes", &worktrees.start.base, &commit));
             self.tests = worktrees.test(&format!("test/{key}"), "Tests", &commit).await?;
             let Some(failed) = self.tests.clone().filter(|tests| !tests.passed()) else { return Ok(true) };
             if failed.ending == Ending::Stopped {

@@ -2,7 +2,7 @@
 
 use super::{End, FixLoop, requests};
 use crate::git::Diff;
-use crate::model::{Choice, Error, Execution, Gate, Note, Result, text};
+use crate::model::{Choice, Error, Execution, Gate, Result, text};
 use crate::workflow::code::subject::Hosted;
 use crate::workflow::code::worktrees::{HookInput, NewCommit, Push, edited_message};
 
@@ -11,8 +11,9 @@ impl FixLoop<'_> {
         let worktrees = &self.subject.worktrees;
         let run = worktrees.run;
         let style = worktrees.commit_style().await;
+        let work = self.work().to_owned();
         let iteration = self.iterations.last_mut().expect("the iteration has begun");
-        run.note(key, Note::Diff { title: format!("Fix {}", iteration.number), patch: diff.patch() });
+        run.note(key, diff.note(&format!("Fix {}", iteration.number), &self.head, &work));
         let facts = format!("{}. {}", diff.summary(), iteration.caveat());
         let mut gate = match &self.subject.hosted {
             Some(Hosted { pull, .. })
@@ -84,6 +85,7 @@ impl FixLoop<'_> {
         let (agent_worktree, iteration) =
             self.agent_worktree.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
         let key = format!("commit/{number}");
+        worktrees.add_untested_edits(&format!("{key}/edits"), agent_worktree).await?;
         let work = &agent_worktree.commit;
         let parents = iteration.parents(&self.head);
         let message = &iteration.commit_message;

@@ -55,7 +55,7 @@ async fn change_and_deliver(run: &Run, read: ReadBuilders, follow_up: &FollowUp)
         // A question is no reason to write to the user's files.
         let apply = builders.apply && is_sound && first.is_changed();
         let work = FinishedWork { commit: &first.commit, caveat: &first.caveat(), apply, is_sound };
-        *delivery = worktrees.offer(std::mem::take(delivery), work).await?;
+        *delivery = worktrees.offer(std::mem::take(delivery), work, first.rival).await?;
     }
     Ok(report::outcome(run, follow_up, &kept, &changes, flow))
 }

@@ -101,7 +101,7 @@ pub(super) fn outcome(
         let changed = changes.iter().find(|(change, _)| change.rival == earlier.seat.as_deref());
         outcome.deliverables.push(changed.map_or(earlier.clone(), |(change, _)| Deliverable {
             seat: earlier.seat.clone(),
-            commit: change.commit.clone(),
+            commit: change.worktrees.as_edited(&change.commit),
             unresolved: change.is_unresolved(),
         }));
     }

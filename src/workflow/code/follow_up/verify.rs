@@ -59,7 +59,7 @@ impl<'a> Change<'a> {
             self.flags.sort();
             self.flags.dedup();
             let key = self.next_key("test");
-            worktrees.run.note(&key, Note::Diff { title: "Changes".to_owned(), patch: whole.patch() });
+            worktrees.run.note(&key, whole.note("Changes", &worktrees.start.base, &self.commit));
             self.tests = worktrees.test(&key, "Tests", &self.commit).await?;
 
             let Some(failed) = self.tests.clone().filter(|tests| !tests.passed()) else { break };

@@ -20,7 +20,7 @@ pub(super) async fn deliver<'a>(
     for runner in runners.iter().filter(|runner| runner.branch.is_some()) {
         worktrees.record_standing(&runner.commit, &runner.standing).await?;
     }
-    let (chosen, mut shipped) = offered(worktrees, best, best);
+    let (chosen, mut shipped) = with_edits(worktrees, "deliver", best, best).await?;
     worktrees
         .open_wanted_pull(&mut shipped, best.entrant.passed != Some(false) && best.entrant.failure.is_none())
         .await;
@@ -47,7 +47,7 @@ pub(super) async fn deliver<'a>(
                 Decision { choice: Choice::Allow, text } => named(text),
                 Decision { choice: Choice::PullRequest, text } => {
                     let Some(wanted) = named(text) else { continue };
-                    let (chosen, mut delivery) = offered(worktrees, wanted, best);
+                    let (chosen, mut delivery) = with_edits(worktrees, &key, wanted, best).await?;
                     worktrees.open_pull_at_gate(&key, &mut delivery).await?;
                     if delivery.pull.is_none() {
                         continue;
@@ -62,7 +62,7 @@ pub(super) async fn deliver<'a>(
         if worktrees.is_stopped_before_apply() {
             break;
         }
-        let (chosen, mut delivery) = offered(worktrees, wanted, best);
+        let (chosen, mut delivery) = with_edits(worktrees, &key, wanted, best).await?;
         if chosen.is_some() {
             worktrees.apply(&mut delivery).await;
         }
@@ -76,7 +76,20 @@ pub(super) async fn deliver<'a>(
             _ => {}
         }
     }
-    Ok(offered(worktrees, best, best))
+    with_edits(worktrees, "deliver/kept", best, best).await
+}
+
+/// A result on its branch, with what the user has changed in it.
+async fn with_edits<'a>(
+    worktrees: &Worktrees<'_>,
+    key: &str,
+    chosen: &'a Runner,
+    best: &Runner,
+) -> Result<(Option<&'a Runner>, Delivery)> {
+    let (runner, mut delivery) = offered(worktrees, chosen, best);
+    delivery.commit = delivery.commit.map(|commit| worktrees.as_edited(&commit));
+    worktrees.deliver_user_edits(key, &mut delivery, Some(&chosen.entrant.seat)).await?;
+    Ok((runner, delivery))
 }
 
 /// A result as it lies on its branch, if it has one.

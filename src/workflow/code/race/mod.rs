@@ -95,7 +95,8 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     let mut outcome = Outcome::of(ending, report, result).with_work(delivery.commit, unresolved);
     for runner in runners.into_iter().filter(|runner| runner.branch.is_some()) {
         let unresolved = runner.entrant.passed == Some(false);
-        outcome.deliverables.push(Deliverable { seat: Some(runner.entrant.seat), commit: runner.commit, unresolved });
+        let commit = worktrees.as_edited(&runner.commit);
+        outcome.deliverables.push(Deliverable { seat: Some(runner.entrant.seat), commit, unresolved });
     }
     Ok(outcome)
 }

@@ -175,7 +175,7 @@ impl Panel<'_> {
         let [base, shown] = repo.with_unseen(&brief.unseen, &brief.base, &brief.head).await?;
         let (diff, pieces, mut unread) = pieces(repo, &base, &shown).await?;
         unread.extend(brief.unread.iter().cloned());
-        run.note(format!("review/{number}/diff"), Note::Diff { title: "Under review".to_owned(), patch: diff.patch() });
+        run.note(format!("review/{number}/diff"), diff.note("Under review", &base, &shown));
         let aside = unread.iter().take(10).map(|unread| format!("\n- Not read: {} ({})", unread.what, unread.why));
         run.say(
             format!("review/{number}"),

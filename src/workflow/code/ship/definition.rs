@@ -56,6 +56,8 @@ pub struct Source {
     pub state: RunState,
     pub start: Start,
     pub work: Deliverable,
+    /// The work with the edits that the user has made to it since, if they have made any.
+    pub edited: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -97,17 +99,18 @@ impl Workflow for Params {
         if self.options.body.as_ref().is_some_and(|body| body.len() > Pull::MAX_BODY_BYTES) {
             return Err(Error::usage("the description is longer than GitHub allows").hint("keep it under 64 KiB"));
         }
-        let Source { spec, state, start, work } =
+        let Source { spec, state, start, work, edited } =
             planner.services.find_work(self.run.as_deref(), self.agent.as_deref()).await?;
         // No other agent is shown the code than one that the user chose for that run.
         let lineup = planner.trusted(|| planner.config.soloist(&spec.moderator.entry, None)).await?;
         let dir = start.repo.top.as_ref().map(|top| top.join(&start.repo.prefix).components().collect());
+        let about = About::of(&spec, &state, &work.commit, work.unresolved);
         let stored = StoredParams {
             params: self,
             branch: branch_of(&spec),
-            about: About::of(&spec, &state, &work.commit, work.unresolved),
+            about: if edited.is_some() { about.with_untested_edits() } else { about },
             source_run: spec.id,
-            work: work.commit,
+            work: edited.unwrap_or(work.commit),
             start,
             project_commands: planner.config.project_commands(),
         };

@@ -32,6 +32,10 @@ impl About {
         format!("about/{commit}")
     }
 
+    pub fn with_untested_edits(self) -> Self {
+        Self { standing: format!("{} Later edits by the author were not tested.", self.standing), ..self }
+    }
+
     /// A run that was stopped, or is from an earlier release, has recorded nothing.
     pub fn of(spec: &RunSpec, state: &RunState, commit: &str, is_unresolved: bool) -> Self {
         let recorded = state.effects.get(&Self::key(commit)).and_then(|about| Self::deserialize(about).ok());

@@ -18,7 +18,7 @@ use self::target::{Content, Target};
 use super::worktrees::{HookInput, NewCommit, Push, Worktrees, refusal, some_of};
 use crate::git::Diff;
 use crate::github::NewPull;
-use crate::model::{Choice, Error, Gate, Note, Result, format};
+use crate::model::{Choice, Error, Gate, Result, format};
 
 /// What a run knows about a result that a pull request has to say.
 #[derive(Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct About {
     /// The address of the issue that it resolves.
     issue: Option<String>,
     /// How the tests and the review went.
-    standing: String,
+    pub standing: String,
 }
 
 /// One try at getting work into a pull request.
@@ -92,7 +92,7 @@ impl PullRequest<'_> {
         let draft = self.draft(&target, Changes { whole: &whole, new: &new, standing: &standing }).await?;
         let outgoing = if target.pushed.is_some() { &new } else { &whole };
         let question = self.question(&target, &content, outgoing).await?;
-        run.note(self.key("diff"), Note::Diff { title: "To be pushed".to_owned(), patch: outgoing.patch() });
+        run.note(self.key("diff"), outgoing.read_only_note("To be pushed"));
         let Some(draft) = self.confirm(draft, &question, outgoing).await? else { return Ok(None) };
 
         let has_pushed = draft.message.is_some();
@@ -128,7 +128,7 @@ impl PullRequest<'_> {
                 .hint(format!("{again} puts all those changes into the pull request")));
         }
         let diff = self.worktrees.repo().diff(start.head.as_ref().unwrap_or(&start.base), &start.base).await?;
-        run.note(&key, Note::Diff { title: "Your uncommitted changes".to_owned(), patch: diff.patch() });
+        run.note(&key, diff.read_only_note("Your uncommitted changes"));
         let question = format!("The work {rests}. Put all those changes into the pull request? {}.", diff.summary());
         let gate = Gate::new(key, question, Choice::Refuse);
         let gate = gate.offer(Choice::Allow, "include them").offer(Choice::Continue, "not now");

@@ -10,6 +10,7 @@ use crate::dependencies;
 use crate::engine::Place;
 use crate::git::{Entry, Links, Worktree};
 use crate::model::{Access, Context, Ending, Error, Resource, Result, text};
+use crate::view_model::OpenTurn;
 
 pub struct AgentWorktree {
     pub root: PathBuf,
@@ -28,6 +29,16 @@ impl AgentWorktree {
 
     pub(super) fn is_copied(&self, entry: &Entry) -> bool {
         self.copied_paths.contains(&entry.name())
+    }
+
+    /// `before` is the capture from the start of the turn.
+    pub(super) fn in_turn(&self, before: &str) -> OpenTurn {
+        OpenTurn::InWorktree {
+            root: self.root.clone(),
+            commit: self.commit.clone(),
+            before: before.to_owned(),
+            copied_paths: self.copied_paths.clone(),
+        }
     }
 }
 

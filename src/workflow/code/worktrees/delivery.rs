@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Worktrees, unheard_steers};
 use crate::git::Signing;
-use crate::model::{Choice, Decision, Error, Gate, GateKind, Note, Resource, Result, RunSpec};
+use crate::model::{Choice, Decision, Error, Gate, GateKind, Resource, Result, RunSpec};
 use crate::workflow::follow_up;
 
 const APPLY: &str = "apply";
@@ -47,20 +47,22 @@ pub fn branch_of(run: &RunSpec) -> String {
 
 impl Worktrees<'_> {
     pub async fn deliver(&self, work: FinishedWork<'_>) -> Result<Delivery> {
-        self.offer(self.save_to_branch(work.commit).await?, work).await
+        self.offer(self.save_to_branch(work.commit).await?, work, None).await
     }
 
-    /// Offers work that is on its branch.
-    pub async fn offer(&self, mut delivery: Delivery, work: FinishedWork<'_>) -> Result<Delivery> {
+    /// Offers work that is on its branch. In a race, `rival` says whose result it is.
+    pub async fn offer(&self, mut delivery: Delivery, work: FinishedWork<'_>, rival: Option<&str>) -> Result<Delivery> {
         let FinishedWork { commit, caveat, apply, is_sound } = work;
         let run = self.run;
         let key = run.result_key("deliver");
-        let diff = self.repo().diff(&self.start.base, commit).await?;
         if delivery.branch.is_none() {
             return Ok(delivery);
         }
         self.record_standing(commit, caveat).await?;
-        run.note(&key, Note::Diff { title: "Changes".to_owned(), patch: diff.patch() });
+        self.deliver_user_edits(&key, &mut delivery, rival).await?;
+        let commit = &delivery.commit.clone().unwrap_or_else(|| commit.to_owned());
+        let diff = self.repo().diff(&self.start.base, commit).await?;
+        run.note(&key, diff.note("Changes", &self.start.base, commit));
         self.open_wanted_pull(&mut delivery, is_sound).await;
         for showing in 1.. {
             if delivery.error.is_some() || delivery.pull.is_some() && !apply {
@@ -77,6 +79,7 @@ impl Worktrees<'_> {
             } else {
                 self.ask_to_deliver(gate.offer(Choice::Continue, "keep the branch")).await.choice
             };
+            self.deliver_user_edits(&format!("{key}/{showing}"), &mut delivery, rival).await?;
             if choice == Choice::PullRequest {
                 self.open_pull_at_gate(&format!("{key}/{showing}"), &mut delivery).await?;
                 continue;

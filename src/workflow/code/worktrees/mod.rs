@@ -19,6 +19,7 @@ mod steers;
 mod testing;
 mod turn;
 mod user_commits;
+mod user_edits;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -36,7 +37,7 @@ pub use hooks::{HookInput, refusal};
 pub use kept_work::{EarlierResult, KeptWork};
 pub use removal::{clean_up, clear};
 pub use steers::{edit_steps, unheard_steers};
-pub use turn::Job;
+pub use turn::{EndedTurn, Job};
 pub use user_commits::{NewCommit, Push, edited_message};
 
 use self::baseline::Baseline;

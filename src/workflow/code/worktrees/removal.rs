@@ -120,7 +120,7 @@ impl Saver {
                     saver.branches.insert(name.clone());
                     saver.kept_commits.extend(holds.clone());
                 }
-                Resource::Repository(_) => {}
+                Resource::Repository(_) | Resource::UserEdits { .. } => {}
             }
         }
         Some(saver)

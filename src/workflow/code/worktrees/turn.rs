@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::agent_worktree::Keep;
 use super::{AgentWorktree, Worktrees};
 use crate::engine::{Ask, Closed};
-use crate::model::{Context, Result, StepState};
+use crate::model::{Context, Result, RunState, StepState};
 
 pub struct Job<'a> {
     pub key: &'a str,
@@ -18,6 +18,30 @@ pub struct Job<'a> {
     pub required: bool,
 }
 
+/// A turn of editing that has ended.
+pub struct EndedTurn {
+    pub seat: String,
+    /// All the work in its worktree afterwards.
+    pub commit: String,
+    /// Its place among the run's steps.
+    pub step: usize,
+}
+
+impl EndedTurn {
+    pub fn all(state: &RunState) -> Vec<Self> {
+        let turns = state.steps.values().enumerate().filter_map(|(index, step)| {
+            let commit = state.effects.get(&commit_key(&step.step.key))?.as_str()?.to_owned();
+            Some(Self { seat: step.step.seats.first()?.clone(), commit, step: index })
+        });
+        turns.collect()
+    }
+}
+
+/// The key of the effect that has a turn's commit.
+fn commit_key(turn: &str) -> String {
+    format!("{turn}/after")
+}
+
 impl Worktrees<'_> {
     /// Has a seat that sits at the worktree take a turn, and commits what changed during it, even if it failed.
     pub async fn edit(
@@ -26,16 +50,19 @@ impl Worktrees<'_> {
         Job { key, title, ask, message, required }: Job<'_>,
     ) -> Result<Closed> {
         let run = self.run;
-        let after = format!("{key}/after");
+        let after = commit_key(key);
         let marker = marker_of(agent_worktree, key);
         // A stop that another step has acted on holds for those that have not begun.
         if !run.state().steps.contains_key(key) && run.state().has_stopped_step() {
             return Ok(Closed { turns: vec![], stopped: true });
         }
-        let made =
-            if run.state().effects.contains_key(&after) { None } else { self.recover(agent_worktree, key).await? };
+        let seat = ask.seat.clone();
+        let had_begun = run.state().effects.contains_key(&format!("{key}/before"));
+        let had_ended = run.state().effects.contains_key(&after);
+        self.add_user_edits(&format!("{key}/edits-before"), had_begun, agent_worktree, &seat).await?;
+        let made = if had_ended { None } else { self.recover(agent_worktree, key).await? };
         // The worktree or its dependencies may have been deleted since the run last went on.
-        if made.is_none() && !run.state().effects.contains_key(&after) {
+        if made.is_none() && !had_ended {
             self.make_ready(agent_worktree).await?;
         }
         let write_marker = |commit: &str| {
@@ -50,6 +77,7 @@ impl Worktrees<'_> {
             worktree.capture().await
         };
         let before: String = run.effect(&format!("{key}/before"), beginning).await?;
+        let open_turn = run.view_model.open_turn(&seat, agent_worktree.in_turn(&before));
         let asked =
             if required { run.ask_all(key, title, vec![ask]).await } else { run.consult(key, title, ask).await };
 
@@ -72,7 +100,10 @@ impl Worktrees<'_> {
             }
         };
         agent_worktree.commit = commit;
-        asked
+        drop(open_turn);
+        let closed = asked?;
+        self.add_user_edits(&format!("{key}/edits-after"), had_ended, agent_worktree, &seat).await?;
+        Ok(closed)
     }
 
     /// Brings the files back in step with the journal after a crash. Returns the turn's commit, if it got that far.
