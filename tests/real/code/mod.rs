@@ -5,6 +5,7 @@ mod checks;
 mod dependencies;
 mod fix_pr;
 mod follow_up;
+mod issue_to_green;
 mod review_pr;
 mod ship;
 

@@ -38,7 +38,7 @@ impl Rig {
     }
 
     /// Replaces the file in one step, since the mock may be reading it.
-    fn ci(&self, config: Value) {
+    pub(super) fn ci(&self, config: Value) {
         write("/tmp/github/ci.new", config.to_string());
         fs::rename("/tmp/github/ci.new", "/tmp/github/ci.json").unwrap();
     }
