@@ -8,6 +8,7 @@ mod follow_up;
 mod issue_to_green;
 mod review_pr;
 mod ship;
+mod whole_trip;
 
 use std::process::Command;
 

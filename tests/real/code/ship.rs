@@ -17,7 +17,7 @@ impl Rig {
         let script = format!(
             "cat > /tmp/prompt-${{MAGUI_STEP%%/*}}; echo $MAGUI_STEP >> /tmp/calls
             case $MAGUI_STEP in describe/*) printf '%s' '{words}' ;; rank*) echo '{{\"ranking\": [1, 2]}}' ;;
-            implement* | fix/*) {work}; echo Done. ;; review/*) echo '{{\"findings\": []}}' ;; *) echo Done. ;; esac"
+            implement* | amend* | fix/*) {work}; echo Done. ;; review/*) echo '{{\"findings\": []}}' ;; *) echo Done. ;; esac"
         );
         write("/tmp/agent", script);
         self.configure("roster = ['ann']\nagents.ann.command = 'sh /tmp/agent'\nagents.bob.command = 'sh /tmp/agent'");
@@ -190,6 +190,21 @@ fn another_result_is_added_to_the_same_pull_request_and_keeps_what_others_pushed
         assert_eq!(rig.files_of_pull(), format!("{other}.txt\ntheirs.txt"));
         assert_eq!(rig.on_github("log --format=%s main..refs/pull/9/head"), "Greet\nTheirs\nGreet");
         assert_eq!(rig.writes().len(), 1);
+    });
+}
+
+#[test]
+fn a_follow_up_is_one_more_commit_on_the_same_pull_request() {
+    inside(|rig| {
+        rig.with_scripts("echo more >> greeting.txt");
+        rig.in_clone(&["route", "Greet", "--pr"], 0);
+        let result = rig.in_clone(&["continue", "Say more"], 0);
+        assert_eq!([&result["pull"], &result["pushed"]], [&json!(PULL), &json!(true)]);
+        assert_eq!(rig.in_clone(&["pr"], 0)["pushed"], false);
+        assert_eq!(rig.on_github("show refs/pull/9/head:greeting.txt"), "more\nmore");
+        assert_eq!(rig.on_github("rev-list --count main..refs/pull/9/head"), "2");
+        assert_eq!((rig.files_of_pull().as_str(), rig.writes().len()), ("greeting.txt", 1));
+        has(&read("/tmp/prompt-describe"), "Say more");
     });
 }
 
