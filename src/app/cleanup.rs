@@ -14,7 +14,9 @@ use crate::model::format::plural;
 use crate::model::{Context, Deliverable, Error, Result, Status, text};
 use crate::store::{Losses, RunSummary, served};
 use crate::workflow::code::DEMOS;
-use crate::workflow::code::worktrees::{self, Start};
+use crate::workflow::code::changes::Changes;
+use crate::workflow::code::ship::Source;
+use crate::workflow::code::worktrees::{self, KeptWork, Start};
 use crate::workflow::{self, Effect};
 
 /// The folder, beside the runs, that keeps the repositories of deleted runs whose folder had none.
@@ -28,6 +30,10 @@ pub struct Apply {
     /// Of a race, this agent's result [default: the winner's]
     #[arg(long, value_name = "AGENT")]
     agent: Option<String>,
+    /// Apply it even if you are now on another branch than the run began on
+    #[arg(long)]
+    #[serde(default)]
+    here: bool,
 }
 
 #[derive(clap::Args, Deserialize, JsonSchema)]
@@ -44,36 +50,71 @@ pub struct Remove {
 }
 
 impl App {
-    /// Returns what to tell the user.
-    pub async fn apply(&self, request: &Apply) -> Result<String> {
-        let agent = request.agent.as_deref();
+    /// The work that `apply` and `pr` take. `verb` says what for.
+    pub(super) async fn find_work(&self, id: Option<&str>, agent: Option<&str>, verb: &str) -> Result<Source> {
         let leaves_work =
             |name: &str| workflow::find(name).is_some_and(|entry| entry.definition.effect == Effect::LeavesWork);
         let has_work =
-            |id: &str| Found::read(self.run_folders().folder(id)).is_ok_and(|found| commit_of(&found, None).is_ok());
+            |id: &str| Found::read(self.run_folders().folder(id)).is_ok_and(|found| work_of(&found, None).is_some());
         // If the newest left nothing, an older one's work is not what was meant.
-        let fits = |run: &RunSummary| {
-            self.environment.dir.starts_with(&run.dir) && (leaves_work(&run.workflow) || has_work(&run.run))
+        let is_here = |run: &RunSummary| self.environment.dir.starts_with(&run.dir);
+        let id = match id {
+            Some(id) => Some(id.to_owned()),
+            None => self.newest_here(is_here, |run| leaves_work(&run.workflow) || has_work(&run.run)).await?,
         };
-        let found = self.find(request.run.id.as_deref(), "apply", &[&fits]).await?;
-        let commit = commit_of(&found, agent)?;
-        let start = Start::of(&found.state);
-        let start = start.ok_or_else(|| Error::failed("the run does not say what it began from"))?;
+        let found = self.find(id.as_deref(), verb, &[]).await?;
+        let work = work_of(&found, agent).cloned().ok_or_else(|| {
+            let whose = agent.map(|agent| format!(" by {agent}")).unwrap_or_default();
+            Error::usage(format!("run {} has no finished work{whose} to {verb}", found.stored.spec.id))
+                .hint(format!("`magui show` says what it left, and where; to {verb} another run, name it"))
+        })?;
+        let start = Start::of(&found.state).ok_or_else(|| Error::failed("the run does not say what it began from"))?;
+        let KeptWork { start, mut results } =
+            KeptWork::find(start, &[work], &found.state.resources, &self.environment.dir).await?;
+        let (work, _) = results.pop().ok_or_else(|| KeptWork::gone(&found.stored.spec.id))?;
+        let edited = self.with_user_edits(&found, &start, &work).await?;
+        Ok(Source { spec: found.stored.spec, state: found.state, start, work, edited })
+    }
+
+    /// The work with the edits that the user made to it in the diff, after the run had taken its last.
+    async fn with_user_edits(&self, found: &Found, start: &Start, work: &Deliverable) -> Result<Option<String>> {
+        let mut results = found.state.outcome.iter().flat_map(|outcome| &outcome.deliverables);
+        let rival = work
+            .seat
+            .as_ref()
+            .or_else(|| results.find_map(|own| own.seat.as_ref().filter(|_| own.commit == work.commit)));
+        let changes = Changes::new(&found.stored.spec, &found.state, &found.folder.0).in_repo(start.repo.clone());
+        let merge = changes.merge_edits(&work.commit, rival.map(String::as_str)).await?;
+        for branch in &merge.conflicting {
+            self.user
+                .notify(&format!("! Your edit on the branch `{branch}` conflicts with the work, and is left out.\n"));
+        }
+        Ok((merge.commit != work.commit).then_some(merge.commit))
+    }
+
+    /// Returns what to tell the user.
+    pub async fn apply(&self, request: &Apply) -> Result<String> {
+        let Source { spec: run, state, start, work, edited } =
+            self.find_work(request.run.id.as_deref(), request.agent.as_deref(), "apply").await?;
+        let edits = if edited.is_some() { ", with your edits" } else { "" };
+        let commit = edited.unwrap_or(work.commit);
+        if !request.here {
+            start.check_branch(&run.id).await?;
+        }
         let aside = |error: Error| error.hint("put those edits aside, or merge the run's branch yourself");
-        if !start.repo.apply(&start.base, &commit).await.map_err(aside)? {
+        if !start.apply(&run.id, &commit, &state.resources).await.map_err(aside)? {
             return Ok("Your files have that work already.\n".to_owned());
         }
-        let run = &found.stored.spec;
         let changes = start.repo.diff(&start.base, &commit).await?.summary();
-        let fails = work_of(&found, agent).is_some_and(|work| work.unresolved);
-        let caveat = match found.state.status() {
-            _ if fails => " Its tests fail, or blocking findings remain.",
+        let caveat = match state.status() {
+            _ if work.unresolved => " Its tests fail, or blocking findings remain.",
             Status::Stopped => " The run was stopped, so that work may be unfinished.",
             Status::Failed => " The run failed; `magui show` says at what.",
             _ => "",
         };
         let what = format!("{} ({}: {})", run.id, run.workflow, text::one_line(&run.title, 60));
-        Ok(format!("Applied run {what} to {}: {changes}.{caveat}\n", run.dir.display()))
+        let dir: PathBuf = start.repo.top.iter().flat_map(|top| top.iter().chain(&start.repo.prefix)).collect();
+        Ok(format!("Applied run {what} to {}: {changes}{edits}.{caveat}\n", dir.display()))
     }
 
     /// Gives `report` a line for each thing that is done. Of several runs, returns why any could not be deleted.
@@ -159,13 +200,4 @@ async fn delete_tree(dir: PathBuf) -> Result<()> {
 
 fn work_of<'a>(found: &'a Found, agent: Option<&str>) -> Option<&'a Deliverable> {
     found.state.outcome.as_ref()?.deliverable(agent)
-}
-
-fn commit_of(found: &Found, agent: Option<&str>) -> Result<String> {
-    work_of(found, agent).map(|work| work.commit.clone()).ok_or_else(|| {
-        let id = &found.stored.spec.id;
-        let whose = agent.map(|agent| format!(" by {agent}")).unwrap_or_default();
-        Error::usage(format!("run {id} has no finished work{whose} to apply"))
-            .hint("`magui show` says what it left, and where; to apply another run, name it")
-    })
 }

@@ -2,9 +2,12 @@
 
 mod arguments;
 mod cleanup;
+mod comments;
+mod follow_up;
 mod fork;
 pub mod health;
 pub mod live_check;
+mod moved;
 mod remotes;
 mod runs;
 mod spending;
@@ -21,6 +24,8 @@ use futures_util::future::LocalBoxFuture;
 
 pub use self::arguments::{Arguments, Schema};
 pub use self::cleanup::{Apply, Remove};
+pub use self::comments::Comments;
+pub use self::follow_up::Continue;
 pub use self::fork::Fork;
 pub use self::remotes::{AddRemote, RemoteSummary};
 pub use self::runs::{Found, Resume, ResumeOptions, WhichRun, is_under_way};
@@ -32,9 +37,10 @@ pub use self::user::{RemoteUser, User};
 
 use crate::config::{Agent, Config, Environment};
 use crate::journal::Runs;
-use crate::model::{Error, QuotaUse, Result};
+use crate::model::{Error, QuotaUse, Result, RunSpec, RunState};
 use crate::store::{RunSummary, SharedStore, Store, Team};
 use crate::workflow::Services;
+use crate::workflow::code::ship::Source;
 
 #[derive(Clone)]
 pub struct App {
@@ -94,6 +100,14 @@ impl Services for App {
 
     fn find_team<'a>(&'a self, name: &'a str) -> LocalBoxFuture<'a, Result<Team>> {
         Box::pin(App::find_team(self, name))
+    }
+
+    fn find_work<'a>(&'a self, run: Option<&'a str>, agent: Option<&'a str>) -> LocalBoxFuture<'a, Result<Source>> {
+        Box::pin(App::find_work(self, run, agent, "push"))
+    }
+
+    fn find_run<'a>(&'a self, id: &'a str) -> LocalBoxFuture<'a, Result<(RunSpec, RunState)>> {
+        Box::pin(async move { self.find_any(Some(id), "build").await.map(|found| (found.stored.spec, found.state)) })
     }
 
     fn quota_use<'a>(&'a self, agents: &'a [Agent]) -> LocalBoxFuture<'a, Result<Vec<QuotaUse>>> {

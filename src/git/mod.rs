@@ -2,9 +2,12 @@
 
 mod apply;
 mod attributes;
+mod blame;
 mod command;
 mod diff;
 mod disposable;
+mod history;
+mod hooks;
 mod hunk;
 mod listing;
 mod remote;
@@ -20,12 +23,14 @@ mod worktree;
 
 use std::path::Path;
 
+pub use apply::Presence;
 pub use command::version;
 pub use diff::{Change, Diff, FileDiff};
+pub use hooks::{Hook, Hooks};
 pub use hunk::LineNumbers;
 pub use listing::{find_files, is_ignored};
 pub use remote::Remote;
-pub use repo::{Repo, Snapshot};
+pub use repo::{Repo, Signing, Snapshot};
 pub use sandbox_files::{is_worktree, repository_files, worktree_files};
 pub use snapshotter::Snapshotter;
 pub use trees::{Entry, Merged};

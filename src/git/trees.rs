@@ -11,6 +11,8 @@ use super::command::{Git, failure};
 use crate::blocking::unblock;
 use crate::model::Result;
 
+const MARKERS: [&str; 4] = ["<<<<<<< ", "||||||| ", "=======", ">>>>>>> "];
+
 /// What is at a path of a tree.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
@@ -42,6 +44,10 @@ impl Entry {
 
     pub fn is_file(&self) -> bool {
         self.mode.starts_with("100")
+    }
+
+    pub fn is_executable(&self) -> bool {
+        self.mode == "100755"
     }
 
     /// The entry that takes this one out of a tree.
@@ -84,6 +90,11 @@ impl Repo {
         self.entries(&self.empty_tree().await?, commit).await
     }
 
+    pub async fn entry_at(&self, commit: &str, path: &Path) -> Result<Option<Entry>> {
+        let only = format!(":(top,literal){}", path.display());
+        Ok(self.git().entries("diff-tree", &[&self.empty_tree().await?, commit, "--", &only]).await?.pop())
+    }
+
     /// A file's text, or a link's target.
     pub async fn text_of(&self, entry: &Entry) -> Result<String> {
         let bytes = self.git().bytes(&["cat-file", "blob", &entry.id], b"").await?;
@@ -122,6 +133,20 @@ impl Repo {
         let tree = if matches!(output.status.code(), Some(0 | 1)) { fields.next() } else { None };
         let tree = tree.ok_or_else(|| failure(&args, &output).hint("magui needs git 2.38 or later"))?;
         Ok(Merged { tree, conflicts: fields.collect() })
+    }
+
+    /// A file may have had such lines before, as a heading's underline or in a test.
+    pub async fn has_conflict_markers(&self, path: &str, commit: &str, sides: [&str; 2]) -> bool {
+        let count = async |commit| {
+            let text = self.read(commit, path).await.unwrap_or_default();
+            MARKERS.map(|marker| {
+                text.lines()
+                    .filter(|line| line.trim_end() == marker || marker.ends_with(' ') && line.starts_with(marker))
+                    .count()
+            })
+        };
+        let (now, ours, theirs) = tokio::join!(count(commit), count(sides[0]), count(sides[1]));
+        (0..MARKERS.len()).any(|kind| now[kind] > ours[kind] + theirs[kind])
     }
 
     /// Makes in the tree of `onto` the changes that lead from one tree to another, whatever their history.

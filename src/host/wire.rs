@@ -3,6 +3,7 @@
 use std::io;
 use std::marker::PhantomData;
 use std::os::fd::{AsFd, OwnedFd};
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use bytes::{Buf, Bytes, BytesMut};
@@ -17,7 +18,7 @@ use tokio_util::codec::{Encoder, Framed, LengthDelimitedCodec};
 use crate::agent::UserEnv;
 use crate::engine::AgentEnv;
 use crate::logging::Level;
-use crate::model::{Budget, Command, Error, QuotaUse, Record};
+use crate::model::{Budget, Command, Error, QuotaUse, Record, Steer};
 use crate::term::Rgb;
 
 /// A client's first frame. A host that outlived an upgrade then says so, and does not misread the rest.
@@ -58,6 +59,9 @@ pub struct Launch {
     pub budget: Budget,
     /// Stop at once, with a summary.
     pub stop: bool,
+    /// What the user asks of a run that has ended, or that waits at a gate.
+    #[serde(default)]
+    pub follow_up: Vec<Steer>,
     /// How long to wait at a gate with nobody watching.
     pub idle_seconds: f64,
     pub env: AgentEnv,
@@ -84,6 +88,10 @@ pub enum ToClient {
     Bye,
     /// As `Bye`, and the user wants the run to be carried on.
     Resume,
+    /// As `Bye`, and the user asks this of a run that has ended.
+    FollowUp(Vec<Steer>),
+    /// As `Bye`, and the user wants the discussion to be built.
+    Build,
     /// Bytes for the terminal.
     #[serde(skip)]
     Frame(Bytes),
@@ -94,7 +102,17 @@ pub enum ToClient {
 pub enum ClientRequest {
     /// Open this text in $EDITOR.
     Edit(String),
+    /// Open a file in $EDITOR.
+    OpenFile(FileLine),
     SaveTheme(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FileLine {
+    /// The top of the project, where the editor starts.
+    pub dir: PathBuf,
+    pub path: PathBuf,
+    pub line: u32,
 }
 
 /// Frames go as they are; everything else goes as JSON.

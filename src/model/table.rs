@@ -91,6 +91,7 @@ pub struct RowAction {
 #[serde(rename_all = "snake_case")]
 pub enum RowKey {
     Allow,
+    PullRequest,
     Dismiss,
     Regrade,
 }
@@ -98,10 +99,6 @@ pub enum RowKey {
 impl Table {
     /// The widest that any column but the last is drawn.
     pub const MAX_CELL_WIDTH: usize = 24;
-
-    pub fn has_diffs(&self) -> bool {
-        self.rows.iter().any(|row| row.diff.is_some())
-    }
 }
 
 impl Cell {

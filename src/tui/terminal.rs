@@ -10,7 +10,7 @@ use super::forwarder::Forwarder;
 pub use super::forwarder::keys_pressed;
 use super::probe::QUERY;
 use crate::host::{BlockingSender, ClientLink, ClientRequest, ToClient, ToHost};
-use crate::model::{Context, Result};
+use crate::model::{Context, Result, Steer};
 
 /// The title saved, the alternate screen, no cursor, no wrapping, bracketed paste, focus reports, and keys told
 /// apart that would otherwise look alike, such as Shift+Enter.
@@ -27,6 +27,10 @@ pub enum ExitReason {
     Dropped,
     /// The user wants the run to be carried on.
     Resume,
+    /// The user asks this of a run that has ended.
+    FollowUp(Vec<Steer>),
+    /// The user wants the discussion to be built.
+    Build,
 }
 
 /// The terminal in the dashboard's modes, until this is dropped.
@@ -92,7 +96,7 @@ pub async fn show(
                     _ = &mut input.ended => return Ok(ExitReason::Left),
                     message = link.receive() => match message {
                         Some(ToClient::Frame(bytes)) if write(&bytes).is_ok() => {}
-                        Some(ToClient::ClientRequest(request @ ClientRequest::Edit(_))) => {
+                        Some(ToClient::ClientRequest(request @ (ClientRequest::Edit(_) | ClientRequest::OpenFile(_)))) => {
                             // The editor needs the terminal, and all of its input.
                             drop((input, taken));
                             let done = handle_request(request);
@@ -103,6 +107,8 @@ pub async fn show(
                             input = forward()?;
                         }
                         Some(ToClient::Resume) => return Ok(ExitReason::Resume),
+                        Some(ToClient::FollowUp(steers)) => return Ok(ExitReason::FollowUp(steers)),
+                        Some(ToClient::Build) => return Ok(ExitReason::Build),
         Some(ToClient::ClientRequest(request)) => _ = tell(ToHost::Done(handle_request(request).and_then(Err))).await,
                         Some(ToClient::Refused(error)) => return Err(error),
                         Some(_) => return Ok(ExitReason::Left),

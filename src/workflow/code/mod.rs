@@ -1,12 +1,15 @@
 //! The workflows that read and change code.
 
+pub mod changes;
 pub mod collab;
 pub mod fix;
+pub mod follow_up;
 mod planning;
 mod posting;
 pub mod race;
 mod review;
 pub mod review_pr;
+pub mod ship;
 mod subject;
 pub mod wording;
 pub mod worktrees;

@@ -1,5 +1,6 @@
 //! The best-suited agent does a task in a worktree. If it fails, the next best takes over.
 
+mod builders;
 mod definition;
 mod score;
 mod testing;
@@ -50,12 +51,13 @@ struct Work {
 }
 
 pub async fn run(run: &Run, order: StoredParams) -> Result<Outcome> {
-    let StoredParams { params: Params { task, apply, test, .. }, scores, project_commands, .. } = &order;
+    let StoredParams { params: Params { task, apply, test, issue, pull_flags, .. }, scores, project_commands, .. } =
+        &order;
     run.reserve(Seat::MODERATOR, &run.spec().moderator);
     run.require_budget()?;
     run.phase("route", &["implement"]);
     let worktrees = Worktrees::open(run, project_commands.clone().with_test(test.as_deref())).await?;
-    let worktrees = worktrees.with_detected_tests().await?;
+    let worktrees = worktrees.with_detected_tests().await?.with_task(task, issue).with_pull_flags(pull_flags);
     let (picked, base_tests) = tokio::join!(pick(run, &order), worktrees.test_base());
     let Some(pick) = picked? else {
         return Ok(Outcome::empty(Ok(Status::Stopped)));
@@ -78,14 +80,21 @@ pub async fn run(run: &Run, order: StoredParams) -> Result<Outcome> {
     let delivery = if stopped {
         worktrees.save_to_branch(&commit).await?
     } else {
-        worktrees.deliver(FinishedWork { commit: &commit, caveat: &caveat, apply: *apply && !unresolved }).await?
+        worktrees
+            .deliver(FinishedWork {
+                commit: &commit,
+                caveat: &caveat,
+                apply: *apply && !unresolved,
+                is_sound: !unresolved,
+            })
+            .await?
     };
     let answer = turn.as_ref().and_then(Turn::answer);
     let cut_short = if stopped { "You stopped the run, so the work is unfinished. " } else { "" };
     let tested = if tests.last.is_some() && !stopped { format!("{caveat} ") } else { String::new() };
     let standing = format!("{cut_short}{tested}{}", delivery.report);
     // A task may only ask for an answer.
-    let is_news = delivery.branch.is_some() || stopped || *apply;
+    let is_news = delivery.branch.is_some() || stopped || *apply || pull_flags.pr;
     let report = answer.into_iter().chain(is_news.then_some(&*standing)).collect::<Vec<_>>().join("\n\n");
     run.say_result(standing);
     let agent = turn.as_ref().map(|turn| turn.agent.as_str());
@@ -139,8 +148,7 @@ async fn implement(worktrees: &Worktrees<'_>, task: &str, line: &[&AgentSpec]) -
         if place > 1 {
             run.warn(format!("{} did not finish, so {} starts the task again.", line[place - 2].name, agent.name));
         }
-        let name = if place == 1 { "work".to_owned() } else { format!("work-{place}") };
-        let mut agent_worktree = worktrees.add_worktree(&name, base).await?;
+        let mut agent_worktree = worktrees.add_worktree(&worktree_name(place), base).await?;
         let ended = attempt(worktrees, &mut agent_worktree, task, agent, place, place == line.len()).await;
         if let Ok(Closed { turns, stopped }) = &ended {
             let turn = turns.iter().find(|turn| turn.answer().is_some()).cloned();
@@ -162,6 +170,15 @@ async fn implement(worktrees: &Worktrees<'_>, task: &str, line: &[&AgentSpec]) -
     unreachable!("the last in line answers, or its step fails")
 }
 
+/// `place` is the agent's place in line, from 1.
+fn worktree_name(place: usize) -> String {
+    if place == 1 { "work".to_owned() } else { format!("work-{place}") }
+}
+
+fn step_key(place: usize) -> String {
+    format!("implement#{place}")
+}
+
 /// One agent's turns at the task. If it is the last in line, its failure is the run's.
 async fn attempt(
     worktrees: &Worktrees<'_>,
@@ -172,7 +189,7 @@ async fn attempt(
     is_last: bool,
 ) -> Result<Closed> {
     let run = worktrees.run;
-    let key = &format!("implement#{place}");
+    let key = &step_key(place);
     let message = &run.spec().title;
     run.reserve(&agent.id, agent);
     run.sit(key, &agent.id, worktrees.place(agent_worktree, Access::Edit)).await;

@@ -18,7 +18,7 @@ comments() {
 threads() {
   resolved=false
   [ -z "$(written graphql)" ] || resolved=true
-  request='{"databaseId": 7, "url": "asked", "author": {"login": "bob"}, "authorAssociation": "OWNER", "body": "Mend it."}'
+  request='{"fullDatabaseId": "7", "url": "asked", "author": {"login": "bob"}, "authorAssociation": "OWNER", "body": "Mend it."}'
   printf '{"id": "T", "path": "new.txt", "isResolved": %s, "comments": {"nodes": [%s %s]}}\n' \
     "$resolved" "$request" "$(comments replies ,)"
   written reviews | while read -r body; do
@@ -32,6 +32,9 @@ case $* in
   echo '{"number": 1, "title": "A change", "state": "OPEN", "url": "https://github.invalid/acme/demo/pull/1",
     "author": {"login": "ann"}, "baseRefName": "main", "headRefName": "topic",
     "headRepository": {"name": "demo"}, "headRepositoryOwner": {"login": "acme"}}' ;;
+*/pulls/1) printf '{"state": "open", "head": "%s"}\n' "$(git --git-dir="$hub/acme/demo.git" rev-parse topic)" ;;
+*/status\?*) echo '{"context": "build", "state": "success"}' ;;
+*/check-runs\?* | */actions/runs\?* | */branches/main*) ;;
 *.reviewThreads.nodes*) threads ;;
 *.reviews.nodes*) comments reviews ;;
 *.comments.nodes*) comments comments ;;

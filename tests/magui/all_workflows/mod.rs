@@ -1,7 +1,9 @@
 //! What holds for every workflow, shown with one stand-in that can play any part.
 
+mod commits;
 pub mod crashes;
 mod faults;
+mod follow_ups;
 mod pulls;
 pub mod stored;
 mod teams;

@@ -1,11 +1,15 @@
 //! The workflows that read and change code, with stand-in agents and the real git.
 
 mod agents_git;
+mod applying;
 mod base_tests;
 mod cleanup;
 mod collab;
 mod dependencies;
+mod diff;
 mod fix;
+mod follow_up;
+mod from_discussion;
 mod hidden;
 mod race;
 mod repositories;

@@ -104,9 +104,12 @@ fn every_workflow_is_a_tool_with_its_flags_and_true_annotations() {
     let kinds = ["topic", "rounds", "agents", "max_cost", "interactive"].map(|name| text(&schema[name]["type"]));
     assert_eq!(kinds, ["string", "integer", "array", "number", "boolean"]);
     assert_eq!(tool("send")["inputSchema"]["required"], json!(["agent", "text"]));
-    for (name, subject) in [("round_table", "topic"), ("review_pr", "pull"), ("fix_pr", "pull"), ("collab", "task")] {
+    for (name, subject) in [("round_table", "topic"), ("review_pr", "pull"), ("fix_pr", "pull"), ("supervise", "task")]
+    {
         assert_eq!(tool(name)["inputSchema"]["required"], json!([subject]));
     }
+    // An issue can stand in for the task.
+    assert_eq!(tool("collab")["inputSchema"]["required"], json!([]));
     for name in tools.iter().flat_map(|tool| tool["inputSchema"]["properties"].as_object().unwrap().keys()) {
         assert!(!name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase() || c == '_'), "{name}");
     }
@@ -120,9 +123,20 @@ fn every_workflow_is_a_tool_with_its_flags_and_true_annotations() {
     let expected = "agents ask cost doctor pipeline quota remote_card remote_list runs show status supervise team_inbox team_list \
         team_show team_tasks_list team_tasks_show wait";
     assert_eq!(reading, expected.split(' ').collect());
-    for name in
-        ["send", "route", "team_work", "review_pr", "fix_pr", "fix", "collab", "race", "resume", "answer", "apply"]
-    {
+    for name in [
+        "send",
+        "route",
+        "team_work",
+        "review_pr",
+        "fix_pr",
+        "fix",
+        "collab",
+        "race",
+        "pr",
+        "resume",
+        "answer",
+        "apply",
+    ] {
         let annotations = &tool(name)["annotations"];
         assert_eq!(annotations["destructiveHint"], true, "{name}");
     }
@@ -336,4 +350,54 @@ fn a_call_that_waits_for_the_database_holds_up_no_other() {
     assert!(client.others.iter().all(|message| message["id"] != waiting));
     drop(database);
     assert_eq!(client.reply(waiting)["result"]["isError"], false);
+}
+
+#[test]
+fn a_result_is_changed_at_its_gate_and_after_its_end() {
+    let sandbox = Sandbox::repository();
+    sandbox.agent(
+        "ann",
+        r#"case $MAGUI_STEP in review*) echo '{"findings": []}' ;; *) echo $MAGUI_STEP >> steps; echo Done. ;; esac"#,
+    );
+    let mut client = Client::new(&sandbox);
+    let first = client.run("route", json!({"task": "Write it", "agents": "ann", "interactive": true}));
+    has(text(&first["next"]), "`steer` asks for a change");
+    let run = &first["run"];
+    has(text(&client.run("steer", json!({"run": run, "text": "More"}))["next"]), "+2 -0");
+    has(text(&client.run("continue", json!({"text": "More", "interactive": true}))["next"]), "+3 -0");
+    assert_eq!(client.run("answer", json!({"run": run, "choice": "continue"}))["status"], "done");
+
+    has(text(&client.run("continue", json!({"run": run, "text": "The last"}))["summary"]), "# Follow-up 3: The last");
+    client.text("apply", json!({}), false);
+    assert_eq!(sandbox.read("project/steps"), "implement\namend/follow-up-1\namend/follow-up-2\namend/follow-up-3\n");
+}
+
+#[test]
+fn an_ask_is_continued_and_then_built() {
+    let sandbox = Sandbox::repository();
+    let mut client = Client::new(&sandbox);
+    let run = client.run("ask", json!({"question": "Which format?", "agents": "ann"}))["run"].take();
+    has(text(&client.run("continue", json!({"text": "And its name?"}))["summary"]), "# And its name?");
+    has(&sandbox.whole_prompt("ann", "answer"), "<earlier-message>\nWhich format?");
+    assert_eq!(client.run("route", json!({"from": run, "agents": "bob"}))["status"], "done");
+    has(&sandbox.prompt("bob", "implement"), "# And its name?");
+}
+
+#[test]
+fn comments_on_lines_reach_their_author_with_the_code() {
+    let sandbox = Sandbox::repository();
+    sandbox.agent("ann", "seq 11 20 > new.txt; echo Done.");
+    let mut client = Client::new(&sandbox);
+    let run = client.run("route", json!({"task": "Write it", "agents": "ann"}))["run"].take();
+    let comments = |comments: &[&str]| json!({"run": run, "comments": comments});
+    has(&client.text("comment", comments(&["new.txt:11: Where?"]), true), "line 11 of new.txt is not in the diff");
+    has(&client.text("comment", comments(&["now.txt:1: Where?"]), true), "new.txt");
+    has(&client.text("comment", comments(&["Just words"]), true), "lacks its place");
+    assert_eq!(
+        client.run("comment", comments(&["new.txt:2-3: Note: too low", "new.txt: Rename it"]))["status"],
+        "done"
+    );
+    let prompt = sandbox.prompt("ann", "amend/follow-up-1");
+    has(&prompt, "On new.txt:2-3: Note: too low\n```\n      1 +11\n>     2 +12\n>     3 +13\n      4 +14\n");
+    has(&prompt, "On new.txt: Rename it");
 }

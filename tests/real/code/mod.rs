@@ -1,9 +1,14 @@
 //! The workflows that change code, with the real gh, the real git and real agents.
 
 mod building;
+mod checks;
 mod dependencies;
 mod fix_pr;
+mod follow_up;
+mod issue_to_green;
 mod review_pr;
+mod ship;
+mod whole_trip;
 
 use std::process::Command;
 

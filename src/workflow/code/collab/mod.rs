@@ -1,5 +1,6 @@
 //! `collab`: plan roles, agree on a contract, build in parallel, merge, test, review and deliver.
 
+mod builders;
 mod crew;
 mod definition;
 mod discussion;
@@ -14,6 +15,7 @@ mod verify;
 mod whole;
 
 pub use self::definition::*;
+pub use self::report::is_opinion;
 
 use self::crew::{Crew, Part};
 use self::discussion::Discussion;
@@ -39,6 +41,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     run.reserve(Seat::MODERATOR, &run.spec().moderator);
     let worktrees = Worktrees::open(run, project_commands.with_test(params.test.as_deref())).await?;
     let worktrees = worktrees.with_detected_tests().await?;
+    let worktrees = worktrees.with_task(&params.task, &params.issue).with_pull_flags(&params.pull_flags);
     let mut progress = Progress::default();
     let mut ended = worktrees.while_testing_base(collaborate(&worktrees, &params, &mut progress)).await;
 
@@ -46,7 +49,12 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
         Some(commit) if ended.is_ok() => {
             run.phase("deliver", &[]);
             let whole = &progress.whole;
-            let work = FinishedWork { commit, caveat: &whole.caveat(), apply: params.apply && whole.is_sound() };
+            let work = FinishedWork {
+                commit,
+                caveat: &whole.caveat(),
+                apply: params.apply && whole.is_sound(),
+                is_sound: whole.is_sound(),
+            };
             let delivery = worktrees.deliver(work).await?;
             Delivery { error: delivery.error.or(whole.why_inconclusive()), ..delivery }
         }
@@ -56,7 +64,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     if let Some(error) = delivery.error.clone() {
         ended = Err(error.into());
     }
-    Ok(progress.outcome(&worktrees, &params.task, ended, &delivery))
+    Ok(progress.outcome(&worktrees, params.from.headline(&params.task), ended, &delivery))
 }
 
 async fn collaborate(worktrees: &Worktrees<'_>, params: &Params, progress: &mut Progress) -> Going {

@@ -1,8 +1,8 @@
 //! The user takes one result, or `--apply` takes the best.
 
 use super::runner::Runner;
-use crate::model::{Choice, Decision, Entrant, Gate, GateKind, Note, Result};
-use crate::workflow::code::worktrees::{APPLY, Delivery, Worktrees};
+use crate::model::{Choice, Decision, Entrant, Gate, Note, Result};
+use crate::workflow::code::worktrees::{Delivery, Worktrees};
 
 pub(super) async fn deliver<'a>(
     worktrees: &Worktrees<'_>,
@@ -17,27 +17,52 @@ pub(super) async fn deliver<'a>(
         return Ok(offered(worktrees, best, best));
     }
     run.phase("deliver", &[]);
+    for runner in runners.iter().filter(|runner| runner.branch.is_some()) {
+        worktrees.record_standing(&runner.commit, &runner.standing).await?;
+    }
+    let (chosen, mut shipped) = with_edits(worktrees, "deliver", best, best).await?;
+    worktrees
+        .open_wanted_pull(&mut shipped, best.entrant.passed != Some(false) && best.entrant.failure.is_none())
+        .await;
+    if shipped.pull.is_some() || shipped.error.is_some() {
+        if apply && shipped.error.is_none() && !worktrees.is_stopped_before_apply() {
+            worktrees.apply(&mut shipped).await;
+        }
+        if shipped.pull.is_some() {
+            shipped.report = format!("{} {}", standing(best, best), shipped.report);
+        }
+        return Ok((chosen, shipped));
+    }
     for showing in 1.. {
         let key = format!("deliver/{showing}");
         let question = format!("{} comes first. Apply a result to your files?", best.entrant.name);
-        let gate = Gate::new(&key, question, Choice::Continue)
-            .of_kind(GateKind::Deliver)
-            .offer(Choice::Allow, "apply")
-            .offer(Choice::Continue, "keep the branches");
+        let gate = Gate::new(&key, question, Choice::Continue).offer(Choice::Allow, "apply");
+        let gate = worktrees.with_pull_offer(gate).await.offer(Choice::Continue, "keep the branches");
+        let named = |seat: Option<String>| {
+            seat.map_or(Some(best), |seat| runners.iter().find(|runner| runner.entrant.seat == seat))
+        };
         let wanted = match apply {
             true => Some(best).filter(|best| best.entrant.passed != Some(false)),
-            false => match run.gate(gate).await {
-                Decision { choice: Choice::Allow, text } => {
-                    text.map_or(Some(best), |seat| runners.iter().find(|runner| runner.entrant.seat == seat))
+            false => match worktrees.ask_to_deliver(gate).await {
+                Decision { choice: Choice::Allow, text } => named(text),
+                Decision { choice: Choice::PullRequest, text } => {
+                    let Some(wanted) = named(text) else { continue };
+                    let (chosen, mut delivery) = with_edits(worktrees, &key, wanted, best).await?;
+                    worktrees.open_pull_at_gate(&key, &mut delivery).await?;
+                    if delivery.pull.is_none() {
+                        continue;
+                    }
+                    delivery.report = format!("{} {}", standing(wanted, best), delivery.report);
+                    return Ok((chosen, delivery));
                 }
                 _ => None,
             },
         };
         let Some(wanted) = wanted else { break };
-        if run.is_stopped_before(APPLY) {
+        if worktrees.is_stopped_before_apply() {
             break;
         }
-        let (chosen, mut delivery) = offered(worktrees, wanted, best);
+        let (chosen, mut delivery) = with_edits(worktrees, &key, wanted, best).await?;
         if chosen.is_some() {
             worktrees.apply(&mut delivery).await;
         }
@@ -51,7 +76,20 @@ pub(super) async fn deliver<'a>(
             _ => {}
         }
     }
-    Ok(offered(worktrees, best, best))
+    with_edits(worktrees, "deliver/kept", best, best).await
+}
+
+/// A result on its branch, with what the user has changed in it.
+async fn with_edits<'a>(
+    worktrees: &Worktrees<'_>,
+    key: &str,
+    chosen: &'a Runner,
+    best: &Runner,
+) -> Result<(Option<&'a Runner>, Delivery)> {
+    let (runner, mut delivery) = offered(worktrees, chosen, best);
+    delivery.commit = delivery.commit.map(|commit| worktrees.as_edited(&commit));
+    worktrees.deliver_user_edits(key, &mut delivery, Some(&chosen.entrant.seat)).await?;
+    Ok((runner, delivery))
 }
 
 /// A result as it lies on its branch, if it has one.

@@ -1,5 +1,6 @@
 //! `race`: every agent does the same task alone; the same tests and a blind ranking say whose result to take.
 
+mod builders;
 mod choice;
 mod definition;
 mod ranking;
@@ -36,6 +37,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     let seats = name_seats(roster.iter().cycle().take(roster.len().max(2)), |seat, agent| run.reserve(seat, agent));
     let worktrees = Worktrees::open(run, project_commands.with_test(params.test.as_deref())).await?;
     let worktrees = worktrees.with_detected_tests().await?;
+    let worktrees = worktrees.with_task(&params.task, &params.issue).with_pull_flags(&params.pull_flags);
     worktrees.reserve_tests();
     run.phase("race", &["rank", "deliver"]);
     let tested = worktrees
@@ -78,7 +80,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     runners.sort_by(Runner::against);
 
     let (chosen, delivery) = deliver(&worktrees, &runners, params.apply, stopped).await?;
-    let report = report(&worktrees, &params.task, &runners, &delivery);
+    let report = report(&worktrees, params.from.headline(&params.task), &runners, &delivery);
 
     let winner =
         runners.first().filter(|best| best.entrant.failure.is_none() && !stopped).map(|best| &best.entrant.seat);
@@ -93,7 +95,8 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     let mut outcome = Outcome::of(ending, report, result).with_work(delivery.commit, unresolved);
     for runner in runners.into_iter().filter(|runner| runner.branch.is_some()) {
         let unresolved = runner.entrant.passed == Some(false);
-        outcome.deliverables.push(Deliverable { seat: Some(runner.entrant.seat), commit: runner.commit, unresolved });
+        let commit = worktrees.as_edited(&runner.commit);
+        outcome.deliverables.push(Deliverable { seat: Some(runner.entrant.seat), commit, unresolved });
     }
     Ok(outcome)
 }
@@ -117,7 +120,7 @@ fn report(worktrees: &Worktrees, task: &str, runners: &[Runner], delivery: &Deli
     let body = table + &remarks.collect::<String>();
     format!(
         "# {}\n\n{}{}\n\n{}\n\n## Cost\n\n{}",
-        text::one_line(task, 200),
+        worktrees.heading(task),
         delivery.report,
         worktrees.baseline_in_words(),
         body.trim_end(),

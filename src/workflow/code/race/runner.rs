@@ -5,6 +5,7 @@ use serde_json::json;
 
 use crate::engine::Ask;
 use crate::model::{Access, Ending, Entrant, Result};
+use crate::workflow::code::wording::tests_in_words;
 use crate::workflow::code::worktrees::{Job, Worktrees};
 use crate::workflow::prompts;
 
@@ -20,12 +21,19 @@ pub struct Runner {
     /// It passed tests that all results had to pass, and not only some of its own.
     #[serde(skip)]
     pub is_proven: bool,
+    /// How it was tested, in words.
+    #[serde(skip)]
+    pub standing: String,
     #[serde(skip)]
     pub stopped: bool,
 }
 
 pub(super) fn step_key(heat: u32, seat: &str) -> String {
     format!("implement#{heat}/{seat}")
+}
+
+pub(super) fn worktree_name(heat: u32, lane: usize) -> String {
+    format!("heat-{heat}-lane-{lane}")
 }
 
 pub(super) async fn compete(
@@ -37,7 +45,7 @@ pub(super) async fn compete(
 ) -> Result<Runner> {
     let run = worktrees.run;
     let key = step_key(heat, seat);
-    let mut agent_worktree = worktrees.add_worktree(&format!("heat-{heat}-lane-{lane}"), &worktrees.start.base).await?;
+    let mut agent_worktree = worktrees.add_worktree(&worktree_name(heat, lane), &worktrees.start.base).await?;
     worktrees.require_runnable_tests().await?;
     run.sit(&key, seat, worktrees.place(&agent_worktree, Access::Edit)).await;
     let values =
@@ -64,6 +72,8 @@ pub(super) async fn compete(
     let was_cut_short = tests.as_ref().is_some_and(|tests| tests.ending == Ending::Stopped);
     let branch =
         if diff.0.is_empty() { None } else { Some(worktrees.save_to_own_branch(seat, &agent_worktree.commit).await?) };
+    let flags = worktrees.test_flags(&diff);
+    let standing = tests_in_words(tests.as_ref(), &flags);
     let entrant = Entrant {
         seat: seat.to_owned(),
         name: seat.rsplit_once('#').map_or(name.clone(), |(_, number)| format!("{name} {number}")),
@@ -72,7 +82,7 @@ pub(super) async fn compete(
         score: None,
         seconds: turn.map_or(0.0, |turn| turn.seconds),
         cost_usd: run.state().call(&key, seat).and_then(|call| call.usage.cost_usd),
-        flags: worktrees.test_flags(&diff),
+        flags,
         size: diff.summary(),
         diff: diff.patch(),
     };
@@ -84,6 +94,7 @@ pub(super) async fn compete(
         branch,
         cut_tests,
         is_proven,
+        standing,
         stopped: closed.stopped || was_cut_short,
     })
 }

@@ -10,6 +10,7 @@ use crate::dependencies;
 use crate::engine::Place;
 use crate::git::{Entry, Links, Worktree};
 use crate::model::{Access, Context, Ending, Error, Resource, Result, text};
+use crate::view_model::OpenTurn;
 
 pub struct AgentWorktree {
     pub root: PathBuf,
@@ -22,8 +23,22 @@ pub struct AgentWorktree {
 }
 
 impl AgentWorktree {
+    fn new(root: PathBuf, commit: &str) -> Self {
+        Self { root, commit: commit.to_owned(), first_commit: commit.to_owned(), copied_paths: HashSet::new() }
+    }
+
     pub(super) fn is_copied(&self, entry: &Entry) -> bool {
         self.copied_paths.contains(&entry.name())
+    }
+
+    /// `before` is the capture from the start of the turn.
+    pub(super) fn in_turn(&self, before: &str) -> OpenTurn {
+        OpenTurn::InWorktree {
+            root: self.root.clone(),
+            commit: self.commit.clone(),
+            before: before.to_owned(),
+            copied_paths: self.copied_paths.clone(),
+        }
     }
 }
 
@@ -43,13 +58,15 @@ pub(super) fn ready_marker(root: &Path) -> PathBuf {
 impl Worktrees<'_> {
     /// A worktree at a commit, ready to run.
     pub async fn add_worktree(&self, name: &str, commit: &str) -> Result<AgentWorktree> {
-        let mut agent_worktree = AgentWorktree {
-            root: self.folder(name)?,
-            commit: commit.to_owned(),
-            first_commit: commit.to_owned(),
-            copied_paths: HashSet::new(),
-        };
+        let mut agent_worktree = AgentWorktree::new(self.folder(name)?, commit);
         self.move_to(&format!("bench/{name}"), &mut agent_worktree, commit).await?;
+        Ok(agent_worktree)
+    }
+
+    /// The worktree in which an agent worked for an earlier result, at a commit. It is made again if it is gone.
+    pub async fn reopen_worktree(&self, key: &str, name: &str, commit: &str) -> Result<AgentWorktree> {
+        let mut agent_worktree = AgentWorktree::new(self.folder(name)?, &self.start.base);
+        self.move_to(key, &mut agent_worktree, commit).await?;
         Ok(agent_worktree)
     }
 
@@ -67,7 +84,7 @@ impl Worktrees<'_> {
     }
 
     /// Keeps git from collecting a commit while the run may need it.
-    pub(super) async fn protect(&self, commit: &str) -> Result<()> {
+    pub async fn protect(&self, commit: &str) -> Result<()> {
         if self.start.head.as_deref() == Some(commit) {
             return Ok(());
         }

@@ -1,18 +1,25 @@
 //! Where agents change code: worktrees in the run's folder, the project's tests, and handing the work over.
 
 mod agent_worktree;
+mod applying;
 mod base_rules;
 mod baseline;
 mod commit_changes;
+mod commit_style;
 mod copied_files;
 mod delivery;
 mod detect_tests;
 mod files;
+mod hooks;
 mod ignored_rules;
+mod kept_work;
 mod preparation;
 mod removal;
+mod steers;
 mod testing;
 mod turn;
+mod user_commits;
+mod user_edits;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -22,14 +29,20 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OnceCell};
 
 pub use agent_worktree::AgentWorktree;
-pub use delivery::{APPLY, Delivery, FinishedWork};
+pub use commit_changes::some_of;
+pub use commit_style::CommitStyle;
+pub use delivery::{Delivery, FinishedWork, branch_of};
 pub use files::{is_among, is_test_path, name_of};
+pub use hooks::{HookInput, refusal};
+pub use kept_work::{EarlierResult, KeptWork};
 pub use removal::{clean_up, clear};
-pub use turn::Job;
+pub use steers::{edit_steps, unheard_steers};
+pub use turn::{EndedTurn, Job};
+pub use user_commits::{NewCommit, Push, edited_message};
 
 use self::baseline::Baseline;
-use self::commit_changes::some_of;
 use self::testing::TestWorktrees;
+use super::ship::Shipping;
 use crate::dependencies::Dependencies;
 use crate::engine::Run;
 use crate::git::{Entry, LeftOut, LeftOutReason, Links, Repo, Snapshot, Worktree};
@@ -49,16 +62,19 @@ fn is_scratch(root: &Path) -> bool {
 }
 
 /// The folder of refs that keep a run's commits from being collected.
-fn refs_of(run: &str) -> String {
+pub fn refs_of(run: &str) -> String {
     format!("refs/magui-runs/{run}")
 }
 
 /// What a run works on. It is the run's first effect, so `magui apply` and `rm` can find it.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Start {
     pub repo: Repo,
     /// The user's own last commit.
     pub head: Option<String>,
+    /// The branch that the user was on.
+    #[serde(default)]
+    pub branch: Option<String>,
     /// The commit that work begins from. It has the user's uncommitted changes.
     pub base: String,
     /// For a pull request, the commit whose agent configuration stands in for its own.
@@ -84,10 +100,10 @@ impl Start {
             Some(repo) => repo,
             None => Repo::private(run.folder(), Some(&spec.dir), spec.created).await?,
         };
-        let head = repo.resolve("HEAD").await;
+        let (head, branch) = tokio::join!(repo.resolve("HEAD"), repo.current_branch());
         let name = repo.top.as_ref().unwrap_or(&spec.dir).display().to_string();
         let Snapshot { commit, left_out } = repo.snapshot(head.as_deref()).await?;
-        Ok(Self { base: commit, repo, head, trusted: None, name, left_out })
+        Ok(Self { base: commit, repo, head, branch, trusted: None, name, left_out })
     }
 
     /// The commit without the user's uncommitted changes, or without the pull request.
@@ -108,6 +124,9 @@ pub struct Worktrees<'a> {
     pub are_tests_approved: bool,
     /// The code is a fork's, so its worktrees get none of the user's own files.
     pub is_fork: bool,
+    /// The user's git hooks are not run.
+    pub skips_hooks: bool,
+    pub shipping: Shipping,
     test_worktrees: TestWorktrees,
     /// Held while a ref is written, since two writers of one ref would fail.
     naming: Mutex<()>,
@@ -162,6 +181,8 @@ impl<'a> Worktrees<'a> {
             runs_new_tests: true,
             new_tests: RefCell::default(),
             is_fork: false,
+            skips_hooks: false,
+            shipping: Shipping::default(),
             test_worktrees: TestWorktrees::new(),
             naming: Mutex::default(),
             dependencies: OnceCell::new(),
