@@ -74,6 +74,8 @@ pub struct ViewState {
     pub browsing: Option<String>,
     /// Shown until the next key.
     pub notice: Option<String>,
+    /// If this is set, the notice also ends when a gate opens that is not among these.
+    pub gates_at_notice: Option<Vec<String>>,
     pub sent: Vec<String>,
 }
 

@@ -127,7 +127,7 @@ impl Dashboard {
             steers.iter().map(|steer| steer.to.as_ref().map_or("everyone".to_owned(), |seat| state.label(seat)));
         let notice = format!("Sent {count} to {}.", names.collect::<Vec<_>>().join(", "));
         drop(state);
+        self.tell_until_next_gate(notice);
         self.send_steers(steers);
-        self.tell(notice);
     }
 }

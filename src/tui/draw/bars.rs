@@ -162,6 +162,11 @@ impl Dashboard {
 
     /// A notice stands in place of the footer until the next key.
     pub fn draw_notice(&mut self, area: Rect) {
+        let has_new_gate =
+            |known: &mut Vec<String>| self.view_model.state().gates.iter().any(|gate| !known.contains(&gate.key));
+        if self.view_state.gates_at_notice.take_if(has_new_gate).is_some() {
+            self.view_state.notice = None;
+        }
         if let Some(notice) = &self.view_state.notice {
             super::clear(&mut self.buffer, area, &self.settings.theme);
             line(&words(format!(" {notice}"), ThemeRole::Accent), area.width.into(), &self.settings.theme)

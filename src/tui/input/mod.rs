@@ -117,6 +117,14 @@ impl Dashboard {
 
     pub fn tell(&mut self, notice: impl Into<String>) {
         self.view_state.notice = Some(notice.into());
+        self.view_state.gates_at_notice = None;
+    }
+
+    /// For a notice after which the user waits, and must then see the next gate's keys.
+    pub fn tell_until_next_gate(&mut self, notice: String) {
+        self.tell(notice);
+        let open = self.view_model.state().gates.iter().map(|gate| gate.key.clone()).collect();
+        self.view_state.gates_at_notice = Some(open);
     }
 
     fn choose(&mut self, seat: Option<String>) {

@@ -153,7 +153,13 @@ fn a_comment_in_mid_turn_reaches_the_agent_with_its_code() {
     comment(screen.press("k"), "code.txt:21", "Never mind").see("S send 2").press("D").see("S send 1");
     screen.press("S").see("Sent 1 comment to ann.");
     sandbox.release("end");
-    screen.see(AT_DELIVERY).press("v").see("Enter comment").see("amended.txt").see_no("Use digits");
+    screen
+        .see(AT_DELIVERY)
+        .see_no("Sent 1 comment")
+        .press("v")
+        .see("Enter comment")
+        .see("amended.txt")
+        .see_no("Use digits");
     let prompt = sandbox.prompt("ann", "amend");
     has(&prompt, "On code.txt:20-22: Use digits here\n");
     has(&prompt, "     20 -line 20\n>    20 +line twenty\n>    21  line 21\n>    22  line 22\n     23  line 23\n");

@@ -8,7 +8,6 @@ mod follow_up;
 mod issue_to_green;
 mod review_pr;
 mod ship;
-mod whole_trip;
 
 use std::process::Command;
 
