@@ -13,7 +13,8 @@ impl FixLoop<'_> {
         let style = worktrees.commit_style().await;
         let work = self.work().to_owned();
         let iteration = self.iterations.last_mut().expect("the iteration has begun");
-        run.note(key, diff.note(&format!("Fix {}", iteration.number), &self.head, &work));
+        // It is shown with a question that comes straight after it.
+        let shown = diff.note(&format!("Fix {}", iteration.number), &self.head, &work);
         let facts = format!("{}. {}", diff.summary(), iteration.caveat());
         let mut gate = match &self.subject.hosted {
             Some(Hosted { pull, .. })
@@ -40,12 +41,14 @@ impl FixLoop<'_> {
         iteration.commit_message = iteration.message(&style);
         // Fixes to the user's own changes end up in one commit, with another message.
         if self.subject.hosted.is_none() {
+            run.note(key, shown);
             return run.gate(gate.offer(Choice::Stop, "stop").steerable()).await.choice;
         }
         gate = gate.offer(Choice::Edit, "edit the message").offer(Choice::Stop, "stop").steerable();
         for edit in 1.. {
             let message = &mut iteration.commit_message;
             run.say(format!("{}/message", gate.key), "Commit message", text::fenced(message, ""));
+            run.note(&gate.key, shown.clone());
             let decision = run.gate(Gate { draft: Some(message.clone()), ..gate.clone() }).await;
             if decision.choice != Choice::Edit {
                 return decision.choice;
