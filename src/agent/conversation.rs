@@ -343,6 +343,11 @@ async fn open(context: Rc<LaunchContext>, mode: Mode, id: Option<String>) -> Res
         };
         let silent = |_| Failure::other(format!("it did not start within {} s", START_LIMIT.as_secs()));
         let (connection, preamble) = tokio::time::timeout(START_LIMIT, opening).await.map_err(silent)??;
+        if context.cli().is_some_and(|cli| cli.lists_tools_late)
+            && let Some(tool) = context.run_tool()
+        {
+            tool.wait_until_listed().await;
+        }
         Ok(Opened { connection, mode, remembers: resume.is_some(), is_loaded: resume.is_some(), preamble })
     };
     let can_try_otherwise =

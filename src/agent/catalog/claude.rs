@@ -28,6 +28,7 @@ pub static SPEC: CliSpec = CliSpec {
     takes_instructions: true,
     saves_late: false,
     races_on_first_start: false,
+    lists_tools_late: false,
     new_conversation: NewConversation::NamedByMagui,
     pane_arguments: &[],
     native: Some(&native::claude::SPEC),

@@ -30,6 +30,7 @@ pub static SPEC: CliSpec = CliSpec {
     takes_instructions: false,
     saves_late: false,
     races_on_first_start: false,
+    lists_tools_late: false,
     new_conversation: NewConversation::ShownInTitle,
     // Its daemon would not outlive the pane, and others may be using it.
     pane_arguments: &["--no-daemon"],

@@ -23,6 +23,7 @@ pub static SPEC: CliSpec = CliSpec {
     takes_instructions: false,
     saves_late: false,
     races_on_first_start: false,
+    lists_tools_late: false,
     new_conversation: NewConversation::NamedByMagui,
     pane_arguments: &[],
     native: None,

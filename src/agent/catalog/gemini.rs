@@ -4,6 +4,7 @@ use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation, RetiredLogin};
@@ -38,6 +39,7 @@ pub static SPEC: CliSpec = CliSpec {
     takes_instructions: false,
     saves_late: false,
     races_on_first_start: false,
+    lists_tools_late: false,
     new_conversation: NewConversation::NamedByMagui,
     pane_arguments: &[],
     native: Some(&native::gemini::SPEC),
@@ -114,9 +116,15 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         keep_provider(options, &mut line)?;
         let mut preloads = vec![options.file("gemini-conversations.cjs", SPARE_CONVERSATIONS)?];
         preloads.extend(tool.map(|tool| replace_bash(options, tool)).transpose()?);
-        let required: String = preloads.iter().map(|file| format!(" --require {}", json!(file))).collect();
+        // `--require` would read the project's package.json, and fail if that is broken.
+        let import = |file: &String| {
+            let parts: Vec<String> =
+                file.split('/').map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC).to_string()).collect();
+            format!(" --import file://{}", parts.join("/"))
+        };
+        let imports: String = preloads.iter().map(import).collect();
         let usual = options.context.user_env.var("NODE_OPTIONS").unwrap_or_default();
-        line.env("NODE_OPTIONS", &format!("{usual}{required}"));
+        line.env("NODE_OPTIONS", &format!("{usual}{imports}"));
     }
     if options.mode != Mode::OneShot {
         if options.is_interface() {

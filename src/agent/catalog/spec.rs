@@ -32,6 +32,8 @@ pub struct CliSpec {
     pub saves_late: bool,
     /// Copies that start at once may fail, the first time that it ever runs.
     pub races_on_first_start: bool,
+    /// It takes a prompt before its MCP servers have started, and then offers the model none of their tools.
+    pub lists_tools_late: bool,
     pub new_conversation: NewConversation,
     /// Arguments for its interface when it runs as a plain pane.
     pub pane_arguments: &'static [&'static str],

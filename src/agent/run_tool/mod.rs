@@ -5,16 +5,18 @@
 
 mod forwarder;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::watch;
 use tokio::task::{JoinSet, spawn_local};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -104,18 +106,23 @@ pub struct RunTool {
     _serving: AbortOnDropHandle<()>,
 }
 
+const LISTING_TIMEOUT: Duration = Duration::from_secs(10);
+/// Nothing says when a CLI has taken in the list of tools.
+const LISTING_DELAY: Duration = Duration::from_millis(300);
+
 struct Shared {
     definition: Definition,
     runner: Runner,
     rules: RefCell<CommandRules>,
-    is_connected: Cell<bool>,
+    is_connected: watch::Sender<bool>,
 }
 
 impl RunTool {
     pub fn serve(program: PathBuf, socket: PathBuf, is_read_only: bool, runner: Runner) -> io::Result<Self> {
         let listener = UnixListener::bind(&socket)?;
         let definition = Definition::new(is_read_only);
-        let shared = Rc::new(Shared { definition, runner, rules: RefCell::default(), is_connected: Cell::new(false) });
+        let shared =
+            Rc::new(Shared { definition, runner, rules: RefCell::default(), is_connected: Default::default() });
         let _serving = AbortOnDropHandle::new(spawn_local(accept(listener, Rc::clone(&shared))));
         Ok(Self { program, socket, shared, _serving })
     }
@@ -123,12 +130,20 @@ impl RunTool {
     /// For a new process of the CLI, which has yet to connect.
     pub(super) fn reset(&self, rules: CommandRules) {
         self.shared.rules.replace(rules);
-        self.shared.is_connected.set(false);
+        self.shared.is_connected.send_replace(false);
     }
 
     /// Whether the CLI's end of the route has been heard from.
     pub(super) fn is_connected(&self) -> bool {
-        self.shared.is_connected.get()
+        *self.shared.is_connected.borrow()
+    }
+
+    /// Waits until the CLI has asked for the tool, and has had a moment to offer it to its model.
+    pub(super) async fn wait_until_listed(&self) {
+        let mut is_connected = self.shared.is_connected.subscribe();
+        if tokio::time::timeout(LISTING_TIMEOUT, is_connected.wait_for(|is| *is)).await.is_ok() {
+            tokio::time::sleep(LISTING_DELAY).await;
+        }
     }
 
     pub(super) fn socket(&self) -> &Path {
@@ -204,7 +219,7 @@ async fn answer(stream: UnixStream, shared: Rc<Shared>) -> io::Result<()> {
     let mut stream = BufReader::new(stream);
     let mut line = String::new();
     (&mut stream).take(MAX_CALL_BYTES).read_line(&mut line).await?;
-    shared.is_connected.set(true);
+    shared.is_connected.send_replace(true);
     let reply = match serde_json::from_str(&line) {
         Ok(Message::Describe) => serde_json::to_vec(&shared.definition)?,
         Ok(Message::Call(call)) => tokio::select! {
