@@ -81,6 +81,16 @@ mod opencode_2 {
     promises!(@each exact_answer_to_a_large_prompt two_turns_side_by_side_and_after_a_resume a_401 streaming_and_a_cancel
         read_only_in_a_fresh_clone edit_mode takeover a_rooms_modes a_room_hides_the_token);
     promises!(@answers);
+
+    #[test]
+    fn the_first_prompt_waits_for_a_run_tool_that_is_slow_to_start() {
+        inside(|rig| {
+            let slow = r#"s/"command":\[/&"sh","-c","sleep 3; exec $0 $@",/"#;
+            let edit = format!("OPENCODE_CONFIG_CONTENT=$(printf %s \"$OPENCODE_CONFIG_CONTENT\" | sed '{slow}')");
+            rig.program("opencode", &format!("#!/bin/sh\n{edit} exec opencode2 \"$@\""));
+            CLI.a_command_runs_unasked_in_the_sandbox(rig);
+        });
+    }
 }
 
 impl Cli {

@@ -29,7 +29,7 @@ pub static SPEC: CliSpec = CliSpec {
     takes_instructions: false,
     saves_late: false,
     races_on_first_start: true,
-    lists_tools_late: false,
+    lists_tools_late: true,
     new_conversation: NewConversation::MadeByProtocol,
     pane_arguments: &[],
     native: None,
