@@ -3,8 +3,11 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use crossterm::event::Event;
+
 use super::DiffView;
 use crate::blocking::unblock;
+use crate::config::Action;
 use crate::model::Result;
 use crate::tui::dashboard::Dashboard;
 use crate::view_model::patch::Patch;
@@ -111,6 +114,23 @@ impl Dashboard {
         self.jobs.start(read(changes, request), move |dashboard, reply| dashboard.show_reading(number, since, reply));
     }
 
+    /// Keys wait for a diff that is being opened, since the letters of a comment would otherwise act as keys.
+    /// Returns whether this one does.
+    pub fn holds_for_diff(&mut self, event: &Event) -> bool {
+        let action = event.as_key_event().and_then(|key| self.settings.keymap.action(key.into()));
+        let Some(view) = self.diff_mut() else { return false };
+        let is_opening = view.version.is_none() && (view.reading.is_wanted || view.reading.under_way.is_some());
+        let is_way_out = match action {
+            Some(Action::Cancel) => true,
+            Some(Action::Leave | Action::Detach) => view.typed_ahead.is_empty(),
+            _ => false,
+        };
+        if is_opening && !is_way_out {
+            view.typed_ahead.push(event.clone());
+        }
+        is_opening && !is_way_out
+    }
+
     /// The lines must stay as they are while the user selects some, or writes about them.
     fn is_choosing_lines(&self) -> bool {
         self.view_state.review.is_editing
@@ -123,6 +143,7 @@ impl Dashboard {
         let Some(view) = self.diff_mut().filter(|view| view.reading.under_way == Some(number)) else { return };
         view.reading.under_way = None;
         view.reading.next_due = view.is_mid_turn.then(|| Instant::now() + MIN_PAUSE.max(since.elapsed() * 4));
+        let typed_ahead = std::mem::take(&mut view.typed_ahead);
         let reply = match reply {
             Ok(_) if must_wait && view.version.is_some() => return view.reading.is_wanted = true,
             Ok(reply) => reply,
@@ -145,6 +166,7 @@ impl Dashboard {
             // A run in a folder that cannot be written to can still be read.
             self.jobs.start(async move { _ = changes.record_look(&reply.version).await }, |_, ()| {});
         }
+        typed_ahead.into_iter().for_each(|event| self.take(event));
     }
 }
 

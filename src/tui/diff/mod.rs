@@ -9,6 +9,7 @@ mod loading;
 use std::rc::Rc;
 use std::time::Instant;
 
+use crossterm::event::Event;
 use ratatui::layout::Rect;
 
 pub use self::comments::Draft;
@@ -35,6 +36,8 @@ pub struct DiffView {
     /// The seat whose work is wanted, unless that is the whole.
     seat: Option<String>,
     reading: Reading,
+    /// What was typed before the first reading had ended.
+    typed_ahead: Vec<Event>,
     pub drawn: Drawn,
 }
 

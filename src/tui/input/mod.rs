@@ -38,6 +38,7 @@ impl Dashboard {
             Event::Resize(columns, rows) => self.resize(columns, rows),
             event if self.view_state.overlay.is_some() => self.take_in_overlay(event),
             Event::Mouse(mouse) => self.take_mouse(mouse),
+            Event::Key(_) | Event::Paste(_) if self.holds_for_diff(&event) => {}
             Event::Key(key) if self.take_in_diff(key.into()) => {}
             Event::Key(key) if self.take_in_question(key.into()) => {}
             Event::Key(key) if let Some(action) = self.settings.keymap.action(key.into()) => {

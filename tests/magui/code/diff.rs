@@ -324,3 +324,11 @@ fn a_follow_up_builds_on_an_edit_of_a_finished_run() {
     sandbox.run(&["apply"]).exits(0);
     assert_eq!([sandbox.read("project/one.txt"), sandbox.read("project/seen.txt")], ["first\nmine\n"; 2]);
 }
+
+#[test]
+fn a_comment_that_is_typed_while_the_diff_opens_does_not_act_as_keys() {
+    let sandbox = routed(&replaces(20, "line twenty"));
+    let mut screen = sandbox.open(&ROUTE);
+    screen.see(AT_DELIVERY).press("v\radd a test\r").see("S send 1").see("add a test");
+    assert_eq!(sandbox.read("project/code.txt"), numbered(0, ""));
+}
