@@ -3,13 +3,32 @@
 use super::FixLoop;
 use super::iteration::Item;
 use super::requests::Request;
-use crate::model::{Choice, Finding, Gate, Standing, format};
+use crate::model::{Choice, Finding, Gate, Severity, Standing, Steer, format, text};
 use crate::workflow::code::review::{curate, take_match};
 
 impl FixLoop<'_> {
     /// Whether the journal already has an iteration's list. A release that read less may have made it, and it stays.
     pub(super) fn has_chosen(&self, number: u32) -> bool {
         self.subject.worktrees.run.state().noted.contains(&format!("findings/{number}/shown-1-1"))
+    }
+
+    /// A steer that no step has taken asks for a change to a pull request, even if nothing else is wrong with it.
+    pub(super) fn steers_as_requests(&self, number: u32) -> Vec<Finding> {
+        let run = self.subject.worktrees.run;
+        let key = format!("requests/{number}");
+        let is_past = self.has_chosen(number) && !run.state().steering_taken.contains_key(&key);
+        if self.subject.hosted.is_none() || is_past {
+            return vec![];
+        }
+        let request = |steer: Steer| Finding {
+            severity: Severity::Major,
+            title: text::one_line(&steer.text, 100),
+            detail: steer.text,
+            raised_by: vec!["the user".to_owned()],
+            state: Standing::Requested,
+            ..Finding::default()
+        };
+        run.steering(&key).into_iter().map(request).collect()
     }
 
     /// Shows the findings with people's requests, and returns those to fix; `None` if the user stops.

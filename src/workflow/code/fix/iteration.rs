@@ -116,7 +116,15 @@ impl FixLoop<'_> {
         if is_last_look && has_findings {
             return Ok(Some(End::IterationLimit));
         }
-        let items = if is_last_look { Some(vec![]) } else { self.choose(number, self.failures(number).await?).await };
+        let items = if is_last_look {
+            Some(vec![])
+        } else {
+            let mut others = self.failures(number).await?;
+            if !has_findings {
+                others.extend(self.steers_as_requests(number));
+            }
+            self.choose(number, others).await
+        };
         let Some(items) = items else { return Ok(Some(End::Stopped)) };
         if items.is_empty() {
             return self.review.why_inconclusive().map_or(Ok(Some(self.end_with_nothing_to_do())), Err);

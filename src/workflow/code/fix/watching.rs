@@ -11,6 +11,7 @@ use super::requests::{Request, open_requests};
 use super::{End, FixLoop};
 use crate::github::{Feedback, Pull, PullState};
 use crate::model::Result;
+use crate::workflow::Flow;
 use crate::workflow::code::subject::Hosted;
 
 const MAX_INTERVAL: Duration = Duration::from_secs(60);
@@ -56,7 +57,7 @@ impl FixLoop<'_> {
             }
             self.keep_branch().await?;
             let key = format!("watch/{}", self.number);
-            run.phase(&format!("watch {}", self.number), &[]);
+            run.phase(&format!("watch {}", self.number), &["fix"]);
             let until = format!("magui watches {} until it is merged or closed.", hosted.pull.url);
             run.say(&key, "Watching", format!("{} {until}", self.standing(end)));
             let waiting = self.wait_for_news(hosted, &heard, is_conflicting || self.has_conflict);
@@ -141,6 +142,7 @@ impl FixLoop<'_> {
             }
             let is_new_conflict = news.is_conflicting && !was_conflicting;
             if is_asked
+                || !run.state().steering.is_empty()
                 || have_checks_changed
                 || is_new_conflict
                 || news.new_head.is_some()
@@ -149,7 +151,11 @@ impl FixLoop<'_> {
                 return Ok(Some(news));
             }
             was_conflicting = news.is_conflicting;
-            if poller.pause(MAX_INTERVAL).await.is_stopped() {
+            let flow = tokio::select! {
+                flow = poller.pause(MAX_INTERVAL) => flow,
+                () = run.view_model.until(|state| state.steering.first().map(drop)) => Flow::GoOn,
+            };
+            if flow.is_stopped() {
                 return Ok(None);
             }
         }

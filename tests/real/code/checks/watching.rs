@@ -113,3 +113,16 @@ fn a_strangers_comment_starts_nothing_and_is_not_given_to_the_fixer() {
         assert_eq!(ended(watch, 0)["result"]["left_alone"][0]["raised_by"][0], "dave");
     });
 }
+
+#[test]
+fn a_steer_wakes_a_watch_and_is_pushed() {
+    inside(|rig| {
+        rig.with_fixer(&format!("{MEND}; {CLAIM}"));
+        let mut screen = rig.open(&["fix-pr", PULL, "--watch", "-C", CLONE]);
+        screen.see("s steer").see("until it is merged or closed").press("s").press("Add a file.\r");
+        screen.see("Fix 1 item?").press("c").see("a push").press("a").see("watch 3");
+        has(&prompt("fix/2"), "Add a file.");
+        assert_eq!(rig.on_github("show mine:fixed.txt"), "mended");
+        assert_eq!(rig.writes(), Vec::<Value>::new());
+    });
+}
