@@ -5,6 +5,9 @@ use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
 use super::command::Git;
 use super::scratch::ScratchRepo;
 use super::{Entry, Repo};
@@ -23,6 +26,11 @@ const MANAGER_FILES: [&str; 8] = [
     "lint-staged.config",
     ".lintstagedrc",
 ];
+/// lint-staged takes the nearest of these for each file.
+const NESTED_MANAGER_FILES: [&str; 2] = ["lint-staged.config", ".lintstagedrc"];
+const PACKAGE_FILE: &str = "package.json";
+/// The parts of that file that say what a hook does.
+const PACKAGE_KEYS: [&str; 5] = ["scripts", "husky", "simple-git-hooks", "lint-staged", "commitlint"];
 const MESSAGE_FILE: &str = "COMMIT_EDITMSG";
 
 #[derive(Clone, Copy, strum::Display)]
@@ -102,12 +110,25 @@ impl Hooks {
     pub async fn replacements(&self, commit: &str) -> Result<Vec<Entry>> {
         let is_of_hooks = |path: &Path| {
             let first = path.iter().next().unwrap_or_default().to_string_lossy();
+            let last = path.file_name().unwrap_or_default().to_string_lossy();
             MANAGER_FILES.iter().any(|name| first.starts_with(name))
+                || NESTED_MANAGER_FILES.iter().any(|name| last.starts_with(name))
                 || self.in_project.as_ref().is_some_and(|folder| path.starts_with(folder) || folder.starts_with(path))
                 || self.untracked.iter().flat_map(|(_, target)| target).any(|target| target.starts_with(path))
         };
         let mut entries = self.repo.entries(commit, &self.base).await?;
+        let packages: Vec<Entry> = entries
+            .iter()
+            .filter(|entry| entry.is_file() && entry.to_path().ends_with(PACKAGE_FILE))
+            .cloned()
+            .collect();
         entries.retain(|entry| is_of_hooks(&entry.to_path()));
+        for package in packages {
+            let changed = self.repo.read(commit, &package.name()).await.unwrap_or_default();
+            if let Some(text) = with_hook_settings(&changed, &self.repo.text_of(&package).await?) {
+                entries.push(self.repo.file_entry(&package.to_path(), &text).await?);
+            }
+        }
         Ok(entries)
     }
 
@@ -155,6 +176,31 @@ impl HookWorktree {
         let is_file = self.message_file.symlink_metadata().ok()?.is_file();
         if is_file { fs::read_to_string(&self.message_file).ok() } else { None }
     }
+}
+
+/// JSON whose keys keep their order, which matters in a package's `exports`.
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+enum OrderedJson {
+    Object(IndexMap<String, OrderedJson>),
+    Other(serde_json::Value),
+}
+
+/// A changed package.json with the base's settings for hooks, unless it has those already. Its dependencies stay.
+fn with_hook_settings(changed: &str, base: &str) -> Option<String> {
+    let parse = |text| serde_json::from_str::<IndexMap<String, OrderedJson>>(text).ok();
+    let mut package = parse(changed)?;
+    let mut base = parse(base)?;
+    if PACKAGE_KEYS.iter().all(|&key| package.get(key) == base.get(key)) {
+        return None;
+    }
+    for key in PACKAGE_KEYS {
+        match base.shift_remove(key) {
+            Some(setting) => package.insert(key.to_owned(), setting),
+            None => package.shift_remove(key),
+        };
+    }
+    Some(serde_json::to_string_pretty(&package).ok()? + "\n")
 }
 
 /// Copies what a link leads to, since the sandbox may not have that place.

@@ -62,8 +62,16 @@ pub fn empty_if_unavailable<T>(list: Result<Vec<T>>) -> Result<Vec<T>> {
     empty_if_absent(list).or_else(|error| if is_forbidden(&error) { Ok(vec![]) } else { Err(error) })
 }
 
-/// Sends a body to the API. If the rate limit is in the way, it waits once.
 pub async fn write(host: &str, path: &str, body: &Value) -> Result<Value, Rejection> {
+    send(host, "POST", path, body).await
+}
+
+pub async fn update(host: &str, path: &str, body: &Value) -> Result<Value, Rejection> {
+    send(host, "PATCH", path, body).await
+}
+
+/// Sends a body to the API. If the rate limit is in the way, it waits once.
+async fn send(host: &str, method: &str, path: &str, body: &Value) -> Result<Value, Rejection> {
     static LAST: Mutex<Option<Instant>> = Mutex::const_new(None);
     let mut last = LAST.lock().await;
     let mut has_waited = false;
@@ -71,7 +79,7 @@ pub async fn write(host: &str, path: &str, body: &Value) -> Result<Value, Reject
         if let Some(last) = *last {
             sleep_until(last + WRITE_INTERVAL).await;
         }
-        let args = ["api", "--hostname", host, "--include", "--input", "-", path];
+        let args = ["api", "--hostname", host, "--include", "--method", method, "--input", "-", path];
         let output = run("/".as_ref(), &args, body.to_string().as_bytes())
             .await
             .map_err(|error| Rejection { status: 0, error })?;

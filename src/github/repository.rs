@@ -72,6 +72,19 @@ impl Repository {
         Ok(pages.into_iter().flatten().min_by_key(|pull| !pull.is_open()))
     }
 
+    /// Replaces a pull request's description with what `edit` makes of it, if that is anything else.
+    pub async fn edit_description(&self, pull: &PullLink, edit: impl FnOnce(&str) -> String) -> Result<()> {
+        let number = pull.html_url.rsplit('/').next().unwrap_or_default();
+        let path = format!("repos/{}/pulls/{number}", self.path);
+        let found: Vec<Value> = gh::read("/".as_ref(), &["api", "--hostname", &self.host, &path]).await?;
+        let old = found.first().and_then(|pull| pull["body"].as_str()).unwrap_or_default();
+        let new = edit(old);
+        if new != old {
+            gh::update(&self.host, &path, &json!({"body": new})).await.map_err(|rejection| rejection.error)?;
+        }
+        Ok(())
+    }
+
     /// Returns the pull request's address. If its branch has one already, that is the one.
     pub async fn open_pull(&self, new: NewPull<'_>) -> Result<String> {
         if let Some(pull) = self.pull_from(new.head).await? {

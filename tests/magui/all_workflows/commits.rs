@@ -145,6 +145,19 @@ fn the_hook_that_counts_is_the_bases_and_its_failure_goes_to_the_fixer() {
 }
 
 #[test]
+fn a_hook_gets_the_bases_scripts_and_the_changes_other_settings_from_package_json() {
+    let trial = Trial::of("fix_pr");
+    trial.sandbox.write("project/package.json", r#"{"name": "old", "scripts": {"lint": "strict"}}"#);
+    trial.move_base("Change");
+    trial.hook(".git/hooks/pre-commit", "cat package.json; exit 1");
+    let lax = r#"{"name": "new", "scripts": {"lint": "lax"}, "lint-staged": {}}"#;
+    trial.cast(&format!("case $MAGUI_STEP in fix/*) echo '{lax}' > package.json; esac"));
+    let result = trial.run(&[]).exits(3).json()["result"].take();
+    let seen: Value = serde_json::from_str(text(&result["iterations"][0]["tests"]["output"])).unwrap();
+    assert_eq!(seen, serde_json::json!({"name": "new", "scripts": {"lint": "strict"}}));
+}
+
+#[test]
 fn what_a_hook_reformats_is_tested_and_pushed_and_its_other_files_are_not() {
     let trial = Trial::of("fix_pr");
     trial.cast("case $MAGUI_STEP in fix/*) echo untidy > more.txt; esac");

@@ -1,5 +1,8 @@
 //! From an issue to a pull request, with the real gh.
 
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 
 use super::{CLONE, answers, writes};
@@ -284,5 +287,80 @@ fn a_follow_up_adds_a_commit_to_the_same_pull_request() {
         assert_eq!([&result["pull"], &result["pushed"]], [&json!(PULL), &json!(true)]);
         assert_eq!(rig.files_of_pull(), "greeting.txt\nmore.txt");
         assert_eq!((&*rig.on_github("rev-list --count main..refs/pull/9/head"), rig.writes().len()), ("2", 1));
+    });
+}
+
+#[test]
+fn a_later_push_corrects_how_it_was_tested_and_keeps_the_users_words() {
+    inside(|rig| {
+        rig.with_scripts("echo more >> greeting.txt");
+        rig.in_clone(&["route", "Greet", "--pr", "--test=test $(cat greeting.txt | wc -l) -le 1"], 0);
+        let description = || rig.shell("/tmp", "gh api repos/acme/demo/pulls/9 --jq .body");
+        write("/tmp/body", format!("Mine.\n{}\nThanks.", description()).replace('\n', "\r\n"));
+        rig.shell("/tmp", "gh api -X PATCH repos/acme/demo/pulls/9 -F body=@/tmp/body");
+        has(&description(), "passed");
+
+        rig.in_clone(&["continue", "Say more"], 3);
+        rig.in_clone(&["pr"], 0);
+        ["Mine.\r\nIt greets.", "failed with exit code 1", "\r\nThanks."]
+            .iter()
+            .for_each(|part| has(&description(), part));
+        lacks(&description(), "passed");
+    });
+}
+
+#[test]
+fn a_race_and_a_fix_each_open_a_pull_request() {
+    inside(|rig| {
+        rig.with_scripts(GREETING);
+        assert_eq!(rig.in_clone(&["race", "--issue=8", "--pr", "--agents=ann,bob"], 0)["pull"], PULL);
+        has(&read("/tmp/prompt-implement"), "There should be a greeting.txt.");
+        has(text(&rig.writes()[0]["body"]), "Closes https://github.com/acme/demo/issues/8");
+        assert_eq!(rig.files_of_pull(), "greeting.txt");
+
+        rig.shell(CLONE, "git checkout -q -b topic; git commit -qam Notes");
+        rig.in_clone(&["fix", "--pr", "--test=test -e greeting.txt"], 0);
+        assert_eq!(rig.on_github("diff --name-only main refs/pull/10/head"), "greeting.txt\nnotes.txt");
+    });
+}
+
+#[test]
+fn an_edit_of_the_users_own_is_in_the_pull_request() {
+    inside(|rig| {
+        rig.with_scripts(GREETING);
+        rig.program("edit", "#!/bin/sh\necho mine >> \"$2\"");
+        rig.vars.push(("EDITOR".into(), "edit".into()));
+        let mut screen = rig.screen(&["route", "Greet", "--test=true"]);
+        screen.see("O pull request").press("v").see("+hello").press("o").see("+mine");
+        screen.press("O").see("a push").press("a").see("opened the pull request");
+        assert_eq!(rig.on_github("show refs/pull/9/head:greeting.txt"), "hello\nmine");
+        has(text(&rig.writes()[0]["body"]), "Later edits by the author were not tested.");
+    });
+}
+
+#[test]
+fn a_pull_request_is_opened_and_fixed_over_mcp() {
+    inside(|rig| {
+        rig.with_scripts(GREETING);
+        rig.in_clone(&["route", "Greet"], 0);
+        let mut server = rig.command(&["mcp"]);
+        let mut server = server.current_dir(CLONE).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
+        let mut ask = |id: u32, method: &str, params: Value| {
+            let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+            writeln!(server.stdin.as_ref().unwrap(), "{request}").unwrap();
+            let mut replies = lines.by_ref().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+            replies.find(|reply| reply["id"] == id).unwrap().to_string()
+        };
+        let client = json!({"name": "test", "version": "1"});
+        ask(1, "initialize", json!({"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": client}));
+        has(&ask(2, "tools/call", json!({"name": "pr", "arguments": {"title": "Over MCP"}})), PULL);
+        assert_eq!(rig.writes()[0]["title"], "Over MCP");
+
+        rig.ci(json!({"required": ["test"]}));
+        let fixing = json!({"name": "fix_pr", "arguments": {"pull": "9", "checks_timeout": 1}});
+        has(&ask(3, "tools/call", fixing), "test: not started");
+        drop(server.stdin.take());
+        server.wait().unwrap();
     });
 }

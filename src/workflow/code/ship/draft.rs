@@ -18,6 +18,8 @@ const DIVIDER: &str = "--- commit message ---";
 /// Where GitHub looks for a template, in its order.
 const TEMPLATE_FOLDERS: [&str; 3] = [".github", "", "docs"];
 const TEMPLATE_NAMES: [&str; 3] = ["pull_request_template.md", "pull_request_template.txt", "pull_request_template"];
+/// How the description's line on the tests and the review begins.
+const STANDING_LABEL: &str = "**How it was tested:**";
 const MAX_TITLE_COLUMNS: usize = 200;
 /// For the agent's description, before it is made inert, which lengthens it.
 const MAX_DESCRIPTION_BYTES: usize = 15_000;
@@ -117,18 +119,14 @@ impl PullRequest<'_> {
             }
         }
 
-        // Before it is cut short or made inert, since part of a secret would no longer be recognised.
-        let safe = |words: &str| {
-            let words = run.secrets().for_publishing(&without_hidden(words));
-            inert(&words[..words.floor_char_boundary(MAX_DESCRIPTION_BYTES)])
-        };
+        let safe = |words: &str| self.publishable(words);
         let written = |field: &str| said[field].as_str().map(safe).filter(|words| !words.trim().is_empty());
         let subject = safe(&self.worktrees.commit_style().await.subject(&self.about.title));
         let title = options.title.clone().or_else(|| written("title")).unwrap_or_else(|| subject.clone());
         let body = options.body.clone().unwrap_or_else(|| {
             let plain = || safe(&format!("{}\n\n{}", file_list(whole), template.unwrap_or_default()));
             let closes = self.about.issue.as_ref().map(|url| format!("\n\nCloses {url}")).unwrap_or_default();
-            format!("{}\n\n**How it was tested:** {}{closes}", written("body").unwrap_or_else(plain), safe(standing))
+            format!("{}\n\n{}{closes}", written("body").unwrap_or_else(plain), self.standing_line(standing))
         });
         let message = options.message.clone().or_else(|| written("commit")).unwrap_or(subject);
         Ok(Draft {
@@ -136,6 +134,24 @@ impl PullRequest<'_> {
                 .then(|| Description { title: text::one_line(&title, MAX_TITLE_COLUMNS), body }),
             message: needs_message.then_some(message),
         })
+    }
+
+    /// An open pull request's description with its line on testing brought up to date. The rest may be the user's.
+    pub(super) fn with_standing(&self, description: &str, standing: &str) -> String {
+        match description.lines().rfind(|line| line.starts_with(STANDING_LABEL)) {
+            Some(old) => description.replace(old, &self.standing_line(standing)),
+            None => description.to_owned(),
+        }
+    }
+
+    fn standing_line(&self, standing: &str) -> String {
+        format!("{STANDING_LABEL} {}", self.publishable(standing).replace('\n', " "))
+    }
+
+    fn publishable(&self, words: &str) -> String {
+        // Before it is cut short or made inert, since part of a secret would no longer be recognised.
+        let words = self.worktrees.run.secrets().for_publishing(&without_hidden(words));
+        inert(&words[..words.floor_char_boundary(MAX_DESCRIPTION_BYTES)])
     }
 }
 

@@ -106,6 +106,12 @@ impl PullRequest<'_> {
             run.effect(&self.key("push"), self.push(&target, &commit)).await?;
             run.say(self.key("pushed"), "Pushed", format!("{commit:.7} is on {}.", target.head));
         }
+        if let Some(pull) = &target.pull {
+            let editing = target.repository.edit_description(pull, |old| self.with_standing(old, &standing));
+            if let Err(error) = run.effect(&self.key("description"), editing).await {
+                run.warn(format!("The description still says how the earlier commit was tested: {error}."));
+            }
+        }
         self.conclude(&target, draft, has_pushed).await.map(Some)
     }
 
