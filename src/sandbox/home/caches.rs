@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Home, Mounts, User};
+use crate::file_tree;
 use crate::model::secrets::without_logins;
 use crate::sandbox::{Right, Rule};
 
@@ -51,7 +52,27 @@ impl Home {
         self.set_pnpm_store(&pnpm.join("store"))?;
         self.env.push(("UV_LINK_MODE".to_owned(), "copy".to_owned()));
         self.share_go_modules(user, has_overlays);
+        if worktree.is_some_and(|worktree| worktree.join(".pre-commit-config.yaml").exists()) {
+            self.share_pre_commit_hooks(user)?;
+        }
         self.share_crates(user, mounts, worktree)
+    }
+
+    /// Shows the hooks that pre-commit has installed. The rest of its folder has other projects' uncommitted changes.
+    fn share_pre_commit_hooks(&mut self, user: &User) -> io::Result<()> {
+        let usual = || user.folder("XDG_CACHE_HOME", ".cache").join("pre-commit");
+        let store = user.var("PRE_COMMIT_HOME").map_or_else(usual, PathBuf::from);
+        let Ok(index) = fs::read(store.join("db.db")) else { return Ok(()) };
+        let own = self.folder.join(".pre-commit");
+        fs::create_dir_all(&own)?;
+        fs::write(own.join("db.db"), index)?;
+        self.set("PRE_COMMIT_HOME", &self.seen_at.join(".pre-commit"));
+        for path in file_tree::children(&store) {
+            if path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("repo")) {
+                self.rules.push(Rule::new(path, Right::Read));
+            }
+        }
+        Ok(())
     }
 
     /// Before version 11, pnpm reads only npm's variables, and npm warns of each one that it does not know.

@@ -10,6 +10,7 @@ super::in_each_kind!(
     gits_hooks_and_settings_stay_as_they_were,
     a_toolchain_in_the_home_folder_works,
     the_users_caches_never_change,
+    pre_commit_has_its_installed_hooks_and_not_its_stashes,
     the_configuration_opens_folders_and_variables,
     a_read_only_seat_works_on_a_copy_with_history,
     a_read_only_seat_sees_no_ignored_credentials,
@@ -95,6 +96,18 @@ fn the_users_caches_never_change(machine: Machine) {
     assert_eq!(output, "exit 0");
     assert_eq!(machine.sandbox.read("home/.npm/_cacache/entry"), "cached");
     assert!(!machine.sandbox.path("home/.npm/_cacache/new").exists());
+}
+
+fn pre_commit_has_its_installed_hooks_and_not_its_stashes(machine: Machine) {
+    machine.sandbox.write("project/.pre-commit-config.yaml", "");
+    for (name, text) in [("db.db", "index\n"), ("repo1/hook", "hook\n"), ("patch1-2", "another project\n")] {
+        machine.sandbox.write(&format!("home/.cache/pre-commit/{name}"), text);
+    }
+    let store = machine.path("home/.cache/pre-commit");
+    let [hooks, stash] =
+        machine.edit([&format!("cat $PRE_COMMIT_HOME/db.db {store}/repo1/hook"), &format!("cat {store}/patch1-2")]);
+    assert_eq!(hooks, "index\nhook\nexit 0");
+    failed(&stash);
 }
 
 fn the_configuration_opens_folders_and_variables(mut machine: Machine) {
