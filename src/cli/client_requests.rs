@@ -5,8 +5,12 @@ use std::io;
 use std::path::Path;
 use std::process::Command;
 
+use rustix::process::{Signal, kill_current_process_group};
+
+use super::clipboard::{self, Copied};
 use crate::config::{Config, Environment};
 use crate::host::{ClientRequest, FileLine};
+use crate::model::format;
 use crate::open_files;
 
 /// The edited text or a word for the user; or why it could not be done.
@@ -14,6 +18,18 @@ pub fn handle(request: ClientRequest, environment: &Environment) -> Result<Strin
     match request {
         ClientRequest::Edit(text) => edit(&text, environment),
         ClientRequest::OpenFile(place) => open_file(&place, environment),
+        ClientRequest::Suspend => match kill_current_process_group(Signal::TSTP) {
+            Ok(()) => Ok(String::new()),
+            Err(error) => Err(format!("magui cannot be suspended: {error}.")),
+        },
+        ClientRequest::Copy { text, advice } => {
+            let characters = format::plural(text.chars().count(), "character");
+            match clipboard::copy(&text, environment) {
+                Ok(Copied::BySystem) => Ok(format!("Copied {characters}.")),
+                Ok(Copied::PerhapsByTerminal) => Ok(format!("Asked your terminal to copy {characters}.{advice}")),
+                Err(error) => Err(format!("Nothing was copied: {error}.")),
+            }
+        }
         ClientRequest::SaveTheme(name) => {
             match Config::change(environment, &environment.user_file(), "theme", Some(&format!("{name:?}"))) {
                 Ok(()) => Ok(format!("The theme {name} is saved in {}.", environment.user_file().display())),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::client_requests;
 use super::flags::Output;
 use super::front::{Front, local_link, signals};
 use super::output::{SUCCESS, emit, tell};
@@ -39,7 +40,7 @@ pub async fn home(app: &App, help: impl FnOnce() -> String) -> Result<u8> {
     let home = tokio::task::spawn_local(
         Home::new(*settings, app.environment.dir.display().to_string(), agents, runs, notice).serve(host),
     );
-    terminal::show(client, signals()?, &|_| Err(String::new())).await?;
+    terminal::show(client, signals()?, &|request| client_requests::handle(request, &app.environment)).await?;
     match home.await.cannot("show the home screen")? {
         None => Ok(SUCCESS),
         Some(Selection::Open(id)) => attach(app, Some(&id)).await,

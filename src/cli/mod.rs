@@ -2,6 +2,7 @@
 
 mod args;
 mod client_requests;
+mod clipboard;
 mod cost;
 mod discord;
 mod flags;

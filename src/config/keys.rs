@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumIter, EnumMessage, IntoEnumIterator, IntoStaticStr};
 
 use super::file::KeyNames;
-use crate::model::Error;
+use crate::model::{Error, layouts};
 
 /// What a key can do. The message is its default keys, and the documentation is its line in the help.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, EnumIter, EnumMessage, IntoStaticStr)]
@@ -66,7 +66,7 @@ pub enum Action {
     #[strum(message = "t")]
     TakeOver,
     /// Take the keyboard back from a pane; twice sends the key itself
-    #[strum(message = "ctrl-]")]
+    #[strum(message = "ctrl-] f12")]
     HandBack,
     /// Build what a finished discussion concluded, as a collab
     #[strum(message = "B")]
@@ -164,6 +164,9 @@ pub enum Action {
     /// Leave; while a run is live, it asks whether to stop or detach
     #[strum(message = "q ctrl-c")]
     Leave,
+    /// Go to the shell until `fg`; the run goes on
+    #[strum(message = "ctrl-z")]
+    Suspend,
     /// Show the keys
     #[strum(message = "?")]
     Help,
@@ -266,7 +269,10 @@ impl Key {
 }
 
 impl From<KeyEvent> for Key {
-    fn from(event: KeyEvent) -> Self {
+    fn from(mut event: KeyEvent) -> Self {
+        if let Some(latin) = event.code.as_char().and_then(layouts::latin) {
+            event.code = KeyCode::Char(latin);
+        }
         let KeyCombination { codes, modifiers } = event.into();
         match *codes.first() {
             // A terminal sends one byte for both.

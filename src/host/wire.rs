@@ -37,8 +37,10 @@ pub enum ToHost {
     Input(crossterm::event::Event),
     /// The terminal's own foreground and background.
     Colors(Rgb, Rgb),
-    /// How a `ClientRequest` went: the edited text, or a word for the user.
+    /// The user's editor has ended: the edited text, or why it failed.
     Done(Result<String, String>),
+    /// How any other request went, in words for the user.
+    Notice(String),
 }
 
 #[derive(Serialize, Deserialize, strum::IntoStaticStr)]
@@ -105,6 +107,13 @@ pub enum ClientRequest {
     /// Open a file in $EDITOR.
     OpenFile(FileLine),
     SaveTheme(String),
+    Copy {
+        text: String,
+        /// What to tell the user where nothing says that the copy was made.
+        advice: String,
+    },
+    /// Give the terminal back to the shell until `fg`.
+    Suspend,
 }
 
 #[derive(Serialize, Deserialize)]

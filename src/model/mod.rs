@@ -18,6 +18,7 @@ pub mod format;
 #[cfg(test)]
 pub mod fuzz;
 mod gate;
+pub mod layouts;
 mod outcome;
 mod sandbox;
 pub mod secrets;

@@ -1,4 +1,4 @@
-//! What the terminal is told besides cells: its title, the mouse modes, the clipboard, and that the run waits.
+//! What the terminal is told besides cells: its title, the mouse modes, and that the run waits.
 
 use super::dashboard::Dashboard;
 use crate::config::Notify;
@@ -11,7 +11,6 @@ pub struct Announcer {
     mouse: &'static str,
     /// What the user was last called for.
     called_for: Option<String>,
-    pub queued: String,
 }
 
 impl Announcer {
@@ -48,7 +47,7 @@ impl Dashboard {
             (true, true) => "\x1b[?1000h\x1b[?1003h\x1b[?1006h",
         };
         let announcer = &mut self.announcer;
-        let mut told = std::mem::take(&mut announcer.queued);
+        let mut told = String::new();
         if std::mem::replace(&mut announcer.mouse, mouse) != mouse {
             told += mouse;
         }

@@ -1,10 +1,13 @@
 use crossterm::event::Event;
-use ratatui::style::Style;
+use ratatui::style::{Modifier, Style};
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
 use super::diff::Draft;
 use crate::config::{Action, Keymap};
 use crate::model::text;
+
+/// Marks the caret's cell until the terminal's own cursor is put there. No theme has it.
+pub const CARET: Modifier = Modifier::RAPID_BLINK;
 
 #[derive(Clone, PartialEq)]
 pub enum Purpose {
@@ -32,6 +35,7 @@ impl<P> Editor<P> {
         let mut area = TextArea::from(text.lines());
         area.set_wrap_mode(WrapMode::WordOrGlyph);
         area.set_cursor_line_style(Style::new());
+        area.set_cursor_style(CARET.into());
         history.push(String::new());
         Self { title: title.to_owned(), purpose, area, recalled: history.len() - 1, history }
     }

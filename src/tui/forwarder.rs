@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use crossterm::event;
+use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use rustix::process::{Signal, getpid, kill_process};
 use tokio::sync::oneshot;
 
 use super::probe::Probe;
 use crate::host::{BlockingSender, ToHost};
+use crate::model::layouts;
 
 static KEYS_PRESSED: AtomicUsize = AtomicUsize::new(0);
 
@@ -35,9 +36,9 @@ impl Forwarder {
             while let Ok(event) = event::read()
                 && !running.is_closed()
             {
-                for message in probe.sift(event) {
+                for message in probe.sift(with_latin_chord(event)) {
                     let _ = host.send(&message);
-                    if matches!(message, ToHost::Input(event::Event::Key(_))) {
+                    if matches!(message, ToHost::Input(Event::Key(_))) {
                         KEYS_PRESSED.fetch_add(1, Ordering::Relaxed);
                     }
                 }
@@ -45,6 +46,16 @@ impl Forwarder {
         })?;
         Ok(Self { ended })
     }
+}
+
+/// Terminals that report keys in full give Ctrl-C on a Russian layout as Ctrl with the Cyrillic letter.
+fn with_latin_chord(mut event: Event) -> Event {
+    if let Event::Key(KeyEvent { code: KeyCode::Char(letter), modifiers, .. }) = &mut event
+        && modifiers.contains(KeyModifiers::CONTROL)
+    {
+        *letter = layouts::latin(*letter).unwrap_or(*letter);
+    }
+    event
 }
 
 impl Drop for Forwarder {

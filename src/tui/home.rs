@@ -9,7 +9,7 @@ use super::editor::Editor;
 use super::painter::Painter;
 use crate::app::Request;
 use crate::config::Action;
-use crate::host::{HostLink, ToClient, ToHost};
+use crate::host::{ClientRequest, HostLink, ToClient, ToHost};
 use crate::model::Status;
 use crate::store::RunSummary;
 use crate::workflow::code::{collab, fix, race, review_pr};
@@ -144,13 +144,16 @@ impl Home {
         let mut painter = Painter::new(self.settings.colors);
         let selection = loop {
             let mut buffer = Buffer::empty(self.settings.area());
-            draw_home(&self, &mut buffer);
-            link.send(&ToClient::Frame(painter.paint(&buffer, &[buffer.area], None, b"").into())).await.ok()?;
+            let cursor = draw_home(&self, &mut buffer);
+            link.send(&ToClient::Frame(painter.paint(&buffer, &[buffer.area], cursor, b"").into())).await.ok()?;
             match link.receive().await? {
                 ToHost::Input(Event::Resize(columns, rows)) => {
                     self.settings.columns = columns;
                     self.settings.rows = rows;
                     painter.forget();
+                }
+                ToHost::Input(Event::Key(key)) if self.settings.keymap.is(key.into(), Action::Suspend) => {
+                    link.send(&ToClient::ClientRequest(ClientRequest::Suspend)).await.ok()?
                 }
                 ToHost::Input(event) if let Some(selection) = self.take(event.clone()) => break selection,
                 _ => {}

@@ -115,8 +115,8 @@ impl Dashboard {
         self.view_state.overlay = Some(overlay);
     }
 
-    /// What the user wrote in their own editor, or a word on how a request went.
-    pub fn take_favor(&mut self, result: Result<String, String>) {
+    /// What the user wrote in their own editor, or why that failed.
+    pub fn take_edited_text(&mut self, result: Result<String, String>) {
         self.stale = true;
         match (result, &mut self.view_state.overlay) {
             (Ok(text), Some(Overlay::Editor(editor))) => editor.replace(&text),

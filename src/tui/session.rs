@@ -122,7 +122,11 @@ fn take(dashboard: &mut Dashboard, message: ToHost) {
         ToHost::Input(event) => dashboard.take(event),
         ToHost::Colors(foreground, background) => dashboard.learn_colors((foreground, background)),
         ToHost::Done(result) if dashboard.view_state.review.is_editing => dashboard.finish_editing(result.err()),
-        ToHost::Done(result) => dashboard.take_favor(result),
+        ToHost::Done(result) => dashboard.take_edited_text(result),
+        ToHost::Notice(notice) => {
+            dashboard.stale = true;
+            dashboard.tell(notice);
+        }
         _ => {}
     }
 }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use crossterm::event::Event;
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
+use rustix::process::Signal;
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::forwarder::Forwarder;
 pub use super::forwarder::keys_pressed;
@@ -89,31 +91,56 @@ pub async fn show(
     let mut input = forward()?;
     write(QUERY.as_bytes()).cannot("use the terminal")?;
     tokio::pin!(signalled);
+    let mut continued = signal(SignalKind::from_raw(Signal::CONT.as_raw())).cannot("catch signals")?;
+    let redraw = async || {
+        let (columns, rows) = crossterm::terminal::size().cannot("use the terminal")?;
+        let _ = tell(ToHost::Input(Event::Resize(columns, rows))).await;
+        Result::<()>::Ok(())
+    };
     loop {
-        tokio::select! {
-                    biased;
-                    _ = &mut signalled => return Ok(ExitReason::Left),
-                    _ = &mut input.ended => return Ok(ExitReason::Left),
-                    message = link.receive() => match message {
-                        Some(ToClient::Frame(bytes)) if write(&bytes).is_ok() => {}
-                        Some(ToClient::ClientRequest(request @ (ClientRequest::Edit(_) | ClientRequest::OpenFile(_)))) => {
-                            // The editor needs the terminal, and all of its input.
-                            drop((input, taken));
-                            let done = handle_request(request);
-                            taken = ModeGuard::new().cannot("use the terminal")?;
-                            let (columns, rows) = crossterm::terminal::size().cannot("use the terminal")?;
-                            let _ = tell(ToHost::Input(Event::Resize(columns, rows))).await;
-                            let _ = tell(ToHost::Done(done)).await;
-                            input = forward()?;
-                        }
-                        Some(ToClient::Resume) => return Ok(ExitReason::Resume),
-                        Some(ToClient::FollowUp(steers)) => return Ok(ExitReason::FollowUp(steers)),
-                        Some(ToClient::Build) => return Ok(ExitReason::Build),
-        Some(ToClient::ClientRequest(request)) => _ = tell(ToHost::Done(handle_request(request).and_then(Err))).await,
-                        Some(ToClient::Refused(error)) => return Err(error),
-                        Some(_) => return Ok(ExitReason::Left),
-                        None => return Ok(ExitReason::Dropped),
-                    },
+        let message = tokio::select! {
+            biased;
+            _ = &mut signalled => return Ok(ExitReason::Left),
+            _ = &mut input.ended => return Ok(ExitReason::Left),
+            // Whatever stopped magui, the shell has used the terminal since.
+            _ = continued.recv() => {
+                drop(taken);
+                taken = ModeGuard::new().cannot("use the terminal")?;
+                redraw().await?;
+                continue;
+            }
+            message = link.receive() => message,
+        };
+        match message {
+            Some(ToClient::Frame(bytes)) if write(&bytes).is_ok() => {}
+            Some(ToClient::ClientRequest(request @ (ClientRequest::Edit(_) | ClientRequest::OpenFile(_)))) => {
+                // The editor needs the terminal, and all of its input.
+                drop((input, taken));
+                let done = handle_request(request);
+                taken = ModeGuard::new().cannot("use the terminal")?;
+                redraw().await?;
+                let _ = tell(ToHost::Done(done)).await;
+                input = forward()?;
+            }
+            Some(ToClient::ClientRequest(ClientRequest::Suspend)) => {
+                drop(taken);
+                let done = handle_request(ClientRequest::Suspend);
+                taken = ModeGuard::new().cannot("use the terminal")?;
+                redraw().await?;
+                if let Err(notice) = done {
+                    let _ = tell(ToHost::Notice(notice)).await;
                 }
+            }
+            Some(ToClient::ClientRequest(request)) => {
+                let (Ok(notice) | Err(notice)) = handle_request(request);
+                let _ = tell(ToHost::Notice(notice)).await;
+            }
+            Some(ToClient::Resume) => return Ok(ExitReason::Resume),
+            Some(ToClient::FollowUp(steers)) => return Ok(ExitReason::FollowUp(steers)),
+            Some(ToClient::Build) => return Ok(ExitReason::Build),
+            Some(ToClient::Refused(error)) => return Err(error),
+            Some(_) => return Ok(ExitReason::Left),
+            None => return Ok(ExitReason::Dropped),
+        }
     }
 }

@@ -107,7 +107,10 @@ impl Dashboard {
         let actions = match &view_state.overlay {
             Some(overlay) => owned(&overlay.available_actions()),
             None if self.pane_has_keyboard() => {
-                owned(&[(Action::HandBack, if is_taken_over { "hand it back" } else { "magui's keys" })])
+                let words = if is_taken_over { "hand it back" } else { "magui's keys" };
+                // Many keyboards cannot type the first.
+                let other = self.settings.keymap.keys(Action::HandBack).get(1).map(|key| format!(" (or {key})"));
+                vec![(Action::HandBack, format!("{words}{}", other.unwrap_or_default()))]
             }
             None if let Some(mut keys) = self.keys_in_diff() => {
                 if view_state.search.is_some() {

@@ -5,7 +5,7 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Frame, Words, clear, line, width, words};
+use super::{Frame, Words, clear, draw_text_box, line, width, words};
 use crate::config::{Action, Theme, ThemeRole};
 use crate::tui::dashboard::Dashboard;
 use crate::tui::editor::Purpose;
@@ -56,7 +56,7 @@ impl Dashboard {
                 clear(buffer, bar, theme);
                 let has_none = self.view_state.search.as_ref().is_some_and(|search| search.current.is_none());
                 line(&words(" /", ThemeRole::Key), 2, theme).render(bar, buffer);
-                editor.area.render(Rect { x: bar.x + 2, width: bar.width - 2, ..bar }, buffer);
+                self.cursor = draw_text_box(&editor.area, Rect { x: bar.x + 2, width: bar.width - 2, ..bar }, buffer);
                 line(&words(if has_none { "no match " } else { "" }, ThemeRole::Warning), bar.width.into(), theme)
                     .right_aligned()
                     .render(bar, buffer);
@@ -67,7 +67,7 @@ impl Dashboard {
                 let height = (rows.max(2) + 2).min((body.height * 2 / 3).max(3).min(body.height).into()) as u16;
                 let inside = open(&editor.title, Rect { y: body.bottom() - height, height, ..body }, theme, buffer);
                 if !inside.is_empty() {
-                    editor.area.render(inside, buffer);
+                    self.cursor = draw_text_box(&editor.area, inside, buffer);
                 }
             }
         }

@@ -3,14 +3,15 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::widgets::{Paragraph, Widget};
 
-use super::{Frame, Words, bars, clear, line, status, width, words};
+use super::{Frame, Words, bars, clear, draw_text_box, line, status, width, words};
 use crate::config::{Action, ThemeRole};
 use crate::model::format;
 use crate::tui::home::{Home, Part, WORKFLOWS};
+use crate::tui::painter::Cursor;
 
 const MAX_WIDTH: u16 = 120;
 
-pub fn draw_home(home: &Home, buffer: &mut Buffer) {
+pub fn draw_home(home: &Home, buffer: &mut Buffer) -> Option<Cursor> {
     let theme = &home.settings.theme;
     let whole = buffer.area;
     clear(buffer, whole, theme);
@@ -47,13 +48,17 @@ pub fn draw_home(home: &Home, buffer: &mut Buffer) {
     put(&tabs, open(Part::Workflow, "Workflow", workflows, buffer), buffer);
     put(&agents, open(Part::Agents, "Agents", roster, buffer), buffer);
 
+    let mut cursor = None;
     match open(Part::Topic, WORKFLOWS[home.workflow].2, topic, buffer) {
-        inside if home.part == Part::Topic && !inside.is_empty() => home.topic.area.render(inside, buffer),
+        inside if home.part == Part::Topic && !inside.is_empty() => {
+            cursor = draw_text_box(&home.topic.area, inside, buffer)
+        }
         inside => Paragraph::new(home.topic.text()).render(inside, buffer),
     }
     let inside = open(Part::Runs, "Recent runs", runs, buffer);
     put(&run_rows(home, inside.height.into()), inside, buffer);
     put(&[footer_words(home, area.width.into())], footer, buffer);
+    cursor
 }
 
 fn workflow_rows(home: &Home, room: usize) -> Vec<Words> {

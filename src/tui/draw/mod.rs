@@ -18,13 +18,16 @@ use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Widget};
+use ratatui_textarea::TextArea;
 use unicode_width::UnicodeWidthStr;
 
 pub use self::home::draw_home;
 pub use self::pane::Canvas;
 use super::blocks::FeedLines;
 use super::dashboard::Dashboard;
+use super::editor::CARET;
 use super::layout::{self, Needs};
+use super::painter::Cursor;
 use super::view::Lines;
 use crate::config::{Theme, ThemeRole};
 use crate::model::{Emphasis, Seat, Status, text};
@@ -44,6 +47,7 @@ impl Dashboard {
         clear(&mut self.buffer, area, &self.settings.theme);
         self.view_state.views.values_mut().for_each(|view| view.canvas = Canvas::default());
         if area.height < 3 || area.width < 4 {
+            self.view_state.arrangement = Default::default();
             return;
         }
         let footer = Rect { y: area.bottom() - 1, height: 1, ..area };
@@ -160,6 +164,15 @@ fn clear(buffer: &mut Buffer, area: Rect, theme: &Theme) {
     let mut blank = Cell::EMPTY;
     blank.set_style(theme[ThemeRole::Text]);
     area.intersection(buffer.area).rows().for_each(|row| cells_in(buffer, row).fill(blank.clone()));
+}
+
+/// Draws a text box, and returns its caret. An input method shows what is being composed at the terminal's cursor.
+fn draw_text_box(text: &TextArea, area: Rect, buffer: &mut Buffer) -> Option<Cursor> {
+    text.render(area, buffer);
+    // The widget does not say how far it has scrolled, but it marks the caret's cell.
+    let caret = area.positions().find(|&at| buffer[at].modifier.contains(CARET))?;
+    buffer[caret].modifier.remove(CARET);
+    Some(Cursor { x: caret.x, y: caret.y, style: 0 })
 }
 
 /// A line that parts two areas. It is one cell wide or one high.

@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::ops::Range;
 
-use crossterm::Command;
-use crossterm::clipboard::CopyToClipboard;
 use unicode_width::UnicodeWidthChar;
 
-use crate::model::{Event, Note, Seat, format, text};
+use crate::config::Action;
+use crate::host::ClientRequest;
+use crate::model::{Event, Note, Seat, text};
 use crate::term::plain;
 use crate::tui::dashboard::Dashboard;
 use crate::tui::view::{Lines, Place};
@@ -64,18 +64,9 @@ impl Dashboard {
 
     pub(super) fn copy(&mut self) {
         if let Some(text) = self.text_to_copy() {
-            let _ = CopyToClipboard::to_clipboard_from(&text).write_ansi(&mut self.announcer.queued);
-            // A terminal does not say whether it took the text.
-            let other_way = self
-                .settings
-                .keymap
-                .label(crate::config::Action::Save)
-                .map(|key| format!(" If it does not paste, {key} saves it to a file."));
-            self.tell(format!(
-                "Copied {}.{}",
-                format::plural(text.chars().count(), "character"),
-                other_way.unwrap_or_default()
-            ));
+            let save_key = self.settings.keymap.label(Action::Save);
+            let advice = save_key.map(|key| format!(" If it does not paste, {key} saves it to a file."));
+            self.requests.push(ClientRequest::Copy { text, advice: advice.unwrap_or_default() });
         }
     }
 

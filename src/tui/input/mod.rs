@@ -21,8 +21,8 @@ use super::overlay::{Overlay, Pick, Picker};
 use super::pages::Subject;
 use super::view::Scroll;
 use crate::config::{Action, Key, Layout, Theme};
-use crate::host::ToClient;
-use crate::model::Seat;
+use crate::host::{ClientRequest, ToClient};
+use crate::model::{Seat, layouts};
 use crate::view_model::Kind;
 
 impl Dashboard {
@@ -36,6 +36,9 @@ impl Dashboard {
         }
         match event {
             Event::Resize(columns, rows) => self.resize(columns, rows),
+            Event::Key(key) if self.settings.keymap.is(key.into(), Action::Suspend) => {
+                self.requests.push(ClientRequest::Suspend)
+            }
             event if self.view_state.overlay.is_some() => self.take_in_overlay(event),
             Event::Mouse(mouse) => self.take_mouse(mouse),
             Event::Key(_) | Event::Paste(_) if self.holds_for_diff(&event) => {}
@@ -43,6 +46,9 @@ impl Dashboard {
             Event::Key(key) if self.take_in_question(key.into()) => {}
             Event::Key(key) if let Some(action) = self.settings.keymap.action(key.into()) => {
                 self.act(action, key.into())
+            }
+            Event::Key(key) if key.code.as_char().is_some_and(is_of_unknown_layout) => {
+                self.tell("That letter is none of magui's keys. Switch your keyboard to Latin letters.")
             }
             _ => {}
         }
@@ -201,4 +207,9 @@ impl Dashboard {
         picker.theme_before = Some(now);
         self.view_state.overlay = Some(Overlay::Picker(picker));
     }
+}
+
+fn is_of_unknown_layout(letter: char) -> bool {
+    // The Latin alphabets end here.
+    letter > '\u{24f}' && letter.is_alphabetic() && layouts::latin(letter).is_none()
 }

@@ -1,6 +1,7 @@
 //! The dashboard through a PTY.
 
 mod interactive;
+mod keyboards;
 mod looks;
 mod panes;
 mod questions;
