@@ -167,6 +167,9 @@ pub enum Action {
     /// Go to the shell until `fg`; the run goes on
     #[strum(message = "ctrl-z")]
     Suspend,
+    /// Search all actions by their words
+    #[strum(message = ":")]
+    Palette,
     /// Show the keys
     #[strum(message = "?")]
     Help,

@@ -66,17 +66,14 @@ impl Dashboard {
             return actions;
         }
 
-        let number = |seat: &str| {
-            state
-                .panelists()
-                .position(|panelist| panelist.seat.id == seat)
-                .map_or("moderator".to_owned(), |index| (index + 1).to_string())
+        let name = |seat: &str| match state.seats.get(seat) {
+            Some(held) if !held.seat.is_moderator() => held.seat.name.clone(),
+            _ => "moderator".to_owned(),
         };
         let steerable = !state.upcoming.is_empty();
         let troubled = self.troubled_seat(&state);
         let lent = self.seat_to_take_over();
-        let take_over =
-            format!("{} {}", if self.has_interface(&lent) { "take over" } else { "message" }, number(&lent));
+        let take_over = format!("{} {}", if self.has_interface(&lent) { "take over" } else { "message" }, name(&lent));
         add(Action::TakeOver, &take_over, self.needs_user(&lent, &state));
         add(Action::Steer, "change", is_at_delivery(&state));
         add(Action::Steer, "steer", steerable);
@@ -88,7 +85,7 @@ impl Dashboard {
         add(Action::GoOn, "go on", is_free && state.open_steps().any(StepState::can_close));
         add(
             Action::Retry,
-            &format!("retry {}", troubled.as_deref().map(number).unwrap_or_default()),
+            &format!("retry {}", troubled.as_deref().map(name).unwrap_or_default()),
             is_free && troubled.is_some(),
         );
         let has_failed = troubled.as_ref().is_some_and(|seat| !state.is_running(seat));
@@ -97,7 +94,7 @@ impl Dashboard {
         add(Action::TakeOver, &take_over, is_free && lent != Seat::TESTS && !is_at_delivery(&state));
         add(
             Action::SteerOne,
-            &format!("steer {}", number(&focus)),
+            &format!("steer {}", name(&focus)),
             steerable && focus != Seat::MODERATOR && focus != Seat::TESTS,
         );
         // A row's words for a key replace the gate's.

@@ -18,6 +18,7 @@ mod markdown;
 mod overlay;
 mod pages;
 mod painter;
+mod palette;
 mod probe;
 mod session;
 mod table;

@@ -4,6 +4,7 @@ use crossterm::event::{Event, KeyModifiers};
 
 use super::dashboard::Dashboard;
 use super::editor::{Editor, Purpose};
+use super::palette::Palette;
 use crate::config::{Action, Theme};
 use crate::host::ClientRequest;
 use crate::host::ToClient;
@@ -14,6 +15,7 @@ pub enum Overlay {
     Leave,
     Editor(Box<Editor>),
     Picker(Picker),
+    Palette(Box<Palette>),
 }
 
 pub struct Picker {
@@ -55,7 +57,7 @@ impl Overlay {
                 (Action::Recall, "history"),
                 (Action::OwnEditor, "$EDITOR"),
             ],
-            Self::Picker(_) => {
+            Self::Picker(_) | Self::Palette(_) => {
                 vec![(Action::Submit, "choose"), (Action::ScrollDown, "next"), (Action::Cancel, "cancel")]
             }
         }
@@ -110,6 +112,12 @@ impl Dashboard {
                     self.settings.theme = theme.clone();
                 }
             }
+            Overlay::Palette(palette) if is(Action::Submit) => {
+                if let Some(action) = palette.chosen() {
+                    return self.choose_action(action);
+                }
+            }
+            Overlay::Palette(palette) => palette.take(event, &keymap),
             Overlay::Leave => {}
         }
         self.view_state.overlay = Some(overlay);

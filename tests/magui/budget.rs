@@ -63,7 +63,7 @@ fn a_parked_seat_can_be_retried_or_handed_over_with_its_conversation() {
         &format!("[ $MAGUI_STEP = round/1 ] || {{ echo 'usage limit reached' >&2; exit 1; }}; {PANELIST}"),
     );
     let mut terminal = open_table(&sandbox);
-    terminal.press("c").see(AFTER_ROUND_1).press("c").see("synthesis/2?").see("‖ parked").see("r retry 3");
+    terminal.press("c").see(AFTER_ROUND_1).press("c").see("synthesis/2?").see("‖ parked").see("r retry cy");
     terminal.press("r").see_no("‖ parked").press("c").see("synthesis/3?").see("‖ parked");
     assert_eq!(sandbox.count("cy round/3"), 1);
 

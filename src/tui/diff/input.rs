@@ -15,9 +15,13 @@ const ROWS_ABOVE: usize = 4;
 impl Dashboard {
     /// Returns whether the key was the diff's.
     pub fn take_in_diff(&mut self, key: Key) -> bool {
-        let Some(view) = self.diff() else { return false };
         let keymap = &self.settings.keymap;
-        let Some(action) = keymap.action_in(Scope::Diff, key).or(keymap.action(key)) else { return false };
+        keymap.action_in(Scope::Diff, key).or(keymap.action(key)).is_some_and(|action| self.act_in_diff(action))
+    }
+
+    /// Returns whether the action was the diff's.
+    pub fn act_in_diff(&mut self, action: Action) -> bool {
+        let Some(view) = self.diff() else { return false };
         match action {
             Action::NextPane => self.next_source(1),
             Action::PreviousPane => self.next_source(-1),

@@ -1,5 +1,7 @@
 //! The header and the footer.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
@@ -61,6 +63,7 @@ impl Dashboard {
             actions.iter().map(|&(action, label)| (action, label.to_owned())).collect::<Vec<_>>()
         };
         let zoom = (Action::Zoom, if view_state.zoomed { "unzoom" } else { "zoom" });
+        let palette = (Action::Palette, "actions");
         let help = (Action::Help, "help");
         let is_taken_over =
             self.keyboard.seat().is_some_and(|seat| state.seats.get(seat).is_some_and(|held| held.taken_over));
@@ -90,7 +93,7 @@ impl Dashboard {
         };
         let table = match () {
             () if rows_in(&state) == 0 || view_state.page.is_some() => vec![],
-            () if self.is_in_table() => owned(&[(Action::ScrollDown, "next"), (Action::Table, "words")]),
+            () if self.is_in_table() => owned(&[(Action::ScrollDown, "next"), (Action::Table, "hide table")]),
             () if view_state.table.is_shown => owned(&[(Action::FocusModerator, "table")]),
             () => state.table.iter().map(|table| (Action::Table, table.name.clone())).collect(),
         };
@@ -126,6 +129,7 @@ impl Dashboard {
                 calls,
                 owned(&[
                     (Action::Detach, "detach"),
+                    palette,
                     focus,
                     zoom,
                     (Action::Search, "search"),
@@ -142,6 +146,7 @@ impl Dashboard {
                 calls,
                 owned(&[
                     (Action::Leave, "leave"),
+                    palette,
                     focus,
                     zoom,
                     (Action::Earlier, "earlier"),
@@ -180,8 +185,11 @@ impl Dashboard {
 
 /// As many keys with their words as fit. The last one stays, since help leads to the rest.
 pub fn keys(actions: &[(Action, String)], keymap: &Keymap, room: usize) -> Words {
+    let mut shown = HashSet::new();
     let item = |(action, label): &(Action, String)| {
-        Some(vec![(format!(" {}", keymap.label(*action)?), ThemeRole::Key), (format!(" {label} "), ThemeRole::Text)])
+        let key = keymap.label(*action)?;
+        let is_new = shown.insert(key.clone());
+        is_new.then(|| vec![(format!(" {key}"), ThemeRole::Key), (format!(" {label} "), ThemeRole::Text)])
     };
     let mut items: Vec<Words> = actions.iter().filter(|(_, label)| !label.is_empty()).filter_map(item).collect();
     while items.len() > 2 && items.iter().map(width).sum::<usize>() > room {

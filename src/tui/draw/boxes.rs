@@ -1,15 +1,20 @@
 //! Draws the box that is open over the panes.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Frame, Words, clear, draw_text_box, line, width, words};
 use crate::config::{Action, Theme, ThemeRole};
+use crate::tui::Settings;
 use crate::tui::dashboard::Dashboard;
 use crate::tui::editor::Purpose;
 use crate::tui::overlay::Overlay;
+use crate::tui::painter::Cursor;
+use crate::tui::palette::{Entry, Palette};
+
+const PALETTE_SIZE: (u16, u16) = (100, 20);
 
 impl Dashboard {
     pub fn draw_overlay(&mut self, body: Rect) {
@@ -51,6 +56,7 @@ impl Dashboard {
                     buffer,
                 );
             }
+            Some(Overlay::Palette(palette)) => self.cursor = draw_palette(palette, body, &self.settings, buffer),
             Some(Overlay::Editor(editor)) if editor.purpose == Purpose::Search => {
                 let bar = Rect { y: body.bottom() - 1, height: 1, ..body };
                 clear(buffer, bar, theme);
@@ -74,6 +80,27 @@ impl Dashboard {
     }
 }
 
+/// The box keeps its size while the list shrinks. Returns the caret.
+fn draw_palette(palette: &Palette, body: Rect, settings: &Settings, buffer: &mut Buffer) -> Option<Cursor> {
+    let theme = &settings.theme;
+    let area = body.centered(Constraint::Max(PALETTE_SIZE.0), Constraint::Max(PALETTE_SIZE.1));
+    let inside = open(&palette.search.title, area, theme, buffer);
+    let [search, results] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(inside);
+    let [prompt, search] = Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]).areas(search);
+    line(&words(":", ThemeRole::Key), prompt.width.into(), theme).render(prompt, buffer);
+    let row = |(index, entry): (usize, &Entry)| {
+        let (mark, role) = if index == palette.selected { ('▸', ThemeRole::Key) } else { (' ', ThemeRole::Text) };
+        let key = settings.keymap.label(entry.action).unwrap_or_default();
+        vec![(format!("{mark} {key:9} "), ThemeRole::Key), (entry.words.clone(), role)]
+    };
+    let mut rows: Vec<Words> = palette.matches().into_iter().enumerate().map(row).collect();
+    if rows.is_empty() {
+        rows.push(words("  No action has those words.", ThemeRole::Muted));
+    }
+    draw_rows(&rows, palette.selected, results, theme, buffer);
+    if search.is_empty() { None } else { draw_text_box(&palette.search.area, search, buffer) }
+}
+
 /// Returns the inside of the box.
 fn open(title: &str, area: Rect, theme: &Theme, buffer: &mut Buffer) -> Rect {
     clear(buffer, area, theme);
@@ -92,6 +119,10 @@ fn list(title: &str, rows: &[Words], in_sight: usize, body: Rect, theme: &Theme,
         theme,
         buffer,
     );
+    draw_rows(rows, in_sight, inside, theme, buffer);
+}
+
+fn draw_rows(rows: &[Words], in_sight: usize, inside: Rect, theme: &Theme, buffer: &mut Buffer) {
     for (row, area) in rows.iter().skip((in_sight + 1).saturating_sub(inside.height.into())).zip(inside.rows()) {
         line(row, area.width.into(), theme).render(area, buffer);
     }

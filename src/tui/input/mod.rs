@@ -37,7 +37,7 @@ impl Dashboard {
         match event {
             Event::Resize(columns, rows) => self.resize(columns, rows),
             Event::Key(key) if self.settings.keymap.is(key.into(), Action::Suspend) => {
-                self.requests.push(ClientRequest::Suspend)
+                self.act(Action::Suspend, None);
             }
             event if self.view_state.overlay.is_some() => self.take_in_overlay(event),
             Event::Mouse(mouse) => self.take_mouse(mouse),
@@ -45,7 +45,7 @@ impl Dashboard {
             Event::Key(key) if self.take_in_diff(key.into()) => {}
             Event::Key(key) if self.take_in_question(key.into()) => {}
             Event::Key(key) if let Some(action) = self.settings.keymap.action(key.into()) => {
-                self.act(action, key.into())
+                self.act(action, Some(key.into()));
             }
             Event::Key(key) if key.code.as_char().is_some_and(is_of_unknown_layout) => {
                 self.tell("That letter is none of magui's keys. Switch your keyboard to Latin letters.")
@@ -54,9 +54,10 @@ impl Dashboard {
         }
     }
 
-    fn act(&mut self, action: Action, key: Key) {
+    /// Returns whether the action can be done now.
+    pub(super) fn act(&mut self, action: Action, key: Option<Key>) -> bool {
         if self.act_in_calls(action) {
-            return;
+            return true;
         }
         match action {
             Action::NextPane => self.move_focus(1),
@@ -64,7 +65,7 @@ impl Dashboard {
             Action::FocusModerator => self.choose(Some(Seat::MODERATOR.to_owned())),
             Action::Focus => {
                 self.view_state.page = None;
-                let number = self.settings.keymap.keys(action).iter().position(|&bound| bound == key);
+                let number = self.settings.keymap.keys(action).iter().position(|&bound| Some(bound) == key);
                 self.choose(number.and_then(|number| self.seats().get(number).cloned()));
             }
             Action::Zoom => self.view_state.zoomed = !self.view_state.zoomed,
@@ -90,6 +91,8 @@ impl Dashboard {
             Action::NextMatch | Action::PreviousMatch => self.next_match(action == Action::NextMatch),
             Action::Copy => self.copy(),
             Action::Save => self.save(),
+            Action::Palette => self.open_palette(),
+            Action::Suspend => self.requests.push(ClientRequest::Suspend),
             Action::Help => self.turn_page(Subject::Help),
             Action::Log => self.turn_page(Subject::Log),
             Action::Positions => self.turn_page(Subject::Positions),
@@ -118,8 +121,9 @@ impl Dashboard {
             Action::Build if self.can_build() => self.leaving = Some(ToClient::Build),
             Action::Steer if self.can_follow_up() => self.begin_steer(action),
             _ if self.available_actions().iter().any(|(offered, _)| *offered == action) => self.command(action),
-            _ => {}
+            _ => return false,
         }
+        true
     }
 
     pub fn tell(&mut self, notice: impl Into<String>) {

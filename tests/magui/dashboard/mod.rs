@@ -3,6 +3,7 @@
 mod interactive;
 mod keyboards;
 mod looks;
+mod palette;
 mod panes;
 mod questions;
 mod reading;

@@ -103,7 +103,7 @@ fn the_run_can_go_on_without_a_straggler() {
 #[test]
 fn one_agent_can_be_retried_and_the_others_are_not_asked_again() {
     let (sandbox, mut terminal) = mid_round();
-    terminal.see("r retry 3").press("r").see("Trying again.");
+    terminal.see("r retry cy").press("r").see("Trying again.");
     until("the second call", || sandbox.count("cy round/1") == 2);
     sandbox.release("go");
     terminal.see(AFTER_ROUND_1);
