@@ -33,7 +33,7 @@ impl Interface {
     ) -> Result<(), Failure> {
         self.await_input_line(spec, context, listener).await?;
         let known = self.records(context).map_or(0, |records| records.length());
-        self.submit(spec, context, prompt).await?;
+        self.submit(spec, context, prompt, known).await?;
         listener.show(&Activity::Asked);
 
         let mut shown = State::Working;
@@ -98,7 +98,14 @@ impl Interface {
     }
 
     /// The prompt is pasted once. Only Enter is repeated, and only while the prompt is seen waiting.
-    async fn submit(&self, spec: &NativeSpec, context: &LaunchContext, prompt: &str) -> Result<(), Failure> {
+    /// `known` is how long the CLI's record was before this turn.
+    async fn submit(
+        &self,
+        spec: &NativeSpec,
+        context: &LaunchContext,
+        prompt: &str,
+        known: u64,
+    ) -> Result<(), Failure> {
         let terminal = &self.pane.process.terminal;
         let pasted = input::paste(&(spec.escape)(prompt), &terminal.screen());
         terminal.send(pasted);
@@ -106,6 +113,12 @@ impl Interface {
         let arrived =
             self.within(PASTING, |screen| (!terminal.is_sending() && is_waiting(screen)).then_some(())).await?;
         arrived.ok_or_else(|| Failure::other("the prompt did not appear in its input line"))?;
+        // An empty input line proves nothing. A screen that is being redrawn looks as if the prompt had arrived.
+        let is_taken = |screen: &Screen| {
+            self.state(screen) != State::Idle
+                || !is_waiting(screen)
+                    && self.records(context).is_some_and(|records| records.turn_from(known).is_some())
+        };
         for _ in 0..ENTERS {
             sleep(AFTER_PASTE).await;
             self.until(|screen| (!context.mount.has_typist() && self.state(screen) != State::Asking).then_some(()))
@@ -113,11 +126,11 @@ impl Interface {
             if is_waiting(&terminal.screen()) {
                 terminal.send("\r");
             }
-            if self.within(AFTER_ENTER, |screen| (!is_waiting(screen)).then_some(())).await?.is_some() {
+            if self.within(AFTER_ENTER, |screen| is_taken(screen).then_some(())).await?.is_some() {
                 return Ok(());
             }
         }
-        Err(Failure::other("it did not take the prompt"))
+        if is_waiting(&terminal.screen()) { Err(Failure::other("it did not take the prompt")) } else { Ok(()) }
     }
 }
 
