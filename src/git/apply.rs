@@ -63,10 +63,13 @@ impl Repo {
         })
         .await;
 
-        let options = "diff-tree --patch --binary --no-renames --no-ext-diff --no-textconv".split(' ');
-        let patch = self.git().bytes(&options.chain([&*now, &*tree]).collect::<Vec<_>>(), b"").await?;
+        // The patch is as large as the files, so it goes through the disk.
+        let folder = tempfile::tempdir().cannot("make a temporary folder")?;
+        let patch = folder.path().join("patch").display().to_string();
+        let options = "diff-tree --patch --binary --no-renames --no-ext-diff --no-textconv --output".split(' ');
+        self.git().run(&options.chain([&*patch, &*now, &*tree]).collect::<Vec<_>>()).await?;
         // Unlike a checkout, this refuses to replace a file that git ignores, or that changed a moment ago.
-        let applied = self.git().bytes(&["apply", "--allow-empty", "--whitespace=nowarn"], &patch).await;
+        let applied = self.git().run(&["apply", "--allow-empty", "--whitespace=nowarn", &patch]).await;
         applied.map_err(|error| Error::failed(format!("nothing was applied: {error}")))?;
 
         // Under `text=auto` git has just written them with its own line ends.

@@ -7,7 +7,7 @@ use super::{Change, Diff, Repo};
 use crate::model::{Context, Result};
 
 /// How far git looks for the zero byte that makes a file binary.
-const SNIFFED_BYTES: usize = 8000;
+const SNIFFED_BYTES: u64 = 8000;
 
 impl Repo {
     /// The diff by the .gitattributes of `base`, with the paths that those call generated or not to be shown.
@@ -29,8 +29,7 @@ impl Repo {
         let marked: HashSet<String> = marks.map(|field| field[0].to_owned()).collect();
 
         for file in diff.0.iter_mut().filter(|file| file.is_binary() && file.change != Change::Deleted) {
-            let blob = format!("{head}:{}", file.path);
-            if !marked.contains(&file.path) && is_text(&git.bytes(&["cat-file", "blob", &blob], b"").await?) {
+            if !marked.contains(&file.path) && is_text(&git.start_of_blob(&file.blob, SNIFFED_BYTES).await?) {
                 let only = ["--text", "--"].into_iter().chain(file.paths()).collect::<Vec<_>>();
                 let Diff(mut again) = git.diff_with(base, head, &only).await?;
                 *file = again.pop().unwrap_or_else(|| file.clone());
@@ -41,8 +40,8 @@ impl Repo {
 }
 
 /// A script runs as well with a zero byte in a comment.
-fn is_text(bytes: &[u8]) -> bool {
-    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(SNIFFED_BYTES)]);
+fn is_text(start: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(start);
     let odd = start.chars().filter(|&c| c == char::REPLACEMENT_CHARACTER || c.is_control() && !c.is_whitespace());
     odd.count() * 10 < start.chars().count()
 }

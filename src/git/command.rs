@@ -1,12 +1,13 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
+use std::io::{self, BufRead, BufReader};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::time::Instant;
 
 use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use crate::blocking::unblock;
 use crate::model::{Context, Error, Result, text};
@@ -14,6 +15,7 @@ use crate::open_files;
 
 const SETTINGS: &str = "core.fsmonitor=false core.splitIndex=false core.quotePath=false \
     core.safecrlf=false gc.auto=0 maintenance.auto=false submodule.recurse=false checkout.workers=0";
+const PIPE_BYTES: usize = 64 << 10;
 const NO_HOOKS: &str = "core.hooksPath=/dev/null";
 /// Set when magui is started from a hook, and about the user's own tree.
 const INHERITED: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"];
@@ -47,7 +49,7 @@ impl Git {
         self
     }
 
-    pub async fn attempt(&self, args: &[&str], input: &[u8]) -> Result<Output> {
+    fn spawn(&self, args: &[&str]) -> Result<Child> {
         let mut git = Command::new("git");
         for setting in SETTINGS.split_whitespace().chain(self.settings.iter().map(String::as_str)) {
             git.args(["-c", setting]);
@@ -56,18 +58,47 @@ impl Git {
         git.env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C").envs(self.env.iter().cloned());
         git.args(args).current_dir(&self.dir).kill_on_drop(true);
         open_files::restore_limit(git.as_std_mut());
-        let since = Instant::now();
         let started = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let starting = format!("run git in {}", self.dir.display());
-        let mut child = started.cannot(&starting).map_err(|error| error.hint("install git 2.38 or later"))?;
-        let mut stdin = child.stdin.take().expect("it is piped");
-        // If git stops reading, its exit says why.
-        let (_, output) = tokio::join!(async move { stdin.write_all(input).await }, child.wait_with_output());
-        let output = output.cannot(&starting)?;
+        started.cannot(self.running()).map_err(|error| error.hint("install git 2.38 or later"))
+    }
+
+    async fn wait(&self, child: Child, args: &[&str]) -> Result<Output> {
+        let since = Instant::now();
+        let output = child.wait_with_output().await.cannot(self.running())?;
         // Later arguments may hold a commit message, or an address with a token in it.
         let command = args.first().copied().unwrap_or_default();
         tracing::info!(dir = ?self.dir, after = ?since.elapsed(), "git {command} ended with {}", output.status);
         Ok(output)
+    }
+
+    fn running(&self) -> String {
+        format!("run git in {}", self.dir.display())
+    }
+
+    pub async fn attempt(&self, args: &[&str], input: &[u8]) -> Result<Output> {
+        let mut child = self.spawn(args)?;
+        let mut stdin = child.stdin.take().expect("it is piped");
+        // If git stops reading, its exit says why.
+        let (_, output) = tokio::join!(async move { stdin.write_all(input).await }, self.wait(child, args));
+        output
+    }
+
+    /// For output that may be too large to hold. `read` gets it on another thread, and need not read all of it.
+    pub async fn stream<T: Send + 'static>(
+        &self,
+        args: &[&str],
+        read: impl FnOnce(&mut dyn BufRead) -> io::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let mut child = self.spawn(args)?;
+        let stdout = child.stdout.take().expect("it is piped").into_owned_fd().cannot(self.running())?;
+        let reading = unblock(move || {
+            let mut stdout = BufReader::with_capacity(PIPE_BYTES, File::from(stdout));
+            let found = read(&mut stdout)?;
+            io::copy(&mut stdout, &mut io::sink()).map(|_| found)
+        });
+        let (found, output) = tokio::join!(reading, self.wait(child, args));
+        let output = output?;
+        if output.status.success() { found.cannot(self.running()) } else { Err(failure(args, &output)) }
     }
 
     pub async fn bytes(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
@@ -106,7 +137,7 @@ pub fn failure(args: &[&str], output: &Output) -> Error {
 
 /// Starting from the user's index spares git from reading every file. Its time must stay: git doubts the entries
 /// that are no older than the index.
-pub async fn copy_index(from: PathBuf, to: PathBuf) -> std::io::Result<()> {
+pub async fn copy_index(from: PathBuf, to: PathBuf) -> io::Result<()> {
     unblock(move || copy_with_time(&from, &to)).await
 }
 
@@ -117,11 +148,11 @@ pub async fn temporary_index(from: PathBuf) -> Result<tempfile::TempDir> {
     Ok(scratch)
 }
 
-fn copy_with_time(from: &Path, to: &Path) -> std::io::Result<()> {
+fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
     let Ok(original) = from.metadata() else { return Ok(()) };
     // Never through a link, which a command may have left there.
     let _ = std::fs::remove_file(to);
     let mut copy = File::create_new(to)?;
-    std::io::copy(&mut File::open(from)?, &mut copy)?;
+    io::copy(&mut File::open(from)?, &mut copy)?;
     copy.set_modified(original.modified()?)
 }

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::LineNumbers;
 use super::command::Git;
-use crate::blocking::unblock;
+use super::diff_reader::{self, Budget};
 use crate::model::{Commits, Note, RecordedDiff, Result};
+
+const MAX_RECORDED_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Diff(pub Vec<FileDiff>);
@@ -23,6 +25,12 @@ pub struct FileDiff {
     /// Its patch only names commits.
     #[serde(skip)]
     pub is_submodule: bool,
+    /// It is too large to hold, so `patch` has only its start. The counts are of the whole.
+    #[serde(skip)]
+    pub is_cut: bool,
+    /// The id of its new contents.
+    #[serde(skip)]
+    pub blob: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -53,56 +61,31 @@ impl Git {
     pub async fn diff_with(&self, from: &str, to: &str, more: &[&str]) -> Result<Diff> {
         let options = "diff-tree -r -z --raw --patch -U3 --find-renames --no-color --no-ext-diff --no-textconv";
         let args: Vec<&str> = options.split(' ').chain([from, to]).chain(more.iter().copied()).collect();
-        let output = self.clone().env("GIT_LITERAL_PATHSPECS", "1").bytes(&args, b"").await?;
-        Ok(unblock(move || Diff::parse(&String::from_utf8_lossy(&output))).await)
+        self.clone().env("GIT_LITERAL_PATHSPECS", "1").stream(&args, |output| diff_reader::read(output)).await
     }
 }
 
 impl Diff {
-    /// The names come from the raw records, where nothing is quoted.
-    fn parse(output: &str) -> Self {
-        let (records, patch) = output.split_once("\0\0").unwrap_or_default();
-        let starts: Vec<usize> = [0]
-            .into_iter()
-            .chain(patch.match_indices("\ndiff --git ").map(|(at, _)| at + 1))
-            .chain([patch.len()])
-            .collect();
-        let mut fields = records.split('\0');
-        let mut patches = starts.windows(2).map(|range| &patch[range[0]..range[1]]);
-        let files = std::iter::from_fn(|| {
-            let record: Vec<&str> = fields.next()?.split(' ').collect();
-            let status = record.last()?.chars().next()?;
-            let is_submodule = *record.get(1)? == "160000";
-            let renamed_from = if status == 'R' { fields.next().map(str::to_owned) } else { None };
-            // A file that became a link is shown as one that went and one that came.
-            let patch: String = patches.by_ref().take(if status == 'T' { 2 } else { 1 }).collect();
-            let change = match status {
-                'A' => Change::New,
-                'D' => Change::Deleted,
-                'R' => Change::Renamed,
-                _ => Change::Edited,
-            };
-            let path = fields.next()?.to_owned();
-            let file = FileDiff { path, change, renamed_from, added: 0, removed: 0, patch, is_submodule };
-            let count = |sign| file.lines().filter(|line| line.text.starts_with(sign)).count();
-            Some(FileDiff { added: count('+'), removed: count('-'), ..file })
-        });
-        Self(files.collect())
-    }
-
     pub fn patch(&self) -> String {
         self.0.iter().map(|file| file.patch.as_str()).collect()
+    }
+
+    /// The patch for a journal or a result, in which the largest files are cut if the whole is large.
+    pub fn short_patch(&self) -> String {
+        let mut budget = Budget::new(MAX_RECORDED_BYTES);
+        self.0.iter().for_each(|file| budget.push(file.clone()));
+        Self(budget.files).patch()
     }
 
     /// The note that shows it. `from` and `to` are the commits that were compared.
     pub fn note(&self, title: &str, from: &str, to: &str) -> Note {
         let commits = Some(Commits { from: from.to_owned(), to: to.to_owned() });
-        Note::Diff(RecordedDiff { title: title.to_owned(), patch: self.patch(), commits })
+        Note::Diff(RecordedDiff { title: title.to_owned(), patch: self.short_patch(), commits })
     }
 
     /// The note for a diff that is past being edited, such as one that is about to be pushed.
     pub fn read_only_note(&self, title: &str) -> Note {
-        Note::Diff(RecordedDiff { title: title.to_owned(), patch: self.patch(), commits: None })
+        Note::Diff(RecordedDiff { title: title.to_owned(), patch: self.short_patch(), commits: None })
     }
 
     pub fn file(&self, path: &str) -> Option<&FileDiff> {
@@ -203,9 +186,13 @@ mod tests {
         diff --git a/link b/link\n--- /dev/null\n+++ b/link\n@@ -0,0 +1 @@\n+target\n\\ No newline at end of file\n\
         diff --git a/old b/new é\n--- a/old\n+++ b/new é\n@@ -4,3 +4,3 @@ fn a\n four\n--- five\n+++ five\n six\n@@ -20 +20,2 @@\n twenty\n+more\n";
 
+    fn parse(output: &str) -> Diff {
+        diff_reader::read(output.as_bytes()).unwrap()
+    }
+
     #[test]
     fn each_patch_is_matched_with_its_file() {
-        let Diff(files) = Diff::parse(OUTPUT);
+        let Diff(files) = parse(OUTPUT);
         let facts: Vec<_> =
             files.iter().map(|file| (file.path.as_str(), file.change, file.added, file.removed)).collect();
         assert_eq!(facts, [("link", Change::Edited, 1, 1), ("new é", Change::Renamed, 2, 1)]);
@@ -215,7 +202,7 @@ mod tests {
 
     #[test]
     fn pieces_keep_every_line_under_its_own_number() {
-        let file = Diff::parse(OUTPUT).0.remove(1);
+        let file = parse(OUTPUT).0.remove(1);
         let numbered =
             |file: &FileDiff| file.lines().map(|line| format!("{} {}", line.new, line.text)).collect::<Vec<_>>();
         let pieces = file.pieces(20);
@@ -228,7 +215,7 @@ mod tests {
     #[test]
     fn no_output_makes_it_count_more_lines_than_there_are() {
         for text in crate::model::fuzz::texts(OUTPUT) {
-            for file in Diff::parse(&text).0 {
+            for file in parse(&text).0 {
                 assert!(file.added + file.removed <= text.lines().count(), "{text:?}");
                 assert!(file.pieces(40).len() <= 1 + text.lines().count(), "{text:?}");
             }

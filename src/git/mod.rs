@@ -3,8 +3,10 @@
 mod apply;
 mod attributes;
 mod blame;
+mod blobs;
 mod command;
 mod diff;
+mod diff_reader;
 mod disposable;
 mod history;
 mod hooks;
@@ -26,6 +28,7 @@ use std::path::Path;
 pub use apply::Presence;
 pub use command::version;
 pub use diff::{Change, Diff, FileDiff};
+pub use diff_reader::counts_in_cut_mark;
 pub use hooks::{Hook, Hooks};
 pub use hunk::LineNumbers;
 pub use listing::{find_files, is_ignored};

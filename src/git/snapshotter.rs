@@ -30,6 +30,6 @@ impl Snapshotter {
     pub async fn changes_since(&self, snapshot: &str) -> Option<String> {
         let scratch = temporary_index(self.index.clone()).await.ok()?;
         let git = self.git.clone().env("GIT_INDEX_FILE", scratch.path().join("index"));
-        Some(git.diff(snapshot, &git.capture().await.ok()?).await.ok()?.patch())
+        Some(git.diff(snapshot, &git.capture().await.ok()?).await.ok()?.short_patch())
     }
 }

@@ -1,7 +1,7 @@
 //! A unified diff as a feed: a heading for each file, and its lines with their numbers.
 
 use super::{Feed, Kind};
-use crate::git::{Change, LineNumbers};
+use crate::git::{Change, LineNumbers, counts_in_cut_mark};
 
 /// Blocks are laid out only when they are in sight, so a long hunk is cut into several.
 const BLOCK_LINES: usize = 40;
@@ -60,7 +60,11 @@ impl FileDiff<'_> {
     }
 
     pub fn count(&self, sign: char) -> usize {
-        self.hunks.iter().filter(|line| line.starts_with(sign)).count()
+        match self.hunks.last().and_then(|line| counts_in_cut_mark(line)) {
+            Some((added, _)) if sign == '+' => added,
+            Some((_, removed)) => removed,
+            None => self.hunks.iter().filter(|line| line.starts_with(sign)).count(),
+        }
     }
 }
 

@@ -11,6 +11,7 @@ mod fix;
 mod follow_up;
 mod from_discussion;
 mod hidden;
+mod large_files;
 mod race;
 mod repositories;
 mod review;

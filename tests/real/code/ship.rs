@@ -175,6 +175,14 @@ fn failing_work_and_a_secret_are_not_pushed_unasked() {
 }
 
 #[test]
+fn a_secret_deep_in_a_large_file_is_not_pushed_unasked() {
+    inside(|rig| {
+        rig.with_scripts("{ seq 1500000; printf 'ghp_%s' q7Lm2Xv9Rt4Kp8Wz3Nc6Hb5Jd1Fg0Ys7Ua2I; } > data.txt");
+        has(&rig.fails(&["route", "Set", "--pr", "--test=true"], 1), "seems to add an access token to data.txt");
+    });
+}
+
+#[test]
 fn another_result_is_added_to_the_same_pull_request_and_keeps_what_others_pushed() {
     inside(|rig| {
         rig.with_scripts("echo hello > $MAGUI_AGENT.txt");

@@ -2,7 +2,7 @@
 
 use super::notes::{Look, Notes};
 use super::{Changes, Merge};
-use crate::git::Worktree;
+use crate::git::{Worktree, counts_in_cut_mark};
 use crate::model::{Commits, Error, RecordedDiff, Result, RunState};
 use crate::view_model::{OpenTurn, ViewModel};
 use crate::workflow::code::worktrees::EndedTurn;
@@ -115,10 +115,18 @@ impl Changes {
         version.has_user_edits = edited != commits.to;
         commits.to = edited;
         let patch = match recorded {
+            // The journal has less of a large diff than git can give, if git still has the commits.
+            Some(patch) if !version.has_user_edits && patch.lines().any(|line| counts_in_cut_mark(line).is_some()) => {
+                self.whole_patch(&commits).await.unwrap_or(patch)
+            }
             Some(patch) if !version.has_user_edits => patch,
-            _ => self.repo()?.diff(&commits.from, &commits.to).await?.patch(),
+            _ => self.whole_patch(&commits).await?,
         };
         Ok((Version { commits: Some(commits), ..version }, patch))
+    }
+
+    async fn whole_patch(&self, commits: &Commits) -> Result<String> {
+        Ok(self.repo()?.diff(&commits.from, &commits.to).await?.patch())
     }
 
     /// What has changed in a version since the commit that the user saw earlier.

@@ -19,7 +19,7 @@ impl FixLoop<'_> {
         let mut gate = match &self.subject.hosted {
             Some(Hosted { pull, .. })
                 if self.pushes
-                    && let Some(secret) = worktrees.secret_in(diff) =>
+                    && let Some(secret) = worktrees.secret_in(diff).await =>
             {
                 run.warn(format!("The fix seems to add {secret}."));
                 Gate::new(

@@ -84,7 +84,7 @@ pub(super) async fn compete(
         cost_usd: run.state().call(&key, seat).and_then(|call| call.usage.cost_usd),
         flags,
         size: diff.summary(),
-        diff: diff.patch(),
+        diff: diff.short_patch(),
     };
     let cut_tests = worktrees.edited_tests(&diff).any(|file| file.removed > 0 || file.renamed_from.is_some());
     let is_proven = entrant.passed == Some(true) && worktrees.project_commands.test.is_some();

@@ -16,6 +16,9 @@ const GENERATED_ENDINGS: &str =
 /// No person writes a line this long.
 const MAX_LINE_BYTES: usize = 340_000;
 
+/// Unlike the other reasons, this is one that a change can bring about, so the review is then not complete.
+pub const TOO_LARGE: &str = "too large";
+
 /// Why a file is set aside. `is_marked` is what the base's .gitattributes say.
 pub fn reason(file: &FileDiff, is_marked: bool) -> Option<&'static str> {
     match () {
@@ -23,6 +26,7 @@ pub fn reason(file: &FileDiff, is_marked: bool) -> Option<&'static str> {
         () if file.is_submodule => Some("a submodule's commits"),
         () if is_among(&name_of(&file.path), LOCK_FILES) => Some("lock file"),
         () if is_marked || was_generated(file) => Some("generated"),
+        () if file.is_cut => Some(TOO_LARGE),
         () => None,
     }
 }

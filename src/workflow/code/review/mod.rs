@@ -131,13 +131,17 @@ impl Review {
 
     /// As `why_inconclusive`, but work that has nothing for a reviewer to read needs no review.
     pub fn why_partly_read(&self) -> Option<Error> {
-        if self.reviewers.is_empty() { None } else { self.why_inconclusive() }
+        if self.reviewers.is_empty() && !self.has_too_large_file() { None } else { self.why_inconclusive() }
+    }
+
+    fn has_too_large_file(&self) -> bool {
+        self.unread.iter().any(|unread| unread.why == aside::TOO_LARGE)
     }
 
     /// For a review that nothing cut short, and that still says nothing.
     pub fn why_inconclusive(&self) -> Option<Error> {
         let message = if self.reviewers.is_empty() && self.failed.is_empty() {
-            "every changed file is binary, generated, a lock file or a submodule"
+            "every changed file is binary, generated, too large, a lock file or a submodule"
         } else {
             "part of the change was not read"
         };
@@ -257,6 +261,7 @@ Ok(ask.checked_by(move |answer| answer::check(answer, &prompt)))
         missed.dedup();
         // A fix may have undone all of the change.
         review.is_complete = missed.is_empty() && (!review.reviewers.is_empty() || review.diff.0.is_empty());
+        review.is_complete &= !review.has_too_large_file();
         review.unread.extend(missed.into_iter().map(|path| Unread { what: path.clone(), why: "no reviewer read it" }));
         Ok(raised)
     }

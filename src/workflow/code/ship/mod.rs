@@ -180,7 +180,7 @@ impl PullRequest<'_> {
     /// Shows the words until the user has done editing them. `None` if they decide against the push.
     async fn confirm(&self, mut draft: Draft, question: &str, outgoing: &Diff) -> Result<Option<Draft>> {
         let run = self.worktrees.run;
-        let secret = self.worktrees.secret_in(outgoing);
+        let secret = self.worktrees.secret_in(outgoing).await;
         let warning = secret.as_ref().map(|secret| format!("This seems to add {secret}. ")).unwrap_or_default();
         let mut refused_text = None;
         for showing in 1.. {

@@ -1,5 +1,7 @@
 //! Making and pushing the commits that will be the user's own.
 
+use std::sync::Arc;
+
 use std::fs;
 
 use sha2::{Digest, Sha256};
@@ -125,16 +127,28 @@ impl Worktrees<'_> {
     }
 
     /// What kind of secret a change adds, and to which file.
-    pub fn secret_in(&self, diff: &Diff) -> Option<String> {
-        let known = self.run.secrets();
-        diff.0.iter().find_map(|file| {
-            let added: Vec<&str> = file.lines().filter_map(|line| line.text.strip_prefix('+')).collect();
-            let added = added.join("\n");
-            let by_value = known.are_in(added.as_bytes()).then(|| "a secret from your variables".to_owned());
-            let kind = by_value.or_else(|| Some(secrets::find(&added)?.kind.to_string()))?;
-            Some(format!("{kind} to {}", file.path))
-        })
+    pub async fn secret_in(&self, diff: &Diff) -> Option<String> {
+        let known = Arc::new(self.run.secrets());
+        for file in diff.0.iter().filter(|file| file.added > 0) {
+            let kind = if file.is_cut {
+                let known = Arc::clone(&known);
+                let found = self.repo().find_in_blob(&file.blob, move |text| kind_of_secret(text, &known)).await;
+                found.unwrap_or_else(|_| Some("text that could not be searched for secrets".to_owned()))
+            } else {
+                let added: Vec<&str> = file.lines().filter_map(|line| line.text.strip_prefix('+')).collect();
+                kind_of_secret(&added.join("\n"), &known)
+            };
+            if let Some(kind) = kind {
+                return Some(format!("{kind} to {}", file.path));
+            }
+        }
+        None
     }
+}
+
+fn kind_of_secret(text: &str, known: &secrets::Secrets) -> Option<String> {
+    let by_value = known.are_in(text.as_bytes()).then(|| "a secret from your variables".to_owned());
+    by_value.or_else(|| Some(secrets::find(text)?.kind.to_string()))
 }
 
 /// The text of an edit, unless it is empty.
