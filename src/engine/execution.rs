@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use super::Run;
 use super::sandboxes::Open;
 use super::workspace::{Kind, Workspace};
+use crate::blocking::unblock;
 use crate::git;
+use crate::model::test_report::TestCounts;
 use crate::model::{Context, Denial, Ending, Event, Execution, Result, Seat};
 use crate::sandbox::{Invocation, Running, Window};
 use crate::term::{self, Process, Spawn, Terminal, TerminalSlot};
@@ -103,7 +105,9 @@ impl Run {
         slot.set(None);
         let output = last_output(&terminal);
         let denials = self.denials_of(&started, ending, &output);
-        Ok(Execution { output, denials, ..Execution::not_run(wanted.command, ending) })
+        let whole_output = terminal.screen().text_from(0);
+        let counts = unblock(move || TestCounts::read(&whole_output)).await;
+        Ok(Execution { output, denials, counts, ..Execution::not_run(wanted.command, ending) })
     }
 
     /// The workspace in which a folder can be changed.

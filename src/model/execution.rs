@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Denial;
+use super::test_report::TestCounts;
 
 /// What a project needs done in a worktree.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -33,6 +34,9 @@ pub struct Execution {
     /// What the sandbox kept from it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub denials: Vec<Denial>,
+    /// What a test runner reported, in all of the output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counts: Option<TestCounts>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,7 +52,7 @@ pub enum Ending {
 
 impl Execution {
     pub fn not_run(command: &str, ending: Ending) -> Self {
-        Self { command: command.to_owned(), ending, output: String::new(), seconds: 0.0, denials: vec![] }
+        Self { command: command.to_owned(), ending, output: String::new(), seconds: 0.0, denials: vec![], counts: None }
     }
 
     pub fn passed(&self) -> bool {

@@ -26,6 +26,8 @@ mod state;
 mod step;
 mod table;
 pub mod template;
+#[allow(unused)]
+pub mod test_report;
 pub mod text;
 mod tool;
 mod turn;

@@ -16,6 +16,8 @@ mod kept_work;
 mod preparation;
 mod removal;
 mod steers;
+#[allow(unused)]
+pub mod test_files;
 mod testing;
 mod turn;
 mod user_commits;
