@@ -3,6 +3,7 @@
 mod arguments;
 mod cleanup;
 mod comments;
+mod dismissals;
 mod follow_up;
 mod fork;
 pub mod health;
@@ -25,6 +26,7 @@ use futures_util::future::LocalBoxFuture;
 pub use self::arguments::{Arguments, Schema};
 pub use self::cleanup::{Apply, Remove};
 pub use self::comments::Comments;
+pub use self::dismissals::UndoDismissal;
 pub use self::follow_up::Continue;
 pub use self::fork::Fork;
 pub use self::remotes::{AddRemote, RemoteSummary};

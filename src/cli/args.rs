@@ -133,6 +133,8 @@ pub enum Subcommand {
         #[arg(long)]
         revoke: bool,
     },
+    /// List the findings that you dismissed with a reason, which reviews do not raise again
+    Dismissals(super::dismissals::Args),
     /// Keep named rosters, with their task lists and mailboxes
     Team {
         #[command(subcommand)]

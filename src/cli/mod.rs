@@ -4,6 +4,7 @@ mod args;
 mod client_requests;
 mod cost;
 mod discord;
+mod dismissals;
 mod flags;
 mod front;
 mod health;
@@ -187,6 +188,7 @@ async fn dispatch(app: &App, command: Subcommand) -> Result<u8> {
         Subcommand::Config { action, json } => settings::configure(app, action, json).await,
         Subcommand::Prompts { name } => settings::prompts(app, name.as_deref()),
         Subcommand::Trust { revoke } => settings::trust(app, revoke).await,
+        Subcommand::Dismissals(args) => dismissals::dismissals(app, args).await,
         Subcommand::Team { command } => teamwork::team(app, command).await,
         Subcommand::Runs { json } => runs::list_runs(app, json).await,
         Subcommand::Show { run, json } => runs::show(app, run.id.as_deref(), json).await,

@@ -95,6 +95,15 @@ impl Repo {
         self.git().run(&["rev-parse", "-q", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]).await.ok()
     }
 
+    /// The folder of the user's repository, which is the same from each of its linked worktrees.
+    pub async fn main_folder(&self) -> Option<String> {
+        if self.private {
+            return None;
+        }
+        let common = self.git().run(&["rev-parse", "--path-format=absolute", "--git-common-dir"]).await.ok()?;
+        Some(common.strip_suffix("/.git").unwrap_or(&common).to_owned())
+    }
+
     pub async fn tree_of(&self, commit: &str) -> Result<String> {
         self.git().run(&["rev-parse", &format!("{commit}^{{tree}}")]).await
     }

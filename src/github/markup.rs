@@ -1,4 +1,4 @@
-//! Text for GitHub that can do nothing but be read, and the marks by which magui knows its own.
+//! What GitHub reads in a comment besides words: the marks by which magui knows its own, and suggested changes.
 
 use std::sync::LazyLock;
 
@@ -6,51 +6,10 @@ use regex_lite::Regex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::inert::{BREAK, fence_for};
 use crate::model::{format, text};
 
-/// It has no width, and ends whatever GitHub was reading.
-const BREAK: char = '\u{200b}';
 pub const MARK: &str = "<!-- magui:";
-
-/// Markdown that mentions nobody, refers to no issue, loads no image and holds no HTML. Fenced code is left
-/// as it is, in a fence that no reading of the text around it can undo.
-pub fn inert(markdown: &str) -> String {
-    static ACTIVE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)[@<&!#`~]|gh-|/(issues|pull|discussions)/").expect("a valid pattern"));
-    let markdown = text::printable(markdown);
-    let fence = "`".repeat(markdown.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-    let mut inert = String::new();
-    let mut open = None;
-    for line in markdown.lines() {
-        match (open, text::fence_after(open, line)) {
-            (None, Some(mark)) => {
-                let language: String =
-                    line.trim()[mark.len()..].chars().take_while(char::is_ascii_alphanumeric).collect();
-                // A suggestion is one click from being a commit.
-                inert += &format!("\n{fence}{}", language.to_lowercase().replace("suggestion", ""));
-            }
-            (Some(_), None) => inert += &fence,
-            (Some(_), Some(_)) => inert += line,
-            (None, None) => {
-                inert += &ACTIVE.replace_all(line, |found: &regex_lite::Captures| {
-                    let sign = &found[0];
-                    let rest = &line[found.get(0).map_or(0, |found| found.end())..];
-                    let acts = match sign {
-                        "`" | "~" => rest.starts_with(&sign.repeat(2)),
-                        "!" => rest.starts_with('['),
-                        "#" => rest.starts_with(|c: char| c.is_ascii_digit()),
-                        "&" => rest.starts_with(|c: char| c == '#' || c.is_ascii_alphabetic()),
-                        _ => !rest.starts_with(' '),
-                    };
-                    if acts { format!("{sign}{BREAK}") } else { sign.to_owned() }
-                })
-            }
-        }
-        open = text::fence_after(open, line);
-        inert.push('\n');
-    }
-    (inert + if open.is_some() { &fence } else { "" }).trim_end().to_owned()
-}
 
 /// Data that a reader does not see.
 pub fn mark(kind: &str, data: &impl Serialize) -> String {
@@ -60,16 +19,39 @@ pub fn mark(kind: &str, data: &impl Serialize) -> String {
 
 /// The marks that stand on lines of their own, outside code.
 pub fn marks<T: DeserializeOwned>(kind: &str, body: &str) -> Vec<T> {
-    let mut open = None;
-    let read = |line| {
-        open = text::fence_after(open, line);
-        if open.is_some() {
-            return None;
-        }
-        let hex = str::trim_end(line).strip_prefix(MARK)?.strip_prefix(kind)?.strip_suffix("-->")?.trim();
+    marked_sections(kind, body).into_iter().map(|(data, _)| data).collect()
+}
+
+/// Each of those marks, with the text between it and the one before.
+pub fn marked_sections<T: DeserializeOwned>(kind: &str, body: &str) -> Vec<(T, String)> {
+    let read = |mark: &str| {
+        let hex = mark.strip_prefix(kind)?.strip_suffix("-->")?.trim();
         serde_json::from_slice(&format::from_hex(hex)?).ok()
     };
-    body.lines().filter_map(read).collect()
+    let mut sections = vec![];
+    let mut section = String::new();
+    for (line, mark) in lines_with_marks(body) {
+        match mark.and_then(read) {
+            Some(data) => sections.push((data, std::mem::take(&mut section))),
+            None => section.extend([line, "\n"]),
+        }
+    }
+    sections
+}
+
+/// All that a reader sees of a text that magui wrote.
+pub fn without_marks(body: &str) -> String {
+    let shown: Vec<&str> = lines_with_marks(body).filter(|(_, mark)| mark.is_none()).map(|(line, _)| line).collect();
+    shown.join("\n").replace(BREAK, "").trim().to_owned()
+}
+
+/// Each line, and what follows the start of a mark if it is one.
+fn lines_with_marks(body: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+    let mut open = None;
+    body.lines().map(move |line| {
+        open = text::fence_after(open, line);
+        (line, if open.is_some() { None } else { line.trim_end().strip_prefix(MARK) })
+    })
 }
 
 pub fn without_hidden(body: &str) -> String {
@@ -77,52 +59,31 @@ pub fn without_hidden(body: &str) -> String {
     HIDDEN.replace_all(body, "").replace(BREAK, "").trim().to_owned()
 }
 
+/// In an inline comment, GitHub offers to commit these lines in place of those that the comment is on.
+pub fn suggested_change(lines: &[String]) -> String {
+    let code: String = lines.iter().map(|line| format!("{line}\n")).collect();
+    let fence = fence_for(&code);
+    format!("{fence}suggestion\n{code}{fence}")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn nothing_outside_code_can_act() {
-        let said = "cc @octocat, fixes #12 GH-3 https://github.com/a/b/issues/4 &#64;x ![a](u) <img> <!-- magui:x\n> ```\n@team/all";
-        let inert = inert(said);
-        for active in ["@o", "@t", "#1", "GH-3", "/issues/4", "&#", "![", "<i", "<!", "```"] {
-            assert!(!inert.contains(active), "{active} in {inert}");
-        }
-        assert_eq!(inert.replace(BREAK, ""), said);
-    }
-
-    #[test]
-    fn code_is_kept_and_its_fence_is_closed() {
-        assert_eq!(inert("- a\n  ~~~java\n@Override\n```\n@x"), "- a\n\n````java\n@Override\n```\n@x\n````");
-    }
+    use crate::github::inert;
 
     #[test]
     fn a_model_cannot_forge_a_mark() {
         let own = mark("finding", &"title --> é");
         assert_eq!(marks::<String>("finding", &format!("Text\r\n{own}\r\n")), ["title --> é"]);
-        for forged in [own.clone(), format!("```\n{own}\n```")] {
-            assert!(marks::<String>("finding", &inert(&forged)).is_empty());
+        let in_suggestion = suggested_change(&["```".to_owned(), own.clone()]);
+        for forged in [inert(&own), inert(&format!("```\n{own}\n```")), inert(&format!("`\n{own}\n`")), in_suggestion] {
+            assert!(marks::<String>("finding", &forged).is_empty(), "{forged}");
         }
     }
 
     #[test]
-    fn no_text_has_a_mention_or_html_outside_code_blocks() {
-        let sample = "cc @octocat <b> fixes #12\n> ```\n> @a\n- ~~~\n  <!-- magui:x 31 -->\n```sh\n@b\n```\n[a]: @c\n";
-        let mention = Regex::new(r"@\w|#\d").unwrap();
-        for text in crate::model::fuzz::texts(sample) {
-            let inert = inert(&text);
-            let mut in_code = false;
-            for event in pulldown_cmark::TextMergeStream::new(pulldown_cmark::Parser::new(&inert)) {
-                use pulldown_cmark::{Event, Tag, TagEnd};
-                match event {
-                    Event::Start(Tag::CodeBlock(_)) => in_code = true,
-                    Event::End(TagEnd::CodeBlock) => in_code = false,
-                    Event::Text(words) => assert!(in_code || !mention.is_match(&words), "{text:?}"),
-                    Event::Html(_) | Event::InlineHtml(_) => panic!("{text:?}"),
-                    _ => {}
-                }
-            }
-            assert!(marks::<u8>("x", &inert).is_empty(), "{text:?}");
-        }
+    fn an_html_comment_in_code_is_shown() {
+        let code = suggested_change(&["<!-- a -->".to_owned()]);
+        assert_eq!(without_marks(&format!("{code}\n\n{}", mark("finding", &1))), code);
     }
 }

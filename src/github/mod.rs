@@ -3,6 +3,7 @@
 mod checks;
 mod feedback;
 mod gh;
+mod inert;
 mod issue;
 mod job_log;
 mod markup;
@@ -12,8 +13,9 @@ mod repository;
 
 pub use checks::{Check, CheckSource, CheckState};
 pub use feedback::{Comment, Feedback, Thread};
+pub use inert::{inert, inert_message};
 pub use issue::Issue;
-pub use markup::{inert, mark, marks, without_hidden};
+pub use markup::{mark, marked_sections, marks, suggested_change, without_hidden, without_marks};
 pub use pull::{InlineComment, Pull};
 pub use pull_status::PullState;
 pub use repository::{NewPull, PullLink, Repository};

@@ -33,6 +33,8 @@ pub struct Pull {
 #[derive(Serialize)]
 pub struct InlineComment {
     pub path: String,
+    /// The first line, if it is on several.
+    pub start_line: Option<u32>,
     pub line: u32,
     pub body: String,
 }
@@ -88,10 +90,15 @@ impl Pull {
 
     /// The review's address; or `None` if GitHub would not take its inline comments, and so took nothing.
     pub async fn post_review(&self, commit: &str, body: &str, inline: &[InlineComment]) -> Result<Option<String>> {
-        let comments: Vec<Value> = inline
-            .iter()
-            .map(|at| json!({"path": at.path, "line": at.line, "side": "RIGHT", "body": at.body}))
-            .collect();
+        let comment = |at: &InlineComment| {
+            let mut comment = json!({"path": at.path, "line": at.line, "side": "RIGHT", "body": at.body});
+            if let Some(first) = at.start_line {
+                comment["start_line"] = json!(first);
+                comment["start_side"] = json!("RIGHT");
+            }
+            comment
+        };
+        let comments: Vec<Value> = inline.iter().map(comment).collect();
         let review = json!({"commit_id": commit, "event": "COMMENT", "body": body, "comments": comments});
         match self.write(&format!("pulls/{}/reviews", self.number), review).await {
             Ok(posted) => Ok(Some(posted["html_url"].as_str().unwrap_or(&self.url).to_owned())),

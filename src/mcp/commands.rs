@@ -7,7 +7,7 @@ use super::results;
 use super::tools::{Reply, Session, Tool};
 use crate::app::{
     AddRemote, AddTask, App, Apply, Comments, Continue, CostQuery, CreateTeam, Fork, Remove, Resume, ResumeOptions,
-    SendMessage, WhichRun,
+    SendMessage, UndoDismissal, WhichRun,
 };
 use crate::model::Result;
 use crate::print;
@@ -81,7 +81,9 @@ struct WhichCard {
 }
 
 pub fn tools() -> impl Iterator<Item = Tool> {
-    [run_tools(), health_tools(), team_tools(), spending_tools(), remote_tools()].into_iter().flatten()
+    [run_tools(), dismissal_tools(), health_tools(), team_tools(), spending_tools(), remote_tools()]
+        .into_iter()
+        .flatten()
 }
 
 fn run_tools() -> Vec<Tool> {
@@ -153,6 +155,16 @@ async fn resume(app: &App, CarryOn { params, limits, session }: CarryOn<Resume>)
     let options =
         ResumeOptions { attended: session.interactive, budget: limits.budget(), timeout, ..ResumeOptions::default() };
     app.carry_on(found, options).await.map(Reply::from)
+}
+
+fn dismissal_tools() -> Vec<Tool> {
+    let list = async |app: &App, _: Nothing| Reply::json(&app.dismissals().await?);
+    let undo = async |app: &App, which: UndoDismissal| app.undo_dismissal(which).await.map(Reply::Text);
+    let about = "List the findings that you dismissed with a reason, which reviews do not raise again";
+    vec![
+        Tool::new("dismissals", about, ReadOnly, list).local(),
+        Tool::new("dismissals_undo", "Let reviews raise a dismissed finding again", Changes, undo).local(),
+    ]
 }
 
 fn health_tools() -> Vec<Tool> {

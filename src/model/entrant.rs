@@ -67,11 +67,13 @@ impl Entrant {
         let failure = self.failure.iter().cloned().map(Detail::Failure);
         let flags = self.flags.iter().cloned().map(Detail::Warning);
         let apply = RowAction {
+            question: None,
             key: RowKey::Allow,
             label: format!("apply {}", self.name),
             decision: Decision { choice: Choice::Allow, text: Some(self.seat.clone()) },
         };
         let pull_request = RowAction {
+            question: None,
             key: RowKey::PullRequest,
             label: "pull request".to_owned(),
             decision: Decision { choice: Choice::PullRequest, text: Some(self.seat.clone()) },

@@ -1,6 +1,11 @@
 use serde::{Deserialize, Serialize};
 
+use super::{CodeStamp, Dismissal, Suggestion, text};
+
 const DISMISSED: &str = "dismissed";
+/// In a line of the grades, this comes before the reason for a dismissal.
+pub(super) const BECAUSE: &str = "because";
+const REASON_COLUMNS: usize = 1000;
 
 /// Something that a reviewer, or a person, wants changed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -24,6 +29,30 @@ pub struct Finding {
     pub excerpt: String,
     /// The user has set it aside.
     pub dismissed: bool,
+    /// Why, if they said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dismissal: Option<Dismissal>,
+    /// Of the code that it is about. Only what reviewers raised has one.
+    #[serde(skip)]
+    pub stamp: Option<CodeStamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suggestion: Option<Suggestion>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub comparisons: Vec<Comparison>,
+}
+
+/// The moderator's word on whether a finding is the same bug as this earlier one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Comparison {
+    path: Option<String>,
+    title: String,
+    is_same: bool,
+}
+
+impl Comparison {
+    pub fn with(earlier: &Finding, is_same: bool) -> Self {
+        Self { path: earlier.path.clone(), title: earlier.title.clone(), is_same }
+    }
 }
 
 #[derive(
@@ -74,6 +103,17 @@ impl Finding {
         self.stands() && self.severity != Severity::Minor
     }
 
+    /// It was dismissed before this review, with a reason that was stored.
+    pub fn is_recalled(&self) -> bool {
+        self.dismissal.as_ref().is_some_and(|dismissal| dismissal.is_recalled)
+    }
+
+    /// `None` if the moderator did not compare the two.
+    pub fn was_judged_same_as(&self, earlier: &Self) -> Option<bool> {
+        let about_it = self.comparisons.iter().filter(|with| with.path == earlier.path && with.title == earlier.title);
+        about_it.map(|comparison| comparison.is_same).max()
+    }
+
     /// As in "src/a.rs:20".
     pub fn place(&self) -> String {
         match (&self.path, self.line) {
@@ -86,7 +126,8 @@ impl Finding {
     pub fn grades(findings: &[Self]) -> String {
         let line = |finding: &Self| {
             let grade = if finding.dismissed { DISMISSED.to_owned() } else { finding.severity.to_string() };
-            format!("{} {grade} {}", finding.id, finding.title)
+            let reason = finding.dismissal.as_ref().map(|dismissal| format!(" {BECAUSE} {}", dismissal.reason));
+            format!("{} {grade} {}{}", finding.id, finding.title, reason.unwrap_or_default())
         };
         findings.iter().map(line).collect::<Vec<_>>().join("\n")
     }
@@ -102,10 +143,47 @@ impl Finding {
             finding.severity = grade.parse().ok()?;
         }
         finding.dismissed = dismissed;
+        let reason = if dismissed { finding.reason_in(line) } else { None };
+        if reason.as_ref() != finding.dismissal.as_ref().map(|dismissal| &dismissal.reason) {
+            finding.dismissal = reason.map(|reason| Dismissal { reason, id: None, is_recalled: false });
+        }
         Some(())
+    }
+
+    /// The words after "because" in a line of the grades. The title may have that word too.
+    fn reason_in(&self, line: &str) -> Option<String> {
+        let mut words: Vec<&str> = line.split_whitespace().skip(2).collect();
+        let title: Vec<&str> = self.title.split_whitespace().collect();
+        if words.starts_with(&title) {
+            words.drain(..title.len());
+        } else if words.ends_with(&title) {
+            words.truncate(words.len() - title.len());
+        }
+        let because = words.iter().position(|word| word.trim_end_matches(':').eq_ignore_ascii_case(BECAUSE))?;
+        Some(text::one_line(&words[because + 1..].join(" "), REASON_COLUMNS)).filter(|reason| !reason.is_empty())
     }
 
     pub fn state_in_words(&self) -> String {
         if self.dismissed { DISMISSED.to_owned() } else { self.state.to_string() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reason_is_what_follows_because_outside_the_title() {
+        for (line, reason) in [
+            ("1 dismissed Slow because it copies", None),
+            ("1 dismissed Slow because it copies because it is tiny", Some("it is tiny")),
+            ("1 Dismiss Because: it is tiny  Slow because it copies\r", Some("it is tiny")),
+            ("1 dismissed because", None),
+            ("1 minor because it is tiny", None),
+        ] {
+            let mut findings = [Finding { id: 1, title: "Slow because it copies".into(), ..Finding::default() }];
+            Finding::regrade(&mut findings, line).unwrap();
+            assert_eq!(findings[0].dismissal.as_ref().map(|dismissal| dismissal.reason.as_str()), reason, "{line}");
+        }
     }
 }

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 use unicode_width::UnicodeWidthStr;
 
+use super::finding::BECAUSE;
 use super::{
-    Cell, Choice, Decision, Detail, Emphasis, Finding, Mark, Row, RowAction, RowKey, Severity, Standing, Table, format,
+    Cell, Choice, Decision, Detail, Emphasis, Finding, Mark, Row, RowAction, RowKey, RowQuestion, Severity, Standing,
+    Table, format,
 };
 
 /// All the findings of one review, as they now stand.
@@ -65,6 +67,13 @@ fn cells(finding: &Finding) -> Vec<Cell> {
 
 fn detail(finding: &Finding) -> Vec<Detail> {
     let mut detail = vec![Detail::Markdown(format!("**{}**\n\n{}", finding.title, finding.detail))];
+    if let Some(dismissal) = &finding.dismissal {
+        let when = if dismissal.is_recalled { " before" } else { "" };
+        detail.insert(0, Detail::Quote(format!("You dismissed this{when}: {}", dismissal.reason)));
+    }
+    detail.extend(
+        finding.suggestion.as_ref().map(|suggestion| Detail::Markdown(format!("\n\n{}", suggestion.as_diff()))),
+    );
     if !finding.reason.is_empty() {
         let verifier = finding.verifier.as_ref().map(|agent| format!("{agent}: ")).unwrap_or_default();
         detail.push(Detail::Quote(format!("{verifier}{}", finding.reason)));
@@ -85,7 +94,11 @@ fn actions(finding: &Finding) -> Vec<RowAction> {
     let action = |key, label: &str, changed: Finding| RowAction {
         key,
         label: label.to_owned(),
-        decision: Decision { choice: Choice::Edit, text: Some(Finding::grades(&[changed])) },
+        decision: Decision {
+            choice: Choice::Edit,
+            text: Some(Finding::grades(&[Finding { dismissal: None, ..changed }])),
+        },
+        question: None,
     };
     let severity = match finding.severity {
         Severity::Critical => Severity::Major,
@@ -93,8 +106,14 @@ fn actions(finding: &Finding) -> Vec<RowAction> {
         Severity::Minor => Severity::Critical,
     };
     let dismiss = if finding.dismissed { "bring back" } else { "dismiss" };
+    let is_from_reviewer = !matches!(finding.state, Standing::Requested | Standing::Failing);
+    let question = (is_from_reviewer && !finding.dismissed).then(|| RowQuestion {
+        title: "Why? With a reason, later reviews leave it out too".to_owned(),
+        joiner: BECAUSE.to_owned(),
+    });
+    let toggled = Finding { dismissed: !finding.dismissed, ..finding.clone() };
     vec![
-        action(RowKey::Dismiss, dismiss, Finding { dismissed: !finding.dismissed, ..finding.clone() }),
+        RowAction { question, ..action(RowKey::Dismiss, dismiss, toggled) },
         action(RowKey::Regrade, "regrade", Finding { dismissed: false, severity, ..finding.clone() }),
     ]
 }

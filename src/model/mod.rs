@@ -5,6 +5,7 @@ pub mod answer;
 mod cli;
 pub mod columns;
 mod command;
+mod dismissal;
 pub mod dotenv;
 mod entrant;
 mod error;
@@ -24,6 +25,7 @@ pub mod secrets;
 mod spec;
 mod state;
 mod step;
+mod suggestion;
 mod table;
 pub mod template;
 #[allow(unused)]
@@ -34,6 +36,7 @@ mod turn;
 
 pub use cli::Cli;
 pub use command::{Command, PaneCommand, Program, Steer};
+pub use dismissal::{CodeStamp, Dismissal};
 pub use entrant::Entrant;
 pub use error::{Context, Error, ErrorKind, Result};
 pub use event::{
@@ -41,7 +44,7 @@ pub use event::{
 };
 pub use execution::{Ending, Execution, ProjectCommands};
 pub use failure::{Cause, Failure};
-pub use finding::{Finding, Severity, Standing};
+pub use finding::{Comparison, Finding, Severity, Standing};
 pub use findings::Findings;
 pub use gate::{BadReply, Choice, Decision, Gate, GateKind, Question, QuestionOption};
 pub use outcome::{Deliverable, Outcome, Status};
@@ -49,6 +52,7 @@ pub use sandbox::{Denial, Need, SandboxChoice, SandboxSettings};
 pub use spec::{Access, AgentSpec, Budget, Driver, FORMAT, Price, QuotaUse, Remote, Retries, RunSpec, Withheld};
 pub use state::{RunState, SeatState, StepState};
 pub use step::{Step, StepKind, StepOutput};
-pub use table::{Cell, Detail, Emphasis, Mark, Row, RowAction, RowDiff, RowKey, Table};
+pub use suggestion::Suggestion;
+pub use table::{Cell, Detail, Emphasis, Mark, Row, RowAction, RowDiff, RowKey, RowQuestion, Table};
 pub use tool::{ToolCall, ToolStatus};
 pub use turn::{Activity, Tokens, Turn, TurnStatus, Usage};

@@ -84,6 +84,16 @@ pub struct RowAction {
     pub key: RowKey,
     pub label: String,
     pub decision: Decision,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<RowQuestion>,
+}
+
+/// What the user is asked before a row's decision is sent. They need not answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RowQuestion {
+    pub title: String,
+    /// It comes between the decision's text and the answer.
+    pub joiner: String,
 }
 
 /// The keys that a row may use, by their names in the keymap.
@@ -108,6 +118,17 @@ impl Cell {
 }
 
 impl RowAction {
+    /// Its decision, with the user's answer to its question on the same line.
+    pub fn decision_with(&self, answer: &str) -> Decision {
+        let mut decision = self.decision.clone();
+        if let (Some(question), Some(text)) = (&self.question, &mut decision.text)
+            && !answer.is_empty()
+        {
+            *text += &format!(" {} {}", question.joiner, answer.replace('\n', " "));
+        }
+        decision
+    }
+
     pub fn answers(&self, gate: &Gate) -> bool {
         gate.kind.takes_row_actions() && gate.label(self.decision.choice).is_some()
     }

@@ -72,6 +72,14 @@ pub fn fence_after<'a>(open: Option<&'a str>, line: &'a str) -> Option<&'a str> 
     }
 }
 
+/// Markdown whose last code block cannot swallow what follows it.
+pub fn with_fence_closed(markdown: &str) -> String {
+    match markdown.lines().fold(None, fence_after) {
+        Some(fence) => format!("{markdown}\n{fence}"),
+        None => markdown.to_owned(),
+    }
+}
+
 /// The text as a Markdown code block that nothing in it can close.
 pub fn fenced(text: &str, language: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);

@@ -1,10 +1,10 @@
-//! Tables of runs, teams and reviewers.
+//! Tables of runs, teams, reviewers and dismissals.
 
 use jiff::Timestamp;
 
 use crate::model::columns::aligned;
 use crate::model::{format, text};
-use crate::store::{RunSummary, Score, Team};
+use crate::store::{RunSummary, Score, StoredDismissal, Team};
 
 pub fn runs(runs: &[RunSummary]) -> String {
     let row = |run: &RunSummary| {
@@ -44,6 +44,20 @@ pub fn scorecard(scores: &[Score]) -> String {
         format!("\nReviews of {}\n{table}", text::one_line(&scores[0].repository, 200))
     });
     tables.collect()
+}
+
+/// A table for each repository.
+pub fn dismissals(dismissals: &[StoredDismissal]) -> String {
+    let row = |dismissal: &StoredDismissal| {
+        let line = dismissal.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let place = text::one_line(dismissal.path.as_deref().unwrap_or("-"), 200) + &line;
+        [dismissal.id.to_string(), place, text::one_line(&dismissal.title, 50), text::one_line(&dismissal.reason, 80)]
+    };
+    let tables = dismissals.chunk_by(|one, next| one.repository == next.repository).map(|dismissals| {
+        let table = aligned(["ID", "PLACE", "FINDING", "REASON"], dismissals.iter().map(row));
+        format!("Dismissed in {}\n{table}", text::one_line(&dismissals[0].repository, 200))
+    });
+    tables.collect::<Vec<_>>().join("\n")
 }
 
 pub fn teams(teams: Vec<Team>) -> String {

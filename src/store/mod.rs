@@ -1,6 +1,7 @@
 //! What spans runs, in one SQLite file beside them.
 
 mod choices;
+mod dismissals;
 mod documents;
 mod items;
 mod removal;
@@ -19,6 +20,7 @@ use std::time::Duration;
 use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 
 pub use choices::Team;
+pub use dismissals::StoredDismissal;
 pub use items::{Item, ItemStatus, Worker};
 pub use removal::Losses;
 pub use runs::RunSummary;
@@ -31,7 +33,7 @@ use crate::journal::Runs;
 use crate::model::{Context, Error, Result};
 
 /// Each entry takes the file from one version to the next. A released entry never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 pub struct Store {
     db: Connection,

@@ -4,13 +4,14 @@ use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
 use super::diff::Draft;
 use crate::config::{Action, Keymap};
-use crate::model::text;
+use crate::model::{RowAction, text};
 
 #[derive(Clone, PartialEq)]
 pub enum Purpose {
     Steer { to: Option<String> },
     Draft { gate: String },
     Answer { gate: String },
+    Row { gate: String, action: RowAction },
     Message { seat: String },
     Command { seat: Option<String> },
     Comment(Draft),

@@ -42,11 +42,14 @@ impl Picker {
 
 impl Overlay {
     /// The keys for the footer.
-    pub fn available_actions(&self) -> Vec<(Action, &'static str)> {
+    pub fn available_actions(&self) -> Vec<(Action, &str)> {
         match self {
             Self::Leave => vec![(Action::Stop, "stop"), (Action::Detach, "detach"), (Action::Cancel, "stay")],
             Self::Editor(editor) if editor.purpose == Purpose::Search => {
                 vec![(Action::Submit, "keep"), (Action::Cancel, "cancel")]
+            }
+            Self::Editor(editor) if let Purpose::Row { action, .. } = &editor.purpose => {
+                vec![(Action::Submit, &action.label), (Action::Cancel, "cancel")]
             }
             Self::Editor(editor) => vec![
                 (Action::Submit, if matches!(editor.purpose, Purpose::Comment(_)) { "keep" } else { "send" }),
@@ -159,6 +162,10 @@ impl Dashboard {
         match editor.purpose.clone() {
             Purpose::Search => {}
             Purpose::Comment(draft) => self.save_comment(draft, text),
+            Purpose::Row { gate, action } if self.view_model.state().gates.iter().any(|open| open.key == gate) => {
+                (self.control)(Command::Decide { gate, decision: action.decision_with(&text) })
+            }
+            Purpose::Row { .. } => self.tell("That question is no longer asked, so nothing was changed."),
             _ if text.is_empty() => {}
             Purpose::Steer { to } => _ = self.send_steers(vec![Steer { text, to }]),
             _ if !self.view_model.state().is_live() => self.tell("The run has ended, so that was not sent."),

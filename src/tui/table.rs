@@ -2,7 +2,7 @@
 
 use super::dashboard::Dashboard;
 use crate::config::Action;
-use crate::model::{Command, Detail, Event, Note, Row, RowAction, RowKey, RunState, Seat};
+use crate::model::{Detail, Event, Note, Row, RowAction, RowKey, RunState, Seat};
 use crate::term::TerminalSlot;
 use crate::view_model::{Kind, Pane, diff};
 
@@ -69,11 +69,11 @@ impl Dashboard {
         row.actions.iter().filter(|action| action.answers(gate)).filter_map(with_key).collect()
     }
 
-    /// What a key sends for the chosen row, if the row has that key.
-    pub fn row_command(&self, pressed: Action) -> Option<Command> {
+    /// What a key does for the chosen row, if the row has that key, and the gate that it answers.
+    pub fn row_action(&self, pressed: Action) -> Option<(String, RowAction)> {
         let state = self.view_model.state();
         let (_, action) = self.row_actions(&state).into_iter().find(|(key, _)| *key == pressed)?;
-        Some(Command::Decide { gate: state.gates.first()?.key.clone(), decision: action.decision.clone() })
+        Some((state.gates.first()?.key.clone(), action.clone()))
     }
 }
 

@@ -15,7 +15,11 @@ impl Dashboard {
         if view_model.state().free_panes {
             return self.command_panes(action, self.focused_seat());
         }
-        if let Some(command) = self.row_command(action) {
+        if let Some((gate, row_action)) = self.row_action(action) {
+            if let Some(question) = row_action.question.clone() {
+                return self.open_editor(&question.title, Purpose::Row { gate, action: row_action }, "");
+            }
+            let command = Command::Decide { gate, decision: row_action.decision };
             // Grading a row leaves the panes where the user has scrolled them.
             return if matches!(action, Action::Allow | Action::PullRequest) {
                 self.send(command)

@@ -5,6 +5,7 @@ pub mod collab;
 pub mod fix;
 pub mod follow_up;
 mod planning;
+mod posted;
 mod posting;
 pub mod race;
 mod review;

@@ -3,17 +3,16 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::review::{Review, finding_in_full, take_match};
-use super::subject::{FINDING_MARK, posted};
-use crate::github::{Feedback, InlineComment, Pull, inert, mark, marks};
+use super::posted::{FINDING_BYTES, posted, section};
+use super::review::{Review, fit, match_earlier};
+use crate::git::Diff;
+use crate::github::{Feedback, InlineComment, Pull, inert, mark, marks, suggested_change, without_marks};
 use crate::model::secrets::Secrets;
-use crate::model::{Finding, Result, Severity, format};
+use crate::model::{Finding, Result, Severity, Suggestion, format};
 
 const REVIEW_MARK: &str = "review";
 /// GitHub times out on a review with very many.
 const MAX_INLINE: usize = 50;
-/// For one finding's words, before they are made inert, which lengthens them.
-const FINDING_BYTES: usize = 12_000;
 const ROOM_FOR_THE_END: usize = 1000;
 
 pub struct Draft {
@@ -31,19 +30,19 @@ pub struct Posted {
 
 impl Draft {
     pub fn new(review: &Review, feedback: &Feedback, with_inline: bool, secrets: &Secrets) -> Self {
-        let mut earlier = posted(feedback.all());
-        let findings: Vec<Finding> = review.findings.iter().map(|finding| without_secrets(finding, secrets)).collect();
-        let standing = findings.iter().filter(|finding| finding.stands());
-        let (old, new): (Vec<&Finding>, Vec<_>) = standing.partition(|finding| {
-            // One that has turned out graver is news.
-            let mut same = std::iter::from_fn(|| take_match(&mut earlier, finding, |old| old));
-            same.any(|old| old.severity <= finding.severity)
-        });
+        let standing = review.findings.iter().filter(|finding| finding.stands());
+        let findings: Vec<Finding> = standing.map(|finding| without_secrets(finding, secrets)).collect();
+        // One that has turned out graver is news.
+        let fit_unless_graver = |old: &Finding, new: &Finding| fit(old, new).filter(|_| old.severity <= new.severity);
+        let matches = match_earlier(&findings, &posted(feedback.all()), fit_unless_graver);
+        let unmatched = findings.iter().zip(matches).filter(|(_, earlier)| earlier.is_none());
+        let new: Vec<&Finding> = unmatched.map(|(finding, _)| finding).collect();
+        let old = findings.len() - new.len();
         let mut head = review.summary();
         // Why an agent failed may name the user's accounts and files.
         head.extend(review.failed.iter().map(|failed| format!("\n- {} failed, and gave no review", failed.agent)));
-        if !old.is_empty() {
-            head += &format!("\n- Posted before, and still there: {}", format::plural(old.len(), "finding"));
+        if old > 0 {
+            head += &format!("\n- Posted before, and still there: {}", format::plural(old, "finding"));
         }
 
         let mut body = format!("## magui review\n\n{}", inert(&secrets.for_publishing(&head)));
@@ -51,23 +50,15 @@ impl Draft {
         let mut left_out = 0;
         let mut is_folded = false;
         for finding in &new {
-            let shown = finding
-                .path
-                .as_ref()
-                .zip(finding.line)
-                .filter(|(path, line)| review.diff.file(path).is_some_and(|file| file.shows(*line)));
-            match shown {
-                Some((path, line)) if with_inline && inline.len() < MAX_INLINE => {
-                    inline.push(InlineComment { path: path.clone(), line, body: section(finding, false) })
-                }
-                _ if body.len() + section(finding, true).len() + ROOM_FOR_THE_END > Pull::MAX_BODY_BYTES => {
-                    left_out += 1
-                }
+            let in_body = section(finding, true, None);
+            match inline_comment(finding, &review.diff) {
+                Some(comment) if with_inline && inline.len() < MAX_INLINE => inline.push(comment),
+                _ if body.len() + in_body.len() + ROOM_FOR_THE_END > Pull::MAX_BODY_BYTES => left_out += 1,
                 _ => {
                     if finding.severity == Severity::Minor && !std::mem::replace(&mut is_folded, true) {
                         body += "\n\n<details><summary>Minor findings</summary>";
                     }
-                    body += &format!("\n\n{}", section(finding, true));
+                    body += &format!("\n\n{in_body}");
                 }
             }
         }
@@ -85,8 +76,11 @@ impl Draft {
 
     /// All that a reader on GitHub will see.
     pub fn preview(&self) -> String {
-        let inline = self.inline.iter().map(|at| format!("\n\n---\n\nOn `{}:{}`\n\n{}", at.path, at.line, at.body));
-        crate::github::without_hidden(&(self.body.clone() + &inline.collect::<String>()))
+        let inline = self.inline.iter().map(|at| {
+            let from = at.start_line.map(|first| format!("{first}-")).unwrap_or_default();
+            format!("\n\n---\n\nOn `{}:{from}{}`\n\n{}", at.path, at.line, at.body)
+        });
+        without_marks(&(self.body.clone() + &inline.collect::<String>()))
     }
 }
 
@@ -120,11 +114,32 @@ fn without_secrets(finding: &Finding, secrets: &Secrets) -> Finding {
     clean(&mut value, secrets);
     value["severity"] = serde_json::json!(finding.severity);
     value["state"] = serde_json::json!(finding.state);
-    Finding::deserialize(value).expect("only its texts have changed")
+    let mut cleaned = Finding::deserialize(value).expect("only its texts have changed");
+    // Committing a fix with part of it masked would break the code.
+    let holds_secret = |suggestion: &Suggestion| {
+        let code = [&suggestion.old[..], &suggestion.new].concat().join("\n");
+        secrets.for_publishing(&code) != code
+    };
+    if finding.suggestion.as_ref().is_some_and(holds_secret) {
+        cleaned.suggestion = None;
+    }
+    cleaned
 }
 
-fn section(finding: &Finding, with_place: bool) -> String {
-    let words = format!("#### {}", finding_in_full(finding, with_place));
-    let identity = (finding.severity, &finding.path, finding.line, &finding.title);
-    format!("{}\n\n{}", inert(&words[..words.floor_char_boundary(FINDING_BYTES)]), mark(FINDING_MARK, &identity))
+/// A comment on the finding's line, if the diff shows it. A small fix in it can be committed with one click.
+fn inline_comment(finding: &Finding, diff: &Diff) -> Option<InlineComment> {
+    let path = finding.path.clone()?;
+    let file = diff.file(&path)?;
+    if let Some(suggestion) = &finding.suggestion
+        && let Some((first, last)) = suggestion.lines()
+        // Hunks never touch, so these lines are all in one.
+        && (first..=last).all(|line| file.shows(line))
+        && suggestion.new.concat().len() <= FINDING_BYTES
+    {
+        let words = Finding { suggestion: None, ..finding.clone() };
+        let body = section(&words, false, Some(suggested_change(&suggestion.new)));
+        return Some(InlineComment { path, start_line: (first < last).then_some(first), line: last, body });
+    }
+    let line = finding.line.filter(|&line| file.shows(line))?;
+    Some(InlineComment { path, start_line: None, line, body: section(finding, false, None) })
 }

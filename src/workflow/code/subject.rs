@@ -1,17 +1,16 @@
 //! What is reviewed: a pull request, or the user's own changes.
 
+use super::posted::posted;
 use super::review::{Brief, Unread};
 use super::worktrees::{Start, Worktrees};
 use crate::engine::Run;
 use crate::git::{Remote, Repo};
-use crate::github::{Comment, Feedback, Pull, marks};
+use crate::github::{Feedback, Pull};
 use crate::model::{Error, Finding, ProjectCommands, Result, RunState, text};
 
 const DEFAULT_BASES: [&str; 7] = ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop"];
 const COMMENT_COLUMNS: usize = 4000;
 const FEEDBACK_BYTES: usize = 120_000;
-/// The kind of mark that a posted finding carries.
-pub const FINDING_MARK: &str = "finding";
 
 const COMPARED_WITH: &str = "compared-with";
 
@@ -119,12 +118,14 @@ impl<'a> Subject<'a> {
         let is_open = |finding: &Finding| {
             !feedback.threads.iter().any(|thread| thread.is_resolved && posted(&thread.comments).contains(finding))
         };
+        let (earlier, closed) = posted(feedback.all()).into_iter().partition(is_open);
         let brief = Brief {
             base: worktrees.start.trusted.clone().unwrap_or_default(),
             head: worktrees.start.base.clone(),
             description: format!("{}\n\n{}", pull.title, crate::github::without_hidden(&pull.body)),
             feedback: said,
-            earlier: posted(feedback.all()).into_iter().filter(is_open).collect(),
+            earlier,
+            closed,
             unread: unread.into_iter().collect(),
             ..Brief::default()
         };
@@ -145,13 +146,6 @@ impl<'a> Subject<'a> {
             format!("{}#{}: {}", pull.repo, pull.number, text::one_line(&pull.title, 100))
         })
     }
-}
-
-/// The findings that magui has posted for this user. Anyone can write a mark, so only theirs count.
-pub fn posted<'a>(comments: impl IntoIterator<Item = &'a Comment>) -> Vec<Finding> {
-    let marked =
-        comments.into_iter().filter(|comment| comment.is_own).flat_map(|comment| marks(FINDING_MARK, &comment.body));
-    marked.map(|(severity, path, line, title)| Finding { severity, path, line, title, ..Finding::default() }).collect()
 }
 
 /// Where the user's work left its base, and their commit messages since.

@@ -4,6 +4,7 @@ mod commits;
 pub mod crashes;
 mod faults;
 mod follow_ups;
+mod posting;
 mod pulls;
 pub mod stored;
 mod teams;

@@ -84,7 +84,7 @@ fn nothing_is_posted_or_pushed_when_every_reviewer_fails() {
 }
 
 /// Joined at run time, so that no scanner takes this file for a leak.
-fn token() -> String {
+pub fn token() -> String {
     ["ghp", "q7Lm2Xv9Rt4Kp8Wz3Nc6Hb5Jd1Fg0Ys7Ua2I"].join("_")
 }
 

@@ -13,7 +13,7 @@ fn findings_are_a_table_in_which_keys_dismiss_and_regrade() {
         .casts("ann", &[("review/*", &finds(&[finding("critical", 20, "The bug"), finding("major", 22, "A race")]))]);
     let mut screen = sandbox.open(&["review"]);
     screen.see("2 blocking findings.").see("code.txt:20").see("confirmed").see("+BUG").see("Traced.");
-    screen.press("D").see("dismissed").see("1 blocking finding.");
+    screen.press("D").see("With a reason").press("\r").see("dismissed").see("1 blocking finding.");
     screen.press("j").see("▸ major").press("G").see("▸ minor").see("0 blocking findings.");
     screen.press("c").see("Clean").press("q").exits(0);
     assert_eq!(each(&sandbox.newest()["result"]["findings"], "dismissed"), [true, false]);

@@ -59,6 +59,7 @@ fn open(dump: &Path) {
     has(&told("cost --since=2020-01-01"), "polly");
     let scores = sandbox.run(&["status", "--json"]).json()["scorecard"].take();
     assert_eq!([&scores[0]["runs"], &scores[0]["confirmed"]], [1, 1]);
+    assert_eq!(told("dismissals").contains("Freed at exit"), !dump.ends_with("schema-1.sql"));
     has(&told("team show crew"), "bob");
     has(&told("team tasks crew show 1"), "words of ann in task/1");
     has(&told("team inbox crew"), "from bob, in reply to #2");
@@ -107,6 +108,9 @@ fn store() {
     ] {
         sandbox.run(&words.split(' ').collect::<Vec<_>>()).exits(0);
     }
+    let dismissal =
+        "INSERT INTO dismissals VALUES (1, 'acme/demo', 'a.rs', 3, 'A leak', '', 'Freed at exit', 0, '00', 13, 2)";
+    sandbox.database().execute(dismissal, []).unwrap();
     let (version, sql) = dump(sandbox);
     let file = schemas().join(format!("schema-{version}.sql"));
     if !file.exists() {

@@ -120,7 +120,7 @@ fn every_workflow_is_a_tool_with_its_flags_and_true_annotations() {
         .filter(|tool| tool["annotations"]["readOnlyHint"] == true)
         .map(|tool| text(&tool["name"]))
         .collect();
-    let expected = "agents ask cost doctor pipeline quota remote_card remote_list runs show status supervise team_inbox team_list \
+    let expected = "agents ask cost dismissals doctor pipeline quota remote_card remote_list runs show status supervise team_inbox team_list \
         team_show team_tasks_list team_tasks_show wait";
     assert_eq!(reading, expected.split(' ').collect());
     for name in [

@@ -100,6 +100,7 @@ impl Whole {
             description: crew.task.to_owned(),
             contract: crew.contract.to_owned(),
             earlier: earlier.into_iter().filter(Finding::blocks).collect(),
+            closed: dismissed.clone(),
             authors,
             ..Brief::default()
         };

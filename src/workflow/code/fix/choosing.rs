@@ -4,7 +4,7 @@ use super::FixLoop;
 use super::iteration::Item;
 use super::requests::Request;
 use crate::model::{Choice, Finding, Gate, Standing, format};
-use crate::workflow::code::review::{curate, take_match};
+use crate::workflow::code::review::{curate, fit, match_earlier};
 
 impl FixLoop<'_> {
     /// Whether the journal already has an iteration's list. A release that read less may have made it, and it stays.
@@ -15,14 +15,15 @@ impl FixLoop<'_> {
     /// Shows the findings with people's requests, and returns those to fix; `None` if the user stops.
     pub(super) async fn choose(&mut self, number: u32, failures: Vec<Finding>) -> Option<Vec<Item>> {
         // A thread that magui opened belongs to the finding that it is about.
-        let (mut own, others): (Vec<_>, Vec<_>) = std::mem::take(&mut self.requests)
+        let (own, others): (Vec<_>, Vec<_>) = std::mem::take(&mut self.requests)
             .into_iter()
             .partition(|request| request.thread.as_ref().is_some_and(|thread| thread.comments[0].is_from_magui()));
         let mut listed = self.review.findings.clone();
-        let mut sources: Vec<Option<Request>> =
-            listed.iter().map(|finding| take_match(&mut own, finding, |request| &request.finding)).collect();
+        let matches = match_earlier(&listed, own.iter().map(|request| &request.finding), fit);
+        let mut own: Vec<Option<Request>> = own.into_iter().map(Some).collect();
+        let mut sources: Vec<Option<Request>> = matches.into_iter().map(|index| own[index?].take()).collect();
         let next_id = |listed: &[Finding]| listed.iter().map(|finding| finding.id).max().unwrap_or(0) + 1;
-        for (id, request) in (next_id(&listed)..).zip(own.into_iter().chain(others)) {
+        for (id, request) in (next_id(&listed)..).zip(own.into_iter().flatten().chain(others)) {
             let excerpt = request.finding.path.as_ref().map(|path| self.review.excerpt(path, request.finding.line));
             // A stranger directs the fixer only if a person picks that very request.
             let excerpt = excerpt.unwrap_or_default();

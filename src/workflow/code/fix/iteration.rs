@@ -6,9 +6,9 @@ use tokio::time::Instant;
 use super::conflicts::Merge;
 use super::requests::Request;
 use super::{End, FixLoop};
-use crate::github::inert;
+use crate::github::inert_message;
 use crate::model::{Execution, Finding, Result, Standing, text};
-use crate::workflow::code::review::{Brief, take_match};
+use crate::workflow::code::review::{Brief, fit, match_earlier};
 use crate::workflow::code::wording::tests_in_words;
 use crate::workflow::code::worktrees::CommitStyle;
 
@@ -66,7 +66,10 @@ impl Iteration {
 
     pub fn message(&self, style: &CommitStyle) -> String {
         if let Some(Merge { branch, conflicts, .. }) = &self.merge {
-            return inert(&format!("Merge branch '{branch}'\n\nConflicts were resolved in {}.", conflicts.join(", ")));
+            return inert_message(&format!(
+                "Merge branch '{branch}'\n\nConflicts were resolved in {}.",
+                conflicts.join(", ")
+            ));
         }
         let fixed: Vec<&Finding> = self.items.iter().filter(|item| item.fixed).map(|item| &item.finding).collect();
         let subject = match fixed[..] {
@@ -77,7 +80,7 @@ impl Iteration {
         let lines = fixed.iter().map(|finding| {
             format!("- {} ({}; raised by {})\n", finding.title, finding.place(), finding.raised_by.join(", "))
         });
-        inert(&format!(
+        inert_message(&format!(
             "{subject}\n\n{}\n{}",
             lines.collect::<String>(),
             self.flags.iter().map(|flag| format!("Note, {flag}\n")).collect::<String>()
@@ -132,8 +135,10 @@ impl FixLoop<'_> {
         let mut fixed: Vec<_> =
             committed.flat_map(|iteration| &mut iteration.items).filter(|item| item.fixed).collect();
         let mut has_returned = false;
-        let blocking = self.review.findings.iter().filter(|finding| finding.blocks());
-        for item in blocking.filter_map(|finding| take_match(&mut fixed, finding, |item| &item.finding)) {
+        let fit_if_blocking = |old: &Finding, new: &Finding| if new.blocks() { fit(old, new) } else { None };
+        let matches = match_earlier(&self.review.findings, fixed.iter().map(|item| &item.finding), fit_if_blocking);
+        for index in matches.into_iter().flatten() {
+            let item = &mut fixed[index];
             item.fixed = false;
             item.note = "a later review found it again".to_owned();
             has_returned = true;
@@ -191,6 +196,7 @@ impl FixLoop<'_> {
             base: self.base.fork_point.clone(),
             head: self.head.clone(),
             earlier: first.earlier.iter().chain(tried).cloned().collect(),
+            closed: first.closed.iter().chain(&self.dismissed).cloned().collect(),
             ..first.clone()
         };
         self.review = self.panel.review(number, &brief, &["fix", "test"]).await?;

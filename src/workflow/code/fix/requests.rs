@@ -3,7 +3,7 @@
 use crate::engine::Run;
 use crate::github::{Comment, Feedback, Pull, Thread, inert, mark, marks};
 use crate::model::{Finding, Result, Severity, Standing, text};
-use crate::workflow::code::subject::posted;
+use crate::workflow::code::posted::posted;
 
 const ANSWER_MARK: &str = "fixed";
 const DETAIL_BYTES: usize = 8000;

@@ -134,6 +134,7 @@ impl<'a> Change<'a> {
             description: self.builders.task_so_far(run),
             contract: self.builders.contract.clone(),
             earlier: earlier.into_iter().filter(Finding::blocks).collect(),
+            closed: dismissed.clone(),
             authors,
             ..Brief::default()
         };

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::{Finding, Result, Severity, text};
+use crate::model::{Finding, Result, Severity, Suggestion, text};
 use crate::workflow::reading;
 
 const TITLE_COLUMNS: usize = 200;
@@ -57,12 +57,14 @@ fn read_one(entry: &Value) -> Option<Finding> {
         first(&["path", "file"]).as_str().map(|path| path.trim_matches([' ', '`'])).filter(|path| !path.is_empty());
     let with_line = named.and_then(|path| path.rsplit_once(':')).and_then(|(path, line)| Some((path, number(line)?)));
     let line = entry["line"].as_str().map_or_else(|| number(&entry["line"].to_string()), number);
+    let fix = &entry["suggestion"];
     Some(Finding {
         severity,
         path: with_line.map(|(path, _)| path).or(named).map(str::to_owned),
         line: line.or(with_line.map(|(_, line)| line)).filter(|&line| line > 0),
         title,
         detail: text::printable(detail.as_str().unwrap_or_default()).trim().to_owned(),
+        suggestion: fix["old"].as_str().zip(fix["new"].as_str()).and_then(|(old, new)| Suggestion::new(old, new)),
         ..Finding::default()
     })
 }

@@ -1,6 +1,6 @@
 //! The user's own say on the findings.
 
-use super::blocking_in_words;
+use super::{blocking_in_words, dismissals};
 use crate::engine::Run;
 use crate::model::{Choice, Finding, Findings, Gate, GateKind, Note};
 
@@ -15,16 +15,18 @@ pub async fn curate(
     for showing in 1.. {
         let key = format!("findings/{number}/shown-{visit}-{showing}");
         run.note(&key, Note::Findings(Findings { review: number, is_final: true, list: findings.to_vec() }));
-        let gate = ask(key, findings).of_kind(GateKind::Table).offer(Choice::Edit, "edit the grades");
+        let gate = ask(key.clone(), findings).of_kind(GateKind::Table).offer(Choice::Edit, "edit the grades");
         let decision = run.gate(Gate { draft: Some(Finding::grades(findings)), ..gate }).await;
         if decision.choice != Choice::Edit {
             return decision.choice;
         }
+        let before = findings.to_vec();
         for line in decision.text.unwrap_or_default().lines().filter(|line| !line.trim().is_empty()) {
             if Finding::regrade(findings, line).is_none() {
                 run.warn(format!("\"{line}\" was not understood. Write a finding's number, and then critical, major, minor or dismissed."));
             }
         }
+        dismissals::save_changes(run, &key, &before, findings).await;
     }
     unreachable!("the showings never run out")
 }

@@ -4,7 +4,11 @@
 mod answer;
 mod aside;
 mod curate;
+mod dismissals;
+mod doubts;
+mod likeness;
 mod matching;
+mod merging;
 mod parts;
 mod places;
 mod report;
@@ -16,7 +20,7 @@ use serde::Serialize;
 use serde_json::json;
 
 pub use self::curate::{ask_to_send_back, curate};
-pub use self::matching::take_match;
+pub use self::matching::{fit, match_earlier};
 pub use self::parts::pieces;
 pub use self::report::{blocking_in_words, finding_in_full, sarif};
 
@@ -42,6 +46,8 @@ pub struct Brief {
     pub feedback: String,
     /// What earlier reviews by magui found. These are to be reported again if they still hold.
     pub earlier: Vec<Finding>,
+    /// Earlier findings that were resolved or dismissed. New ones are matched with these too.
+    pub closed: Vec<Finding>,
     pub contract: String,
     /// The seats whose agents wrote each file, which then do not review it.
     pub authors: HashMap<String, Vec<String>>,
@@ -152,9 +158,9 @@ impl Review {
 
     /// What the user has dismissed stays so when it is raised again.
     pub fn dismiss_again(&mut self, mut dismissed: Vec<Finding>) {
-        for finding in &mut self.findings {
-            finding.dismissed = take_match(&mut dismissed, finding, |old| old).is_some();
-        }
+        // Those hold only while their code is unchanged, which each review checks anew.
+        dismissed.retain(|old| !old.is_recalled());
+        dismissals::apply(&mut self.findings, &dismissed);
     }
 
     /// The findings as they stand while the agents are still at them.
@@ -189,9 +195,10 @@ impl Panel<'_> {
 
         let mut review = Review { commit: brief.head.clone(), diff, shown, unread, ..Review::default() };
         let raised = self.read(number, brief, &pieces, &mut review).await?;
-        review.findings = matching::merge(places::locate(raised, self.worktrees, &review).await?);
+        let raised = places::locate(raised, self.worktrees, &review).await?;
+        self.merge(number, raised, brief, &mut review).await?;
         if review.error.is_none() {
-            run.note(format!("findings/{number}/raised"), review.interim_note(number));
+            run.note(doubts::list_key(number), review.interim_note(number));
         }
         if review.error.is_none() && !review.stopped && review.findings.iter().any(Finding::blocks) {
             run.phase(&format!("verify{suffix}"), later);

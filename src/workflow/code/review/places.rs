@@ -49,6 +49,12 @@ pub async fn locate(mut findings: Vec<Finding>, worktrees: &Worktrees<'_>, revie
             let text = finding.path.as_ref().and_then(|path| files.get(path)?.as_deref());
             finding.excerpt = text.zip(finding.line).and_then(|(text, line)| excerpt(text, line)).unwrap_or_default();
         }
+        if let (Some(path), Some(suggestion)) = (&finding.path, &mut finding.suggestion)
+            && let Some(text) = worktrees.repo().read(&review.shown, path).await
+            && let Some(placed) = suggestion.placed_in(&text, finding.line)
+        {
+            *suggestion = placed;
+        }
         if let Some(path) = finding.path.as_ref().and_then(|path| path.strip_prefix(Unseen::STAGED)) {
             finding.detail += &format!("\n\n(This is {path} as it is staged. The file itself has changed since.)");
         }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Review, Verdict};
-use crate::model::{Finding, Severity, Standing, format, text};
+use crate::model::{Finding, Severity, Standing, Suggestion, format, text};
 
 const MAX_NAMED: usize = 30;
 
@@ -62,7 +62,10 @@ pub fn blocking_in_words(findings: &[Finding]) -> String {
 }
 
 fn set_aside(finding: &Finding) -> String {
-    let why = if finding.dismissed {
+    let why = if let Some(dismissal) = &finding.dismissal {
+        let undo = dismissal.id.map(|id| format!(" (`magui dismissals undo {id}` brings it back)"));
+        format!("dismissed by you: {}{}", dismissal.reason, undo.unwrap_or_default())
+    } else if finding.dismissed {
         "dismissed by you.".to_owned()
     } else {
         format!("refuted by {}: {}", finding.verifier.as_deref().unwrap_or_default(), finding.reason)
@@ -85,9 +88,9 @@ pub fn finding_in_full(finding: &Finding, with_place: bool) -> String {
         _ => None,
     };
     let reason = Some(&finding.reason).filter(|reason| !reason.is_empty()).map(|reason| format!("> {reason}"));
-    let open = finding.detail.lines().fold(None, text::fence_after).map(|fence| format!("\n{fence}"));
-    let detail = Some(finding.detail.clone() + &open.unwrap_or_default()).filter(|detail| !detail.is_empty());
-    let parts = [Some(format!("{}: {}", finding.severity, finding.title)), Some(facts), detail, reason, check];
+    let detail = Some(text::with_fence_closed(&finding.detail)).filter(|detail| !detail.is_empty());
+    let fix = finding.suggestion.as_ref().map(Suggestion::as_diff);
+    let parts = [Some(format!("{}: {}", finding.severity, finding.title)), Some(facts), detail, reason, check, fix];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
 

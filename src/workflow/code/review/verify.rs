@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::{Panel, Review, matching};
+use super::{Panel, Review, merging};
 use crate::engine::Ask;
 use crate::model::{Cause, Choice, Ending, Finding, Gate, Result, Seat, Standing, StepKind, Turn, text};
 use crate::workflow::{Flow, prompts, reading};
@@ -226,20 +226,17 @@ fn read(answer: &str) -> Vec<Judgement> {
     reading::split(answer, &["verdicts"]).1["verdicts"].as_array().into_iter().flatten().filter_map(judgement).collect()
 }
 
-/// Code sees only like titles. A verifier can also tell the same fault in other words.
+/// A verifier has traced the code, and so may see one fault where the words showed two.
 fn fold_duplicates(findings: &mut Vec<Finding>, judgements: &[Judgement]) {
     for (id, other) in judgements.iter().filter_map(|judgement| Some((judgement.id, judgement.duplicate_of?))) {
         let index_of = |id| findings.iter().position(|finding| finding.id == id && finding.stands());
-        let Some((one, other)) = index_of(id)
-            .zip(index_of(other))
-            .filter(|&(one, other)| one != other && findings[one].path == findings[other].path)
-        else {
+        let Some((one, other)) = index_of(id).zip(index_of(other)).filter(|&(one, other)| one != other) else {
             continue;
         };
         let strength = |index: usize| (findings[index].check.is_none(), findings[index].state, index);
         let (kept, gone) = if strength(one) < strength(other) { (one, other) } else { (other, one) };
         let duplicate = findings[gone].clone();
-        matching::absorb(&mut findings[kept], duplicate);
+        merging::absorb(&mut findings[kept], duplicate);
         findings.remove(gone);
     }
 }
