@@ -4,7 +4,7 @@ use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
 use super::diff::Draft;
 use crate::config::{Action, Keymap};
-use crate::model::text;
+use crate::model::{RowAction, text};
 
 /// Marks the caret's cell until the terminal's own cursor is put there. No theme has it.
 pub const CARET: Modifier = Modifier::RAPID_BLINK;
@@ -14,6 +14,7 @@ pub enum Purpose {
     Steer { to: Option<String> },
     Draft { gate: String },
     Answer { gate: String },
+    Row { gate: String, action: RowAction },
     Message { seat: String },
     Command { seat: Option<String> },
     Comment(Draft),
