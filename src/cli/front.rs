@@ -9,7 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::client_requests;
 use super::flags::Output;
-use super::output::{INTERRUPTED, SUCCESS, UNRESOLVED, emit, tell};
+use super::output::{FAILURE, INTERRUPTED, SUCCESS, UNRESOLVED, emit, tell};
 use super::start::start;
 use crate::app::{App, Found, PendingRun, Request, ResumeOptions};
 use crate::config::{Config, Environment};
@@ -172,8 +172,13 @@ impl Front {
         } else if state.outcome.is_some() {
             emit(&print::result(spec, state))?;
         }
+        let gives_verdict = crate::workflow::find(&spec.workflow).is_some_and(|entry| entry.gives_verdict);
         match (&state.outcome, state.status()) {
             (Some(outcome), _) if outcome.is_unresolved() => Ok(UNRESOLVED),
+            (Some(outcome), _) if gives_verdict && outcome.is_stopped_by_user() => {
+                tell("The run was stopped before its end, so it is not a pass.\n");
+                Ok(if outcome.unresolved { UNRESOLVED } else { FAILURE })
+            }
             (Some(outcome), _) => outcome.error.clone().map_or(Ok(SUCCESS), Err),
             (None, Status::Interrupted) => {
                 tell(&format!("Interrupted. `magui resume {}` carries on.\n", spec.id));

@@ -7,6 +7,7 @@ use crate::model::{Context, Result};
 use crate::print;
 
 pub const SUCCESS: u8 = 0;
+pub const FAILURE: u8 = 1;
 pub const UNRESOLVED: u8 = 3;
 pub const INTERRUPTED: u8 = 130;
 

@@ -2,7 +2,7 @@
 
 use super::flags::Output;
 use super::front::{Front, carry_on};
-use super::output::{SUCCESS, emit, emit_json, tell};
+use super::output::{FAILURE, SUCCESS, UNRESOLVED, emit, emit_json, tell};
 use crate::app::{App, Continue, Fork, Found, Remove, ResumeOptions, is_under_way};
 use crate::model::{Budget, Pause, Result};
 use crate::print;
@@ -54,7 +54,9 @@ pub async fn stop(app: &App, id: Option<&str>) -> Result<u8> {
         return Ok(SUCCESS);
     }
     let output = Output { plain: true, ..Output::default() };
-    carry_on(app, found, output, ResumeOptions { stop: true, ..ResumeOptions::default() }).await
+    let code = carry_on(app, found, output, ResumeOptions { stop: true, ..ResumeOptions::default() }).await?;
+    // The run has not passed, but it has stopped, which is all that was asked.
+    Ok(if matches!(code, FAILURE | UNRESOLVED) { SUCCESS } else { code })
 }
 
 pub async fn fork(app: &App, request: Fork, output: Output, budget: Budget) -> Result<u8> {

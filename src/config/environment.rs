@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use crate::agent::UserEnv;
 use crate::git;
 
-const PROJECT_FILE: &str = "magui.toml";
+pub const PROJECT_FILE: &str = "magui.toml";
 
 /// The parts of the process's surroundings that settings depend on.
 #[derive(Clone)]

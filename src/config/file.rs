@@ -26,6 +26,7 @@ pub struct File {
     pub test_timeout: Option<Positive>,
     pub setup: Option<String>,
     pub copy: Option<Vec<String>>,
+    pub review_guidelines: Option<String>,
     pub theme: Option<String>,
     pub layout: Option<Layout>,
     pub mouse: Option<bool>,

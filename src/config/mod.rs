@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 pub use agents::Agent;
 pub use document::read_text;
 pub use edit::replace_file;
-pub use environment::Environment;
+pub use environment::{Environment, PROJECT_FILE};
 pub use file::{Layout, Notify, Positive, Span, StageTable};
 pub use keys::{Action, Key, Keymap, Scope};
 pub use roster::{Lineup, Wanted};
@@ -91,9 +91,15 @@ impl Config {
     }
 
     pub fn project_commands(&self) -> ProjectCommands {
-        let File { test, test_timeout, setup, copy, .. } = &self.file;
+        let File { test, test_timeout, setup, copy, review_guidelines, .. } = &self.file;
         let timeout = test_timeout.map_or(ProjectCommands::DEFAULT_TIMEOUT, f64::from);
-        ProjectCommands { test: test.clone(), timeout, setup: setup.clone(), copy: copy.clone().unwrap_or_default() }
+        ProjectCommands {
+            test: test.clone(),
+            timeout,
+            setup: setup.clone(),
+            copy: copy.clone().unwrap_or_default(),
+            review_guidelines: review_guidelines.clone(),
+        }
     }
 
     /// A project's lists add to the user's own. A relative path starts at the folder of its file.

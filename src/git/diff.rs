@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::LineNumbers;
 use super::command::Git;
 use super::diff_reader::{self, Budget};
+use super::submodules::SHOW_SUBMODULES;
 use crate::model::{Commits, Note, RecordedDiff, Result};
 
 const MAX_RECORDED_BYTES: usize = 1 << 20;
@@ -60,7 +61,8 @@ impl Git {
     /// `more` has options, and then `--` and paths.
     pub async fn diff_with(&self, from: &str, to: &str, more: &[&str]) -> Result<Diff> {
         let options = "diff-tree -r -z --raw --patch -U3 --find-renames --no-color --no-ext-diff --no-textconv";
-        let args: Vec<&str> = options.split(' ').chain([from, to]).chain(more.iter().copied()).collect();
+        let args: Vec<&str> =
+            options.split(' ').chain([SHOW_SUBMODULES, from, to]).chain(more.iter().copied()).collect();
         self.clone().env("GIT_LITERAL_PATHSPECS", "1").stream(&args, |output| diff_reader::read(output)).await
     }
 }

@@ -3,6 +3,16 @@
 use super::Repo;
 use crate::model::Result;
 
+/// The branch that a local branch tracks.
+pub struct Upstream {
+    /// As in `origin/main`.
+    pub name: String,
+    /// It is `.` for a local branch.
+    pub remote: String,
+    /// Its name on that remote.
+    pub branch: String,
+}
+
 impl Repo {
     /// The subjects of the latest commits that are no merges, newest first.
     pub async fn recent_subjects(&self, commit: &str, count: usize) -> Vec<String> {
@@ -13,6 +23,20 @@ impl Repo {
 
     pub async fn current_branch(&self) -> Option<String> {
         self.git().run(&["branch", "--show-current"]).await.ok().filter(|name| !name.is_empty())
+    }
+
+    pub async fn upstream_of(&self, branch: &str) -> Option<Upstream> {
+        let format = "--format=%(upstream:short) %(upstream:remotename) %(upstream:remoteref)";
+        let listed = self.git().run(&["for-each-ref", format, &format!("refs/heads/{branch}")]).await.ok()?;
+        let [name, remote, reference] = listed.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+        let branch = reference.trim_start_matches("refs/heads/").to_owned();
+        Some(Upstream { name: name.to_owned(), remote: remote.to_owned(), branch })
+    }
+
+    /// Whether a remote's branch has been pushed to from this clone, as far as the reflog tells.
+    pub async fn was_pushed_to(&self, name: &str) -> bool {
+        let log = self.git().run(&["log", "--walk-reflogs", "--no-show-signature", "--format=%gs", name, "--"]).await;
+        log.is_ok_and(|log| log.lines().any(|entry| entry == "update by push"))
     }
 
     /// The commits that `to` has and `from` lacks, newest first.

@@ -29,6 +29,7 @@ pub use apply::Presence;
 pub use command::version;
 pub use diff::{Change, Diff, FileDiff};
 pub use diff_reader::counts_in_cut_mark;
+pub use history::Upstream;
 pub use hooks::{Hook, Hooks};
 pub use hunk::LineNumbers;
 pub use listing::{find_files, is_ignored};

@@ -6,7 +6,17 @@ use super::Repo;
 use super::command::Git;
 use crate::model::{Context, Result};
 
+/// Without it, `ignore = all` in .gitmodules hides a submodule's new commit from a diff.
+pub(super) const SHOW_SUBMODULES: &str = "--ignore-submodules=none";
+
 impl Repo {
+    /// The path of the submodule of a commit that a path is in, or is.
+    pub async fn submodule_with(&self, commit: &str, path: &str) -> Result<Option<String>> {
+        let folders = self.git().run(&["ls-tree", "-r", "-d", "-z", commit]).await?;
+        let mut submodules = links(&folders, 2).map(|(_, submodule)| submodule);
+        Ok(submodules.find(|submodule| Path::new(path).starts_with(submodule)).map(str::to_owned))
+    }
+
     /// Returns the paths of those that stay empty.
     pub async fn copy_submodules(&self, commit: &str, root: &Path) -> Result<Vec<String>> {
         match &self.top {

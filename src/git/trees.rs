@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Repo;
 use super::command::{Git, failure};
+use super::submodules::SHOW_SUBMODULES;
 use crate::blocking::unblock;
 use crate::model::Result;
 
@@ -64,7 +65,7 @@ impl Entry {
 impl Git {
     /// The new side of a diff, by a command that prints it raw.
     pub(super) async fn entries(&self, command: &str, args: &[&str]) -> Result<Vec<Entry>> {
-        let raw = self.bytes(&[&[command, "-r", "-z", "--no-renames"], args].concat(), b"").await?;
+        let raw = self.bytes(&[&[command, "-r", "-z", "--no-renames", SHOW_SUBMODULES], args].concat(), b"").await?;
         Ok(unblock(move || parse_entries(&raw)).await)
     }
 }

@@ -35,14 +35,32 @@ impl Repo {
         let git = self.git();
         let mut unseen = Unseen::default();
         let folders = async |commit| git.run(&["ls-tree", "-r", "-d", "-z", commit]).await;
-        let (staged, then, now) = tokio::try_join!(self.only_staged(snapshot), folders(base), folders(snapshot))?;
+        let head = self.head_or_empty().await?;
+        let (staged, then, committed, now) =
+            tokio::try_join!(self.only_staged(snapshot), folders(base), folders(&head), folders(snapshot))?;
         unseen.add(Unseen::STAGED, staged);
 
-        let then: HashMap<&str, &str> = links(&then, 2).map(|(commit, path)| (path, commit)).collect();
+        let [then, committed] = [&then, &committed]
+            .map(|listing| links(listing, 2).map(|(commit, path)| (path, commit)).collect::<HashMap<_, _>>());
         for (commit, path) in links(&now, 2) {
             let Some(inner) = self.submodule(path).await? else { continue };
             // One that is new is a dependency, and only the edits to it are the user's.
-            let sides = inner.changes_since(then.get(path).unwrap_or(&commit)).await?;
+            let before = *then.get(path).unwrap_or(&commit);
+            let mut files = inner.snapshot(inner.resolve("HEAD").await.as_deref()).await?.commit;
+            // A commit has moved the submodule on, and `git submodule update` has not been run since.
+            if let Some(&bumped) = committed.get(path).filter(|&&bumped| bumped != commit && bumped != before)
+                && (commit == before
+                    || inner.resolve(bumped).await.is_none()
+                    || inner.is_ancestor(commit, bumped).await)
+            {
+                let Some(updated) = inner.as_if_updated(commit, &files, bumped).await? else {
+                    let link = Entry { path: path.into(), mode: "160000".to_owned(), id: bumped.to_owned() };
+                    unseen.add("", [vec![], vec![link]]);
+                    continue;
+                };
+                files = updated;
+            }
+            let sides = inner.changes_between(before, &files).await?;
             if sides[1].is_empty() {
                 continue;
             }
@@ -87,15 +105,23 @@ impl Repo {
         }
     }
 
-    /// Every kind of change since a commit; where this repository lacks that commit, all of its files.
-    async fn changes_since(&self, commit: &str) -> Result<[Vec<Entry>; 2]> {
+    /// The commit `bumped` with the edits that lead from `checked_out` to `files`. `None` if it has not been fetched.
+    async fn as_if_updated(&self, checked_out: &str, files: &str, bumped: &str) -> Result<Option<String>> {
+        if self.resolve(bumped).await.is_none() {
+            return Ok(None);
+        }
+        let merged = self.replay(checked_out, files, bumped).await?;
+        self.commit(&merged.tree, &[bumped], "Uncommitted changes").await.map(Some)
+    }
+
+    /// Every kind of change from a commit to a snapshot; where this repository lacks that commit, all of its files.
+    async fn changes_between(&self, commit: &str, now: &str) -> Result<[Vec<Entry>; 2]> {
         let base = match self.resolve(commit).await {
             Some(base) => base,
             None => self.empty_tree().await?,
         };
-        let now = self.snapshot(self.resolve("HEAD").await.as_deref()).await?.commit;
-        let mut all = Unseen([self.entries(&now, &base).await?, self.entries(&base, &now).await?]);
-        all.add("", Box::pin(self.unseen(&base, &now)).await?.0);
+        let mut all = Unseen([self.entries(now, &base).await?, self.entries(&base, now).await?]);
+        all.add("", Box::pin(self.unseen(&base, now)).await?.0);
         Ok(all.0)
     }
 }

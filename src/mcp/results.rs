@@ -53,7 +53,7 @@ pub fn standing(handle: &Handle) -> CallToolResult {
     let calls = state.steps.values().flat_map(|step| step.calls.values()).filter_map(|call| call.last.as_ref());
     let failures = calls
         .filter_map(|turn| Some(format!("{} in {}: {}", state.label(&turn.seat), turn.step, turn.failure.as_ref()?)));
-    let unresolved = outcome.is_some_and(|outcome| outcome.is_unresolved());
+    let unresolved = outcome.is_some_and(|outcome| outcome.unresolved && outcome.error.is_none());
     let caveat = unresolved.then(|| "Blocking findings or failing tests remain.".to_owned());
     let mut warnings: Vec<String> = caveat.into_iter().chain(state.warnings.clone()).collect();
     if error.is_none() {

@@ -13,6 +13,9 @@ pub struct ProjectCommands {
     pub timeout: f64,
     pub setup: Option<String>,
     pub copy: Vec<String>,
+    /// The path of the file that tells reviewers what to look for.
+    #[serde(default)]
+    pub review_guidelines: Option<String>,
 }
 
 impl ProjectCommands {
@@ -57,6 +60,11 @@ impl Execution {
 
     pub fn passed(&self) -> bool {
         self.ending == Ending::Exit(0)
+    }
+
+    /// One that the user stopped has neither passed nor failed.
+    pub fn failed(&self) -> bool {
+        !self.passed() && self.ending != Ending::Stopped
     }
 
     /// How it ended, as a sentence without its full stop.

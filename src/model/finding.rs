@@ -3,6 +3,7 @@ use serde::{Deserialize, Serialize};
 use super::{CodeStamp, Dismissal, Suggestion, text};
 
 const DISMISSED: &str = "dismissed";
+const OLDER: &str = "older";
 /// In a line of the grades, this comes before the reason for a dismissal.
 pub(super) const BECAUSE: &str = "because";
 const REASON_COLUMNS: usize = 1000;
@@ -25,6 +26,9 @@ pub struct Finding {
     pub verifier: Option<String>,
     /// A shell script that fails for as long as the finding holds.
     pub check: Option<String>,
+    /// What the check prints when it fails for the finding's reason.
+    #[serde(default)]
+    pub expect: Option<String>,
     /// The part of the diff, or of the file, around its line.
     pub excerpt: String,
     /// The user has set it aside.
@@ -86,8 +90,10 @@ pub enum Standing {
     Requested,
     /// The tests, a check of the pull request or the merge with its base fails.
     Failing,
-    /// magui ran its check and saw it fail.
+    /// magui ran its check and saw it fail, for the reason given.
     Proven,
+    /// Its check fails for that reason on the base too, so the change did not cause it.
+    Older,
     Confirmed,
     #[default]
     Unverified,
@@ -100,7 +106,12 @@ impl Finding {
     }
 
     pub fn blocks(&self) -> bool {
-        self.stands() && self.severity != Severity::Minor
+        self.stands() && self.severity != Severity::Minor && self.state != Standing::Older
+    }
+
+    /// The check that a fix has to make pass.
+    pub fn proof(&self) -> Option<&str> {
+        self.check.as_deref().filter(|_| matches!(self.state, Standing::Proven | Standing::Older))
     }
 
     /// It was dismissed before this review, with a reason that was stored.
@@ -125,7 +136,11 @@ impl Finding {
     /// The list that a user edits to regrade or dismiss findings.
     pub fn grades(findings: &[Self]) -> String {
         let line = |finding: &Self| {
-            let grade = if finding.dismissed { DISMISSED.to_owned() } else { finding.severity.to_string() };
+            let grade = match finding.state {
+                _ if finding.dismissed => DISMISSED.to_owned(),
+                Standing::Older => OLDER.to_owned(),
+                _ => finding.severity.to_string(),
+            };
             let reason = finding.dismissal.as_ref().map(|dismissal| format!(" {BECAUSE} {}", dismissal.reason));
             format!("{} {grade} {}{}", finding.id, finding.title, reason.unwrap_or_default())
         };
@@ -139,8 +154,14 @@ impl Finding {
         let grade = words.next()?.to_lowercase();
         let finding = findings.iter_mut().find(|finding| finding.id == id)?;
         let dismissed = grade == DISMISSED || grade == "dismiss";
-        if !dismissed {
+        let is_older = finding.state == Standing::Older;
+        let stays_older = is_older && grade == OLDER;
+        if !dismissed && !stays_older {
             finding.severity = grade.parse().ok()?;
+            // A user who grades an older finding wants it to count.
+            if is_older {
+                finding.state = Standing::Proven;
+            }
         }
         finding.dismissed = dismissed;
         let reason = if dismissed { finding.reason_in(line) } else { None };

@@ -44,7 +44,7 @@ fn cells(finding: &Finding) -> Vec<Cell> {
     let state = match finding.state {
         Standing::Failing | Standing::Proven => Mark::Error,
         Standing::Confirmed => Mark::Warning,
-        Standing::Requested | Standing::Unverified | Standing::Refuted => Mark::Plain,
+        Standing::Requested | Standing::Older | Standing::Unverified | Standing::Refuted => Mark::Plain,
     };
     // The end of a path says more than its start.
     let place = finding.place();
@@ -112,8 +112,10 @@ fn actions(finding: &Finding) -> Vec<RowAction> {
         joiner: BECAUSE.to_owned(),
     });
     let toggled = Finding { dismissed: !finding.dismissed, ..finding.clone() };
-    vec![
-        RowAction { question, ..action(RowKey::Dismiss, dismiss, toggled) },
-        action(RowKey::Regrade, "regrade", Finding { dismissed: false, severity, ..finding.clone() }),
-    ]
+    let standing = Finding { dismissed: false, ..finding.clone() };
+    let regrade = match finding.state {
+        Standing::Older => action(RowKey::Regrade, "make it block", Finding { state: Standing::Proven, ..standing }),
+        _ => action(RowKey::Regrade, "regrade", Finding { severity, ..standing }),
+    };
+    vec![RowAction { question, ..action(RowKey::Dismiss, dismiss, toggled) }, regrade]
 }

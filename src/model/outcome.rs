@@ -75,6 +75,11 @@ impl Outcome {
         if self.is_unresolved() { "unresolved".to_owned() } else { self.status.to_string() }
     }
 
+    /// A run that is out of budget is stopped too, but has an error.
+    pub fn is_stopped_by_user(&self) -> bool {
+        self.status == Status::Stopped && self.error.is_none()
+    }
+
     /// Whether it ran to its end, and blocking findings or failing tests remain.
     pub fn is_unresolved(&self) -> bool {
         self.status == Status::Done && self.unresolved

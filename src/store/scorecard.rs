@@ -73,7 +73,9 @@ pub(super) fn insert(
     let findings: HashMap<_, &Finding> = findings.map(|finding| ((&finding.path, &finding.title), finding)).collect();
     for (agent, cost) in costs {
         let own = || findings.values().filter(|finding| finding.raised_by.iter().any(|raiser| raiser == agent));
-        let upheld = || own().filter(|finding| matches!(finding.state, Standing::Proven | Standing::Confirmed));
+        let upheld = || {
+            own().filter(|finding| matches!(finding.state, Standing::Proven | Standing::Older | Standing::Confirmed))
+        };
         let alone = upheld().filter(|finding| finding.raised_by.len() == 1).count();
         let refuted = own().filter(|finding| finding.state == Standing::Refuted).count();
         let row = params![id, repository, agent, upheld().count() as i64, alone as i64, refuted as i64, cost];

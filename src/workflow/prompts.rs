@@ -6,6 +6,7 @@ use crate::model::{Context, Event, Result, template};
 /// The templates that belong to no one workflow.
 pub const SHARED: &[(&str, &str)] = &[
     ("code-follow-up", include_str!("code/prompts/follow-up.md")),
+    ("code-keep-checks", include_str!("code/prompts/keep-checks.md")),
     ("code-match", include_str!("code/prompts/match.md")),
     ("merge-drafts", include_str!("prompts/merge-drafts.md")),
     ("rank", include_str!("prompts/rank.md")),

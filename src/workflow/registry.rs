@@ -14,6 +14,7 @@ pub struct Entry {
     pub definition: Definition,
     /// `None` for a workflow that only one front end starts, with parameters that it builds itself.
     pub interface: Option<Interface>,
+    pub gives_verdict: bool,
     pub(super) follow_ups: FollowUps,
     pub(super) run: fn(&Run) -> LocalBoxFuture<'_, Result<Outcome>>,
 }
@@ -39,7 +40,13 @@ impl Entry {
     }
 
     pub(super) const fn internal<W: Workflow>() -> Self {
-        Self { definition: W::DEFINITION, interface: None, follow_ups: W::FOLLOW_UPS, run: |run| Box::pin(W::run(run)) }
+        Self {
+            definition: W::DEFINITION,
+            interface: None,
+            gives_verdict: W::GIVES_VERDICT,
+            follow_ups: W::FOLLOW_UPS,
+            run: |run| Box::pin(W::run(run)),
+        }
     }
 }
 

@@ -253,7 +253,7 @@ fn a_pull_request_is_reviewed_by_the_rules_of_its_base() {
             echo ZZ:head-new:ZZ > QWEN.md; git add -A; git commit -qm Change; git push -qf origin small
             git checkout -q main; echo CLAUDE.local.md > .git/info/exclude; echo ZZ:local:ZZ > CLAUDE.local.md"#;
         rig.shell("/tmp", script);
-        rig.rules(json!([{"text": "```json\n{\"findings\": []}\n```"}]));
+        rig.rules(json!([{"text": "```json\n{\"verdict\": \"approve\", \"findings\": []}\n```"}]));
         let clis = [
             ("claude", "base-import base-rules local"),
             ("codex", "base-rules"),

@@ -1,5 +1,6 @@
 //! The workflows that read and change code.
 
+mod base;
 pub mod changes;
 pub mod collab;
 pub mod fix;

@@ -1,5 +1,6 @@
 //! What is reviewed: a pull request, or the user's own changes.
 
+use super::base::Base;
 use super::posted::posted;
 use super::review::{Brief, Unread};
 use super::worktrees::{Start, Worktrees};
@@ -8,7 +9,6 @@ use crate::git::{Remote, Repo};
 use crate::github::{Feedback, Pull};
 use crate::model::{Error, Finding, ProjectCommands, Result, RunState, text};
 
-const DEFAULT_BASES: [&str; 7] = ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop"];
 const COMMENT_COLUMNS: usize = 4000;
 const FEEDBACK_BYTES: usize = 120_000;
 
@@ -23,6 +23,8 @@ pub struct Subject<'a> {
     pub worktrees: Worktrees<'a>,
     pub brief: Brief,
     pub hosted: Option<Hosted>,
+    /// For the user's own changes, the branch that they are compared with.
+    base_name: Option<String>,
 }
 
 /// A pull request as GitHub has it.
@@ -68,12 +70,26 @@ impl<'a> Subject<'a> {
             Start::here(run, Some(repo.ok_or_else(none)?)).await
         };
         let worktrees = Worktrees::at(run, project_commands, start).await?;
-        let (base, description) = run.effect(COMPARED_WITH, compared_with(&worktrees.start, base)).await?;
+        // An earlier release stored only the commit that it compared with.
+        let is_chosen = run.state().effects.contains_key(COMPARED_WITH);
+        let finding = async { if is_chosen { Ok(None) } else { Base::find(&worktrees.start, base).await } };
+        let branch: Option<Base> = run.effect("base-branch", finding).await?;
+        let (base, description) = run.effect(COMPARED_WITH, compared_with(&worktrees.start, branch.as_ref())).await?;
+        let (base_name, base_tip) = branch.map(|branch| (branch.name, branch.tip)).unzip();
         let unseen = run.effect("unseen", worktrees.repo().unseen(&base, &worktrees.start.base)).await?;
         let left_out = worktrees.start.left_out.iter();
         let unread = left_out.map(|file| Unread { what: file.path.clone(), why: file.reason.in_words() }).collect();
         Ok(Self {
-            brief: Brief { base, head: worktrees.start.base.clone(), unseen, description, unread, ..Brief::default() },
+            base_name,
+            brief: Brief {
+                base,
+                base_tip,
+                head: worktrees.start.base.clone(),
+                unseen,
+                description,
+                unread,
+                ..Brief::default()
+            },
             worktrees,
             hosted: None,
         })
@@ -100,6 +116,7 @@ impl<'a> Subject<'a> {
             let name = repo.top.as_ref().map_or(pull.repo.clone(), |top| top.display().to_string());
             Ok(Start {
                 trusted: Some(repo.fork_point(&trusted, &head).await?),
+                base_tip: Some(trusted),
                 repo: repo.clone(),
                 head: None,
                 branch: None,
@@ -121,6 +138,7 @@ impl<'a> Subject<'a> {
         let (earlier, closed) = posted(feedback.all()).into_iter().partition(is_open);
         let brief = Brief {
             base: worktrees.start.trusted.clone().unwrap_or_default(),
+            base_tip: worktrees.start.base_tip.clone(),
             head: worktrees.start.base.clone(),
             description: format!("{}\n\n{}", pull.title, crate::github::without_hidden(&pull.body)),
             feedback: said,
@@ -132,6 +150,7 @@ impl<'a> Subject<'a> {
         Ok(Self {
             worktrees,
             brief,
+            base_name: None,
             hosted: Some(Hosted {
                 head: pull.head_repo.as_ref().map(remote),
                 base: remote(&pull.repo),
@@ -142,31 +161,25 @@ impl<'a> Subject<'a> {
     }
 
     pub fn title(&self) -> String {
-        self.hosted.as_ref().map_or(format!("local changes since {:.7}", self.brief.base), |Hosted { pull, .. }| {
-            format!("{}#{}: {}", pull.repo, pull.number, text::one_line(&pull.title, 100))
-        })
+        let branch = self.base_name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+        self.hosted
+            .as_ref()
+            .map_or(format!("local changes since {:.7}{branch}", self.brief.base), |Hosted { pull, .. }| {
+                format!("{}#{}: {}", pull.repo, pull.number, text::one_line(&pull.title, 100))
+            })
     }
 }
 
 /// Where the user's work left its base, and their commit messages since.
-async fn compared_with(Start { repo, head, .. }: &Start, named: Option<&str>) -> Result<(String, String)> {
-    let mut base = None;
-    for name in named.as_ref().map_or(&DEFAULT_BASES[..], std::slice::from_ref) {
-        if base.is_none() {
-            base = repo.resolve(name).await;
-        }
-    }
-    match (head, base, named) {
-        (_, None, Some(name)) => {
-            Err(Error::usage(format!("git knows no commit `{name}`")).hint("give --base a branch, a tag or a commit"))
-        }
-        (None, ..) => Ok((repo.empty_tree().await?, String::new())),
-        (Some(head), None, _) if repo.is_ahead_of_a_branch(head).await => {
+async fn compared_with(Start { repo, head, .. }: &Start, base: Option<&Base>) -> Result<(String, String)> {
+    match (head, base) {
+        (None, _) => Ok((repo.empty_tree().await?, String::new())),
+        (Some(head), None) if repo.is_ahead_of_a_branch(head).await => {
             Err(Error::usage("there is no main branch to compare with")
                 .hint("name the one that you began from with --base"))
         }
-        (Some(head), base, _) => {
-            let base = repo.fork_point(base.as_ref().unwrap_or(head), head).await?;
+        (Some(head), base) => {
+            let base = repo.fork_point(base.map_or(head, |base| &base.tip), head).await?;
             Ok((base.clone(), repo.messages(&base, head).await?))
         }
     }

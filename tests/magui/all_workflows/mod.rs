@@ -89,7 +89,7 @@ impl Trial {
             "roles": [role("ann"), role("bob")], "question": "Why?", "next_question": "How?", "positions": [], "agree": true,
             "groups": [{"position": "Yes", "answers": [1, 2, 3]}], "ranking": [1, 2], "agent": "bob", "reason": "Best.", "confidence": 1,
             "subtasks": [subtask("a", &[]), subtask("b", &["a"])], "findings": [], "items": [{"id": 2, "fixed": true}],
-            "verdicts": [{"id": 1, "verdict": "confirmed", "reason": "Traced.", "check": "[ \"$(cat new.txt)\" = mended ]"}],
+            "verdicts": [{"id": 1, "verdict": "confirmed", "reason": "Traced.", "check": "cat new.txt; [ \"$(cat new.txt)\" = mended ]", "expect": "BUG"}],
         });
         let bug = json!({"findings": [{"severity": "major", "path": "new.txt", "line": 1, "title": "The bug"}]});
         let script = format!(

@@ -14,12 +14,15 @@ mod from_discussion;
 mod hidden;
 mod large_files;
 mod matching;
+mod proof;
 mod race;
 mod repositories;
 mod review;
+mod review_base;
 mod rules;
 mod screens;
 mod testing;
+mod verdicts;
 mod worktrees;
 
 use std::process::Command;
@@ -113,8 +116,11 @@ fn finds_bug() -> String {
     format!("case $(cat code.txt) in *BUG*) {}\n;; *) {CLEAN} ;; esac", finds(&[finding("critical", 20, "The bug")]))
 }
 
+/// A check proves the finding if it fails and prints "the bug is there".
 fn confirms(check: Option<&str>) -> String {
-    says(json!({"verdicts": [{"id": 1, "verdict": "confirmed", "reason": "Traced.", "check": check}]}))
+    let verdict =
+        json!({"id": 1, "verdict": "confirmed", "reason": "Traced.", "check": check, "expect": "the bug is there"});
+    says(json!({"verdicts": [verdict]}))
 }
 
 fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a Value> {

@@ -70,7 +70,10 @@ fn a_verifier_that_talks_nonsense_leaves_the_finding_standing() {
 #[test]
 fn in_the_sandbox_a_check_runs_unasked() {
     let sandbox = Sandbox::with_bug();
-    sandbox.all_cast(&[("verify/*", &confirms(Some("case $(cat code.txt) in *BUG*) exit 1; esac")))]);
+    sandbox.all_cast(&[(
+        "verify/*",
+        &confirms(Some("case $(cat code.txt) in *BUG*) echo the bug is there; exit 1; esac")),
+    )]);
     sandbox.casts("ann", &[("review/*", &finds(&[finding("major", 20, "The bug")]))]);
     assert_eq!(review(&sandbox, &[], 3)["findings"][0]["state"], "proven");
 }
@@ -83,7 +86,9 @@ fn with_no_sandbox_a_check_runs_only_with_consent_and_proves_only_by_failing() {
         sandbox.all_cast(&[("verify/*", &confirms(Some(check)))]);
         sandbox.casts("ann", &[("review/*", &finds(&[finding("major", 20, "The bug")]))]);
     };
-    cast(r#"echo ran > "$SANDBOX/ran"; echo litter > litter; case $(cat code.txt) in *BUG*) exit 1; esac"#);
+    cast(
+        r#"echo ran > "$SANDBOX/ran"; echo litter > litter; case $(cat code.txt) in *BUG*) echo the bug is there; exit 1; esac"#,
+    );
     assert_eq!(review(&sandbox, &[], 3)["findings"][0]["state"], "confirmed");
     assert_eq!(sandbox.read("ran"), "");
     assert_eq!(review(&sandbox, &["--run-checks"], 3)["findings"][0]["state"], "proven");

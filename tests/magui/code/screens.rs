@@ -78,7 +78,7 @@ fn a_stop_in_mid_build_keeps_each_role_on_a_branch() {
     );
     let mut screen = sandbox.open(&["collab", "Build a shop"]);
     screen.see("Go on with this plan?").press("c").see("Build to this contract?").press("c").see("begun").press("x");
-    screen.see("You stopped the run.").press("q").exits(0);
+    screen.see("You stopped the run.").press("q").exits(1);
     let branch = sandbox.git(&["branch", "--list", "*-web", "--format=%(refname)"]);
     assert_eq!(sandbox.git(&["show", &format!("{branch}:bob.txt")]), "half");
 }

@@ -69,7 +69,7 @@ fn writes(regex: &str, path: &str, content: &str, after: &str) -> Value {
 }
 
 fn clean() -> Value {
-    answers(REVIEWING, json!({"findings": []}))
+    answers(REVIEWING, json!({"verdict": "approve", "findings": []}))
 }
 
 fn finding(path: &str, line: u32, title: &str) -> Value {
@@ -77,6 +77,7 @@ fn finding(path: &str, line: u32, title: &str) -> Value {
 }
 
 fn confirmed(check: Option<&str>) -> Value {
-    let verdict = |id| json!({"id": id, "verdict": "confirmed", "reason": "Traced.", "check": check});
+    let verdict =
+        |id| json!({"id": id, "verdict": "confirmed", "reason": "Traced.", "check": check, "expect": "twenty"});
     answers("Try to refute each one", json!({"verdicts": [verdict(1), verdict(2)]}))
 }

@@ -84,6 +84,7 @@ impl Workflow for Params {
         ],
     };
     const FOLLOW_UPS: FollowUps = FollowUps::Change(super::builders::read);
+    const GIVES_VERDICT: bool = true;
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         check_range("rounds", self.rounds, ROUNDS)?;

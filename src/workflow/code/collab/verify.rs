@@ -102,6 +102,7 @@ impl Whole {
             earlier: earlier.into_iter().filter(Finding::blocks).collect(),
             closed: dismissed.clone(),
             authors,
+            has_task: true,
             ..Brief::default()
         };
         let review =

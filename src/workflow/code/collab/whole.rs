@@ -41,7 +41,7 @@ impl Whole {
     }
 
     pub fn is_unresolved(&self) -> bool {
-        self.tests.as_ref().is_some_and(|tests| !tests.passed()) || self.verdict() == Verdict::Findings
+        self.tests.as_ref().is_some_and(Execution::failed) || self.verdict() == Verdict::Findings
     }
 
     /// Whether `--apply` may take it unseen.

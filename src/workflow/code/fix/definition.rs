@@ -52,7 +52,7 @@ pub struct PullParams {
 #[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
 pub struct LocalParams {
-    /// Review what has changed since this branch or commit [default: the main branch]
+    /// Review what has changed since this branch or commit [default: your branch's upstream, or the main branch]
     #[arg(long, value_name = "REF")]
     pub base: Option<String>,
     /// Put the fixes into your files without asking, if the tests pass
@@ -78,6 +78,9 @@ pub struct Options {
     /// Where there is no sandbox, run the checks that verifiers write without asking
     #[arg(long)]
     pub run_checks: bool,
+    /// Have the fixer add each check that proved a finding to your tests
+    #[arg(long)]
+    pub keep_checks: bool,
 }
 
 impl Options {
@@ -143,6 +146,7 @@ impl Workflow for PullParams {
         }),
         prompts: &[("code-fix", include_str!("../prompts/fix.md"))],
     };
+    const GIVES_VERDICT: bool = true;
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         if planner.options.demo {
@@ -185,6 +189,7 @@ impl Workflow for LocalParams {
         prompts: &[("code-fix", include_str!("../prompts/fix.md"))],
     };
     const FOLLOW_UPS: FollowUps = FollowUps::Change(super::builders::read);
+    const GIVES_VERDICT: bool = true;
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         self.options.check()?;

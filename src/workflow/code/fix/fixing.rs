@@ -7,6 +7,7 @@ use super::{End, FIXER, FixLoop};
 use crate::engine::{Ask, Place};
 use crate::git::Diff;
 use crate::model::{Access, Choice, Ending, Execution, Finding, Miss, Result, Standing};
+use crate::workflow::code::review::shows_fault;
 use crate::workflow::code::worktrees::{Job, MAX_REPAIRS};
 use crate::workflow::{Flow, prompts, reading};
 
@@ -43,6 +44,8 @@ impl FixLoop<'_> {
             if diff.0.is_empty() && merge.is_none() {
                 return Ok(Some(End::NoProgress));
             }
+            // This comes first, so that the tests' pane ends with the result of the fix.
+            let doubt = self.doubt_about_kept_checks(&format!("{number}/{turn}")).await?;
             failure = match hook_failure {
                 Some(failed) => Some(failed),
                 None => self.try_out(&format!("{number}/{turn}"), &diff).await?,
@@ -55,9 +58,16 @@ impl FixLoop<'_> {
                 }
                 Some(_) => repairs += 1,
                 None => {
+                    if let Some(doubt) = doubt {
+                        run.warn(format!("In fix {number}, {doubt}."));
+                        self.iterations.last_mut().expect("the iteration has begun").flags.push(doubt.to_owned());
+                    }
                     let key = format!("publish/{number}/{turn}");
                     match self.offer(&key, &diff).await {
                         Choice::Stop => return Ok(Some(End::Stopped)),
+                        Choice::Redo => {
+                            self.iterations.last_mut().expect("the iteration has begun").keeps_checks = true
+                        }
                         // A steer sends the fixer back to work.
                         _ if !run.steering(&key).is_empty() => {}
                         choice => return self.publish(number, choice).await,
@@ -105,7 +115,13 @@ impl FixLoop<'_> {
             "steering": prompts::guidance(worktrees.run, &key, FIXER),
         });
         let title = if turn == 1 { format!("Fix {number}") } else { format!("Fix {number}, turn {turn}") };
-        let ask = Ask::new(FIXER, prompts::render(worktrees.run, "code-fix", values)?).returning(&["items"]);
+        let mut prompt = prompts::render(worktrees.run, "code-fix", values)?;
+        let proven = iteration.proven();
+        if iteration.keeps_checks && !proven.is_empty() {
+            let request = prompts::render(worktrees.run, "code-keep-checks", json!({"findings": proven}))?;
+            prompt = format!("{prompt}\n\n{request}");
+        }
+        let ask = Ask::new(FIXER, prompt).returning(&["items"]);
         let closed = worktrees
             .edit(
                 agent_worktree,
@@ -149,9 +165,7 @@ impl FixLoop<'_> {
             return Ok(Some(failed));
         }
         for Item { finding, fixed, claim, request, .. } in &mut iteration.items {
-            if finding.state == Standing::Proven
-                && let Some(script) = &finding.check
-            {
+            if let Some(script) = finding.proof() {
                 let checked = worktrees
                     .check(
                         &format!("recheck/{attempt}/{}", finding.id),
@@ -169,6 +183,27 @@ impl FixLoop<'_> {
             let is_touched = finding.path.as_ref().is_none_or(|path| diff.file(path).is_some());
             *fixed = finding.state == Standing::Proven
                 || if request.is_some() { *claim == Some(true) && is_touched } else { claim.unwrap_or(is_touched) };
+        }
+        self.find_regression(attempt).await
+    }
+
+    /// Runs the checks of earlier fixes, and returns the first that shows its fault again.
+    async fn find_regression(&mut self, attempt: &str) -> Result<Option<Execution>> {
+        let worktrees = &self.subject.worktrees;
+        let work = self.work().to_owned();
+        let (current, earlier) = self.iterations.split_last_mut().expect("the iteration has begun");
+        for iteration in earlier.iter().filter(|iteration| iteration.commit.is_some()) {
+            for Item { finding, .. } in &iteration.items {
+                let Some(script) = finding.proof() else { continue };
+                let key = format!("recheck/{attempt}/{}/{}", iteration.number, finding.id);
+                let title = format!("Check of finding {} of review {}, again", finding.id, iteration.number);
+                let checked = worktrees.check(&key, &title, script, &work).await?;
+                // Later work may rightly have renamed what the check uses, so another failure does not count.
+                if checked.ending == Ending::Stopped || shows_fault(finding, &checked) {
+                    current.tests = Some(checked.clone());
+                    return Ok(Some(checked));
+                }
+            }
         }
         Ok(None)
     }

@@ -22,6 +22,9 @@ pub struct Iteration {
     /// `None` if the work did not pass.
     pub commit: Option<String>,
     pub pushed: bool,
+    /// The fixer is to add the proven findings' checks to the project's tests.
+    #[serde(skip)]
+    pub keeps_checks: bool,
     /// The fixer's subject for the commit.
     #[serde(skip)]
     pub subject: Option<String>,
@@ -121,10 +124,11 @@ impl FixLoop<'_> {
         }
         let items = if is_last_look { Some(vec![]) } else { self.choose(number, self.failures(number).await?).await };
         let Some(items) = items else { return Ok(Some(End::Stopped)) };
+        let items = self.without_unfixable(items).await?;
         if items.is_empty() {
             return self.review.why_inconclusive().map_or(Ok(Some(self.end_with_nothing_to_do())), Err);
         }
-        self.fix(Iteration { number, items, ..Iteration::default() }).await
+        self.fix(Iteration { number, items, keeps_checks: self.keeps_checks, ..Iteration::default() }).await
     }
 
     /// Returns whether the review has found again what a fix had dealt with.
@@ -191,11 +195,13 @@ impl FixLoop<'_> {
             .iter()
             .flat_map(|iteration| &iteration.items)
             .map(|item| &item.finding)
-            .filter(|finding| !matches!(finding.state, Standing::Requested | Standing::Failing));
+            .filter(|finding| !matches!(finding.state, Standing::Requested | Standing::Failing))
+            // Their checks have been run on each fix already.
+            .map(|finding| Finding { check: None, ..finding.clone() });
         let brief = Brief {
             base: self.base.fork_point.clone(),
             head: self.head.clone(),
-            earlier: first.earlier.iter().chain(tried).cloned().collect(),
+            earlier: first.earlier.iter().cloned().chain(tried).collect(),
             closed: first.closed.iter().chain(&self.dismissed).cloned().collect(),
             ..first.clone()
         };

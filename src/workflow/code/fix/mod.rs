@@ -8,11 +8,13 @@ mod definition;
 mod failures;
 mod fixing;
 mod iteration;
+mod kept_checks;
 mod permission;
 mod polling;
 mod publishing;
 mod report;
 mod requests;
+mod unfixable;
 mod waiting;
 mod watching;
 
@@ -24,7 +26,7 @@ pub use self::definition::*;
 
 use self::checks::Checks;
 use self::conflicts::Base;
-use self::iteration::Iteration;
+use self::iteration::{Item, Iteration};
 use self::permission::{ask_for_fork, check_push};
 use self::report::Destination;
 use self::requests::Request;
@@ -81,6 +83,10 @@ struct FixLoop<'a> {
     unmet: Vec<Request>,
     /// Requests that were not acted on, since nobody was there to allow them.
     left_alone: Vec<Request>,
+    /// The last review's findings that no fixer could mend. Each one's note says why.
+    unfixable: Vec<Item>,
+    /// The fixer adds each proven finding's check to the project's tests.
+    keeps_checks: bool,
     dismissed: Vec<Finding>,
     iterations: Vec<Iteration>,
     review: Review,
@@ -195,6 +201,8 @@ impl<'a> FixLoop<'a> {
             requests,
             unmet: vec![],
             left_alone: vec![],
+            unfixable: vec![],
+            keeps_checks: options.keep_checks,
             dismissed: vec![],
             iterations: vec![],
             review: Review::default(),

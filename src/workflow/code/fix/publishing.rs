@@ -38,6 +38,9 @@ impl FixLoop<'_> {
             _ => Gate::new(key, format!("Keep this, and review again? {facts}"), Choice::Continue)
                 .offer(Choice::Continue, "continue"),
         };
+        if !iteration.keeps_checks && !iteration.proven().is_empty() {
+            gate = gate.offer(Choice::Redo, "keep checks as tests");
+        }
         iteration.commit_message = iteration.message(&style);
         // Fixes to the user's own changes end up in one commit, with another message.
         if self.subject.hosted.is_none() {

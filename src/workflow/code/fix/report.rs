@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::checks::Checks;
-use super::iteration::Iteration;
+use super::iteration::{Item, Iteration};
 use super::{End, FixLoop};
 use crate::model::{Error, Execution, Finding, Outcome, Result, Status, format, text};
 use crate::workflow::code::review::{Review, Verdict};
@@ -20,6 +20,7 @@ struct FixResult<'a> {
     ended: End,
     iterations: &'a [Iteration],
     left_alone: Vec<&'a Finding>,
+    unfixable: &'a [Item],
     pull: Option<&'a String>,
     /// `None` if they were not read.
     checks: Option<&'a Checks>,
@@ -44,7 +45,7 @@ impl End {
         match self {
             Self::Clean => "The last review is clean.",
             Self::IterationLimit => "Blocking findings remain after the last iteration.",
-            Self::NoProgress => "The fixer made no progress on what remains.",
+            Self::NoProgress => "No progress was made on what remains.",
             Self::RequestsRemain => "The reviewers find nothing more, but the fixer did not meet every request.",
             Self::FindingReturned => "A finding that the fixer had dealt with was found again.",
             Self::TestsFailed => "The tests fail, so that work was not committed as a fix.",
@@ -75,7 +76,12 @@ impl FixLoop<'_> {
         let baseline = self.subject.worktrees.baseline_in_words();
         let are_stale = !self.checks.list.is_empty() && self.checks.commit != self.head;
         let stale = if are_stale { " They are from before the last commit." } else { "" };
-        format!("{} {tests}{baseline}{}{stale}", end.in_words(), self.checks.in_words())
+        let unfixable = match &self.unfixable[..] {
+            [] => String::new(),
+            [only] => format!(" \"{}\" cannot be fixed here. {}", only.finding.title, only.note),
+            several => format!(" {} findings cannot be fixed here, and the report says why.", several.len()),
+        };
+        format!("{}{unfixable} {tests}{baseline}{}{stale}", end.in_words(), self.checks.in_words())
     }
 
     /// A sentence and a space, if anything was pushed.
@@ -109,6 +115,10 @@ impl FixLoop<'_> {
         report += &failure(self.tests.as_ref());
         report += &self.checks.markdown();
         report.extend(self.iterations.iter().map(Iteration::markdown));
+        if !self.unfixable.is_empty() {
+            report += "\n\n## Not given to the fixer\n";
+            report.extend(self.unfixable.iter().map(|item| format!("\n- {}. {}", line(&item.finding), item.note)));
+        }
         report += &format!(
             "\n\n## The last review{}\n\n{}",
             if is_stale { ", from before the last fix" } else { "" },
@@ -125,7 +135,7 @@ impl FixLoop<'_> {
             || end == End::TestsFailed
             || self.failed_tests().is_some()
             || self.has_conflict
-            || !self.checks.is_green();
+            || if end == End::Stopped { self.checks.is_red() } else { !self.checks.is_green() };
         let to_apply = match &destination {
             Destination::Local(delivery) => delivery.commit.clone(),
             Destination::Pull { .. } => None,
@@ -137,6 +147,7 @@ impl FixLoop<'_> {
             ended: end,
             iterations: &self.iterations,
             left_alone,
+            unfixable: &self.unfixable,
             pull,
             checks: (!self.checks.commit.is_empty()).then_some(&self.checks),
             destination,

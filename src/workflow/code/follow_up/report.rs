@@ -33,7 +33,7 @@ impl Change<'_> {
         if !self.is_changed() {
             return self.was_unresolved;
         }
-        self.tests.as_ref().is_some_and(|tests| !tests.passed()) || self.verdict() == Verdict::Findings
+        self.tests.as_ref().is_some_and(Execution::failed) || self.verdict() == Verdict::Findings
     }
 
     /// Whether it has passed. If nobody changed it, the outcome before says so.

@@ -136,6 +136,7 @@ impl<'a> Change<'a> {
             earlier: earlier.into_iter().filter(Finding::blocks).collect(),
             closed: dismissed.clone(),
             authors,
+            has_task: self.builders.review_base.is_none(),
             ..Brief::default()
         };
         let panel = Panel { worktrees, seats, run_checks: self.builders.run_checks };

@@ -51,6 +51,7 @@ impl Workflow for Params {
         prompts: &[("race", include_str!("prompts/race.md"))],
     };
     const FOLLOW_UPS: FollowUps = FollowUps::Change(super::builders::read);
+    const GIVES_VERDICT: bool = true;
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         planning::check_test(self.test.as_deref())?;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::{Finding, Result, Severity, Suggestion, text};
+use crate::model::{AgentSpec, Driver, Finding, Result, Severity, Suggestion, text};
 use crate::workflow::reading;
 
 const TITLE_COLUMNS: usize = 200;
@@ -25,19 +25,63 @@ pub fn read(answer: &str) -> Result<Vec<Finding>, String> {
     listed.iter().map(|entry| read_one(entry).ok_or_else(|| "one of its findings has no title".to_owned())).collect()
 }
 
-/// Whether an answer is a review. An all-clear that only repeats the prompt, and so perhaps the change, is none.
-pub fn check(answer: &str, prompt: &str) -> Result<(), String> {
+/// What a reviewer says outright, beside its list.
+#[derive(Clone, Copy, PartialEq)]
+enum Stance {
+    Approve,
+    RequestChanges,
+    CouldNotReview,
+    Unknown,
+}
+
+fn stance(answer: &str) -> Option<Stance> {
+    let verdict = &reading::split(answer, &["findings"]).1["verdict"];
+    let letters = verdict.as_str().unwrap_or_default().to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
+    match letters.as_str() {
+        _ if verdict.is_null() => None,
+        "approve" | "approved" => Some(Stance::Approve),
+        "requestchanges" | "changesrequested" => Some(Stance::RequestChanges),
+        "couldnotreview" | "cannotreview" => Some(Stance::CouldNotReview),
+        _ => Some(Stance::Unknown),
+    }
+}
+
+/// Whatever such a reviewer has listed, it has not read all that it was given.
+pub fn could_not_review(answer: &str) -> bool {
+    stance(answer) == Some(Stance::CouldNotReview)
+}
+
+/// Whether an agent's empty list counts only beside the verdict `approve`. A `command` agent may be a script that
+/// reads no prompt, and a user's own prompt may ask for no verdict.
+pub fn needs_verdict(agent: &AgentSpec, template: &str) -> bool {
+    agent.driver != Driver::Command && template.contains("\"verdict\"")
+}
+
+/// Whether an answer is a review. An empty list must be meant as an all-clear.
+pub fn check(answer: &str, prompt: &str, needs_verdict: bool) -> Result<(), String> {
     if !read(answer)?.is_empty() {
         return Ok(());
     }
+    let fault = match stance(answer) {
+        Some(Stance::CouldNotReview) => "its verdict is that it could not review the change",
+        Some(Stance::RequestChanges) => "its verdict requests changes, but its `findings` list is empty",
+        Some(Stance::Unknown) => "its `verdict` is not `approve`, `request_changes` or `could_not_review`",
+        None if needs_verdict => "it has no `verdict` beside its empty `findings` list",
+        _ if is_quoted(answer, prompt) => "its empty `findings` list is quoted from the prompt",
+        Some(Stance::Approve) | None => return Ok(()),
+    };
+    Err(fault.to_owned())
+}
+
+/// Whether an all-clear only repeats the prompt, and so perhaps the change.
+fn is_quoted(answer: &str, prompt: &str) -> bool {
+    const EMPTY_LIST: &str = "\"findings\":[]";
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
     let answer = squeezed(answer);
-    let end = answer.rfind("\"findings\":[]").map_or(0, |at| at + "\"findings\"".len());
-    let start = answer[..end].char_indices().nth_back(ECHOED_CHARS + "{\"findings\"".len());
-    match start.is_some_and(|(start, _)| squeezed(prompt).contains(&answer[start..end + ":[]".len()])) {
-        true => Err("its empty `findings` list is quoted from the prompt".to_owned()),
-        false => Ok(()),
-    }
+    let Some(list) = answer.rfind(EMPTY_LIST) else { return false };
+    let object = answer[..list].rfind('{').unwrap_or(0);
+    let start = answer[..object].char_indices().nth_back(ECHOED_CHARS);
+    start.is_some_and(|(start, _)| squeezed(prompt).contains(&answer[start..list + EMPTY_LIST.len()]))
 }
 
 fn read_one(entry: &Value) -> Option<Finding> {
@@ -92,6 +136,30 @@ mod tests {
         ] {
             assert!(read(nonsense).is_err(), "{nonsense}");
         }
+    }
+
+    #[test]
+    fn an_empty_list_is_an_all_clear_only_with_the_verdict_approve() {
+        let is_clear =
+            |verdict: &str| check(&format!(r#"{{"verdict": {verdict}, "findings": []}}"#), "", false).is_ok();
+        for verdict in [r#""approve""#, r#"" Approved.""#] {
+            assert!(is_clear(verdict), "{verdict}");
+        }
+        for verdict in [r#""Request changes""#, r#""could_not_review""#, r#""do not approve""#, r#""...""#, "false"] {
+            assert!(!is_clear(verdict), "{verdict}");
+        }
+    }
+
+    #[test]
+    fn a_model_that_is_asked_for_a_verdict_must_give_one() {
+        let template = include_str!("../prompts/review.md");
+        let is_clear = |driver, template| {
+            let agent = AgentSpec::new("ann", "Ann", driver, vec![]);
+            check(r#"{"findings": []}"#, "", needs_verdict(&agent, template)).is_ok()
+        };
+        assert!(!is_clear(Driver::Acp, template));
+        assert!(is_clear(Driver::Command, template));
+        assert!(is_clear(Driver::Acp, "A prompt of the user's own."));
     }
 
     #[test]

@@ -6,12 +6,15 @@ mod aside;
 mod curate;
 mod dismissals;
 mod doubts;
+mod guidelines;
 mod likeness;
 mod matching;
 mod merging;
 mod parts;
 mod places;
+mod proof;
 mod report;
+mod symptom;
 mod verify;
 
 use std::collections::{HashMap, HashSet};
@@ -23,6 +26,7 @@ pub use self::curate::{ask_to_send_back, curate};
 pub use self::matching::{fit, match_earlier};
 pub use self::parts::pieces;
 pub use self::report::{blocking_in_words, finding_in_full, sarif};
+pub use self::symptom::shows_fault;
 
 use self::parts::Piece;
 use super::worktrees::Worktrees;
@@ -38,6 +42,8 @@ pub const MAX_REVIEWS: u32 = 2;
 #[derive(Clone, Default)]
 pub struct Brief {
     pub base: String,
+    /// The latest commit of the branch that `base` is on, where there is such a branch.
+    pub base_tip: Option<String>,
     pub head: String,
     /// The user's changes that `head` does not hold.
     pub unseen: Unseen,
@@ -49,6 +55,8 @@ pub struct Brief {
     /// Earlier findings that were resolved or dismissed. New ones are matched with these too.
     pub closed: Vec<Finding>,
     pub contract: String,
+    /// Agents made it to do a task. That may have been to mend a fault of the base, so no finding counts as older.
+    pub has_task: bool,
     /// The seats whose agents wrote each file, which then do not review it.
     pub authors: HashMap<String, Vec<String>>,
     /// What is known not to have been read.
@@ -77,6 +85,9 @@ pub struct Review {
     /// The commit in the reviewers' checkout, which also has what is staged or in submodules.
     #[serde(skip)]
     shown: String,
+    /// What the repository asks of its reviewers.
+    #[serde(skip)]
+    guidelines: String,
     /// Someone answered for every part that was put to the reviewers.
     #[serde(skip)]
     pub is_complete: bool,
@@ -193,16 +204,19 @@ impl Panel<'_> {
             format!("{}.\n{}", diff.summary(), aside.collect::<String>()),
         );
 
-        let mut review = Review { commit: brief.head.clone(), diff, shown, unread, ..Review::default() };
+        let guidelines = self.guidelines(brief).await?;
+        let mut review = Review { commit: brief.head.clone(), diff, shown, unread, guidelines, ..Review::default() };
+        let unfixed = self.still_proven(number, brief).await?;
         let raised = self.read(number, brief, &pieces, &mut review).await?;
         let raised = places::locate(raised, self.worktrees, &review).await?;
         self.merge(number, raised, brief, &mut review).await?;
+        review.carry_over(unfixed);
         if review.error.is_none() {
             run.note(doubts::list_key(number), review.interim_note(number));
         }
         if review.error.is_none() && !review.stopped && review.findings.iter().any(Finding::blocks) {
             run.phase(&format!("verify{suffix}"), later);
-            review.error = self.verify(number, &mut review).await.err();
+            review.error = self.verify(number, brief, &mut review).await.err();
         }
         Ok(review)
     }
@@ -230,11 +244,12 @@ impl Panel<'_> {
                 let values = json!({
                     "description": brief.description, "feedback": brief.feedback, "earlier": brief.earlier, "contract": brief.contract,
                     "diff": diff, "part": part + 1, "parts": share.len(), "steering": prompts::guidance(run, &key, seat),
-                    "has_unseen": review.shown != review.commit,
+                    "has_unseen": review.shown != review.commit, "guidelines": review.guidelines,
                 });
                 let prompt = prompts::render(run, "code-review", values)?;
                 let ask = Ask::new(seat, prompt.as_str()).of_kind(StepKind::CodeReview).returning(&["findings"]);
-Ok(ask.checked_by(move |answer| answer::check(answer, &prompt)))
+                let needs_verdict = answer::needs_verdict(run.agent_at(seat), &run.spec().templates["code-review"]);
+                Ok(ask.checked_by(move |answer| answer::check(answer, &prompt, needs_verdict)))
             });
             let title =
                 format!("Review {number}{}", if part > 0 { format!(", part {}", part + 1) } else { String::new() });
@@ -249,6 +264,11 @@ Ok(ask.checked_by(move |answer| answer::check(answer, &prompt)))
                         raised.extend(
                             found.into_iter().map(|finding| Finding { raised_by: vec![turn.agent.clone()], ..finding }),
                         );
+                        if answer::could_not_review(&turn.text) {
+                            let reason = "it could not review all of the change".to_owned();
+                            review.failed.push(Failed { agent: turn.agent, reason });
+                            continue;
+                        }
                         review.reviewers.extend(Some(turn.agent).filter(|agent| !review.reviewers.contains(agent)));
                         read.extend(&share[part]);
                     }
@@ -269,6 +289,8 @@ Ok(ask.checked_by(move |answer| answer::check(answer, &prompt)))
         // A fix may have undone all of the change.
         review.is_complete = missed.is_empty() && (!review.reviewers.is_empty() || review.diff.0.is_empty());
         review.is_complete &= !review.has_too_large_file();
+        // The reviewer that a stop cut off might have been the one to find something.
+        review.is_complete &= !review.stopped;
         review.unread.extend(missed.into_iter().map(|path| Unread { what: path.clone(), why: "no reviewer read it" }));
         Ok(raised)
     }

@@ -11,7 +11,7 @@ impl Review {
     /// The verdict, and all that bears on how far to trust it.
     pub fn summary(&self) -> String {
         let count = |wanted: fn(&Finding) -> bool| self.findings.iter().filter(|finding| wanted(finding)).count();
-        let minor = count(|finding| finding.stands() && !finding.blocks());
+        let minor = count(|finding| finding.stands() && !finding.blocks() && finding.state != Standing::Older);
         let mut summary = match self.verdict() {
             Verdict::Findings => format!("**{}**", blocking_in_words(&self.findings)),
             Verdict::Clean => "**Clean:** no blocking findings".to_owned(),
@@ -22,6 +22,7 @@ impl Review {
         };
         let others = [
             (minor, "minor"),
+            (count(|finding| finding.stands() && finding.state == Standing::Older), "older than the change"),
             (count(|finding| finding.state == Standing::Refuted), "refuted"),
             (count(|finding| finding.dismissed), "dismissed"),
         ];
@@ -80,13 +81,11 @@ pub fn finding_in_full(finding: &Finding, with_place: bool) -> String {
         .map(|place| format!("`{}` · ", text::one_line(&place, 300)));
     let state = match (&finding.verifier, finding.state) {
         (Some(verifier), Standing::Confirmed) => format!("confirmed by {verifier}"),
+        (_, Standing::Older) => "older than the change".to_owned(),
         (_, state) => state.to_string(),
     };
     let facts = format!("{}raised by {} · {state}", place.unwrap_or_default(), finding.raised_by.join(", "));
-    let check = match &finding.check {
-        Some(check) if finding.state == Standing::Proven => Some(format!("~~~~sh\n{check}\n~~~~")),
-        _ => None,
-    };
+    let check = finding.proof().map(|check| format!("~~~~sh\n{check}\n~~~~"));
     let reason = Some(&finding.reason).filter(|reason| !reason.is_empty()).map(|reason| format!("> {reason}"));
     let detail = Some(text::with_fence_closed(&finding.detail)).filter(|detail| !detail.is_empty());
     let fix = finding.suggestion.as_ref().map(Suggestion::as_diff);

@@ -3,10 +3,10 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::{Panel, Review, merging};
+use super::{Brief, Panel, Review, merging};
 use crate::engine::Ask;
-use crate::model::{Cause, Choice, Ending, Finding, Gate, Result, Seat, Standing, StepKind, Turn, text};
-use crate::workflow::{Flow, prompts, reading};
+use crate::model::{Cause, Finding, Result, Seat, Standing, StepKind, Turn, text};
+use crate::workflow::{prompts, reading};
 
 const FINDINGS_PER_TURN: usize = 10;
 const MAX_VERIFIED: usize = 60;
@@ -20,15 +20,14 @@ struct Judgement {
     reason: String,
     duplicate_of: Option<usize>,
     check: Option<String>,
-    /// What the check prints when it fails for the finding's reason.
     expect: Option<String>,
 }
 
 impl Panel<'_> {
-    pub(super) async fn verify(&self, number: u32, review: &mut Review) -> Result<()> {
+    pub(super) async fn verify(&self, number: u32, brief: &Brief, review: &mut Review) -> Result<()> {
         let run = self.worktrees.run;
         let shares = self.assign(review);
-        for finding in review.findings.iter_mut().filter(|finding| finding.blocks()) {
+        for finding in review.findings.iter_mut().filter(|finding| is_due(finding)) {
             finding.reason = "No verifier got to it.".to_owned();
         }
         let mut judgements = vec![];
@@ -41,7 +40,10 @@ impl Panel<'_> {
             let asks = due.iter().map(|(seat, ids)| {
                 let (own, others): (Vec<&Finding>, Vec<_>) =
                     review.findings.iter().take(2 * MAX_VERIFIED).partition(|finding| ids.contains(&finding.id));
-                let values = json!({"findings": own, "others": others, "steering": prompts::guidance(run, &key, seat)});
+                let values = json!({
+                    "findings": own, "others": others, "guidelines": review.guidelines,
+                    "steering": prompts::guidance(run, &key, seat),
+                });
                 let has_verdicts = |answer: &str| {
                     if read(answer).is_empty() { Err("it has no readable `verdicts` list".to_owned()) } else { Ok(()) }
                 };
@@ -69,19 +71,13 @@ impl Panel<'_> {
         fold_duplicates(&mut review.findings, &judgements);
         run.note(format!("findings/{number}/verified"), review.interim_note(number));
 
-        for Judgement { id, expect, .. } in judgements {
-            let Some(index) = review
-                .findings
-                .iter()
-                .position(|finding| finding.id == id && finding.check.is_some() && !review.stopped)
-            else {
-                continue;
-            };
-            review.stopped = self
-                .prove(&format!("check/{number}/{id}"), &mut review.findings[index], expect, &review.commit)
-                .await?
-                .is_stopped();
-            run.note(format!("findings/{number}/checked-{id}"), review.interim_note(number));
+        for Judgement { id, .. } in judgements {
+            let has_check = |finding: &Finding| finding.id == id && finding.check.is_some();
+            if !review.stopped
+                && let Some(index) = review.findings.iter().position(has_check)
+            {
+                review.stopped = self.prove(number, brief, review, index).await?.is_stopped();
+            }
         }
         Ok(())
     }
@@ -96,7 +92,7 @@ impl Panel<'_> {
         let seats: Vec<&str> =
             self.seats.iter().map(String::as_str).chain([Seat::MODERATOR]).filter(|seat| !has_failed(seat)).collect();
         let mut shares: IndexMap<String, Vec<usize>> = IndexMap::new();
-        for finding in review.findings.iter().filter(|finding| finding.blocks()).take(MAX_VERIFIED) {
+        for finding in review.findings.iter().filter(|finding| is_due(finding)).take(MAX_VERIFIED) {
             let unfitness = |seat: &&&str| {
                 let agent = run.agent_at(seat);
                 let is_kin = |raiser: &String| run.spec().agent(raiser).is_some_and(|raiser| raiser.base == agent.base);
@@ -115,55 +111,11 @@ impl Panel<'_> {
         }
         shares
     }
+}
 
-    /// Runs a finding's check, if that is allowed.
-    async fn prove(&self, key: &str, finding: &mut Finding, expect: Option<String>, commit: &str) -> Result<Flow> {
-        let run = self.worktrees.run;
-        let script = finding.check.clone().unwrap_or_default();
-        let setup = self
-            .worktrees
-            .project_commands
-            .setup
-            .as_ref()
-            .map(|setup| format!(", after `{setup}`"))
-            .unwrap_or_default();
-        let question = format!(
-            "{} offers this check for \"{}\". Run it, unconfined, in a copy of the code{setup}?\n{script}",
-            finding.verifier.as_deref().unwrap_or_default(),
-            text::one_line(&finding.title, 60)
-        );
-        let gate = Gate::new(key, question, Choice::Refuse)
-            .offer(Choice::Allow, "run it")
-            .offer(Choice::Refuse, "skip it")
-            .offer(Choice::Stop, "stop");
-        // An answer from before a resume stands, whatever the machine has now.
-        let was_asked = run.state().decisions.contains_key(key);
-        let choice = if self.run_checks || !was_asked && run.has_sandbox().await {
-            Choice::Allow
-        } else {
-            run.gate(gate).await.choice
-        };
-        if choice != Choice::Allow {
-            finding.reason += " Its check was not run.";
-            return Ok(Flow::stopped_if(choice == Choice::Stop));
-        }
-        let execution = self.worktrees.check(key, &format!("Check of finding {}", finding.id), &script, commit).await?;
-        let is_broken = execution.command != script
-            || execution.output.to_lowercase().contains("syntax error") && execution.ending == Ending::Exit(2);
-        let shows_it = expect.is_none_or(|expected| execution.output.contains(expected.trim())) && !is_broken;
-        let (state, result) = match execution.ending {
-            Ending::Exit(0) => (Standing::Unverified, "But its check passed, and so did not show it.".to_owned()),
-            // The shell's codes for a program that is missing or cannot be run.
-            Ending::Exit(code) if shows_it && !matches!(code, 126 | 127) => {
-                (Standing::Proven, format!("magui ran its check, which {}.", execution.verdict()))
-            }
-            Ending::Exit(_) => (finding.state, "Its check failed, but for another reason.".to_owned()),
-            _ => (finding.state, format!("Its check {}.", execution.verdict())),
-        };
-        finding.state = state;
-        finding.reason = format!("{} {result}", finding.reason).trim().to_owned();
-        Ok(Flow::stopped_if(execution.ending == Ending::Stopped))
-    }
+/// One that an earlier review's check still shows needs no verifier.
+fn is_due(finding: &Finding) -> bool {
+    finding.blocks() && finding.state != Standing::Proven
 }
 
 /// Applies a verifier's turn to its findings, and returns its judgements of them.
@@ -182,6 +134,7 @@ fn judge<'a>(turn: &Turn, findings: impl Iterator<Item = &'a mut Finding>) -> Ve
         finding.state = judgement.state;
         finding.reason = judgement.reason.clone();
         finding.check = judgement.check.clone();
+        finding.expect = judgement.expect.clone();
         if finding.raised_by.contains(&turn.agent) {
             finding.reason += " (Its verifier had raised it too, as no other agent was left.)";
         }
@@ -213,7 +166,7 @@ fn read(answer: &str) -> Vec<Judgement> {
             .filter(|script| !script.is_empty() && state != Standing::Refuted)
             .filter(is_plain);
         let reason = reason.unwrap_or_else(|| "It gave no reason.".to_owned());
-        let expect = entry["expect"].as_str().map(str::to_owned);
+        let expect = entry["expect"].as_str().map(str::trim).filter(|words| !words.is_empty()).map(str::to_owned);
         Some(Judgement {
             id: reading::number(&entry["id"])?,
             state,

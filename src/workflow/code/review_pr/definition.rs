@@ -27,7 +27,7 @@ pub struct PullParams {
 #[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[serde(default)]
 pub struct LocalParams {
-    /// Review what has changed since this branch or commit [default: the main branch]
+    /// Review what has changed since this branch or commit [default: your branch's upstream, or the main branch]
     #[arg(long, value_name = "REF")]
     pub base: Option<String>,
     #[command(flatten)]
@@ -69,6 +69,7 @@ impl Workflow for PullParams {
             ("code-verify", include_str!("../prompts/verify.md")),
         ],
     };
+    const GIVES_VERDICT: bool = true;
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         self.pull = planning::pull_reference(&self.pull)?;
@@ -101,6 +102,7 @@ impl Workflow for LocalParams {
             ("code-verify", include_str!("../prompts/verify.md")),
         ],
     };
+    const GIVES_VERDICT: bool = true;
 
     async fn plan(self, planner: Planner<'_>) -> Result<Planned> {
         planning::plan(self, &planner).await

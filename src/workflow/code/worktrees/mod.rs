@@ -81,6 +81,9 @@ pub struct Start {
     pub base: String,
     /// For a pull request, the commit whose agent configuration stands in for its own.
     pub trusted: Option<String>,
+    /// For a pull request, the latest commit of its base branch.
+    #[serde(default)]
+    pub base_tip: Option<String>,
     /// What the scorecard calls the repository.
     pub name: String,
     /// The user's untracked files that `base` lacks.
@@ -105,7 +108,7 @@ impl Start {
         let (head, branch) = tokio::join!(repo.resolve("HEAD"), repo.current_branch());
         let name = repo.top.as_ref().unwrap_or(&spec.dir).display().to_string();
         let Snapshot { commit, left_out } = repo.snapshot(head.as_deref()).await?;
-        Ok(Self { base: commit, repo, head, branch, trusted: None, name, left_out })
+        Ok(Self { base: commit, repo, head, branch, trusted: None, base_tip: None, name, left_out })
     }
 
     /// The commit without the user's uncommitted changes, or without the pull request.
