@@ -219,8 +219,8 @@ fn take_reply(task: &mut Task, message: Message) -> Result<(), Fault> {
     let data = message.parts.iter().find_map(|part| if let Part::Data(data) = part { Some(data) } else { None });
     let field = |name: &str| data.and_then(|data| data[name].as_str()).map(str::to_owned);
     let text = words(&message.parts, false);
-    let steer = (!text.trim().is_empty() && field("choice").is_none())
-        .then(|| Command::Steer(Steer { text: text.clone(), to: None }));
+    let steer =
+        (!text.trim().is_empty() && field("choice").is_none()).then(|| Command::Steer(Steer::new(text.clone(), None)));
     let command = match task.gate.clone() {
         Some(gate) => {
             let answered = match gate.answer(&field("choice").unwrap_or(text.clone()), field("text")) {

@@ -16,7 +16,8 @@ use crate::store::{Losses, RunSummary, served};
 use crate::workflow::code::DEMOS;
 use crate::workflow::code::changes::Changes;
 use crate::workflow::code::ship::Source;
-use crate::workflow::code::worktrees::{self, KeptWork, Start};
+use crate::workflow::code::wording::UNRESOLVED;
+use crate::workflow::code::worktrees::{self, KeptWork, Start, TestChanges, TestChangesFlag};
 use crate::workflow::{self, Effect};
 
 /// The folder, beside the runs, that keeps the repositories of deleted runs whose folder had none.
@@ -34,6 +35,9 @@ pub struct Apply {
     #[arg(long)]
     #[serde(default)]
     here: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    test_changes: TestChangesFlag,
 }
 
 #[derive(clap::Args, Deserialize, JsonSchema)]
@@ -73,7 +77,8 @@ impl App {
             KeptWork::find(start, &[work], &found.state.resources, &self.environment.dir).await?;
         let (work, _) = results.pop().ok_or_else(|| KeptWork::gone(&found.stored.spec.id))?;
         let edited = self.with_user_edits(&found, &start, &work).await?;
-        Ok(Source { spec: found.stored.spec, state: found.state, start, work, edited })
+        let test_changes = TestChanges::of_result(&found.state, &start, &work.commit).await?;
+        Ok(Source { spec: found.stored.spec, state: found.state, start, work, edited, test_changes })
     }
 
     /// The work with the edits that the user made to it in the diff, after the run had taken its last.
@@ -94,8 +99,11 @@ impl App {
 
     /// Returns what to tell the user.
     pub async fn apply(&self, request: &Apply) -> Result<String> {
-        let Source { spec: run, state, start, work, edited } =
+        let Source { spec: run, state, start, work, edited, test_changes } =
             self.find_work(request.run.id.as_deref(), request.agent.as_deref(), "apply").await?;
+        if test_changes.is_pending() && !request.test_changes.allow_test_changes {
+            return Err(test_changes.refusal(&run.id));
+        }
         let edits = if edited.is_some() { ", with your edits" } else { "" };
         let commit = edited.unwrap_or(work.commit);
         if !request.here {
@@ -107,7 +115,7 @@ impl App {
         }
         let changes = start.repo.diff(&start.base, &commit).await?.summary();
         let caveat = match state.status() {
-            _ if work.unresolved => " Its tests fail, or blocking findings remain.",
+            _ if work.unresolved => &format!(" {UNRESOLVED}"),
             Status::Stopped => " The run was stopped, so that work may be unfinished.",
             Status::Failed => " The run failed; `magui show` says at what.",
             _ => "",

@@ -8,7 +8,7 @@ use super::{App, Request};
 use crate::config::unknown;
 use crate::model::{Error, Event, Result, RunSpec, Status, Steer};
 use crate::workflow::code::collab;
-use crate::workflow::code::worktrees::Start;
+use crate::workflow::code::worktrees::{Start, TestChangesFlag};
 use crate::workflow::conclusions::FromFlag;
 use crate::workflow::{follow_up, input};
 
@@ -24,6 +24,9 @@ pub struct Continue {
     /// Say it to one seat; in a race, that agent's result is changed
     #[arg(long, value_name = "SEAT")]
     to: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    test_changes: TestChangesFlag,
 }
 
 impl Request {
@@ -38,13 +41,16 @@ impl Request {
 
 impl App {
     /// Finds the run and checks the request. The steers are for `ResumeOptions`.
-    pub async fn prepare_follow_up(&self, Continue { run, text, to }: Continue) -> Result<(Found, Vec<Steer>)> {
+    pub async fn prepare_follow_up(
+        &self,
+        Continue { run, text, to, test_changes }: Continue,
+    ) -> Result<(Found, Vec<Steer>)> {
         let text = input::text("text", text, self)?;
         let id = match run.id {
             Some(id) => id,
             None => self.run_to_continue(&text).await?,
         };
-        let steers = vec![Steer { text, to }];
+        let steers = vec![Steer { text, to, allows_test_changes: test_changes.allow_test_changes }];
         Ok((self.check_follow_up(&id, &steers).await?, steers))
     }
 

@@ -222,7 +222,7 @@ impl Bot {
                 if let Some(gate) = handle.state.gates.iter().find(|gate| gate.steerable) {
                     self.deciders.borrow_mut().insert((run, gate.key.clone()), member.name.clone());
                 }
-                self.steer(&mut handle, Steer { text, to: None }).await
+                self.steer(&mut handle, Steer::new(text, None)).await
             }
             Act::Stop => self.stop(&run).await.map(drop),
             Act::Interrupt(step) => self.interrupt(Some(&run), Some(&step)).await.map(drop),

@@ -100,7 +100,7 @@ impl Bot {
         }
         let is_busy = handle.state.open_steps().next().is_some();
         self.store.change(room.channel, |room: &mut Room| room.own_words.push(digest(&text))).await?;
-        self.steer(&mut handle, Steer { text, to: None }).await.map(|()| is_busy)
+        self.steer(&mut handle, Steer::new(text, None)).await.map(|()| is_busy)
     }
 
     /// The room's run, unless it has been stopped or removed.

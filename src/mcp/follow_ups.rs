@@ -68,7 +68,7 @@ async fn wait(app: &App, Wait { run }: Wait) -> Result<Reply> {
 }
 
 async fn steer(app: &App, Guidance { run, text, to }: Guidance) -> Result<Reply> {
-    let steer = Steer { text, to };
+    let steer = Steer::new(text, to);
     let mut handle = open(app, &run).await?;
     if steer.text.trim().is_empty() {
         return Err(Error::usage("the guidance is empty"));

@@ -83,9 +83,16 @@ pub struct Steer {
     pub text: String,
     /// One seat, or else everyone.
     pub to: Option<String>,
+    /// The follow-up that it begins may change the tests, as `continue --allow-test-changes` says.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allows_test_changes: bool,
 }
 
 impl Steer {
+    pub fn new(text: String, to: Option<String>) -> Self {
+        Self { text, to, allows_test_changes: false }
+    }
+
     pub fn is_for(&self, seat: &str) -> bool {
         self.to.as_ref().is_none_or(|to| to == seat)
     }

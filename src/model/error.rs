@@ -20,6 +20,8 @@ pub enum ErrorKind {
     Usage,
     Failed,
     OutOfBudget,
+    /// The work waits for a decision that nobody has made.
+    Unresolved,
 }
 
 impl Error {
@@ -40,7 +42,11 @@ impl Error {
     }
 
     pub fn exit_code(&self) -> u8 {
-        if self.kind == ErrorKind::Usage { 2 } else { 1 }
+        match self.kind {
+            ErrorKind::Failed | ErrorKind::OutOfBudget => 1,
+            ErrorKind::Usage => 2,
+            ErrorKind::Unresolved => 3,
+        }
     }
 }
 

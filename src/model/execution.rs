@@ -3,7 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::Denial;
-use super::test_report::TestCounts;
+use super::test_report::{TestCounts, TestOutcome, named_tests};
+use super::text;
+
+/// How many tests a sentence names.
+const MAX_NAMED_TESTS: usize = 5;
 
 /// What a project needs done in a worktree.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,6 +44,15 @@ pub struct Execution {
     /// What a test runner reported, in all of the output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub counts: Option<TestCounts>,
+    /// It passed, after it had failed on the same files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flaky: Option<Flaky>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Flaky {
+    /// Those that had failed, as far as the runner named them.
+    pub tests: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,7 +68,15 @@ pub enum Ending {
 
 impl Execution {
     pub fn not_run(command: &str, ending: Ending) -> Self {
-        Self { command: command.to_owned(), ending, output: String::new(), seconds: 0.0, denials: vec![], counts: None }
+        Self {
+            command: command.to_owned(),
+            ending,
+            output: String::new(),
+            seconds: 0.0,
+            denials: vec![],
+            counts: None,
+            flaky: None,
+        }
     }
 
     pub fn passed(&self) -> bool {
@@ -67,6 +88,25 @@ impl Execution {
         !self.passed() && self.ending != Ending::Stopped
     }
 
+    fn failed_tests(&self) -> Vec<String> {
+        let failed = named_tests(&self.output).into_iter().filter(|test| test.outcome == TestOutcome::Failed);
+        failed.map(|test| test.name).collect()
+    }
+
+    /// As in " (test_add, test_sub)"; or nothing, if the runner names none.
+    pub fn failed_tests_in_brackets(&self) -> String {
+        in_brackets(&self.failed_tests())
+    }
+
+    /// What a pass on the same files would mean, after this run.
+    pub fn flakiness(&self) -> Option<Flaky> {
+        match self.ending {
+            Ending::Exit(0) => self.flaky.clone(),
+            Ending::Exit(_) | Ending::Timeout if self.denials.is_empty() => Some(Flaky { tests: self.failed_tests() }),
+            _ => None,
+        }
+    }
+
     /// How it ended, as a sentence without its full stop.
     pub fn summary(&self, title: &str) -> String {
         if title.is_empty() { format!("It {}", self.verdict()) } else { format!("{title}: it {}", self.verdict()) }
@@ -74,6 +114,9 @@ impl Execution {
 
     pub fn verdict(&self) -> String {
         match self.ending {
+            Ending::Exit(0) if let Some(Flaky { tests }) = &self.flaky => {
+                format!("is flaky: it failed{}, and then passed with no change", in_brackets(tests))
+            }
             Ending::Exit(0) => "passed".to_owned(),
             Ending::Exit(127) => "failed with exit code 127: a program was not found".to_owned(),
             Ending::Exit(code) => format!("failed with exit code {code}"),
@@ -82,4 +125,12 @@ impl Execution {
             Ending::NotAllowed => "was not run, since there is no sandbox".to_owned(),
         }
     }
+}
+
+fn in_brackets(tests: &[String]) -> String {
+    let mut names: Vec<String> = tests.iter().take(MAX_NAMED_TESTS).map(|name| text::one_line(name, 80)).collect();
+    if tests.len() > MAX_NAMED_TESTS {
+        names.push(format!("and {} more", tests.len() - MAX_NAMED_TESTS));
+    }
+    if names.is_empty() { String::new() } else { format!(" ({})", names.join(", ")) }
 }

@@ -29,7 +29,6 @@ mod step;
 mod suggestion;
 mod table;
 pub mod template;
-#[allow(unused)]
 pub mod test_report;
 pub mod text;
 mod tool;

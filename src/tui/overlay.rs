@@ -175,7 +175,7 @@ impl Dashboard {
             }
             Purpose::Row { .. } => self.tell("That question is no longer asked, so nothing was changed."),
             _ if text.is_empty() => {}
-            Purpose::Steer { to } => _ = self.send_steers(vec![Steer { text, to }]),
+            Purpose::Steer { to } => _ = self.send_steers(vec![Steer::new(text, to)]),
             _ if !self.view_model.state().is_live() => self.tell("The run has ended, so that was not sent."),
             Purpose::Draft { gate } => {
                 self.send(Command::Decide { gate, decision: Decision { choice: Choice::Edit, text: Some(text) } })

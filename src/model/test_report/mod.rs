@@ -6,7 +6,7 @@ mod names;
 use serde::{Deserialize, Serialize};
 
 pub use self::counts::TestCounts;
-pub use self::names::{NamedTest, named_tests};
+pub use self::names::named_tests;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

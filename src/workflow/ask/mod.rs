@@ -80,7 +80,7 @@ pub async fn run(run: &Run, params: Params) -> Result<Outcome> {
 
 impl Panel<'_> {
     async fn converse(&mut self) -> Result<Status> {
-        let mut status = self.converse_from(vec![Steer { text: self.params.question.clone(), to: None }]).await?;
+        let mut status = self.converse_from(vec![Steer::new(self.params.question.clone(), None)]).await?;
         for questions in self.run.follow_ups() {
             status = self.converse_from(questions).await?;
         }
@@ -190,7 +190,7 @@ impl Panel<'_> {
         }
         let gate = Gate::new(&key, "Finish here, or follow up?", Choice::Continue);
         let gate = gate.offer(Choice::Continue, "finish").offer(Choice::Edit, "follow up").steerable();
-        let written = run.gate(gate).await.text.map(|text| Steer { text, to: None });
+        let written = run.gate(gate).await.text.map(|text| Steer::new(text, None));
         written.into_iter().chain(run.steering(&key)).filter(|steer| !steer.text.trim().is_empty()).collect()
     }
 }

@@ -3,6 +3,9 @@
 use crate::engine::Run;
 use crate::model::{Execution, format, text};
 
+/// What may be wrong with work that is unresolved.
+pub const UNRESOLVED: &str = "Its tests fail or were changed, or blocking findings remain.";
+
 /// The end of a command's output, as a block of Markdown.
 pub fn last_words(execution: &Execution) -> String {
     let lines: Vec<&str> = execution.output.lines().collect();

@@ -68,7 +68,7 @@ impl Fork {
 
     /// The events that take the run into the round, with any steering.
     pub fn entry(&self, steer: Option<String>) -> Vec<Event> {
-        let steered = steer.map(|text| Event::Steered(Steer { text, to: None }));
+        let steered = steer.map(|text| Event::Steered(Steer::new(text, None)));
         let closed = self.gate.clone().map(|gate| Event::GateClosed { gate, decision: Choice::Continue.into() });
         steered.into_iter().chain(closed).collect()
     }

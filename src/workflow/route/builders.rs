@@ -21,6 +21,7 @@ pub fn read(spec: &RunSpec, state: &RunState, _: &Outcome) -> Result<Builders> {
         apply: params.apply,
         issue: params.issue,
         pull_flags: params.pull_flags,
+        test_changes: params.test_changes,
         authors: vec![Author::new(seat, worktree_name(place))],
         reviewers: vec![reviewer.map_or(seat, |agent| &agent.id).clone()],
         ..Builders::default()

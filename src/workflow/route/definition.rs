@@ -13,6 +13,7 @@ use crate::engine::Run;
 use crate::model::columns::aligned;
 use crate::model::{Error, Outcome, ProjectCommands, Result, text};
 use crate::workflow::code::ship::{IssueFlag, PullFlags};
+use crate::workflow::code::worktrees::TestChangesFlag;
 use crate::workflow::code::{check_test, test_command};
 use crate::workflow::conclusions::FromFlag;
 use crate::workflow::{
@@ -48,6 +49,9 @@ pub struct Params {
     #[command(flatten)]
     #[serde(flatten)]
     pub pull_flags: PullFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub test_changes: TestChangesFlag,
 }
 
 /// What a run stores: the task, and the agents and settings as they were.

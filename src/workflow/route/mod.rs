@@ -13,7 +13,7 @@ pub use self::score::{Condition, Pick, Score, scores};
 
 use self::testing::{Tests, test_and_repair};
 use super::code::wording::tests_in_words;
-use super::code::worktrees::{AgentWorktree, Delivery, FinishedWork, Job, Worktrees};
+use super::code::worktrees::{AgentWorktree, Delivery, FinishedWork, Job, Steers, Worktrees};
 use super::{prompts, reading, tags};
 use crate::engine::{Ask, Closed, Run};
 use crate::model::{Access, AgentSpec, Outcome, Result, Seat, Status, Turn};
@@ -51,13 +51,18 @@ struct Work {
 }
 
 pub async fn run(run: &Run, order: StoredParams) -> Result<Outcome> {
-    let StoredParams { params: Params { task, apply, test, issue, pull_flags, .. }, scores, project_commands, .. } =
-        &order;
+    let StoredParams {
+        params: Params { task, apply, test, issue, pull_flags, test_changes, .. },
+        scores,
+        project_commands,
+        ..
+    } = &order;
     run.reserve(Seat::MODERATOR, &run.spec().moderator);
     run.require_budget()?;
     run.phase("route", &["implement"]);
     let worktrees = Worktrees::open(run, project_commands.clone().with_test(test.as_deref())).await?;
     let worktrees = worktrees.with_detected_tests().await?.with_task(task, issue).with_pull_flags(pull_flags);
+    let worktrees = worktrees.with_test_changes(*test_changes);
     let (picked, base_tests) = tokio::join!(pick(run, &order), worktrees.test_base());
     let Some(pick) = picked? else {
         return Ok(Outcome::empty(Ok(Status::Stopped)));
@@ -75,8 +80,11 @@ pub async fn run(run: &Run, order: StoredParams) -> Result<Outcome> {
         .collect();
     let Work { commit, turn, stopped, unfinished, tests } = implement(&worktrees, task, &line).await?;
 
-    let unresolved = !stopped && tests.last.as_ref().is_some_and(|last| !last.passed());
-    let caveat = tests_in_words(tests.last.as_ref(), &tests.flags) + worktrees.baseline_in_words();
+    let is_held = !stopped && !worktrees.ask_about_test_changes("deliver", &tests.test_changes, Steers::Taken).await?;
+    let unresolved = is_held || !stopped && tests.last.as_ref().is_some_and(|last| !last.passed());
+    let caveat = tests_in_words(tests.last.as_ref(), &tests.flags)
+        + tests.test_changes.in_words()
+        + worktrees.baseline_in_words();
     let delivery = if stopped {
         worktrees.save_to_branch(&commit).await?
     } else {
@@ -91,11 +99,16 @@ pub async fn run(run: &Run, order: StoredParams) -> Result<Outcome> {
     };
     let answer = turn.as_ref().and_then(Turn::answer);
     let cut_short = if stopped { "You stopped the run, so the work is unfinished. " } else { "" };
-    let tested = if tests.last.is_some() && !stopped { format!("{caveat} ") } else { String::new() };
+    let tested = if (tests.last.is_some() || !tests.flags.is_empty()) && !stopped {
+        format!("{caveat} ")
+    } else {
+        String::new()
+    };
     let standing = format!("{cut_short}{tested}{}", delivery.report);
     // A task may only ask for an answer.
     let is_news = delivery.branch.is_some() || stopped || *apply || pull_flags.pr;
-    let report = answer.into_iter().chain(is_news.then_some(&*standing)).collect::<Vec<_>>().join("\n\n");
+    let report = answer.into_iter().chain(is_news.then_some(&*standing)).collect::<Vec<_>>().join("\n\n")
+        + &tests.test_changes.markdown();
     run.say_result(standing);
     let agent = turn.as_ref().map(|turn| turn.agent.as_str());
     let result = RouteResult { pick, scores, agent, answer, delivery: &delivery, unfinished, tests, unresolved };

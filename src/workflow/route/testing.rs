@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::Work;
 use crate::model::{Ending, Execution, Miss, Result};
-use crate::workflow::code::worktrees::{AgentWorktree, Job, MAX_REPAIRS, Worktrees};
+use crate::workflow::code::worktrees::{AgentWorktree, Job, MAX_REPAIRS, TestChanges, Worktrees};
 use crate::workflow::prompts;
 
 #[derive(Default, Serialize)]
@@ -15,6 +15,7 @@ pub struct Tests {
     pub last: Option<Execution>,
     pub repairs: u32,
     pub flags: Vec<String>,
+    pub test_changes: TestChanges,
 }
 
 pub(super) async fn test_and_repair(
@@ -25,10 +26,20 @@ pub(super) async fn test_and_repair(
     work: &mut Work,
 ) -> Result<()> {
     let run = worktrees.run;
+    let mut tested = None;
     while !work.stopped && work.commit != worktrees.start.base {
         let tests = &mut work.tests;
-        tests.flags = worktrees.test_flags(&worktrees.repo().diff(&worktrees.start.base, &work.commit).await?);
-        tests.last = worktrees.test(&format!("test/{}", tests.repairs), "Tests", &work.commit).await?;
+        let key = &format!("test/{}", tests.repairs);
+        tests.last = worktrees.test(key, "Tests", &work.commit).await?;
+        tests.test_changes =
+            worktrees.compare_tests(key, &worktrees.start.base, &work.commit, tests.last.as_ref()).await?;
+        tests.flags.clone_from(&tests.test_changes.reasons);
+        // A turn that changed nothing has repaired nothing.
+        if tested.replace(work.commit.clone()).as_ref() == Some(&work.commit)
+            && tests.last.as_ref().is_some_and(Execution::passed)
+        {
+            tests.repairs -= 1;
+        }
         let Some(failed) = tests.last.as_ref().filter(|last| !last.passed()) else { break };
         if failed.ending == Ending::Stopped {
             work.stopped = true;

@@ -9,6 +9,7 @@ use crate::config::Positive;
 use crate::engine::Run;
 use crate::model::{Error, Outcome, ProjectCommands, Result};
 use crate::workflow::code::ship::PullFlags;
+use crate::workflow::code::worktrees::TestChangesFlag;
 use crate::workflow::{Definition, Effect, Plan, Planned, Planner, RosterOptions, Subject, Workflow, stored_params};
 
 pub const NAME: &str = "team-work";
@@ -29,6 +30,9 @@ pub struct Params {
     #[command(flatten)]
     #[serde(flatten)]
     pub pull_flags: PullFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub test_changes: TestChangesFlag,
     /// Leave out a member; may be repeated
     #[arg(long, value_name = "NAME")]
     #[serde(skip_serializing)]

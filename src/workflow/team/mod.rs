@@ -10,7 +10,7 @@ use serde_json::json;
 
 pub use self::definition::*;
 
-use super::code::worktrees::{AgentWorktree, Delivery, FinishedWork, Job, Worktrees};
+use super::code::worktrees::{AgentWorktree, Delivery, FinishedWork, Job, Steers, TestChanges, Worktrees};
 use super::transcript::nested;
 use super::{name_seats, prompts};
 use crate::engine::{Closed, Run};
@@ -28,6 +28,7 @@ struct TeamResult<'a> {
     items: Vec<&'a Item>,
     done: usize,
     left: usize,
+    test_changes: &'a TestChanges,
     #[serde(flatten)]
     delivery: &'a Delivery,
 }
@@ -59,25 +60,29 @@ pub async fn run(run: &Run, StoredParams { params, project_commands }: StoredPar
     run.phase("work", &["done"]);
     if !params.edit {
         let ending = work_at_once(&mut members).await;
-        return conclude(run, &members, ending, Delivery::default()).await;
+        return conclude(run, &members, ending, Delivery::default(), &TestChanges::default()).await;
     }
 
     let worktrees = Worktrees::open(run, project_commands).await?.with_pull_flags(&params.pull_flags);
+    let worktrees = worktrees.with_test_changes(params.test_changes);
     let mut agent_worktree = worktrees.add_worktree("work", &worktrees.start.base).await?;
     let ending = work_in_turn(&mut members, &worktrees, &mut agent_worktree).await;
+    let mut test_changes = TestChanges::default();
     let delivery = if ending.is_ok() && run.state().stops == 0 {
+        test_changes = worktrees.compare_tests("test", &worktrees.start.base, &agent_worktree.commit, None).await?;
+        let is_sound = worktrees.ask_about_test_changes("deliver", &test_changes, Steers::NotTaken).await?;
         worktrees
             .deliver(FinishedWork {
                 commit: &agent_worktree.commit,
-                caveat: "No tests were run.",
-                apply: params.apply,
-                is_sound: true,
+                caveat: &format!("No tests were run.{}", test_changes.in_words()),
+                apply: params.apply && is_sound,
+                is_sound,
             })
             .await?
     } else {
         worktrees.save_to_branch(&agent_worktree.commit).await?
     };
-    conclude(run, &members, ending, delivery).await
+    conclude(run, &members, ending, delivery, &test_changes).await
 }
 
 /// Goes on until nobody finds work, since one may fail at a task after the others have run out.
@@ -210,7 +215,13 @@ fn title_of(item: &Item) -> String {
     format!("{kind} #{}: {}", item.id, text::one_line(&item.text, 60))
 }
 
-async fn conclude(run: &Run, members: &[Member<'_>], ending: Result<()>, delivery: Delivery) -> Result<Outcome> {
+async fn conclude(
+    run: &Run,
+    members: &[Member<'_>],
+    ending: Result<()>,
+    delivery: Delivery,
+    test_changes: &TestChanges,
+) -> Result<Outcome> {
     let mut handled: Vec<&Item> = members.iter().flat_map(|member| &member.handled).collect();
     // Where one member failed and another did not, the answer stands.
     handled.sort_by_key(|item| item.status == ItemStatus::Done);
@@ -226,9 +237,11 @@ async fn conclude(run: &Run, members: &[Member<'_>], ending: Result<()>, deliver
         let result = item.result.as_deref().unwrap_or_default();
         format!("## {}\n\n*{worker}: {}*\n\n{}", title_of(item), item.status, nested(result, 2))
     };
-    let tally = format!("{done} done, {left} left. {}", delivery.report).trim().to_owned();
-    let report = items.values().map(part).chain([tally.clone()]).collect::<Vec<_>>().join("\n\n");
-    let result = TeamResult { team, items: items.values().copied().collect(), done, left, delivery: &delivery };
+    let tally = format!("{done} done, {left} left.{} {}", test_changes.in_words(), delivery.report).trim().to_owned();
+    let report =
+        items.values().map(part).chain([tally.clone()]).collect::<Vec<_>>().join("\n\n") + &test_changes.markdown();
+    let result =
+        TeamResult { team, items: items.values().copied().collect(), done, left, test_changes, delivery: &delivery };
     let has_failed = items.values().any(|item| item.status == ItemStatus::Failed)
         || members.iter().any(|member| member.failures == MAX_FAILURES);
     let ending = ending.and(delivery.error.clone().map_or(Ok(()), Err)).and_then(|()| {
@@ -242,5 +255,5 @@ async fn conclude(run: &Run, members: &[Member<'_>], ending: Result<()>, deliver
             () => Ok(Status::Done),
         }
     });
-    Ok(Outcome::of(ending, report, result).with_work(delivery.commit, false))
+    Ok(Outcome::of(ending, report, result).with_work(delivery.commit, test_changes.is_pending()))
 }

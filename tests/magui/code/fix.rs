@@ -122,12 +122,13 @@ fn a_usage_limit_is_no_finding() {
 }
 
 #[test]
-fn a_deleted_test_is_flagged_and_the_usual_test_command_is_found() {
+fn a_deleted_test_is_held_and_the_usual_test_command_is_found() {
     let sandbox = with_fixer(&format!("rm tests/a.sh; {MEND}"));
     sandbox.write("project/tests/a.sh", "false\n");
     sandbox.write("project/Makefile", "test:\n");
     sandbox.program("make", "#!/bin/sh\necho \"made $1\"");
-    let report = sandbox.run(&["fix"]).exits(0).stdout;
+    let report = sandbox.run(&["fix", "--apply"]).exits(3).stdout;
+    assert!(sandbox.path("project/tests/a.sh").exists());
     ["tests deleted: tests/a.sh", "`make test` passed"].iter().for_each(|part| has(&report, part));
 }
 

@@ -21,6 +21,7 @@ mod review;
 mod review_base;
 mod rules;
 mod screens;
+mod test_changes;
 mod testing;
 mod verdicts;
 mod worktrees;

@@ -56,8 +56,8 @@ fn passing_by_cutting_the_tests_does_not_win() {
     sandbox.casts("ann", &[("implement", "echo shiny > answer.txt; echo true > test.sh; echo Done.")]);
     let result = &sandbox.run(&["race", "Answer", "--json", "--test", "sh test.sh"]).exits(0).json()["result"];
     assert_eq!(
-        (&result["entrants"][2]["seat"], &result["entrants"][2]["flags"]),
-        (&json!("ann"), &json!(["tests edited: test.sh"]))
+        (&result["entrants"][2]["seat"], &result["entrants"][2]["flags"][0]),
+        (&json!("ann"), &json!("tests edited: test.sh"))
     );
 }
 

@@ -43,6 +43,7 @@ pub fn read(spec: &RunSpec, state: &RunState, outcome: &Outcome) -> Result<Build
         apply: params.apply,
         issue: params.issue,
         pull_flags: params.pull_flags,
+        test_changes: params.test_changes,
         run_checks: params.run_checks,
         authors: roles.into_iter().map(author).collect(),
         reviewers: state.agent_panelists().map(str::to_owned).collect(),

@@ -11,6 +11,7 @@ use crate::engine::Run;
 use crate::model::{Outcome, Result};
 use crate::workflow::code::planning::{self, CodeWorkflow};
 use crate::workflow::code::ship::{IssueFlag, PullFlags};
+use crate::workflow::code::worktrees::TestChangesFlag;
 use crate::workflow::conclusions::FromFlag;
 use crate::workflow::{
     Definition, Demo, Effect, FollowUps, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
@@ -45,6 +46,9 @@ pub struct Params {
     #[command(flatten)]
     #[serde(flatten)]
     pub pull_flags: PullFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub test_changes: TestChangesFlag,
 }
 
 impl Params {

@@ -22,7 +22,7 @@ use self::discussion::Discussion;
 use self::halt::Going;
 use self::plan::Plan;
 use self::whole::Whole;
-use super::worktrees::{Delivery, FinishedWork, Worktrees};
+use super::worktrees::{Delivery, FinishedWork, Steers, Worktrees};
 use crate::engine::Run;
 use crate::model::{Outcome, ProjectCommands, Result, Seat};
 
@@ -40,7 +40,7 @@ struct Progress {
 pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -> Result<Outcome> {
     run.reserve(Seat::MODERATOR, &run.spec().moderator);
     let worktrees = Worktrees::open(run, project_commands.with_test(params.test.as_deref())).await?;
-    let worktrees = worktrees.with_detected_tests().await?;
+    let worktrees = worktrees.with_detected_tests().await?.with_test_changes(params.test_changes);
     let worktrees = worktrees.with_task(&params.task, &params.issue).with_pull_flags(&params.pull_flags);
     let mut progress = Progress::default();
     let mut ended = worktrees.while_testing_base(collaborate(&worktrees, &params, &mut progress)).await;
@@ -49,6 +49,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
         Some(commit) if ended.is_ok() => {
             run.phase("deliver", &[]);
             let whole = &progress.whole;
+            worktrees.ask_about_test_changes("deliver", &whole.test_changes, Steers::Taken).await?;
             let work = FinishedWork {
                 commit,
                 caveat: &whole.caveat(),

@@ -83,7 +83,7 @@ impl Progress {
             ("Discussion", discussion.markdown()),
             (if plan.is_opinion { "Answer" } else { "Contract" }, nested(&discussion.contract, 2)),
             ("Files", parts(built)),
-            ("Tests", tests.unwrap_or_default()),
+            ("Tests", tests.unwrap_or_default() + &whole.test_changes.markdown()),
             ("Review", whole.review.as_ref().map(|review| review.markdown()).unwrap_or_default()),
             ("Cost", cost_list(run)),
         ];

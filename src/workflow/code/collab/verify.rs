@@ -6,7 +6,7 @@ use super::crew::{Crew, Job, Part};
 use super::halt::{Going, Halt};
 use super::whole::Whole;
 use crate::git::FileDiff;
-use crate::model::{Choice, Ending, Finding, Miss};
+use crate::model::{Choice, Ending, Execution, Finding, Miss};
 use crate::workflow::code::review::{Brief, MAX_REVIEWS, Panel, ask_to_send_back};
 use crate::workflow::code::worktrees::{MAX_REPAIRS, is_test_path};
 
@@ -43,15 +43,17 @@ impl Whole {
 
     async fn pass_tests(&mut self, crew: &Crew<'_>, parts: &mut [Part], number: u32) -> Going<bool> {
         let worktrees = crew.worktrees;
+        let mut tested = None;
         for attempt in 0..=MAX_REPAIRS {
             let key = format!("{number}/{attempt}");
             let commit = self.commit.clone().unwrap_or_default();
             let diff = worktrees.repo().diff(&worktrees.start.base, &commit).await?;
-            for flag in worktrees.test_flags(&diff) {
-                self.flag(crew, flag);
-            }
             worktrees.run.note(format!("diff/{commit}"), diff.note("Changes", &worktrees.start.base, &commit));
             self.tests = worktrees.test(&format!("test/{key}"), "Tests", &commit).await?;
+            self.compare_tests(crew, &format!("test/{key}"), &commit).await?;
+            if tested.replace(commit.clone()) == Some(commit) && self.tests.as_ref().is_some_and(Execution::passed) {
+                self.repairs -= 1;
+            }
             let Some(failed) = self.tests.clone().filter(|tests| !tests.passed()) else { return Ok(true) };
             if failed.ending == Ending::Stopped {
                 return Err(Halt::Stopped);
@@ -60,12 +62,25 @@ impl Whole {
                 break;
             }
             self.repairs += 1;
+            self.repair_turns += 1;
             let part = &mut parts[suspect(parts, &failed.output, attempt as usize)];
             worktrees.run.say(format!("test/{key}"), "The tests fail", format!("They go back to {}.", part.role.name));
             let job = Job::Failure { command: &failed.command, output: &failed.output };
-            self.send_back(crew, &format!("repair/{}#{}", self.repairs, part.role.name), "Repair", part, job).await?;
+            self.send_back(crew, &format!("repair/{}#{}", self.repair_turns, part.role.name), "Repair", part, job)
+                .await?;
         }
         Ok(false)
+    }
+
+    async fn compare_tests(&mut self, crew: &Crew<'_>, key: &str, commit: &str) -> Going {
+        let worktrees = crew.worktrees;
+        // A repair may have put the tests back.
+        self.flags.retain(|flag| !self.test_changes.reasons.contains(flag));
+        self.test_changes = worktrees.compare_tests(key, &worktrees.start.base, commit, self.tests.as_ref()).await?;
+        for reason in self.test_changes.reasons.clone() {
+            self.flag(crew, reason);
+        }
+        Ok(())
     }
 
     async fn have_it_reviewed(&mut self, crew: &Crew<'_>, number: u32, seats: &[String], run_checks: bool) -> Going {
@@ -143,7 +158,7 @@ impl Whole {
         let unnamed = diff.0.iter().map(|file| file.path.clone()).filter(|path| !self.mended.contains(path));
         self.mended.extend(unnamed.collect::<Vec<_>>());
         // Also the tests that this run wrote.
-        for flag in crew.worktrees.test_flags(&diff) {
+        for flag in crew.worktrees.test_flags(&before, part.at()).await? {
             self.flag(crew, flag);
         }
         worked

@@ -6,6 +6,7 @@ use super::crew::Crew;
 use crate::model::{Error, Execution};
 use crate::workflow::code::review::{Review, Verdict};
 use crate::workflow::code::wording::tests_in_words;
+use crate::workflow::code::worktrees::TestChanges;
 
 #[derive(Default, Serialize)]
 pub struct Whole {
@@ -16,7 +17,11 @@ pub struct Whole {
     pub conflicts: Vec<String>,
     /// The last run of the tests.
     pub tests: Option<Execution>,
+    pub test_changes: TestChanges,
     pub repairs: u32,
+    /// Also those turns that turned out to have had nothing to repair.
+    #[serde(skip)]
+    pub repair_turns: u32,
     /// The files that were changed after the merge.
     pub mended: Vec<String>,
     pub flags: Vec<String>,
@@ -41,7 +46,9 @@ impl Whole {
     }
 
     pub fn is_unresolved(&self) -> bool {
-        self.tests.as_ref().is_some_and(Execution::failed) || self.verdict() == Verdict::Findings
+        self.tests.as_ref().is_some_and(Execution::failed)
+            || self.test_changes.is_pending()
+            || self.verdict() == Verdict::Findings
     }
 
     /// Whether `--apply` may take it unseen.
@@ -55,6 +62,6 @@ impl Whole {
 
     pub fn caveat(&self) -> String {
         let review = self.verdict().in_words();
-        format!("{} {review}", tests_in_words(self.tests.as_ref(), &self.flags))
+        format!("{}{} {review}", tests_in_words(self.tests.as_ref(), &self.flags), self.test_changes.in_words())
     }
 }

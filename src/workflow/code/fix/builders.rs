@@ -16,6 +16,7 @@ pub fn read(spec: &RunSpec, state: &RunState, _: &Outcome) -> Result<Builders> {
         project_commands: project_commands.with_test(options.test.as_deref()),
         apply,
         pull_flags,
+        test_changes: options.test_changes,
         run_checks: options.run_checks,
         authors: vec![fixer],
         reviewers: state.agent_panelists().filter(|seat| *seat != FIXER).map(str::to_owned).collect(),

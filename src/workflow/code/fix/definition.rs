@@ -11,6 +11,7 @@ use crate::engine::Run;
 use crate::model::{Outcome, Result};
 use crate::workflow::code::planning::{self, CodeWorkflow};
 use crate::workflow::code::ship::PullFlags;
+use crate::workflow::code::worktrees::TestChangesFlag;
 use crate::workflow::{
     Definition, Demo, Effect, FollowUps, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
     conflict,
@@ -81,6 +82,9 @@ pub struct Options {
     /// Have the fixer add each check that proved a finding to your tests
     #[arg(long)]
     pub keep_checks: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub test_changes: TestChangesFlag,
 }
 
 impl Options {

@@ -8,7 +8,7 @@ use crate::engine::{Ask, Place};
 use crate::git::Diff;
 use crate::model::{Access, Choice, Ending, Execution, Finding, Miss, Result, Standing};
 use crate::workflow::code::review::shows_fault;
-use crate::workflow::code::worktrees::{Job, MAX_REPAIRS};
+use crate::workflow::code::worktrees::{Job, MAX_REPAIRS, Steers, TestChanges};
 use crate::workflow::{Flow, prompts, reading};
 
 impl FixLoop<'_> {
@@ -39,6 +39,7 @@ impl FixLoop<'_> {
                 turn += 1;
                 continue;
             }
+            self.iterations.last_mut().expect("the iteration has begun").test_changes = TestChanges::default();
             let hook_failure = self.run_pre_commit(number, turn, &start).await?;
             let diff = worktrees.repo().diff(&start, self.work()).await?;
             if diff.0.is_empty() && merge.is_none() {
@@ -48,7 +49,7 @@ impl FixLoop<'_> {
             let doubt = self.doubt_about_kept_checks(&format!("{number}/{turn}")).await?;
             failure = match hook_failure {
                 Some(failed) => Some(failed),
-                None => self.try_out(&format!("{number}/{turn}"), &diff).await?,
+                None => self.try_out(&format!("{number}/{turn}"), &start, &diff).await?,
             };
             match &failure {
                 Some(failed) if failed.ending == Ending::Stopped => return Ok(Some(End::Stopped)),
@@ -63,6 +64,13 @@ impl FixLoop<'_> {
                         self.iterations.last_mut().expect("the iteration has begun").flags.push(doubt.to_owned());
                     }
                     let key = format!("publish/{number}/{turn}");
+                    if !self.may_change_tests(&key).await? {
+                        if run.steering(&key).is_empty() {
+                            return Ok(Some(End::TestsChanged));
+                        }
+                        turn += 1;
+                        continue;
+                    }
                     match self.offer(&key, &diff).await {
                         Choice::Stop => return Ok(Some(End::Stopped)),
                         Choice::Redo => {
@@ -76,6 +84,17 @@ impl FixLoop<'_> {
             }
             turn += 1;
         }
+    }
+
+    /// `key` is that of the question whether to keep the fix.
+    async fn may_change_tests(&self, key: &str) -> Result<bool> {
+        let worktrees = &self.subject.worktrees;
+        let changes = &self.iterations.last().expect("the iteration has begun").test_changes;
+        // An earlier release went on without asking.
+        if worktrees.run.state().decisions.contains_key(key) {
+            changes.accept();
+        }
+        worktrees.ask_about_test_changes(key, changes, Steers::Taken).await
     }
 
     async fn prepare_worktree(&mut self, number: u32, start: &str) -> Result<()> {
@@ -148,19 +167,20 @@ impl FixLoop<'_> {
     }
 
     /// Runs the tests and the proven findings' checks, and returns the first that fails.
-    async fn try_out(&mut self, attempt: &str, diff: &Diff) -> Result<Option<Execution>> {
+    async fn try_out(&mut self, attempt: &str, start: &str, diff: &Diff) -> Result<Option<Execution>> {
         let worktrees = &self.subject.worktrees;
         let (agent_worktree, iteration) =
             self.agent_worktree.as_mut().zip(self.iterations.last_mut()).expect("the iteration has begun");
         worktrees.run.phase(&format!("test {}", iteration.number), &["review"]);
-        iteration.flags = worktrees.test_flags(diff);
+        let key = &format!("test/{attempt}");
+        let commit = &agent_worktree.commit;
+        iteration.tests = worktrees.test(key, &format!("Tests of fix {}", iteration.number), commit).await?;
+        iteration.test_changes = worktrees.compare_tests(key, start, commit, iteration.tests.as_ref()).await?;
+        iteration.flags.clone_from(&iteration.test_changes.reasons);
         let untouched =
             iteration.merge.iter().flat_map(|merge| &merge.conflicts).filter(|path| diff.file(path).is_none());
         iteration.flags.extend(untouched.map(|path| format!("only one side of the conflict in {path} is kept")));
         iteration.flags.iter().for_each(|flag| worktrees.run.warn(format!("In fix {}, {flag}.", iteration.number)));
-        iteration.tests = worktrees
-            .test(&format!("test/{attempt}"), &format!("Tests of fix {}", iteration.number), &agent_worktree.commit)
-            .await?;
         if let Some(failed) = iteration.tests.clone().filter(|tests| !tests.passed()) {
             return Ok(Some(failed));
         }

@@ -10,7 +10,7 @@ use crate::github::inert_message;
 use crate::model::{Execution, Finding, Result, Standing, text};
 use crate::workflow::code::review::{Brief, fit, match_earlier};
 use crate::workflow::code::wording::tests_in_words;
-use crate::workflow::code::worktrees::CommitStyle;
+use crate::workflow::code::worktrees::{CommitStyle, TestChanges};
 
 #[derive(Default, Serialize)]
 pub struct Iteration {
@@ -18,6 +18,7 @@ pub struct Iteration {
     pub items: Vec<Item>,
     /// The last run of the tests; `None` if there was none.
     pub tests: Option<Execution>,
+    pub test_changes: TestChanges,
     pub flags: Vec<String>,
     /// `None` if the work did not pass.
     pub commit: Option<String>,
@@ -64,7 +65,7 @@ impl Iteration {
     }
 
     pub fn caveat(&self) -> String {
-        tests_in_words(self.tests.as_ref(), &self.flags)
+        tests_in_words(self.tests.as_ref(), &self.flags) + self.test_changes.in_words()
     }
 
     pub fn message(&self, style: &CommitStyle) -> String {

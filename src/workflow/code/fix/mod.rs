@@ -49,6 +49,8 @@ enum End {
     RequestsRemain,
     FindingReturned,
     TestsFailed,
+    /// The fix changes the tests, and nobody has accepted that.
+    TestsChanged,
     /// The review is clean, the tests fail, and no fix was made.
     #[serde(rename = "tests_failed")]
     AlreadyFailing,
@@ -146,12 +148,16 @@ pub async fn of_local(run: &Run, params: LocalParams, project_commands: ProjectC
         Ok(End::Stopped) | Err(_) => worktrees.save_to_branch(&work).await?,
         Ok(end) => {
             run.phase("deliver", &[]);
+            // Each fix before the last has been accepted, or the loop would have ended there.
+            if let Some(last) = fix_loop.iterations.last() {
+                worktrees.record_test_changes(&work, &last.test_changes).await?;
+            }
             let caveat = fix_loop.standing(end);
             worktrees
                 .deliver(FinishedWork {
                     commit: &work,
                     caveat: &caveat,
-                    apply: params.apply && end != End::TestsFailed,
+                    apply: params.apply && !matches!(end, End::TestsFailed | End::TestsChanged),
                     is_sound: end == End::Clean,
                 })
                 .await?
@@ -169,7 +175,7 @@ async fn open<'a>(
     base: Option<&str>,
 ) -> Result<Subject<'a>> {
     let mut subject = Subject::open(run, project_commands.with_test(options.test.as_deref()), pull, base).await?;
-    subject.worktrees = subject.worktrees.with_detected_tests().await?;
+    subject.worktrees = subject.worktrees.with_detected_tests().await?.with_test_changes(options.test_changes);
     subject.worktrees.reserve_tests();
     Ok(subject)
 }

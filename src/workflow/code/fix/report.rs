@@ -49,6 +49,7 @@ impl End {
             Self::RequestsRemain => "The reviewers find nothing more, but the fixer did not meet every request.",
             Self::FindingReturned => "A finding that the fixer had dealt with was found again.",
             Self::TestsFailed => "The tests fail, so that work was not committed as a fix.",
+            Self::TestsChanged => "The fix changes the tests, so it was not committed as a fix.",
             Self::AlreadyFailing => "The review finds nothing to fix, but the tests fail.",
             Self::ChecksFailed => "The review finds nothing to fix, but not every check has passed.",
             Self::ChecksPending => {
@@ -132,7 +133,7 @@ impl FixLoop<'_> {
         let left_alone: Vec<&Finding> = self.left_alone.iter().map(|request| &request.finding).collect();
         let pull = self.subject.hosted.as_ref().map(|hosted| &hosted.pull.url);
         let unresolved = verdict == Verdict::Findings
-            || end == End::TestsFailed
+            || matches!(end, End::TestsFailed | End::TestsChanged)
             || self.failed_tests().is_some()
             || self.has_conflict
             || if end == End::Stopped { self.checks.is_red() } else { !self.checks.is_green() };
@@ -181,12 +182,13 @@ impl Iteration {
             .map(|commit| format!("Commit {commit:.7}{}. ", if self.pushed { ", pushed" } else { "" }));
 
         format!(
-            "\n\n## Iteration {}\n\n{}\n{}{}{}",
+            "\n\n## Iteration {}\n\n{}\n{}{}{}{}",
             self.number,
             items.collect::<String>(),
             commit.unwrap_or_default(),
             self.caveat(),
-            failure(self.tests.as_ref())
+            failure(self.tests.as_ref()),
+            self.test_changes.markdown()
         )
     }
 }

@@ -3,6 +3,7 @@
 use crate::engine::Run;
 use crate::model::{Error, Outcome, ProjectCommands, Result, RunSpec, RunState, Steer};
 use crate::workflow::code::ship::{IssueFlag, PullFlags};
+use crate::workflow::code::worktrees::TestChangesFlag;
 
 /// It gets the run's first outcome.
 pub type ReadBuilders = fn(&RunSpec, &RunState, &Outcome) -> Result<Builders>;
@@ -16,6 +17,7 @@ pub struct Builders {
     pub run_checks: bool,
     pub issue: IssueFlag,
     pub pull_flags: PullFlags,
+    pub test_changes: TestChangesFlag,
     /// The first gets what is for nobody in particular.
     pub authors: Vec<Author>,
     /// Seats, or else the ids of agents that get a seat for this.

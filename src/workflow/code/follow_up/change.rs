@@ -8,9 +8,11 @@ use serde_json::json;
 
 use super::{Author, Builders};
 use crate::engine::{Ask, Place};
-use crate::model::{Access, Event, Execution, Finding, Result, Steer, Turn};
+use crate::model::{Access, Event, Execution, Finding, Outcome, Result, Status, Steer, Turn};
 use crate::workflow::code::review::Review;
-use crate::workflow::code::worktrees::{self, AgentWorktree, EarlierResult, KeptWork, Worktrees, edit_steps};
+use crate::workflow::code::worktrees::{
+    self, AgentWorktree, EarlierResult, KeptWork, TestChanges, Worktrees, edit_steps,
+};
 use crate::workflow::{Flow, prompts};
 
 pub struct Change<'a> {
@@ -20,6 +22,8 @@ pub struct Change<'a> {
     pub rival: Option<&'a str>,
     pub earlier: EarlierResult,
     pub was_unresolved: bool,
+    /// The commit whose tests the change is held to. It is the earlier result, if that had passed.
+    pub tests_from: String,
     /// All the work so far.
     pub commit: String,
     /// The authors' answers, oldest first.
@@ -27,6 +31,7 @@ pub struct Change<'a> {
     /// The files that each seat has changed in this follow-up, with the latest last.
     pub touched: Vec<(&'a Author, Vec<String>)>,
     pub tests: Option<Execution>,
+    pub test_changes: TestChanges,
     pub flags: Vec<String>,
     pub review: Option<Review>,
     agent_worktrees: HashMap<&'a str, AgentWorktree>,
@@ -48,21 +53,26 @@ impl<'a> Change<'a> {
         builders: &'a Builders,
         kept: &KeptWork,
         rival: Option<&'a str>,
+        before: &Outcome,
     ) -> Result<Self> {
         let result = kept.result(rival);
         let delivered = result.map_or(&worktrees.start.base, |(result, _)| &result.commit);
         let key = worktrees.run.result_key(&format!("earlier/{}", rival.unwrap_or("result")));
         let earlier = worktrees.earlier_result(&key, delivered, result.and_then(|(_, branch)| branch.as_ref())).await?;
+        let was_unresolved = result.is_some_and(|(result, _)| result.unresolved);
+        let had_passed = before.status == Status::Done && !was_unresolved;
         Ok(Self {
             worktrees,
             builders,
             rival,
             commit: earlier.commit.clone(),
+            tests_from: if had_passed { &earlier.commit } else { &worktrees.start.base }.clone(),
             earlier,
-            was_unresolved: result.is_some_and(|(result, _)| result.unresolved),
+            was_unresolved,
             turns: vec![],
             touched: vec![],
             tests: None,
+            test_changes: TestChanges::default(),
             flags: vec![],
             review: None,
             agent_worktrees: HashMap::new(),

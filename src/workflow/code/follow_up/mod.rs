@@ -8,7 +8,7 @@ mod verify;
 pub use self::builders::{Author, Builders, ReadBuilders};
 
 use self::change::Change;
-use super::worktrees::{FinishedWork, KeptWork, Start, Worktrees};
+use super::worktrees::{FinishedWork, KeptWork, Start, Steers, TestChangesFlag, Worktrees};
 use crate::engine::Run;
 use crate::model::{Deliverable, Error, FollowUp, Outcome, Result, Steer};
 use crate::workflow::Flow;
@@ -33,12 +33,15 @@ async fn change_and_deliver(run: &Run, read: ReadBuilders, follow_up: &FollowUp)
     let worktrees = worktrees.with_detected_tests().await?;
     let worktrees =
         worktrees.with_task(&builders.task_so_far(run), &builders.issue).with_pull_flags(&builders.pull_flags);
+    let allow_test_changes =
+        builders.test_changes.allow_test_changes || follow_up.steers.iter().any(|steer| steer.allows_test_changes);
+    let worktrees = worktrees.with_test_changes(TestChangesFlag { allow_test_changes });
     worktrees.reserve_tests();
 
     let mut changes = vec![];
     let mut flow = Flow::GoOn;
     for (rival, steers) in by_result(&kept, &follow_up.steers) {
-        let mut change = Change::new(&worktrees, &builders, &kept, rival).await?;
+        let mut change = Change::new(&worktrees, &builders, &kept, rival, &follow_up.after).await?;
         flow = change.make(&steers).await?;
         let message = worktrees.commit_style().await.subject(&Steer::joined(steers));
         let delivery = worktrees.add_to_branch(&change.earlier, &change.commit, &message).await?;
@@ -51,6 +54,7 @@ async fn change_and_deliver(run: &Run, read: ReadBuilders, follow_up: &FollowUp)
     let (first, delivery) = &mut changes[0];
     if !flow.is_stopped() {
         run.phase(&format!("deliver {}", number + 1), &[]);
+        worktrees.ask_about_test_changes("deliver", &first.test_changes, Steers::Taken).await?;
         let is_sound = first.is_sound(&follow_up.after);
         // A question is no reason to write to the user's files.
         let apply = builders.apply && is_sound && first.is_changed();

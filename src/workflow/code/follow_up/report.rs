@@ -8,14 +8,15 @@ use crate::engine::Run;
 use crate::model::{Deliverable, Execution, Finding, FollowUp, Outcome, Status, Steer, Turn, text};
 use crate::workflow::Flow;
 use crate::workflow::code::review::Verdict;
-use crate::workflow::code::wording::{last_words, tests_in_words};
-use crate::workflow::code::worktrees::{Delivery, KeptWork};
+use crate::workflow::code::wording::{UNRESOLVED, last_words, tests_in_words};
+use crate::workflow::code::worktrees::{Delivery, KeptWork, TestChanges};
 use crate::workflow::transcript::{Transcript, nested};
 
 /// The fields that take the place of those in the result before.
 #[derive(Serialize)]
 struct Changed<'a> {
     tests: Option<&'a Execution>,
+    test_changes: &'a TestChanges,
     flags: &'a [String],
     verdict: Verdict,
     findings: &'a [Finding],
@@ -33,7 +34,9 @@ impl Change<'_> {
         if !self.is_changed() {
             return self.was_unresolved;
         }
-        self.tests.as_ref().is_some_and(Execution::failed) || self.verdict() == Verdict::Findings
+        self.tests.as_ref().is_some_and(Execution::failed)
+            || self.test_changes.is_pending()
+            || self.verdict() == Verdict::Findings
     }
 
     /// Whether it has passed. If nobody changed it, the outcome before says so.
@@ -47,8 +50,13 @@ impl Change<'_> {
 
     pub fn caveat(&self) -> String {
         match (self.is_changed(), self.was_unresolved) {
-            (true, _) => format!("{} {}", tests_in_words(self.tests.as_ref(), &self.flags), self.verdict().in_words()),
-            (false, true) => "The result is as it was: its tests fail, or blocking findings remain.".to_owned(),
+            (true, _) => format!(
+                "{}{} {}",
+                tests_in_words(self.tests.as_ref(), &self.flags),
+                self.test_changes.in_words(),
+                self.verdict().in_words()
+            ),
+            (false, true) => format!("The result is as it was. {UNRESOLVED}"),
             (false, false) => "The result is as it was.".to_owned(),
         }
     }
@@ -68,6 +76,7 @@ impl Change<'_> {
         let mut details: String = self.turns.iter().map(said).collect();
         let failed = self.tests.iter().filter(|tests| !tests.passed());
         details.extend(failed.map(|tests| format!("\n\n## Tests\n\n{}", last_words(tests))));
+        details += &self.test_changes.markdown();
         details.extend(self.review.iter().map(|review| format!("\n\n## Review\n\n{}", review.markdown())));
         details
     }
@@ -116,6 +125,7 @@ fn result(follow_up: &FollowUp, changes: &[(Change<'_>, Delivery)]) -> Value {
     let replaced = if first.is_changed() {
         json!(Changed {
             tests: first.tests.as_ref(),
+            test_changes: &first.test_changes,
             flags: &first.flags,
             verdict: first.verdict(),
             findings: first.review.as_ref().map_or(&[], |review| &review.findings),

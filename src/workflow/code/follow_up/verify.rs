@@ -49,18 +49,13 @@ impl<'a> Change<'a> {
     async fn test_and_repair(&mut self) -> Result<Flow> {
         let worktrees = self.worktrees;
         for repairs in 0.. {
-            let repo = worktrees.repo();
-            // From the earlier result too, since the run may have written those tests.
-            let (whole, latest) = tokio::try_join!(
-                repo.diff(&worktrees.start.base, &self.commit),
-                repo.diff(&self.earlier.commit, &self.commit)
-            )?;
-            self.flags = [worktrees.test_flags(&whole), worktrees.test_flags(&latest)].concat();
-            self.flags.sort();
-            self.flags.dedup();
+            let whole = worktrees.repo().diff(&worktrees.start.base, &self.commit).await?;
             let key = self.next_key("test");
             worktrees.run.note(&key, whole.note("Changes", &worktrees.start.base, &self.commit));
             self.tests = worktrees.test(&key, "Tests", &self.commit).await?;
+            self.test_changes =
+                worktrees.compare_tests(&key, &self.tests_from, &self.commit, self.tests.as_ref()).await?;
+            self.flags.clone_from(&self.test_changes.reasons);
 
             let Some(failed) = self.tests.clone().filter(|tests| !tests.passed()) else { break };
             if failed.ending == Ending::Stopped {

@@ -20,6 +20,7 @@ pub fn read(spec: &RunSpec, state: &RunState, outcome: &Outcome) -> Result<Build
         apply: params.apply,
         issue: params.issue,
         pull_flags: params.pull_flags,
+        test_changes: params.test_changes,
         reviewers: authors.iter().map(|author| author.seat.clone()).collect(),
         authors,
         ..Builders::default()

@@ -2,7 +2,7 @@
 
 use super::runner::Runner;
 use crate::model::{Choice, Decision, Entrant, Gate, Note, Result};
-use crate::workflow::code::worktrees::{Delivery, Worktrees};
+use crate::workflow::code::worktrees::{Delivery, Steers, Worktrees};
 
 pub(super) async fn deliver<'a>(
     worktrees: &Worktrees<'_>,
@@ -20,10 +20,14 @@ pub(super) async fn deliver<'a>(
     for runner in runners.iter().filter(|runner| runner.branch.is_some()) {
         worktrees.record_standing(&runner.commit, &runner.standing).await?;
     }
+    let may_take = async |key: &str, runner: &Runner| {
+        worktrees.ask_about_test_changes(key, &runner.test_changes, Steers::Taken).await
+    };
+    if (apply || worktrees.wants_pull()) && best.entrant.passed != Some(false) {
+        may_take("deliver", best).await?;
+    }
     let (chosen, mut shipped) = with_edits(worktrees, "deliver", best, best).await?;
-    worktrees
-        .open_wanted_pull(&mut shipped, best.entrant.passed != Some(false) && best.entrant.failure.is_none())
-        .await;
+    worktrees.open_wanted_pull(&mut shipped, !best.is_unresolved() && best.entrant.failure.is_none()).await;
     if shipped.pull.is_some() || shipped.error.is_some() {
         if apply && shipped.error.is_none() && !worktrees.is_stopped_before_apply() {
             worktrees.apply(&mut shipped).await;
@@ -42,11 +46,14 @@ pub(super) async fn deliver<'a>(
             seat.map_or(Some(best), |seat| runners.iter().find(|runner| runner.entrant.seat == seat))
         };
         let wanted = match apply {
-            true => Some(best).filter(|best| best.entrant.passed != Some(false)),
+            true => Some(best).filter(|best| !best.is_unresolved()),
             false => match worktrees.ask_to_deliver(gate).await {
                 Decision { choice: Choice::Allow, text } => named(text),
                 Decision { choice: Choice::PullRequest, text } => {
                     let Some(wanted) = named(text) else { continue };
+                    if !may_take(&key, wanted).await? {
+                        continue;
+                    }
                     let (chosen, mut delivery) = with_edits(worktrees, &key, wanted, best).await?;
                     worktrees.open_pull_at_gate(&key, &mut delivery).await?;
                     if delivery.pull.is_none() {
@@ -59,6 +66,9 @@ pub(super) async fn deliver<'a>(
             },
         };
         let Some(wanted) = wanted else { break };
+        if !may_take(&key, wanted).await? {
+            continue;
+        }
         if worktrees.is_stopped_before_apply() {
             break;
         }
@@ -99,9 +109,8 @@ fn offered<'a>(worktrees: &Worktrees<'_>, chosen: &'a Runner, best: &Runner) -> 
     };
     let standing = standing(chosen, best);
     let place = worktrees.branch_in_words(branch);
-    let id = &worktrees.run.spec().id;
-    let report =
-        format!("{standing} It is on {place}. `magui apply {id}` puts it into your files, and --agent picks another.");
+    let apply = worktrees.apply_command(&chosen.commit);
+    let report = format!("{standing} It is on {place}. `{apply}` puts it into your files, and --agent picks another.");
     (
         Some(chosen),
         Delivery { branch: Some(branch.clone()), commit: Some(chosen.commit.clone()), report, ..Delivery::default() },
@@ -118,5 +127,5 @@ fn standing(chosen: &Runner, best: &Runner) -> String {
         None => "is not tested",
     };
     let place = if std::ptr::eq(chosen, best) { "comes first" } else { "is your choice" };
-    format!("The result of {} {place}, and {tests}.", chosen.entrant.name)
+    format!("The result of {} {place}, and {tests}.{}", chosen.entrant.name, chosen.test_changes.in_words())
 }

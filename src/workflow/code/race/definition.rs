@@ -7,6 +7,7 @@ use crate::engine::Run;
 use crate::model::{Outcome, Result};
 use crate::workflow::code::planning::{self, CodeWorkflow};
 use crate::workflow::code::ship::{IssueFlag, PullFlags};
+use crate::workflow::code::worktrees::TestChangesFlag;
 use crate::workflow::conclusions::FromFlag;
 use crate::workflow::{Definition, Effect, FollowUps, Planned, Planner, Remote, RemoteField, Subject, Workflow};
 
@@ -31,6 +32,9 @@ pub struct Params {
     #[command(flatten)]
     #[serde(flatten)]
     pub pull_flags: PullFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub test_changes: TestChangesFlag,
 }
 
 impl CodeWorkflow for Params {

@@ -36,7 +36,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     // One agent can race itself.
     let seats = name_seats(roster.iter().cycle().take(roster.len().max(2)), |seat, agent| run.reserve(seat, agent));
     let worktrees = Worktrees::open(run, project_commands.with_test(params.test.as_deref())).await?;
-    let worktrees = worktrees.with_detected_tests().await?;
+    let worktrees = worktrees.with_detected_tests().await?.with_test_changes(params.test_changes);
     let worktrees = worktrees.with_task(&params.task, &params.issue).with_pull_flags(&params.pull_flags);
     worktrees.reserve_tests();
     run.phase("race", &["rank", "deliver"]);
@@ -82,9 +82,11 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     let (chosen, delivery) = deliver(&worktrees, &runners, params.apply, stopped).await?;
     let report = report(&worktrees, params.from.headline(&params.task), &runners, &delivery);
 
+    let report = report + &chosen.map(|chosen| chosen.test_changes.markdown()).unwrap_or_default();
+
     let winner =
         runners.first().filter(|best| best.entrant.failure.is_none() && !stopped).map(|best| &best.entrant.seat);
-    let unresolved = chosen.is_some_and(|chosen| chosen.entrant.passed == Some(false));
+    let unresolved = chosen.is_some_and(Runner::is_unresolved);
     let result = RaceResult { winner, entrants: &runners, unresolved, delivery: &delivery };
     if delivery.error.is_none() {
         Transcript::in_run_folder(run).add(&report);
@@ -94,7 +96,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     let ending = delivery.error.clone().map_or(Ok(status), Err);
     let mut outcome = Outcome::of(ending, report, result).with_work(delivery.commit, unresolved);
     for runner in runners.into_iter().filter(|runner| runner.branch.is_some()) {
-        let unresolved = runner.entrant.passed == Some(false);
+        let unresolved = runner.is_unresolved();
         let commit = worktrees.as_edited(&runner.commit);
         outcome.deliverables.push(Deliverable { seat: Some(runner.entrant.seat), commit, unresolved });
     }

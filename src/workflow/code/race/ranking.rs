@@ -50,7 +50,7 @@ impl Runner {
     pub(super) fn against(&self, other: &Self) -> Ordering {
         let class = |runner: &Self| {
             let Entrant { failure, passed, .. } = &runner.entrant;
-            (failure.is_some(), !runner.is_proven, *passed == Some(false), runner.cut_tests)
+            (failure.is_some(), !runner.is_proven, *passed == Some(false), !runner.test_changes.reasons.is_empty())
         };
         let score = |runner: &Self| runner.entrant.score.unwrap_or(0.5);
         let by_score = class(self).cmp(&class(other)).then(score(other).total_cmp(&score(self)));

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::engine::Ask;
 use crate::model::{Access, Ending, Entrant, Result};
 use crate::workflow::code::wording::tests_in_words;
-use crate::workflow::code::worktrees::{Job, Worktrees};
+use crate::workflow::code::worktrees::{Job, TestChanges, Worktrees};
 use crate::workflow::prompts;
 
 #[derive(Serialize)]
@@ -15,9 +15,7 @@ pub struct Runner {
     pub entrant: Entrant,
     pub commit: String,
     pub branch: Option<String>,
-    /// It took lines out of the tests, which is one way to pass them.
-    #[serde(skip)]
-    pub cut_tests: bool,
+    pub test_changes: TestChanges,
     /// It passed tests that all results had to pass, and not only some of its own.
     #[serde(skip)]
     pub is_proven: bool,
@@ -26,6 +24,12 @@ pub struct Runner {
     pub standing: String,
     #[serde(skip)]
     pub stopped: bool,
+}
+
+impl Runner {
+    pub(super) fn is_unresolved(&self) -> bool {
+        self.entrant.passed == Some(false) || self.test_changes.is_pending()
+    }
 }
 
 pub(super) fn step_key(heat: u32, seat: &str) -> String {
@@ -72,7 +76,10 @@ pub(super) async fn compete(
     let was_cut_short = tests.as_ref().is_some_and(|tests| tests.ending == Ending::Stopped);
     let branch =
         if diff.0.is_empty() { None } else { Some(worktrees.save_to_own_branch(seat, &agent_worktree.commit).await?) };
-    let flags = worktrees.test_flags(&diff);
+    let base = &worktrees.start.base;
+    let test_changes =
+        worktrees.compare_tests(&format!("test/{key}"), base, &agent_worktree.commit, tests.as_ref()).await?;
+    let flags = test_changes.reasons.clone();
     let standing = tests_in_words(tests.as_ref(), &flags);
     let entrant = Entrant {
         seat: seat.to_owned(),
@@ -86,13 +93,12 @@ pub(super) async fn compete(
         size: diff.summary(),
         diff: diff.short_patch(),
     };
-    let cut_tests = worktrees.edited_tests(&diff).any(|file| file.removed > 0 || file.renamed_from.is_some());
     let is_proven = entrant.passed == Some(true) && worktrees.project_commands.test.is_some();
     Ok(Runner {
         entrant,
         commit: agent_worktree.commit,
         branch,
-        cut_tests,
+        test_changes,
         is_proven,
         standing,
         stopped: closed.stopped || was_cut_short,

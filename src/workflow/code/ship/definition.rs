@@ -7,7 +7,7 @@ use super::{About, Asked, PullRequest, draft};
 use crate::engine::Run;
 use crate::github::Pull;
 use crate::model::{Deliverable, Error, Outcome, ProjectCommands, Result, RunSpec, RunState, Seat, Status};
-use crate::workflow::code::worktrees::{Start, Worktrees, branch_of};
+use crate::workflow::code::worktrees::{Start, Steers, TestChanges, TestChangesFlag, Worktrees, branch_of};
 use crate::workflow::{Definition, Effect, Plan, Planned, Planner, Workflow, input, stored_params};
 
 #[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -25,6 +25,9 @@ pub struct Params {
     /// Skip your git hooks
     #[arg(long)]
     no_verify: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    test_changes: TestChangesFlag,
 }
 
 #[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -58,6 +61,7 @@ pub struct Source {
     pub work: Deliverable,
     /// The work with the edits that the user has made to it since, if they have made any.
     pub edited: Option<String>,
+    pub test_changes: TestChanges,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +73,8 @@ struct StoredParams {
     about: About,
     start: Start,
     project_commands: ProjectCommands,
+    #[serde(default)]
+    test_changes: TestChanges,
 }
 
 #[derive(Serialize)]
@@ -99,12 +105,15 @@ impl Workflow for Params {
         if self.options.body.as_ref().is_some_and(|body| body.len() > Pull::MAX_BODY_BYTES) {
             return Err(Error::usage("the description is longer than GitHub allows").hint("keep it under 64 KiB"));
         }
-        let Source { spec, state, start, work, edited } =
+        let Source { spec, state, start, work, edited, test_changes } =
             planner.services.find_work(self.run.as_deref(), self.agent.as_deref()).await?;
         // No other agent is shown the code than one that the user chose for that run.
         let lineup = planner.trusted(|| planner.config.soloist(&spec.moderator.entry, None)).await?;
         let dir = start.repo.top.as_ref().map(|top| top.join(&start.repo.prefix).components().collect());
         let about = About::of(&spec, &state, &work.commit, work.unresolved);
+        if self.test_changes.allow_test_changes {
+            test_changes.accept();
+        }
         let stored = StoredParams {
             params: self,
             branch: branch_of(&spec),
@@ -113,15 +122,24 @@ impl Workflow for Params {
             work: edited.unwrap_or(work.commit),
             start,
             project_commands: planner.config.project_commands(),
+            test_changes,
         };
         Ok(Plan { dir, ..Plan::new(Self::DEFINITION.name, input::title(&spec.title), &stored, lineup)? }.into())
     }
 
     async fn run(run: &Run) -> Result<Outcome> {
-        let StoredParams { params, source_run, branch, work, about, start, project_commands } = stored_params(run)?;
+        let StoredParams { params, source_run, branch, work, about, start, project_commands, test_changes } =
+            stored_params(run)?;
         run.reserve(Seat::MODERATOR, &run.spec().moderator);
         let mut worktrees = Worktrees::at(run, project_commands, async { Ok(start) }).await?;
         worktrees.skips_hooks = params.no_verify;
+        if !worktrees.ask_about_test_changes("pr", &test_changes, Steers::NotTaken).await? {
+            let headline = "Nothing was pushed, since the work changes the tests. --allow-test-changes accepts that.";
+            run.say_result(headline);
+            let result = PrResult { source: &source_run, branch: &branch, pull: None, pushed: false };
+            let report = format!("{headline}{}", test_changes.markdown());
+            return Ok(Outcome::of(Ok(Status::Done), report, result).with_work(None, true));
+        }
         let request = PullRequest {
             worktrees: &worktrees,
             key: "1",

@@ -6,6 +6,7 @@ use super::definition::Options;
 use super::flags::{IssueFlag, IssueLink, PullFlags};
 use super::{About, PullRequest};
 use crate::model::{Choice, Error, Gate, Result, RunSpec, RunState, text};
+use crate::workflow::code::wording::UNRESOLVED;
 use crate::workflow::code::worktrees::{Delivery, Worktrees};
 
 /// How much of the task is kept for whoever describes the work.
@@ -40,7 +41,7 @@ impl About {
     pub fn of(spec: &RunSpec, state: &RunState, commit: &str, is_unresolved: bool) -> Self {
         let recorded = state.effects.get(&Self::key(commit)).and_then(|about| Self::deserialize(about).ok());
         recorded.unwrap_or_else(|| {
-            let standing = if is_unresolved { "Its tests fail, or blocking findings remain." } else { "Not known." };
+            let standing = if is_unresolved { UNRESOLVED } else { "Not known." };
             Self { title: spec.title.clone(), task: spec.title.clone(), issue: None, standing: standing.to_owned() }
         })
     }
@@ -57,6 +58,10 @@ impl Worktrees<'_> {
         self.shipping.is_wanted = flags.pr;
         self.skips_hooks = flags.no_verify;
         self
+    }
+
+    pub fn wants_pull(&self) -> bool {
+        self.shipping.is_wanted
     }
 
     /// The heading of a report on a task.

@@ -120,6 +120,11 @@ impl Worktrees<'_> {
         let id = &self.run.spec().id;
         let resources = self.run.state().resources.clone();
         let applying = async {
+            if self.run.spec().served && self.has_pending_test_changes(commit) {
+                return Err(Error::failed(
+                    "the work changes the tests, and only the server's operator can accept that",
+                ));
+            }
             self.start.check_branch(id).await?;
             let hint = format!("merge {branch} yourself, or put those edits aside and run `magui apply {id}`");
             self.start.apply(id, commit, &resources).await.map_err(|error| error.hint(hint))
@@ -167,9 +172,9 @@ impl Worktrees<'_> {
         let mut delivery = Delivery { branch: Some(branch), commit: Some(commit.to_owned()), ..Delivery::default() };
         let first = if has_uncommitted { ", after a commit of the uncommitted changes that it builds on" } else { "" };
         delivery.report = format!(
-            "The work is on {}{first}. `magui apply {}` puts it into your files.",
+            "The work is on {}{first}. `{}` puts it into your files.",
             self.whereabouts(&delivery),
-            self.run.spec().id
+            self.apply_command(commit)
         );
         delivery
     }

@@ -10,21 +10,22 @@ mod copied_files;
 mod delivery;
 mod detect_tests;
 mod files;
+mod flaky_tests;
 mod hooks;
 mod ignored_rules;
 mod kept_work;
 mod preparation;
 mod removal;
 mod steers;
-#[allow(unused)]
-pub mod test_files;
+mod test_changes;
+mod test_files;
 mod testing;
 mod turn;
 mod user_commits;
 mod user_edits;
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -39,6 +40,8 @@ pub use hooks::{HookInput, refusal};
 pub use kept_work::{EarlierResult, KeptWork};
 pub use removal::{clean_up, clear};
 pub use steers::{edit_steps, unheard_steers};
+pub use test_changes::{Steers, TestChanges, TestChangesFlag};
+pub use test_files::{is_runner_file, is_test_file};
 pub use turn::{EndedTurn, Job};
 pub use user_commits::{NewCommit, Push, edited_message};
 
@@ -48,7 +51,7 @@ use super::ship::Shipping;
 use crate::dependencies::Dependencies;
 use crate::engine::Run;
 use crate::git::{Entry, LeftOut, LeftOutReason, Links, Repo, Snapshot, Worktree};
-use crate::model::{Context, ProjectCommands, Resource, Result, RunState};
+use crate::model::{Context, Execution, ProjectCommands, Resource, Result, RunState};
 
 /// How many times failing tests go back to the agent.
 pub const MAX_REPAIRS: u32 = 2;
@@ -132,7 +135,11 @@ pub struct Worktrees<'a> {
     /// The user's git hooks are not run.
     pub skips_hooks: bool,
     pub shipping: Shipping,
+    /// `--allow-test-changes` was given.
+    allows_test_changes: bool,
     test_worktrees: TestWorktrees,
+    /// The latest run of the tests, for each tree and command.
+    test_runs: RefCell<HashMap<(String, String), Execution>>,
     /// Held while a ref is written, since two writers of one ref would fail.
     naming: Mutex<()>,
     dependencies: OnceCell<Dependencies>,
@@ -188,7 +195,9 @@ impl<'a> Worktrees<'a> {
             is_fork: false,
             skips_hooks: false,
             shipping: Shipping::default(),
+            allows_test_changes: false,
             test_worktrees: TestWorktrees::new(),
+            test_runs: RefCell::default(),
             naming: Mutex::default(),
             dependencies: OnceCell::new(),
             ignored_rules: OnceCell::new(),

@@ -10,10 +10,10 @@ use super::agent_worktree::Keep;
 use super::baseline::Baseline;
 use super::detect_tests::detect_test_command;
 use super::preparation::Installs;
-use super::{TEST_WORKTREE, Worktrees, files};
+use super::{TEST_WORKTREE, Worktrees};
 use crate::engine::ProjectCommand;
 use crate::file_tree::cores;
-use crate::git::{Diff, FileDiff, Worktree};
+use crate::git::Worktree;
 use crate::model::{Ending, Execution, Result};
 
 /// Earlier lines are about single tests, and not about the command as a whole.
@@ -44,7 +44,7 @@ pub(super) enum TestRun {
 }
 
 impl TestRun {
-    fn into_execution(self) -> Execution {
+    pub(super) fn into_execution(self) -> Execution {
         let (Self::Ran(execution) | Self::Unprepared(execution)) = self;
         execution
     }
@@ -90,7 +90,7 @@ impl Worktrees<'_> {
         self.test_with(self.test_command(commit).await, key, title, commit).await
     }
 
-    async fn test_command(&self, commit: &str) -> Option<String> {
+    pub(super) async fn test_command(&self, commit: &str) -> Option<String> {
         match &self.project_commands.test {
             None if self.runs_new_tests => detect_test_command(self.repo(), commit).await,
             given => given.clone(),
@@ -108,7 +108,7 @@ impl Worktrees<'_> {
         Ok(Some(self.run_tests(commit, key, title, &command).await?.into_execution()))
     }
 
-    pub(super) async fn run_tests(&self, commit: &str, key: &str, title: &str, command: &str) -> Result<TestRun> {
+    pub(super) async fn run_tests_once(&self, commit: &str, key: &str, title: &str, command: &str) -> Result<TestRun> {
         let trial = Trial { commit, title, command, is_from_top: false, is_approved: self.are_tests_approved };
         let overlaps = self.test_worktrees.overlaps.get();
         let tested = self.run_on_commit(key, &trial, 1).await?;
@@ -201,17 +201,6 @@ impl Worktrees<'_> {
             Some(idle) if idle.is_large() => new.take_files_of(idle).await,
             _ => Ok(()),
         }
-    }
-
-    /// The files that were there, say how the tests go, and have been changed: that is one way to make them pass.
-    pub fn edited_tests<'d>(&self, diff: &'d Diff) -> impl Iterator<Item = &'d FileDiff> {
-        diff.0.iter().filter(|file| files::is_old_test(file, self.project_commands.test.as_deref().unwrap_or_default()))
-    }
-
-    pub fn test_flags(&self, diff: &Diff) -> Vec<String> {
-        let flag =
-            |file: &FileDiff| format!("tests {}: {}", file.change, file.renamed_from.as_ref().unwrap_or(&file.path));
-        self.edited_tests(diff).map(flag).collect()
     }
 }
 

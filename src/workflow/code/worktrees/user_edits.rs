@@ -1,6 +1,6 @@
 //! Taking the user's own edits into the work.
 
-use super::{AgentWorktree, Delivery, Worktrees};
+use super::{AgentWorktree, Delivery, TestChanges, Worktrees};
 use crate::model::Result;
 use crate::workflow::code::changes::{Changes, Merge};
 use crate::workflow::code::ship::About;
@@ -22,6 +22,10 @@ impl Worktrees<'_> {
             }
             let about = About::of(self.run.spec(), &self.run.state(), &onto, false).with_untested_edits();
             self.record_standing(&commit, &about.standing).await?;
+            let test_changes = TestChanges::recorded(&self.run.state(), &delivered);
+            if let Some(changes) = test_changes {
+                self.record_test_changes(&commit, &changes).await?;
+            }
             if rival.is_none() {
                 let diff = self.repo().diff(&self.start.base, &commit).await?;
                 self.run.note(format!("{key}/edited"), diff.note("Changes", &self.start.base, &commit));
