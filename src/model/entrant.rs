@@ -21,49 +21,52 @@ pub struct Entrant {
     /// As in "3 files, +20 -4".
     pub size: String,
     pub diff: String,
+    /// Why it comes first, or why another does.
+    #[serde(default)]
+    pub why: Option<String>,
 }
 
 impl Entrant {
-    /// Its name, tests, rank, time, cost and changes, for a table.
-    pub fn cells(&self) -> [String; 6] {
-        let tests = match self.passed {
-            _ if self.failure.is_some() => "no result",
-            Some(true) if !self.flags.is_empty() => "pass, edited",
-            Some(true) => "pass",
-            Some(false) => "fail",
-            None => "not tested",
-        };
-        let score = self.score.map(|score| format!("{:.0}%", 100.0 * score));
-        let cost = self.cost_usd.map(format::dollars);
-        let or_unknown = |figure: Option<String>| figure.unwrap_or_else(|| "-".to_owned());
-        [
-            self.name.clone(),
-            tests.to_owned(),
-            or_unknown(score),
-            format::duration(self.seconds),
-            or_unknown(cost),
-            self.size.clone(),
-        ]
-    }
-
     pub fn table<'a>(entrants: impl IntoIterator<Item = &'a Self>) -> Table {
-        let rows: Vec<Row> = entrants.into_iter().map(Self::row).collect();
-        let count = format::plural(rows.len(), "result");
+        let entrants: Vec<&Self> = entrants.into_iter().collect();
+        let count = format::plural(entrants.len(), "result");
         Table {
             name: "results".to_owned(),
-            columns: [&count, "tests", "rank", "time", "cost", "changes"].map(str::to_owned).into(),
-            rows,
+            columns: [&count, "tests", "judges", "time", "cost", "changes"].map(str::to_owned).into(),
+            rows: entrants.iter().map(|entrant| entrant.row(&entrants)).collect(),
             emphasis: Emphasis::Rows,
         }
     }
 
-    fn row(&self) -> Row {
-        let [name, mut tests, rank, time, cost, changes] = self.cells().map(|text| Cell::new(text, Mark::Plain));
-        tests.mark = match self.passed {
-            Some(true) => Mark::Ok,
-            Some(false) => Mark::Error,
-            None => Mark::Muted,
-        };
+    fn tests(&self) -> Cell {
+        match self.passed {
+            _ if self.failure.is_some() => Cell::new("no result", Mark::Muted),
+            Some(true) if !self.flags.is_empty() => Cell::new("pass, edited", Mark::Ok),
+            Some(true) => Cell::new("pass", Mark::Ok),
+            Some(false) => Cell::new("fail", Mark::Error),
+            None => Cell::new("not tested", Mark::Muted),
+        }
+    }
+
+    /// Where the ballots alone would put it.
+    fn place_with_judges(&self, all: &[&Self]) -> Option<String> {
+        let score = self.score?;
+        let scores = all.iter().filter_map(|entrant| entrant.score);
+        let place = format::ordinal(1 + scores.clone().filter(|&other| other > score).count());
+        let is_tied = scores.filter(|&other| other == score).count() > 1;
+        Some(if is_tied { format!("tied {place}") } else { place })
+    }
+
+    fn row(&self, all: &[&Self]) -> Row {
+        let plain = |text: Option<String>| Cell::new(text.unwrap_or_else(|| "-".to_owned()), Mark::Plain);
+        let cells = vec![
+            Cell::new(&self.name, Mark::Plain),
+            self.tests(),
+            plain(self.place_with_judges(all)),
+            Cell::new(format::duration(self.seconds), Mark::Plain),
+            plain(self.cost_usd.map(format::dollars)),
+            Cell::new(&self.size, Mark::Plain),
+        ];
         let failure = self.failure.iter().cloned().map(Detail::Failure);
         let flags = self.flags.iter().cloned().map(Detail::Warning);
         let apply = RowAction {
@@ -79,7 +82,7 @@ impl Entrant {
             decision: Decision { choice: Choice::PullRequest, text: Some(self.seat.clone()) },
         };
         Row {
-            cells: vec![name, tests, rank, time, cost, changes],
+            cells,
             detail: failure.chain(flags).collect(),
             diff: Some(RowDiff { seat: self.seat.clone(), title: self.name.clone(), patch: self.diff.clone() }),
             actions: vec![apply, pull_request],

@@ -18,7 +18,9 @@ pub fn split<'a>(answer: &'a str, output: &StepOutput) -> Option<(&'a str, Strin
 fn in_words(field: &str, value: &Value) -> Option<String> {
     Some(match (field, value) {
         ("agree", Value::Bool(agrees)) => if *agrees { "agrees" } else { "does not agree" }.to_owned(),
-        ("score" | "ranking", _) => format!("{field} {value}"),
+        ("score", _) => format!("{field} {value}"),
+        // The numbers are of an order that only this agent saw.
+        ("ranking", Value::Array(list)) => format!("ranked {}", format::plural(list.len(), "answer")),
         ("feedback", Value::String(feedback)) => format!("\"{feedback}\""),
         ("objections" | "questions", Value::Array(list)) if list.is_empty() => return None,
         (_, Value::Array(list)) => format::plural(list.len(), field.trim_end_matches('s')),

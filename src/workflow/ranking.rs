@@ -1,6 +1,6 @@
 //! The agents rank each other's answers, not knowing whose they are.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{prompts, reading};
 use crate::engine::{Ask, Run};
@@ -9,24 +9,23 @@ use crate::model::{Result, Seat};
 pub struct Ranking {
     /// For each entry, from 0 (last on every ballot) to 1 (first on every one). `None` if no ballot placed it.
     pub scores: Vec<Option<f64>>,
-    /// How many ballots could be read.
-    pub ballots: usize,
+    /// Those that could be read.
+    pub ballots: Vec<Ballot>,
     pub stopped: bool,
+}
+
+pub struct Ballot {
+    pub seat: String,
+    /// The indexes of the entries, in the order in which they were shown and numbered.
+    pub shown: Vec<usize>,
+    /// The same, best first.
+    pub order: Vec<usize>,
+    pub reason: String,
 }
 
 /// Each entry is a seat with its text. A seat ranks the other agents' entries, in a new conversation and an order of
 /// its own. Where that leaves nobody two to compare, a moderator with no entry ranks them.
 pub async fn rank(run: &Run, key: &str, question: &str, entries: &[(&str, &str)]) -> Result<Ranking> {
-    poll(run, key, question, entries, false).await
-}
-
-/// As `rank`; but where there is nobody else, the authors rank all the entries. An agent can then concede, and cannot
-/// vote for itself: a ballot that puts its own entry first counts as a tie.
-pub async fn rank_or_concede(run: &Run, key: &str, question: &str, entries: &[(&str, &str)]) -> Result<Ranking> {
-    poll(run, key, question, entries, true).await
-}
-
-async fn poll(run: &Run, key: &str, question: &str, entries: &[(&str, &str)], may_concede: bool) -> Result<Ranking> {
     // By the run's first seating, so that a later hand-over does not change what a replay takes the ballots to mean.
     let agents = async { Ok(entries.iter().map(|(seat, _)| run.agent_at(seat).id.clone()).collect::<Vec<_>>()) };
     let authors = run.effect(&format!("{key}/authors"), agents).await?;
@@ -41,14 +40,8 @@ async fn poll(run: &Run, key: &str, question: &str, entries: &[(&str, &str)], ma
     if papers.is_empty() && run.state().seats.contains_key(Seat::MODERATOR) {
         papers.extend(paper_for(&run.spec().moderator.id).map(|shown| (Seat::MODERATOR, shown)));
     }
-    let is_among_authors = papers.is_empty() && may_concede;
-    if is_among_authors {
-        // Each sees its own entry last, so that a liking for one place on the paper is a tie too.
-        let from = |first: usize| (0..entries.len()).map(|place| (first + place) % entries.len()).collect();
-        papers.extend((1..).zip(entries).map(|(next, (seat, _))| (*seat, from(next))));
-    }
     if papers.is_empty() {
-        return Ok(Ranking { scores: vec![None; entries.len()], ballots: 0, stopped: false });
+        return Ok(Ranking { scores: vec![None; entries.len()], ballots: vec![], stopped: false });
     }
 
     let asks = papers.iter().map(|(seat, shown)| {
@@ -61,30 +54,28 @@ async fn poll(run: &Run, key: &str, question: &str, entries: &[(&str, &str)], ma
     let closed = run.apart(key, &voters, run.ask_optional(key, "Ranking", asks.collect::<Result<_>>()?)).await?;
 
     let mut marks = vec![vec![]; entries.len()];
-    let mut ballots = 0;
+    let mut ballots = vec![];
     for (seat, shown) in &papers {
         let Some(answer) = closed.turns.iter().find(|turn| turn.seat == *seat).and_then(|turn| turn.answer()) else {
             continue;
         };
-        let Some(order) = read_ballot(answer, shown.len()) else {
+        let (reason, data) = reading::split_for_show(answer, &["ranking"]);
+        let Some(numbers) = read_ballot(&data, shown.len()) else {
             run.warn(format!("The ballot of {} could not be read, and counts for nothing.", run.state().label(seat)));
             continue;
         };
-        ballots += 1;
-        let author = |number: usize| &authors[shown[number - 1]];
-        let own = author(shown.len());
-        let is_for_itself = is_among_authors && author(order[0]) == own && authors.iter().any(|other| other != own);
-        for (below, &number) in order.iter().rev().enumerate() {
-            marks[shown[number - 1]].push(if is_for_itself { 0.5 } else { below as f64 / (shown.len() - 1) as f64 });
+        let order: Vec<usize> = numbers.iter().map(|number| shown[number - 1]).collect();
+        for (below, &entry) in order.iter().rev().enumerate() {
+            marks[entry].push(below as f64 / (shown.len() - 1) as f64);
         }
+        ballots.push(Ballot { seat: (*seat).to_owned(), shown: shown.clone(), order, reason });
     }
     let mean = |marks: &Vec<f64>| (!marks.is_empty()).then(|| marks.iter().sum::<f64>() / marks.len() as f64);
     Ok(Ranking { scores: marks.iter().map(mean).collect(), ballots, stopped: closed.stopped })
 }
 
 /// The numbers from 1 to `count`, best first, if each is there once.
-fn read_ballot(answer: &str, count: usize) -> Option<Vec<usize>> {
-    let data = reading::split(answer, &["ranking"]).1;
+fn read_ballot(data: &Value, count: usize) -> Option<Vec<usize>> {
     let order: Vec<usize> = data["ranking"].as_array()?.iter().map(reading::number).collect::<Option<_>>()?;
     (order.len() == count && (1..=count).all(|number| order.contains(&number))).then_some(order)
 }

@@ -199,7 +199,7 @@ impl Round {
     async fn rank(&mut self, run: &Run, number: usize) -> Result<Flow> {
         let entries: Vec<_> = self.answers.iter().map(|answer| (answer.seat.as_str(), answer.text.as_str())).collect();
         let ranking = ranking::rank(run, &format!("rank/{number}"), &self.question, &entries).await?;
-        if ranking.ballots == 0 && !ranking.stopped {
+        if ranking.ballots.is_empty() && !ranking.stopped {
             let why = "no ballot could be read, or nobody had two answers by others to compare";
             run.warn(format!("The answers are not ranked: {why}."));
         }

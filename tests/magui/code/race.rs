@@ -1,17 +1,17 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::each;
 use crate::sandbox::Sandbox;
 use crate::support::{has, lacks};
 
 pub const TEST: [&str; 2] = ["--test", "case $(cat answer.txt) in *good*) ;; *) exit 1; esac"];
+const BALLOT: &str = r#"case $(cat "$SANDBOX/prompts/$name") in *+shiny*+good*|*+good-long*+good-short*) echo '{"ranking": [1, 2]}' ;; *) echo '{"ranking": [2, 1]}' ;; esac"#;
 
 /// ann's result fails the tests, and is the one that the others like best. Then comes cy's.
 pub fn field() -> Sandbox {
     let sandbox = Sandbox::repository();
-    let ballot = r#"case $(cat "$SANDBOX/prompts/$name") in *+shiny*+good*|*+good-long*+good-short*) echo '{"ranking": [1, 2]}' ;; *) echo '{"ranking": [2, 1]}' ;; esac"#;
     for (name, answer) in [("ann", "shiny"), ("bob", "good-short"), ("cy", "good-long")] {
-        sandbox.casts(name, &[("implement", &format!("echo {answer} > answer.txt; echo Done.")), ("rank", ballot)]);
+        sandbox.casts(name, &[("implement", &format!("echo {answer} > answer.txt; echo Done.")), ("rank", BALLOT)]);
     }
     sandbox
 }
@@ -71,24 +71,37 @@ fn when_every_agent_fails_a_resume_runs_the_race_again() {
 }
 
 #[test]
-fn two_racers_rank_both_results_and_neither_can_vote_for_itself() {
-    let prefers = |answer: &str| {
-        format!(
-            r#"case $(cat "$SANDBOX/prompts/$name") in *+{answer}*+good*) echo '{{"ranking": [1, 2]}}' ;; *) echo '{{"ranking": [2, 1]}}' ;; esac"#
-        )
-    };
-    let (for_long, for_short) = (prefers("good-longer"), prefers("good-short"));
-    for (bobs, scores, winner) in
-        [(&*for_long, [0.75, 0.25], "cy"), (&for_short, [0.5, 0.5], "bob"), ("echo Pass.", [0.5, 0.5], "bob")]
-    {
-        let sandbox = Sandbox::repository();
-        sandbox.casts("bob", &[("implement", "echo good-short > answer.txt; echo Done."), ("rank", bobs)]);
-        sandbox.casts("cy", &[("implement", "echo good-longer > answer.txt; echo Done."), ("rank", &for_long)]);
-        let result =
-            &sandbox.run(&["race", "Answer", "--json", "--agents=bob,cy", "--moderator=cy"]).exits(0).json()["result"];
-        assert_eq!(each(&result["entrants"], "score"), scores);
-        assert_eq!(result["winner"], winner);
+fn no_author_ranks_its_own_result() {
+    for agents in ["--agents=bob,cy", "--agents=cy"] {
+        let sandbox = field();
+        let result = sandbox.result_of(&["race", "Answer", agents, "--moderator=cy"], 0);
+        assert_eq!(each(&result["entrants"], "score"), [&Value::Null; 2]);
+        assert!(!sandbox.calls().iter().any(|call| call.contains("rank")));
     }
+}
+
+#[test]
+fn a_moderator_who_does_not_race_ranks_two_results() {
+    let sandbox = field();
+    sandbox.casts("mod", &[("rank", &format!("echo It is fuller.; {BALLOT}"))]);
+    let result = sandbox.result_of(&["race", "Answer", "--agents=bob,cy"], 0);
+    let ballot = &result["ballots"][0];
+    assert_eq!([&ballot["judge"], &ballot["order"]], [&json!("mod"), &json!(["cy", "bob"])]);
+    assert_eq!(ballot["reason"], "It is fuller.");
+}
+
+#[test]
+fn the_report_says_what_set_the_winner_above_each_rival() {
+    let report = field().run(&[&["race", "Answer"], &TEST[..]].concat()).exits(0).stdout;
+    has(&report, "The judges preferred cy to bob. cy passed the tests, and ann did not.");
+    has(&report, "- ann put cy above bob.");
+    has(&report, "| ann | fail | 1st |");
+}
+
+#[test]
+fn a_win_by_size_alone_is_called_that() {
+    let result = field().result_of(&["race", "Answer", "--agents=bob,cy", "--moderator=cy"], 0);
+    assert_eq!(result["entrants"][0]["why"], "Only size sets cy above bob: its change is smaller.");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The user takes one result, or `--apply` takes the best.
 
 use super::runner::Runner;
-use crate::model::{Choice, Decision, Entrant, Gate, Note, Result};
+use crate::model::{Choice, Decision, Gate, Result};
 use crate::workflow::code::worktrees::{Delivery, Steers, Worktrees};
 
 pub(super) async fn deliver<'a>(
@@ -12,7 +12,6 @@ pub(super) async fn deliver<'a>(
 ) -> Result<(Option<&'a Runner>, Delivery)> {
     let run = worktrees.run;
     let best = &runners[0];
-    run.note("standings", Note::Table(Entrant::table(runners.iter().map(|runner| &runner.entrant))));
     if stopped {
         return Ok(offered(worktrees, best, best));
     }

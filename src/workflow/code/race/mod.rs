@@ -3,8 +3,10 @@
 mod builders;
 mod choice;
 mod definition;
-mod ranking;
+mod judging;
+mod order;
 mod runner;
+mod standings;
 
 use futures_util::future::join_all;
 use serde::Serialize;
@@ -12,12 +14,13 @@ use serde::Serialize;
 pub use self::definition::*;
 
 use self::choice::deliver;
-use self::ranking::rank;
+use self::judging::Judgement;
 use self::runner::{Runner, compete, step_key};
+use self::standings::Standings;
 use super::wording::cost_list;
 use super::worktrees::{Delivery, Worktrees};
 use crate::engine::Run;
-use crate::model::{Deliverable, Entrant, Error, Outcome, ProjectCommands, Result, Seat, Status, text};
+use crate::model::{Deliverable, Entrant, Error, Note, Outcome, ProjectCommands, Result, Seat, Status};
 use crate::workflow::name_seats;
 use crate::workflow::transcript::Transcript;
 
@@ -25,6 +28,7 @@ use crate::workflow::transcript::Transcript;
 struct RaceResult<'a> {
     winner: Option<&'a String>,
     entrants: &'a [Runner],
+    ballots: &'a [Judgement],
     unresolved: bool,
     #[serde(flatten)]
     delivery: &'a Delivery,
@@ -74,23 +78,32 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
             error.hint("`magui show` has what they said; if all of them failed, `magui resume` asks them again")
         );
     }
+    let mut judgements = vec![];
     if !stopped {
-        stopped = rank(&worktrees, &params.task, &mut runners).await?.is_stopped();
+        let flow;
+        (judgements, flow) = judging::rank(&worktrees, &params.task, &mut runners).await?;
+        stopped = flow.is_stopped();
     }
-    runners.sort_by(Runner::against);
+    runners.sort_by(order::compare);
+    if !stopped {
+        order::explain(&mut runners);
+    }
+    let standings = Standings { runners: &runners, judgements: &judgements };
+    run.note("standings", Note::Table(standings.table()));
 
     let (chosen, delivery) = deliver(&worktrees, &runners, params.apply, stopped).await?;
-    let report = report(&worktrees, params.from.headline(&params.task), &runners, &delivery);
+    let report = report(&worktrees, params.from.headline(&params.task), &standings, &delivery);
 
     let report = report + &chosen.map(|chosen| chosen.test_changes.markdown()).unwrap_or_default();
 
     let winner =
         runners.first().filter(|best| best.entrant.failure.is_none() && !stopped).map(|best| &best.entrant.seat);
     let unresolved = chosen.is_some_and(Runner::is_unresolved);
-    let result = RaceResult { winner, entrants: &runners, unresolved, delivery: &delivery };
+    let result = RaceResult { winner, entrants: &runners, ballots: &judgements, unresolved, delivery: &delivery };
     if delivery.error.is_none() {
         Transcript::in_run_folder(run).add(&report);
-        run.say_result(&delivery.report);
+        let why = runners[0].entrant.why.iter().map(|why| format!("\n\n{why}"));
+        run.say_result(delivery.report.clone() + &why.collect::<String>());
     }
     let status = if stopped { Status::Stopped } else { Status::Done };
     let ending = delivery.error.clone().map_or(Ok(status), Err);
@@ -103,29 +116,13 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     Ok(outcome)
 }
 
-fn report(worktrees: &Worktrees, task: &str, runners: &[Runner], delivery: &Delivery) -> String {
-    let rows = runners.iter().map(|runner| {
-        let cells = runner.entrant.cells().map(|cell| cell.replace('|', "\\|")).join(" | ");
-        format!("| {cells} | {} |\n", runner.branch.as_deref().unwrap_or("-"))
-    });
-    let remarks = runners.iter().flat_map(|Runner { entrant, .. }| {
-        entrant
-            .failure
-            .iter()
-            .chain(&entrant.flags)
-            .map(|remark| format!("\n- {}: {}", entrant.name, text::one_line(remark, 300)))
-    });
-    let table = format!(
-        "| Agent | Tests | Rank | Time | Cost | Changes | Branch |\n|---|---|---|---|---|---|---|\n{}",
-        rows.collect::<String>()
-    );
-    let body = table + &remarks.collect::<String>();
+fn report(worktrees: &Worktrees, task: &str, standings: &Standings, delivery: &Delivery) -> String {
     format!(
         "# {}\n\n{}{}\n\n{}\n\n## Cost\n\n{}",
         worktrees.heading(task),
         delivery.report,
         worktrees.baseline_in_words(),
-        body.trim_end(),
+        standings.markdown(),
         cost_list(worktrees.run)
     )
 }

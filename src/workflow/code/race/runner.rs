@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::engine::Ask;
 use crate::model::{Access, Ending, Entrant, Result};
 use crate::workflow::code::wording::tests_in_words;
-use crate::workflow::code::worktrees::{Job, TestChanges, Worktrees};
+use crate::workflow::code::worktrees::{Job, TestChanges, Worktrees, is_test_path};
 use crate::workflow::prompts;
 
 #[derive(Serialize)]
@@ -19,6 +19,9 @@ pub struct Runner {
     /// It passed tests that all results had to pass, and not only some of its own.
     #[serde(skip)]
     pub is_proven: bool,
+    /// How many lines it adds and removes outside the tests, so that writing tests is not held against it.
+    #[serde(skip)]
+    pub code_lines: usize,
     /// How it was tested, in words.
     #[serde(skip)]
     pub standing: String,
@@ -92,14 +95,17 @@ pub(super) async fn compete(
         flags,
         size: diff.summary(),
         diff: diff.short_patch(),
+        why: None,
     };
     let is_proven = entrant.passed == Some(true) && worktrees.project_commands.test.is_some();
+    let code = diff.0.iter().filter(|file| !is_test_path(&file.path));
     Ok(Runner {
         entrant,
         commit: agent_worktree.commit,
         branch,
         test_changes,
         is_proven,
+        code_lines: code.map(|file| file.added + file.removed).sum(),
         standing,
         stopped: closed.stopped || was_cut_short,
     })
