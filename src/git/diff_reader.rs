@@ -78,8 +78,12 @@ fn read_patch(pieces: &mut Pieces<impl BufRead>, file: &mut FileDiff, sections: 
             }
         }
     }
+    let is_too_large = patch.len() > MAX_HELD_BYTES;
+    if is_too_large {
+        patch.truncate(PIECE_BYTES as usize);
+    }
     file.patch = String::from_utf8_lossy(&patch).into_owned();
-    if patch.len() > MAX_HELD_BYTES {
+    if is_too_large {
         file.cut();
     }
     Ok(())

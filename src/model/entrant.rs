@@ -13,6 +13,9 @@ pub struct Entrant {
     pub failure: Option<String>,
     /// `None` if there was no test command.
     pub passed: Option<bool>,
+    /// How it did on the new tests of the others, if any ran on it.
+    #[serde(default)]
+    pub rivals_tests: Option<Tally>,
     /// From 0 to 1, if any other agent ranked it.
     pub score: Option<f64>,
     pub seconds: f64,
@@ -26,15 +29,34 @@ pub struct Entrant {
     pub why: Option<String>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub passed: usize,
+    pub failed: usize,
+}
+
+impl Tally {
+    /// As in "fails 1 of 3".
+    pub fn in_words(self) -> String {
+        match self {
+            Self { passed, failed: 0 } => format!("passes {passed}"),
+            Self { passed, failed } => format!("fails {failed} of {}", passed + failed),
+        }
+    }
+}
+
 impl Entrant {
     pub fn table<'a>(entrants: impl IntoIterator<Item = &'a Self>) -> Table {
         let entrants: Vec<&Self> = entrants.into_iter().collect();
         let count = format::plural(entrants.len(), "result");
+        let has_grid = entrants.iter().any(|entrant| entrant.rivals_tests.is_some());
+        let grid = has_grid.then_some("others' tests");
+        let columns = [&count, "tests"].into_iter().chain(grid).chain(["judges", "time", "cost", "changes"]);
         Table {
             name: "results".to_owned(),
-            columns: [&count, "tests", "judges", "time", "cost", "changes"].map(str::to_owned).into(),
-            rows: entrants.iter().map(|entrant| entrant.row(&entrants)).collect(),
-            emphasis: Emphasis::Rows,
+            columns: columns.map(str::to_owned).collect(),
+            rows: entrants.iter().map(|entrant| entrant.row(&entrants, has_grid)).collect(),
+            emphasis: if has_grid { Emphasis::Detail } else { Emphasis::Rows },
         }
     }
 
@@ -57,16 +79,19 @@ impl Entrant {
         Some(if is_tied { format!("tied {place}") } else { place })
     }
 
-    fn row(&self, all: &[&Self]) -> Row {
+    fn row(&self, all: &[&Self], has_grid: bool) -> Row {
         let plain = |text: Option<String>| Cell::new(text.unwrap_or_else(|| "-".to_owned()), Mark::Plain);
-        let cells = vec![
-            Cell::new(&self.name, Mark::Plain),
-            self.tests(),
+        let mut cells = vec![Cell::new(&self.name, Mark::Plain), self.tests()];
+        cells.extend(has_grid.then(|| match self.rivals_tests {
+            Some(tally) => Cell::new(tally.in_words(), if tally.failed > 0 { Mark::Error } else { Mark::Ok }),
+            None => plain(None),
+        }));
+        cells.extend([
             plain(self.place_with_judges(all)),
             Cell::new(format::duration(self.seconds), Mark::Plain),
             plain(self.cost_usd.map(format::dollars)),
             Cell::new(&self.size, Mark::Plain),
-        ];
+        ]);
         let failure = self.failure.iter().cloned().map(Detail::Failure);
         let flags = self.flags.iter().cloned().map(Detail::Warning);
         let apply = RowAction {

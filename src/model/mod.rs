@@ -37,7 +37,7 @@ mod turn;
 pub use cli::Cli;
 pub use command::{Command, PaneCommand, Program, Steer};
 pub use dismissal::{CodeStamp, Dismissal};
-pub use entrant::Entrant;
+pub use entrant::{Entrant, Tally};
 pub use error::{Context, Error, ErrorKind, Result};
 pub use event::{
     Commits, Event, FollowUp, Miss, Note, Pause, Position, Positions, Record, RecordedDiff, Resource, Seat, Sent,

@@ -11,6 +11,8 @@ use crate::tui::dashboard::Dashboard;
 
 /// In less than this, the detail goes below the table.
 const SIDE_BY_SIDE: u16 = 104;
+/// So it does if the table would then have less than this for its marker and its last column.
+const MIN_LAST_WIDTH: usize = 10;
 const MAX_TEXT_COLUMNS: usize = 200;
 
 impl Dashboard {
@@ -21,7 +23,14 @@ impl Dashboard {
             return false;
         };
         let chosen = self.view_state.table.row;
-        let (table, rule, detail) = if area.width >= SIDE_BY_SIDE {
+        let width_of = |column: usize| {
+            let widths = rows.iter().filter_map(|row| row.get(column)).map(|(cell, _)| cell.width());
+            widths.max().unwrap_or(0).min(Table::MAX_CELL_WIDTH)
+        };
+        let widths: Vec<usize> = (0..rows[0].len()).map(width_of).collect();
+        let needed =
+            widths[..widths.len().saturating_sub(1)].iter().map(|width| width + 2).sum::<usize>() + MIN_LAST_WIDTH;
+        let (table, rule, detail) = if area.width >= SIDE_BY_SIDE && needed <= usize::from(area.width / 2) {
             let table = Rect { width: area.width / 2, ..area };
             let detail = Rect { x: table.right() + 3, width: area.width - table.width - 3, ..area };
             (table, Rect { x: table.right() + 1, width: 1, ..area }, detail)
@@ -38,11 +47,6 @@ impl Dashboard {
         let stroke = if rule.width == 1 { "│" } else { "─" };
         rule.positions().for_each(|at| _ = self.buffer[at].set_symbol(stroke).set_style(theme[ThemeRole::Border]));
 
-        let width_of = |column: usize| {
-            let widths = rows.iter().filter_map(|row| row.get(column)).map(|(cell, _)| cell.width());
-            widths.max().unwrap_or(0).min(Table::MAX_CELL_WIDTH)
-        };
-        let widths: Vec<usize> = (0..rows[0].len()).map(width_of).collect();
         let first = (chosen + 2).saturating_sub(table.height.into());
         let shown = rows.iter().enumerate().filter(|(index, _)| *index == 0 || *index > first);
         for ((index, row), area) in shown.zip(table.rows()) {

@@ -16,6 +16,7 @@ mod large_files;
 mod matching;
 mod proof;
 mod race;
+mod race_grid;
 mod repositories;
 mod review;
 mod review_base;

@@ -23,6 +23,9 @@ pub struct Params {
     /// Put the winner's result into your files without asking, unless it fails the tests
     #[arg(long)]
     pub apply: bool,
+    /// Do not run each result's new tests on the other results
+    #[arg(long)]
+    pub no_grid: bool,
     #[command(flatten)]
     #[serde(flatten)]
     pub issue: IssueFlag,

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::grid::{Grid, Scorecard};
 use super::runner::Runner;
 use crate::model::{Result, text};
 use crate::workflow::code::review;
@@ -27,6 +28,7 @@ pub(super) struct Judgement {
 pub(super) async fn rank(
     worktrees: &Worktrees<'_>,
     task: &str,
+    grid: &Grid,
     runners: &mut [Runner],
 ) -> Result<(Vec<Judgement>, Flow)> {
     let run = worktrees.run;
@@ -37,7 +39,8 @@ pub(super) async fn rank(
     run.phase("rank", &["deliver"]);
     let mut diffs = vec![];
     for runner in &finished {
-        diffs.push(as_ranked(worktrees, runner, RANKED_BYTES / finished.len()).await?);
+        let diff = as_ranked(worktrees, runner, RANKED_BYTES / finished.len()).await?;
+        diffs.push(row_of(grid, &runner.entrant.seat) + &diff);
     }
     let entries: Vec<(&str, &str)> =
         finished.iter().zip(&diffs).map(|(runner, diff)| (&*runner.entrant.seat, &**diff)).collect();
@@ -61,6 +64,24 @@ pub(super) async fn rank(
     let judgements = judgements.collect();
     finished.iter_mut().zip(ranking.scores).for_each(|(runner, score)| runner.entrant.score = score);
     Ok((judgements, Flow::stopped_if(ranking.stopped)))
+}
+
+/// A result's row of the grid, with numbers in place of the authors. It is part of the answer, so that a prompt of the
+/// user's own has it too.
+fn row_of(grid: &Grid, seat: &str) -> String {
+    let sets = (1..).zip(grid.0.iter().filter(|set| !set.tests.is_empty()));
+    let lines = sets.map(|(number, set)| {
+        let failed = set.scorecard(seat).and_then(Scorecard::failed_tests).map(|names| format!(" (failed: {names})"));
+        format!("- Test set {number}: {}{}\n", set.cell(seat), failed.unwrap_or_default())
+    });
+    let lines: String = lines.collect();
+    if lines.is_empty() {
+        return lines;
+    }
+    format!(
+        "Each answer's new tests were run on every other answer. They all fail without the change, but one may ask \
+        for more than the task does. This answer's results:\n{lines}\n"
+    )
 }
 
 /// A result's diff, in which a lock file does not crowd out the code.

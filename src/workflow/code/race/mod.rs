@@ -3,6 +3,7 @@
 mod builders;
 mod choice;
 mod definition;
+mod grid;
 mod judging;
 mod order;
 mod runner;
@@ -14,6 +15,7 @@ use serde::Serialize;
 pub use self::definition::*;
 
 use self::choice::deliver;
+use self::grid::Grid;
 use self::judging::Judgement;
 use self::runner::{Runner, compete, step_key};
 use self::standings::Standings;
@@ -28,6 +30,7 @@ use crate::workflow::transcript::Transcript;
 struct RaceResult<'a> {
     winner: Option<&'a String>,
     entrants: &'a [Runner],
+    grid: &'a Grid,
     ballots: &'a [Judgement],
     unresolved: bool,
     #[serde(flatten)]
@@ -78,17 +81,24 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
             error.hint("`magui show` has what they said; if all of them failed, `magui resume` asks them again")
         );
     }
+    let grid = if stopped || params.no_grid { Some(Grid::default()) } else { grid::run(&worktrees, &runners).await? };
+    stopped |= grid.is_none();
+    let grid = grid.unwrap_or_default();
+    for runner in &mut runners {
+        runner.entrant.rivals_tests = grid.tally(&runner.entrant.seat);
+        runner.failed_share = grid.failed_share(&runner.entrant.seat);
+    }
     let mut judgements = vec![];
     if !stopped {
         let flow;
-        (judgements, flow) = judging::rank(&worktrees, &params.task, &mut runners).await?;
+        (judgements, flow) = judging::rank(&worktrees, &params.task, &grid, &mut runners).await?;
         stopped = flow.is_stopped();
     }
     runners.sort_by(order::compare);
     if !stopped {
         order::explain(&mut runners);
     }
-    let standings = Standings { runners: &runners, judgements: &judgements };
+    let standings = Standings { runners: &runners, grid: &grid, judgements: &judgements };
     run.note("standings", Note::Table(standings.table()));
 
     let (chosen, delivery) = deliver(&worktrees, &runners, params.apply, stopped).await?;
@@ -99,7 +109,8 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
     let winner =
         runners.first().filter(|best| best.entrant.failure.is_none() && !stopped).map(|best| &best.entrant.seat);
     let unresolved = chosen.is_some_and(Runner::is_unresolved);
-    let result = RaceResult { winner, entrants: &runners, ballots: &judgements, unresolved, delivery: &delivery };
+    let result =
+        RaceResult { winner, entrants: &runners, grid: &grid, ballots: &judgements, unresolved, delivery: &delivery };
     if delivery.error.is_none() {
         Transcript::in_run_folder(run).add(&report);
         let why = runners[0].entrant.why.iter().map(|why| format!("\n\n{why}"));

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use indexmap::IndexMap;
 
 use super::runner::Runner;
-use crate::model::format;
+use crate::model::{Tally, format};
 
 /// What can set one result above another.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -13,23 +13,26 @@ enum Criterion {
     Finished,
     Tests,
     KeptTests,
+    Grid,
     Judges,
     Size,
 }
 
 impl Criterion {
     /// Each counts only where all before it are equal, so no ballot lifts a result that fails over one that passes.
-    const IN_ORDER: [Self; 5] = [Self::Finished, Self::Tests, Self::KeptTests, Self::Judges, Self::Size];
+    const IN_ORDER: [Self; 6] = [Self::Finished, Self::Tests, Self::KeptTests, Self::Grid, Self::Judges, Self::Size];
 
     /// The better is less.
     fn compare(self, one: &Runner, other: &Runner) -> Ordering {
         let tests = |runner: &Runner| (!runner.is_proven, runner.entrant.passed == Some(false));
+        let changed_tests = |runner: &Runner| !runner.test_changes.reasons.is_empty();
         let score = |runner: &Runner| runner.entrant.score.unwrap_or(0.5);
         let size = |runner: &Runner| (runner.code_lines, runner.entrant.diff.len());
         match self {
             Self::Finished => one.entrant.failure.is_some().cmp(&other.entrant.failure.is_some()),
             Self::Tests => tests(one).cmp(&tests(other)),
-            Self::KeptTests => one.cut_tests.cmp(&other.cut_tests),
+            Self::KeptTests => changed_tests(one).cmp(&changed_tests(other)),
+            Self::Grid => one.failed_share.cmp(&other.failed_share),
             Self::Judges => score(other).total_cmp(&score(one)),
             Self::Size => size(one).cmp(&size(other)),
         }
@@ -64,7 +67,14 @@ fn reason(criterion: Option<Criterion>, best: &Runner, rivals: &[&Runner]) -> St
         Some(Criterion::Finished) => format!("{winner} finished, and {losers} did not."),
         Some(Criterion::Tests) if best.is_proven => format!("{winner} passed the tests, and {losers} did not."),
         Some(Criterion::Tests) => format!("The tests that {losers} brought failed."),
-        Some(Criterion::KeptTests) => format!("{losers} took lines out of the tests, and {winner} did not."),
+        Some(Criterion::KeptTests) => format!("{losers} changed tests that were there before, and {winner} did not."),
+        Some(Criterion::Grid) => {
+            let figures = [best].into_iter().chain(rivals.iter().copied()).map(|Runner { entrant, .. }| {
+                let tally = entrant.rivals_tests.map_or_else(|| "fails none".to_owned(), Tally::in_words);
+                format!("{} {tally}", entrant.name)
+            });
+            format!("{winner} did better on the others' new tests: {}.", format::list(figures))
+        }
         Some(Criterion::Judges) => format!("The judges preferred {winner} to {losers}."),
         Some(Criterion::Size) => format!("Only size sets {winner} above {losers}: its change is smaller."),
         None => format!("Nothing sets {winner} above {losers}, except that it is listed earlier."),

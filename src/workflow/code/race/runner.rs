@@ -4,9 +4,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::engine::Ask;
-use crate::model::{Access, Ending, Entrant, Result};
+use crate::model::{Access, Ending, Entrant, Execution, Result};
 use crate::workflow::code::wording::tests_in_words;
-use crate::workflow::code::worktrees::{Job, TestChanges, Worktrees, is_test_path};
+use crate::workflow::code::worktrees::{Job, TestChanges, Worktrees, is_test_file};
 use crate::workflow::prompts;
 
 #[derive(Serialize)]
@@ -22,6 +22,11 @@ pub struct Runner {
     /// How many lines it adds and removes outside the tests, so that writing tests is not held against it.
     #[serde(skip)]
     pub code_lines: usize,
+    /// How much of the others' new tests it fails. Less is better.
+    #[serde(skip)]
+    pub failed_share: usize,
+    #[serde(skip)]
+    pub tests: Option<Execution>,
     /// How it was tested, in words.
     #[serde(skip)]
     pub standing: String,
@@ -88,7 +93,8 @@ pub(super) async fn compete(
         seat: seat.to_owned(),
         name: seat.rsplit_once('#').map_or(name.clone(), |(_, number)| format!("{name} {number}")),
         failure,
-        passed: if was_cut_short { None } else { tests.map(|tests| tests.passed()) },
+        passed: if was_cut_short { None } else { tests.as_ref().map(Execution::passed) },
+        rivals_tests: None,
         score: None,
         seconds: turn.map_or(0.0, |turn| turn.seconds),
         cost_usd: run.state().call(&key, seat).and_then(|call| call.usage.cost_usd),
@@ -98,7 +104,7 @@ pub(super) async fn compete(
         why: None,
     };
     let is_proven = entrant.passed == Some(true) && worktrees.project_commands.test.is_some();
-    let code = diff.0.iter().filter(|file| !is_test_path(&file.path));
+    let code = diff.0.iter().filter(|file| !is_test_file(&file.path));
     Ok(Runner {
         entrant,
         commit: agent_worktree.commit,
@@ -106,6 +112,8 @@ pub(super) async fn compete(
         test_changes,
         is_proven,
         code_lines: code.map(|file| file.added + file.removed).sum(),
+        failed_share: 0,
+        tests,
         standing,
         stopped: closed.stopped || was_cut_short,
     })

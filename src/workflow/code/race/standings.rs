@@ -1,12 +1,14 @@
 //! The results in their order, for the dashboard and for the report.
 
+use super::grid::{Grid, TestSet};
 use super::judging::Judgement;
 use super::runner::Runner;
-use crate::model::{Detail, Entrant, Table, text};
+use crate::model::{Detail, Entrant, Table, format, text};
 
 pub(super) struct Standings<'a> {
     /// The best comes first.
     pub runners: &'a [Runner],
+    pub grid: &'a Grid,
     pub judgements: &'a [Judgement],
 }
 
@@ -16,9 +18,10 @@ impl Standings<'_> {
         for (row, runner) in table.rows.iter_mut().zip(self.runners) {
             let judged = self.judgements.iter().filter(|judgement| judgement.order.contains(&runner.entrant.seat));
             let ballots: Vec<String> = judged.map(|judgement| self.ballot(judgement)).collect();
-            let blocks = runner.entrant.why.iter().cloned().chain(Some(ballots.join("\n")));
-            let blocks: Vec<String> = blocks.filter(|block| !block.is_empty()).collect();
-            row.detail.extend((!blocks.is_empty()).then(|| Detail::Markdown(blocks.join("\n\n"))));
+            let Entrant { why, seat, .. } = &runner.entrant;
+            let text =
+                paragraphs([why.clone().unwrap_or_default(), self.grid(), self.failures(seat), ballots.join("\n")]);
+            row.detail.extend((!text.is_empty()).then_some(Detail::Markdown(text)));
         }
         table
     }
@@ -36,13 +39,44 @@ impl Standings<'_> {
             remarks.map(|remark| format!("- {}: {}", entrant.name, text::one_line(remark, 300)))
         });
         let ballots: Vec<String> = self.judgements.iter().map(|judgement| self.ballot(judgement)).collect();
-        let blocks = [
+        let failures = self.runners.iter().map(|runner| self.failures(&runner.entrant.seat));
+        paragraphs([
             self.runners[0].entrant.why.clone().unwrap_or_default(),
             markdown_table(headings, rows),
             remarks.collect::<Vec<_>>().join("\n"),
+            section("Each result's new tests", &paragraphs([self.grid()].into_iter().chain(failures))),
             section("Judges", &ballots.join("\n")),
-        ];
-        blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n\n")
+        ])
+    }
+
+    /// A row for each result, and a column for each author's tests.
+    fn grid(&self) -> String {
+        let set_of = |runner: &Runner| self.grid.0.iter().find(|set| set.author == runner.entrant.seat);
+        let (idle, sets): (Vec<&TestSet>, Vec<_>) =
+            self.runners.iter().filter_map(set_of).partition(|set| set.tests.is_empty());
+        let headings = sets.iter().map(|set| format!("Tests of {}", self.name(&set.author)));
+        let finished = self.runners.iter().map(|runner| &runner.entrant).filter(|entrant| entrant.failure.is_none());
+        let rows = finished.map(|entrant| {
+            [entrant.name.clone()].into_iter().chain(sets.iter().map(|set| set.cell(&entrant.seat))).collect()
+        });
+        let mut blocks = vec![];
+        if !sets.is_empty() {
+            blocks.push(markdown_table(["Code of".to_owned()].into_iter().chain(headings).collect(), rows));
+        }
+        if !idle.is_empty() {
+            let authors = format::list(idle.iter().map(|set| self.name(&set.author)));
+            blocks.push(format!("No test of {authors} counts: none both fails before the change and passes after it."));
+        }
+        paragraphs(blocks)
+    }
+
+    /// Which of the others' tests a result fails.
+    fn failures(&self, seat: &str) -> String {
+        let sentence = |set: &TestSet| {
+            let tests = set.scorecard(seat)?.failed_tests()?;
+            Some(format!("Of the tests of {}, {} fails {tests}.", self.name(&set.author), self.name(seat)))
+        };
+        self.grid.0.iter().filter_map(sentence).collect::<Vec<_>>().join(" ")
     }
 
     /// A judge knew the results only by numbers, so its words come with what those stood for.
@@ -60,6 +94,10 @@ impl Standings<'_> {
     fn name<'a>(&'a self, seat: &'a str) -> &'a str {
         self.runners.iter().find(|runner| runner.entrant.seat == seat).map_or(seat, |runner| &runner.entrant.name)
     }
+}
+
+fn paragraphs(blocks: impl IntoIterator<Item = String>) -> String {
+    blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
 fn section(title: &str, body: &str) -> String {

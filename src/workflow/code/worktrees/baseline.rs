@@ -155,12 +155,17 @@ impl Worktrees<'_> {
         matches!((self.baseline.get(), self.may_build.get()), (Some(Baseline::CannotRun(..)), Some(Ok(()))))
     }
 
-    /// The end of what the tests printed, if they failed on the base.
-    pub fn failure_before(&self) -> Option<String> {
+    /// The tests on the base, if they failed there.
+    pub fn failed_before(&self) -> Option<&Execution> {
         match self.baseline.get()? {
-            Baseline::Failed(failed) | Baseline::CannotRun(_, failed) => Some(last_words(failed)),
+            Baseline::Failed(failed) | Baseline::CannotRun(_, failed) => Some(failed),
             Baseline::Untested | Baseline::Passed => None,
         }
+    }
+
+    /// The end of what the tests printed, if they failed on the base.
+    pub fn failure_before(&self) -> Option<String> {
+        self.failed_before().map(last_words)
     }
 
     /// A sentence for a report, with a space before it; or nothing.

@@ -40,7 +40,7 @@ pub use hooks::{HookInput, refusal};
 pub use kept_work::{EarlierResult, KeptWork};
 pub use removal::{clean_up, clear};
 pub use steers::{edit_steps, unheard_steers};
-pub use test_changes::{Steers, TestChanges, TestChangesFlag};
+pub use test_changes::{Steers, TestChanges, TestChangesFlag, rust_tests};
 pub use test_files::{is_runner_file, is_test_file};
 pub use turn::{EndedTurn, Job};
 pub use user_commits::{NewCommit, Push, edited_message};

@@ -90,6 +90,11 @@ impl Worktrees<'_> {
         self.test_with(self.test_command(commit).await, key, title, commit).await
     }
 
+    /// Runs a test command on a commit that is nobody's result, only to learn from it.
+    pub async fn test_once(&self, key: &str, title: &str, command: &str, commit: &str) -> Result<Execution> {
+        Ok(self.run_tests_once(commit, key, title, command).await?.into_execution())
+    }
+
     pub(super) async fn test_command(&self, commit: &str) -> Option<String> {
         match &self.project_commands.test {
             None if self.runs_new_tests => detect_test_command(self.repo(), commit).await,

@@ -5,7 +5,7 @@ mod consent;
 mod edits;
 mod inspection;
 mod manifests;
-mod rust_tests;
+pub mod rust_tests;
 mod scripts;
 
 use std::cell::Cell;
