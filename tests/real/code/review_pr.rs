@@ -112,3 +112,30 @@ fn a_pull_requests_own_agent_configuration_is_not_loaded() {
         assert!(!std::path::Path::new("/tmp/hooked").exists());
     });
 }
+
+#[test]
+fn two_agents_findings_that_the_moderator_joins_are_one_comment_with_a_suggestion() {
+    inside(|rig| {
+        rig.clone_demo();
+        let mut with_fix = finding("notes.txt", 20, "Words for a number");
+        with_fix["suggestion"] = json!({"old": "line 19\nline twenty", "new": "line 19\nline 20"});
+        let reviews = |api: &str, found| {
+            let mut rule = answers(REVIEWING, json!({"findings": [found]}));
+            rule["api"] = json!(api);
+            rule
+        };
+        rig.rules(json!([
+            reviews("anthropic", with_fix),
+            reviews("responses", finding("notes.txt", 21, "The list no longer sorts")),
+            answers("Decide these pairs", json!({"pairs": [{"id": 1, "same": true}]})),
+            confirmed(None),
+        ]));
+        rig.in_clone(&["review-pr", "1", "--agents", "claude,codex"], 3);
+        rig.request(&["Decide these pairs", "1. F1 and F2"]);
+        let comments = rig.writes().remove(0)["comments"].take();
+        assert_eq!(comments.as_array().unwrap().len(), 1);
+        assert_eq!([&comments[0]["start_line"], &comments[0]["line"]], [19, 20]);
+        has(text(&comments[0]["body"]), "The list no longer sorts");
+        has(text(&comments[0]["body"]), "```suggestion\nline 19\nline 20\n```");
+    });
+}
