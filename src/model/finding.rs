@@ -45,7 +45,7 @@ pub struct Finding {
     pub comparisons: Vec<Comparison>,
 }
 
-/// The moderator's word on whether a finding is the same bug as this earlier one.
+/// Whether a finding is the same bug as this earlier one, as its reviewer or the moderator has said.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Comparison {
     path: Option<String>,
@@ -119,7 +119,7 @@ impl Finding {
         self.dismissal.as_ref().is_some_and(|dismissal| dismissal.is_recalled)
     }
 
-    /// `None` if the moderator did not compare the two.
+    /// `None` if nobody has compared the two.
     pub fn was_judged_same_as(&self, earlier: &Self) -> Option<bool> {
         let about_it = self.comparisons.iter().filter(|with| with.path == earlier.path && with.title == earlier.title);
         about_it.map(|comparison| comparison.is_same).max()

@@ -72,7 +72,7 @@ fn detail(finding: &Finding) -> Vec<Detail> {
         detail.insert(0, Detail::Quote(format!("You dismissed this{when}: {}", dismissal.reason)));
     }
     detail.extend(
-        finding.suggestion.as_ref().map(|suggestion| Detail::Markdown(format!("\n\n{}", suggestion.as_diff()))),
+        finding.suggestion.as_ref().map(|suggestion| Detail::Markdown(format!("\n\n{}", suggestion.as_markdown()))),
     );
     if !finding.reason.is_empty() {
         let verifier = finding.verifier.as_ref().map(|agent| format!("{agent}: ")).unwrap_or_default();

@@ -43,6 +43,10 @@ impl Suggestion {
         let [start] = starts[..] else { return None };
         let before = file[..start].rsplit('\n').next()?;
         let after = file[start + old.len()..].split('\n').next()?;
+        // The file is not UTF-8 there, so those bytes would be lost.
+        if [before, after].iter().any(|kept| kept.contains(char::REPLACEMENT_CHARACTER)) {
+            return None;
+        }
         let whole_lines = |code: &str| format!("{before}{code}{after}").split('\n').map(str::to_owned).collect();
         let deletes_lines = self.new.is_empty() && before.trim().is_empty() && after.is_empty();
         let new = if deletes_lines { vec![] } else { whole_lines(&self.new.join("\n")) };
@@ -55,11 +59,10 @@ impl Suggestion {
         (self.old.len().max(self.new.len()) <= MAX_LINES).then(|| (first, first + self.old.len() as u32 - 1))
     }
 
-    /// As a Markdown code block.
-    pub fn as_diff(&self) -> String {
+    pub fn as_markdown(&self) -> String {
         let removed = self.old.iter().map(|line| format!("-{line}\n"));
         let added = self.new.iter().map(|line| format!("+{line}\n"));
-        text::fenced(&removed.chain(added).collect::<String>(), "diff")
+        format!("Suggested fix:\n\n{}", text::fenced(&removed.chain(added).collect::<String>(), "diff"))
     }
 }
 

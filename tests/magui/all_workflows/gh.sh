@@ -39,7 +39,7 @@ case $* in
 *.reviews.nodes*) comments reviews ;;
 *.comments.nodes*) comments comments ;;
 *' --input - '*)
-  path=$7 body=$(cat)
+  path=$9 body=$(cat)
   # A sender that was killed has sent nothing.
   [ -n "$body" ] || exit 1
   printf '%s %s\n' "${path##*/}" "$body" >>"$hub/writes"

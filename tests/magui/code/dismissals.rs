@@ -117,3 +117,11 @@ fn bringing_it_back_in_the_dashboard_undoes_it() {
     assert_eq!(listed(&sandbox), json!([]));
     screen.press("c").see("Result").press("q").exits(3);
 }
+
+#[test]
+fn a_crash_before_it_is_journalled_stores_it_once() {
+    let sandbox = dismissed_with(REASON);
+    sandbox.cut_journal_before("/dismissal-1");
+    sandbox.run(&["resume"]).exits(0);
+    assert_eq!(each(&listed(&sandbox), "reason"), [REASON]);
+}

@@ -8,7 +8,17 @@ use super::{confirms, each, finds, says};
 use crate::sandbox::Sandbox;
 use crate::support::{has, text};
 
-pub fn worded(line: u32, title: &str, detail: &str) -> Value {
+impl Sandbox {
+    /// As if the newest run had crashed just before the first record with these words.
+    pub fn cut_journal_before(&self, words: &str) {
+        let file = self.run_folder().join("events.jsonl");
+        let journal = std::fs::read_to_string(&file).unwrap();
+        let cut = journal[..journal.find(words).unwrap()].rfind('\n').unwrap();
+        std::fs::write(file, &journal[..=cut]).unwrap();
+    }
+}
+
+fn worded(line: u32, title: &str, detail: &str) -> Value {
     json!({"severity": "major", "path": "code.txt", "line": line, "title": title, "detail": detail})
 }
 
@@ -87,10 +97,7 @@ fn the_words_decide_when_the_moderator_fails() {
 fn a_run_that_is_cut_off_after_the_moderator_answered_resumes_without_asking_again() {
     let sandbox = two_findings(empty_list(), not_a_number(), &judges(true));
     review(&sandbox, &[], 3);
-    let file = sandbox.run_folder().join("events.jsonl");
-    let journal = std::fs::read_to_string(&file).unwrap();
-    let cut = journal[..journal.find("findings/1/raised").unwrap()].rfind('\n').unwrap();
-    std::fs::write(file, &journal[..=cut]).unwrap();
+    sandbox.cut_journal_before("findings/1/raised");
     let findings = sandbox.run(&["resume", "--json"]).exits(3).json()["result"]["findings"].take();
     assert_eq!(each(&findings, "raised_by"), [&json!(["ann", "bob"])]);
     assert_eq!(sandbox.count("mod match/1"), 1);

@@ -43,10 +43,10 @@ impl Panel<'_> {
                     Err(error) => review.error = Some(error),
                 }
             }
-            review.findings = groups.merge(&answers);
+            review.findings = groups.merge(&earlier, &answers);
             dismissals::apply(&mut review.findings, &recalled);
         }
-        dismissals::stamp(self.worktrees, &mut review.findings, &review.shown).await
+        Ok(())
     }
 }
 

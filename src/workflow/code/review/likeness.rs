@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use regex_lite::Regex;
-
 use crate::model::Finding;
 
 /// A shorter text counts as having this many terms, since a few shared words say little.
@@ -46,9 +44,7 @@ impl Terms {
 /// An identifier counts whole and by its parts, so `maxSize` meets both `max_size` and "the size".
 fn terms_in(word: &str) -> Vec<String> {
     static COMMON: LazyLock<HashSet<&str>> = LazyLock::new(|| COMMON_WORDS.split(' ').collect());
-    static HUMP: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z])").expect("a valid pattern"));
-    let snake_case = HUMP.replace_all(word, "${1}${3}_${2}${4}").to_lowercase();
+    let snake_case = snake_case(word);
     let parts: Vec<&str> = snake_case.split('_').filter(|part| !part.is_empty()).collect();
     let is_telling = |part: &&&str| part.len() > 1 && part.contains(char::is_alphabetic) && !COMMON.contains(**part);
     let mut terms: Vec<String> = parts.iter().filter(is_telling).map(|part| stem(part).to_owned()).collect();
@@ -56,6 +52,20 @@ fn terms_in(word: &str) -> Vec<String> {
         terms.push(parts.concat());
     }
     terms
+}
+
+fn snake_case(word: &str) -> String {
+    let letters: Vec<char> = word.chars().collect();
+    let mut snake_case = String::new();
+    for (index, letter) in letters.iter().enumerate() {
+        let follows_capital = letters[..index].last().is_some_and(|before| before.is_uppercase());
+        let starts_word = letters.get(index + 1).is_some_and(|after| after.is_lowercase());
+        if letter.is_uppercase() && (!follows_capital || starts_word) {
+            snake_case.push('_');
+        }
+        snake_case.extend(letter.to_lowercase());
+    }
+    snake_case
 }
 
 fn stem(word: &str) -> &str {

@@ -12,6 +12,8 @@ pub struct Groups {
     terms: Vec<Terms>,
     /// For each finding, the index of one in its group that stands for it.
     leaders: Vec<usize>,
+    /// For each leader, the findings in its group.
+    members: Vec<Vec<usize>>,
     /// The pairs that may be one bug, the most alike first.
     candidates: Vec<Pair>,
 }
@@ -48,7 +50,9 @@ impl Groups {
             .collect();
         let apart = |pair: &Pair| distance(&raised[pair.one], &raised[pair.other]);
         candidates.sort_by(|a, b| b.likeness.total_cmp(&a.likeness).then(apart(a).cmp(&apart(b))));
-        let mut groups = Self { leaders: (0..raised.len()).collect(), raised, terms, candidates };
+        let leaders = (0..raised.len()).collect();
+        let members = (0..raised.len()).map(|index| vec![index]).collect();
+        let mut groups = Self { leaders, members, raised, terms, candidates };
         groups.join_alike(SURE, &[]);
         groups
     }
@@ -92,7 +96,12 @@ impl Groups {
 
     /// One finding for each bug, the gravest first. `answers` say whether a doubt's findings are the same bug, and
     /// the words decide the doubts that have none.
-    pub fn merge(mut self, answers: &[(Doubt, bool)]) -> Vec<Finding> {
+    pub fn merge(mut self, earlier: &[&Finding], answers: &[(Doubt, bool)]) -> Vec<Finding> {
+        // A repeat is known by its title, which a merge may replace with another reviewer's.
+        for new in &mut self.raised {
+            let repeated = earlier.iter().filter(|old| is_repeat(old, new));
+            new.comparisons = repeated.map(|old| Comparison::with(old, true)).collect();
+        }
         let mut same = vec![];
         let mut different = vec![];
         for &(Doubt { likeness, raised, other }, is_same) in answers {
@@ -145,9 +154,14 @@ impl Groups {
 
     fn join(&mut self, pair: Pair, different: &[Pair]) {
         let [kept, gone] = self.leaders_of(pair);
-        if different.iter().all(|&apart| self.leaders_of(apart) != [kept, gone]) {
-            self.leaders.iter_mut().filter(|leader| **leader == gone).for_each(|leader| *leader = kept);
+        if kept == gone || different.iter().any(|&apart| self.leaders_of(apart) == [kept, gone]) {
+            return;
         }
+        for index in std::mem::take(&mut self.members[gone]) {
+            self.leaders[index] = kept;
+            self.members[kept].push(index);
+        }
+        self.members[kept].sort_unstable();
     }
 
     /// The lower one comes first.
@@ -158,7 +172,7 @@ impl Groups {
     }
 
     fn members(&self, leader: usize) -> impl Iterator<Item = usize> {
-        (0..self.raised.len()).filter(move |&index| self.leaders[index] == leader)
+        self.members[leader].iter().copied()
     }
 
     /// Each finding of the one's group with each of the other's.
@@ -186,7 +200,7 @@ impl Groups {
 pub fn absorb(known: &mut Finding, other: Finding) {
     let mut words = vec![];
     if other.title != known.title {
-        words.push(other.title.clone());
+        words.push(format!("**{}**", other.title));
     }
     if other.detail != known.detail && !other.detail.is_empty() {
         words.push(other.detail.clone());
@@ -194,7 +208,7 @@ pub fn absorb(known: &mut Finding, other: Finding) {
     if let Some(suggestion) = other.suggestion.as_ref().filter(|&theirs| known.suggestion.as_ref() != Some(theirs)) {
         match known.suggestion {
             None if known.path == other.path => known.suggestion = Some(suggestion.clone()),
-            _ => words.push(suggestion.as_diff()),
+            _ => words.push(suggestion.as_markdown()),
         }
     }
     let is_elsewhere = other.path.is_some() && other.place() != known.place();
@@ -236,15 +250,26 @@ mod tests {
             finding("cy", 10, "The total overflows"),
             finding("cy", 90, "Division by zero on an empty list"),
         ]);
-        assert_eq!(raisers(&groups.merge(&[])), ["ann+bob", "cy", "cy"]);
+        assert_eq!(raisers(&groups.merge(&[], &[])), ["ann+bob", "cy", "cy"]);
     }
 
     #[test]
     fn a_fault_that_is_made_twice_is_paired_by_its_lines() {
         let raised = [("ann", 10), ("ann", 14), ("bob", 14), ("bob", 10)];
-        let merged = Groups::new(raised.map(|(agent, line)| finding(agent, line, "Leak")).into()).merge(&[]);
+        let merged = Groups::new(raised.map(|(agent, line)| finding(agent, line, "Leak")).into()).merge(&[], &[]);
         assert_eq!(raisers(&merged), ["ann+bob", "ann+bob"]);
         assert!(merged.iter().all(|finding| finding.detail.is_empty()));
+    }
+
+    #[test]
+    fn a_repeat_still_matches_when_it_is_merged_under_another_title() {
+        let earlier = finding("bob", 10, "Race");
+        let elsewhere = Finding { path: Some("b".into()), ..finding("ann", 10, "RACE") };
+        let groups = Groups::new(vec![elsewhere, earlier.clone()]);
+        let answers: Vec<_> = groups.doubts(&[&earlier]).into_iter().zip([true]).collect();
+        let merged = groups.merge(&[&earlier], &answers);
+        assert_eq!(merged[0].place(), "b:10");
+        assert!(super::super::fit(&earlier, &merged[0]).is_some());
     }
 
     #[test]
@@ -252,6 +277,6 @@ mod tests {
         let groups =
             Groups::new(vec![finding("ann", 10, "Leak"), finding("bob", 10, "Race"), finding("cy", 10, "Overflow")]);
         let answers: Vec<_> = groups.doubts(&[]).into_iter().zip([true, true, false]).collect();
-        assert_eq!(raisers(&groups.merge(&answers)), ["ann+bob", "cy"]);
+        assert_eq!(raisers(&groups.merge(&[], &answers)), ["ann+bob", "cy"]);
     }
 }

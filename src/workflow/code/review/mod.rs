@@ -211,6 +211,7 @@ impl Panel<'_> {
         let raised = places::locate(raised, self.worktrees, &review).await?;
         self.merge(number, raised, brief, &mut review).await?;
         review.carry_over(unfixed);
+        dismissals::stamp(self.worktrees, &mut review.findings, &review.shown).await?;
         if review.error.is_none() {
             run.note(doubts::list_key(number), review.interim_note(number));
         }

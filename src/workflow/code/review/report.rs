@@ -88,7 +88,7 @@ pub fn finding_in_full(finding: &Finding, with_place: bool) -> String {
     let check = finding.proof().map(|check| format!("~~~~sh\n{check}\n~~~~"));
     let reason = Some(&finding.reason).filter(|reason| !reason.is_empty()).map(|reason| format!("> {reason}"));
     let detail = Some(text::with_fence_closed(&finding.detail)).filter(|detail| !detail.is_empty());
-    let fix = finding.suggestion.as_ref().map(Suggestion::as_diff);
+    let fix = finding.suggestion.as_ref().map(Suggestion::as_markdown);
     let parts = [Some(format!("{}: {}", finding.severity, finding.title)), Some(facts), detail, reason, check, fix];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
