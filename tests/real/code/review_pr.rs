@@ -139,3 +139,17 @@ fn two_agents_findings_that_the_moderator_joins_are_one_comment_with_a_suggestio
         has(text(&comments[0]["body"]), "```suggestion\nline 19\nline 20\n```");
     });
 }
+
+#[test]
+fn a_model_gets_the_base_branchs_guidelines_and_must_give_a_verdict() {
+    inside(|rig| {
+        rig.clone_demo();
+        rig.shell(CLONE, "echo 'Money is in cents.' > REVIEW.md; git add REVIEW.md; git commit -qm Rules; git push -q");
+        let mut approves = clean();
+        approves["contains"] = json!("it has no `verdict`");
+        rig.rules(json!([approves, answers(REVIEWING, json!({"findings": []}))]));
+        let run = rig.run(&["review-pr", "1", "--no-post", "--agents=claude", "--json", "-C", CLONE]).exits(0).json();
+        assert_eq!(run["turns"][0]["attempts"], 2);
+        has(rig.request(&["it has no `verdict`"]).prompt(), "<guidelines>\nMoney is in cents.");
+    });
+}

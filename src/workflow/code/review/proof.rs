@@ -1,6 +1,6 @@
 //! Running the checks that verifiers offer: on the change, on its base, and again after a fix.
 
-use super::symptom::{shows_fault, shows_same_fault};
+use super::symptom::shows_fault;
 use super::{Brief, Panel, Review, fit, match_earlier};
 use crate::git::Change;
 use crate::model::{Choice, Ending, Execution, Finding, Gate, Result, Standing, text};
@@ -131,7 +131,7 @@ fn conclude(finding: &Finding, on_change: &Execution, on_base: Option<&Execution
     }
     let (state, before) = match on_base {
         None => (Standing::Proven, String::new()),
-        Some(on_base) if shows_same_fault(finding, on_change, on_base) => {
+        Some(on_base) if shows_fault(finding, on_base) && on_base.ending == on_change.ending => {
             (Standing::Older, " It fails in the same way before the change.".to_owned())
         }
         Some(on_base) if matches!(on_base.ending, Ending::Exit(1..)) => {

@@ -8,17 +8,16 @@ use crate::model::{Ending, Execution, Finding};
 
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
-/// What is said when a script cannot be read, or lacks a program or a package.
+/// Words that any failure may print.
+const VAGUE_WORDS: [&str; 7] = ["fail", "failed", "failure", "error", "exception", "traceback", "panic"];
+
+/// What shells and languages say of code that cannot be read, or that uses a program, a file, a name or a signature
+/// which is not there. A check with a typo fails so, and so does one that calls what only the change has.
 static BROKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)sh: .*(not found|syntax error)|no module named|cannot find (module|package)")
-        .expect("a valid pattern")
-});
-/// What languages say when code uses a file, a name or a signature that is not there.
-static MISSING: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "no such file|not found|can(no|')t (find|open|import)|could not (find|compile)|has no attribute|not defined\
-        |undefined(:| method| reference| function)|not a (function|constructor)|does not (exist|provide)|unresolved\
-        |undeclared|uninitialized constant|unexpected keyword|positional argument|wrong number of arguments\
-        |build failed|(unknown|unrecognized|invalid) (option|argument|command|choice)";
+    let words = "syntax ?error|indentationerror|no such file|not found|no module named|can(no|')t (find|open|import)\
+        |could not (find|compile)|build failed|has no attribute|not defined|undefined(:| method| reference| function)\
+        |not a (function|constructor)|does not provide|unresolved|undeclared|uninitialized constant|unexpected keyword\
+        |positional argument|wrong number of arguments|(unknown|unrecognized|invalid) (option|argument|command|choice)";
     Regex::new(&format!("(?i){words}")).expect("a valid pattern")
 });
 
@@ -30,18 +29,14 @@ pub fn shows_fault(finding: &Finding, execution: &Execution) -> bool {
     {
         return false;
     }
-    let is_broken = execution.output.lines().any(|line| BROKEN.is_match(line) && !line.contains(expected));
+    // Such an error may be the very fault, but then the verifier has named it.
+    let is_specific = !VAGUE_WORDS.contains(&expected.trim_matches(':').to_lowercase().as_str());
+    let is_foreseen = |line: &str| is_specific && line.contains(expected);
+    let is_broken = execution.output.lines().any(|line| BROKEN.is_match(line) && !is_foreseen(line));
     let quotations = quotations(script, expected);
     let own_lines = execution.output.lines().filter(|line| !quotations.iter().any(|quoted| line.contains(quoted)));
     let squeezed = |text: &str| text.split_whitespace().collect::<String>().to_lowercase();
     !is_broken && own_lines.map(squeezed).collect::<String>().contains(&squeezed(expected))
-}
-
-/// Whether the base has the fault too. A check may print its words after any failure, such as that of calling a
-/// function which only the change has.
-pub fn shows_same_fault(finding: &Finding, on_change: &Execution, on_base: &Execution) -> bool {
-    let lacks_more = MISSING.find_iter(&on_base.output).any(|words| !on_change.output.contains(words.as_str()));
-    shows_fault(finding, on_base) && on_base.ending == on_change.ending && !lacks_more
 }
 
 /// How the expected words look in the script's source. A traceback or a compiler quotes that whatever the error is.
@@ -77,24 +72,24 @@ mod tests {
     }
 
     #[test]
-    fn a_check_that_lacks_a_program_or_a_package_shows_nothing() {
-        for complaint in ["/bin/sh: 5: python3: not found", "/usr/bin/python3: No module named pytest"] {
-            assert!(!shows_fault(&finding(), &failure(&format!("{complaint}\nwrong mean"))), "{complaint}");
-        }
-    }
-
-    #[test]
-    fn a_base_that_lacks_the_code_does_not_have_the_fault() {
-        let on_change = failure("wrong mean");
-        assert!(shows_same_fault(&finding(), &on_change, &on_change));
+    fn a_check_that_lacks_a_program_or_a_name_shows_nothing() {
         for complaint in [
+            "/bin/sh: 5: python3: not found",
+            "/usr/bin/python3: No module named pytest",
             "AttributeError: module 'stats' has no attribute 'mean'",
             "TypeError: stats.mean is not a function",
             "error[E0425]: cannot find function `mean` in this scope",
             "./stats_test.go:6:5: undefined: Mean",
         ] {
-            let on_base = failure(&format!("{complaint}\nwrong mean"));
-            assert!(!shows_same_fault(&finding(), &on_change, &on_base), "{complaint}");
+            assert!(!shows_fault(&finding(), &failure(&format!("{complaint}\nwrong mean"))), "{complaint}");
         }
+    }
+
+    #[test]
+    fn a_missing_name_shows_a_fault_only_if_the_verifier_foresaw_it() {
+        let failed = failure("NameError: name 'count' is not defined");
+        let expecting = |words: &str| Finding { expect: Some(words.to_owned()), ..finding() };
+        assert!(shows_fault(&expecting("name 'count'"), &failed));
+        assert!(!shows_fault(&expecting("Error"), &failed));
     }
 }
