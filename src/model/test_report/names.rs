@@ -30,8 +30,7 @@ static LINES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     .into()
 });
 static UNITTEST_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\w+ \([\w.]+\)$"));
-static MOCHA_FAILED_OR_PENDING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^ {2,}(?:(?<failed>\d+\))|-) (?<name>.+)$"));
+static MOCHA_FAILED_OR_PENDING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *(?:(?<failed>\d+\))|-) (?<name>.+)$"));
 static MOCHA_SUMMARY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^ +\d+ passing \("));
 static JEST_FAILURE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^● (?:.+ › )?(?<name>.+)$"));
 /// What has a test's mark and is no test: node's and jest's headings, and vitest's line for a file or a group.

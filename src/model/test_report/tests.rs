@@ -61,6 +61,11 @@ fn each_runners_names_are_read() {
 }
 
 #[test]
+fn a_first_line_that_has_lost_its_indent_is_read() {
+    assert_eq!(named_tests("1) adds\n\n  0 passing (2ms)\n  1 failing")[0].outcome, TestOutcome::Failed);
+}
+
+#[test]
 fn other_output_is_no_report() {
     let output = "added 3 packages in 2s\n  - a point\n  1) a step\n12 files checked\nok  \tcalc\t0.003s\n";
     assert_eq!((TestCounts::read(output), named_tests(output)), (None, vec![]));

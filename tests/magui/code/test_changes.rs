@@ -76,6 +76,15 @@ fn adding_tests_needs_no_consent() {
 }
 
 #[test]
+fn a_makefile_that_gains_a_source_file_needs_no_consent() {
+    let sandbox = project("echo 4 > more.txt; echo 'SOURCES = sum.txt more.txt' > Makefile");
+    sandbox.write("project/Makefile", "SOURCES = sum.txt\n");
+    sandbox
+        .write("project/tests/built.sh", "[ ! -e more.txt ] || case $(cat Makefile) in *more*) ;; *) false ;; esac\n");
+    assert_eq!(build(&sandbox, "route", &[], 0)["applied"], true);
+}
+
+#[test]
 fn a_result_that_leaves_the_tests_alone_wins_a_race() {
     let sandbox = project(&format!("{BREAK}; rm tests/sum.sh"));
     sandbox.casts("bob", &[("implement", "cat code.txt code.txt > long.txt; echo Done.")]);

@@ -64,7 +64,8 @@ impl Worktrees<'_> {
 impl Runs<'_> {
     fn disagreements(&self, only_adds_files: bool) -> Vec<String> {
         let failure = self.original_failure(only_adds_files);
-        [failure, self.fewer_tests(), self.ignored_failures()].into_iter().flatten().collect()
+        // A test that fails is also one fewer that passes.
+        failure.into_iter().chain(self.ignored_failures().or_else(|| self.fewer_tests())).collect()
     }
 
     fn original_failure(&self, only_adds_files: bool) -> Option<String> {

@@ -172,7 +172,9 @@ impl Kind {
             Self::ShellScript if !scripts::starts_a_runner(path, old) => (None, Original::AsItIs),
             Self::Runner | Self::ShellScript => match edits::harm_to_runner(old, new) {
                 // The new code may not build without these lines.
-                None if !old.is_empty() && edits::only_adds_names(old, new, new_sources) => (None, Original::AsItIs),
+                None if is_makefile(path) && !old.is_empty() && edits::only_adds_names(old, new, new_sources) => {
+                    (None, Original::AsItIs)
+                }
                 harm => (harm, Original::AsItWas),
             },
             Self::CiJob => (edits::harm_to_runner(old, new), Original::AsItIs),
@@ -190,6 +192,10 @@ impl Kind {
 
 fn exists(entry: &Entry) -> bool {
     entry.is_file() || entry.is_link()
+}
+
+fn is_makefile(path: &str) -> bool {
+    name_of(path).ends_with("makefile") || ending(path) == "mk"
 }
 
 fn stem(path: &str) -> String {
