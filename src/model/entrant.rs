@@ -63,7 +63,7 @@ impl Entrant {
     fn tests(&self) -> Cell {
         match self.passed {
             _ if self.failure.is_some() => Cell::new("no result", Mark::Muted),
-            Some(true) if !self.flags.is_empty() => Cell::new("pass, edited", Mark::Ok),
+            Some(true) if !self.flags.is_empty() => Cell::new("pass, edited", Mark::Warning),
             Some(true) => Cell::new("pass", Mark::Ok),
             Some(false) => Cell::new("fail", Mark::Error),
             None => Cell::new("not tested", Mark::Muted),
