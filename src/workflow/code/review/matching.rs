@@ -3,7 +3,7 @@
 use super::likeness::Terms;
 use crate::model::Finding;
 
-// The three levels of likeness. docs/review.md says how well they do.
+// The three levels of likeness. docs/findings.md says how well they do.
 /// From here on, two findings near each other are one bug, and nobody is asked.
 pub const SURE: f64 = 0.45;
 /// From here on they are one bug, unless the moderator says otherwise.
