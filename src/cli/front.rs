@@ -119,7 +119,7 @@ impl Front {
 
     /// Looks on at a run without changing it.
     pub async fn look_on(&self, app: &App, folder: &RunFolder, spec: &RunSpec) -> Result<u8> {
-        match (host::join(folder, self.role(false)?).await, self) {
+        match (host::join_once_listening(folder, self.role(false)?).await, self) {
             (Some(link), Self::Dashboard(_)) => self.view(link, folder, spec, signals()?, app).await,
             (None, Self::Dashboard(settings)) => {
                 self.view(stored_dashboard(folder, settings)?, folder, spec, signals()?, app).await

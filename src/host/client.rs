@@ -26,8 +26,13 @@ pub async fn join(folder: &RunFolder, role: ClientRole) -> Option<ClientLink> {
 
 /// Asks the run's host for its records from this number on. `None` once it is certain that there is no host.
 pub async fn follow_from(folder: &RunFolder, from: usize) -> Option<ClientLink> {
+    join_once_listening(folder, ClientRole::Tail { from }).await
+}
+
+/// As `join`, but it waits for a host that is still starting.
+pub async fn join_once_listening(folder: &RunFolder, role: ClientRole) -> Option<ClientLink> {
     while folder.has_host() {
-        if let Some(link) = join(folder, ClientRole::Tail { from }).await {
+        if let Some(link) = join(folder, role.clone()).await {
             return Some(link);
         }
         tokio::time::sleep(RETRY_INTERVAL).await;

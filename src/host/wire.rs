@@ -43,7 +43,7 @@ pub enum ToHost {
     Notice(String),
 }
 
-#[derive(Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Clone, Serialize, Deserialize, strum::IntoStaticStr)]
 pub enum ClientRole {
     /// Gets every record. If an owner goes away, the run is interrupted.
     Follower { owner: bool },

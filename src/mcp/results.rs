@@ -54,7 +54,10 @@ pub fn standing(handle: &Handle) -> CallToolResult {
     let failures = calls
         .filter_map(|turn| Some(format!("{} in {}: {}", state.label(&turn.seat), turn.step, turn.failure.as_ref()?)));
     let unresolved = outcome.is_some_and(|outcome| outcome.unresolved && outcome.error.is_none());
-    let caveat = unresolved.then(|| "Blocking findings or failing tests remain. Or the work changes the tests, and that was not accepted.".to_owned());
+    let caveat = unresolved.then(|| {
+        "Blocking findings or failing tests remain. Or the work changes the tests, and that was not accepted."
+            .to_owned()
+    });
     let mut warnings: Vec<String> = caveat.into_iter().chain(state.warnings.clone()).collect();
     if error.is_none() {
         warnings.extend(failures);

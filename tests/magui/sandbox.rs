@@ -196,7 +196,8 @@ impl Sandbox {
         let mut found: Vec<_> = ours
             .map(|process| (process.pid().as_u32(), process.cmd().join(" ".as_ref()).into_string().unwrap()))
             .collect();
-        found.sort();
+        // Hosts come first, so that none sees its agents die when all are killed. Process ids wrap around.
+        found.sort_by_key(|(pid, line)| (!line.contains("magui host"), *pid));
         found
     }
 

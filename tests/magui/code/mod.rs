@@ -61,7 +61,7 @@ impl Sandbox {
         Ran::from(git.output().unwrap()).exits(0).stdout.trim_end().to_owned()
     }
 
-    fn commit(&self) {
+    pub fn commit(&self) {
         self.git(&["add", "-A"]);
         self.git(&["commit", "-q", "-m", "Change"]);
     }
@@ -79,7 +79,7 @@ impl Sandbox {
         self.agent(name, &format!("case $MAGUI_STEP in\n{cases}review/*) {CLEAN} ;;\n*) echo Done. ;;\nesac"));
     }
 
-    fn all_cast(&self, cases: &[(&str, &str)]) {
+    pub fn all_cast(&self, cases: &[(&str, &str)]) {
         ["ann", "bob", "cy", "mod"].iter().for_each(|name| self.casts(name, cases));
     }
 

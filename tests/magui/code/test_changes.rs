@@ -119,6 +119,21 @@ fn the_user_sees_the_diff_of_the_tests_and_accepts_it() {
 }
 
 #[test]
+fn a_steer_at_a_fix_that_changes_the_tests_sends_the_fixer_back() {
+    let sandbox = project("true");
+    sandbox.write("project/sum.txt", "3\n");
+    sandbox.all_cast(&[("review/*", r#"echo '{"findings": []}'"#)]);
+    let second_try = r#"echo 4 > sum.txt; echo '[ "$(cat sum.txt)" = 4 ]' > tests/sum.sh"#;
+    let fixing = format!("if [ $(cat sum.txt) = 3 ]; then {CHANGE}; else {second_try}; fi; echo Done.");
+    sandbox.casts("mod", &[("fix/*", &fixing)]);
+    let mut screen = sandbox.open(&["fix", "--agents=ann", "--test=pytest"]);
+    screen.see("Fix 1 item?").press("c").see("Accept these changes to the tests?");
+    screen.press("s").press("Leave the test.\r").see("Keep this").press("c");
+    screen.see("Apply this to your files?").press("a").see("in your files").press("q").exits(0);
+    assert_eq!(sandbox.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
 fn a_follow_up_is_held_to_the_tests_of_the_result_before_it() {
     let sandbox = project("echo 1 > one.txt; echo '[ -e one.txt ]' > tests/one.sh");
     build(&sandbox, "route", &[], 0);

@@ -112,6 +112,20 @@ fn only_the_operator_raises_the_budget() {
 }
 
 #[test]
+fn a_caller_cannot_have_work_applied_that_deletes_a_test() {
+    let sandbox = Sandbox::repository();
+    sandbox.write("project/tests/sum.sh", "true\n");
+    sandbox.commit();
+    sandbox.all_cast(&[("implement", "rm tests/sum.sh; echo Done.")]);
+    let served = Served::start(&sandbox, &["--edit", "--workflow", "route"]);
+    let task = served.send("/workflows/route", "Tidy up", json!({}));
+    has(&task["status"].to_string(), "Apply this to your files?");
+    let applying = served.result("/", "message/send", message("allow", json!({"taskId": task["id"]})));
+    has(&applying.to_string(), "only the server's operator can accept that");
+    assert!(sandbox.path("project/tests/sum.sh").exists());
+}
+
+#[test]
 fn a_large_body_and_a_full_queue_are_refused_at_once() {
     let sandbox = Sandbox::table();
     sandbox.agent("ann", "hold ann; echo Done");

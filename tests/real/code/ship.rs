@@ -372,3 +372,18 @@ fn a_pull_request_is_opened_and_fixed_over_mcp() {
         server.wait().unwrap();
     });
 }
+
+#[test]
+fn work_that_deletes_a_test_gets_a_pull_request_only_with_consent() {
+    inside(|rig| {
+        rig.with_scripts("rm test_greeting.py");
+        rig.shell(
+            CLONE,
+            "echo 'assert True' > test_greeting.py; git add test_greeting.py; git commit -qm Test; git push -q",
+        );
+        assert_eq!(rig.in_clone(&["route", "Greet", "--pr", "--test=true"], 3)["pushed"], false);
+        assert_eq!((rig.on_github("branch --list 'magui/*'"), rig.writes()), (String::new(), vec![]));
+        assert_eq!(rig.in_clone(&["pr", "--allow-test-changes"], 0)["pull"], PULL);
+        has(text(&rig.writes()[0]["body"]), "tests deleted: test_greeting.py");
+    });
+}
