@@ -20,8 +20,13 @@ for file in test_*.py; do while read -r first name _ word; do
 done < $file; done
 echo "$failed failed, $passed passed in 0.01s"; [ $failed = 0 ]"#;
 const RACE: [&str; 4] = ["race", "Halve", "--test", "sh runner"];
-/// Every judge prefers the result that has the word `shiny`.
-const BALLOT: &str = r#"case $(cat "$SANDBOX/prompts/$name") in *+shiny*'number="2"'*) echo '{"ranking": [1, 2]}' ;; *) echo '{"ranking": [2, 1]}' ;; esac"#;
+/// Every judge prefers the result that has the word `shiny`, and else the one without `and more`, in whichever order
+/// they are shown.
+const BALLOT: &str = r#"case $(cat "$SANDBOX/prompts/$name") in
+    *+shiny*'number="2"'*) echo '{"ranking": [1, 2]}' ;;
+    *+shiny* | *'and more'*'number="2"'*) echo '{"ranking": [2, 1]}' ;;
+    *) echo '{"ranking": [1, 2]}' ;;
+esac"#;
 
 fn project() -> Sandbox {
     let sandbox = Sandbox::repository();
