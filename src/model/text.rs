@@ -123,6 +123,11 @@ pub fn with_paths_replaced(text: &str, replacements: &[(String, String)]) -> Opt
     (done > 0).then(|| moved + &text[done..])
 }
 
+/// Compiles a pattern that is written in the source.
+pub fn pattern(source: &str) -> regex_lite::Regex {
+    regex_lite::Regex::new(source).expect("a valid pattern")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::counts::TestCounts;
 pub use self::names::named_tests;
+use super::text::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -42,10 +43,6 @@ impl TestOutcome {
             _ => None,
         }
     }
-}
-
-fn pattern(source: &str) -> regex_lite::Regex {
-    regex_lite::Regex::new(source).expect("a valid pattern")
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use crate::model::test_report::{TestOutcome, named_tests};
+use crate::model::text::pattern;
 use crate::model::{Ending, Execution};
 
 /// A whole file of tests could not be imported or compiled.
@@ -158,10 +159,6 @@ fn mentions(line: &str, name: &str) -> bool {
 
 fn tells_of_missing_name(line: &str) -> bool {
     MISSING_NAME.is_match(line) && !WRONG_VALUE.is_match(line)
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
 }
 
 #[cfg(test)]

@@ -10,13 +10,13 @@ mod scripts;
 
 use std::cell::Cell;
 
-use regex_lite::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::consent::Steers;
 
 use crate::git::{Diff, Repo};
+use crate::model::text::pattern;
 use crate::model::{Result, text};
 
 /// How much of the diff a report and the journal keep.
@@ -97,8 +97,4 @@ impl TestChanges {
     fn list(&self) -> String {
         self.reasons.iter().map(|reason| format!("- {reason}\n")).collect()
     }
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
 }
