@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Budget, Decision, Execution, Findings, Gate, Outcome, Steer, Step, Table, Turn};
+use super::{Access, AgentStatus, Budget, Decision, Execution, Findings, Gate, Outcome, Steer, Step, Table, Turn};
 
 /// One line of a journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +34,16 @@ pub enum Event {
     HandedBack {
         seat: String,
         conversation: Option<String>,
+    },
+    /// The agent in a free pane has a new status. It has none while it gives no sign, and once it has exited.
+    StatusChanged {
+        seat: String,
+        status: Option<AgentStatus>,
+    },
+    /// The agent in a free pane is in this conversation, which a resume reopens.
+    InConversation {
+        seat: String,
+        conversation: String,
     },
     /// What came before was copied from another run, and paid for there.
     Forked {

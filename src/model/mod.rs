@@ -1,6 +1,7 @@
 //! Plain data and its rules. Nothing here does I/O.
 
 pub mod a2a;
+mod agent_status;
 pub mod answer;
 mod cli;
 pub mod columns;
@@ -34,6 +35,7 @@ pub mod text;
 mod tool;
 mod turn;
 
+pub use agent_status::AgentStatus;
 pub use cli::Cli;
 pub use command::{Command, PaneCommand, Program, Steer};
 pub use dismissal::{CodeStamp, Dismissal};

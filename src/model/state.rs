@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::{
-    Access, Budget, Cause, Choice, Decision, Event, Execution, FollowUp, Gate, GateKind, Miss, Note, Outcome, Pause,
-    Positions, Record, RecordedDiff, Resource, Seat, Status, Steer, Step, Table, Turn, Usage,
+    Access, AgentStatus, Budget, Cause, Choice, Decision, Event, Execution, FollowUp, Gate, GateKind, Miss, Note,
+    Outcome, Pause, Positions, Record, RecordedDiff, Resource, Seat, Status, Steer, Step, Table, Turn, Usage,
 };
 
 /// A run as its records leave it. The engine and every front end fold the same records the same way.
@@ -69,6 +69,8 @@ pub struct SeatState {
     pub parked: Option<String>,
     pub usage: Usage,
     pub taken_over: bool,
+    /// Only an agent in a free pane has one.
+    pub status: Option<AgentStatus>,
     /// The CLI's id for the conversation that holds all of its turns.
     pub conversation: Option<String>,
     /// The step of its latest call.
@@ -137,7 +139,7 @@ impl RunState {
             (Some(outcome), _) => outcome.status,
             (None, Some(Pause::Interrupted)) => Status::Interrupted,
             (None, Some(Pause::Idle)) => Status::Waiting,
-            (None, None) if self.gates.is_empty() => Status::Running,
+            (None, None) if self.gates.is_empty() && self.pane_needs().next().is_none() => Status::Running,
             (None, None) => Status::Waiting,
         }
     }
@@ -200,6 +202,14 @@ impl RunState {
         self.gates.iter().any(|gate| gate.kind.waiting_seat() == Some(seat))
     }
 
+    /// The free panes whose agents wait for the user, each with what the user has to do.
+    pub fn pane_needs(&self) -> impl Iterator<Item = (&Seat, &str)> {
+        self.seats.values().filter_map(|held| match &held.status {
+            Some(AgentStatus::NeedsUser(need)) => Some((&held.seat, need.as_str())),
+            Some(AgentStatus::Working | AgentStatus::Idle) | None => None,
+        })
+    }
+
     pub fn label(&self, seat: &str) -> String {
         self.seats.get(seat).map_or_else(|| seat.to_owned(), SeatState::label)
     }
@@ -236,6 +246,10 @@ impl RunState {
                     seat.taken_over = false;
                     seat.conversation.clone_from(conversation);
                 });
+            }
+            Event::StatusChanged { seat, status } => self.change_seat(seat, |seat| seat.status.clone_from(status)),
+            Event::InConversation { seat, conversation } => {
+                self.change_seat(seat, |seat| seat.conversation = Some(conversation.clone()));
             }
             // The conversations go on in the other run, and hold what was said there later.
             Event::Forked { .. } => {
@@ -343,12 +357,14 @@ impl RunState {
             parked: None,
             usage: Usage::default(),
             taken_over: false,
+            status: None,
             conversation: None,
             step: None,
         };
         let state = self.seats.entry(seat.id.clone()).or_insert_with(new);
         state.seat = seat.clone();
         state.parked = None;
+        state.status = None;
         state.conversation = None;
     }
 
@@ -414,7 +430,10 @@ impl RunState {
         self.executing = 0;
         self.executing_since = None;
         self.steps.values_mut().filter(|step| step.step.aside).for_each(|step| step.closed = true);
-        self.seats.values_mut().for_each(|seat| seat.taken_over = false);
+        for seat in self.seats.values_mut() {
+            seat.taken_over = false;
+            seat.status = None;
+        }
         for call in self.steps.values_mut().flat_map(|step| step.calls.values_mut()) {
             call.running_since = None;
         }
