@@ -10,6 +10,7 @@ use super::runs::{Found, WhichRun, is_under_way};
 use super::spending::Since;
 use crate::blocking::unblock;
 use crate::file_tree;
+use crate::host::{self, Claim};
 use crate::model::format::plural;
 use crate::model::{Context, Deliverable, Error, Result, Status, text};
 use crate::store::{Losses, RunSummary, served};
@@ -160,12 +161,12 @@ impl App {
         let Found { folder, stored, state } = self.find(Some(id), "delete", &[]).await?;
         let id = &stored.spec.id;
         let state_dir = &self.environment.state_dir;
+        let under_way = Error::usage(format!("run {id} is under way")).hint(format!("`magui stop {id}` ends it"));
         if state.is_live() {
-            return Err(Error::usage(format!("run {id} is under way")).hint(format!("`magui stop {id}` ends it")));
+            return Err(under_way);
         }
         // Held to the end, so that nothing resumes it meanwhile.
-        let locked = folder.clone();
-        let _lock = unblock(move || locked.lock()).await?;
+        let Claim::Locked(_lock) = host::claim(&folder).await? else { return Err(under_way) };
         let is_scratch =
             state_dir.join(DEMOS).canonicalize().is_ok_and(|demos| stored.spec.dir.parent() == Some(&demos));
         if stored.spec.demo && is_scratch {

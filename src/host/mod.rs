@@ -6,7 +6,7 @@ mod server;
 mod supervisor;
 mod wire;
 
-pub use client::{SUBCOMMAND, follow_from, join, join_once_listening, start_or_join};
+pub use client::{Claim, SUBCOMMAND, claim, follow_from, join, join_once_listening, start_or_join};
 pub use handle::{Handle, Update};
 pub use server::{Control, main};
 pub use supervisor::{SUPERVISED_FLAG, supervise};

@@ -66,14 +66,6 @@ pub fn main(folder: &RunFolder, serve_viewer: ServeViewer) -> Result<()> {
     })
 }
 
-/// Tells the client on stdin why there will be no host.
-pub(super) fn refuse_first_client(error: Error) -> Result<()> {
-    block_on(async {
-        let mut link = first_link().cannot("reach the first client")?;
-        if greet(&mut link).await.is_some() { refuse(link, error).await } else { Ok(()) }
-    })
-}
-
 async fn refuse(mut link: HostLink, error: Error) -> Result<()> {
     tracing::error!("cannot take the run; the client was told why");
     link.send(&ToClient::Refused(error)).await.cannot("reach the first client")

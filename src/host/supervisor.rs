@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::path::Path;
 use std::process::Command;
 
-use super::{SUBCOMMAND, server};
+use super::SUBCOMMAND;
 use crate::agent::RUN_VARIABLE;
 use crate::journal::RunFolder;
 use crate::logging;
@@ -16,20 +16,15 @@ use crate::term::reap;
 /// The last argument of a host, which tells it from its supervisor.
 pub const SUPERVISED_FLAG: &str = "--kept";
 
-/// The whole life of a supervisor, whose stdin is the host's first client. Returns the host's exit code.
+/// The whole life of a supervisor, whose stdin is the host's first client and whose stdout is the run's lock.
+/// Returns the host's exit code.
 pub fn supervise(magui: &Path, folder: &RunFolder) -> Result<u8> {
     let _ = rustix::process::setsid();
     logging::to_file(&folder.log_file()).cannot("open the run's log")?;
-    let lock = match folder.lock() {
-        Ok(lock) => lock,
-        Err(error) => return server::refuse_first_client(error).map(|()| 0),
-    };
     reap::adopt_orphans();
-    // The host shares the lock, so a free lock means that both are gone. It travels as stdout, which is inherited
-    // like no other descriptor, and for which the host has no use.
-    let shared_lock = lock.try_clone().cannot("share the run's lock")?;
+    // The host inherits the lock, so a free lock means that both are gone.
     let mut command = Command::new(magui);
-    command.arg(SUBCOMMAND).arg(&folder.0).arg(SUPERVISED_FLAG).stdout(shared_lock);
+    command.arg(SUBCOMMAND).arg(&folder.0).arg(SUPERVISED_FLAG);
     let mut host = command.spawn().cannot("start the host")?;
     // The first client must see its connection close when the host dies.
     let _ = File::open("/dev/null").map(rustix::stdio::dup2_stdin);

@@ -3,7 +3,6 @@ use std::io::ErrorKind::NotFound;
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
@@ -87,18 +86,13 @@ impl RunFolder {
         self.0.join("socket")
     }
 
-    /// It may wait for seconds, so async code calls it through `unblock`.
-    pub fn lock(&self) -> Result<File> {
-        // Onlookers hold it for an instant, and a dying host for a little longer.
-        let deadline = Instant::now() + Duration::from_secs(3);
+    /// `None` while another process holds the run's lock. Onlookers hold it for an instant.
+    pub fn try_lock(&self) -> Result<Option<File>> {
         let lock = File::options().create(true).append(true).open(self.0.join("lock")).cannot("lock the run")?;
-        while lock.try_lock().is_err() {
-            if Instant::now() > deadline {
-                return Err(Error::failed("the run already has a host").hint("`magui attach` shows it"));
-            }
-            std::thread::sleep(Duration::from_millis(2));
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => Ok(None),
+            taken => taken.map(|()| Some(lock)).cannot("lock the run"),
         }
-        Ok(lock)
     }
 
     /// A held lock proves that a host lives; a process id would not.

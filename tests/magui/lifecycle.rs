@@ -63,6 +63,25 @@ fn a_journal_cut_anywhere_resumes_to_the_same_result_and_pays_only_for_what_is_m
 }
 
 #[test]
+fn commands_that_resume_a_run_at_once_share_one_host() {
+    let (sandbox, child) = with_straggler("hold go", &[]);
+    signal(child.id(), Signal::INT);
+    let run = Ran::from(child.wait_with_output().unwrap()).exits(130).json();
+    sandbox.falls_silent();
+    let log = sandbox.run_folder().join("host.log");
+    let clients = || fs::read_to_string(&log).unwrap().matches("a client joined").count();
+    let before = clients();
+
+    let resumes = [(); 4].map(|()| sandbox.spawn(&["resume", text(&run["run"]), "--json"]));
+    until("four more clients", || clients() == before + 4);
+    sandbox.release("go");
+    for resume in resumes {
+        assert_eq!(Ran::from(resume.wait_with_output().unwrap()).exits(0).json()["status"], "done");
+    }
+    assert_eq!(sandbox.count("mod summary"), 1);
+}
+
+#[test]
 fn an_interrupt_ends_the_agents_and_leaves_the_run_to_be_resumed() {
     let (sandbox, child) = with_stubborn_straggler();
     signal(child.id(), Signal::INT);

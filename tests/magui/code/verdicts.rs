@@ -66,8 +66,10 @@ fn a_review_that_is_stopped_after_one_all_clear_is_inconclusive() {
 #[test]
 fn tests_that_a_stop_cut_short_have_not_failed() {
     let sandbox = team();
-    let mut run = sandbox.spawn(&["collab", "Build a shop", "--test=[ ! -e ann.txt ] || sleep 998"]);
-    crate::support::until("the tests", || !sandbox.running("sleep 998").is_empty());
+    sandbox.configure(crate::sandbox::SHARE_RELEASED);
+    let test = "--test=[ ! -e ann.txt ] || { : > $SANDBOX/released/testing; sleep 998; }";
+    let mut run = sandbox.spawn(&["collab", "Build a shop", test]);
+    crate::support::until("the tests", || sandbox.path("released/testing").exists());
     sandbox.run(&["stop"]).exits(0);
     assert_eq!(run.wait().unwrap().code(), Some(1));
 }
