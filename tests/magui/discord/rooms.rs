@@ -198,6 +198,7 @@ fn an_idle_room_lets_its_host_go_and_the_dashboard_shares_the_conversation() {
     server.exchange(room, "again", "heard: again");
     has(&discord.plain(OLGA, room, "status"), text(&sandbox.newest()["run"]));
 
+    until("the host's end", || sandbox.running(" host ").is_empty());
     let mut terminal = sandbox.open(&["attach"]);
     terminal.see("polly heard: from the phone");
     terminal.see("Waiting for a message");
