@@ -52,32 +52,39 @@ pub(super) fn text_with_files(
     let title = title(&whole);
     for path in files {
         let label = if path == "-" { String::new() } else { format!("{}:\n", path.display()) };
-        let content = read_file(path, dir, MAX_TEXT_BYTES.saturating_sub(whole.len()), services)?;
+        let content = read_file("--file", path, dir, MAX_TEXT_BYTES.saturating_sub(whole.len()), services)?;
         whole += &format!("\n\n{label}{}", text::fenced(&content, ""));
     }
     Ok((title, whole))
 }
 
-fn read_file(path: &Path, dir: &Path, max_bytes: usize, services: &dyn Services) -> Result<String> {
+/// The text of the file that this flag names.
+pub(super) fn file_text(flag: &str, path: &Path, dir: &Path, services: &dyn Services) -> Result<String> {
+    read_file(flag, path, dir, MAX_TEXT_BYTES, services)
+}
+
+fn read_file(flag: &str, path: &Path, dir: &Path, max_bytes: usize, services: &dyn Services) -> Result<String> {
     let name = if path == "-" { "stdin".to_owned() } else { path.display().to_string() };
     let source: io::Result<Box<dyn Read>> = match services.stdin() {
         Some(stdin) if path == "-" => Ok(stdin),
         _ => File::open(dir.join(path)).map(|file| Box::new(file) as _),
     };
     let mut bytes = vec![];
-    source
-        .and_then(|source| source.take(max_bytes as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|cause| Error::usage(format!("cannot read {name}: {cause}")).hint("check the path given to --file"))?;
+    source.and_then(|source| source.take(max_bytes as u64 + 1).read_to_end(&mut bytes)).map_err(|cause| {
+        Error::usage(format!("cannot read {name}: {cause}")).hint(format!("check the path given to {flag}"))
+    })?;
     if bytes.len() > max_bytes {
         return Err(Error::usage(format!("{name} takes the text past the limit of {MAX_TEXT_MIB} MiB"))
             .hint("put it in the project and name it in your text; agents can read it there"));
     }
     let content = encoding_rs::UTF_8.decode(&bytes).0;
     if content.contains('\0') {
-        return Err(Error::usage(format!("{name} is not text")).hint("--file takes only text"));
+        return Err(Error::usage(format!("{name} is not text")).hint(format!("{flag} takes only text")));
     }
     if content.trim().is_empty() {
-        return Err(Error::usage(format!("{name} is empty")).hint("check what produced it, or leave out --file"));
+        return Err(
+            Error::usage(format!("{name} is empty")).hint(format!("check what produced it, or leave out {flag}"))
+        );
     }
     Ok(text::printable(&content).into_owned())
 }

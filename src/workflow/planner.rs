@@ -1,7 +1,7 @@
 //! What a workflow plans a run with, and the plan that it makes.
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use futures_util::future::LocalBoxFuture;
 use serde::Serialize;
@@ -95,6 +95,10 @@ impl Planner<'_> {
     /// The run's title, and the text of a parameter with each file after it.
     pub fn text_with_files(&self, name: &str, argument: String, files: &[PathBuf]) -> Result<(String, String)> {
         input::text_with_files(name, argument, files, &self.config.environment.dir, self.services)
+    }
+
+    pub fn file_text(&self, flag: &str, path: &Path) -> Result<String> {
+        input::file_text(flag, path, &self.config.environment.dir, self.services)
     }
 
     /// The agents that the options ask for.

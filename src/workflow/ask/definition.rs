@@ -39,7 +39,7 @@ pub struct Params {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(QUORUM))]
     pub quorum: Option<u16>,
     /// Skip the call that compares the answers
-    #[arg(long)]
+    #[arg(long, alias = "no-synth")]
     pub no_synthesis: bool,
     /// Add a file as context, or - for stdin; may be repeated
     #[arg(long, value_name = "FILE")]

@@ -24,6 +24,21 @@ pub struct Params {
     /// How often a subtask that did not pass is tried again
     #[arg(long, value_name = "N", default_value_t = DEFAULT_RETRIES, value_parser = clap::value_parser!(u8).range(RETRIES))]
     pub max_retries: u8,
+    /// Take the subtasks from this file, one on each line, as AGENT: TASK or as TASK
+    #[arg(long, value_name = "FILE")]
+    #[serde(skip_serializing)]
+    pub subtasks_file: Option<PathBuf>,
+    /// The lines of that file.
+    #[arg(skip)]
+    #[schemars(skip)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub subtasks: Vec<String>,
+    /// Take each result as it is, with no score
+    #[arg(long)]
+    pub no_review: bool,
+    /// Give the results one after another, and skip the call that merges them
+    #[arg(long, alias = "no-synth")]
+    pub no_synthesis: bool,
     /// Add a file as context, or - for stdin; may be repeated
     #[arg(long, value_name = "FILE")]
     #[serde(skip_serializing)]
@@ -32,7 +47,15 @@ pub struct Params {
 
 impl Default for Params {
     fn default() -> Self {
-        Self { task: String::new(), max_retries: DEFAULT_RETRIES, file: vec![] }
+        Self {
+            task: String::new(),
+            max_retries: DEFAULT_RETRIES,
+            subtasks_file: None,
+            subtasks: vec![],
+            no_review: false,
+            no_synthesis: false,
+            file: vec![],
+        }
     }
 }
 
@@ -60,8 +83,11 @@ impl Workflow for Params {
         check_range("max_retries", Some(self.max_retries), RETRIES)?;
         let (title, task) = planner.text_with_files("task", self.task, &self.file)?;
         self.task = task;
+        if let Some(path) = &self.subtasks_file {
+            self.subtasks = super::plan::lines_of(&planner.file_text("--subtasks-file", path)?)?;
+        }
         let lineup = planner.lineup().await?;
-        if lineup.agents().all(|agent| agent.spec.id == lineup.moderator.spec.id) {
+        if !self.no_review && lineup.agents().all(|agent| agent.spec.id == lineup.moderator.spec.id) {
             return Err(Error::usage("supervise needs two agents, since none may score its own work")
                 .hint("two models of one CLI will do, as in --agents claude:opus,claude:sonnet"));
         }

@@ -15,7 +15,7 @@ use tokio::sync::Mutex;
 pub use self::definition::*;
 
 use self::plan::Subtask;
-use self::subtask::{Progress, Standing};
+use self::subtask::Progress;
 use super::{is_too_late_for, may_go_on, name_seats, prompts, tags};
 use crate::engine::{Ask, Run};
 use crate::model::{Access, Error, Miss, Note, Outcome, Result, Seat, Status, format, text};
@@ -47,9 +47,10 @@ struct Crew<'a> {
 
 pub async fn run(run: &Run, params: Params) -> Result<Outcome> {
     run.seat(Seat::MODERATOR, &run.spec().moderator, Access::ReadOnly);
-    run.phase("plan", &["subtasks", "merge"]);
+    let merging: &[&str] = if params.no_synthesis { &[] } else { &["merge"] };
+    run.phase("plan", &[&["subtasks"], merging].concat());
     let stopped = || Outcome::of(Ok(Status::Stopped), String::new(), SuperviseResult::default());
-    let Some(subtasks) = plan(run, &params.task).await? else { return Ok(stopped()) };
+    let Some(subtasks) = plan(run, &params).await? else { return Ok(stopped()) };
     let staff = plan::staff(&subtasks, &run.spec().roster);
     let seats = name_seats(staff.into_iter(), |seat, agent| run.reserve(seat, agent));
     run.note(
@@ -63,9 +64,9 @@ pub async fn run(run: &Run, params: Params) -> Result<Outcome> {
         return Ok(stopped());
     }
 
-    run.phase("subtasks", &["merge"]);
+    run.phase("subtasks", merging);
     let (progress, mut ending) = crew.work_through().await;
-    if ending.is_ok() && progress.iter().any(|own| own.status != Standing::Passed) {
+    if ending.is_ok() && progress.iter().any(|own| !own.is_accepted()) {
         run.miss("subtasks", if run.state().stops > 0 { Miss::Skipped } else { Miss::Failed });
     }
     let mut answer = None;
@@ -76,7 +77,12 @@ pub async fn run(run: &Run, params: Params) -> Result<Outcome> {
 }
 
 /// `None` if the user stopped the run meanwhile.
-async fn plan(run: &Run, task: &str) -> Result<Option<Vec<Subtask>>> {
+async fn plan(run: &Run, params: &Params) -> Result<Option<Vec<Subtask>>> {
+    if !params.subtasks.is_empty() {
+        let given = (1..).zip(&params.subtasks).map(|(number, line)| Subtask::given(number, line, &run.spec().roster));
+        return Ok(Some(given.collect()));
+    }
+    let task = &params.task;
     let agents: Vec<_> =
         run.spec().roster.iter().map(|agent| json!({"id": agent.id, "tags": tags::listed(agent)})).collect();
     let prompt =
@@ -98,9 +104,8 @@ impl Crew<'_> {
         let mut ending = Ok(());
         let mut running = FuturesUnordered::new();
         loop {
-            let has_inputs = |index: &mut usize| {
-                self.subtasks[*index].needs.iter().all(|&need| progress[need].status == Standing::Passed)
-            };
+            let has_inputs =
+                |index: &mut usize| self.subtasks[*index].needs.iter().all(|&need| progress[need].is_accepted());
             for index in waiting.extract_if(.., has_inputs) {
                 let inputs = self.passed(&progress, self.subtasks[index].needs.iter().copied());
                 running.push(async move {
@@ -115,7 +120,7 @@ impl Crew<'_> {
     }
 
     fn passed(&self, progress: &[Progress], among: impl Iterator<Item = usize>) -> Vec<Value> {
-        let passed = among.filter(|&index| progress[index].status == Standing::Passed);
+        let passed = among.filter(|&index| progress[index].is_accepted());
         passed.map(|index| json!({"id": self.subtasks[index].id, "text": progress[index].text})).collect()
     }
 
@@ -129,8 +134,11 @@ impl Crew<'_> {
         if let [only] = progress {
             return Ok(only.text.clone());
         }
+        if self.params.no_synthesis {
+            return Ok(None);
+        }
         run.phase("merge", &[]);
-        let missing = self.subtasks.iter().zip(progress).filter(|(_, own)| own.status != Standing::Passed);
+        let missing = self.subtasks.iter().zip(progress).filter(|(_, own)| !own.is_accepted());
         let missing: Vec<_> = missing.map(|(subtask, _)| &subtask.task).collect();
         let values = json!({"task": self.params.task, "results": results, "missing": missing});
         let ask = prompts::steered(run, "merge", Seat::MODERATOR, prompts::render(run, "supervise-merge", values)?)?;
@@ -143,7 +151,7 @@ impl Crew<'_> {
 
     fn conclude(&self, progress: &[Progress], answer: Option<String>, ending: Result<()>) -> Outcome {
         let all = || self.subtasks.iter().zip(progress);
-        let (passed, unpassed): (Vec<_>, Vec<_>) = all().partition(|(_, own)| own.status == Standing::Passed);
+        let (passed, unpassed): (Vec<_>, Vec<_>) = all().partition(|(_, own)| own.is_accepted());
         let part = |(subtask, own): &(&Subtask, &Progress)| {
             format!("## {}\n\n{}", subtask.id, own.text.as_deref().unwrap_or_default())
         };

@@ -1,12 +1,16 @@
 //! The subtasks that the moderator plans, and what a reviewer says of one.
 
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::{AgentSpec, text};
+use crate::model::{AgentSpec, Error, text};
 use crate::workflow::{reading, tags};
 
 pub const MAX_SUBTASKS: usize = 8;
+const MAX_GIVEN_SUBTASKS: usize = 10;
 const ID_COLUMNS: usize = 40;
 
 pub struct Subtask {
@@ -29,6 +33,31 @@ impl Subtask {
     pub fn whole(task: &str) -> Self {
         Self { id: "task".to_owned(), task: task.to_owned(), agent: None, needs: vec![] }
     }
+
+    /// A line of the user's own plan. What stands before a colon is part of the task, unless it names an agent.
+    pub fn given(number: usize, line: &str, roster: &[AgentSpec]) -> Self {
+        let after = |agent: &AgentSpec| {
+            let (name, rest) = line.split_at_checked(agent.id.len())?;
+            let task = rest.trim_start().strip_prefix(':').filter(|_| name.eq_ignore_ascii_case(&agent.id))?;
+            Some((Some(agent.id.clone()), task.trim()))
+        };
+        // An id may have a colon of its own, as `claude:opus` has.
+        let named = roster.iter().filter_map(after).min_by_key(|(_, task)| task.len());
+        let (agent, task) = named.unwrap_or((None, line));
+        Self { id: format!("part {number}"), task: task.to_owned(), agent, needs: vec![] }
+    }
+}
+
+/// The lines of the user's own plan, without the numbers or bullets of a list.
+pub fn lines_of(file: &str) -> Result<Vec<String>, Error> {
+    static LIST_MARK: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^(\d+[.)]|[-*])(\s+|$)"));
+    let lines = file.lines().map(|line| LIST_MARK.replace(line.trim(), "").into_owned());
+    let lines: Vec<String> = lines.filter(|line| !line.is_empty()).collect();
+    if !(1..=MAX_GIVEN_SUBTASKS).contains(&lines.len()) {
+        let error = Error::usage(format!("the file has {} subtasks", lines.len()));
+        return Err(error.hint(format!("write 1 to {MAX_GIVEN_SUBTASKS} subtasks, one on each line")));
+    }
+    Ok(lines)
 }
 
 /// The subtasks, or why they cannot be used.

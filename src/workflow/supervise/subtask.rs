@@ -22,6 +22,8 @@ pub enum Standing {
     Unreviewed,
     Rejected,
     Passed,
+    /// It has a result, and the user asked for no review.
+    Unscored,
 }
 
 #[derive(Default, Serialize)]
@@ -35,6 +37,10 @@ pub struct Progress {
 }
 
 impl Progress {
+    pub fn is_accepted(&self) -> bool {
+        matches!(self.status, Standing::Passed | Standing::Unscored)
+    }
+
     pub fn in_words(&self) -> String {
         match (self.status, &self.review) {
             (Standing::Passed | Standing::Rejected, Some(Review { reviewer, score, .. })) => {
@@ -76,6 +82,10 @@ impl Crew<'_> {
 
             progress.text = Some(turn.text.clone());
             progress.agent = Some(turn.agent.clone());
+            if self.params.no_review {
+                progress.status = Standing::Unscored;
+                break;
+            }
             progress.status = Standing::Unreviewed;
             progress.review = None;
             progress.review =

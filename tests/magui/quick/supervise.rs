@@ -129,3 +129,38 @@ fn it_resumes_from_any_call() {
     super::assert_resumes_from_any_call(&sandbox, &["supervise", "Dinner"]);
     assert_eq!(sandbox.newest()["result"]["subtasks"][1]["attempts"], 2);
 }
+
+#[test]
+fn a_file_of_subtasks_replaces_the_moderators_plan() {
+    let sandbox = crew(PANELIST, PASS);
+    sandbox.write("project/parts.txt", "\u{feff}1. CY : Make soup\r\n\r\n- Note: bake bread\r\n");
+    let run = sandbox.run(&["supervise", "Dinner", "--subtasks-file=parts.txt", "--json"]).exits(0).json();
+    let given =
+        [0, 1].map(|index| &run["result"]["subtasks"][index]).map(|part| [text(&part["agent"]), text(&part["task"])]);
+    assert_eq!(given, [["cy", "Make soup"], ["ann", "Note: bake bread"]]);
+    assert_eq!(sandbox.count("mod plan"), 0);
+}
+
+#[test]
+fn a_file_with_too_many_subtasks_is_refused_before_any_call() {
+    let sandbox = crew(PANELIST, PASS);
+    sandbox.write("project/parts.txt", "Make soup\n".repeat(11));
+    has(&sandbox.run(&["supervise", "Dinner", "--subtasks-file=parts.txt"]).exits(2).stderr, "write 1 to 10 subtasks");
+    assert_eq!(sandbox.calls(), [""; 0]);
+}
+
+#[test]
+fn results_that_get_no_review_are_used_but_not_called_passed() {
+    let sandbox = crew(PANELIST, PASS);
+    let run = sandbox.run(&["supervise", "Dinner", "--no-review", "--json"]).exits(0).json();
+    assert_eq!(statuses(&run), ["unscored"; 3]);
+    assert_eq!(sandbox.calls(), ["ann subtask/1", "bob subtask/2", "cy subtask/3", "mod merge", "mod plan"]);
+}
+
+#[test]
+fn without_a_synthesis_the_results_come_one_after_another() {
+    let sandbox = crew(PANELIST, PASS);
+    let ran = sandbox.run(&["supervise", "Dinner", "--no-synth", "--plain"]).exits(0);
+    has(&ran.stdout, "## soup\n\nwords of ann in subtask/1\n\n## bread");
+    assert_eq!(sandbox.count("mod merge"), 0);
+}
