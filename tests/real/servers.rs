@@ -157,13 +157,15 @@ fn setup_is_repeatable_and_undone_and_claude_then_calls_magui() {
         let call = json!({"name": "mcp__magui__ask", "input": {"question": "Which colour?", "agents": ["codex"]}});
         rig.rules(json!([{"api": "anthropic", "contains": "mcp__magui__ask", "tool": call, "after": "Relayed."}, {"text": "Ultramarine."}]));
         has(&succeeds(program(rig, "claude", &["-p", "/ask codex Which colour?"])), "Relayed.");
-        has(&rig.requests().pop().unwrap().0["tool_result"].to_string(), "Ultramarine.");
+        let relaying = rig.requests().pop().unwrap();
+        has(&relaying.0["tool_result"].to_string(), "Ultramarine.");
+        has(&relaying.body(), "Context from the conversation:");
         assert_eq!(rig.run(&["show", "--json"]).json()["turns"][0]["text"], "Ultramarine.");
-        for command in ["round-table", "review-pr", "fix-pr", "collab", "route"] {
+        for command in ["round-table", "review-pr", "send", "magui:review", "magui:status"] {
             succeeds(program(rig, "claude", &["-p", &format!("/{command} 7")]));
             has(
                 &rig.requests().pop().unwrap().body(),
-                &format!("Call the tool `mcp__magui__{}`", command.replace('-', "_")),
+                &format!("Call the tool `mcp__magui__{}`", command.trim_start_matches("magui:").replace('-', "_")),
             );
         }
         // magui's own seats get none of its tools, or a read-only one could start a writer.
