@@ -17,6 +17,8 @@ pub struct LaunchContext {
     pub agent: AgentSpec,
     pub seat: String,
     pub access: Access,
+    /// It may search the web and fetch pages.
+    pub web: bool,
     pub dir: PathBuf,
     /// The user's working folder. `dir` differs from it in a worktree.
     pub project: PathBuf,

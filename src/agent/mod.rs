@@ -1,5 +1,6 @@
 //! Drives agent programs: how each is started, how it is spoken to, and what counts as an answer.
 
+mod abilities;
 mod catalog;
 mod command;
 mod confinement;
@@ -22,6 +23,7 @@ mod stream_log;
 mod tool_log;
 mod user_env;
 
+pub use abilities::missing_abilities;
 pub use catalog::{LoginState, has_interface, is_confined, plain_interface, reads_unasked, spec, takes_run_tool};
 pub use confinement::{Confinement, PendingConfinement};
 pub use conversation::Conversation;

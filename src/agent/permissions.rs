@@ -29,6 +29,7 @@ impl LaunchContext {
             }
             // magui asks for itself, where it has to.
             Subject::RunTool => self.run_tool().is_some_and(RunTool::is_connected),
+            Subject::Fetches => self.web,
             Subject::Other => false,
         }
     }

@@ -3,14 +3,16 @@
 use jiff::ZonedDateTime;
 
 use super::{App, Arguments, Schema};
-use crate::agent::DEPTH_VARIABLE;
+use crate::agent::{self, DEPTH_VARIABLE};
 use crate::config::{Config, Lineup, unknown};
 use crate::executable;
 use crate::host::{Handle, Launch};
 use crate::journal::RunFolder;
 use crate::logging::Level;
 use crate::model::{Budget, Error, FORMAT, Result, RunSpec, Withheld};
-use crate::workflow::{self, AnyParams, Plan, Planned, Planner, Preview, RosterOptions, RunOptions, from_json};
+use crate::workflow::{
+    self, Abilities, AnyParams, Plan, Planned, Planner, Preview, RosterOptions, RunOptions, from_json,
+};
 
 const MAX_DEPTH: u32 = 1;
 
@@ -58,6 +60,7 @@ impl Request {
         let (definition, interface) = found.ok_or_else(|| unknown("workflow", name, names))?;
         let arguments = Schema::of_workflow(definition, interface).check(arguments)?;
         let mut request = Self::new((interface.from_json)(&arguments)?);
+        request.options.abilities = from_json(&arguments)?;
         request.options.limits = from_json(&arguments)?;
         if definition.takes_roster {
             request.options.roster = from_json(&arguments)?;
@@ -79,7 +82,7 @@ impl App {
     pub async fn prepare(&self, request: Request, config: &Config) -> Result<Prepared> {
         let Request { params, options, origin } = request;
         tracing::info!(workflow = params.workflow, task = origin.task, "planning a run");
-        let RunOptions { native, demo, .. } = options;
+        let RunOptions { abilities, native, demo, .. } = options;
         let budget = options.limits.budget();
         let planner =
             Planner { services: self, config, options, attended: origin.attended, has_dashboard: origin.has_dashboard };
@@ -87,7 +90,7 @@ impl App {
         match planned.inspect_err(|error| tracing::warn!(kind = ?error.kind, "the request failed"))? {
             Planned::Preview(preview) => Ok(Prepared::Preview(preview)),
             Planned::Run(plan) => {
-                let run = self.create_run(*plan, config, origin, Overrides { budget, native, demo }).await?;
+                let run = self.create_run(*plan, config, origin, Overrides { budget, abilities, native, demo }).await?;
                 Ok(Prepared::Run(Box::new(run)))
             }
         }
@@ -123,7 +126,10 @@ impl App {
         overrides: Overrides,
     ) -> Result<PendingRun> {
         let quotas = self.quota_use(plan.lineup.agents()).await?;
-        let Lineup { roster, moderator, notes, .. } = plan.lineup;
+        let Lineup { mut roster, mut moderator, mut notes, .. } = plan.lineup;
+        for agent in roster.iter_mut().chain([&mut moderator]) {
+            agent.spec.effort = overrides.abilities.effort.or(agent.spec.effort);
+        }
         let now = ZonedDateTime::now();
         let Origin { attended, task, mut withheld, .. } = origin;
         // Whoever may use this machine's agents has no claim to those of others.
@@ -135,6 +141,8 @@ impl App {
         let spec = RunSpec {
             format: FORMAT,
             served: task.is_some(),
+            // A caller on another machine could otherwise reach into this one's network.
+            web: task.is_none() && (overrides.abilities.web || config.web()),
             id: task.unwrap_or_else(|| new_id(&now)),
             workflow: plan.workflow.to_owned(),
             title: plan.title,
@@ -153,6 +161,7 @@ impl App {
             depth: self.depth()?,
             withheld,
         };
+        notes.extend(agent::missing_abilities(&spec));
         let folder = self.run_folders().create(&spec)?;
         let default_budget = Budget { calls: plan.default_max_calls, cost_usd: None };
         let launch = Launch {
@@ -170,6 +179,7 @@ impl App {
 #[derive(Default)]
 pub(super) struct Overrides {
     pub budget: Budget,
+    pub abilities: Abilities,
     pub native: bool,
     pub demo: bool,
 }

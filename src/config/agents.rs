@@ -249,6 +249,7 @@ impl Config {
             ));
         }
         let spec = &mut agent.spec;
+        spec.effort = table.effort.or(spec.effort);
         spec.ready = table.ready.clone().or(spec.ready.take());
         spec.timeout = table.timeout.map(f64::from).or(spec.timeout);
         spec.silence_timeout = table.silence_timeout.map_or(spec.silence_timeout, f64::from);

@@ -8,13 +8,14 @@ use jiff::{SignedDuration, SpanRelativeTo};
 use serde::{Deserialize, Serialize};
 
 use super::Action;
-use crate::model::{Cli, SandboxSettings};
+use crate::model::{Cli, Effort, SandboxSettings};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct File {
     pub roster: Option<Vec<String>>,
     pub moderator: Option<String>,
+    pub web: Option<bool>,
     pub timeout: Option<Positive>,
     pub silence_timeout: Option<Positive>,
     pub retries: Option<u32>,
@@ -67,6 +68,7 @@ pub struct AgentTable {
     pub protocol: Option<Protocol>,
     pub ready: Option<String>,
     pub model: Option<String>,
+    pub effort: Option<Effort>,
     pub name: Option<String>,
     pub instructions: Option<String>,
     pub enabled: Option<bool>,

@@ -136,6 +136,10 @@ impl Config {
         self.file.layout.unwrap_or_default()
     }
 
+    pub fn web(&self) -> bool {
+        self.file.web.unwrap_or(false)
+    }
+
     pub fn mouse(&self) -> bool {
         self.file.mouse.unwrap_or(true)
     }

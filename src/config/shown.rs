@@ -55,7 +55,8 @@ impl Config {
             settings.push(setting(&dotted(&["agents", name, "command"]), command.into(), source));
         }
         let retries = Retries::default();
-        let defaults: [(&str, Value); 8] = [
+        let defaults: [(&str, Value); 9] = [
+            ("web", false.into()),
             ("silence_timeout", (AgentSpec::DEFAULT_SILENCE_TIMEOUT as i64).into()),
             ("retries", retries.count.into()),
             ("retry_delay", retries.delay.into()),

@@ -151,6 +151,7 @@ impl Run {
             seat: seat.to_owned(),
             cleanup_tasks: self.cleanup_tasks.clone(),
             access: place.access,
+            web: self.spec().web || place.access == Access::Bypass,
             dir: place.dir.clone(),
             project: self.spec().dir.clone(),
             run: self.spec().id.clone(),

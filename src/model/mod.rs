@@ -51,7 +51,9 @@ pub use findings::Findings;
 pub use gate::{BadReply, Choice, Decision, Gate, GateKind, Question, QuestionOption};
 pub use outcome::{Deliverable, Outcome, Status};
 pub use sandbox::{Denial, Need, SandboxChoice, SandboxSettings};
-pub use spec::{Access, AgentSpec, Budget, Driver, FORMAT, Price, QuotaUse, Remote, Retries, RunSpec, Withheld};
+pub use spec::{
+    Access, AgentSpec, Budget, Driver, Effort, FORMAT, Price, QuotaUse, Remote, Retries, RunSpec, Withheld,
+};
 pub use state::{RunState, SeatState, StepState};
 pub use step::{Step, StepKind, StepOutput};
 pub use suggestion::Suggestion;

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use jiff::civil::DateTime;
 use jiff::{Timestamp, ZonedDateTime};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use super::{Cli, Tokens};
 
@@ -32,6 +34,9 @@ pub struct RunSpec {
     pub demo: bool,
     /// Turns are taken in the agents' own interfaces.
     pub native: bool,
+    /// Seats may search the web and fetch pages.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub web: bool,
     /// It was started from another machine, so its transcript stays out of the working folder.
     pub served: bool,
     /// How many runs this one is inside of.
@@ -69,6 +74,9 @@ pub struct AgentSpec {
     pub model: Option<String>,
     /// The variable that takes the model, in place of a flag.
     pub model_variable: Option<String>,
+    /// With none, the CLI's own setting holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effort: Option<Effort>,
     /// A system prompt to add.
     pub instructions: Option<String>,
     /// The working folder as the agent sees it, behind ssh or in a container.
@@ -108,6 +116,7 @@ impl AgentSpec {
             command,
             model: None,
             model_variable: None,
+            effort: None,
             instructions: None,
             remote_dir: None,
             ready: None,
@@ -144,6 +153,33 @@ impl AgentSpec {
         match self.driver {
             Driver::Cli(cli) => Some(cli),
             _ => None,
+        }
+    }
+}
+
+/// How hard a model reasons. The CLIs share these words, though not every model has each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, JsonSchema, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Effort {
+    #[serde(alias = "Low", alias = "LOW")]
+    Low,
+    #[serde(alias = "Medium", alias = "MEDIUM")]
+    Medium,
+    #[serde(alias = "High", alias = "HIGH")]
+    High,
+    #[serde(alias = "Max", alias = "MAX")]
+    Max,
+}
+
+impl Effort {
+    /// The names that a model may have for this level or a near one, best first.
+    pub fn nearest_names(self) -> &'static [&'static str] {
+        match self {
+            Self::Low => &["low", "minimal", "medium"],
+            Self::Medium => &["medium", "high", "on"],
+            Self::High => &["high", "xhigh", "medium", "on"],
+            Self::Max => &["max", "xhigh", "high", "on"],
         }
     }
 }

@@ -30,7 +30,7 @@ use serde::de::DeserializeOwned;
 pub use self::declaration::{
     Definition, Demo, Effect, FollowUps, Remote, RemoteField, Subject, Workflow, check_range, conflict,
 };
-pub use self::options::{Limits, RosterOptions, RunOptions, comma_separated};
+pub use self::options::{Abilities, Limits, RosterOptions, RunOptions, comma_separated};
 pub use self::planner::{Plan, Planned, Planner, Preview, Services};
 pub use self::registry::{AnyParams, Entry, Interface, from_json};
 

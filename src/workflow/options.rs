@@ -8,11 +8,12 @@ use serde::{Deserialize, Deserializer};
 
 use super::declaration::conflict;
 use crate::config::{Positive, Wanted};
-use crate::model::{Budget, Result};
+use crate::model::{Budget, Effort, Result};
 
 #[derive(Default)]
 pub struct RunOptions {
     pub roster: RosterOptions,
+    pub abilities: Abilities,
     pub limits: Limits,
     pub native: bool,
     pub demo: bool,
@@ -94,6 +95,18 @@ impl FromStr for ModelChoice {
         let (agent, model) = text.split_once(':').ok_or("write it as AGENT:MODEL")?;
         Ok(Self { agent: agent.trim().to_owned(), model: model.trim().to_owned() })
     }
+}
+
+#[derive(Clone, Copy, Default, clap::Args, Deserialize, JsonSchema)]
+#[command(next_help_heading = "Agents")]
+#[serde(default)]
+pub struct Abilities {
+    /// Let the agents search the web and fetch pages, which can carry the project's text away
+    #[arg(long)]
+    pub web: bool,
+    /// How hard the models reason [default: as each CLI is set]
+    #[arg(long, value_name = "LEVEL", ignore_case = true)]
+    pub effort: Option<Effort>,
 }
 
 #[derive(Default, clap::Args, Deserialize, JsonSchema)]

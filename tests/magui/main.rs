@@ -1,5 +1,6 @@
 //! Drives the built binary with stand-in agents. No real agent CLI can be found from here.
 
+mod abilities;
 mod agents;
 mod all_workflows;
 mod budget;

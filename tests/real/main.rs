@@ -1,6 +1,7 @@
 //! Drives the built binary with the real agent CLIs, inside the rig's sandbox and against its mock model.
 //! `tests/real-clis` installs them and runs this.
 
+mod abilities;
 mod answers;
 mod code;
 mod confinement;

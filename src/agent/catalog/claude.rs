@@ -29,6 +29,8 @@ pub static SPEC: CliSpec = CliSpec {
     saves_late: false,
     races_on_first_start: false,
     lists_tools_late: false,
+    has_web_tools: true,
+    takes_effort_from_file: false,
     new_conversation: NewConversation::NamedByMagui,
     pane_arguments: &[],
     native: Some(&native::claude::SPEC),
@@ -36,7 +38,9 @@ pub static SPEC: CliSpec = CliSpec {
 
 const READING_TOOLS: &str = "Read,Grep,Glob";
 /// Skills are left out too, since one can run a command as it loads.
-const TOOLS_BUT_SHELL: &str = "Read,Grep,Glob,Edit,Write,NotebookEdit,Agent,Task,TaskStop,SendMessage,AskUserQuestion,TodoWrite,WebFetch,WebSearch";
+const TOOLS_BUT_SHELL: &str =
+    "Read,Grep,Glob,Edit,Write,NotebookEdit,Agent,Task,TaskStop,SendMessage,AskUserQuestion,TodoWrite";
+const WEB_TOOLS: [&str; 2] = ["WebFetch", "WebSearch"];
 const API_KEY: &str = "ANTHROPIC_API_KEY";
 const LOGIN_VARIABLES: [&str; 7] = [
     API_KEY,
@@ -80,7 +84,11 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     };
     // A tool that is not offered cannot be allowed by any setting.
     let tools = if options.read_only() { Some(READING_TOOLS) } else { options.run_tool().map(|_| TOOLS_BUT_SHELL) };
-    line.option("--tools", tools).option("--permission-mode", mode);
+    let (allowed_web, denied_web): (&[&str], &[&str]) =
+        if options.context.web { (&WEB_TOOLS, &[]) } else { (&[], &WEB_TOOLS) };
+    let tools = tools.map(|tools| [&[tools], allowed_web].concat().join(","));
+    line.option("--tools", tools.as_deref()).option("--permission-mode", mode);
+    line.option("--effort", options.effort_name());
     line.option("--mcp-config", options.mcp_config(json!({})).as_deref());
     line.option("--permission-prompt-tool", (long_lived && !options.read_only()).then_some("stdio"));
     let mut settings = json!({});
@@ -95,14 +103,16 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         }
     }
     settings["disableAllHooks"] = json!(true);
+    let mut allow: Vec<String> = allowed_web.iter().map(|&tool| tool.to_owned()).collect();
     if options.run_tool().is_some() {
-        settings["permissions"]["allow"] = json!(["mcp__magui__run"]);
+        allow.push("mcp__magui__run".to_owned());
     } else if let Some(helper) = options.context.helper.as_ref().and_then(|helper| helper.program.file_name()) {
-        settings["permissions"]["allow"] = json!([format!("Bash({}:*)", helper.display())]);
+        allow.push(format!("Bash({}:*)", helper.display()));
     }
     // A rule can make an exception to earlier ones, so magui's come last.
     let hidden = options.hidden().map(|file| format!("Read(/{file})"));
-    for (kind, rules) in [("deny", rules.deny.into_iter().chain(hidden).collect()), ("ask", rules.ask)] {
+    let deny = rules.deny.into_iter().chain(hidden).chain(denied_web.iter().map(|&tool| tool.to_owned())).collect();
+    for (kind, rules) in [("allow", allow), ("deny", deny), ("ask", rules.ask)] {
         if !rules.is_empty() {
             settings["permissions"][kind] = json!(rules);
         }

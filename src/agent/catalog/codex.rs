@@ -10,7 +10,7 @@ use crate::agent::rules;
 use crate::agent::run_tool::{self, CALL_TIMEOUT_MS, RunTool};
 use crate::agent::user_env::{has_content, read_toml};
 use crate::agent::{LaunchContext, UserEnv, native};
-use crate::model::{Access, Failure};
+use crate::model::{Access, Effort, Failure};
 
 pub static SPEC: CliSpec = CliSpec {
     title: "Codex",
@@ -31,6 +31,8 @@ pub static SPEC: CliSpec = CliSpec {
     saves_late: false,
     races_on_first_start: false,
     lists_tools_late: false,
+    has_web_tools: true,
+    takes_effort_from_file: false,
     new_conversation: NewConversation::ShownInTitle,
     // Its daemon would not outlive the pane, and others may be using it.
     pane_arguments: &["--no-daemon"],
@@ -46,6 +48,11 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let is_trusted = may_trust(options, &rules);
     let mut config = confinement(options, is_trusted && rules.has_command_rules());
     load_rules(options, &rules, is_trusted, &mut config).await?;
+    // Left unset, it searches its makers' cache of the web.
+    config["web_search"] = json!(if options.context.web { "live" } else { "disabled" });
+    if let Some(effort) = options.effort() {
+        config["model_reasoning_effort"] = if effort == Effort::Max { json!("xhigh") } else { json!(effort) };
+    }
     let model = options.model_or(projects_model);
     if options.mode == Mode::LongLived {
         add_run_tool(options, &mut config);

@@ -24,6 +24,8 @@ pub static SPEC: CliSpec = CliSpec {
     saves_late: false,
     races_on_first_start: false,
     lists_tools_late: false,
+    has_web_tools: true,
+    takes_effort_from_file: false,
     new_conversation: NewConversation::NamedByMagui,
     pane_arguments: &[],
     native: None,
@@ -39,11 +41,18 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     // In this mode it cannot ask, so it never gets its own shell. It keeps its edits inside the folder.
     let server = options.mcp_config(json!({"type": "local", "tools": ["*"], "timeout": CALL_TIMEOUT_MS}));
     let run = if server.is_some() { ",magui-run" } else { "" };
+    let web = if options.context.web { ",web_fetch,web_search" } else { "" };
     line.words(&match options.context.access {
-        Access::ReadOnly | Access::Plan | Access::Ask => format!("--available-tools=view,grep,glob,rg{run}"),
-        Access::Edit => format!("--available-tools=view,grep,glob,rg,create,edit,apply_patch{run} --allow-tool=write"),
+        Access::ReadOnly | Access::Plan | Access::Ask => format!("--available-tools=view,grep,glob,rg{run}{web}"),
+        Access::Edit => {
+            format!("--available-tools=view,grep,glob,rg,create,edit,apply_patch{run}{web} --allow-tool=write")
+        }
         Access::Bypass => "--allow-all".to_owned(),
     });
+    if options.context.web {
+        line.words("--allow-all-urls");
+    }
+    line.option("--reasoning-effort", options.effort_name());
     if let Some(server) = &server {
         line.words("--allow-tool=magui(run)").option("--additional-mcp-config", server.as_str());
     }

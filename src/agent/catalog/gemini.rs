@@ -15,7 +15,7 @@ use crate::agent::rules;
 use crate::agent::run_tool::RunTool;
 use crate::agent::user_env::{has_content, read_json, read_text};
 use crate::agent::{LaunchContext, UserEnv, native};
-use crate::model::{Access, Failure, dotenv};
+use crate::model::{Access, Effort, Failure, dotenv};
 
 pub static SPEC: CliSpec = CliSpec {
     title: "Gemini",
@@ -40,6 +40,8 @@ pub static SPEC: CliSpec = CliSpec {
     saves_late: false,
     races_on_first_start: false,
     lists_tools_late: false,
+    has_web_tools: true,
+    takes_effort_from_file: true,
     new_conversation: NewConversation::NamedByMagui,
     pane_arguments: &[],
     native: Some(&native::gemini::SPEC),
@@ -54,6 +56,7 @@ const PROVIDER_VARIABLES: [&str; 5] = ["GEMINI_API_", "GEMINI_MODEL", "GOOGLE_",
 const READING: [&str; 6] =
     ["read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content"];
 const WRITING: [&str; 3] = ["write_file", "replace", "run_shell_command"];
+const WEB: [&str; 2] = ["google_web_search", "web_fetch"];
 
 /// Runs inside gemini, after any wrapper has set PATH. Until it has reported to magui, no command is allowed unasked.
 /// If magui's `bash` is gone, no other is started in its place.
@@ -78,7 +81,8 @@ require("node:module").syncBuiltinESMExports();
 "#;
 
 /// Denies all but the named tools. Left alone, gemini can enter and leave plan mode, which approves every tool.
-fn policy(access: Access, has_run_tool: bool, project: &rules::Project) -> Result<String, Failure> {
+fn policy(context: &LaunchContext, has_run_tool: bool, project: &rules::Project) -> Result<String, Failure> {
+    let access = context.access;
     let rule = |tools: Value, decision: &str, priority: u32| json!({"toolName": tools, "decision": decision, "priority": priority});
     let mut policy = match access {
         Access::Bypass => vec![rule(json!("*"), "allow", 998)],
@@ -90,7 +94,10 @@ fn policy(access: Access, has_run_tool: bool, project: &rules::Project) -> Resul
     if access.is_read_only() && has_run_tool {
         policy.push(rule(json!("run_shell_command"), "ask_user", 998));
     }
-    let limits = rules::gemini::limits(project, &[&READING[..], &WRITING].concat())?;
+    if context.web {
+        policy.push(rule(json!(WEB), "allow", 998));
+    }
+    let limits = rules::gemini::limits(project, &[&READING[..], &WRITING, &WEB].concat())?;
     policy.extend(limits.tools.iter().map(|tool| rule(json!(tool), "deny", 999)));
     for command in limits.commands {
         let mut denial = rule(json!("run_shell_command"), "deny", 999);
@@ -105,7 +112,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     // Only over ACP does magui answer its requests, and so can keep a read-only seat from its own shell.
     let can_replace_shell = options.mode == Mode::LongLived || options.is_interface() && !options.read_only();
     let tool = if can_replace_shell { options.run_tool() } else { None };
-    let policy = options.file("gemini-policy.toml", &policy(options.context.access, tool.is_some(), &project)?)?;
+    let policy = options.file("gemini-policy.toml", &policy(options.context, tool.is_some(), &project)?)?;
     let preamble = rules::gemini::instructions(&project, options.mode == Mode::OneShot).await?;
     let mut line = Line { preamble, ..Line::default() };
     line.option("--policy", options.is_here().then_some(&*policy)).option("-m", options.model());
@@ -197,16 +204,40 @@ fn keep_provider(options: &LaunchOptions, line: &mut Line) -> Result<(), Failure
     let selected = |settings: &Value| settings["security"]["auth"]["selectedType"].as_str().map(str::to_owned);
     let kind = selected(&project).or(selected(&settings)).or(login_kind_by_variable(&env).map(str::to_owned));
     // Over ACP it takes the kind only from the user's settings, and its `authenticate` call would change those.
-    if let Some(kind) = &kind
-        && Some(kind) != selected(&settings).as_ref()
-    {
-        let home = context.scratch.join(format!("gemini-home-{}", kind.replace('/', "")));
-        copy_home(&context.user_env, &home, settings, kind)
+    let mut changed = settings.clone();
+    if kind.is_some() {
+        changed = merged(changed, json!({"security": {"auth": {"selectedType": kind}}}));
+    }
+    if let Some(effort) = options.effort() {
+        changed = with_effort(changed, effort);
+    }
+    if changed != settings {
+        let kind = kind.as_deref().unwrap_or_default().replace('/', "");
+        let home = context.scratch.join(format!("gemini-home-{kind}{}", options.effort_name().unwrap_or_default()));
+        copy_home(&context.user_env, &home, &changed)
             .map_err(|error| Failure::other(format!("cannot write to {}: {error}", home.display())))?;
         line.env(HOME_VARIABLE, &home.to_string_lossy());
     }
     line.login = kind.or(env.var("GEMINI_API_KEY").map(|_| "gemini-api-key".to_owned()));
     Ok(())
+}
+
+/// Gemini 3 takes a level, and Gemini 2.5 a number of tokens.
+fn with_effort(settings: Value, effort: Effort) -> Value {
+    let (level, tokens) = match effort {
+        Effort::Low => ("LOW", 1024),
+        Effort::Medium => ("MEDIUM", 8192),
+        Effort::High => ("HIGH", 16384),
+        Effort::Max => ("HIGH", 24576),
+    };
+    let mut overrides = settings["modelConfigs"]["customOverrides"].as_array().cloned().unwrap_or_default();
+    let families =
+        [("chat-base-3", json!({"thinkingLevel": level})), ("chat-base-2.5", json!({"thinkingBudget": tokens}))];
+    for (family, thinking) in families {
+        let config = json!({"generateContentConfig": {"thinkingConfig": thinking}});
+        overrides.push(json!({"match": {"model": family}, "modelConfig": config}));
+    }
+    merged(settings, json!({"modelConfigs": {"customOverrides": overrides}}))
 }
 
 /// The rule for the nearest folder counts.
@@ -248,8 +279,8 @@ fn login_kind_by_variable(env: &UserEnv) -> Option<&'static str> {
     kinds.into_iter().find(|(variable, _)| env.var(variable) == Some("true")).map(|(_, kind)| kind)
 }
 
-/// Makes a home folder that links to all that the user's has, but for settings with this kind of login.
-fn copy_home(env: &UserEnv, home: &Path, settings: Value, kind: &str) -> io::Result<()> {
+/// Makes a home folder that links to all that the user's has, but for these settings.
+fn copy_home(env: &UserEnv, home: &Path, settings: &Value) -> io::Result<()> {
     let copy = home.join(".gemini");
     if copy.join("settings.json").exists() {
         return Ok(());
@@ -264,6 +295,5 @@ fn copy_home(env: &UserEnv, home: &Path, settings: Value, kind: &str) -> io::Res
             symlink(entry.path(), link)?;
         }
     }
-    let settings = merged(settings, json!({"security": {"auth": {"selectedType": kind}}}));
     fs::write(copy.join("settings.json"), settings.to_string())
 }

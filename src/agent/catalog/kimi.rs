@@ -23,14 +23,16 @@ pub static SPEC: CliSpec = CliSpec {
     saves_late: true,
     races_on_first_start: false,
     lists_tools_late: true,
+    has_web_tools: true,
+    takes_effort_from_file: false,
     new_conversation: NewConversation::MadeByProtocol,
     pane_arguments: &[],
     native: None,
 };
 
-/// Tools that start other agents, reach out, or act after the turn.
+/// Tools that start other agents, or act after the turn.
 const NEVER: &str =
-    "Agent,AgentSwarm,AskUserQuestion,CreateGoal,CronCreate,CronDelete,EnterPlanMode,ExitPlanMode,FetchURL,Skill";
+    "Agent,AgentSwarm,AskUserQuestion,CreateGoal,CronCreate,CronDelete,EnterPlanMode,ExitPlanMode,Skill";
 /// It reads text files through magui, but these would read anywhere by themselves.
 const READING_ANYWHERE: &str = ",Grep,ReadMediaFile";
 
@@ -60,7 +62,8 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let servers = if tool.is_some() { ",mcp__!(magui)__*,Glob" } else { ",mcp__*" };
     let keeps_to_project = options.is_here() && options.context.access != Access::Bypass;
     let reading = if keeps_to_project { READING_ANYWHERE } else { "" };
-    line.env("KIMI_CODE_TOOLS_DISABLED", &format!("{NEVER}{servers}{reading}{changing}{shell}{denied}"));
+    let web = if options.context.web { "" } else { ",FetchURL,WebSearch" };
+    line.env("KIMI_CODE_TOOLS_DISABLED", &format!("{NEVER}{web}{servers}{reading}{changing}{shell}{denied}"));
     line.env("KIMI_MCP_TOOL_TIMEOUT_MS", &CALL_TIMEOUT_MS.to_string());
     line.env("KIMI_CODE_TRUST_WORKSPACE", "0");
     if options.is_here() {

@@ -24,7 +24,7 @@ use super::protocol::Protocol;
 use super::protocol::acp::{Acp, Dialect, ModelChoice};
 use super::rules::Project;
 use super::run_tool::{self, RunTool};
-use crate::model::{Access, AgentSpec, Cli, Driver, Failure, format};
+use crate::model::{Access, AgentSpec, Cli, Driver, Effort, Failure, format};
 use crate::term::Spawn;
 
 /// The CLIs run git outside the sandbox. These keep it from the settings of a repository that a command has made.
@@ -197,6 +197,14 @@ impl<'a> LaunchOptions<'a> {
         self.context.agent.model.as_deref()
     }
 
+    fn effort(&self) -> Option<Effort> {
+        self.context.agent.effort
+    }
+
+    fn effort_name(&self) -> Option<&'static str> {
+        self.effort().map(Into::into)
+    }
+
     /// The model that magui's settings name, or else the one that the user's files do.
     fn model_or(&self, usual: fn(&LaunchContext) -> Option<String>) -> Option<String> {
         match self.model() {
@@ -221,7 +229,7 @@ impl<'a> LaunchOptions<'a> {
     /// `model` is for an agent that has no flag for one.
     fn acp(&self, dialect: Dialect, model: Option<&str>) -> Box<Acp> {
         let choice = model.map_or(ModelChoice::Made, |model| ModelChoice::Named(model.to_owned()));
-        Box::new(Acp::new(dialect, &self.dir(), self.resume, choice))
+        Box::new(Acp::new(dialect, &self.dir(), self.resume, choice).with_effort(self.effort()))
     }
 
     /// Runs the CLI with these arguments, and returns its stdout.

@@ -30,6 +30,8 @@ pub static SPEC: CliSpec = CliSpec {
     saves_late: false,
     races_on_first_start: true,
     lists_tools_late: true,
+    has_web_tools: true,
+    takes_effort_from_file: false,
     new_conversation: NewConversation::MadeByProtocol,
     pane_arguments: &[],
     native: None,
@@ -93,7 +95,11 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         config = merged(users, config);
     }
     line.env(INLINE_CONFIG, &with_own_agent(config, permission)?).env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
-    Ok((line, Box::new(Acp::new(Dialect::Opencode, &dir, options.resume, model))))
+    if options.context.web {
+        // Without this, only its makers' own models are offered the search.
+        line.env("OPENCODE_ENABLE_EXA", "1");
+    }
+    Ok((line, Box::new(Acp::new(Dialect::Opencode, &dir, options.resume, model).with_effort(options.effort()))))
 }
 
 fn permissions(options: &LaunchOptions, project: &Project) -> Result<Permissions, Failure> {
@@ -113,6 +119,10 @@ fn permissions(options: &LaunchOptions, project: &Project) -> Result<Permissions
     }
     if matches!(access, Access::Ask | Access::Edit) && options.run_tool().is_none() {
         permissions.set("bash", "*", Action::Ask);
+    }
+    if options.context.web {
+        permissions.set("webfetch", "*", Action::Allow);
+        permissions.set("websearch", "*", Action::Allow);
     }
     permissions.restrict(project)?;
     if options.run_tool().is_some() {

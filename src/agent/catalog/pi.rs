@@ -25,6 +25,8 @@ pub static SPEC: CliSpec = CliSpec {
     saves_late: false,
     races_on_first_start: false,
     lists_tools_late: false,
+    has_web_tools: false,
+    takes_effort_from_file: false,
     new_conversation: NewConversation::NamedByMagui,
     pane_arguments: &[],
     native: None,
@@ -95,6 +97,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         line.words("--mode rpc").option("--session", options.resume)
     };
     line.words("--no-approve --no-extensions --no-skills --no-prompt-templates");
+    line.option("--thinking", options.effort_name());
     let editing = if options.read_only() { "" } else { ",edit,write" };
     let shell = match options.run_tool() {
         Some(_) => ",run",

@@ -34,12 +34,15 @@ pub static SPEC: CliSpec = CliSpec {
     saves_late: false,
     races_on_first_start: false,
     lists_tools_late: true,
+    has_web_tools: true,
+    takes_effort_from_file: true,
     new_conversation: NewConversation::NamedByMagui,
     pane_arguments: &[],
     native: None,
 };
 
 const DEFAULTS_VARIABLE: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
+const SETTINGS_VARIABLE: &str = "QWEN_CODE_SYSTEM_SETTINGS_PATH";
 const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
     "/Library/Application Support/QwenCode/settings.json"
 } else {
@@ -58,10 +61,11 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     line.words("--safe-mode --approval-mode default").option("-m", options.model());
     let changing = if options.read_only() { ",edit,write_file,notebook_edit,run_shell_command" } else { "" };
     let shells = if options.loses_shell() { ",run_shell_command,monitor" } else { "" };
+    let web = if options.context.web { "" } else { ",web_fetch,web_search" };
     let denied: String = rules.deny.iter().flat_map(|rule| [",", rule]).collect();
     line.option(
         "--exclude-tools",
-        &*format!("agent,ask_user_question,enter_plan_mode,exit_plan_mode,skill{changing}{shells}{denied}"),
+        &*format!("agent,ask_user_question,enter_plan_mode,exit_plan_mode,skill{changing}{shells}{web}{denied}"),
     );
     // Over ACP, the tool would be missing from the model's list, and would ask each time.
     let server = options.mcp_config(json!({"trust": true, "alwaysLoadTools": true, "timeout": CALL_TIMEOUT_MS}));
@@ -70,11 +74,17 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     line.option("--append-system-prompt", rules.instructions.as_deref());
     if options.is_here() {
         line.login = login_kind(&options.context.user_env);
+        let mut defaults = system_defaults(&options.context.user_env);
         if !options.is_interface() {
-            let defaults =
-                merged(system_defaults(&options.context.user_env), json!({"ui": {"enableFollowupSuggestions": false}}));
             // Otherwise it pays for a second request after a turn, to suggest a next message that nobody sees.
-            line.env(DEFAULTS_VARIABLE, &options.file("qwen-defaults.json", &defaults.to_string())?);
+            defaults = merged(defaults, json!({"ui": {"enableFollowupSuggestions": false}}));
+        }
+        line.env(DEFAULTS_VARIABLE, &options.file("qwen-defaults.json", &merged(json!({}), defaults).to_string())?);
+        if let Some(effort) = options.effort() {
+            // Only the administrator's settings outrank the user's.
+            let administrators = read_json(system_settings_file(&options.context.user_env));
+            let settings = merged(json!({"model": {"reasoningEffort": effort}}), administrators);
+            line.env(SETTINGS_VARIABLE, &options.file("qwen-settings.json", &settings.to_string())?);
         }
     }
     Ok((line, options.acp(Dialect::Standard, None)))
@@ -84,10 +94,13 @@ fn settings_file(env: &UserEnv) -> PathBuf {
     env.folder("QWEN_HOME", ".qwen").join("settings.json")
 }
 
+fn system_settings_file(env: &UserEnv) -> &Path {
+    Path::new(env.var(SETTINGS_VARIABLE).unwrap_or(SYSTEM_SETTINGS))
+}
+
 /// The settings that an administrator has put under the user's.
 fn system_defaults(env: &UserEnv) -> Value {
-    let usual = Path::new(env.var("QWEN_CODE_SYSTEM_SETTINGS_PATH").unwrap_or(SYSTEM_SETTINGS))
-        .with_file_name("system-defaults.json");
+    let usual = system_settings_file(env).with_file_name("system-defaults.json");
     read_json(env.var(DEFAULTS_VARIABLE).map_or(&usual, Path::new))
 }
 

@@ -34,6 +34,9 @@ pub struct CliSpec {
     pub races_on_first_start: bool,
     /// It takes a prompt before its MCP servers have started, and then offers the model none of their tools.
     pub lists_tools_late: bool,
+    pub has_web_tools: bool,
+    /// So the effort cannot be set behind ssh or in a container.
+    pub takes_effort_from_file: bool,
     pub new_conversation: NewConversation,
     /// Arguments for its interface when it runs as a plain pane.
     pub pane_arguments: &'static [&'static str],

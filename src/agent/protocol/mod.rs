@@ -103,6 +103,8 @@ pub enum Subject {
     Reads(PathBuf),
     /// A command that goes to magui's sandbox.
     RunTool,
+    /// It would search the web or fetch a page.
+    Fetches,
     Other,
 }
 

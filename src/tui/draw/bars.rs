@@ -41,6 +41,7 @@ impl Dashboard {
 
         let mut left = words(" magui ", ThemeRole::Bar);
         left.extend(spec.demo.then(|| (" DEMO: no model called ·".to_owned(), ThemeRole::Warning)));
+        left.extend(spec.web.then(|| (" web on ·".to_owned(), ThemeRole::Warning)));
         while right.len() > 1 && width(&left) + MIN_TITLE_COLUMNS + width(&right) > room {
             right.pop();
         }

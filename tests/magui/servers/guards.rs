@@ -173,3 +173,16 @@ fn every_workflow_on_the_teams_card_runs() {
     }
     assert_eq!(std::fs::read_dir(sandbox.path("project")).unwrap().count(), 0);
 }
+
+#[test]
+fn a_served_task_never_has_the_web() {
+    let sandbox = Sandbox::table();
+    sandbox.configure("web = true");
+    let has_web = || std::fs::read_to_string(sandbox.run_folder().join("spec.json")).unwrap().contains("\"web\": true");
+    let served = Served::start(&sandbox, &[]);
+    served.send(ANN, "Hi", json!({}));
+    assert!(!has_web());
+    has(&served.error("/", "message/send", message("Hi", json!({"metadata": {"web": true}}))).1, "web");
+    sandbox.run(&["send", "ann", "Hi"]).exits(0);
+    assert!(has_web());
+}

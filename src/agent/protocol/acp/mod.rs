@@ -12,7 +12,7 @@ use super::error::{failure, readable};
 use super::rpc::{self, Incoming, Rpc};
 use super::{Effect, Lenient, Out, Protocol, Subject, first_number};
 use crate::agent::run_tool::{self, RunTool};
-use crate::model::{Activity, Cause, Failure};
+use crate::model::{Activity, Cause, Effort, Failure};
 
 const AUTHENTICATION_REQUIRED: i64 = -32000;
 const NOT_FOUND: i64 = -32002;
@@ -52,6 +52,8 @@ pub struct Acp {
     session: Value,
     choice: ModelChoice,
     model: Value,
+    /// Still to be chosen.
+    effort: Option<Effort>,
     /// The session's cost so far, which a resumed one does not tell.
     cost: Option<f64>,
     /// It starts an answer again after a broken stream, and gives no sign of that.
@@ -90,6 +92,10 @@ impl Acp {
         self
     }
 
+    pub fn with_effort(self, effort: Option<Effort>) -> Self {
+        Self { effort, ..self }
+    }
+
     pub fn reading_through_magui(self, own_folder: Option<PathBuf>) -> Self {
         Self { own_folder, ..self }
     }
@@ -122,8 +128,8 @@ impl Acp {
                 let remedy = "choose a model in opencode, or name one as in opencode:PROVIDER/MODEL";
                 out.end_with(Failure::new(Cause::UnknownModel, message).with_remedy(remedy));
             }
-            (ModelChoice::Made | ModelChoice::Unmade, _) => out.push(Effect::Ready),
-            (ModelChoice::Named(model), _) if self.model == *model => out.push(Effect::Ready),
+            (ModelChoice::Made | ModelChoice::Unmade, _) => self.choose_effort(session, out),
+            (ModelChoice::Named(model), _) if self.model == *model => self.choose_effort(session, out),
             (ModelChoice::Named(model), Some(option)) => {
                 self.model = json!(model);
                 let params = json!({"sessionId": self.session, "configId": option["id"], "value": model});
@@ -133,6 +139,20 @@ impl Acp {
                 self.model = json!(model);
                 self.rpc.call("session/set_model", json!({"sessionId": self.session, "modelId": model}), out);
             }
+        }
+    }
+
+    /// The levels depend on the model, so this comes last. A model that does not reason offers none.
+    fn choose_effort(&mut self, session: &Value, out: &mut Out) {
+        let is_effort = |option: &&Value| matches!(option["category"].text(), "thought_level" | "thinking");
+        let option = session["configOptions"].items().iter().find(is_effort).unwrap_or(&Value::Null);
+        let is_offered = |name: &&&str| option["options"].items().iter().any(|level| level["value"] == **name);
+        match self.effort.take().and_then(|effort| effort.nearest_names().iter().find(is_offered)) {
+            Some(level) => {
+                let params = json!({"sessionId": self.session, "configId": option["id"], "value": level});
+                self.rpc.call("session/set_config_option", params, out);
+            }
+            None => out.push(Effect::Ready),
         }
     }
 
@@ -339,7 +359,7 @@ impl Protocol for Acp {
                 self.choose_model(result, out);
             }
             Incoming::Result("session/prompt", result) => self.end_turn(result, out),
-            Incoming::Result(..) => out.push(Effect::Ready),
+            Incoming::Result(_, result) => self.choose_effort(result, out),
             Incoming::Error(method, error, words) => out.end_with(self.failure(method, error, &words)),
             Incoming::Notification("session/update", params) => {
                 if params["sessionId"] == self.session {

@@ -101,6 +101,7 @@ pub fn permission(request: &Value, dialect: Dialect) -> Effect {
         // Its shell is magui's, when it has the tool.
         Dialect::Gemini if kind == "execute" => Subject::RunTool,
         Dialect::Kimi if run_tool::is_its_name(title) => Subject::RunTool,
+        _ if kind == "fetch" => Subject::Fetches,
         _ => Subject::Edits(edits),
     };
     Effect::Permission { request: request.clone(), action, subject }
