@@ -6,14 +6,23 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use super::marks::{Marks, PADDING};
 use super::queries::{Callbacks, Modes};
 use super::sgr::{Numbers, Pen, readable};
+use super::{Link, dcs};
 
 pub const ESC: u8 = 0x1b;
+const BELL: u8 = 0x07;
 const SHIFT_OUT: u8 = 0x0e;
 const SHIFT_IN: u8 = 0x0f;
 /// The first byte of U+FE0F and of U+FFFD.
 const SPECIALS: u8 = 0xef;
+const STRING_TERMINATOR: &str = "\x1b\\";
 const MAX_SEQUENCE: usize = 512;
 const MAX_STRING: usize = 1 << 16;
+/// How the strings start that are read here and not by vt100: links, colours (4, 10 to 19, 110 and 111), and
+/// two questions. vt100 would do nothing with the others that start with 1.
+const OWN_STRINGS: [&[u8]; 5] = [b"\x1b]8;", b"\x1b]4;", b"\x1b]1", b"\x1bP$q", b"\x1bP+q"];
+const MAX_OWN_STRING: usize = 4096;
+/// A link that its program never ends would make all later output slow, so it ends after this many characters.
+const MAX_LINK_CHARS: usize = 4096;
 const MAX_UPDATE_BYTES: usize = 1 << 20;
 pub const BEGINNING_OF_UPDATE: &[u8] = b"\x1b[?2026h";
 pub const END_OF_UPDATE: &[u8] = b"\x1b[?2026l";
@@ -28,6 +37,8 @@ pub struct Emulator {
     /// How much of an OSC or DCS string has gone by, while inside one.
     string: Option<usize>,
     pen: Pen,
+    /// The link that is open, and how many characters it has.
+    link: Option<(Link, usize)>,
     line_drawing: [bool; 2],
     shifted: bool,
     /// The last sequence was malformed, so vt100 may still be inside it.
@@ -52,6 +63,7 @@ impl Emulator {
             updating: false,
             string: None,
             pen: Pen::default(),
+            link: None,
             line_drawing: [false; 2],
             shifted: false,
             astray: false,
@@ -77,7 +89,8 @@ impl Emulator {
 
     fn is_one_by_one(&self) -> bool {
         let modes = self.parser.callbacks().modes;
-        modes.insert || modes.no_wrap || !self.pen.marks().is_empty() || self.line_drawing[usize::from(self.shifted)]
+        let is_marked = !self.pen.marks().is_empty() || self.link.is_some();
+        modes.insert || modes.no_wrap || is_marked || self.line_drawing[usize::from(self.shifted)]
     }
 
     pub fn end_update(&mut self) {
@@ -143,7 +156,7 @@ impl Emulator {
         if let Some(seen) = self.string
             && bytes[0] != ESC
         {
-            let end = bytes.iter().position(|byte| matches!(*byte, ESC | 0x07 | 0x18 | 0x1a));
+            let end = bytes.iter().position(ends_string);
             let length = end.map_or(bytes.len(), |end| end.max(1));
             self.string = (end != Some(0)).then_some(seen + length);
             return if self.string.is_some_and(|seen| seen > MAX_STRING) {
@@ -182,10 +195,7 @@ impl Emulator {
             [] | [b'(' | b')'] => Step::Incomplete,
             [b'(' | b')', b'0'..=b'~', ..] => Step::Act(3),
             [b'D' | b'E' | b'c', ..] => Step::Act(2),
-            [b']' | b'P' | b'X' | b'^' | b'_', ..] => {
-                self.string = Some(0);
-                Step::Pass(2)
-            }
+            [b']' | b'P' | b'X' | b'^' | b'_', ..] => self.look_at_string(bytes),
             [b'[', ..] => {
                 let Some(end) =
                     bytes[2..].iter().position(|byte| !(b' '..=b'?').contains(byte)).map(|length| length + 2)
@@ -212,6 +222,20 @@ impl Emulator {
         }
     }
 
+    fn look_at_string(&mut self, bytes: &[u8]) -> Step {
+        if OWN_STRINGS.iter().any(|start| bytes.starts_with(start) || start.starts_with(bytes)) {
+            match bytes[..bytes.len().min(MAX_OWN_STRING)].iter().skip(2).position(ends_string) {
+                // An ESC starts a sequence of its own.
+                Some(length) => return Step::Act(2 + length + usize::from(bytes[2 + length] != ESC)),
+                None if bytes.len() < MAX_OWN_STRING => return Step::Incomplete,
+                // It may be a link that is too long, whose text is not that of the one before.
+                None => self.link = None,
+            }
+        }
+        self.string = Some(0);
+        Step::Pass(2)
+    }
+
     fn go_astray(&mut self, length: usize) -> Step {
         self.astray = true;
         Step::Pass(length)
@@ -226,8 +250,32 @@ impl Emulator {
             [ESC, b'E'] => self.write("\r\n"),
             [ESC, b'c'] => self.reset("\x1bc"),
             [ESC, b'[', parameters @ .., last] => self.act_on_csi(&String::from_utf8_lossy(parameters), *last as char),
+            [ESC, string @ ..] => self.act_on_string(string),
             text => String::from_utf8_lossy(text).chars().for_each(|c| self.put(c)),
         }
+    }
+
+    fn act_on_string(&mut self, string: &[u8]) {
+        // Its first byte would have ended whatever vt100 was in the middle of.
+        self.write(STRING_TERMINATOR);
+        let (string, end) = match string {
+            [string @ .., BELL] => (string, "\x07"),
+            [.., last] if ends_string(last) => return,
+            _ => (string, STRING_TERMINATOR),
+        };
+        let (screen, callbacks) = self.parser.screen_and_callbacks_mut();
+        let text = String::from_utf8_lossy;
+        let reply = match string {
+            [b']', b'8', b';', link @ ..] => {
+                let address = link.splitn(2, |&byte| byte == b';').nth(1);
+                return self.link = address.and_then(Link::to).map(|link| (link, 0));
+            }
+            [b']', command @ ..] => callbacks.colors.follow(&text(command), end),
+            [b'P', b'$', b'q', name @ ..] => dcs::setting(&text(name), self.pen, screen),
+            [b'P', b'+', b'q', names @ ..] => dcs::capabilities(&text(names)),
+            _ => return,
+        };
+        callbacks.replies += &reply;
     }
 
     fn act_on_csi(&mut self, parameters: &str, last: char) {
@@ -271,7 +319,7 @@ impl Emulator {
     }
 
     fn reset(&mut self, sequences: &str) {
-        (self.pen, self.line_drawing, self.shifted) = Default::default();
+        (self.pen, self.link, self.line_drawing, self.shifted) = Default::default();
         self.parser.callbacks_mut().modes = Modes::default();
         self.write(sequences);
     }
@@ -312,6 +360,12 @@ impl Emulator {
         }
         text.push(c);
         text.extend((width > 0 && !marks.is_empty()).then(|| marks.as_char()));
+        if let Some((link, chars)) = self.link
+            && width > 0
+        {
+            text.extend(link.digits());
+            self.link = (chars < MAX_LINK_CHARS).then_some((link, chars + 1));
+        }
         write_padded(&mut self.parser, &text);
     }
 
@@ -338,6 +392,11 @@ pub fn write_padded(parser: &mut vt100::Parser<Callbacks>, text: &str) {
         }
         parser.process(wide.as_bytes());
     }
+}
+
+/// Besides ESC and BEL, CAN and SUB do, which cancel it.
+fn ends_string(byte: &u8) -> bool {
+    matches!(*byte, ESC | BELL | 0x18 | 0x1a)
 }
 
 fn first_char(bytes: &[u8]) -> Result<char, Step> {

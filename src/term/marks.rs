@@ -3,6 +3,8 @@
 
 use std::borrow::Cow;
 
+use super::Link;
+
 /// The last 64 variation selectors, which no text uses.
 const FIRST: u32 = 0xE01B0;
 
@@ -34,14 +36,14 @@ impl Marks {
     }
 }
 
-/// Text as the program wrote it, and the marks that it carried.
+/// Text as the program wrote it, and the marks that it carried. Its links are left out.
 pub fn unmarked(text: &str) -> (Cow<'_, str>, Marks) {
     if !text.bytes().any(|byte| byte == 0xF3) {
         return (text.into(), Marks::empty());
     }
     let mut clean = String::new();
     let mut all = Marks::empty();
-    for c in text.chars() {
+    for c in text.chars().filter(|&c| !Link::is_digit(c)) {
         let Some(marks) = Marks::from_char(c) else {
             clean.push(c);
             continue;

@@ -3,19 +3,11 @@
 
 use vt100::capture::RowContents;
 
+use super::colors::Colors;
 use super::history::History;
 
-pub type Rgb = (u8, u8, u8);
-
-/// Reads `#rrggbb` or `rgb:rrrr/gggg/bbbb`.
-pub fn parse_color(text: &str) -> Option<Rgb> {
-    let levels = match text.strip_prefix('#') {
-        Some(digits) => vec![digits, digits.get(digits.len() / 3..)?, digits.get(digits.len() / 3 * 2..)?],
-        None => text.split_once(':')?.1.split('/').collect(),
-    };
-    let level = |index: usize| u8::from_str_radix(levels.get(index)?.get(..2)?, 16).ok();
-    Some((level(0)?, level(1)?, level(2)?))
-}
+/// A cell's height and width in pixels. No image is drawn, so a usual size will do.
+const CELL_PIXELS: (u32, u32) = (16, 8);
 
 /// The modes that vt100 does not keep.
 #[derive(Clone, Copy, Default)]
@@ -35,10 +27,7 @@ pub struct Callbacks {
     pub title: String,
     /// What the program last said of itself through OSC 7501, such as `state=working`.
     pub status: String,
-    /// The foreground and background to own up to.
-    pub colors: Option<(Rgb, Rgb)>,
-    /// Those that the program has set in their place.
-    pub chosen_colors: (Option<Rgb>, Option<Rgb>),
+    pub colors: Colors,
 }
 
 impl vt100::Callbacks for Callbacks {
@@ -56,14 +45,27 @@ impl vt100::Callbacks for Callbacks {
         self.replies += &match (prefix, last, param(0)) {
             (None, 'c', 0) => "\x1b[?62;22c".to_owned(),
             (Some(b'>'), 'c', 0) => "\x1b[>1;10;0c".to_owned(),
+            (Some(b'='), 'c', 0) => "\x1bP!|00000000\x1b\\".to_owned(),
             (None, 'n', 5) => "\x1b[0n".to_owned(),
             (None | Some(b'?'), 'n', 6) => {
                 format!("\x1b[{}{};{}R", if prefix.is_some() { "?" } else { "" }, row + 1, (col + 1).min(cols.get()))
             }
             (Some(b'>'), 'q', 0) => format!("\x1bP>|magui {}\x1b\\", env!("CARGO_PKG_VERSION")),
-            (None, 't', 18) => format!("\x1b[8;{rows};{cols}t"),
+            (None, 't', 11) => "\x1b[1t".to_owned(),
+            (None, 't', 13) => "\x1b[3;0;0t".to_owned(),
+            (None, 't', code @ (14 | 15)) => {
+                let height = u32::from(rows.get()) * CELL_PIXELS.0;
+                let width = u32::from(cols.get()) * CELL_PIXELS.1;
+                format!("\x1b[{};{height};{width}t", code - 10)
+            }
+            (None, 't', 16) => format!("\x1b[6;{};{}t", CELL_PIXELS.0, CELL_PIXELS.1),
+            (None, 't', code @ (18 | 19)) => format!("\x1b[{};{rows};{cols}t", code - 10),
+            // There are no graphics, and 3 says so.
+            (Some(b'?'), 'S', item) => format!("\x1b[?{item};3;0S"),
+            (Some(b'?'), 'm', 4) => format!("\x1b[>4;{}m", if self.modes.modify_other_keys { 2 } else { 0 }),
+            (Some(b'$'), 'p', mode) => format!("\x1b[{mode};{}$y", mode_code((mode == 4).then_some(self.modes.insert))),
             (Some(b'?'), 'p', mode) if second == Some(b'$') => {
-                format!("\x1b[?{mode};{}$y", self.is_set(mode, screen).map_or(0, |set| 2 - u8::from(set)))
+                format!("\x1b[?{mode};{}$y", mode_code(self.is_set(mode, screen)))
             }
             (Some(b'>' | b'=' | b'<'), 'u', flags) => return self.modes.kitty_keys = prefix != Some(b'<') && flags > 0,
             (Some(b'>'), 'm', 4) => return self.modes.modify_other_keys = param(1) > 0,
@@ -72,23 +74,19 @@ impl vt100::Callbacks for Callbacks {
     }
 
     fn unhandled_osc(&mut self, _: &mut vt100::Screen, params: &[&[u8]]) {
-        let (foreground, background) = self.colors.unwrap_or(((0xe5, 0xe5, 0xe5), (0, 0, 0)));
-        let color =
-            |number, (r, g, b): Rgb| format!("\x1b]{number};rgb:{r:02x}{r:02x}/{g:02x}{g:02x}/{b:02x}{b:02x}\x1b\\");
         let joined = |parts: &[&[u8]]| String::from_utf8_lossy(&parts.join(&b';')).into_owned();
         match params {
-            [b"10", b"?"] => self.replies += &color(10, self.chosen_colors.0.unwrap_or(foreground)),
-            [b"11", b"?"] => self.replies += &color(11, self.chosen_colors.1.unwrap_or(background)),
-            [b"10", color] => self.chosen_colors.0 = parse_color(&String::from_utf8_lossy(color)),
-            [b"11", color] => self.chosen_colors.1 = parse_color(&String::from_utf8_lossy(color)),
-            [b"110", ..] => self.chosen_colors.0 = None,
-            [b"111", ..] => self.chosen_colors.1 = None,
             // Claude Code reports its state only to a terminal that echoes this.
             [b"7501", b"?"] => self.replies += "\x1b]7501;?\x1b\\",
             [b"7501", status @ ..] => self.status = joined(status),
             [b"0" | b"2", title @ ..] => self.title = joined(title),
             _ => {}
         }
+    }
+
+    /// A program is not shown the user's clipboard, and is not left waiting for it.
+    fn paste_from_clipboard(&mut self, _: &mut vt100::Screen, selection: &[u8]) {
+        self.replies += &format!("\x1b]52;{};\x1b\\", String::from_utf8_lossy(selection));
     }
 
     fn set_window_title(&mut self, _: &mut vt100::Screen, title: &[u8]) {
@@ -100,6 +98,11 @@ impl vt100::Callbacks for Callbacks {
             self.history.push_row(&row);
         }
     }
+}
+
+/// How DECRQM says that a mode is unknown, set or reset.
+fn mode_code(is_set: Option<bool>) -> u8 {
+    is_set.map_or(0, |is_set| if is_set { 1 } else { 2 })
 }
 
 impl Callbacks {

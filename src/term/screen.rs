@@ -8,8 +8,8 @@ use super::backlog::Backlog;
 use super::emulator::{Emulator, write_padded};
 use super::history::CUT;
 use super::marks::PADDING;
-use super::queries::{Callbacks, Modes, Rgb};
-use super::{plain, self_contained};
+use super::queries::{Callbacks, Modes};
+use super::{Rgb, plain, self_contained, unmarked};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size {
@@ -99,6 +99,11 @@ impl Screen {
         self.emulator.parser.screen()
     }
 
+    /// The plain text that is on the screen.
+    pub fn contents(&self) -> String {
+        unmarked(&self.cells().contents()).0.into_owned()
+    }
+
     fn callbacks(&self) -> &Callbacks {
         self.emulator.parser.callbacks()
     }
@@ -116,12 +121,12 @@ impl Screen {
     }
 
     pub fn set_colors(&mut self, colors: Option<(Rgb, Rgb)>) {
-        self.emulator.parser.callbacks_mut().colors = colors;
+        self.emulator.parser.callbacks_mut().colors.own = colors;
     }
 
     /// The foreground and background, where the program has set them.
     pub fn chosen_colors(&self) -> (Option<Rgb>, Option<Rgb>) {
-        self.callbacks().chosen_colors
+        self.callbacks().colors.chosen
     }
 
     pub fn take_replies(&mut self) -> String {
@@ -239,5 +244,9 @@ impl Screen {
 
 #[cfg(test)]
 mod differential;
+#[cfg(test)]
+mod links;
+#[cfg(test)]
+mod replies;
 #[cfg(test)]
 mod tests;

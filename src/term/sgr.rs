@@ -102,7 +102,7 @@ impl Pen {
             return;
         }
         out.push_str("\x1b[0");
-        (1..8).filter(|code| self.attributes >> code & 1 == 1).for_each(|code| _ = write!(out, ";{code}"));
+        self.attribute_codes().for_each(|code| _ = write!(out, ";{code}"));
         for (side, color) in [(38, self.foreground), (48, self.background)] {
             let _ = match color {
                 Color::Default => Ok(()),
@@ -111,6 +111,28 @@ impl Pen {
             };
         }
         out.push('m');
+    }
+
+    /// The parameters that set this pen, as xterm reports them. Neovim takes only this form for true colour.
+    pub fn codes(self) -> String {
+        let marks = [(Marks::BLINKING, 5), (Marks::HIDDEN, 8), (Marks::STRUCK, 9)];
+        let marked = marks.into_iter().filter(|(mark, _)| self.marks.contains(*mark)).map(|(_, code)| code);
+        let mut codes = "0".to_owned();
+        self.attribute_codes().chain(marked).for_each(|code| _ = write!(codes, ";{code}"));
+        for (base, color) in [(30, self.foreground), (40, self.background)] {
+            let _ = match color {
+                Color::Default => Ok(()),
+                Color::Idx(index @ 0..8) => write!(codes, ";{}", base + index),
+                Color::Idx(index @ 8..16) => write!(codes, ";{}", base + 52 + index),
+                Color::Idx(index) => write!(codes, ";{}:5:{index}", base + 8),
+                Color::Rgb(red, green, blue) => write!(codes, ";{}:2::{red}:{green}:{blue}", base + 8),
+            };
+        }
+        codes
+    }
+
+    fn attribute_codes(self) -> impl Iterator<Item = u8> {
+        (1..8).filter(move |code| self.attributes >> code & 1 == 1)
     }
 }
 

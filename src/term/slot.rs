@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
+use super::Rgb;
 use super::pty::Pty;
-use super::queries::Rgb;
 use super::{Exit, Screen, Size, Terminal};
 
 const SIZE_WITH_NO_VIEWER: Size = Size { rows: 40, cols: 120 };

@@ -8,6 +8,8 @@ use ratatui::style::{Color, Modifier};
 use serde::{Deserialize, Serialize};
 use unicode_width::UnicodeWidthStr;
 
+use crate::term::Link;
+
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Colors {
     None,
@@ -43,32 +45,52 @@ const SHORT_GAP: usize = 3;
 /// Erasing and then moving on takes about this many bytes.
 const SHORT_ERASURE: usize = 8;
 
+/// Says that a cell's symbol ends in the digits of a link, so that no other text can pass for one. ratatui has no use
+/// for this bit.
+const LINKED: Modifier = Modifier::from_bits_retain(1 << 15);
+
+/// Makes a cell that has its symbol part of a link.
+pub fn set_link(cell: &mut Cell, link: Link) {
+    let symbol: String = cell.symbol().chars().chain(link.digits()).collect();
+    cell.set_symbol(&symbol).modifier.insert(LINKED);
+}
+
+fn symbol_and_link(cell: &Cell) -> (&str, Option<Link>) {
+    let symbol = cell.symbol();
+    if cell.modifier.contains(LINKED) {
+        (symbol.trim_end_matches(Link::is_digit), Link::in_cell(symbol))
+    } else {
+        (symbol, None)
+    }
+}
+
 /// A cell as far as the eye can tell, in a form that is quick to compare.
 #[derive(Clone, Copy, PartialEq)]
 struct Look {
     /// The bytes of its text, or a hash of them if they are more than eight.
     text: u64,
     pen: Pen,
+    link: Option<Link>,
     width: u8,
 }
 
 impl Look {
-    const BLANK: Self = Self { text: b' ' as u64, pen: PLAIN, width: 1 };
+    const BLANK: Self = Self { text: b' ' as u64, pen: PLAIN, link: None, width: 1 };
     /// The second half of a wide character.
     const COVERED: Self = Self { text: 0, ..Self::BLANK };
 
     fn of(cell: &Cell) -> Self {
-        let symbol = cell.symbol();
-        let pen = (cell.fg, cell.bg, cell.modifier);
+        let (symbol, link) = symbol_and_link(cell);
+        let pen = (cell.fg, cell.bg, cell.modifier - LINKED);
         let text = match symbol.as_bytes() {
             b" " if !cell.modifier.intersects(SEEN_ON_BLANKS) => {
-                return Self { pen: (PLAIN.0, cell.bg, PLAIN.2), ..Self::BLANK };
+                return Self { pen: (PLAIN.0, cell.bg, PLAIN.2), link, ..Self::BLANK };
             }
-            &[byte] => return Self { text: byte.into(), pen, width: 1 },
+            &[byte] => return Self { text: byte.into(), pen, link, width: 1 },
             bytes if bytes.len() <= 8 => bytes.iter().fold(0, |text, &byte| text << 8 | u64::from(byte)),
             bytes => BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes),
         };
-        Self { text, pen, width: symbol.width().clamp(1, 2) as u8 }
+        Self { text, pen, link, width: symbol.width().clamp(1, 2) as u8 }
     }
 
     fn is_drawn_by(self, pen: Pen) -> bool {
@@ -82,6 +104,8 @@ pub struct Painter {
     /// What the terminal shows, if that is known.
     shown: Option<Vec<Look>>,
     pen: Pen,
+    /// The link that is open. None is left open after a frame.
+    link: Option<Link>,
     cursor: Option<(u16, u16)>,
     /// The style of the cursor, while it is visible.
     visible: Option<u8>,
@@ -92,7 +116,7 @@ pub struct Painter {
 
 impl Painter {
     pub fn new(colors: Colors) -> Self {
-        Self { colors, shown: None, pen: PLAIN, cursor: None, visible: None, out: vec![], codes: vec![] }
+        Self { colors, shown: None, pen: PLAIN, link: None, cursor: None, visible: None, out: vec![], codes: vec![] }
     }
 
     pub fn forget(&mut self) {
@@ -113,6 +137,7 @@ impl Painter {
             let span = start..start + usize::from(row.width);
             self.paint_row(row, &mut shown[span.clone()], &next.content[span]);
         }
+        self.open_link(None);
         self.shown = Some(shown);
         self.out.extend(also);
         cursor.into_iter().for_each(|cursor| self.move_to(cursor.x, cursor.y));
@@ -142,14 +167,19 @@ impl Painter {
             let to_erase = shown[index..index + blanks].iter().rposition(|&old| old != look).map_or(0, |last| last + 1);
             let covered = if to_erase > SHORT_ERASURE { to_erase } else { usize::from(look.width) };
             let covered = index..(index + covered).min(next.len());
+            self.open_link(look.link);
             if to_erase > SHORT_ERASURE {
                 self.choose(PLAIN);
                 self.write_sequence(&[to_erase as u16], b'X');
             } else {
+                // tmux skips a cell that gains nothing but a link, unless it has been erased.
+                if look.link.is_some() && (Look { link: None, ..look }) == shown[index] {
+                    self.write_sequence(&[1], b'X');
+                }
                 if !look.is_drawn_by(self.pen) {
                     self.choose(look.pen);
                 }
-                self.put(cell.symbol(), x + u16::from(look.width), row.y);
+                self.put(symbol_and_link(cell).0, x + u16::from(look.width), row.y);
             }
             // Writing over half of a wide character erases its other half.
             damaged_until = covered.end - 1 + usize::from(shown[covered.end - 1].width);
@@ -166,7 +196,8 @@ impl Painter {
             Some((from, row)) if row == y && from < x => before.len().checked_sub(usize::from(x - from)),
             _ => None,
         };
-        let is_cheap = |look: &Look| (0x20..0x7f).contains(&look.text) && look.is_drawn_by(self.pen);
+        let is_cheap =
+            |look: &Look| (0x20..0x7f).contains(&look.text) && look.is_drawn_by(self.pen) && look.link == self.link;
         match gap.map(|start| &before[start..]).filter(|gap| gap.len() <= SHORT_GAP && gap.iter().all(is_cheap)) {
             Some(gap) => self.out.extend(gap.iter().map(|look| look.text as u8)),
             None => self.move_to(x, y),
@@ -198,6 +229,15 @@ impl Painter {
             self.out.extend(itoa::Buffer::new().format(number).bytes());
         }
         self.out.push(last);
+    }
+
+    fn open_link(&mut self, link: Option<Link>) {
+        if std::mem::replace(&mut self.link, link) == link {
+            return;
+        }
+        // The id tells the terminal that the rows of a wrapped link are one.
+        let opening = link.and_then(|link| Some(format!("id=magui-{};{}", link.number(), link.address()?)));
+        self.out.extend(format!("\x1b]8;{}\x1b\\", opening.as_deref().unwrap_or(";")).as_bytes());
     }
 
     fn choose(&mut self, pen: Pen) {
@@ -271,7 +311,7 @@ mod tests {
     use ratatui::style::Style;
 
     use super::*;
-    use crate::term::{Screen, Size};
+    use crate::term::{Screen, Size, unmarked};
 
     #[test]
     fn a_terminal_that_gets_every_frame_shows_the_last() {
@@ -284,12 +324,14 @@ mod tests {
             Style::new().reversed(),
             Style::new().fg(Color::Rgb(1, 2, 3)).italic(),
         ];
+        let links = [b"https://a.test", b"https://b.test"].map(|address| Link::to(address).unwrap());
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..3000 {
             let mut frame = Buffer::empty(Rect::new(0, 0, 24, 3));
             for y in 0..3 {
                 let mut x = 0;
                 for _ in 0..random.usize(..14) {
+                    let start = x;
                     x = frame
                         .set_stringn(
                             x,
@@ -299,18 +341,23 @@ mod tests {
                             styles[random.usize(..8).saturating_sub(3)],
                         )
                         .0;
+                    if let Some(&link) = links.get(random.usize(..6)).filter(|_| x > start) {
+                        set_link(&mut frame[(start, y)], link);
+                    }
                 }
             }
             terminal.process(&painter.paint(&frame, &[frame.area], None, b""));
             for position in frame.area.positions() {
                 let want = &frame[position];
                 let got = terminal.cells().cell(position.y, position.x).unwrap();
-                assert_eq!(want.symbol().trim(), got.contents().trim(), "{position}");
+                let (symbol, link) = symbol_and_link(want);
+                assert_eq!(symbol.trim(), unmarked(got.contents()).0.trim(), "{position}");
+                assert_eq!(link, Link::in_cell(got.contents()), "{position}");
                 assert!(
                     got.is_wide_continuation() || (want.bg == Color::Blue) == (got.bgcolor() == vt100::Color::Idx(4))
                 );
                 assert!(got.is_wide_continuation() || want.modifier.contains(Modifier::REVERSED) == got.inverse());
-                assert!(want.symbol() == " " || want.modifier.contains(Modifier::BOLD) == got.bold());
+                assert!(symbol == " " || want.modifier.contains(Modifier::BOLD) == got.bold());
             }
         }
     }

@@ -47,7 +47,7 @@ impl Asked {
             at: spot(screen),
             top,
             above: screen.text_of(top..prompt_line).lines().map(str::to_owned).collect(),
-            rows: screen.cells().contents(),
+            rows: screen.contents(),
             is_on_last_row: screen.cells().cursor_position().0 + 1 == screen.size().rows,
         }
     }
@@ -239,7 +239,7 @@ fn answer(screen: &Screen, asked: &Asked, earlier: &Earlier, prompt_line: usize)
 }
 
 fn new_rows(screen: &Screen, before: &str) -> String {
-    let rows = screen.cells().contents();
+    let rows = screen.contents();
     let is_new = |row: &&str| !before.lines().any(|old| old == *row) && row.trim_end() != spot(screen).1.trim_end();
     rows.lines().filter(is_new).collect::<Vec<_>>().join("\n").trim().to_owned()
 }

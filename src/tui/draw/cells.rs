@@ -7,7 +7,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::cells_in;
 use crate::config::{Theme, ThemeRole};
-use crate::term::{Marks, unmarked};
+use crate::term::{Link, Marks, unmarked};
+use crate::tui::painter::set_link;
 
 /// The rows of one pane that the frame holds, each as the text that draws it.
 #[derive(Default)]
@@ -75,11 +76,12 @@ pub fn copy(screen: &vt100::Screen, row: u16, roles: Option<&Theme>, cells: &mut
                 (symbol, marks) = unmarked(text);
                 // What is drawn two columns wide needs the second to be free, and inside the pane.
                 let is_free = column + 1 < width
-                    && screen.cell(row, column + 1).is_some_and(|next| next.contents().trim().is_empty());
+                    && screen.cell(row, column + 1).is_some_and(|next| unmarked(next.contents()).0.trim().is_empty());
                 if !is_free && symbol.width() > 1 {
                     symbol = if cell.is_wide() { " ".into() } else { symbol.replace('\u{fe0f}', "").into() };
                 }
                 drawn.set_symbol(if symbol.is_empty() { " " } else { &symbol });
+                Link::in_cell(text).into_iter().for_each(|link| set_link(drawn, link));
             }
         }
         let style = match (roles, cell.fgcolor()) {

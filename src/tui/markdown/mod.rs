@@ -1,6 +1,7 @@
 //! Markdown as styled rows of a given width. Nothing that an agent wrote is hidden, HTML included.
 
 mod code;
+mod links;
 mod table;
 mod text;
 
@@ -71,7 +72,9 @@ impl Page {
             Tag::Strong | Tag::TableHead => TextStyle { bold: true, ..ink },
             Tag::Heading { .. } => ThemeRole::Heading.into(),
             Tag::BlockQuote(_) => ThemeRole::Quote.into(),
-            Tag::Link { .. } | Tag::Image { .. } => TextStyle { role: ThemeRole::Link, ..ink },
+            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+                TextStyle { role: ThemeRole::Link, link: links::to(dest_url), ..ink }
+            }
             _ => ink,
         });
         match tag {
@@ -122,10 +125,14 @@ impl Page {
             TagEnd::Link | TagEnd::Image => {
                 let (start, url) = self.links.pop().unwrap_or_default();
                 if !self.line.iter().skip(start).map(|&(c, _)| c).eq(url.chars()) {
-                    self.line.extend(glyphs(&format!(" ({url})"), ThemeRole::Muted.into()));
+                    let muted = TextStyle::from(ThemeRole::Muted);
+                    self.line.extend(glyphs(" (", muted));
+                    self.line.extend(glyphs(&url, TextStyle { link: links::to(&url), ..muted }));
+                    self.line.extend(glyphs(")", muted));
                 }
             }
             TagEnd::TableCell => {
+                links::add_bare(&mut self.line);
                 self.table.last_mut().into_iter().for_each(|row| row.push(std::mem::take(&mut self.line)))
             }
             TagEnd::Table => {
@@ -170,6 +177,7 @@ impl Page {
     fn end_line(&mut self) {
         let mut line = std::mem::take(&mut self.line);
         line.pop_if(|(c, _)| *c == '\n');
+        links::add_bare(&mut line);
         if !line.is_empty() {
             wrap(&line, self.room()).into_iter().for_each(|row| self.put(row));
         }

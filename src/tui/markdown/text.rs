@@ -5,6 +5,7 @@ use std::fmt::Write;
 use unicode_width::UnicodeWidthChar;
 
 use crate::config::ThemeRole;
+use crate::term::Link;
 
 /// A style names a role and not a colour, so the same rows serve any theme.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -12,6 +13,7 @@ pub struct TextStyle {
     pub role: ThemeRole,
     pub bold: bool,
     pub italic: bool,
+    pub link: Option<Link>,
 }
 
 impl From<ThemeRole> for TextStyle {
@@ -34,6 +36,8 @@ pub fn glyphs(text: &str, ink: TextStyle) -> Glyphs {
             '\u{fffd}' => glyphs.push(('?', ink)),
             // Markdown's entities can spell out any character.
             c if c.is_control() && c != '\n' => {}
+            // They would make a link whose address is not shown.
+            c if Link::is_digit(c) => {}
             c => glyphs.push((c, ink)),
         }
     }
@@ -96,6 +100,11 @@ pub fn styled(row: &[Glyph]) -> String {
             current = ink;
         }
         text.push(c);
+        if let Some(link) = ink.link
+            && columns(c) > 0
+        {
+            text.extend(link.digits());
+        }
     }
     text
 }

@@ -2,6 +2,7 @@
 
 mod interactive;
 mod keyboards;
+mod links;
 mod looks;
 mod palette;
 mod panes;
@@ -31,10 +32,15 @@ pub fn open_table(sandbox: &Sandbox) -> Terminal {
 /// A table in round 1, with cy still writing until "go" is released.
 pub fn mid_round() -> (Sandbox, Terminal) {
     let sandbox = Sandbox::table();
-    sandbox.agent("cy", &format!("echo 'I begin'; hold go; {PANELIST}"));
-    let mut terminal = open_table(&sandbox);
-    terminal.press("c").see("I begin").until("two answers", |screen| screen.contents().matches("✓ done").count() == 3);
+    let terminal = mid_round_in(&sandbox);
     (sandbox, terminal)
+}
+
+pub fn mid_round_in(sandbox: &Sandbox) -> Terminal {
+    sandbox.agent("cy", &format!("echo 'I begin'; hold go; {PANELIST}"));
+    let mut terminal = open_table(sandbox);
+    terminal.press("c").see("I begin").until("two answers", |screen| screen.contents().matches("✓ done").count() == 3);
+    terminal
 }
 
 #[track_caller]

@@ -66,7 +66,7 @@ fn queries_are_answered_while_nobody_is_attached() {
     let ask = r"stty raw -echo; until [ -e go ]; do sleep 0.01; done; printf '\033[2;3H\033[6n\033[c\033]11;?\007'; cat > got";
     sandbox.open_panes(&[ask]).see("▸ typing").press(HAND_BACK).press("d").exits(0);
     sandbox.write("project/go", "");
-    sandbox.holds("got", "\x1b[2;3R\x1b[?62;22c\x1b]11;rgb:0000/0000/0000\x1b\\");
+    sandbox.holds("got", "\x1b[2;3R\x1b[?62;22c\x1b]11;rgb:0000/0000/0000\x07");
 }
 
 #[test]
@@ -135,5 +135,5 @@ fn a_program_is_told_the_colours_of_the_users_terminal_and_no_key_is_lost_to_tha
     let mut terminal = sandbox.open_panes(&[r"read go; stty raw -echo; printf '\033]11;?\007RE''ADY'; cat > got"]);
     terminal.receives("\x1b]11;?").press("\x1b]10;rgb:1111/2222/3333\x07\x1b]11;rgb:FDFD/f6f6/e3e3\x1b\\");
     terminal.see("▸ typing").press("x").see("│x").press("\r").see("READY").press("\x1b]1x");
-    sandbox.holds("got", "\x1b]11;rgb:fdfd/f6f6/e3e3\x1b\\\x1b]1x");
+    sandbox.holds("got", "\x1b]11;rgb:fdfd/f6f6/e3e3\x07\x1b]1x");
 }
