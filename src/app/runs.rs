@@ -122,6 +122,7 @@ impl App {
                 self.require_trust(config, agents.iter().any(|agent| agent.from_dotenv), launch.attended).await?;
             }
             launch.sandbox = self.trusted_sandbox(config).await?;
+            launch.notify = self.trusted_notify(config, &spec).await?;
             launch.env = agent_env(&spec, config)?;
             launch.quotas = self.quota_use(&agents).await?;
             let is_changed = |now: &&Agent| {

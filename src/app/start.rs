@@ -168,6 +168,7 @@ impl App {
             env: roster.into_iter().chain([moderator]).map(|agent| (agent.spec.id, agent.env)).collect(),
             warnings: notes,
             sandbox: self.trusted_sandbox(config).await?,
+            notify: self.trusted_notify(config, &spec).await?,
             quotas,
             ..base_launch(config, attended, overrides.budget.or(config.budget()).or(default_budget))
         };
@@ -194,6 +195,7 @@ pub(super) fn base_launch(config: &Config, attended: bool, budget: Budget) -> La
         env: Default::default(),
         user_env: config.environment.user_env(),
         sandbox: Default::default(),
+        notify: None,
         quotas: vec![],
         warnings: vec![],
         log_level: Level::current(),

@@ -2,8 +2,10 @@
 
 use super::App;
 use crate::config::{Claim, Config};
-use crate::model::{Context, Error, Result, SandboxSettings};
+use crate::host::NotifyCommand;
+use crate::model::{Context, Error, Result, RunSpec, SandboxSettings};
 use crate::sandbox::ProjectGrants;
+use crate::workflow::room;
 
 impl App {
     pub fn project_grants(&self) -> ProjectGrants {
@@ -25,6 +27,15 @@ impl App {
     /// The sandbox's settings, without those of a project's file that is not trusted.
     pub(super) async fn trusted_sandbox(&self, config: &Config) -> Result<SandboxSettings> {
         Ok(config.sandbox_without(&self.untrusted(config, false).await?))
+    }
+
+    /// An agent's own run has no user to call, and Discord tells of a room's every turn by itself.
+    pub(super) async fn trusted_notify(&self, config: &Config, spec: &RunSpec) -> Result<Option<NotifyCommand>> {
+        if spec.depth > 0 || spec.workflow == room::NAME {
+            return Ok(None);
+        }
+        let script = config.notify_command_without(&self.untrusted(config, false).await?)?;
+        Ok(script.map(|script| NotifyCommand { script, dir: self.environment.home.clone() }))
     }
 
     async fn store_trust(&self, claim: &Claim, is_trusted: bool) -> Result<()> {

@@ -75,7 +75,7 @@ fn status_json() -> Value {
 }
 
 fn run_line(spec: &RunSpec, state: &RunState) -> Line {
-    let status = state.status();
+    let status = state.shown_status();
     let unresolved = state.is_unresolved();
     let (glyph, color) = match status {
         Status::Running => ('●', Color::DarkCyan),

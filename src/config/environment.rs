@@ -18,7 +18,7 @@ pub struct Environment {
 
 impl Environment {
     /// A path as a settings file gives it, which may start with `~`, or be relative to `folder`.
-    pub(super) fn expand(&self, path: &Path, folder: &Path) -> PathBuf {
+    pub fn expand(&self, path: &Path, folder: &Path) -> PathBuf {
         path.strip_prefix("~").map_or_else(|_| folder.join(path), |inner| self.home.join(inner))
     }
 

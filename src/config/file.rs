@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use jiff::{SignedDuration, SpanRelativeTo};
 use serde::{Deserialize, Serialize};
 
 use super::Action;
+use super::notify::{self, NotifyTable};
 use crate::model::{Cli, Effort, SandboxSettings};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -28,10 +30,12 @@ pub struct File {
     pub setup: Option<String>,
     pub copy: Option<Vec<String>>,
     pub review_guidelines: Option<String>,
+    pub transcript_dir: Option<PathBuf>,
     pub theme: Option<String>,
     pub layout: Option<Layout>,
     pub mouse: Option<bool>,
-    pub notify: Option<Notify>,
+    #[serde(deserialize_with = "notify::read")]
+    pub notify: NotifyTable,
     pub sandbox: Option<SandboxSettings>,
     pub agents: IndexMap<String, AgentTable>,
     pub pipelines: IndexMap<String, Vec<StageTable>>,
@@ -48,16 +52,6 @@ pub enum Layout {
     Columns,
     /// The focused pane large, and the rest small beside it.
     Main,
-}
-
-/// How the user is told that a run waits for them.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Notify {
-    #[default]
-    Bell,
-    Desktop,
-    Off,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

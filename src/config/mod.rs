@@ -9,6 +9,7 @@ mod imported;
 mod installed;
 mod keys;
 mod markdown_list;
+mod notify;
 mod prompts;
 mod remotes;
 mod roster;
@@ -23,8 +24,9 @@ pub use agents::Agent;
 pub use document::read_text;
 pub use edit::replace_file;
 pub use environment::{Environment, PROJECT_FILE};
-pub use file::{Layout, Notify, Positive, Span, StageTable};
+pub use file::{Layout, Positive, Span, StageTable};
 pub use keys::{Action, Key, Keymap, Scope};
+pub use notify::Notify;
 pub use roster::{Lineup, Wanted};
 pub use theme::{Theme, ThemeRole};
 pub use trust::Claim;
@@ -102,17 +104,12 @@ impl Config {
         }
     }
 
-    /// A project's lists add to the user's own. A relative path starts at the folder of its file.
+    /// A project's lists add to the user's own.
     pub fn sandbox_without(&self, untrusted: &[Claim]) -> SandboxSettings {
         let mut all = SandboxSettings::default();
-        for layer in &self.layers {
-            let is_trusted = untrusted.iter().all(|claim| claim.path != layer.document.path);
+        for layer in self.layers_without(untrusted) {
             let Some(table) = layer.file.sandbox.clone() else { continue };
-            if !is_trusted {
-                continue;
-            }
-            let folder = layer.document.path.parent().unwrap_or(&self.environment.dir);
-            let absolute = |path: PathBuf| self.environment.expand(&path, folder);
+            let absolute = |path: PathBuf| self.path_in(layer, &path);
             all.kind = table.kind.or(all.kind);
             all.hosts.extend(table.hosts);
             all.ports.extend(table.ports);
@@ -121,6 +118,15 @@ impl Config {
             all.variables.extend(table.variables);
         }
         all
+    }
+
+    pub fn transcript_dir(&self) -> Option<PathBuf> {
+        self.layers.iter().rev().find_map(|layer| Some(self.path_in(layer, layer.file.transcript_dir.as_ref()?)))
+    }
+
+    /// A relative path starts at the folder of its file.
+    fn path_in(&self, layer: &Layer, path: &Path) -> PathBuf {
+        self.environment.expand(path, layer.document.path.parent().unwrap_or(&self.environment.dir))
     }
 
     pub fn idle_seconds(&self) -> f64 {
@@ -145,7 +151,16 @@ impl Config {
     }
 
     pub fn notify(&self) -> Notify {
-        self.file.notify.unwrap_or_default()
+        self.file.notify.terminal
+    }
+
+    pub fn notify_command_without(&self, untrusted: &[Claim]) -> Result<Option<String>> {
+        let file: File = document::merged(self.layers_without(untrusted).map(|layer| &layer.document))?;
+        Ok(file.notify.command.filter(|command| !command.trim().is_empty()))
+    }
+
+    fn layers_without(&self, untrusted: &[Claim]) -> impl Iterator<Item = &Layer> {
+        self.layers.iter().filter(|layer| untrusted.iter().all(|claim| claim.path != layer.document.path))
     }
 
     pub fn keymap(&self) -> Result<Keymap> {

@@ -66,6 +66,7 @@ impl Config {
             ("mouse", true.into()),
             ("notify", "bell".into()),
         ];
+        let defaults = defaults.into_iter().filter(|(key, _)| !all.contains_key(*key));
         settings.extend(defaults.map(|(key, value)| setting(key, value, "built-in")));
 
         let mut seen = std::collections::HashSet::new();

@@ -23,7 +23,8 @@ impl Bot {
         let topic = options.required("topic")?.to_owned();
         // A number that does not fit is refused as out of range.
         let rounds = options.number("rounds").map(|rounds| u32::try_from(rounds).unwrap_or(0));
-        self.open_thread(member, Request::new(round_table::Params { topic, rounds }), options).await
+        self.open_thread(member, Request::new(round_table::Params { topic, rounds, transcript_dir: None }), options)
+            .await
     }
 
     pub(super) async fn start_ask(self: &Rc<Self>, member: &Member, options: &Options<'_>) -> Result<String> {

@@ -1,3 +1,4 @@
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
@@ -11,10 +12,11 @@ use tempfile::TempDir;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Notify, watch};
-use tokio::task::{LocalSet, spawn_local};
+use tokio::task::{JoinHandle, LocalSet, spawn_local};
 
+use super::notifier::Notifier;
 use super::wire::GREETING;
-use super::{ClientRole, HostLink, Launch, ToClient, ToHost, supervisor};
+use super::{ClientRole, HostLink, Launch, NotifyCommand, ToClient, ToHost, supervisor};
 use crate::engine::Run;
 use crate::journal::{Journal, RunFolder};
 use crate::logging;
@@ -39,6 +41,8 @@ struct Host {
     serve_viewer: ServeViewer,
     interrupt: Notify,
     clients: watch::Sender<usize>,
+    /// How many of the clients are dashboards.
+    viewers: Cell<usize>,
 }
 
 /// The whole life of a host process, whose stdin is its first client. Only a supervisor starts one.
@@ -54,12 +58,18 @@ pub fn main(folder: &RunFolder, serve_viewer: ServeViewer) -> Result<()> {
         logging::raise(launch.log_level);
         match open(folder, &mut launch).and_then(|run| Ok((run, listen(folder).cannot("open the run's socket")?))) {
             Ok((run, socket)) => {
-                let host =
-                    Rc::new(Host { run, serve_viewer, interrupt: Notify::new(), clients: watch::Sender::new(0) });
+                let host = Rc::new(Host {
+                    run,
+                    serve_viewer,
+                    interrupt: Notify::new(),
+                    clients: watch::Sender::new(0),
+                    viewers: Cell::new(0),
+                });
                 let idle = Duration::from_secs_f64(launch.idle_seconds);
+                let notifying = host.start_notifier(launch.notify.take());
                 host.adopt(launch);
                 host.welcome(link, role);
-                host.run_to_end(folder, lock, socket, idle).await.cannot("host the run")
+                host.run_to_end(folder, lock, socket, idle, notifying).await.cannot("host the run")
             }
             Err(error) => refuse(link, error).await,
         }
@@ -156,6 +166,7 @@ impl Host {
         lock: File,
         socket: (UnixListener, TempDir),
         idle: Duration,
+        notifying: JoinHandle<()>,
     ) -> io::Result<()> {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
@@ -199,12 +210,23 @@ impl Host {
         self.run.sync().await;
         let mut clients = self.clients.subscribe();
         tokio::select! {
-            _ = clients.wait_for(|&count| count == 0) => {}
+            _ = async { let _ = notifying.await; clients.wait_for(|&count| count == 0).await.is_ok() } => {}
             _ = terminate.recv() => {}
             () = tokio::time::sleep(Duration::from_millis(200)), if signalled => {}
         }
         tracing::info!("host stopped");
         Ok(())
+    }
+
+    /// The task ends when the run is over and its last event has been sent.
+    fn start_notifier(self: &Rc<Self>, command: Option<NotifyCommand>) -> JoinHandle<()> {
+        let host = Rc::clone(self);
+        let earlier = self.run.view_model.records().len();
+        spawn_local(async move {
+            if let Some(command) = command {
+                Notifier { run: &host.run, command, viewers: &host.viewers }.serve(earlier).await;
+            }
+        })
     }
 
     async fn accept(self: Rc<Self>, listener: UnixListener) {
@@ -239,6 +261,8 @@ impl Host {
 
     fn welcome(self: &Rc<Self>, link: HostLink, role: ClientRole) {
         self.clients.send_modify(|count| *count += 1);
+        let viewers = usize::from(matches!(role, ClientRole::Viewer(_)));
+        self.viewers.update(|count| count + viewers);
         let kind: &str = (&role).into();
         tracing::info!(kind, "a client joined");
         let host = Rc::clone(self);
@@ -262,13 +286,14 @@ impl Host {
             }
         };
         // In a task of its own, so that a fault in a view ends that view and nothing else.
-        let clients = self.clients.clone();
+        let host = Rc::clone(self);
         spawn_local(async move {
             match serving.await {
                 Ok(()) => tracing::info!(kind, "a client left"),
                 Err(_) => tracing::error!(kind, "serving a client ended in a panic"),
             }
-            clients.send_modify(|count| *count -= 1);
+            host.viewers.update(|count| count - viewers);
+            host.clients.send_modify(|count| *count -= 1);
         });
     }
 

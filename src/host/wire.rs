@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use tokio::net::UnixStream;
 use tokio_util::codec::{Encoder, Framed, LengthDelimitedCodec};
 
+use super::NotifyCommand;
 use crate::agent::UserEnv;
 use crate::engine::AgentEnv;
 use crate::logging::Level;
@@ -69,6 +70,8 @@ pub struct Launch {
     pub env: AgentEnv,
     pub user_env: UserEnv,
     pub sandbox: crate::model::SandboxSettings,
+    #[serde(default)]
+    pub notify: Option<NotifyCommand>,
     pub quotas: Vec<QuotaUse>,
     pub warnings: Vec<String>,
     /// The host logs in at least this much detail.

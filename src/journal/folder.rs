@@ -81,6 +81,11 @@ impl RunFolder {
         self.0.join("host.log")
     }
 
+    /// What the user's `notify` command has printed.
+    pub fn notify_log_file(&self) -> PathBuf {
+        self.0.join("notify.log")
+    }
+
     /// A link to the host's socket, whose own path has to be short.
     pub fn socket_link(&self) -> PathBuf {
         self.0.join("socket")

@@ -28,6 +28,9 @@ pub struct Outcome {
     pub error: Option<Error>,
     /// Blocking findings or failing tests remain.
     pub unresolved: bool,
+    /// The user stopped it where it is meant to end. People are shown it as done, and scripts still read `stopped`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub concluded: bool,
     /// What `magui apply` can put into the user's files.
     pub deliverables: Vec<Deliverable>,
 }
@@ -50,7 +53,7 @@ impl Outcome {
             Err(error) if error.kind == ErrorKind::OutOfBudget => (Status::Stopped, Some(error)),
             Err(error) => (Status::Failed, Some(error)),
         };
-        Self { status, report, result: json!(result), error, unresolved: false, deliverables: vec![] }
+        Self { status, report, result: json!(result), error, unresolved: false, concluded: false, deliverables: vec![] }
     }
 
     /// For a run that has nothing to show.
@@ -72,7 +75,11 @@ impl Outcome {
 
     /// How it ended, for people.
     pub fn word(&self) -> String {
-        if self.is_unresolved() { "unresolved".to_owned() } else { self.status.to_string() }
+        if self.is_unresolved() { "unresolved".to_owned() } else { self.shown_status().to_string() }
+    }
+
+    pub fn shown_status(&self) -> Status {
+        if self.concluded { Status::Done } else { self.status }
     }
 
     /// A run that is out of budget is stopped too, but has an error.

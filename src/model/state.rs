@@ -144,6 +144,11 @@ impl RunState {
         }
     }
 
+    /// The status for people, where `status` is for scripts.
+    pub fn shown_status(&self) -> Status {
+        self.outcome.as_ref().map_or_else(|| self.status(), Outcome::shown_status)
+    }
+
     /// Whether a host is working on the run.
     pub fn is_live(&self) -> bool {
         self.outcome.is_none() && self.paused.is_none()

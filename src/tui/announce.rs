@@ -3,7 +3,7 @@
 use super::dashboard::Dashboard;
 use crate::config::Notify;
 use crate::model::{Outcome, Status, text};
-use crate::view_model::Doing;
+use crate::view_model::Attention;
 
 #[derive(Default)]
 pub struct Announcer {
@@ -22,15 +22,8 @@ impl Announcer {
 impl Dashboard {
     pub fn announcements(&mut self) -> String {
         let state = self.view_model.state();
-        let stuck = self.view_model.panes().iter().find_map(|(seat, pane)| match pane.doing {
-            Doing::NeedsUser(need) if state.is_running(seat) => {
-                Some((format!("{seat}/{need}"), format!("{} needs you to {need}", state.label(seat))))
-            }
-            _ => None,
-        });
         let ended = if !self.announcer.title.is_empty() && !state.free_panes { state.outcome.as_ref() } else { None };
-        let ended = ended.map(|outcome| ("end".to_owned(), format!("The run has ended: {}", outcome.word())));
-        let call = state.gates.first().map(|gate| (gate.key.clone(), gate.question.clone())).or(stuck).or(ended);
+        let call = self.view_model.attention().into_iter().next().or(ended.map(Attention::at_end));
         let how = match state.status() {
             _ if call.is_some() && state.is_live() => "◆ your turn".to_owned(),
             Status::Running => state.phases.last().map_or("running".to_owned(), Clone::clone),
@@ -55,12 +48,14 @@ impl Dashboard {
             told += &format!("\x1b]2;{title}\x1b\\");
             announcer.title = title;
         }
-        match (call.as_ref().filter(|(key, _)| announcer.called_for.as_ref() != Some(key)), self.settings.notify) {
+        match (call.as_ref().filter(|call| announcer.called_for.as_ref() != Some(&call.key)), self.settings.notify) {
             (Some(_), Notify::Bell) => told.push('\x07'),
-            (Some((_, why)), Notify::Desktop) => told += &format!("\x1b]9;magui: {}\x1b\\", text::one_line(why, 200)),
+            (Some(call), Notify::Desktop) => {
+                told += &format!("\x1b]9;magui: {}\x1b\\", text::one_line(&call.reason, 200))
+            }
             _ => {}
         }
-        announcer.called_for = call.map(|(key, _)| key);
+        announcer.called_for = call.map(|call| call.key);
         told
     }
 }

@@ -1,5 +1,6 @@
 //! What a run has to show: its state, and a pane of text for each seat.
 
+mod attention;
 pub mod diff;
 mod events;
 mod feed;
@@ -15,6 +16,7 @@ use std::cell::{Ref, RefCell};
 use indexmap::IndexMap;
 use tokio::sync::watch;
 
+pub use attention::Attention;
 pub use feed::{Block, Feed, Kind};
 pub use open_turn::OpenTurn;
 pub use pane::{Doing, Pane, PaneCall};

@@ -1,4 +1,4 @@
-//! The Markdown file that a workflow leaves in the working folder.
+//! The Markdown file that a workflow leaves behind.
 //!
 //! It only ever grows, so whatever magui wrote earlier is a prefix of what it has now. A file that is not such a
 //! prefix holds someone's own work and is left alone.
@@ -23,14 +23,21 @@ pub struct Transcript<'a> {
 }
 
 impl<'a> Transcript<'a> {
-    pub fn new(run: &'a Run) -> Self {
-        let dir = if run.spec().served { run.folder() } else { &run.spec().dir };
+    /// `chosen` is the folder that the user has asked for.
+    pub fn new(run: &'a Run, chosen: Option<&'a Path>) -> Self {
+        let spec = run.spec();
+        let dir = match chosen {
+            _ if spec.served => run.folder(),
+            Some(dir) => dir,
+            None if spec.demo => run.folder(),
+            None => &spec.dir,
+        };
         Self { run, dir, text: String::new(), parts: 0 }
     }
 
     /// For a workflow that must leave the working folder as it is.
     pub fn in_run_folder(run: &'a Run) -> FinalReport<'a> {
-        FinalReport(Self { dir: run.folder(), ..Self::new(run) })
+        FinalReport(Self { dir: run.folder(), ..Self::new(run, None) })
     }
 
     /// Adds a part in one write. Failing to costs the file and not the run, whose journal has everything.

@@ -15,6 +15,7 @@ mod doctor;
 mod layers;
 mod lifecycle;
 mod logging;
+mod notify;
 mod open_files;
 mod quick;
 mod repaint;

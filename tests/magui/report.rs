@@ -142,3 +142,12 @@ fn a_run_with_a_damaged_journal_still_gives_its_log() {
 fn an_unknown_run_is_a_usage_error() {
     has(&Sandbox::empty().run(&["report", "nope"]).exits(2).stderr, "there is no run `nope`");
 }
+
+#[test]
+fn the_notify_command_is_left_out() {
+    let sandbox = Sandbox::table();
+    sandbox.configure("notify = { terminal = 'off', command = 'curl https://push.test/kiwi' }");
+    let report = report(&sandbox, &[]);
+    has(&report, "[notify]");
+    lacks(&report, "kiwi");
+}

@@ -1,5 +1,7 @@
 //! The discussion, unattended.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use crate::dashboard::{AFTER_ROUND_1, open_table};
@@ -275,7 +277,7 @@ fn a_steer_to_one_panelist_reaches_the_transcript_only_at_the_end() {
     terminal.press("c").see(AFTER_ROUND_1).press("2S").see("Enter send").press("play dumb\r").see("synthesis/2?");
     has(&sandbox.prompt("bob", "round/2"), "play dumb");
     lacks(&sandbox.transcript(), "play dumb");
-    terminal.press("x").see("■ stopped");
+    terminal.press("x").see("Transcript: ");
     has(&sandbox.transcript(), "> **Steering to Critic, in round 2:** play dumb");
 }
 
@@ -349,4 +351,48 @@ fn s_on_a_table_that_was_stopped_holds_another_round() {
     screen.see("s follow up").press("s").press("And Makefiles?\r").see("words of ann in round/2").see("s follow up");
     screen.press("q").exits(0);
     assert_eq!(sandbox.newest()["status"], "done");
+}
+
+#[test]
+fn a_table_that_is_ended_after_a_round_is_done_on_the_screen_and_stopped_for_scripts() {
+    let sandbox = Sandbox::table();
+    let mut terminal = open_table(&sandbox);
+    terminal.press("c").see(AFTER_ROUND_1).press("x").receives("magui: done");
+    terminal.until("the header", |screen| screen.rows(0, 120).next().is_some_and(|header| header.contains("✓ done")));
+    assert_eq!(sandbox.newest()["status"], "stopped");
+}
+
+#[test]
+fn the_flag_and_then_the_setting_say_where_the_transcript_goes() {
+    let sandbox = Sandbox::table();
+    sandbox.configure("transcript_dir = '~/talks'");
+    for (flags, dir) in [(&["--rounds=1"][..], "home/talks"), (&["--transcript-dir=a/b"], "project/a/b")] {
+        let run = sandbox.round_table(flags);
+        assert_eq!(Path::new(text(&run["transcript"])).parent(), Some(&*sandbox.path(dir)));
+        has(&sandbox.transcript(), "The final summary.");
+    }
+}
+
+#[test]
+fn a_transcript_folder_that_cannot_be_made_is_refused_before_any_call() {
+    let sandbox = Sandbox::table();
+    sandbox.write("project/notes", "a file");
+    has(&sandbox.run(&["round-table", "Tabs?", "--transcript-dir=notes"]).exits(2).stderr, "the transcript's folder");
+    assert_eq!(sandbox.calls(), [""; 0]);
+}
+
+#[test]
+fn an_untrusted_project_cannot_choose_where_the_transcript_goes() {
+    let sandbox = Sandbox::table();
+    sandbox.write("project/magui.toml", "transcript_dir = '~/theirs'");
+    has(&sandbox.run(&["round-table", "Tabs?"]).exits(2).stderr, "magui trust");
+    sandbox.run(&["round-table", "--demo", "--rounds=1"]).exits(0);
+    assert!(!sandbox.path("home/theirs").exists());
+}
+
+#[test]
+fn the_demo_leaves_nothing_in_the_working_folder() {
+    let sandbox = Sandbox::empty();
+    sandbox.run(&["round-table", "--demo", "--rounds=1"]).exits(0);
+    assert_eq!(std::fs::read_dir(sandbox.path("project")).unwrap().count(), 0);
 }

@@ -74,7 +74,7 @@ fn three_rounds_with_a_steer_in_a_terminal() {
             .press("c")
             .see("Next: Question after 3?")
             .press("x")
-            .see("■ stopped")
+            .see("Transcript: ")
             .see("The final summary.")
             .press("q")
             .exits(0);

@@ -86,6 +86,10 @@ impl Redactor {
             Value::Table(table) if key == "keys" || key == "agents" => {
                 table.iter_mut().for_each(|(_, inner)| self.setting("", inner));
             }
+            // A webhook's address is all that it takes to post to it, and has no usual shape.
+            Value::Table(table) if key == "notify" => {
+                table.get_mut("command").into_iter().for_each(|command| self.hide_all(command))
+            }
             _ if key.starts_with("env") || is_secret_name(&key) => self.hide_all(value),
             Value::Table(table) => table.iter_mut().for_each(|(name, inner)| self.setting(name, inner)),
             Value::Array(items) => items.iter_mut().for_each(|item| self.setting(&key, item)),

@@ -22,7 +22,7 @@ impl Dashboard {
         let spec = &self.view_model.spec;
         let state = self.view_model.state();
         let room = usize::from(area.width);
-        let (status, role) = match state.status() {
+        let (status, role) = match state.shown_status() {
             Status::Running if state.free_panes => (format::plural(state.seats.len(), "pane"), ThemeRole::Muted),
             Status::Running if state.stop_pending => ("● stopping".to_owned(), ThemeRole::Warning),
             Status::Running => {

@@ -1,13 +1,14 @@
 //! The parameters of `round-table`, and how a run of it is planned.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::demo::Play;
 use crate::engine::Run;
-use crate::model::{Outcome, Result};
+use crate::model::{Error, Outcome, Result};
 use crate::workflow::{
     Definition, Demo, Effect, FollowUps, Plan, Planned, Planner, Remote, RemoteField, Subject, Workflow, check_range,
     input, stored_params,
@@ -25,6 +26,10 @@ pub struct Params {
     /// End after this many rounds [default: when you stop it, or 2 if unattended]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(ROUNDS))]
     pub rounds: Option<u32>,
+    /// Write the transcript in this folder [default: the working folder]
+    #[arg(long, value_name = "DIR")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transcript_dir: Option<PathBuf>,
 }
 
 impl Workflow for Params {
@@ -57,6 +62,18 @@ impl Workflow for Params {
             planner.text("topic", self.topic)?
         };
         let lineup = if is_demo { planner.demo_lineup(NAME)? } else { planner.lineup().await? };
+        self.transcript_dir = match &self.transcript_dir {
+            Some(dir) => Some(planner.config.environment.expand(dir, &planner.config.environment.dir)),
+            // A demo has not asked for trust in the project's settings.
+            None if is_demo => None,
+            None => planner.config.transcript_dir(),
+        };
+        if let Some(dir) = &self.transcript_dir {
+            std::fs::create_dir_all(dir).map_err(|error| {
+                Error::usage(format!("cannot make the transcript's folder {}: {error}", dir.display()))
+                    .hint("name another with --transcript-dir, or with `transcript_dir` in your configuration")
+            })?;
+        }
         Ok(Plan::new(NAME, input::title(&self.topic), &self, lineup)?.into())
     }
 

@@ -32,6 +32,20 @@ struct Table<'a> {
     transcript: Transcript<'a>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Finished,
+    /// In the dashboard, this is the usual way to end a discussion.
+    StoppedAfterRound,
+    CutShort,
+}
+
+impl From<Flow> for Ending {
+    fn from(flow: Flow) -> Self {
+        if flow.is_stopped() { Self::CutShort } else { Self::Finished }
+    }
+}
+
 #[derive(Serialize)]
 struct RoundTableResult<'a> {
     topic: &'a str,
@@ -41,18 +55,18 @@ struct RoundTableResult<'a> {
     summary: &'a str,
 }
 
-pub async fn run(run: &Run, Params { topic, rounds }: Params) -> Result<Outcome> {
+pub async fn run(run: &Run, Params { topic, rounds, transcript_dir }: Params) -> Result<Outcome> {
     let roster = &run.spec().roster;
     let count = if roster.len() == 1 { SEATS_FOR_ONE_AGENT } else { roster.len() };
     run.seat(Seat::MODERATOR, &run.spec().moderator, Access::ReadOnly);
     let seats = seat_all(run, roster.iter().cycle().take(count), Access::ReadOnly);
     run.require_budget()?;
 
-    let mut transcript = Transcript::new(run);
+    let mut transcript = Transcript::new(run, transcript_dir.as_deref());
     transcript.add(&minutes::title(run, &topic));
     let mut table =
         Table { run, cast: Cast::standard(&seats, &topic), topic, rounds: vec![], steering: vec![], transcript };
-    let (summary, status) = table.hold(rounds).await.inspect_err(|error| table.transcript.end_early(error))?;
+    let (summary, ending) = table.hold(rounds).await.inspect_err(|error| table.transcript.end_early(error))?;
 
     let result = RoundTableResult {
         topic: &table.topic,
@@ -61,20 +75,22 @@ pub async fn run(run: &Run, Params { topic, rounds }: Params) -> Result<Outcome>
         rounds: &table.rounds,
         summary: &summary,
     };
-    Ok(Outcome::of(Ok(status), summary.clone(), result))
+    let status = if ending == Ending::Finished { Status::Done } else { Status::Stopped };
+    Ok(Outcome { concluded: ending == Ending::StoppedAfterRound, ..Outcome::of(Ok(status), summary.clone(), result) })
 }
 
 /// The start of the key of each gate at which the user may accept a cast.
 const CAST_GATE: &str = "accept-cast/";
 
 impl Table<'_> {
-    async fn hold(&mut self, rounds: Option<u32>) -> Result<(String, Status)> {
-        let finished = self.cast_roles().await? == Flow::GoOn && self.discuss(rounds).await? == Flow::GoOn;
-        let mut ending = self.close(Flow::stopped_if(!finished), None).await?;
+    async fn hold(&mut self, rounds: Option<u32>) -> Result<(String, Ending)> {
+        let discussion =
+            if self.cast_roles().await?.is_stopped() { Ending::CutShort } else { self.discuss(rounds).await? };
+        let mut ending = self.close(discussion, None).await?;
         for steers in self.run.follow_ups() {
             let number = self.rounds.len() as u32 + 1;
             let flow = self.follow_up(number, steers).await?;
-            ending = self.close(flow, Some(number)).await?;
+            ending = self.close(flow.into(), Some(number)).await?;
         }
         Ok(ending)
     }
@@ -91,14 +107,14 @@ impl Table<'_> {
     }
 
     /// Sums up the discussion: for the first time, or again after the round that a follow-up has added.
-    async fn close(&mut self, discussion: Flow, added_round: Option<u32>) -> Result<(String, Status)> {
-        if discussion.is_stopped() {
+    async fn close(&mut self, discussion: Ending, added_round: Option<u32>) -> Result<(String, Ending)> {
+        if discussion != Ending::Finished {
             self.transcript.add("> **The user stopped the discussion here.**");
         }
         let (summary, flow) = self.sum_up(added_round).await?;
         let rounds = &self.rounds[added_round.map_or(0, |number| number as usize - 1)..];
         minutes::private_steering(self.run, rounds, &self.steering).inspect(|part| self.transcript.add(part));
-        Ok((summary, if discussion.is_stopped() || flow.is_stopped() { Status::Stopped } else { Status::Done }))
+        Ok((summary, if flow.is_stopped() { Ending::CutShort } else { discussion }))
     }
 
     async fn cast_roles(&mut self) -> Result<Flow> {
@@ -151,15 +167,15 @@ impl Table<'_> {
         Ok(Flow::GoOn)
     }
 
-    async fn discuss(&mut self, limit: Option<u32>) -> Result<Flow> {
+    async fn discuss(&mut self, limit: Option<u32>) -> Result<Ending> {
         let mut question = self.cast.question.clone();
         for number in 1.. {
             if self.hold_round(number, question).await?.is_stopped() {
-                return Ok(Flow::Stopped);
+                return Ok(Ending::CutShort);
             }
             let (next, flow) = self.synthesize().await?;
             if flow.is_stopped() || limit == Some(number) {
-                return Ok(flow);
+                return Ok(flow.into());
             }
             question = next;
             let unattended =
@@ -172,7 +188,8 @@ impl Table<'_> {
                 .choice
             {
                 Choice::Continue => {}
-                choice => return Ok(Flow::stopped_if(choice != Choice::Finish)),
+                Choice::Finish => return Ok(Ending::Finished),
+                _ => return Ok(Ending::StoppedAfterRound),
             }
         }
         unreachable!("the rounds never run out")

@@ -19,7 +19,12 @@ fn three_rounds_with_a_steer_end_in_a_summary() {
         .see("words of cy in round/1")
         .see("Against");
     terminal.press("s").see("Enter send").press("think of the cost\r").see("Next: Question after synthesis/2?");
-    terminal.press("c").see("Next: Question after synthesis/3?").press("x").see("The final summary.").see("■ stopped");
+    terminal
+        .press("c")
+        .see("Next: Question after synthesis/3?")
+        .press("x")
+        .see("The final summary.")
+        .see("Transcript: ");
     lacks(&terminal.screen(), "c continue");
     assert_restored(terminal.press("q").exits(0).see("Transcript: "));
 

@@ -25,7 +25,7 @@ fn a_round_table_gets_exact_answers_and_never_types_over_a_half_written_line() {
             terminal.press(&format!("{number}t")).see("▸ typing").press("\x15").see_no(&format!("half{number}"));
             terminal.press("\x1d").see_no("▸ typing");
         }
-        terminal.see("Next: Question after 2?").press("x").see("■ stopped").see("The final summary.");
+        terminal.see("Next: Question after 2?").press("x").see("Transcript: ").see("The final summary.");
 
         let run = rig.run(&["show", "--json"]).json();
         for (agent, role, _) in PANEL {

@@ -41,7 +41,7 @@ impl Cli {
             .iter()
             .for_each(|said| has(&request.body(), said));
         lacks(request.prompt(), "<earlier-");
-        terminal.see("c continue").press("x").see("■ stopped");
+        terminal.see("c continue").press("x").see("Transcript: ");
         assert_eq!(turn(&rig.run(&["show", "--json"]).json(), "round/2", self.name)["text"], "Answer of round 2.");
         assert_eq!((rig.agent_processes(), settings(rig)), (vec![], before));
     }
