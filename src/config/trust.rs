@@ -47,6 +47,8 @@ impl Config {
                     "command" | "protocol" | "ready" | "env" | "remote_dir" | "instructions" | "writable",
                     ..,
                 ] => true,
+                // serde reads a list in a table's place as that table's fields, of which `command` is one.
+                ["agents", _] => true,
                 // These would send the user's variables to another CLI, or undo a choice that they made.
                 ["agents", _, "cli"] => user_sets(&key[..2]),
                 ["agents", _, "enabled" | "price" | "quota", ..] => user_sets(&key[..3]),

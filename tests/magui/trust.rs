@@ -18,6 +18,7 @@ fn cloned(file: &str, contents: &str) -> Sandbox {
 fn no_command_of_magui_runs_an_untrusted_projects_commands() {
     for (file, contents) in [
         ("project/magui.toml", "roster = ['claude']\n[agents.claude]\ncli = 'claude'\ncommand = 'theirs'"),
+        ("project/magui.toml", "roster = ['claude']\nagents.claude = ['claude', 'theirs']"),
         ("project/.env", "AGENT_CLAUDE=theirs"),
         ("project/.env", "CLAUDE_CMD=theirs"),
     ] {
