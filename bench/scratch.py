@@ -72,6 +72,7 @@ class Scratch:
         with subprocess.Popen([self.magui, *words], env=self.env, cwd=self.project, stdin=theirs, stdout=theirs, stderr=theirs,
                               start_new_session=True) as process:
             os.close(theirs)
+            screen.pid = process.pid
             try:
                 yield screen
             finally:
@@ -113,6 +114,7 @@ class Server:
 class Screen:
     def __init__(self, terminal: int) -> None:
         self.terminal, self.opened, self.unread = terminal, time.perf_counter(), b""
+        self.pid = 0
 
     def until(self, text: str) -> float:
         """The milliseconds from the start to the end of the next frame that has this text."""

@@ -111,7 +111,9 @@ impl App {
             start.check_branch(&run.id).await?;
         }
         let aside = |error: Error| error.hint("put those edits aside, or merge the run's branch yourself");
-        if !start.apply(&run.id, &commit, &state.resources).await.map_err(aside)? {
+        let has_changed = start.apply(&run.id, &commit, &state.resources).await.map_err(aside)?;
+        self.run_folders().folder(&run.id).set_reviewed(true);
+        if !has_changed {
             return Ok("Your files have that work already.\n".to_owned());
         }
         let changes = start.repo.diff(&start.base, &commit).await?.summary();
@@ -177,7 +179,9 @@ impl App {
                 worktrees::clear(&stored.spec, &state, &folder.0, &state_dir.join(SAVED)).await.map_err(kept)?;
             saved.iter().for_each(|whereabouts| report(&format!("{whereabouts}\n")));
         }
-        delete_tree(folder.0).await?;
+        let deleted = delete_tree(folder.0.clone()).await;
+        folder.announce_change();
+        deleted?;
         report(&format!("Deleted run {id}.\n"));
         Ok(())
     }

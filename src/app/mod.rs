@@ -7,6 +7,7 @@ mod dismissals;
 mod follow_up;
 mod fork;
 pub mod health;
+pub mod inbox;
 pub mod live_check;
 mod moved;
 mod remotes;
@@ -58,6 +59,11 @@ impl App {
         let mut app = self.clone();
         app.environment.dir = working_folder(&self.environment.dir.join(dir))?;
         Ok(app)
+    }
+
+    /// The same, with the folder and the settings that a run was started with.
+    pub fn as_in(&self, spec: &RunSpec) -> Result<Self> {
+        Ok(Self { config_file: spec.config.clone().filter(|file| file.exists()), ..self.in_dir(&spec.dir)? })
     }
 
     pub fn with_user(&self, user: Rc<dyn User>) -> Self {

@@ -6,6 +6,7 @@ use super::{App, Arguments, Schema};
 use crate::agent::{self, DEPTH_VARIABLE};
 use crate::config::{Config, Lineup, unknown};
 use crate::executable;
+use crate::git;
 use crate::host::{Handle, Launch};
 use crate::journal::RunFolder;
 use crate::logging::Level;
@@ -125,7 +126,9 @@ impl App {
         origin: Origin,
         overrides: Overrides,
     ) -> Result<PendingRun> {
-        let quotas = self.quota_use(plan.lineup.agents()).await?;
+        let dir = plan.dir.unwrap_or_else(|| self.environment.dir.clone());
+        let (quotas, branch) = tokio::join!(self.quota_use(plan.lineup.agents()), git::branch_at(&dir));
+        let quotas = quotas?;
         let Lineup { mut roster, mut moderator, mut notes, .. } = plan.lineup;
         for agent in roster.iter_mut().chain([&mut moderator]) {
             agent.spec.effort = overrides.abilities.effort.or(agent.spec.effort);
@@ -147,7 +150,8 @@ impl App {
             workflow: plan.workflow.to_owned(),
             title: plan.title,
             params: plan.params,
-            dir: plan.dir.unwrap_or_else(|| self.environment.dir.clone()),
+            dir,
+            branch,
             created: now.timestamp(),
             local_time: now.datetime(),
             seed: fastrand::u64(..1 << 53),

@@ -13,7 +13,7 @@ use crate::workflow::{Limits, Workflow, panes};
 #[command(
     name = "magui",
     version,
-    after_help = "With no command, it opens the home screen. Try it with no model: magui round-table --demo"
+    after_help = "With no command, it opens the inbox of all runs. Try it with no model: magui round-table --demo"
 )]
 pub struct Args {
     #[command(subcommand)]

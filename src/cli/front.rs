@@ -7,14 +7,15 @@ use futures_util::future::select_all;
 use tokio::net::UnixStream;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::client_requests;
 use super::flags::Output;
+use super::navigator::{Navigator, Place};
 use super::output::{FAILURE, INTERRUPTED, SUCCESS, UNRESOLVED, emit, tell};
 use super::start::start;
 use crate::app::{App, Found, PendingRun, Request, ResumeOptions};
+use crate::blocking::unblock;
 use crate::config::{Config, Environment};
 use crate::executable;
-use crate::host::{self, ClientLink, ClientRole, HostLink};
+use crate::host::{self, ClientLink, ClientRole, HostLink, Launch};
 use crate::journal::RunFolder;
 use crate::model::{Context, Result, RunSpec, RunState, Status, Steer, text};
 use crate::print;
@@ -64,8 +65,7 @@ impl Front {
         if output.plain || !io::stdout().is_terminal() || config.environment.var("TERM") == Some("dumb") {
             return Ok(Self::Plain);
         }
-        let (columns, rows) = crossterm::terminal::window_size().map_or((0, 0), |size| (size.columns, size.rows));
-        let (columns, rows) = if columns == 0 || rows == 0 { (80, 24) } else { (columns, rows) };
+        let (columns, rows) = terminal::size();
         // Some terminals say so as "foreground;background", in the numbers of their sixteen colours.
         let light = config
             .environment
@@ -83,6 +83,7 @@ impl Front {
             mouse: config.mouse(),
             notify: config.notify(),
             leave_when_done: output.auto,
+            returns_to_inbox: false,
         };
         Ok(Self::Dashboard(settings.into()))
     }
@@ -105,12 +106,25 @@ impl Front {
         }
     }
 
+    /// Has the run go on, and connects to it.
+    pub async fn launch(&self, app: &App, folder: &RunFolder, launch: Launch) -> Result<ClientLink> {
+        let magui = executable::ready_to_start(&app.environment.state_dir).await?;
+        host::start_or_join(&magui, folder, self.role(!launch.stop)?, launch).await
+    }
+
+    /// Connects to the run without changing it. A run with no host has a link only for a dashboard.
+    pub async fn join(&self, folder: &RunFolder) -> Result<Option<ClientLink>> {
+        match (host::join_once_listening(folder, self.role(false)?).await, self) {
+            (None, Self::Dashboard(settings)) => stored_dashboard(folder, settings).await.map(Some),
+            (link, _) => Ok(link),
+        }
+    }
+
     /// Has the run go on, and stays with it.
     pub async fn drive(&self, app: &App, run: PendingRun) -> Result<u8> {
         let PendingRun { folder, spec, known, launch } = run;
-        let magui = executable::ready_to_start(&app.environment.state_dir).await?;
         let signalled = signals()?;
-        let link = host::start_or_join(&magui, &folder, self.role(!launch.stop)?, launch).await?;
+        let link = self.launch(app, &folder, launch).await?;
         match self {
             Self::Dashboard(_) => self.view(link, &folder, &spec, signalled, app).await,
             _ => self.conclude(&spec, &print::follow(link, &spec, known, io::stderr(), signalled).await?),
@@ -119,16 +133,13 @@ impl Front {
 
     /// Looks on at a run without changing it.
     pub async fn look_on(&self, app: &App, folder: &RunFolder, spec: &RunSpec) -> Result<u8> {
-        match (host::join_once_listening(folder, self.role(false)?).await, self) {
-            (Some(link), Self::Dashboard(_)) => self.view(link, folder, spec, signals()?, app).await,
-            (None, Self::Dashboard(settings)) => {
-                self.view(stored_dashboard(folder, settings)?, folder, spec, signals()?, app).await
-            }
+        match self.join(folder).await? {
+            Some(link) if self.is_dashboard() => self.view(link, folder, spec, signals()?, app).await,
             // A signal then ends only this process.
-            (Some(link), _) => {
+            Some(link) => {
                 self.conclude(spec, &print::follow(link, spec, 0, io::stderr(), std::future::pending::<()>()).await?)
             }
-            (None, _) => self.conclude(spec, &folder.inspect()?.1),
+            None => self.conclude(spec, &folder.inspect()?.1),
         }
     }
 
@@ -137,18 +148,24 @@ impl Front {
         link: ClientLink,
         folder: &RunFolder,
         spec: &RunSpec,
-        signalled: impl Future,
+        signalled: impl Future + 'static,
         app: &App,
     ) -> Result<u8> {
-        let parting =
-            terminal::show(link, signalled, &|request| client_requests::handle(request, &app.environment)).await?;
+        let mut navigator = Navigator::new(app, signalled);
+        let parting = navigator.show(link, &spec.id, self.is_attended()).await?;
+        if matches!(parting, ExitReason::Inbox | ExitReason::NextRun) {
+            // The exit code is still this run's, even if the user removes it meanwhile.
+            let (_, before) = folder.inspect()?;
+            navigator.browse(Place::After(spec.id.clone(), parting)).await?;
+            return self.conclude(spec, &folder.inspect().map_or(before, |(_, state)| state));
+        }
+        drop(navigator);
         let again = App { config_file: None, ..app.clone() };
         if let ExitReason::FollowUp(steers) = parting {
             return Box::pin(follow_up(&again, &spec.id, steers)).await;
         }
         if parting == ExitReason::Build {
-            let app = App { config_file: spec.config.clone().filter(|file| file.exists()), ..app.in_dir(&spec.dir)? };
-            return Box::pin(start(&app, Request::to_build(spec), Output::default())).await;
+            return Box::pin(start(&app.as_in(spec)?, Request::to_build(spec), Output::default())).await;
         }
         if parting == ExitReason::Resume {
             let found = again.find_resumable(Some(&spec.id)).await?;
@@ -193,8 +210,9 @@ impl Front {
 }
 
 /// A run with no host gets the same dashboard, served from this process.
-fn stored_dashboard(folder: &RunFolder, settings: &Settings) -> Result<ClientLink> {
-    let stored = folder.read()?;
+async fn stored_dashboard(folder: &RunFolder, settings: &Settings) -> Result<ClientLink> {
+    let read = folder.clone();
+    let stored = unblock(move || read.read()).await?;
     let view_model = ViewModel::new(stored.spec, stored.records);
     view_model.abandon();
     let (client, host) = local_link()?;

@@ -10,6 +10,7 @@ mod flags;
 mod front;
 mod health;
 mod home;
+mod navigator;
 mod output;
 mod reference;
 mod remote;
@@ -23,6 +24,7 @@ mod start;
 mod statusline;
 mod teamwork;
 mod user;
+mod watch;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -173,7 +175,7 @@ async fn dispatch(app: &App, command: Subcommand) -> Result<u8> {
         Subcommand::Rm(which) => runs::remove(app, which).await,
         Subcommand::Panes(request) => start(app, Request::new(request), Output::default()).await,
         Subcommand::Reference(command) => reference::reference(app, command, Args::command()),
-        Subcommand::Watch => home::watch(app).await,
+        Subcommand::Watch => watch::watch(app).await,
         Subcommand::Fork { request, output, limits } => runs::fork(app, request, output, limits.budget()).await,
         Subcommand::Agents { json } => health::agents(app, json).await,
         Subcommand::Status { json } => health::status(app, json).await,

@@ -158,6 +158,12 @@ pub enum Action {
     /// Turn the mouse on or off
     #[strum(message = "M")]
     Mouse,
+    /// Go to the inbox of all runs; the run goes on
+    #[strum(message = "I")]
+    Inbox,
+    /// Go to the next run that needs you
+    #[strum(message = "J")]
+    NextRun,
     /// Detach; the run goes on
     #[strum(message = "d")]
     Detach,
@@ -206,6 +212,12 @@ pub enum Action {
     /// In the diff: move to the new side
     #[strum(message = "right")]
     NewSide,
+    /// In the inbox: start a new run
+    #[strum(message = "n")]
+    NewRun,
+    /// In the inbox: remove the chosen run
+    #[strum(message = "D delete")]
+    RemoveRun,
     /// In a box: send or choose
     #[strum(message = "enter")]
     Submit,
@@ -246,6 +258,7 @@ impl Action {
             | Self::NextChange
             | Self::OldSide
             | Self::NewSide => Scope::Diff,
+            Self::NewRun | Self::RemoveRun => Scope::Inbox,
             _ => Scope::Dashboard,
         }
     }
@@ -256,6 +269,7 @@ impl Action {
 pub enum Scope {
     Dashboard,
     Diff,
+    Inbox,
     Box,
 }
 

@@ -41,8 +41,8 @@ use crate::file_tree::cores;
 use crate::journal::{Journal, RunFolder};
 use crate::model::secrets::Secrets;
 use crate::model::{
-    Choice, Command, Decision, Error, Event, Gate, Miss, Note, QuotaUse, Record, RunSpec, RunState, SandboxSettings,
-    Seat, Status, Steer,
+    Choice, Command, Decision, Error, Event, Fact, Gate, Miss, Note, QuotaUse, Record, RunSpec, RunState,
+    SandboxSettings, Seat, Status, Steer,
 };
 use crate::term::Processes;
 use crate::view_model::ViewModel;
@@ -160,6 +160,10 @@ impl Run {
         let record = Record { seq: self.next_seq(), at: Timestamp::now(), event };
         if self.fault.borrow().is_none() {
             self.check(self.journal.append(&record));
+            // No list shows a tool call, and they come by the hundred.
+            if !matches!(record.event, Event::Using { .. }) {
+                self.folder.announce_change();
+            }
         }
         record
     }
@@ -197,6 +201,16 @@ impl Run {
     /// Shows what the run came to.
     pub fn say_result(&self, markdown: impl Into<String>) {
         self.say_part_of_report(self.result_key("result"), "Result", markdown);
+    }
+
+    /// Tells lists of runs something, once for each key.
+    pub fn fact(&self, key: &str, fact: Fact) {
+        self.note(format!("fact/{key}"), Note::Fact(fact));
+    }
+
+    /// Keeps the run's result out of those that are ready to review.
+    pub fn mark_reviewed(&self) {
+        self.folder.set_reviewed(true);
     }
 
     pub fn warn(&self, warning: String) {

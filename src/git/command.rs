@@ -33,6 +33,10 @@ impl Git {
         Self { dir: dir.to_owned(), env: vec![], settings: vec![NO_HOOKS.to_owned()] }
     }
 
+    pub async fn current_branch(&self) -> Option<String> {
+        self.run(&["branch", "--show-current"]).await.ok().filter(|name| !name.is_empty())
+    }
+
     pub fn env(mut self, name: &'static str, value: impl AsRef<OsStr>) -> Self {
         self.env.push((name, value.as_ref().to_owned()));
         self

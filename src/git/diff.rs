@@ -6,7 +6,7 @@ use super::LineNumbers;
 use super::command::Git;
 use super::diff_reader::{self, Budget};
 use super::submodules::SHOW_SUBMODULES;
-use crate::model::{Commits, Note, RecordedDiff, Result};
+use crate::model::{Commits, DiffSize, Note, RecordedDiff, Result};
 
 const MAX_RECORDED_BYTES: usize = 1 << 20;
 
@@ -82,22 +82,37 @@ impl Diff {
     /// The note that shows it. `from` and `to` are the commits that were compared.
     pub fn note(&self, title: &str, from: &str, to: &str) -> Note {
         let commits = Some(Commits { from: from.to_owned(), to: to.to_owned() });
-        Note::Diff(RecordedDiff { title: title.to_owned(), patch: self.short_patch(), commits })
+        Note::Diff(RecordedDiff {
+            title: title.to_owned(),
+            patch: self.short_patch(),
+            commits,
+            size: Some(self.size()),
+        })
     }
 
     /// The note for a diff that is past being edited, such as one that is about to be pushed.
     pub fn read_only_note(&self, title: &str) -> Note {
-        Note::Diff(RecordedDiff { title: title.to_owned(), patch: self.short_patch(), commits: None })
+        Note::Diff(RecordedDiff {
+            title: title.to_owned(),
+            patch: self.short_patch(),
+            commits: None,
+            size: Some(self.size()),
+        })
     }
 
     pub fn file(&self, path: &str) -> Option<&FileDiff> {
         self.0.iter().find(|file| file.paths().any(|own| own == path))
     }
 
+    pub fn size(&self) -> DiffSize {
+        let added = self.0.iter().map(|file| file.added).sum();
+        let removed = self.0.iter().map(|file| file.removed).sum();
+        DiffSize { added, removed }
+    }
+
     /// As in "3 files, +20 -4".
     pub fn summary(&self) -> String {
-        let (added, removed) =
-            self.0.iter().fold((0, 0), |(added, removed), file| (added + file.added, removed + file.removed));
+        let DiffSize { added, removed } = self.size();
         format!("{}, +{added} -{removed}", crate::model::format::plural(self.0.len(), "file"))
     }
 }

@@ -22,7 +22,7 @@ impl Repo {
     }
 
     pub async fn current_branch(&self) -> Option<String> {
-        self.git().run(&["branch", "--show-current"]).await.ok().filter(|name| !name.is_empty())
+        self.git().current_branch().await
     }
 
     pub async fn upstream_of(&self, branch: &str) -> Option<Upstream> {

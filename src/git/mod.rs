@@ -47,6 +47,11 @@ pub fn top_of(dir: &Path) -> Option<&Path> {
     dir.ancestors().find(|dir| dir.join(".git").exists())
 }
 
+/// The branch that is checked out in a folder, if it is in a repository.
+pub async fn branch_at(dir: &Path) -> Option<String> {
+    command::Git::at(top_of(dir)?).current_branch().await
+}
+
 /// A folder and those above it, as far as the repository's top. Outside a repository, it is the folder alone.
 pub fn dirs_up_to_top(dir: &Path) -> impl Iterator<Item = &Path> {
     let top = top_of(dir).unwrap_or(dir);

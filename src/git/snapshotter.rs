@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use super::Diff;
 use super::command::{Git, copy_index, temporary_index};
 
 /// Takes snapshots of a working tree, with an index and objects of its own. The repository is only read.
@@ -27,9 +28,9 @@ impl Snapshotter {
     }
 
     /// It works on a copy of the index, so several callers may ask at once.
-    pub async fn changes_since(&self, snapshot: &str) -> Option<String> {
+    pub async fn changes_since(&self, snapshot: &str) -> Option<Diff> {
         let scratch = temporary_index(self.index.clone()).await.ok()?;
         let git = self.git.clone().env("GIT_INDEX_FILE", scratch.path().join("index"));
-        Some(git.diff(snapshot, &git.capture().await.ok()?).await.ok()?.short_patch())
+        git.diff(snapshot, &git.capture().await.ok()?).await.ok()
     }
 }

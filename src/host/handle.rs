@@ -6,14 +6,13 @@ use super::client::RETRY_INTERVAL;
 use super::{ClientLink, ClientRole, Launch, ToClient, ToHost, join, start_or_join};
 use crate::blocking::unblock;
 use crate::journal::RunFolder;
-use crate::model::{Command, Event, Note, Record, Result, RunSpec, RunState, Steer};
+use crate::model::{Command, Event, News, Record, Result, RunSpec, RunState, Steer};
 
 /// Dropping it only stops looking. While one is held, a run at a gate keeps its host.
 pub struct Handle {
     pub spec: RunSpec,
     pub state: RunState,
-    /// What the workflow has told those watching since its last step, as Markdown.
-    told: Vec<String>,
+    news: News,
     pub folder: RunFolder,
     link: Option<ClientLink>,
     records: usize,
@@ -56,7 +55,7 @@ impl Handle {
     }
 
     fn new(folder: &RunFolder, spec: RunSpec, link: Option<ClientLink>) -> Self {
-        Self { spec, state: RunState::default(), told: vec![], folder: folder.clone(), link, records: 0 }
+        Self { spec, state: RunState::default(), news: News::default(), folder: folder.clone(), link, records: 0 }
     }
 
     async fn catch_up(folder: &RunFolder, spec: RunSpec, link: ClientLink, records: usize) -> Result<Self> {
@@ -121,33 +120,16 @@ impl Handle {
 
     /// What it is doing, in a line.
     pub fn progress(&self) -> String {
-        let state = &self.state;
-        let working = state.seats.values().filter(|held| state.is_running(&held.seat.id));
-        let names: Vec<&str> = working.map(|held| held.seat.name.as_str()).collect();
-        let phase = state.phases.last().map_or("starting", String::as_str);
-        if names.is_empty() { phase.to_owned() } else { format!("{phase}: waiting for {}", names.join(", ")) }
+        self.state.progress()
     }
 
-    /// What someone at a gate needs to have seen: the workflow's latest words, or else the last step's answers.
+    /// What someone at a gate needs to have seen.
     pub fn news(&self) -> String {
-        if !self.told.is_empty() {
-            return self.told.join("\n\n");
-        }
-        let calls = self.state.steps.values().next_back().into_iter().flat_map(|step| step.calls.values());
-        let turns = calls.filter_map(|call| call.last.as_ref());
-        let answers =
-            turns.filter_map(|turn| Some(format!("## {}\n\n{}", self.state.label(&turn.seat), turn.answer()?)));
-        answers.collect::<Vec<_>>().join("\n\n")
+        self.news.markdown(&self.state)
     }
 
     fn apply(&mut self, record: &Record) {
-        match &record.event {
-            Event::StepOpened(_) => self.told.clear(),
-            Event::Noted { note: Note::Say { title, markdown, .. }, .. } => {
-                self.told.push(format!("## {title}\n\n{}", markdown.trim_end()));
-            }
-            _ => {}
-        }
+        self.news.apply(record);
         self.state.apply(record);
         self.records += 1;
     }

@@ -124,6 +124,7 @@ fn open(folder: &RunFolder, launch: &mut Launch) -> Result<Run> {
         launch.sandbox.clone(),
         launch.quotas.clone(),
     );
+    folder.set_reviewed(false);
     // Before `Started`, so that a crash cannot leave a finished run open with nothing to do.
     run.reopen(&mut launch.follow_up);
     run.record(Event::Started);

@@ -42,6 +42,8 @@ pub enum ToHost {
     Done(Result<String, String>),
     /// How any other request went, in words for the user.
     Notice(String),
+    /// How many other runs wait for the user.
+    OthersInNeed(usize),
 }
 
 #[derive(Clone, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -97,6 +99,10 @@ pub enum ToClient {
     FollowUp(Vec<Steer>),
     /// As `Bye`, and the user wants the discussion to be built.
     Build,
+    /// As `Bye`, and the user wants the inbox.
+    Inbox,
+    /// As `Bye`, and the user wants the next run that needs them.
+    NextRun,
     /// Bytes for the terminal.
     #[serde(skip)]
     Frame(Bytes),

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::migrate;
+use super::{changes, migrate};
 use crate::model::{Context, Error, FORMAT, Record, Result, RunSpec, RunState};
+
+const REVIEWED: &str = "reviewed";
 
 /// The folder that holds every run.
 #[derive(Clone)]
@@ -104,6 +106,35 @@ impl RunFolder {
     pub fn has_host(&self) -> bool {
         File::open(self.0.join("lock"))
             .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Blocks until the run has no host, however that host ends.
+    pub fn outlive_host(&self) -> io::Result<()> {
+        let lock = File::open(self.0.join("lock"))?;
+        lock.lock_shared()?;
+        // Closing it would not do, since a child that is being started holds a copy.
+        lock.unlock()
+    }
+
+    /// Tells every inbox that is open to read the run again.
+    pub fn announce_change(&self) {
+        if let Some(id) = self.0.file_name().and_then(|name| name.to_str()) {
+            changes::announce(self.state_dir(), id);
+        }
+    }
+
+    /// Whether the user has seen or taken what the run came to.
+    pub fn is_reviewed(&self) -> bool {
+        self.0.join(REVIEWED).exists()
+    }
+
+    /// It only sorts the inbox, so a failure is not worth telling.
+    pub fn set_reviewed(&self, is_reviewed: bool) {
+        let mark = self.0.join(REVIEWED);
+        let changed = if is_reviewed { File::create_new(mark).map(drop) } else { fs::remove_file(mark) };
+        if changed.is_ok() {
+            self.announce_change();
+        }
     }
 
     /// Replaces the spec all at once.

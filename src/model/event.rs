@@ -3,7 +3,9 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, AgentStatus, Budget, Decision, Execution, Findings, Gate, Outcome, Steer, Step, Table, Turn};
+use super::{
+    Access, AgentStatus, Budget, Decision, DiffSize, Execution, Fact, Findings, Gate, Outcome, Steer, Step, Table, Turn,
+};
 
 /// One line of a journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -208,6 +210,8 @@ pub enum Note {
     FreePanes,
     /// What a room's agent has said by its helper, and not as an answer.
     Sent(Sent),
+    /// For lists of runs. No pane shows it.
+    Fact(Fact),
 }
 
 impl Note {
@@ -224,6 +228,9 @@ pub struct RecordedDiff {
     /// Without them it can only be read. Format 1 has none, and neither has a change to the user's own folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commits: Option<Commits>,
+    /// Of the whole diff, since a long patch is cut. Format 1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<DiffSize>,
 }
 
 /// The two sides of a diff, in the run's repository.

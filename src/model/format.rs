@@ -12,6 +12,16 @@ pub fn duration(seconds: f64) -> String {
     }
 }
 
+/// In its largest unit, so that it changes at most once a minute.
+pub fn age(seconds: f64) -> String {
+    match seconds as u64 {
+        0..60 => "now".to_owned(),
+        whole @ 60..3600 => format!("{}m", whole / 60),
+        whole @ 3600..86_400 => format!("{}h", whole / 3600),
+        whole => format!("{}d", whole / 86_400),
+    }
+}
+
 pub fn clock(seconds: f64) -> String {
     let whole = seconds as u64;
     format!("{:02}:{:02}", whole / 60, whole % 60)

@@ -12,6 +12,7 @@ mod entrant;
 mod error;
 mod event;
 mod execution;
+mod facts;
 mod failure;
 mod family;
 mod finding;
@@ -21,6 +22,7 @@ pub mod format;
 pub mod fuzz;
 mod gate;
 pub mod layouts;
+mod news;
 mod outcome;
 mod sandbox;
 pub mod secrets;
@@ -45,10 +47,12 @@ pub use event::{
     Commits, Event, FollowUp, Miss, Note, Pause, Position, Positions, Record, RecordedDiff, Resource, Seat, Sent,
 };
 pub use execution::{Ending, Execution, ProjectCommands};
+pub use facts::{DiffSize, Fact, Facts, Origin, Verdict};
 pub use failure::{Cause, Failure};
 pub use finding::{Comparison, Finding, Severity, Standing};
 pub use findings::Findings;
 pub use gate::{BadReply, Choice, Decision, Gate, GateKind, Question, QuestionOption};
+pub use news::News;
 pub use outcome::{Deliverable, Outcome, Status};
 pub use sandbox::{Denial, Need, SandboxChoice, SandboxSettings};
 pub use spec::{

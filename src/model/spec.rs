@@ -22,6 +22,9 @@ pub struct RunSpec {
     pub title: String,
     pub params: serde_json::Value,
     pub dir: PathBuf,
+    /// The branch that was checked out there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     pub created: Timestamp,
     pub local_time: DateTime,
     pub seed: u64,

@@ -5,8 +5,9 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::{
-    Access, AgentStatus, Budget, Cause, Choice, Decision, Event, Execution, FollowUp, Gate, GateKind, Miss, Note,
-    Outcome, Pause, Positions, Record, RecordedDiff, Resource, Seat, Status, Steer, Step, Table, Turn, Usage,
+    Access, AgentStatus, Budget, Cause, Choice, Decision, Event, Execution, Facts, FollowUp, Gate, GateKind, Miss,
+    Note, Outcome, Pause, Positions, Record, RecordedDiff, Resource, RunSpec, Seat, Status, Steer, Step, Table, Turn,
+    Usage,
 };
 
 /// A run as its records leave it. The engine and every front end fold the same records the same way.
@@ -47,6 +48,7 @@ pub struct RunState {
     pub diff: Option<RecordedDiff>,
     /// How many steps there were when that diff was recorded.
     pub steps_before_diff: usize,
+    pub facts: Facts,
     pub free_panes: bool,
     pub granted: Option<Access>,
     /// A room's agent has used its helper since its latest call began.
@@ -59,7 +61,7 @@ pub struct RunState {
     /// How many steps there were when the latest follow-up began.
     earlier_steps: usize,
     worked_seconds: f64,
-    last_record: Option<Timestamp>,
+    pub last_record: Option<Timestamp>,
 }
 
 #[derive(Debug)]
@@ -219,6 +221,18 @@ impl RunState {
         self.seats.get(seat).map_or_else(|| seat.to_owned(), SeatState::label)
     }
 
+    pub fn title<'a>(&'a self, spec: &'a RunSpec) -> &'a str {
+        self.facts.title.as_ref().unwrap_or(&spec.title)
+    }
+
+    /// What it is doing, in a line.
+    pub fn progress(&self) -> String {
+        let working = self.seats.values().filter(|held| self.is_running(&held.seat.id));
+        let names: Vec<&str> = working.map(|held| held.seat.name.as_str()).collect();
+        let phase = self.phases.last().map_or("starting", String::as_str);
+        if names.is_empty() { phase.to_owned() } else { format!("{phase}: waiting for {}", names.join(", ")) }
+    }
+
     /// For a run whose host is gone without a last word.
     pub fn abandon(&mut self) {
         if self.is_live() {
@@ -348,6 +362,7 @@ impl RunState {
                 self.earlier_steps = self.steps.len();
                 self.outcome = None;
                 self.table = None;
+                self.facts.tests = None;
                 self.steering.clear();
                 self.stop_pending = false;
                 self.stops = 0;
@@ -405,6 +420,7 @@ impl RunState {
             Note::Transcript(path) => self.transcript = Some(path.clone()),
             Note::Warning(warning) => self.warnings.push(warning.clone()),
             Note::Diff(diff) => {
+                self.facts.size = diff.size;
                 self.diff = Some(diff.clone());
                 self.steps_before_diff = self.steps.len();
             }
@@ -413,6 +429,7 @@ impl RunState {
                 self.steps_before_table = self.steps.len();
             }
             Note::Findings(findings) => self.table = Some(findings.table()),
+            Note::Fact(fact) => self.facts.learn(fact.clone()),
             Note::FreePanes => self.free_panes = true,
             Note::Sent(_) => self.sent_in_turn = true,
             Note::Say { .. } | Note::Message { .. } => {}

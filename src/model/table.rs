@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Decision, Gate};
+use super::{Decision, Gate, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Table {
@@ -109,6 +109,11 @@ pub enum RowKey {
 impl Table {
     /// The widest that any column but the last is drawn.
     pub const MAX_CELL_WIDTH: usize = 24;
+
+    pub fn markdown(&self) -> String {
+        let cells = |row: &Row| row.cells.iter().map(|cell| cell.text.replace('\n', " ")).collect();
+        text::markdown_table(self.columns.clone(), self.rows.iter().map(cells))
+    }
 }
 
 impl Cell {

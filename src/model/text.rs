@@ -87,6 +87,15 @@ pub fn fenced(text: &str, language: &str) -> String {
     format!("{mark}{language}\n{}\n{mark}", text.trim_end_matches('\n'))
 }
 
+pub fn markdown_table(headings: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
+    let line = |cells: Vec<String>| {
+        let cells: Vec<String> = cells.iter().map(|cell| cell.replace('|', "\\|")).collect();
+        format!("| {} |", cells.join(" | "))
+    };
+    let rule = "|---".repeat(headings.len()) + "|";
+    [line(headings), rule].into_iter().chain(rows.map(line)).collect::<Vec<_>>().join("\n")
+}
+
 /// The candidate that `wrong` is most likely a slip for, if it is like any.
 pub fn nearest<S: AsRef<str>>(wrong: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
     let wrong = wrong.to_lowercase();

@@ -11,6 +11,7 @@ pub mod served;
 mod sessions;
 mod shared;
 mod spending;
+mod summary;
 
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
@@ -23,17 +24,18 @@ pub use choices::Team;
 pub use dismissals::StoredDismissal;
 pub use items::{Item, ItemStatus, Worker};
 pub use removal::Losses;
-pub use runs::RunSummary;
 pub use scorecard::Score;
 pub use sessions::Said;
 pub use shared::SharedStore;
 pub use spending::{Grouping, Spending};
+pub use summary::RunSummary;
 
 use crate::journal::Runs;
 use crate::model::{Context, Error, Result};
 
 /// Each entry takes the file from one version to the next. A released entry never changes.
-const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
+const MIGRATIONS: [&str; 3] =
+    [include_str!("schema-1.sql"), include_str!("schema-2.sql"), include_str!("schema-3.sql")];
 
 pub struct Store {
     db: Connection,

@@ -4,32 +4,16 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use rusqlite::{Connection, TransactionBehavior, params};
-use serde::Serialize;
 
-use super::Store;
+use super::{RunSummary, Store};
 use crate::journal::StoredRun;
 use crate::model::{Cause, Context, Event, Result, RunState, Status};
-
-#[derive(Serialize)]
-pub struct RunSummary {
-    pub run: String,
-    pub workflow: String,
-    pub status: Status,
-    pub title: String,
-    pub dir: String,
-    pub created: Timestamp,
-    pub resumable: bool,
-    /// It is done, and blocking findings or failing tests remain.
-    pub unresolved: bool,
-    pub phase: Option<String>,
-    pub cost_usd: Option<f64>,
-}
 
 impl Store {
     /// Newest first.
     pub fn runs(&mut self) -> Result<Vec<RunSummary>> {
         self.refresh()?;
-        let query = "SELECT id, workflow, status, open, title, dir, created, phase, cost_usd, resumable, unresolved FROM runs ORDER BY created DESC, id DESC";
+        let query = "SELECT id, workflow, status, open, title, dir, created, phase, cost_usd, resumable, unresolved, details FROM runs ORDER BY created DESC, id DESC";
         let listed = self.rows(query, [], |row| {
             let run: String = row.get(0)?;
             let lost_its_host = row.get(3)? && !self.runs.folder(&run).has_host();
@@ -43,7 +27,20 @@ impl Store {
             let cost_usd = row.get(8)?;
             let resumable = row.get(9)?;
             let unresolved = row.get(10)?;
-            Ok(RunSummary { run, workflow, status, title, dir, created, resumable, unresolved, phase, cost_usd })
+            let details = serde_json::from_str(row.get_ref(11)?.as_str().unwrap_or_default()).unwrap_or_default();
+            Ok(RunSummary {
+                run,
+                workflow,
+                status,
+                title,
+                dir,
+                created,
+                resumable,
+                unresolved,
+                phase,
+                cost_usd,
+                details,
+            })
         });
 
         listed.cannot("list the runs")
@@ -81,24 +78,25 @@ impl Store {
 fn insert(db: &Connection, id: &str, bytes: i64, stored: &StoredRun) -> rusqlite::Result<()> {
     let StoredRun { spec, records, .. } = stored;
     let state = RunState::from_records(records);
-    let dir = spec.dir.to_string_lossy();
+    let summary = RunSummary::of(id, spec, &state);
     let created = spec.created.as_millisecond();
     let status = state.status().to_string();
     let run = params![
         id,
         bytes,
         spec.workflow,
-        spec.title,
-        dir,
+        summary.title,
+        summary.dir,
         created,
         status,
         state.is_live(),
         state.is_resumable(),
-        state.phases.last(),
+        summary.phase,
         state.usage.cost_usd,
-        state.is_unresolved()
+        state.is_unresolved(),
+        serde_json::json!(summary.details).to_string()
     ];
-    db.prepare_cached("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(run)?;
+    db.prepare_cached("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(run)?;
     super::scorecard::insert(db, id, stored, &state)?;
 
     // A call counts from its start, since one that never ended was made all the same.

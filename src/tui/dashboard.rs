@@ -49,6 +49,8 @@ pub struct Dashboard {
     pub cursor: Option<Cursor>,
     /// The terminal's own foreground and background, once it has said.
     pub outer_colors: Option<(Rgb, Rgb)>,
+    /// How many other runs wait for the user. The process at their terminal keeps count.
+    pub others_in_need: usize,
     records_seen: usize,
     painter: Painter,
 }
@@ -99,6 +101,7 @@ impl Dashboard {
             undrawn: vec![],
             cursor: None,
             outer_colors: None,
+            others_in_need: 0,
             records_seen: view_model.records().len(),
         };
         let records = view_model.records();

@@ -1,8 +1,8 @@
 //! Sends the user's input to the dashboard from the thread that reads it, which saves a wake-up on each key.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
@@ -20,10 +20,14 @@ pub fn keys_pressed() -> usize {
     KEYS_PRESSED.load(Ordering::Relaxed)
 }
 
+/// Where input goes. Between two views it goes nowhere, since a key is meant for what the user can see.
+type Target = Arc<Mutex<Option<Arc<BlockingSender>>>>;
+
 /// It stops when this is dropped.
 pub struct Forwarder {
     /// Closes when the terminal has no more input.
     pub ended: oneshot::Receiver<()>,
+    target: Target,
 }
 
 impl Forwarder {
@@ -31,20 +35,28 @@ impl Forwarder {
         // crossterm hears of signals only from its first call on.
         event::poll(Duration::ZERO)?;
         let (running, ended) = oneshot::channel();
+        let target = Target::new(Mutex::new(Some(host)));
+        let shared = Arc::clone(&target);
         std::thread::Builder::new().spawn(move || {
             let mut probe = Probe::default();
-            while let Ok(event) = event::read()
+            while !running.is_closed()
+                && let Ok(event) = event::read()
                 && !running.is_closed()
             {
                 for message in probe.sift(with_latin_chord(event)) {
-                    let _ = host.send(&message);
                     if matches!(message, ToHost::Input(Event::Key(_))) {
                         KEYS_PRESSED.fetch_add(1, Ordering::Relaxed);
                     }
+                    let host = shared.lock().unwrap_or_else(PoisonError::into_inner).clone();
+                    let _ = host.map(|host| host.send(&message));
                 }
             }
         })?;
-        Ok(Self { ended })
+        Ok(Self { ended, target })
+    }
+
+    pub fn redirect(&self, host: Option<Arc<BlockingSender>>) {
+        *self.target.lock().unwrap_or_else(PoisonError::into_inner) = host;
     }
 }
 

@@ -50,11 +50,20 @@ pub struct Settings {
     pub notify: Notify,
     /// Nobody is there to press a key at the end.
     pub leave_when_done: bool,
+    /// Leaving the run goes back to the inbox, and not to the shell.
+    #[serde(default)]
+    pub returns_to_inbox: bool,
 }
 
 impl Settings {
     /// Larger terminals are drawn to this size.
     const MAX_SIDE: u16 = 1000;
+
+    /// The same, for the window as it is now.
+    pub fn for_window(&self) -> Self {
+        let (columns, rows) = terminal::size();
+        Self { columns, rows, ..self.clone() }
+    }
 
     fn area(&self) -> ratatui::layout::Rect {
         ratatui::layout::Rect::new(0, 0, self.columns.min(Self::MAX_SIDE), self.rows.min(Self::MAX_SIDE))

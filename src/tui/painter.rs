@@ -123,6 +123,10 @@ impl Painter {
         self.shown = None;
     }
 
+    pub fn has_forgotten(&self) -> bool {
+        self.shown.is_none()
+    }
+
     /// Only the `changed` areas are compared. `also` goes to the terminal with the frame.
     pub fn paint(&mut self, next: &Buffer, changed: &[Rect], cursor: Option<Cursor>, also: &[u8]) -> Vec<u8> {
         let mut shown = self.shown.take().unwrap_or_else(|| {

@@ -54,7 +54,7 @@ impl Dashboard {
         let mut offered = [self.available_actions(), self.follow_up_actions()].concat();
         offered.retain(|(_, label)| !label.is_empty());
         let is_listed = |action: &Action| match action.scope() {
-            Scope::Box => false,
+            Scope::Box | Scope::Inbox => false,
             Scope::Diff => self.diff().is_some(),
             Scope::Dashboard => !matches!(action, Action::Palette | Action::Focus | Action::HandBack | Action::Cancel),
         };

@@ -123,6 +123,10 @@ fn take(dashboard: &mut Dashboard, message: ToHost) {
         ToHost::Colors(foreground, background) => dashboard.learn_colors((foreground, background)),
         ToHost::Done(result) if dashboard.view_state.review.is_editing => dashboard.finish_editing(result.err()),
         ToHost::Done(result) => dashboard.take_edited_text(result),
+        ToHost::OthersInNeed(count) => {
+            dashboard.stale = true;
+            dashboard.others_in_need = count;
+        }
         ToHost::Notice(notice) => {
             dashboard.stale = true;
             dashboard.tell(notice);

@@ -17,7 +17,10 @@ impl Sandbox {
         let files = ignore::WalkBuilder::new(self.path(STATE)).standard_filters(false).build().flatten();
         let holds =
             |file: &Path| std::fs::read(file).is_ok_and(|all| memchr::memmem::find(&all, words.as_bytes()).is_some());
-        files.filter(|file| holds(file.path())).map(|file| file.path().display().to_string()).collect()
+        files
+            .filter(|file| file.path().is_file() && holds(file.path()))
+            .map(|file| file.path().display().to_string())
+            .collect()
     }
 }
 

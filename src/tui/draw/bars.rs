@@ -40,13 +40,14 @@ impl Dashboard {
             .collect();
 
         let mut left = words(" magui ", ThemeRole::Bar);
+        left.extend(self.others_in_need_words());
         left.extend(spec.demo.then(|| (" DEMO: no model called ·".to_owned(), ThemeRole::Warning)));
         left.extend(spec.web.then(|| (" web on ·".to_owned(), ThemeRole::Warning)));
         while right.len() > 1 && width(&left) + MIN_TITLE_COLUMNS + width(&right) > room {
             right.pop();
         }
         let spare = room.saturating_sub(width(&right) + 2);
-        let title = words(format!(" {}", spec.title), ThemeRole::Heading);
+        let title = words(format!(" {}", state.title(spec)), ThemeRole::Heading);
         let workflow = words(format!(" {} ·", spec.workflow), ThemeRole::Muted);
         if width(&left) + width(&workflow) + width(&title).min(2 * MIN_TITLE_COLUMNS) <= spare {
             left.extend(workflow);
@@ -55,6 +56,16 @@ impl Dashboard {
         line(&right, room, &self.settings.theme)
             .right_aligned()
             .render(Rect { width: area.width - 1, ..area }, &mut self.buffer);
+    }
+
+    fn others_in_need_words(&self) -> Words {
+        let others = match self.others_in_need {
+            0 => return vec![],
+            1 => " ◆ 1 other needs you".to_owned(),
+            count => format!(" ◆ {count} others need you"),
+        };
+        let key = self.settings.keymap.label(Action::NextRun).map(|key| (format!(" ({key})"), ThemeRole::Key));
+        [(others, ThemeRole::Accent)].into_iter().chain(key).chain([(" ·".to_owned(), ThemeRole::Muted)]).collect()
     }
 
     pub fn draw_footer(&mut self, area: Rect) {
@@ -66,6 +77,13 @@ impl Dashboard {
         let zoom = (Action::Zoom, if view_state.zoomed { "unzoom" } else { "zoom" });
         let palette = (Action::Palette, "actions");
         let help = (Action::Help, "help");
+        // Whoever came from the inbox always sees the way back, and has no use for the other ways out.
+        let inbox = (Action::Inbox, "inbox");
+        let (back, detach, leave) = if self.settings.returns_to_inbox {
+            (owned(&[inbox]), (Action::Detach, ""), (Action::Leave, ""))
+        } else {
+            (vec![], (Action::Detach, "detach"), (Action::Leave, "leave"))
+        };
         let is_taken_over =
             self.keyboard.seat().is_some_and(|seat| state.seats.get(seat).is_some_and(|held| held.taken_over));
         let reading = match (&view_state.search, &view_state.page, &view_state.browsing) {
@@ -123,36 +141,31 @@ impl Dashboard {
                 keys
             }
             None if state.is_live() => [
+                back,
                 question,
                 reading,
                 self.available_actions(),
                 table,
                 calls,
-                owned(&[
-                    (Action::Detach, "detach"),
-                    palette,
-                    focus,
-                    zoom,
-                    (Action::Search, "search"),
-                    (Action::Leave, "leave"),
-                    help,
-                ]),
+                owned(&[detach, palette, focus, zoom, (Action::Search, "search"), leave, inbox, help]),
             ]
             .concat(),
             None => [
+                back,
                 reading,
                 owned(&[(Action::Retry, "resume")][..usize::from(state.is_resumable())]),
                 self.follow_up_actions(),
                 table,
                 calls,
                 owned(&[
-                    (Action::Leave, "leave"),
+                    leave,
                     palette,
                     focus,
                     zoom,
                     (Action::Earlier, "earlier"),
                     (Action::Search, "search"),
                     (Action::Copy, "copy"),
+                    inbox,
                     help,
                 ]),
             ]

@@ -35,7 +35,14 @@ impl Dashboard {
                         Action::Stop,
                         if self.view_model.state().upcoming.is_empty() { "Stop it" } else { "Stop it, with a summary" },
                     ),
-                    choice(Action::Detach, "Detach; `magui attach` comes back to it"),
+                    choice(
+                        Action::Detach,
+                        if self.settings.returns_to_inbox {
+                            "Leave it running"
+                        } else {
+                            "Detach; `magui attach` comes back to it"
+                        },
+                    ),
                 ];
                 list("The run is live", &choices, 0, body, theme, buffer);
             }
@@ -102,7 +109,7 @@ fn draw_palette(palette: &Palette, body: Rect, settings: &Settings, buffer: &mut
 }
 
 /// Returns the inside of the box.
-fn open(title: &str, area: Rect, theme: &Theme, buffer: &mut Buffer) -> Rect {
+pub fn open(title: &str, area: Rect, theme: &Theme, buffer: &mut Buffer) -> Rect {
     clear(buffer, area, theme);
     Frame { border: ThemeRole::Focus, top: (words(title, ThemeRole::Accent), vec![]), ..Frame::default() }
         .draw(area, theme, buffer);

@@ -103,7 +103,7 @@ impl Dashboard {
     }
 }
 
-fn option_rows(lead: &str, option: &QuestionOption, is_pointed: bool, width: usize) -> Vec<Words> {
+pub fn option_rows(lead: &str, option: &QuestionOption, is_pointed: bool, width: usize) -> Vec<Words> {
     let mut text =
         glyphs(&text::printable(&option.label), if is_pointed { ThemeRole::Key } else { ThemeRole::Text }.into());
     text.extend(glyphs(&format!("  {}", text::printable(&option.description)), ThemeRole::Muted.into()));
@@ -118,7 +118,7 @@ fn option_rows(lead: &str, option: &QuestionOption, is_pointed: bool, width: usi
     rows
 }
 
-fn at_most(mut rows: Vec<Words>, most: usize, hint: &str) -> Vec<Words> {
+pub fn at_most(mut rows: Vec<Words>, most: usize, hint: &str) -> Vec<Words> {
     if rows.len() > most.max(1) {
         let rest = format::plural(rows.drain(most.saturating_sub(1)..).count(), "row");
         rows.extend(marked(" ", &format!("… and {rest} that do not fit{hint}"), ThemeRole::Muted, usize::MAX));
@@ -126,7 +126,7 @@ fn at_most(mut rows: Vec<Words>, most: usize, hint: &str) -> Vec<Words> {
     rows
 }
 
-fn marked(mark: &str, text: &str, role: ThemeRole, width: usize) -> Vec<Words> {
+pub fn marked(mark: &str, text: &str, role: ThemeRole, width: usize) -> Vec<Words> {
     let text = glyphs(&text::printable(text), role.into());
     let marks = std::iter::once(mark).chain(std::iter::repeat(" "));
     let mark_role = if role == ThemeRole::Error { role } else { ThemeRole::Accent };

@@ -114,6 +114,9 @@ impl Dashboard {
             Action::Cancel | Action::Leave if self.view_state.page.is_some() => self.view_state.page = None,
             Action::Cancel => self.follow_output(),
             Action::Leave if self.view_model.state().is_live() => self.view_state.overlay = Some(Overlay::Leave),
+            Action::Inbox => self.leaving = Some(ToClient::Inbox),
+            Action::NextRun if self.others_in_need == 0 => self.tell("No other run needs you."),
+            Action::NextRun => self.leaving = Some(ToClient::NextRun),
             Action::Leave | Action::Detach => self.leaving = Some(ToClient::Bye),
             Action::Retry if !self.view_model.state().is_live() && self.view_model.state().is_resumable() => {
                 self.leaving = Some(ToClient::Resume)

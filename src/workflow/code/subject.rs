@@ -7,7 +7,8 @@ use super::worktrees::{Start, Worktrees};
 use crate::engine::Run;
 use crate::git::{Remote, Repo};
 use crate::github::{Feedback, Pull};
-use crate::model::{Error, Finding, ProjectCommands, Result, RunState, text};
+use crate::model::{Error, Fact, Finding, Origin, ProjectCommands, Result, RunState, text};
+use crate::workflow::input;
 
 const COMMENT_COLUMNS: usize = 4000;
 const FEEDBACK_BYTES: usize = 120_000;
@@ -75,6 +76,9 @@ impl<'a> Subject<'a> {
         let finding = async { if is_chosen { Ok(None) } else { Base::find(&worktrees.start, base).await } };
         let branch: Option<Base> = run.effect("base-branch", finding).await?;
         let (base, description) = run.effect(COMPARED_WITH, compared_with(&worktrees.start, branch.as_ref())).await?;
+        if let Some(subject) = description.lines().next() {
+            run.fact("title", Fact::Title(input::title(&format!("{}: {subject}", run.spec().title))));
+        }
         let (base_name, base_tip) = branch.map(|branch| (branch.name, branch.tip)).unzip();
         let unseen = run.effect("unseen", worktrees.repo().unseen(&base, &worktrees.start.base)).await?;
         let left_out = worktrees.start.left_out.iter();
@@ -98,6 +102,8 @@ impl<'a> Subject<'a> {
     async fn pull_request(run: &'a Run, mut project_commands: ProjectCommands, reference: &str) -> Result<Self> {
         let spec = run.spec();
         let pull: Pull = run.effect("pull", Pull::find(&spec.dir, reference)).await?;
+        run.fact("title", Fact::Title(input::title(&format!("#{} {}", pull.number, pull.title))));
+        run.fact("origin", Fact::Origin(Origin { repository: pull.repo.clone(), branch: pull.head_branch.clone() }));
         let clone = async {
             let found = Repo::find(&spec.dir, spec.created).await?;
             Ok(match found {

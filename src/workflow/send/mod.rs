@@ -9,7 +9,7 @@ pub use self::definition::*;
 
 use crate::engine::{Ask, Run};
 use crate::git::Snapshotter;
-use crate::model::{Access, Note, Outcome, RecordedDiff, Result, Status, format};
+use crate::model::{Access, Outcome, Result, Status, format};
 use crate::view_model::OpenTurn;
 
 #[derive(Serialize)]
@@ -47,12 +47,9 @@ pub async fn run(run: &Run, Params { text, edit, session, new, .. }: Params) -> 
     let asked = run.ask_all("answer", "Answer", vec![Ask::new(&agent.id, text.as_str())]).await;
     // Also after a failure, which may have left its work half done.
     if let Some((snapshotter, before)) = snapshotter.zip(before)
-        && let Some(patch) = snapshotter.changes_since(&before).await.filter(|patch| !patch.is_empty())
+        && let Some(diff) = snapshotter.changes_since(&before).await.filter(|diff| !diff.0.is_empty())
     {
-        run.note(
-            format!("diff/{before}"),
-            Note::Diff(RecordedDiff { title: "Changes".to_owned(), patch, commits: None }),
-        );
+        run.note(format!("diff/{before}"), diff.read_only_note("Changes"));
     }
     let closed = asked?;
     if let Some((held, turn)) = held.zip(closed.turns.iter().find(|turn| turn.answer().is_some())) {

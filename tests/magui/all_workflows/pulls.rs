@@ -109,3 +109,11 @@ fn a_fix_that_adds_a_secret_is_not_pushed_unattended() {
     has(&ran.stderr, "an access token to settings.txt");
     assert_eq!(trial.published(), [""; 0]);
 }
+
+#[test]
+fn a_run_on_a_pull_request_is_listed_under_its_title_and_branch() {
+    let trial = Trial::of("review_pr");
+    trial.succeeds();
+    let listed = &trial.sandbox.run(&["runs", "--json"]).exits(0).json()[0];
+    assert_eq!([&listed["title"], &listed["branch"]], ["#1 A change", "topic"]);
+}

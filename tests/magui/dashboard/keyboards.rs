@@ -33,7 +33,7 @@ fn f12_takes_the_keyboard_back() {
 #[test]
 fn the_terminals_cursor_is_at_the_caret_of_a_box() {
     let sandbox = Sandbox::table();
-    for (mut terminal, key) in [(open_table(&sandbox), "s"), (sandbox.open(&[]), "")] {
+    for (mut terminal, key) in [(open_table(&sandbox), "s"), (sandbox.open(&[]), "n")] {
         terminal.see("magui").press(key).press("日本語x\x1b[D");
         let (row, column) = terminal.find("日本語x");
         terminal.until("the cursor", |screen| !screen.hide_cursor() && screen.cursor_position() == (row, column + 6));

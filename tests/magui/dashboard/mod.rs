@@ -1,5 +1,6 @@
 //! The dashboard through a PTY.
 
+mod inbox;
 mod interactive;
 mod keyboards;
 mod links;

@@ -19,7 +19,7 @@ pub fn snapshot(name: &str, terminal: &mut Terminal) {
     let times = Regex::new(r"\d\d:\d\d(:\d\d)?|\d+(\.\d)?s\b").unwrap();
     let screen =
         times.replace_all(&screen.join("\n"), |time: &Captures| time[0].replace(char::is_numeric, "0")).into_owned();
-    let paths = Regex::new(r"(Transcript: | magui  /).*").unwrap();
+    let paths = Regex::new(r"(Transcript: |│ /).*").unwrap();
     insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
         insta::assert_snapshot!(name, paths.replace_all(&screen, "$1…"));
     });
@@ -84,8 +84,7 @@ fn panes_in_each_layout() {
 #[test]
 fn home() {
     let sandbox = Sandbox::table();
-    sandbox.run(&["send", "ann", "An earlier question"]).exits(0);
-    snapshot("home", small(&sandbox, &[]).see("Recent runs").press("A new topic").see("A new topic"));
+    snapshot("home", small(&sandbox, &[]).see("Workflow").press("A new topic").see("A new topic"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The home screen, `magui watch` and `magui fork`.
 
-use super::{AFTER_ROUND_1, AT_CAST, ESC, assert_restored, open_table};
+use super::{AFTER_ROUND_1, AT_CAST, assert_restored, open_table};
 use crate::sandbox::{PANELIST, Sandbox};
 use crate::support::{has, lacks, text, turn};
 
@@ -10,22 +10,7 @@ fn home_starts_a_run_with_the_agents_that_are_ticked() {
     let mut terminal = sandbox.open(&[]);
     terminal.see("[x] ann  [x] bob  [x] cy").press("\r").see("Type what it is about first.");
     terminal.press("quick: jk?\x1b[Z\x1b[C ").see("[ ] bob").press("\r").see(AT_CAST).see("2 cy").see("quick: jk?");
-    assert_restored(terminal.press("d").exits(0));
     has(&sandbox.prompt("mod", "cast"), "quick: jk?");
-    assert_restored(sandbox.open(&[]).see("Recent runs").press(ESC).exits(0));
-}
-
-#[test]
-fn home_attaches_to_a_live_run_and_resumes_one_that_ran_out() {
-    let sandbox = Sandbox::table();
-    open_table(&sandbox).press("d").exits(0);
-    sandbox.open(&[]).see("◆ your turn").press("\t\r").see(AT_CAST).press("x").see("■ stopped");
-
-    sandbox.agent("mod", "exit 1");
-    ["ann", "bob", "cy"].iter().for_each(|name| sandbox.agent(name, "exit 1"));
-    sandbox.run(&["send", "ann", "Second topic"]).exits(1);
-    sandbox.agent("ann", PANELIST);
-    sandbox.open(&[]).see("Second topic").press("\t").see("r resume").press("r").see("words of ann");
 }
 
 #[test]
@@ -45,17 +30,16 @@ fn watch_follows_one_run_after_another_whoever_starts_them() {
 }
 
 #[test]
-fn watch_leaves_a_run_that_waits_for_one_that_works() {
+fn watch_leaves_a_run_that_works_for_one_that_needs_the_user() {
     let sandbox = Sandbox::table();
-    open_table(&sandbox).press("d").exits(0);
-    let mut terminal = sandbox.open(&["watch"]);
-    terminal.see(AT_CAST);
     sandbox.agent("ann", "echo 'ann begins'; hold go");
     let mut owner = sandbox.spawn(&["send", "ann", "Hello"]);
+    let mut terminal = sandbox.open(&["watch"]);
     terminal.see("ann begins");
+    open_table(&sandbox).press("d").exits(0);
+    terminal.see(AT_CAST);
     sandbox.release("go");
     assert!(owner.wait().unwrap().success());
-    terminal.see(AT_CAST);
 }
 
 #[test]

@@ -57,7 +57,10 @@ fn the_home_screen_starts_each_of_them() {
         (5, "score each other", "mod plan"),
     ] {
         let mut terminal = sandbox.open(&[]);
-        terminal.see("Recent runs").press("--why?\x1b[Z\x1b[Z").press(&"\x1b[C".repeat(steps)).see(about).press("\r");
+        if steps > 1 {
+            terminal.see("n new run").press("n");
+        }
+        terminal.see("Workflow").press("--why?\x1b[Z\x1b[Z").press(&"\x1b[C".repeat(steps)).see(about).press("\r");
         sandbox.called(call);
         let (agent, step) = call.split_once(' ').unwrap();
         crate::support::has(&sandbox.prompt(agent, step), "--why?");

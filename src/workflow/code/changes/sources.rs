@@ -59,7 +59,7 @@ impl Changes {
     pub fn sources(&self, state: &RunState, open_turn: impl Fn(&str) -> Option<OpenTurn>) -> Vec<Source> {
         let mut sources: Vec<Source> =
             state.seats.keys().filter_map(|seat| self.work_of(seat, state, open_turn(seat))).collect();
-        if let Some(RecordedDiff { title, patch, commits }) = state.diff.clone() {
+        if let Some(RecordedDiff { title, patch, commits, .. }) = state.diff.clone() {
             sources
                 .retain(|source| !matches!(&source.content, Content::Committed(own) if Some(own) == commits.as_ref()));
             let is_current = sources.iter().all(|source| !source.is_current);
@@ -98,7 +98,7 @@ impl Changes {
             Content::Recorded { patch, commits: Some(commits) } => (commits, Some(patch)),
             Content::Committed(commits) => (commits, None),
             Content::Open(OpenTurn::InOwnFolder { snapshotter, before }) => {
-                let patch = snapshotter.changes_since(&before).await;
+                let patch = snapshotter.changes_since(&before).await.map(|diff| diff.short_patch());
                 return Ok((version, patch.ok_or_else(|| Error::failed("git cannot read the working folder"))?));
             }
             Content::Open(OpenTurn::InWorktree { root, commit, before, copied_paths }) => {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::github::{Check, CheckSource, CheckState};
-use crate::model::{Cell, Detail, Emphasis, Mark, Row, Table, format, text};
+use crate::model::{Cell, Detail, Emphasis, Mark, Row, Table, Verdict, format, text};
 
 /// The worst come first, so those that do not fit have mostly passed.
 const MAX_ROWS: usize = 60;
@@ -47,6 +47,18 @@ impl Checks {
     pub fn is_red(&self) -> bool {
         let may_yet_start = |check: &Check| check.state == CheckState::Missing && self.is_pending();
         self.list.iter().any(|check| blocks(check) && !check.state.is_pending() && !may_yet_start(check))
+    }
+
+    pub fn verdict(&self) -> Option<Verdict> {
+        if self.list.is_empty() {
+            None
+        } else if self.is_red() || self.list.iter().any(|check| check.state == CheckState::Failed) {
+            Some(Verdict::Failed)
+        } else if self.is_green() {
+            Some(Verdict::Passed)
+        } else {
+            Some(Verdict::Pending)
+        }
     }
 
     pub fn to_fix(&self) -> impl Iterator<Item = &Check> {

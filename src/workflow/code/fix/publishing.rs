@@ -2,7 +2,7 @@
 
 use super::{End, FixLoop, requests};
 use crate::git::Diff;
-use crate::model::{Choice, Error, Execution, Gate, Result, text};
+use crate::model::{Choice, Error, Execution, Fact, Gate, Result, text};
 use crate::workflow::code::subject::Hosted;
 use crate::workflow::code::worktrees::{HookInput, NewCommit, Push, edited_message};
 
@@ -130,7 +130,10 @@ impl FixLoop<'_> {
         };
         let iteration = self.iterations.last_mut().expect("the iteration has begun");
         iteration.pushed = run.effect(&key, pushing).await.map_err(again)?;
-        if !iteration.pushed {
+        if iteration.pushed {
+            // The checks that were seen are those of the commit before.
+            run.fact(&key, Fact::Checks(None));
+        } else {
             return Ok(Some(End::HeadMoved));
         }
         run.say(&key, "Pushed", format!("{commit:.7} is on {}.", pull.head_branch));

@@ -10,7 +10,7 @@ use super::checks::Checks;
 use super::polling::Poller;
 use super::{End, FixLoop};
 use crate::github::{Check, CheckSource, CheckState, Pull, PullState};
-use crate::model::{Error, Miss, Note, Result};
+use crate::model::{Error, Fact, Miss, Note, Result};
 
 const MAX_INTERVAL: Duration = Duration::from_secs(15);
 /// How long a check that is expected may take to appear, once nothing else happens.
@@ -150,6 +150,7 @@ impl FixLoop<'_> {
         let run = self.subject.worktrees.run;
         let key = format!("checks/shown/{}", run.view_model.records().len());
         let title = format!("Checks of {:.7}", checks.commit);
+        run.fact(&key, Fact::Checks(checks.verdict()));
         if checks.list.is_empty() {
             return run.say(key, title, "Waiting for them to start.");
         }

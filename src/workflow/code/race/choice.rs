@@ -98,6 +98,10 @@ async fn with_edits<'a>(
     let (runner, mut delivery) = offered(worktrees, chosen, best);
     delivery.commit = delivery.commit.map(|commit| worktrees.as_edited(&commit));
     worktrees.deliver_user_edits(key, &mut delivery, Some(&chosen.entrant.seat)).await?;
+    if let Some(commit) = &delivery.commit {
+        worktrees.note_size_of(key, commit).await;
+        worktrees.note_tests_of(key, commit).await;
+    }
     Ok((runner, delivery))
 }
 

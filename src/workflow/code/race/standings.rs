@@ -42,7 +42,7 @@ impl Standings<'_> {
         let failures = self.runners.iter().map(|runner| self.failures(&runner.entrant.seat));
         paragraphs([
             self.runners[0].entrant.why.clone().unwrap_or_default(),
-            markdown_table(headings, rows),
+            text::markdown_table(headings, rows),
             remarks.collect::<Vec<_>>().join("\n"),
             section("Each result's new tests", &paragraphs([self.grid()].into_iter().chain(failures))),
             section("Judges", &ballots.join("\n")),
@@ -61,7 +61,7 @@ impl Standings<'_> {
         });
         let mut blocks = vec![];
         if !sets.is_empty() {
-            blocks.push(markdown_table(["Code of".to_owned()].into_iter().chain(headings).collect(), rows));
+            blocks.push(text::markdown_table(["Code of".to_owned()].into_iter().chain(headings).collect(), rows));
         }
         if !idle.is_empty() {
             let authors = format::list(idle.iter().map(|set| self.name(&set.author)));
@@ -102,13 +102,4 @@ fn paragraphs(blocks: impl IntoIterator<Item = String>) -> String {
 
 fn section(title: &str, body: &str) -> String {
     if body.is_empty() { String::new() } else { format!("## {title}\n\n{body}") }
-}
-
-fn markdown_table(headings: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
-    let line = |cells: Vec<String>| {
-        let cells: Vec<String> = cells.iter().map(|cell| cell.replace('|', "\\|")).collect();
-        format!("| {} |", cells.join(" | "))
-    };
-    let rule = "|---".repeat(headings.len()) + "|";
-    [line(headings), rule].into_iter().chain(rows.map(line)).collect::<Vec<_>>().join("\n")
 }

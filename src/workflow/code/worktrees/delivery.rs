@@ -63,6 +63,7 @@ impl Worktrees<'_> {
         let commit = &delivery.commit.clone().unwrap_or_else(|| commit.to_owned());
         let diff = self.repo().diff(&self.start.base, commit).await?;
         run.note(&key, diff.note("Changes", &self.start.base, commit));
+        self.note_tests_of(&key, commit).await;
         self.open_wanted_pull(&mut delivery, is_sound).await;
         for showing in 1.. {
             if delivery.error.is_some() || delivery.pull.is_some() && !apply {
@@ -135,6 +136,7 @@ impl Worktrees<'_> {
                 delivery.report =
                     format!("{pushed}The changes are in your files, uncommitted. They are also on {branch}.");
                 delivery.applied = true;
+                self.run.mark_reviewed();
             }
             Err(error) => delivery.error = Some(error),
         }

@@ -9,6 +9,7 @@ mod commit_style;
 mod copied_files;
 mod delivery;
 mod detect_tests;
+mod facts;
 mod files;
 mod flaky_tests;
 mod hooks;

@@ -14,7 +14,7 @@ use super::{TEST_WORKTREE, Worktrees};
 use crate::engine::ProjectCommand;
 use crate::file_tree::cores;
 use crate::git::Worktree;
-use crate::model::{Ending, Execution, Result};
+use crate::model::{Ending, Execution, Fact, Result, Verdict};
 
 /// Earlier lines are about single tests, and not about the command as a whole.
 const LAST_LINES: usize = 8;
@@ -82,7 +82,13 @@ impl Worktrees<'_> {
     pub async fn test(&self, key: &str, title: &str, commit: &str) -> Result<Option<Execution>> {
         let command = self.test_command(commit).await.or(self.new_tests.take());
         self.new_tests.replace(command.clone());
-        self.test_with(command, key, title, commit).await
+        if command.is_none() {
+            return Ok(None);
+        }
+        self.run.fact(&format!("{key}/started"), Fact::Tests(Some(Verdict::Pending)));
+        let tested = self.test_with(command, key, title, commit).await?;
+        self.run.fact(key, Fact::Tests(tested.as_ref().and_then(Verdict::of)));
+        Ok(tested)
     }
 
     /// Tests one of several results, none of which builds on another.

@@ -94,6 +94,7 @@ fn fixes_a_red_build(rig: &Rig) {
     assert_eq!((text(&result["ended"]), calls().as_str()), ("clean", "review/1 fix/1 review/2"));
     assert_eq!(states(&result), ["lint passed", "test passed"]);
     assert_eq!(result["checks"]["commit"], rig.on_github("rev-parse mine"));
+    assert_eq!(rig.run(&["runs", "--json"]).json()[0]["checks"], "passed");
     assert_eq!(result["iterations"][0]["items"][0]["fixed"], true);
     let given = prompt("fix/1");
     has(&given, "The check CI / test failed");
@@ -134,6 +135,7 @@ fn a_check_that_stays_red_is_tried_within_the_limit() {
         rig.ci(json!({"jobs": [{"name": "test", "run": "test -e notes.txt"}]}));
         let result = rig.fix_pull(&["--max-iterations=2"], 3);
         assert_eq!(result["ended"], "checks_failed");
+        assert_eq!(rig.run(&["runs", "--json"]).json()[0]["checks"], "failed");
         assert_eq!(calls(), "review/1 fix/1 review/2 fix/2 review/3");
         assert_eq!(result["iterations"][1]["items"][0]["fixed"], false);
     });

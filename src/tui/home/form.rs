@@ -1,19 +1,20 @@
-//! The screen that bare `magui` opens: start a run, or go back to one.
+//! The form that starts a run: its workflow, agents, topic and repository.
+
+use std::path::{Path, PathBuf};
 
 use crossterm::event::{Event, KeyCode, KeyModifiers};
-use ratatui::buffer::Buffer;
+use indexmap::IndexSet;
 
-use super::Settings;
-use super::draw::draw_home;
-use super::editor::Editor;
-use super::painter::Painter;
-use crate::app::Request;
-use crate::config::Action;
-use crate::host::{ClientRequest, HostLink, ToClient, ToHost};
-use crate::model::Status;
-use crate::store::RunSummary;
+use crate::app::inbox::Entries;
+use crate::app::{App, Request};
+use crate::config::{Action, Keymap, Wanted};
+use crate::git;
+use crate::model::{Error, Result};
+use crate::tui::editor::Editor;
 use crate::workflow::code::{collab, fix, race, review_pr};
 use crate::workflow::{ask, panes, pipeline, round_table, route, send, supervise};
+
+const MAX_REPOSITORIES: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Workflow {
@@ -82,12 +83,6 @@ pub const WORKFLOWS: &[(Workflow, &str, &str, &str)] = &[
     (Workflow::Demo, "Demo", "Topic (optional)", "A round table with scripted agents. No model is called."),
 ];
 
-pub enum Selection {
-    Start(Box<Request>),
-    Open(String),
-    Resume(String),
-}
-
 pub struct Candidate {
     pub entry: String,
     pub name: String,
@@ -99,73 +94,76 @@ pub enum Part {
     Workflow,
     Agents,
     Topic,
-    Runs,
+    Repository,
 }
 
-pub struct Home {
-    pub settings: Settings,
-    pub folder: String,
+pub enum FormAction {
+    Close,
+    Start(Box<(App, Request)>),
+}
+
+pub struct Form {
+    app: App,
     pub agents: Vec<Candidate>,
-    pub runs: Vec<RunSummary>,
+    /// The user has changed who is ticked.
+    has_own_ticks: bool,
+    /// The working folder, and then where the latest runs were.
+    pub repositories: Vec<PathBuf>,
     pub topic: Editor<()>,
     pub part: Part,
     /// What is pointed at in each of the three lists.
     pub workflow: usize,
     pub agent: usize,
-    pub run: usize,
-    pub notice: Option<String>,
+    pub repository: usize,
 }
 
-impl Home {
-    pub fn new(
-        settings: Settings,
-        folder: String,
-        agents: Vec<Candidate>,
-        runs: Vec<RunSummary>,
-        notice: Option<String>,
-    ) -> Self {
-        let workflow = if agents.is_empty() { WORKFLOWS.len() - 1 } else { 0 };
+impl Form {
+    pub fn new(app: &App) -> Self {
         Self {
-            settings,
-            folder,
-            agents,
-            runs,
+            app: app.clone(),
+            agents: vec![],
+            has_own_ticks: false,
+            repositories: vec![],
             topic: Editor::new("Topic", (), "", vec![]),
             part: Part::Topic,
-            workflow,
+            workflow: 0,
             agent: 0,
-            run: 0,
-            notice,
+            repository: 0,
         }
     }
 
-    /// Serves the terminal until the user chooses, or leaves.
-    pub async fn serve(mut self, mut link: HostLink) -> Option<Selection> {
-        let mut painter = Painter::new(self.settings.colors);
-        let selection = loop {
-            let mut buffer = Buffer::empty(self.settings.area());
-            let cursor = draw_home(&self, &mut buffer);
-            link.send(&ToClient::Frame(painter.paint(&buffer, &[buffer.area], cursor, b"").into())).await.ok()?;
-            match link.receive().await? {
-                ToHost::Input(Event::Resize(columns, rows)) => {
-                    self.settings.columns = columns;
-                    self.settings.rows = rows;
-                    painter.forget();
-                }
-                ToHost::Input(Event::Key(key)) if self.settings.keymap.is(key.into(), Action::Suspend) => {
-                    link.send(&ToClient::ClientRequest(ClientRequest::Suspend)).await.ok()?
-                }
-                ToHost::Input(event) if let Some(selection) = self.take(event.clone()) => break selection,
-                _ => {}
-            }
-        };
-        link.send(&ToClient::Bye).await.ok().and(selection)
+    pub fn open(&mut self, runs: &Entries) -> Result<()> {
+        self.repositories = recent_repositories(&self.app, runs);
+        self.repository = 0;
+        self.part = Part::Topic;
+        let found = self.find_agents();
+        if self.agents.is_empty() {
+            self.workflow = WORKFLOWS.len() - 1;
+        }
+        found
     }
 
-    /// `Some` once the screen is done with.
-    fn take(&mut self, event: Event) -> Option<Option<Selection>> {
+    /// Each repository has its own settings, and so its own roster.
+    fn find_agents(&mut self) -> Result<()> {
+        self.agents.clear();
+        self.agent = 0;
+        let config = self.app_there()?.config()?;
+        let lineup = config.lineup(&Wanted::default());
+        let seated = lineup.iter().flat_map(|lineup| &lineup.roster).map(|agent| (agent.clone(), true));
+        for (agent, ticked) in seated.chain(config.installed_agents().into_iter().map(|agent| (agent, false))) {
+            if ticked || self.agents.iter().all(|listed| listed.entry != agent.spec.entry) {
+                self.agents.push(Candidate { entry: agent.spec.entry, name: agent.spec.name, ticked });
+            }
+        }
+        if self.agents.is_empty() { Ok(()) } else { lineup.map(drop) }
+    }
+
+    fn app_there(&self) -> Result<App> {
+        self.app.in_dir(&self.repositories[self.repository])
+    }
+
+    pub fn take(&mut self, event: Event, keymap: &Keymap) -> Result<Option<FormAction>> {
         let key = event.as_key_press_event();
-        let keymap = self.settings.keymap.clone();
         let is_text = self.part == Part::Topic
             && key.is_none_or(|key| {
                 matches!(key.code, KeyCode::Char(_) | KeyCode::Left | KeyCode::Right)
@@ -175,44 +173,46 @@ impl Home {
         let code = key.map(|key| key.code);
         let across = isize::from(code == Some(KeyCode::Right)) - isize::from(code == Some(KeyCode::Left));
         let down = isize::from(is(Action::ScrollDown)) - isize::from(is(Action::ScrollUp));
-        let moved =
-            |index: usize, by: isize, count: usize| index.saturating_add_signed(by).min(count.saturating_sub(1));
-        self.notice.take_if(|_| key.is_some());
+        let moved = |index: usize, count: usize| index.saturating_add_signed(across).min(count.saturating_sub(1));
         match self.part {
-            _ if is(Action::Cancel) || is(Action::Leave) => return Some(None),
-            Part::Runs if is(Action::Submit) => {
-                return self.runs.get(self.run).map(|run| Some(Selection::Open(run.run.clone())));
-            }
-            Part::Runs if is(Action::Retry) && self.can_resume() => {
-                return Some(Some(Selection::Resume(self.runs[self.run].run.clone())));
-            }
+            _ if is(Action::Cancel) || is(Action::Leave) => return Ok(Some(FormAction::Close)),
             _ if is(Action::Submit) => return self.start().map(Some),
-            Part::Workflow if across != 0 => self.workflow = moved(self.workflow, across, WORKFLOWS.len()),
-            Part::Agents if across != 0 => self.agent = moved(self.agent, across, self.agents.len()),
+            Part::Workflow if across != 0 => self.workflow = moved(self.workflow, WORKFLOWS.len()),
+            Part::Agents if across != 0 => self.agent = moved(self.agent, self.agents.len()),
             Part::Agents if code == Some(KeyCode::Char(' ')) => {
-                self.agents.get_mut(self.agent).into_iter().for_each(|agent| agent.ticked = !agent.ticked)
+                self.agents.get_mut(self.agent).into_iter().for_each(|agent| agent.ticked = !agent.ticked);
+                self.has_own_ticks = true;
             }
-            Part::Runs if down > 0 || down < 0 && self.run > 0 => self.run = moved(self.run, down, self.runs.len()),
-            Part::Topic if down != 0 && self.topic.area.lines().len() > 1 => self.topic.take(event, &keymap),
+            Part::Repository if across != 0 => self.move_to(moved(self.repository, self.repositories.len()))?,
+            Part::Topic if down != 0 && self.topic.area.lines().len() > 1 => self.topic.take(event, keymap),
             _ if is(Action::NextPane) || down > 0 => self.turn_to(1),
             _ if is(Action::PreviousPane) || down < 0 => self.turn_to(-1),
-            Part::Topic => self.topic.take(event, &keymap),
+            Part::Topic => self.topic.take(event, keymap),
             _ => {}
         }
-        None
+        Ok(None)
     }
 
-    pub fn can_resume(&self) -> bool {
-        self.runs.get(self.run).is_some_and(|run| run.resumable && run.status != Status::Running)
+    /// The user's ticks stay if the other repository offers the same agents.
+    fn move_to(&mut self, repository: usize) -> Result<()> {
+        self.repository = repository;
+        let chosen = std::mem::take(&mut self.agents);
+        let was_changed = std::mem::take(&mut self.has_own_ticks);
+        self.find_agents()?;
+        if was_changed && chosen.iter().map(|agent| &agent.entry).eq(self.agents.iter().map(|agent| &agent.entry)) {
+            self.agents = chosen;
+            self.has_own_ticks = true;
+        }
+        Ok(())
     }
 
     fn turn_to(&mut self, by: isize) {
-        let parts = &[Part::Workflow, Part::Agents, Part::Topic, Part::Runs][..3 + usize::from(!self.runs.is_empty())];
+        let parts = [Part::Workflow, Part::Agents, Part::Topic, Part::Repository];
         let index = parts.iter().position(|&part| part == self.part).unwrap_or(0);
         self.part = parts[(index + parts.len()).saturating_add_signed(by) % parts.len()];
     }
 
-    fn start(&mut self) -> Option<Selection> {
+    fn start(&mut self) -> Result<FormAction> {
         let workflow = WORKFLOWS[self.workflow].0;
         let text = self.topic.text();
         let agents: Vec<String> =
@@ -223,10 +223,26 @@ impl Home {
             }
             _ if workflow.needs_text() && text.is_empty() => (Part::Topic, "Type what it is about first."),
             Workflow::Send if agents.len() > 1 => (Part::Agents, "Leave only one agent ticked, or choose Ask."),
-            _ => return Some(Selection::Start(Box::new(workflow.request(agents, text)))),
+            _ => return Ok(FormAction::Start(Box::new((self.app_there()?, workflow.request(agents, text))))),
         };
         self.part = part;
-        self.notice = Some(lack.to_owned());
-        None
+        Err(Error::usage(lack))
     }
+}
+
+/// Folders that are gone are left out, and so are magui's own, such as a demo's.
+fn recent_repositories(app: &App, runs: &Entries) -> Vec<PathBuf> {
+    let here = &app.environment.dir;
+    let state_dir = app.environment.state_dir.canonicalize().unwrap_or_else(|_| app.environment.state_dir.clone());
+    let mut runs: Vec<_> = runs.iter().map(|entry| &entry.summary).collect();
+    runs.sort_by_key(|run| std::cmp::Reverse(run.created));
+    let dirs: IndexSet<&Path> = runs.iter().map(|run| Path::new(&run.dir)).collect();
+    let mut found = IndexSet::from([here.as_path()]);
+    for dir in dirs.into_iter().filter(|dir| !dir.starts_with(&state_dir) && dir.is_dir()) {
+        found.insert(git::top_of(dir).unwrap_or(dir));
+        if found.len() == MAX_REPOSITORIES {
+            break;
+        }
+    }
+    found.into_iter().map(Path::to_owned).collect()
 }
