@@ -113,7 +113,7 @@ pub enum Action {
     /// Scroll to the start
     #[strum(message = "home")]
     Top,
-    /// Follow the output again, in every pane
+    /// Go to the end of every pane, and follow the output
     #[strum(message = "end")]
     Bottom,
     /// Show the previous round, file of a diff, or failed tool call

@@ -55,6 +55,7 @@ impl Entrant {
         Table {
             name: "results".to_owned(),
             columns: columns.map(str::to_owned).collect(),
+            optional_columns: ["time", "cost"].map(str::to_owned).into(),
             rows: entrants.iter().map(|entrant| entrant.row(&entrants, has_grid)).collect(),
             emphasis: if has_grid { Emphasis::Detail } else { Emphasis::Rows },
         }

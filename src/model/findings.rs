@@ -25,6 +25,7 @@ impl Findings {
         Table {
             name: "findings".to_owned(),
             columns: ["severity", "place", "who", "state", &count].map(str::to_owned).into(),
+            optional_columns: ["who", "place"].map(str::to_owned).into(),
             rows: self.list.iter().map(row).collect(),
             emphasis: Emphasis::Detail,
         }
@@ -66,7 +67,12 @@ fn cells(finding: &Finding) -> Vec<Cell> {
 }
 
 fn detail(finding: &Finding) -> Vec<Detail> {
-    let mut detail = vec![Detail::Markdown(format!("**{}**\n\n{}", finding.title, finding.detail))];
+    let mut detail = vec![Detail::Markdown(format!("**{}**", finding.title))];
+    // A narrow table leaves these two out.
+    let who = (!finding.raised_by.is_empty()).then(|| format!("raised by {}", finding.raised_by.join(", ")));
+    let origin: Vec<String> = finding.path.as_ref().map(|_| finding.place()).into_iter().chain(who).collect();
+    detail.extend((!origin.is_empty()).then(|| Detail::Caption(origin.join(" · "))));
+    detail.push(Detail::Markdown(finding.detail.clone()));
     if let Some(dismissal) = &finding.dismissal {
         let when = if dismissal.is_recalled { " before" } else { "" };
         detail.insert(0, Detail::Quote(format!("You dismissed this{when}: {}", dismissal.reason)));

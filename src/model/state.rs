@@ -424,16 +424,18 @@ impl RunState {
                 self.diff = Some(diff.clone());
                 self.steps_before_diff = self.steps.len();
             }
-            Note::Table(table) => {
-                self.table = Some(table.clone());
-                self.steps_before_table = self.steps.len();
-            }
-            Note::Findings(findings) => self.table = Some(findings.table()),
             Note::Fact(fact) => self.facts.learn(fact.clone()),
+            Note::Table(table) => self.set_table(table.clone()),
+            Note::Findings(findings) => self.set_table(findings.table()),
             Note::FreePanes => self.free_panes = true,
             Note::Sent(_) => self.sent_in_turn = true,
             Note::Say { .. } | Note::Message { .. } => {}
         }
+    }
+
+    fn set_table(&mut self, table: Table) {
+        self.table = Some(table);
+        self.steps_before_table = self.steps.len();
     }
 
     fn change_seat(&mut self, id: &str, change: impl FnOnce(&mut SeatState)) {

@@ -9,6 +9,9 @@ pub struct Table {
     /// What its rows are, as in "findings". The footer calls the table this.
     pub name: String,
     pub columns: Vec<String>,
+    /// The columns that are left out, in this order, where the last one would have too little room.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub optional_columns: Vec<String>,
     pub rows: Vec<Row>,
     pub emphasis: Emphasis,
 }
@@ -58,6 +61,8 @@ pub enum Mark {
 pub enum Detail {
     Heading(String),
     Markdown(String),
+    /// A quiet line just below the block before it.
+    Caption(String),
     /// What someone said of the row.
     Quote(String),
     Warning(String),

@@ -120,8 +120,8 @@ impl Dashboard {
         let state = self.view_model.state();
         let panes = self.view_model.panes();
         let needy = panes.keys().find(|seat| self.needs_user(seat, &state));
-        match needy.or(state.panelists().next().map(|first| &first.seat.id)) {
-            Some(seat) if self.view_state.chosen.is_none() => seat.clone(),
+        match needy.map(String::as_str).or(state.agent_panelists().next()) {
+            Some(seat) if self.view_state.chosen.is_none() => seat.to_owned(),
             _ => self.focused_seat(),
         }
     }

@@ -139,12 +139,15 @@ fn diff_rows(line: &str, language: &str, width: usize) -> Vec<Glyphs> {
     let (numbers, line) = line.split_once('\t').unwrap_or(("", line));
     // A diff must not hide a control character that was written into a file.
     let line: String = line.chars().map(|c| if c.is_control() && c != '\t' { '␛' } else { c }).collect();
+    let numbers = if width < 4 * numbers.len() { "" } else { numbers };
+    // A hunk's header only says where it is, which is not worth a second row.
+    let line = if line.starts_with("@@") { text::fit(&line, width - numbers.len()).into_owned() } else { line };
     let text = if line.starts_with(' ') {
         markdown::highlight_in_diff(language, &line)
     } else {
         markdown::highlight("diff", &line)
     };
-    hanging(&glyphs(if width < 4 * numbers.len() { "" } else { numbers }, ThemeRole::Muted.into()), &text, width)
+    hanging(&glyphs(numbers, ThemeRole::Muted.into()), &text, width)
 }
 
 /// Text wrapped beside a mark.

@@ -121,13 +121,13 @@ impl Dashboard {
         self.leaving.is_some() || !state.is_live() && (wants_to_leave || state.free_panes && self.keyboard.has_begun)
     }
 
-    /// The panes in the order of their numbers, with the moderator last.
+    /// The panes in the order of their numbers, with the tests and then the moderator last.
     pub fn seats(&self) -> Vec<String> {
         if self.view_state.page.is_some() {
             return vec![PAGE.to_owned()];
         }
         let mut seats: Vec<String> = self.view_model.panes().keys().cloned().collect();
-        seats.sort_by_key(|seat| seat == Seat::MODERATOR);
+        seats.sort_by_key(|seat| (seat == Seat::MODERATOR, seat == Seat::TESTS));
         seats
     }
 
@@ -138,7 +138,7 @@ impl Dashboard {
     pub fn focused_seat(&self) -> String {
         let panes = self.view_model.panes();
         let chosen = self.view_state.chosen.as_ref().filter(|seat| panes.contains_key(*seat));
-        chosen.or(panes.keys().next()).cloned().unwrap_or_default()
+        chosen.or(panes.keys().min_by_key(|seat| *seat == Seat::TESTS)).cloned().unwrap_or_default()
     }
 
     /// The live terminal that a pane shows. Earlier rounds are in its feed instead, and so is what a moderator

@@ -8,6 +8,7 @@ mod dashboard;
 mod diff;
 mod draw;
 mod editor;
+mod folding;
 mod follow_up;
 mod forwarder;
 pub mod home;

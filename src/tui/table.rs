@@ -85,6 +85,7 @@ fn detail(row: &Row) -> Pane {
         match block {
             Detail::Heading(text) => feed.push(Kind::Heading, text),
             Detail::Markdown(text) => feed.append(Kind::Markdown, text),
+            Detail::Caption(text) => feed.push_joined(Kind::Notice, text.clone(), None),
             Detail::Quote(text) => feed.push(Kind::Steer, text),
             Detail::Warning(text) => feed.push(Kind::Warning, text),
             Detail::Failure(text) => feed.push(Kind::Failure, text),

@@ -85,6 +85,8 @@ pub enum Scroll {
     Pages(isize),
     Top,
     Bottom,
+    /// Go back to where a reader who has not scrolled would be.
+    Rest,
     /// Put a block at the top, even if that leaves room below.
     Block(usize),
     Heading {
@@ -106,7 +108,14 @@ pub struct Window {
 pub struct Shown {
     pub rows: Vec<String>,
     pub places: Vec<Place>,
-    pub more_below: bool,
+    pub more: More,
+}
+
+/// On which sides there is text out of sight.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct More {
+    pub above: bool,
+    pub below: bool,
 }
 
 impl Window {
@@ -121,10 +130,12 @@ impl Window {
     pub fn show(&self, lines: &mut dyn Lines) -> Shown {
         let top = self.top(lines);
         let mut shown = Shown::default();
+        shown.more.above = top > Place { block: lines.blocks().start, row: 0 };
         for block in top.block..lines.blocks().end {
             for (row, text) in lines.rows(block).iter().enumerate().skip(if block == top.block { top.row } else { 0 }) {
                 if shown.rows.len() == self.height {
-                    return Shown { more_below: true, ..shown };
+                    shown.more.below = true;
+                    return shown;
                 }
                 shown.rows.push(text.clone());
                 shown.places.push(Place { block, row });
@@ -150,6 +161,11 @@ impl Window {
             }
             Scroll::Top => short_of_end(Place { block: blocks.start, row: 0 }),
             Scroll::Bottom => None,
+            Scroll::Rest => {
+                self.held = None;
+                self.read = None;
+                return;
+            }
             Scroll::Block(block) => blocks.contains(&block).then(|| start_of(lines, block)),
             Scroll::Heading { later } => {
                 let mut headings = blocks.filter(|&block| lines.is_heading(block));
@@ -178,7 +194,9 @@ impl Window {
             (None, Some(bookmark)) => {
                 let fits =
                     (end.block..bookmark).find(|&block| lines.is_heading(block) && start_of(lines, block) >= end);
-                start_of(lines, fits.unwrap_or(bookmark))
+                let start = start_of(lines, fits.unwrap_or(bookmark));
+                // What leads up to an answer, such as its tool calls, fills any room that is left.
+                if fits.is_some() || lines.is_heading(bookmark) { start } else { start.min(end) }
             }
         }
     }

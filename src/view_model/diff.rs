@@ -7,16 +7,32 @@ use crate::git::{Change, LineNumbers, counts_in_cut_mark};
 const BLOCK_LINES: usize = 40;
 
 pub fn fill(feed: &mut Feed, patch: &str) {
+    fill_files(feed, patch, |lines| lines);
+}
+
+/// As `fill`, without the lines around the changes.
+pub fn fill_changed_lines(feed: &mut Feed, patch: &str) {
+    fill_files(feed, patch, without_context);
+}
+
+fn fill_files(feed: &mut Feed, patch: &str, choose: fn(Vec<String>) -> Vec<String>) {
     for file in files(patch) {
         let path = file.path();
         feed.push(Kind::Heading, &format!("{path}  +{} -{}", file.count('+'), file.count('-')));
         file.remarks().for_each(|line| feed.push_joined(Kind::Notice, line.to_owned(), None));
-        fill_hunks(
-            feed,
-            &path,
-            &file.hunks.iter().map(|line| line.strip_suffix('\r').unwrap_or(line)).collect::<Vec<_>>(),
-        );
+        let hunks: Vec<&str> = file.hunks.iter().map(|line| line.strip_suffix('\r').unwrap_or(line)).collect();
+        fill_lines(feed, &path, &choose(numbered(&hunks)));
     }
+}
+
+/// Of numbered lines, the changed ones, with a mark wherever others are left out between them.
+fn without_context(lines: Vec<String>) -> Vec<String> {
+    let is_context = |line: &String| {
+        line.split_once('\t')
+            .is_some_and(|(_, text)| text.is_empty() || text.starts_with(' ') || text.starts_with("@@"))
+    };
+    let runs: Vec<&[String]> = lines.split(is_context).filter(|run| !run.is_empty()).collect();
+    runs.join(&"\t⋯".to_owned())
 }
 
 /// The lines that a patch adds and removes, unless it is empty.
@@ -98,7 +114,11 @@ pub(super) fn files(patch: &str) -> Vec<FileDiff<'_>> {
 }
 
 pub fn fill_hunks(feed: &mut Feed, path: &str, hunks: &[&str]) {
-    for block in numbered(hunks).chunks(BLOCK_LINES) {
+    fill_lines(feed, path, &numbered(hunks));
+}
+
+fn fill_lines(feed: &mut Feed, path: &str, lines: &[String]) {
+    for block in lines.chunks(BLOCK_LINES) {
         feed.push_joined(Kind::Diff, block.join("\n"), path.rsplit_once('.').map(|(_, language)| language.to_owned()));
     }
 }
@@ -133,6 +153,12 @@ mod tests {
     #[test]
     fn a_fragment_has_no_line_numbers() {
         assert_eq!(numbered(&["@@ @@", "-a", "+b", "@@ @@", " c"]), ["\t-a", "\t+b", "\t@@", "\t c"]);
+    }
+
+    #[test]
+    fn context_gives_way_to_a_mark_between_the_changes() {
+        let lines = without_context(numbered(&["@@ @@", " a", "-b", "+c", " d", "@@ @@", "", "+e", " f"]));
+        assert_eq!(lines, ["\t-b", "\t+c", "\t⋯", "\t+e"]);
     }
 
     #[test]

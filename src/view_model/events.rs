@@ -61,7 +61,7 @@ impl ViewModel {
             }),
             Event::Noted { note: Note::Table(table), .. } => {
                 for diff in table.rows.iter().filter_map(|row| row.diff.as_ref()) {
-                    self.with_pane(&diff.seat, |pane| pane.show_diff(&diff.patch));
+                    self.with_pane(&diff.seat, |pane| pane.show_changed_lines(&diff.patch));
                 }
             }
             // A question that follows a diff is about it.

@@ -31,6 +31,8 @@ pub struct Pane {
     pub model: Option<String>,
     /// The block from which a reader should start, if not at the end.
     pub bookmark: Option<usize>,
+    /// The bookmark is at the start of a finished answer.
+    rests_on_answer: bool,
     /// Differs each time that the answer starts again.
     pub draft: u64,
     /// Its turns are drafts, which the workflow's notes then replace.
@@ -71,6 +73,7 @@ impl Pane {
             calls: vec![],
             model: None,
             bookmark: None,
+            rests_on_answer: false,
             draft: 0,
             drafts,
             step: String::new(),
@@ -101,18 +104,36 @@ impl Pane {
     }
 
     pub fn tell(&mut self, kind: Kind, text: &str) {
-        if self.turn.streaming { self.held.push((kind, text.to_owned())) } else { self.feed.push(kind, text) }
+        if self.turn.streaming {
+            return self.held.push((kind, text.to_owned()));
+        }
+        self.feed.push(kind, text);
+        // It would be out of sight below a long answer.
+        if self.rests_on_answer {
+            self.mark(None);
+        }
+    }
+
+    fn mark(&mut self, bookmark: Option<usize>) {
+        self.bookmark = bookmark;
+        self.rests_on_answer = false;
     }
 
     pub fn say(&mut self, title: &str, markdown: &str) {
-        self.bookmark = Some(self.after_last_read());
+        self.mark(Some(self.after_last_read()));
         self.feed.push(Kind::Heading, title);
         self.feed.append(Kind::Markdown, markdown);
     }
 
     pub fn show_diff(&mut self, patch: &str) {
-        self.bookmark = Some(self.after_last_read());
+        self.mark(Some(self.after_last_read()));
         super::diff::fill(&mut self.feed, patch);
+    }
+
+    /// Shows only the lines that a patch changes, for a pane that has little room.
+    pub fn show_changed_lines(&mut self, patch: &str) {
+        self.mark(Some(self.after_last_read()));
+        super::diff::fill_changed_lines(&mut self.feed, patch);
     }
 
     /// The end, less any warnings just before it: those belong with what comes next.
@@ -147,7 +168,7 @@ impl Pane {
         }
         self.attempted = true;
         self.doing = Doing::Starting;
-        self.bookmark = self.drafts.then_some(unread);
+        self.mark(self.drafts.then_some(unread));
         self.reset_turn(start);
     }
 
@@ -197,6 +218,9 @@ impl Pane {
         if let Some(model) = &turn.model {
             self.name_model(model);
         }
+        if !self.drafts && turn.failure.is_none() {
+            self.rest_on_answer();
+        }
         if self.drafts {
             self.feed.remove_from(self.turn.start, |kind| {
                 matches!(kind, Kind::Heading | Kind::Markdown | Kind::Thinking | Kind::Console)
@@ -218,8 +242,16 @@ impl Pane {
         }
         self.reset_turn(self.feed.blocks().len());
         for (kind, text) in std::mem::take(&mut self.held) {
-            self.feed.push(kind, &text);
+            self.tell(kind, &text);
         }
+    }
+
+    /// An answer states its position first, so a reader starts there, or at a heading just above it.
+    fn rest_on_answer(&mut self) {
+        let blocks = self.feed.blocks();
+        let has_heading = blocks.last().is_some_and(|last| last.kind == Kind::Heading);
+        self.bookmark = Some(blocks.len() - usize::from(has_heading));
+        self.rests_on_answer = true;
     }
 
     /// Nothing more will be heard of the calls that are still running.

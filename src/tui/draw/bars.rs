@@ -30,7 +30,7 @@ impl Dashboard {
             }
             status => super::status::of_run(status, state.is_unresolved()),
         };
-        let hidden = self.view_model.panes().len().saturating_sub(self.view_state.arrangement.panes.len());
+        let hidden = self.view_model.panes().len().saturating_sub(self.view_state.arrangement.seats_shown());
         let hidden = (hidden > 0 && self.view_state.page.is_none()).then(|| format!("{hidden} hidden"));
         let clock = (!state.free_panes).then(|| format::clock(state.elapsed_seconds(Timestamp::now())));
         let figures = hidden.into_iter().chain(clock).chain(format::usage(state.usage));

@@ -8,19 +8,19 @@ use crate::config::ThemeRole;
 use crate::model::text;
 use crate::tui::calls::{figures, mark};
 use crate::tui::dashboard::{Dashboard, PAGE};
+use crate::tui::view::More;
 use crate::view_model::{CallState, CallSummary, PaneCall};
 
 /// In fewer columns than this, the output goes below the list.
 const SIDE_BY_SIDE: u16 = 104;
 
 impl Dashboard {
-    /// Returns whether the output has more below.
-    pub(super) fn draw_calls(&mut self, area: Rect) -> bool {
+    pub(super) fn draw_calls(&mut self, area: Rect) -> More {
         let panes = self.view_model.panes();
         let Some((calls, chosen)) =
             self.call_list().and_then(|list| Some((&panes.get(&list.seat)?.calls, list.chosen)))
         else {
-            return false;
+            return More::default();
         };
         let (list, rule, detail) = split(area, calls.len());
         let theme = &self.settings.theme;

@@ -5,7 +5,9 @@ mod boxes;
 mod calls;
 mod cells;
 mod diff;
+mod folded;
 mod home;
+mod needs;
 mod pane;
 mod positions;
 mod question;
@@ -23,14 +25,12 @@ use unicode_width::UnicodeWidthStr;
 
 pub use self::home::draw_home;
 pub use self::pane::Canvas;
-use super::blocks::FeedLines;
 use super::dashboard::Dashboard;
 use super::editor::CARET;
-use super::layout::{self, Needs};
+use super::layout;
 use super::painter::Cursor;
-use super::view::Lines;
 use crate::config::{Theme, ThemeRole};
-use crate::model::{Emphasis, Seat, Status, text};
+use crate::model::text;
 
 /// While the user types, a frame goes out in as many parts as this, so that no echo waits behind a whole one.
 const PARTS_WHILE_TYPING: usize = 8;
@@ -67,6 +67,7 @@ impl Dashboard {
                 self.draw_pane(seat, index, rect);
             }
         }
+        self.draw_folded(&seats);
         if let Some(rect) = self.view_state.arrangement.positions {
             positions::draw(&self.view_model.state(), rect, &self.settings, &mut self.buffer);
         }
@@ -99,64 +100,6 @@ impl Dashboard {
             self.undrawn.clear();
         }
         panes.into_iter().for_each(|(index, rect)| self.draw_pane(&seats[index], index, rect));
-    }
-
-    fn needs(&mut self, seats: &[String], body: Rect) -> Needs {
-        let state = self.view_model.state();
-        let panes = self.view_model.panes();
-        let focus = self.focus();
-        let has_table = self.view_state.table.is_shown;
-        let positions =
-            !has_table && state.diff.is_none() && state.positions.iter().any(|positions| !positions.held.is_empty());
-        // While the panel works it has most of the room. When the run waits, what the moderator said comes first.
-        let moderator = if self.view_state.page.is_none() { panes.get(Seat::MODERATOR) } else { None };
-        let moderator = moderator.map(|pane| {
-            let default_height = (body.height * 3 / 10).max(6);
-            let panel_has_spoken = state.panelists().any(|panelist| panelist.step.is_some());
-            // A terminal that is resized draws itself again, so beside one the sizes stay as they are.
-            let has_terminals =
-                self.view_model.spec.native || panes.values().any(|pane| pane.slot.terminal().is_some());
-            let most = match state.status() {
-                Status::Running if has_table => return default_height.max(body.height * 2 / 5),
-                _ if has_table => {
-                    let needs_more = state.table.as_ref().is_some_and(|table| table.emphasis == Emphasis::Detail);
-                    return default_height.max(body.height * if needs_more { 3 } else { 2 } / 5);
-                }
-                _ if has_terminals => {
-                    return if pane.slot.terminal().is_some() {
-                        (body.height * 2 / 5).max(default_height)
-                    } else {
-                        default_height
-                    };
-                }
-                _ if !panel_has_spoken => {
-                    return default_height.max(body.height.saturating_sub(5).min(body.height / 2 + 5));
-                }
-                Status::Running => return default_height,
-                Status::Waiting => body.height / 2,
-                _ => body.height * 4 / 5,
-            };
-            let cache = &mut self.view_state.views.entry(Seat::MODERATOR.to_owned()).or_default().cache;
-            cache.set_width(
-                pane::text_area(Rect { width: layout::moderator_width(body.width, positions), ..body }).width,
-            );
-            let mut lines = FeedLines::new(pane, cache);
-            let unread = (pane.bookmark.unwrap_or(0)..lines.blocks().end)
-                .take(most.into())
-                .map(|block| lines.rows(block).len())
-                .sum::<usize>();
-            (unread + 1 + usize::from(pane.bookmark.unwrap_or(0) == 0)).min(most.into()).max(default_height.into())
-                as u16
-        });
-        let panelists = seats.len() - usize::from(moderator.is_some());
-        Needs {
-            panelists,
-            moderator,
-            positions,
-            focus: seats.iter().position(|seat| *seat == focus).unwrap_or(0),
-            layout: self.settings.layout,
-            zoomed: self.view_state.zoomed,
-        }
     }
 }
 
@@ -195,14 +138,19 @@ fn width(words: &Words) -> usize {
     words.iter().map(|(text, _)| text.width()).sum()
 }
 
-/// The words as a line, cut to fit.
-fn line(words: &Words, mut room: usize, theme: &Theme) -> Line<'static> {
-    let spans = words.iter().map(|(text, role)| {
+/// The printable words, cut to fit.
+fn cut(words: &Words, mut room: usize) -> Words {
+    let pieces = words.iter().map(|(text, role)| {
         let fitted = text::fit(&text::printable(text), room).into_owned();
         room = room.saturating_sub(text.width());
-        Span::styled(fitted, theme[*role])
+        (fitted, *role)
     });
-    spans.collect()
+    pieces.collect()
+}
+
+/// The words as a line, cut to fit.
+fn line(words: &Words, room: usize, theme: &Theme) -> Line<'static> {
+    cut(words, room).into_iter().map(|(text, role)| Span::styled(text, theme[role])).collect()
 }
 
 /// A rounded box with words on its top and bottom edges.

@@ -5,7 +5,7 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::{Color, Modifier, Style};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Frame, Words, cells, clear, status, width, words};
+use super::{Frame, Words, cells, clear, cut, status, width, words};
 use crate::config::ThemeRole;
 use crate::model::{Miss, RunState, Seat, SeatState, format, text};
 use crate::term::{Rgb, Screen, Size, Terminal};
@@ -13,13 +13,15 @@ use crate::tui::dashboard::{Dashboard, PAGE};
 use crate::tui::input::matches;
 use crate::tui::markdown::{glyphs, styled, wrap};
 use crate::tui::painter::Cursor;
-use crate::tui::view::Shown;
+use crate::tui::view::{More, Shown};
 use crate::view_model::{Doing, Kind, Pane};
 
 /// Lines of prose longer than this are hard to read.
 const MAX_LINE_COLUMNS: u16 = 140;
 /// Less of a model's name than this would say nothing.
 const MIN_MODEL_COLUMNS: usize = 8;
+/// An arrow on a frame's edge, with the air around it.
+const ARROW_COLUMNS: usize = 3;
 
 /// The inside of a pane's frame. A wide one can spare a column of air on each side.
 pub fn text_area(pane: Rect) -> Rect {
@@ -51,12 +53,13 @@ impl Dashboard {
     pub fn draw_pane(&mut self, id: &str, index: usize, rect: Rect) {
         if let Some(title) = self.view_state.page.as_ref().map(|page| words(page.title.clone(), ThemeRole::Accent)) {
             let area = rect.inner(Margin::new(2, 1));
-            let more_below =
+            let more =
                 if self.call_list().is_some() { self.draw_calls(area) } else { self.draw_text(PAGE, area, None) };
+            let room = usize::from(rect.width).saturating_sub(4);
             let frame = Frame {
                 border: ThemeRole::Focus,
-                top: (title, self.call_counts()),
-                bottom: (vec![], more(more_below)),
+                top: edge(title, |_| self.call_counts(), more.above.then_some('↑'), room),
+                bottom: edge(vec![], |_| vec![], more.below.then_some('↓'), room),
             };
             return frame.draw(rect, &self.settings.theme, &mut self.buffer);
         }
@@ -75,7 +78,7 @@ impl Dashboard {
         let terminal = self.terminal_of(id);
         let has_table = seat.seat.is_moderator() && self.view_state.table.is_shown;
         self.prepare_canvas(id, rect, terminal.as_deref(), has_table);
-        let more_below = match terminal {
+        let more = match terminal {
             None if has_table => self.draw_table(rect.inner(Margin::new(2, 1))),
             Some(terminal) => self.draw_terminal(id, &terminal, inside),
             None => self.draw_text(id, text_area(rect), placeholder(seat, pane, &state)),
@@ -84,15 +87,16 @@ impl Dashboard {
 
         let is_typing = self.keyboard.seat() == Some(id) && self.typing_into().is_some();
         let mut status = vec![status::of_seat(seat, pane, &state, is_typing)];
-        let mut title = title(seat, index, focused, &state, rect.width);
+        let mut title = title(seat, index, focused, &state, rect.width.saturating_sub(ARROW_COLUMNS as u16));
+        let room = usize::from(rect.width).saturating_sub(4);
         if seat.seat.unconfined {
-            mark_unconfined(&mut title, &mut status, usize::from(rect.width).saturating_sub(4));
+            mark_unconfined(&mut title, &mut status, room.saturating_sub(if more.below { ARROW_COLUMNS } else { 0 }));
         }
-        let room = usize::from(rect.width).saturating_sub(width(&status) + 6);
-        let figures = if more_below { more(true) } else { figures(seat, room) };
-        let border = if focused { ThemeRole::Focus } else { ThemeRole::Border };
-        let model = model(pane, usize::from(rect.width).saturating_sub(width(&title) + 6));
-        let frame = Frame { border, top: (title, model), bottom: (status, figures) };
+        let frame = Frame {
+            border: if focused { ThemeRole::Focus } else { ThemeRole::Border },
+            top: edge(title, |room| model(pane, room), more.above.then_some('↑'), room),
+            bottom: edge(status, |room| figures(seat, room), more.below.then_some('↓'), room),
+        };
         let canvas = &mut self.view_state.views.entry(id.to_owned()).or_default().canvas;
         if canvas.frame.as_ref() != Some(&frame) {
             let edges = [rect.rows().next(), rect.rows().next_back()];
@@ -140,8 +144,7 @@ impl Dashboard {
         }
     }
 
-    /// Returns whether there is more below.
-    fn draw_terminal(&mut self, id: &str, terminal: &Terminal, area: Rect) -> bool {
+    fn draw_terminal(&mut self, id: &str, terminal: &Terminal, area: Rect) -> More {
         let is_marked = self.is_marked(id);
         let view = self.view_state.views.entry(id.to_owned()).or_default();
         view.area = area;
@@ -165,11 +168,10 @@ impl Dashboard {
                 style: screen.cells().cursor_style() as u8,
             });
         }
-        false
+        More { above: !screen.cells().alternate_screen() && !screen.history().is_empty(), below: false }
     }
 
-    /// Returns whether there is more below.
-    pub(super) fn draw_text(&mut self, id: &str, area: Rect, placeholder: Option<String>) -> bool {
+    pub(super) fn draw_text(&mut self, id: &str, area: Rect, placeholder: Option<String>) -> More {
         let placeholder = placeholder.map(|text| glyphs(&text, ThemeRole::Muted.into()));
         let extra: Vec<String> =
             placeholder.iter().flat_map(|text| wrap(text, area.width.max(2).into())).map(styled).collect();
@@ -179,9 +181,9 @@ impl Dashboard {
         view.window.height = usize::from(area.height).saturating_sub(extra.len());
         let mut shown = self.with_lines(id, |window, lines| window.show(lines)).unwrap_or_default();
         if area.width < 2 || area.height < 1 {
-            return false;
+            return More::default();
         }
-        if !shown.more_below {
+        if !shown.more.below {
             shown.rows.extend(extra);
         }
         shown.rows.truncate(area.height.into());
@@ -195,7 +197,7 @@ impl Dashboard {
         let rows = &mut self.view_state.views.entry(id.to_owned()).or_default().canvas.rows;
         rows.update(shown.rows.clone(), area, (&mut self.buffer, &mut self.changed), draw);
         self.highlight(id, area, &shown);
-        shown.more_below
+        shown.more
     }
 
     fn highlight(&mut self, id: &str, area: Rect, shown: &Shown) {
@@ -248,7 +250,7 @@ fn mark_unconfined(title: &mut Words, status: &mut Words, room: usize) {
     }
 }
 
-fn placeholder(seat: &SeatState, pane: &Pane, state: &RunState) -> Option<String> {
+pub(super) fn placeholder(seat: &SeatState, pane: &Pane, state: &RunState) -> Option<String> {
     let is_new =
         state.is_running(&seat.seat.id) && pane.feed.blocks().last().is_some_and(|last| last.kind == Kind::Heading);
     match pane.doing {
@@ -257,6 +259,7 @@ fn placeholder(seat: &SeatState, pane: &Pane, state: &RunState) -> Option<String
             Some(if state.is_live() { "Waiting for something to test." } else { "Nothing was run." }.to_owned())
         }
         _ if pane.feed.blocks().is_empty() => Some(status::awaited(state)),
+        _ if state.waits_for_user(&seat.seat.id) => is_new.then(|| "Waiting for your answer.".to_owned()),
         Doing::Starting if is_new => Some(format!("Starting {}…", seat.seat.name)),
         _ => is_new.then(|| "Waiting for its first words…".to_owned()),
     }
@@ -269,11 +272,22 @@ fn model(pane: &Pane, room: usize) -> Words {
     words(text::fit(name, room.max(MIN_MODEL_COLUMNS)), ThemeRole::Muted)
 }
 
-fn more(below: bool) -> Words {
-    words(if below { "↓ more" } else { "" }, ThemeRole::Key)
+/// The two sides of a frame's edge. An arrow that points to more text always shows, and the rest makes room for it.
+fn edge(left: Words, details: impl Fn(usize) -> Words, arrow: Option<char>, room: usize) -> (Words, Words) {
+    let spare = room.saturating_sub(width(&left) + 2);
+    let Some(arrow) = arrow else { return (left, details(spare)) };
+    let more = words(format!("{arrow} more"), ThemeRole::Key);
+    if width(&more) > spare {
+        return (cut(&left, room.saturating_sub(ARROW_COLUMNS)), words(arrow, ThemeRole::Key));
+    }
+    let gap = words(" · ", ThemeRole::Muted);
+    let spare = spare.saturating_sub(width(&more) + width(&gap));
+    let details = details(spare);
+    let right = if (1..=spare).contains(&width(&details)) { [details, gap, more].concat() } else { more };
+    (left, right)
 }
 
-fn title(seat: &SeatState, index: usize, focused: bool, state: &RunState, pane_width: u16) -> Words {
+pub(super) fn title(seat: &SeatState, index: usize, focused: bool, state: &RunState, pane_width: u16) -> Words {
     let mark = if focused { "▸" } else { "" };
     if !seat.seat.is_moderator() {
         let role = seat.role.as_ref().map(|role| (format!(" · {role}"), ThemeRole::Text));
@@ -317,7 +331,7 @@ fn phases(state: &RunState) -> Words {
 }
 
 /// As many of the seat's figures as fit.
-fn figures(seat: &SeatState, room: usize) -> Words {
+pub(super) fn figures(seat: &SeatState, room: usize) -> Words {
     let mut figures = format::usage(seat.usage);
     while figures.join(" · ").chars().count() > room {
         figures.pop();

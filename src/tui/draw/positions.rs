@@ -1,7 +1,7 @@
 //! Who holds what, round by round.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Margin, Rect};
 use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, Widget, Wrap};
 use unicode_width::UnicodeWidthStr;
@@ -11,11 +11,26 @@ use super::{Frame, Words, line, width, words};
 use crate::config::{Action, Theme, ThemeRole};
 use crate::model::{Positions, RunState, text};
 use crate::tui::Settings;
+use crate::tui::layout::Shape;
 
 const MIN_LABEL_COLUMNS: usize = 14;
 
+/// A line will do while there is one position, or one round with no remarks, and it fits.
+pub fn shape(state: &RunState, columns: u16) -> Option<Shape> {
+    let rounds = rounds(state);
+    let last = rounds.last()?;
+    let has_remarks = last.dissent.is_some() || last.held.iter().any(|held| held.moved_because.is_some());
+    let has_history = rounds.len() > 1 && labels(&rounds).len() > 1;
+    let fits = width(&in_a_line(state)) + 4 <= columns.into();
+    Some(if fits && !has_remarks && !has_history { Shape::Line } else { Shape::Box })
+}
+
 pub fn draw(state: &RunState, rect: Rect, settings: &Settings, buffer: &mut Buffer) {
     let theme = &settings.theme;
+    if rect.height == 1 {
+        let area = rect.inner(Margin::new(2, 0));
+        return line(&in_a_line(state), area.width.into(), theme).render(area, buffer);
+    }
     let area = text_area(rect);
     let text = Paragraph::new(lines(state, area.width.into(), theme)).wrap(Wrap { trim: false });
     // Drawn one row taller first, to see whether it all fits.
@@ -29,30 +44,55 @@ pub fn draw(state: &RunState, rect: Rect, settings: &Settings, buffer: &mut Buff
     text.render(area, buffer);
 }
 
-fn lines(state: &RunState, room: usize, theme: &Theme) -> Vec<Line<'static>> {
-    let index_of = |seat: &str| state.panelists().position(|panelist| panelist.seat.id == seat).unwrap_or(0);
-    let holders = |round: &Positions, label: &str| -> Words {
-        let held = round.held.iter().filter(|held| held.position.eq_ignore_ascii_case(label));
-        held.map(|held| index_of(&held.seat))
-            .map(|index| (format!(" {}", index + 1), ThemeRole::of_seat(index)))
-            .collect()
-    };
-    let column = |round: &Positions| {
-        round.held.iter().map(|held| width(&holders(round, &held.position))).max().unwrap_or(0).max(3) + 1
-    };
+fn rounds(state: &RunState) -> Vec<&Positions> {
+    state.positions.iter().filter(|round| !round.held.is_empty()).collect()
+}
 
-    // The first round is the blind one, so it stays beside the last ones.
-    let mut rounds: Vec<&Positions> = state.positions.iter().filter(|round| !round.held.is_empty()).collect();
-    let columns = |rounds: &[&Positions]| rounds.iter().map(|round| column(round)).sum::<usize>();
-    while rounds.len() > 1 && columns(&rounds) + MIN_LABEL_COLUMNS > room {
-        rounds.remove(usize::from(rounds.len() > 2));
-    }
+fn labels<'a>(rounds: &[&'a Positions]) -> Vec<&'a str> {
     let mut labels: Vec<&str> = vec![];
     for held in rounds.iter().flat_map(|round| &round.held) {
         if !labels.iter().any(|label| label.eq_ignore_ascii_case(&held.position)) {
             labels.push(&held.position);
         }
     }
+    labels
+}
+
+fn index_of(state: &RunState, seat: &str) -> usize {
+    state.agent_panelists().position(|panelist| panelist == seat).unwrap_or(0)
+}
+
+/// The numbers of the seats that hold a position, each after a space.
+fn holders(state: &RunState, round: &Positions, label: &str) -> Words {
+    let held = round.held.iter().filter(|held| held.position.eq_ignore_ascii_case(label));
+    let indexes = held.map(|held| index_of(state, &held.seat));
+    indexes.map(|index| (format!(" {}", index + 1), ThemeRole::of_seat(index))).collect()
+}
+
+/// As in "Positions  For: 1 3 · Against: 2".
+fn in_a_line(state: &RunState) -> Words {
+    let mut row = words("Positions", ThemeRole::Accent);
+    let Some(last) = rounds(state).pop() else { return row };
+    for (number, label) in labels(&[last]).into_iter().enumerate() {
+        row.push((if number == 0 { "  " } else { " · " }.to_owned(), ThemeRole::Muted));
+        row.push((format!("{label}:"), ThemeRole::Text));
+        row.extend(holders(state, last, label));
+    }
+    row
+}
+
+fn lines(state: &RunState, room: usize, theme: &Theme) -> Vec<Line<'static>> {
+    let column = |round: &Positions| {
+        round.held.iter().map(|held| width(&holders(state, round, &held.position))).max().unwrap_or(0).max(3) + 1
+    };
+
+    // The first round is the blind one, so it stays beside the last ones.
+    let mut rounds = rounds(state);
+    let columns = |rounds: &[&Positions]| rounds.iter().map(|round| column(round)).sum::<usize>();
+    while rounds.len() > 1 && columns(&rounds) + MIN_LABEL_COLUMNS > room {
+        rounds.remove(usize::from(rounds.len() > 2));
+    }
+    let labels = labels(&rounds);
 
     let label_width = room
         .saturating_sub(columns(&rounds))
@@ -69,11 +109,11 @@ fn lines(state: &RunState, room: usize, theme: &Theme) -> Vec<Line<'static>> {
         line(&row, room, theme)
     };
     let mut lines = vec![row("", &|round| words(format!(" R{}", round.round), ThemeRole::Muted))];
-    lines.extend(labels.iter().map(|label| row(label, &|round| holders(round, label))));
+    lines.extend(labels.iter().map(|label| row(label, &|round| holders(state, round, label))));
 
     let Some(last) = rounds.last() else { return lines };
     for (index, reason) in
-        last.held.iter().filter_map(|held| Some((index_of(&held.seat), held.moved_because.as_ref()?)))
+        last.held.iter().filter_map(|held| Some((index_of(state, &held.seat), held.moved_because.as_ref()?)))
     {
         lines.push(line(
             &vec![

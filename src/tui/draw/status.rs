@@ -8,9 +8,12 @@ use crate::view_model::{Doing, Pane};
 
 pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool) -> (String, ThemeRole) {
     let call = state.latest_call(&seat.seat.id);
+    let copies = || state.seats.values().filter(|copy| copy.seat.helps.as_ref() == Some(&seat.seat.id));
+    let is_waiting = copies().chain([seat]).any(|held| state.waits_for_user(&held.seat.id));
     match pane.slot.terminal().map(|terminal| terminal.exit.status()) {
         _ if is_typing => return ("▸ typing".to_owned(), ThemeRole::Focus),
         _ if seat.taken_over => return ("◆ taken over".to_owned(), ThemeRole::Accent),
+        _ if is_waiting => return ("◆ needs you".to_owned(), ThemeRole::Accent),
         _ if seat.seat.id == Seat::TESTS => return of_tests(state),
         _ if !state.free_panes => {}
         Some(None) => return ("● running".to_owned(), ThemeRole::Busy),
@@ -24,9 +27,6 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool)
         return ("‖ parked".to_owned(), ThemeRole::Warning);
     }
     if let Some(since) = call.and_then(|call| call.running_since) {
-        if state.waits_for_user(&seat.seat.id) {
-            return ("◆ needs you".to_owned(), ThemeRole::Accent);
-        }
         let time = format::duration(Timestamp::now().duration_since(since).as_secs_f64());
         let doing = match pane.doing {
             Doing::Retrying(attempt) => return (format!("↻ retry {attempt} · {time}"), ThemeRole::Warning),
@@ -39,8 +39,7 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool)
         };
         return (format!("● {doing} {time}"), ThemeRole::Busy);
     }
-    let copies = state.seats.values().filter(|copy| copy.seat.helps.as_ref() == Some(&seat.seat.id));
-    let drafting = copies.filter(|copy| state.is_running(&copy.seat.id)).count();
+    let drafting = copies().filter(|copy| state.is_running(&copy.seat.id)).count();
     if drafting > 0 {
         return (format!("● {drafting} drafting"), ThemeRole::Busy);
     }

@@ -82,7 +82,7 @@ impl Dashboard {
             Action::PageUp => self.scroll(&self.focus(), Scroll::Pages(-1)),
             Action::PageDown => self.scroll(&self.focus(), Scroll::Pages(1)),
             Action::Top => self.scroll(&self.focus(), Scroll::Top),
-            Action::Bottom => self.follow_output(),
+            Action::Bottom => self.scroll_all(Scroll::Bottom),
             Action::Earlier | Action::Later if self.view_state.page.is_some() => {
                 self.scroll(PAGE, Scroll::Heading { later: action == Action::Later })
             }
@@ -112,7 +112,7 @@ impl Dashboard {
                 (self.view_state.search, self.view_state.selection) = (None, None)
             }
             Action::Cancel | Action::Leave if self.view_state.page.is_some() => self.view_state.page = None,
-            Action::Cancel => self.follow_output(),
+            Action::Cancel => self.scroll_all(Scroll::Rest),
             Action::Leave if self.view_model.state().is_live() => self.view_state.overlay = Some(Overlay::Leave),
             Action::Inbox => self.leaving = Some(ToClient::Inbox),
             Action::NextRun if self.others_in_need == 0 => self.tell("No other run needs you."),
@@ -170,9 +170,9 @@ impl Dashboard {
         self.with_lines(seat, |window, lines| window.scroll(lines, scroll));
     }
 
-    fn follow_output(&mut self) {
+    fn scroll_all(&mut self, scroll: Scroll) {
         self.view_state.browsing = None;
-        self.seats().iter().for_each(|seat| self.scroll(seat, Scroll::Bottom));
+        self.seats().iter().for_each(|seat| self.scroll(seat, scroll));
     }
 
     /// Turns every pane to the start of one round.
@@ -191,7 +191,7 @@ impl Dashboard {
         } else {
             Some(shown.unwrap_or(rounds.len().saturating_sub(1)).saturating_sub(1))
         };
-        let Some(round) = wanted.and_then(|index| rounds.get(index)) else { return self.follow_output() };
+        let Some(round) = wanted.and_then(|index| rounds.get(index)) else { return self.scroll_all(Scroll::Rest) };
         self.view_state.browsing = Some(round.key.clone());
         for (seat, pane) in view_model.panes().iter() {
             if let Some(block) =

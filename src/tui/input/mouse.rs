@@ -17,6 +17,11 @@ impl Dashboard {
         if self.take_mouse_in_calls(mouse) || self.take_mouse_in_diff(mouse) {
             return;
         }
+        if mouse.kind == MouseEventKind::Down(MouseButton::Left)
+            && let Some((index, _)) = self.view_state.arrangement.lines.iter().find(|(_, rect)| rect.contains(at))
+        {
+            return self.choose(seats.get(*index).cloned());
+        }
         let pointed = self
             .view_state
             .arrangement

@@ -22,6 +22,7 @@ mod review;
 mod review_base;
 mod rules;
 mod screens;
+mod space;
 mod test_changes;
 mod testing;
 mod verdicts;

@@ -102,7 +102,7 @@ fn with_no_sandbox_a_found_test_command_can_be_allowed_for_the_run() {
     machine.sandbox.write("project/Makefile", "test:\n\ttrue\n");
     machine.sandbox.write("project/recipe", machine.sandbox.read("recipe"));
     let mut terminal = machine.sandbox.open(&["race", "Do it", "--agents", "ann"]);
-    terminal.see("Run, with all your rights: make test").press("A");
+    terminal.see("Run, with all your rights: make test").see("Tests  ◆ needs you").press("A");
     crate::support::until("the tests of the base and of both results", || {
         machine.sandbox.read("log") == "ran\n".repeat(3)
     });

@@ -9,6 +9,7 @@ mod palette;
 mod panes;
 mod questions;
 mod reading;
+mod resting;
 pub mod screens;
 mod steering;
 mod table;

@@ -67,7 +67,13 @@ fn earlier_rounds_can_be_browsed_and_copied() {
     let sandbox = Sandbox::table();
     sandbox.agent("ann", r#"echo "start of $MAGUI_STEP"; seq 60 | while read n; do echo; echo $n; done"#);
     let mut terminal = after_round_1(&sandbox);
-    terminal.press("c").see("synthesis/2?").see_no("start of").press("[").see("start of round/1").see("leave round 1");
+    terminal
+        .press("c")
+        .see("synthesis/2?")
+        .see_no("start of round/1")
+        .press("[")
+        .see("start of round/1")
+        .see("leave round 1");
     has(&terminal.press("1Y").see("Saved to").screen(), "words of bob in round/1");
-    terminal.press("]").see("start of round/2").press(ESC).see_no("start of");
+    terminal.press("]").see("start of round/2").see("leave round 2").press(ESC).see_no("leave round");
 }

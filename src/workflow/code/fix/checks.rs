@@ -99,6 +99,7 @@ impl Checks {
         Table {
             name: "checks".to_owned(),
             columns: ["state", "required", &heading].map(str::to_owned).into(),
+            optional_columns: vec![],
             rows: self.list.iter().take(MAX_ROWS).map(row).collect(),
             emphasis: Emphasis::Rows,
         }
