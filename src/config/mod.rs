@@ -156,7 +156,9 @@ impl Config {
 
     pub fn notify_command_without(&self, untrusted: &[Claim]) -> Result<Option<String>> {
         let file: File = document::merged(self.layers_without(untrusted).map(|layer| &layer.document))?;
-        Ok(file.notify.command.filter(|command| !command.trim().is_empty()))
+        // TOML keeps a file's CRLF in a string of several lines, and the shell would take the CR for part of a word.
+        let command = file.notify.command.map(|command| command.replace("\r\n", "\n"));
+        Ok(command.filter(|command| !command.trim().is_empty()))
     }
 
     fn layers_without(&self, untrusted: &[Claim]) -> impl Iterator<Item = &Layer> {

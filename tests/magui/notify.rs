@@ -52,6 +52,14 @@ fn an_unattended_run_sends_only_its_end_with_the_error() {
 }
 
 #[test]
+fn a_command_of_several_lines_works_from_a_file_with_crlf() {
+    let sandbox = Sandbox::table();
+    sandbox.configure("notify.command = '''\r\ncd \"$SANDBOX\"\r\ncat >> events\r\n'''");
+    sandbox.run(&["send", "ann", "Hello"]).exits(0);
+    assert_eq!(messages(&sandbox, 1), ["The run has ended: done"]);
+}
+
+#[test]
 fn a_resumed_run_does_not_repeat_the_question_that_it_waited_at() {
     let sandbox = recording("idle_timeout = 0.01");
     let mut terminal = open_table(&sandbox);
