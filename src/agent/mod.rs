@@ -24,11 +24,12 @@ mod tool_log;
 mod user_env;
 
 pub use abilities::missing_abilities;
-pub use catalog::{LoginState, has_interface, is_confined, plain_interface, reads_unasked, spec, takes_run_tool};
+pub use catalog::{LoginState, has_interface, is_confined, reads_unasked, spec, takes_run_tool};
 pub use confinement::{Confinement, PendingConfinement};
 pub use conversation::Conversation;
 pub use helper::Helper;
 pub use launch_context::LaunchContext;
+pub use native::pane::PaneAgent;
 pub use reply::{Listener, Reply};
 pub use request::{Exchange, Request};
 pub use retired::RetiredLogins;

@@ -29,7 +29,7 @@ pub struct Apply {
     #[command(flatten)]
     #[serde(flatten)]
     run: WhichRun,
-    /// Of a race, this agent's result [default: the winner's]
+    /// Of a race or of panes, this agent's result [default: the winner's]
     #[arg(long, value_name = "AGENT")]
     agent: Option<String>,
     /// Apply it even if you are now on another branch than the run began on
@@ -59,8 +59,10 @@ impl App {
     pub(super) async fn find_work(&self, id: Option<&str>, agent: Option<&str>, verb: &str) -> Result<Source> {
         let leaves_work =
             |name: &str| workflow::find(name).is_some_and(|entry| entry.definition.effect == Effect::LeavesWork);
-        let has_work =
-            |id: &str| Found::read(self.run_folders().folder(id)).is_ok_and(|found| work_of(&found, None).is_some());
+        let has_work = |id: &str| {
+            Found::read(self.run_folders().folder(id))
+                .is_ok_and(|found| work_of(&found, None).is_some() || found.state.checkpoints().next().is_some())
+        };
         // If the newest left nothing, an older one's work is not what was meant.
         let is_here = |run: &RunSummary| self.environment.dir.starts_with(&run.dir);
         let id = match id {
@@ -69,6 +71,12 @@ impl App {
         };
         let found = self.find(id.as_deref(), verb, &[]).await?;
         let work = work_of(&found, agent).cloned().ok_or_else(|| {
+            let results = found.state.outcome.iter().flat_map(|outcome| &outcome.deliverables);
+            let seats: Vec<&str> = results.filter_map(|result| result.seat.as_deref()).collect();
+            if found.state.free_panes && agent.is_none() && !seats.is_empty() {
+                return Error::usage(format!("several agents of run {} have work", found.stored.spec.id))
+                    .hint(format!("choose with --agent: {}", seats.join(", ")));
+            }
             let whose = agent.map(|agent| format!(" by {agent}")).unwrap_or_default();
             Error::usage(format!("run {} has no finished work{whose} to {verb}", found.stored.spec.id))
                 .hint(format!("`magui show` says what it left, and where; to {verb} another run, name it"))
@@ -84,13 +92,9 @@ impl App {
 
     /// The work with the edits that the user made to it in the diff, after the run had taken its last.
     async fn with_user_edits(&self, found: &Found, start: &Start, work: &Deliverable) -> Result<Option<String>> {
-        let mut results = found.state.outcome.iter().flat_map(|outcome| &outcome.deliverables);
-        let rival = work
-            .seat
-            .as_ref()
-            .or_else(|| results.find_map(|own| own.seat.as_ref().filter(|_| own.commit == work.commit)));
+        let rival = found.state.outcome.as_ref().and_then(|outcome| outcome.seat_of(work));
         let changes = Changes::new(&found.stored.spec, &found.state, &found.folder.0).in_repo(start.repo.clone());
-        let merge = changes.merge_edits(&work.commit, rival.map(String::as_str)).await?;
+        let merge = changes.merge_edits(&work.commit, rival).await?;
         for branch in &merge.conflicting {
             self.user
                 .notify(&format!("! Your edit on the branch `{branch}` conflicts with the work, and is left out.\n"));

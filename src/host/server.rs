@@ -330,7 +330,9 @@ impl Host {
         let mut records = self.run.view_model.watch_records();
         let only_waiting = || {
             let state = self.run.state();
+            // The programs in free panes go on working beside a gate.
             !state.gates.is_empty()
+                && !state.free_panes
                 && state.open_steps().flat_map(|step| step.calls.values()).all(|call| call.running_since.is_none())
         };
         loop {

@@ -61,6 +61,18 @@ pub enum PaneCommand {
     Close {
         seat: String,
     },
+    /// Test the work in its worktree as it is now, and offer to deliver it.
+    Ship {
+        seat: String,
+        to: Destination,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Destination {
+    UsersFiles,
+    PullRequest,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

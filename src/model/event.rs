@@ -140,7 +140,21 @@ pub enum Resource {
     /// The paths that magui put into a worktree, which are nobody's work.
     CopiedFiles(Vec<String>),
     /// The commits of the user's own edits, which were merged into `onto` to give `commit`.
-    UserEdits { edits: Vec<String>, onto: String, commit: String },
+    UserEdits {
+        edits: Vec<String>,
+        onto: String,
+        commit: String,
+    },
+    Checkpoint(Checkpoint),
+}
+
+/// The work in a free pane's worktree at one moment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub seat: String,
+    pub commit: String,
+    /// All the worktree's files then, with those that are nobody's work.
+    pub tree: String,
 }
 
 /// A place at the table: one conversation, held by one agent at a time.

@@ -39,12 +39,13 @@ mod turn;
 
 pub use agent_status::AgentStatus;
 pub use cli::Cli;
-pub use command::{Command, PaneCommand, Program, Steer};
+pub use command::{Command, Destination, PaneCommand, Program, Steer};
 pub use dismissal::{CodeStamp, Dismissal};
 pub use entrant::{Entrant, Tally};
 pub use error::{Context, Error, ErrorKind, Result};
 pub use event::{
-    Commits, Event, FollowUp, Miss, Note, Pause, Position, Positions, Record, RecordedDiff, Resource, Seat, Sent,
+    Checkpoint, Commits, Event, FollowUp, Miss, Note, Pause, Position, Positions, Record, RecordedDiff, Resource, Seat,
+    Sent,
 };
 pub use execution::{Ending, Execution, ProjectCommands};
 pub use facts::{DiffSize, Fact, Facts, Origin, Verdict};

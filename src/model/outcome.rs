@@ -73,6 +73,12 @@ impl Outcome {
         self.deliverables.iter().find(|deliverable| deliverable.seat.as_deref() == seat)
     }
 
+    /// The seat whose own attempt some work is, also where that is the run's result.
+    pub fn seat_of<'a>(&'a self, work: &'a Deliverable) -> Option<&'a str> {
+        let same = self.deliverables.iter().filter(|own| own.commit == work.commit);
+        [work].into_iter().chain(same).find_map(|own| own.seat.as_deref())
+    }
+
     /// How it ended, for people.
     pub fn word(&self) -> String {
         if self.is_unresolved() { "unresolved".to_owned() } else { self.shown_status().to_string() }

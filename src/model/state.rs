@@ -5,9 +5,9 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::{
-    Access, AgentStatus, Budget, Cause, Choice, Decision, Event, Execution, Facts, FollowUp, Gate, GateKind, Miss,
-    Note, Outcome, Pause, Positions, Record, RecordedDiff, Resource, RunSpec, Seat, Status, Steer, Step, Table, Turn,
-    Usage,
+    Access, AgentStatus, Budget, Cause, Checkpoint, Choice, Decision, Event, Execution, Facts, FollowUp, Gate,
+    GateKind, Miss, Note, Outcome, Pause, Positions, Record, RecordedDiff, Resource, RunSpec, Seat, Status, Steer,
+    Step, Table, Turn, Usage,
 };
 
 /// A run as its records leave it. The engine and every front end fold the same records the same way.
@@ -214,6 +214,13 @@ impl RunState {
         self.seats.values().filter_map(|held| match &held.status {
             Some(AgentStatus::NeedsUser(need)) => Some((&held.seat, need.as_str())),
             Some(AgentStatus::Working | AgentStatus::Idle) | None => None,
+        })
+    }
+
+    pub fn checkpoints(&self) -> impl DoubleEndedIterator<Item = &Checkpoint> {
+        self.resources.iter().filter_map(|resource| match resource {
+            Resource::Checkpoint(checkpoint) => Some(checkpoint),
+            _ => None,
         })
     }
 

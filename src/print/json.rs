@@ -18,7 +18,8 @@ pub fn run_object(spec: &RunSpec, state: &RunState) -> Value {
         }))
     });
     let seats = state.seats.values().map(|seat| {
-        json!({"seat": seat.seat.id, "agent": seat.seat.agent, "name": seat.seat.name, "unconfined": seat.seat.unconfined, "parked": seat.parked})
+        json!({"seat": seat.seat.id, "agent": seat.seat.agent, "name": seat.seat.name, "unconfined": seat.seat.unconfined, "parked": seat.parked,
+            "status": seat.status.as_ref().map(<&str>::from)})
     });
     let outcome = state.outcome.as_ref();
     json!({

@@ -45,7 +45,9 @@ pub(super) fn insert(
 ) -> rusqlite::Result<()> {
     let repository = state.resources.iter().find_map(|resource| match resource {
         Resource::Repository(name) => Some(name),
-        Resource::Branch { .. } | Resource::CopiedFiles(_) | Resource::UserEdits { .. } => None,
+        Resource::Branch { .. } | Resource::CopiedFiles(_) | Resource::UserEdits { .. } | Resource::Checkpoint(_) => {
+            None
+        }
     });
     let Some(repository) = repository else { return Ok(()) };
     if spec.demo {

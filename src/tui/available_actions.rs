@@ -51,7 +51,10 @@ impl Dashboard {
         let focus = self.focused_seat();
         if state.free_panes {
             let is_running = self.terminal_of(&focus).is_some_and(|terminal| !terminal.exit.happened());
+            let can_ship = gate.is_none() && self.seat_to_ship().is_some();
             add(Action::Continue, "type", is_running);
+            add(Action::Allow, "apply", can_ship);
+            add(Action::PullRequest, "pull request", can_ship);
             [
                 (Action::AddPane, "add"),
                 (Action::ClosePane, "close"),

@@ -183,6 +183,7 @@ impl Dashboard {
         for record in &view_model.records()[self.records_seen..] {
             self.keyboard.hear_of(&record.event, &mut self.view_state.chosen);
             self.follow_table(&record.event);
+            self.follow_free_panes(&record.event);
             if matches!(record.event, Event::Steered(_)) {
                 self.forget_sent_comments();
             }

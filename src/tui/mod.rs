@@ -11,6 +11,7 @@ mod editor;
 mod folding;
 mod follow_up;
 mod forwarder;
+mod free_panes;
 pub mod home;
 mod input;
 mod jobs;

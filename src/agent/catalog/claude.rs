@@ -4,6 +4,9 @@ use serde_json::{Value, json};
 
 use super::spec::{CliSpec, ConfinedBy, Invocation, LoginQuery, LoginSpec, LoginState, Mode, NewConversation};
 use super::{LaunchOptions, Line};
+use crate::agent::native::pane::{Naming, PaneSpec};
+use crate::agent::native::records::Records;
+use crate::agent::native::screen_state;
 use crate::agent::protocol::claude::Claude;
 use crate::agent::rules;
 use crate::agent::user_env::{has_content, read_json};
@@ -32,7 +35,13 @@ pub static SPEC: CliSpec = CliSpec {
     has_web_tools: true,
     takes_effort_from_file: false,
     new_conversation: NewConversation::NamedByMagui,
-    pane_arguments: &[],
+    pane: PaneSpec {
+        arguments: &[],
+        state: screen_state::by_status,
+        naming: Naming::GivenAndListed(|env| config_folder(env).join("sessions")),
+        saved_id: |env, _, id| Some(Records::find(&native::claude::SPEC, env, id)?.id),
+        reopen_with: "--resume",
+    },
     native: Some(&native::claude::SPEC),
 };
 

@@ -4,6 +4,9 @@ use serde_json::{Value, json};
 
 use super::spec::{CliSpec, ConfinedBy, Invocation, LoginQuery, LoginSpec, LoginState, Mode, NewConversation};
 use super::{LaunchOptions, Line};
+use crate::agent::native::pane::{Naming, PaneSpec};
+use crate::agent::native::records::{MIN_ID_LENGTH, Records};
+use crate::agent::native::screen_state;
 use crate::agent::protocol::codex::Codex;
 use crate::agent::protocol::codex_exec::CodexExec;
 use crate::agent::rules;
@@ -34,8 +37,16 @@ pub static SPEC: CliSpec = CliSpec {
     has_web_tools: true,
     takes_effort_from_file: false,
     new_conversation: NewConversation::ShownInTitle,
-    // Its daemon would not outlive the pane, and others may be using it.
-    pane_arguments: &["--no-daemon"],
+    pane: PaneSpec {
+        // Its daemon would not outlive the pane, and others may be using it. Only the title tells a thread's id.
+        arguments: &["--no-daemon", "-c", r#"tui.terminal_title=["thread-id"]"#],
+        state: screen_state::by_status,
+        naming: Naming::InTitle(|title| {
+            Some(title.trim_end_matches(['.', '…'])).filter(|id| id.len() >= MIN_ID_LENGTH)
+        }),
+        saved_id: |env, _, id| Some(Records::find(&native::codex::SPEC, env, id)?.id),
+        reopen_with: "resume",
+    },
     native: Some(&native::codex::SPEC),
 };
 

@@ -3,6 +3,8 @@ use serde_json::json;
 use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation};
 use super::{LaunchOptions, Line};
 use crate::agent::UserEnv;
+use crate::agent::native::pane::{Naming, PaneSpec};
+use crate::agent::native::screen_state;
 use crate::agent::protocol::copilot::Copilot;
 use crate::agent::rules;
 use crate::agent::run_tool::CALL_TIMEOUT_MS;
@@ -27,7 +29,14 @@ pub static SPEC: CliSpec = CliSpec {
     has_web_tools: true,
     takes_effort_from_file: false,
     new_conversation: NewConversation::NamedByMagui,
-    pane_arguments: &[],
+    pane: PaneSpec {
+        arguments: &[],
+        state: |screen| screen_state::by_dialog(&["Confirm folder trust", "enter to select · esc to cancel"], screen),
+        naming: Naming::Given,
+        // That flag also takes an id that it does not know.
+        saved_id: |_, _, id| Some(id.to_owned()),
+        reopen_with: "--session-id",
+    },
     native: None,
 };
 

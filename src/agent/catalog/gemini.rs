@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 
 use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation, RetiredLogin};
 use super::{LaunchOptions, Line, merged};
+use crate::agent::native::pane::{Naming, PaneSpec};
+use crate::agent::native::records::Records;
 use crate::agent::protocol::acp::Dialect;
 use crate::agent::protocol::gemini::Gemini;
 use crate::agent::rules;
@@ -43,7 +45,17 @@ pub static SPEC: CliSpec = CliSpec {
     has_web_tools: true,
     takes_effort_from_file: true,
     new_conversation: NewConversation::NamedByMagui,
-    pane_arguments: &[],
+    pane: PaneSpec {
+        arguments: &[],
+        state: native::gemini::state_with_dialogs,
+        naming: Naming::Given,
+        saved_id: |env, _, id| {
+            // It makes the record as it starts, and reopens none that has no message.
+            let records = Records::find(&native::gemini::SPEC, env, id)?;
+            records.mentions(r#""type":"user""#).then_some(records.id)
+        },
+        reopen_with: "--resume",
+    },
     native: Some(&native::gemini::SPEC),
 };
 

@@ -1,12 +1,15 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation};
 use super::{LaunchOptions, Line};
 use crate::agent::UserEnv;
+use crate::agent::native::pane::{Naming, PaneSpec};
+use crate::agent::native::screen_state;
+use crate::agent::protocol::Lenient;
 use crate::agent::protocol::acp::Dialect;
 use crate::agent::rules;
 use crate::agent::run_tool::CALL_TIMEOUT_MS;
-use crate::agent::user_env::{has_content, read_toml};
+use crate::agent::user_env::{has_content, parse_json, read_json, read_text, read_toml};
 use crate::model::{Access, Failure};
 
 pub static SPEC: CliSpec = CliSpec {
@@ -26,7 +29,13 @@ pub static SPEC: CliSpec = CliSpec {
     has_web_tools: true,
     takes_effort_from_file: false,
     new_conversation: NewConversation::MadeByProtocol,
-    pane_arguments: &[],
+    pane: PaneSpec {
+        arguments: &[],
+        state: screen_state::by_status,
+        naming: Naming::InTitle(|title| Some(title).filter(|title| !["", "Kimi Code"].contains(title))),
+        saved_id: session_titled,
+        reopen_with: "--session",
+    },
     native: None,
 };
 
@@ -75,7 +84,23 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
 }
 
 fn config_file(env: &UserEnv) -> PathBuf {
-    env.folder("KIMI_CODE_HOME", ".kimi-code").join("config.toml")
+    config_folder(env).join("config.toml")
+}
+
+fn config_folder(env: &UserEnv) -> PathBuf {
+    env.folder("KIMI_CODE_HOME", ".kimi-code")
+}
+
+/// The folder's newest conversation whose title starts that way.
+fn session_titled(env: &UserEnv, dir: &Path, title: &str) -> Option<String> {
+    let index = read_text(&config_folder(env).join("session_index.jsonl"));
+    let mut sessions =
+        index.lines().rev().map(parse_json).filter(|session| Path::new(session["workDir"].text()) == dir);
+    let found = sessions.find(|session| {
+        let state = read_json(&Path::new(session["sessionDir"].text()).join("state.json"));
+        state["title"].text().trim().starts_with(title)
+    })?;
+    Some(found["sessionId"].as_str()?.to_owned())
 }
 
 fn login_state(env: &UserEnv) -> LoginState {

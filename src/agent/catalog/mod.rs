@@ -115,7 +115,7 @@ pub fn plain_interface(agent: &AgentSpec) -> (Vec<String>, Vec<(String, String)>
         (None, None) => &mut line,
     };
     if let Some(cli) = agent.cli() {
-        line.args.extend(spec(cli).pane_arguments.iter().map(|&word| word.to_owned()));
+        line.args.extend(spec(cli).pane.arguments.iter().map(|&word| word.to_owned()));
     }
     let filled = agent.command.iter().map(|word| word.replace("{model}", agent.model.as_deref().unwrap_or_default()));
     (filled.chain(line.args).collect(), line.env)

@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 
 use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation};
 use super::{LaunchOptions, Line, merged};
+use crate::agent::native::pane::{Naming, PaneSpec};
+use crate::agent::native::screen_state;
 use crate::agent::protocol::acp::{Acp, Dialect, ModelChoice};
 use crate::agent::rules::opencode::{Action, Permissions};
 use crate::agent::rules::{self, Project};
@@ -33,7 +35,14 @@ pub static SPEC: CliSpec = CliSpec {
     has_web_tools: true,
     takes_effort_from_file: false,
     new_conversation: NewConversation::MadeByProtocol,
-    pane_arguments: &[],
+    pane: PaneSpec {
+        arguments: &[],
+        // Only version 2 reports it.
+        state: screen_state::by_status,
+        naming: Naming::InTitle(|title| Some(title.strip_prefix("OC | ")?.trim_end_matches('…'))),
+        saved_id: session_titled,
+        reopen_with: "--session",
+    },
     native: None,
 };
 
@@ -198,8 +207,24 @@ fn last_chosen(env: &UserEnv) -> Option<String> {
     Some(format!("{}/{}", last["providerID"].as_str()?, last["modelID"].as_str()?))
 }
 
+fn data_folder(env: &UserEnv) -> PathBuf {
+    env.folder("XDG_DATA_HOME", ".local/share").join("opencode")
+}
+
+/// The folder's last used conversation whose title starts that way.
+fn session_titled(env: &UserEnv, dir: &Path, title: &str) -> Option<String> {
+    let path = data_folder(env).join("opencode.db");
+    let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).ok()?;
+    ["session_v2", "session"].into_iter().find_map(|table| {
+        let query = format!(
+            "SELECT id FROM {table} WHERE directory = ?1 AND instr(title, ?2) = 1 ORDER BY time_updated DESC LIMIT 1"
+        );
+        database.query_row(&query, (dir.to_str()?, title), |row| row.get(0)).ok()
+    })
+}
+
 fn login_state(env: &UserEnv) -> LoginState {
-    let data = env.folder("XDG_DATA_HOME", ".local/share").join("opencode");
+    let data = data_folder(env);
     let config = users_config(env);
     let is_set_up = env.var("OPENCODE_API_KEY").is_some()
         || has_content(&data.join("auth.json"))

@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation};
 use super::{LaunchOptions, Line};
+use crate::agent::native::pane::{Naming, PaneSpec};
+use crate::agent::native::screen_state;
 use crate::agent::protocol::Lenient;
 use crate::agent::protocol::pi::{PERMISSION_MARK, Pi};
 use crate::agent::rules;
@@ -28,7 +30,14 @@ pub static SPEC: CliSpec = CliSpec {
     has_web_tools: false,
     takes_effort_from_file: false,
     new_conversation: NewConversation::NamedByMagui,
-    pane_arguments: &[],
+    pane: PaneSpec {
+        arguments: &[],
+        state: screen_state::by_status,
+        naming: Naming::Given,
+        // That flag also takes an id that it does not know.
+        saved_id: |_, _, id| Some(id.to_owned()),
+        reopen_with: "--session-id",
+    },
     native: None,
 };
 

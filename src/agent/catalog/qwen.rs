@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation, RetiredLogin};
 use super::{LaunchOptions, Line, merged};
 use crate::agent::UserEnv;
+use crate::agent::native::pane::{Naming, PaneSpec};
+use crate::agent::native::records;
+use crate::agent::native::screen_state::State;
 use crate::agent::protocol::acp::Dialect;
 use crate::agent::rules;
 use crate::agent::run_tool::CALL_TIMEOUT_MS;
@@ -37,7 +40,18 @@ pub static SPEC: CliSpec = CliSpec {
     has_web_tools: true,
     takes_effort_from_file: true,
     new_conversation: NewConversation::NamedByMagui,
-    pane_arguments: &[],
+    pane: PaneSpec {
+        arguments: &[],
+        state: |screen| match screen.title().chars().next() {
+            Some('◐') => State::Working,
+            Some('✳') => State::Asking,
+            Some(_) => State::Idle,
+            None => State::Unknown,
+        },
+        naming: Naming::GivenAndListed(|env| config_folder(env).join("sessions")),
+        saved_id: |env, _, id| records::newest(&config_folder(env).join("projects"), 2, id).map(|_| id.to_owned()),
+        reopen_with: "--resume",
+    },
     native: None,
 };
 
@@ -91,7 +105,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
 }
 
 fn settings_file(env: &UserEnv) -> PathBuf {
-    env.folder("QWEN_HOME", ".qwen").join("settings.json")
+    config_folder(env).join("settings.json")
 }
 
 fn system_settings_file(env: &UserEnv) -> &Path {
@@ -106,6 +120,10 @@ fn system_defaults(env: &UserEnv) -> Value {
 
 fn login_kind(env: &UserEnv) -> Option<String> {
     Some(read_json(&settings_file(env))["security"]["auth"]["selectedType"].as_str()?.to_owned())
+}
+
+fn config_folder(env: &UserEnv) -> PathBuf {
+    env.folder("QWEN_HOME", ".qwen")
 }
 
 fn login_state(env: &UserEnv) -> LoginState {

@@ -7,6 +7,7 @@ use futures_util::future::LocalBoxFuture;
 use super::{LaunchOptions, Line};
 use crate::agent::UserEnv;
 use crate::agent::native::NativeSpec;
+use crate::agent::native::pane::PaneSpec;
 use crate::agent::protocol::Protocol;
 use crate::agent::rules::{CommandRules, Project};
 use crate::model::Failure;
@@ -38,8 +39,7 @@ pub struct CliSpec {
     /// So the effort cannot be set behind ssh or in a container.
     pub takes_effort_from_file: bool,
     pub new_conversation: NewConversation,
-    /// Arguments for its interface when it runs as a plain pane.
-    pub pane_arguments: &'static [&'static str],
+    pub pane: PaneSpec,
     /// How to take turns in its own interface, if that can be done.
     pub native: Option<&'static NativeSpec>,
 }

@@ -31,6 +31,23 @@ fn state(screen: &Screen) -> State {
     }
 }
 
+/// At the dialogs that it starts with, such as the one on trust, its title already says that it is ready.
+pub fn state_with_dialogs(screen: &Screen) -> State {
+    let is_chosen_option = |row: &str| {
+        let option = row.trim_start().strip_prefix('│').and_then(|inside| inside.trim_start().strip_prefix('●'));
+        option.and_then(|option| option.trim_start().split_once(". ")).is_some_and(|(it, _)| it.parse::<u8>().is_ok())
+    };
+    // The mark says which mode it is in.
+    let is_input =
+        |row: &str| ["> ", "! ", "* "].iter().any(|mark| row.trim_start_matches([' ', '│']).starts_with(mark));
+    // A dialog that has been answered may still be on the screen, above the input line.
+    let lowest = screen.cells().rows(0, screen.size().cols).filter(|row| is_chosen_option(row) || is_input(row)).last();
+    match state(screen) {
+        State::Idle if lowest.is_some_and(|row| is_chosen_option(&row)) => State::Asking,
+        state => state,
+    }
+}
+
 fn input_is_empty(screen: &Screen) -> bool {
     let mut rows = screen.cells().rows(0, screen.size().cols);
     rows.any(|row| row.trim_start_matches([' ', '│']).starts_with(">   Type your"))

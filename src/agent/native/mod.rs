@@ -4,9 +4,10 @@ pub mod claude;
 pub mod codex;
 pub mod gemini;
 mod interactive;
-mod records;
+pub mod pane;
+pub mod records;
 mod repaint;
-mod screen_state;
+pub mod screen_state;
 mod tui_driver;
 
 use std::path::PathBuf;

@@ -10,7 +10,7 @@ use crate::agent::protocol::{Effect, Out};
 
 const UUID_LENGTH: usize = 36;
 /// Enough of an id to name one conversation.
-const MIN_ID_LENGTH: usize = 24;
+pub const MIN_ID_LENGTH: usize = 24;
 
 pub struct Records {
     spec: &'static NativeSpec,
@@ -29,6 +29,10 @@ impl Records {
         let name = path.file_stem()?.to_str()?;
         let whole_id = name.find(id).and_then(|start| name[start..].get(..UUID_LENGTH)).unwrap_or(id);
         Some(Self { spec, id: whole_id.to_owned(), path })
+    }
+
+    pub fn mentions(&self, text: &str) -> bool {
+        fs::read(&self.path).is_ok_and(|bytes| memchr::memmem::find(&bytes, text.as_bytes()).is_some())
     }
 
     pub fn length(&self) -> u64 {
@@ -51,7 +55,7 @@ impl Records {
 }
 
 /// The last changed `.jsonl` file that many folders down whose name has the part.
-fn newest(dir: &Path, levels: usize, part: &str) -> Option<PathBuf> {
+pub fn newest(dir: &Path, levels: usize, part: &str) -> Option<PathBuf> {
     let entries = fs::read_dir(dir).ok()?.flatten().map(|entry| entry.path());
     let is_it = |path: &PathBuf| {
         path.file_name()

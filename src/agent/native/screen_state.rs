@@ -24,6 +24,12 @@ pub fn by_status(screen: &Screen) -> State {
     }
 }
 
+/// For a program that reports nothing. It is known to be asking only while a row has these words.
+pub fn by_dialog(words: &[&str], screen: &Screen) -> State {
+    let mut rows = screen.cells().rows(0, screen.size().cols);
+    if rows.any(|row| words.iter().any(|words| row.contains(words))) { State::Asking } else { State::Unknown }
+}
+
 /// Whether the last line that starts with the marker has nothing typed after it.
 pub fn is_blank_after(marker: &str, screen: &Screen) -> bool {
     let cells = screen.cells();

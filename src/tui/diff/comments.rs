@@ -119,6 +119,9 @@ impl Dashboard {
             let key = self.settings.keymap.label(Action::Comment).unwrap_or_default();
             return self.tell(format!("There are no comments to send. {key} writes one."));
         }
+        if self.view_model.state().free_panes && self.view_model.state().is_live() {
+            return self.paste_comments(steers);
+        }
         if !self.can_follow_up() && self.available_actions().iter().all(|(action, _)| *action != Action::Steer) {
             return self.tell("This run cannot take comments now. They are kept.");
         }

@@ -34,7 +34,7 @@ pub struct DiffView {
     /// How many diffs there are to choose from.
     pub sources: usize,
     /// The seat whose work is wanted, unless that is the whole.
-    seat: Option<String>,
+    pub seat: Option<String>,
     reading: Reading,
     /// What was typed before the first reading had ended.
     typed_ahead: Vec<Event>,

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::config::ThemeRole;
-use crate::model::{Ending, RunState, Seat, SeatState, Status, TurnStatus, format};
+use crate::model::{AgentStatus, Ending, RunState, Seat, SeatState, Status, TurnStatus, format};
 use crate::view_model::{Doing, Pane};
 
 pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool) -> (String, ThemeRole) {
@@ -11,11 +11,12 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool)
     let copies = || state.seats.values().filter(|copy| copy.seat.helps.as_ref() == Some(&seat.seat.id));
     let is_waiting = copies().chain([seat]).any(|held| state.waits_for_user(&held.seat.id));
     match pane.slot.terminal().map(|terminal| terminal.exit.status()) {
+        Some(None) if let Some(status) = &seat.status => return of_free_agent(status, is_typing),
         _ if is_typing => return ("▸ typing".to_owned(), ThemeRole::Focus),
         _ if seat.taken_over => return ("◆ taken over".to_owned(), ThemeRole::Accent),
         _ if is_waiting => return ("◆ needs you".to_owned(), ThemeRole::Accent),
         _ if seat.seat.id == Seat::TESTS => return of_tests(state),
-        _ if !state.free_panes => {}
+        _ if !state.free_panes || seat.seat.is_moderator() => {}
         Some(None) => return ("● running".to_owned(), ThemeRole::Busy),
         Some(Some(status)) if status.success() => return ("✓ exited".to_owned(), ThemeRole::Ok),
         Some(Some(status)) => {
@@ -61,6 +62,15 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool)
         },
     };
     (text.to_owned(), role)
+}
+
+fn of_free_agent(status: &AgentStatus, is_typing: bool) -> (String, ThemeRole) {
+    let (text, role) = match status {
+        AgentStatus::Working => ("● working", ThemeRole::Busy),
+        AgentStatus::Idle => ("○ idle", if is_typing { ThemeRole::Focus } else { ThemeRole::Muted }),
+        AgentStatus::NeedsUser(_) => ("◆ needs you", ThemeRole::Accent),
+    };
+    (format!("{text}{}", if is_typing { " ▸ typing" } else { "" }), role)
 }
 
 fn of_tests(state: &RunState) -> (String, ThemeRole) {

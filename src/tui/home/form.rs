@@ -57,7 +57,7 @@ impl Workflow {
             Self::Fix => Request::new(fix::PullParams { pull: Some(text), ..Default::default() }),
             Self::Panes => {
                 let cmd = if text.is_empty() { vec![] } else { vec![text] };
-                Request::new(panes::Request { agents: agents.clone(), cmd })
+                Request::new(panes::Request { agents: agents.clone(), cmd, worktree: false })
             }
         };
         request.options.demo = self == Self::Demo;

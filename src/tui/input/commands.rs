@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::config::Action;
-use crate::model::{Choice, Command, PaneCommand, Program};
+use crate::model::{Choice, Command, Destination, Gate, PaneCommand, Program};
 use crate::tui::available_actions::action_for;
 use crate::tui::dashboard::Dashboard;
 use crate::tui::editor::Purpose;
@@ -12,7 +12,8 @@ use crate::tui::overlay::{Overlay, Pick, Picker};
 impl Dashboard {
     pub(super) fn command(&mut self, action: Action) {
         let view_model = Rc::clone(&self.view_model);
-        if view_model.state().free_panes {
+        let is_offered = |gate: &Gate| gate.offers.iter().any(|(choice, _)| action_for(*choice) == action);
+        if view_model.state().free_panes && !view_model.state().gates.first().is_some_and(is_offered) {
             return self.command_panes(action, self.focused_seat());
         }
         if let Some((gate, row_action)) = self.row_action(action) {
@@ -108,6 +109,8 @@ impl Dashboard {
             Action::Stop => return self.view_state.overlay = Some(Overlay::Leave),
             Action::AddPane => return self.pick_program("New pane", None),
             Action::HandOver => return self.pick_program(&format!("End {label}, and start"), Some(seat)),
+            Action::Allow => return self.ship(Destination::UsersFiles),
+            Action::PullRequest => return self.ship(Destination::PullRequest),
             Action::Retry => (PaneCommand::Restart { seat }, "Restart"),
             _ => (PaneCommand::Close { seat }, "Close"),
         };

@@ -120,6 +120,8 @@ impl Dashboard {
             && self.view_model.state().is_live()
             && !std::mem::replace(&mut self.keyboard.has_begun, true)
         {
+            let needy = self.view_model.state().pane_needs().next().map(|(seat, _)| seat.id.clone());
+            self.view_state.chosen = needy.or(self.view_state.chosen.take());
             self.keyboard.give_to(&self.focused_seat());
         }
         if self.keyboard.hand_back_due().is_some_and(|due| due <= Instant::now()) {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::MAX_PANES;
 use crate::config::{Agent, Lineup, Wanted};
 use crate::engine::Run;
-use crate::model::{AgentSpec, Driver, Error, Outcome, Program, Result};
+use crate::model::{AgentSpec, Driver, Error, Outcome, Program, ProjectCommands, Result};
 use crate::workflow::{Definition, Effect, Plan, Planned, Planner, Workflow, input, stored_params};
 
 pub const NAME: &str = "panes";
@@ -15,9 +15,12 @@ pub const NAME: &str = "panes";
 #[derive(Serialize, Deserialize)]
 pub struct Params {
     pub programs: Vec<Program>,
+    /// With `--worktree`, how the project is set up and tested.
+    #[serde(default)]
+    pub project_commands: Option<ProjectCommands>,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Request {
     /// Agents, as in claude or codex:gpt-5 [default: the roster, if there is no --cmd]
     #[arg(value_name = "AGENT")]
@@ -25,6 +28,9 @@ pub struct Request {
     /// A shell command for a pane; may be repeated
     #[arg(long, value_name = "COMMAND")]
     pub cmd: Vec<String>,
+    /// Give each agent a worktree of its own, whose changes you can review, apply or push
+    #[arg(long)]
+    pub worktree: bool,
 }
 
 impl Workflow for Request {
@@ -67,15 +73,24 @@ impl Workflow for Request {
                 let mut seen = HashSet::new();
                 roster.retain(|agent| seen.insert(agent.spec.id.clone()));
                 let shell = AgentSpec::new("shell", "shell", Driver::Command, vec!["sh".to_owned()]);
-                Ok(Lineup::of(roster, Agent::new(shell)))
+                // The moderator is asked only to describe work for a pull request.
+                let moderator = roster.first().filter(|_| self.worktree).cloned();
+                Ok(Lineup::of(roster, moderator.unwrap_or_else(|| Agent::new(shell))))
             })
             .await?;
+        if self.worktree && programs.is_empty() {
+            return Err(Error::usage("--worktree gives each agent a worktree, and there is no agent")
+                .hint("name one, as in `magui panes --worktree claude`"));
+        }
         programs.extend(self.cmd.into_iter().map(Program::Shell));
         if programs.is_empty() {
             programs.push(Program::users_shell());
         }
-        let title = input::title(&config.environment.dir.file_name().unwrap_or_default().to_string_lossy());
-        Ok(Plan::new(NAME, title, &Params { programs }, lineup)?.into())
+        let folder = config.environment.dir.file_name().unwrap_or_default().display();
+        // It is also the subject of each worktree's commit.
+        let title = input::title(&if self.worktree { format!("Work on {folder}") } else { folder.to_string() });
+        let project_commands = self.worktree.then(|| config.project_commands());
+        Ok(Plan::new(NAME, title, &Params { programs, project_commands }, lineup)?.into())
     }
 
     async fn run(run: &Run) -> Result<Outcome> {

@@ -14,6 +14,7 @@ mod from_discussion;
 mod hidden;
 mod large_files;
 mod matching;
+mod pane_worktrees;
 mod proof;
 mod race;
 mod race_grid;

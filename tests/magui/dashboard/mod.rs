@@ -6,6 +6,7 @@ mod keyboards;
 mod links;
 mod looks;
 mod palette;
+mod pane_agents;
 mod panes;
 mod questions;
 mod reading;
@@ -74,7 +75,7 @@ impl Sandbox {
 
     /// Waits until a file in the project is exactly this.
     #[track_caller]
-    fn holds(&self, file: &str, contents: &str) {
+    pub fn holds(&self, file: &str, contents: &str) {
         let read = || self.read(&format!("project/{file}"));
         crate::support::until(&format!("{} bytes in {file}", contents.len()), || read().len() >= contents.len());
         assert_eq!(read(), contents);

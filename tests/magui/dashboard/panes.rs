@@ -29,7 +29,7 @@ fn panes_are_added_restarted_switched_and_closed() {
     sandbox.program("claude", "#!/bin/sh\necho \"I am claude [$*]\"; cat");
     sandbox.program("gemini", "#!/bin/sh\necho 'I am gemini'; cat");
     let mut terminal = sandbox.open(&["panes", "claude:opus", "--cmd", "echo run >> runs; exit 3"]);
-    terminal.see("I am claude [--model opus]").see("✗ exited 3").press(HAND_BACK).press("2r");
+    terminal.see("I am claude [--model opus --session-id").see("✗ exited 3").press(HAND_BACK).press("2r");
     sandbox.holds("runs", "run\nrun\n");
 
     terminal.press("o").see("New pane").press("jjjjjjjj\r").see("Enter send").press("cat > added\r");

@@ -387,3 +387,20 @@ fn work_that_deletes_a_test_gets_a_pull_request_only_with_consent() {
         has(text(&rig.writes()[0]["body"]), "tests deleted: test_greeting.py");
     });
 }
+
+#[test]
+fn each_pane_gets_a_pull_request_of_its_own() {
+    inside(|rig| {
+        rig.with_scripts(GREETING);
+        let in_pane = "[ $MAGUI_STEP ] && exec sh /tmp/agent; echo hello > by-$MAGUI_AGENT; echo WROTE; cat";
+        write("/tmp/in-pane", in_pane);
+        rig.configure("agents.ann.command = 'sh /tmp/in-pane'\nagents.bob.command = 'sh /tmp/in-pane'");
+        let mut screen = rig.screen(&["panes", "--worktree", "ann", "bob"]);
+        screen.until("both to write", |screen| screen.contents().matches("WROTE").count() == 2);
+        screen.press("\x1dO").see("open a pull request into main of acme/demo?").see("It greets.");
+        screen.press("a").see("opened the pull request").press("xx").exits(0);
+        rig.in_clone(&["pr", "--agent", "bob"], 0);
+        assert_eq!(rig.files_of_pull(), "by-ann");
+        assert_eq!(rig.on_github("diff --name-only main refs/pull/10/head"), "by-bob");
+    });
+}

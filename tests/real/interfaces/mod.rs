@@ -1,6 +1,7 @@
 //! Real programs in panes: beside tmux, taken over, and taking a workflow's turns.
 
 mod native;
+mod panes;
 mod takeover;
 mod tmux;
 

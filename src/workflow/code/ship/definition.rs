@@ -7,7 +7,9 @@ use super::{About, Asked, PullRequest, draft};
 use crate::engine::Run;
 use crate::github::Pull;
 use crate::model::{Deliverable, Error, Outcome, ProjectCommands, Result, RunSpec, RunState, Seat, Status};
-use crate::workflow::code::worktrees::{Start, Steers, TestChanges, TestChangesFlag, Worktrees, branch_of};
+use crate::workflow::code::worktrees::{
+    Start, Steers, TestChanges, TestChangesFlag, Worktrees, branch_of, own_branch_of,
+};
 use crate::workflow::{Definition, Effect, Plan, Planned, Planner, Workflow, input, stored_params};
 
 #[derive(Default, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -16,7 +18,7 @@ pub struct Params {
     /// A run's id, or its start or end [default: the newest that left work]
     #[arg(value_name = "RUN")]
     run: Option<String>,
-    /// Of a race, this agent's result [default: the winner's]
+    /// Of a race or of panes, this agent's result [default: the winner's]
     #[arg(long, value_name = "AGENT")]
     agent: Option<String>,
     #[command(flatten)]
@@ -114,9 +116,14 @@ impl Workflow for Params {
         if self.test_changes.allow_test_changes {
             test_changes.accept();
         }
+        // A race's results are rivals for one pull request. Each pane has a task of its own.
+        let branch = match state.outcome.as_ref().and_then(|outcome| outcome.seat_of(&work)) {
+            Some(seat) if state.free_panes => own_branch_of(&spec, seat),
+            _ => branch_of(&spec),
+        };
         let stored = StoredParams {
             params: self,
-            branch: branch_of(&spec),
+            branch,
             about: if edited.is_some() { about.with_untested_edits() } else { about },
             source_run: spec.id,
             work: edited.unwrap_or(work.commit),

@@ -4,10 +4,10 @@ use serde::Deserialize;
 
 use super::definition::Options;
 use super::flags::{IssueFlag, IssueLink, PullFlags};
-use super::{About, PullRequest};
+use super::{About, Opened, PullRequest};
 use crate::model::{Choice, Error, Gate, Result, RunSpec, RunState, text};
 use crate::workflow::code::wording::UNRESOLVED;
-use crate::workflow::code::worktrees::{Delivery, Worktrees};
+use crate::workflow::code::worktrees::{Delivery, Worktrees, own_branch_of};
 
 /// How much of the task is kept for whoever describes the work.
 const MAX_TASK_BYTES: usize = 8000;
@@ -114,17 +114,24 @@ impl Worktrees<'_> {
 
     async fn open_pull(&self, key: &str, delivery: &mut Delivery, asked: Asked) -> Result<()> {
         let Some(work) = &delivery.commit else { return Ok(()) };
-        let spec = self.run.spec();
-        let about = About::of(spec, &self.run.state(), work, false);
-        let branch = &self.branch_name();
-        let options = &Options::default();
-        let request =
-            PullRequest { worktrees: self, key, source_run: &spec.id, branch, work, about: &about, options, asked };
-        if let Some(opened) = request.open().await? {
+        if let Some(opened) = self.open_pull_from(key, &self.branch_name(), work, asked).await? {
             delivery.report = opened.report;
             delivery.pull = Some(opened.url);
             delivery.pushed = opened.has_pushed;
         }
         Ok(())
+    }
+
+    /// Opens a pull request for one seat's work, apart from that of the others. Returns what was done, in words.
+    pub async fn open_own_pull(&self, key: &str, seat: &str, work: &str) -> Result<Option<String>> {
+        let opened = self.open_pull_from(key, &own_branch_of(self.run.spec(), seat), work, Asked::AtGate).await?;
+        Ok(opened.map(|opened| opened.report))
+    }
+
+    async fn open_pull_from(&self, key: &str, branch: &str, work: &str, asked: Asked) -> Result<Option<Opened>> {
+        let spec = self.run.spec();
+        let about = &About::of(spec, &self.run.state(), work, false);
+        let options = &Options::default();
+        PullRequest { worktrees: self, key, source_run: &spec.id, branch, work, about, options, asked }.open().await
     }
 }

@@ -36,7 +36,7 @@ struct PullRequest<'a> {
     worktrees: &'a Worktrees<'a>,
     /// The start of its keys in the journal.
     key: &'a str,
-    /// The run that did the work. All its results share one branch, and so one pull request.
+    /// The run that did the work. A race's results share one branch, and so one pull request.
     source_run: &'a str,
     branch: &'a str,
     work: &'a str,
@@ -57,7 +57,10 @@ impl PullRequest<'_> {
     /// `None` if the user decided against it, or stopped the run.
     async fn open(&self) -> Result<Option<Opened>> {
         let run = self.worktrees.run;
-        run.phase("pull request", &[]);
+        // Free panes go on afterwards, with no phase to take this one's place.
+        if !run.state().free_panes {
+            run.phase("pull request", &[]);
+        }
         match self.push_and_open().await {
             // A hook that is stopped has not failed.
             Err(_) if run.is_stopped_before(&self.key("push")) => Ok(None),

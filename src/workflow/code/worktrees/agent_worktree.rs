@@ -104,6 +104,11 @@ impl Worktrees<'_> {
         let installs = if self.is_fork { Installs::Skip } else { Installs::For(test) };
         match self.prepare(root, commit, installs).await? {
             Some(failed) if failed.ending == Ending::Stopped => return Ok(()),
+            // The user is there to mend it, with the agent if they like.
+            Some(failed) if self.run.state().free_panes => {
+                let command = text::one_line(&failed.command, 60);
+                self.run.warn(format!("A worktree is not fully set up: `{command}` {}.", failed.verdict()));
+            }
             Some(failed) if self.project_commands.setup.is_some() && commit == first_commit => {
                 self.require_runnable_tests().await?;
                 if !self.is_failing_setup_accepted() {

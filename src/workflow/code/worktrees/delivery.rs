@@ -45,6 +45,11 @@ pub fn branch_of(run: &RunSpec) -> String {
     format!("magui/{}-{}", run.workflow, run.id)
 }
 
+/// The name of the branch for one of a run's several pieces of work.
+pub fn own_branch_of(run: &RunSpec, name: &str) -> String {
+    branch_of(run) + &Worktrees::branch_suffix(name)
+}
+
 impl Worktrees<'_> {
     pub async fn deliver(&self, work: FinishedWork<'_>) -> Result<Delivery> {
         self.offer(self.save_to_branch(work.commit).await?, work, None).await
@@ -144,10 +149,10 @@ impl Worktrees<'_> {
 
     /// Puts one of several pieces of work on a branch of its own, and returns that.
     pub async fn save_to_own_branch(&self, name: &str, commit: &str) -> Result<String> {
-        Ok(self.keep_as(&(self.branch_name() + &Self::branch_suffix(name)), commit).await?.0)
+        Ok(self.keep_as(&own_branch_of(self.run.spec(), name), commit).await?.0)
     }
 
-    pub(super) fn branch_suffix(name: &str) -> String {
+    pub fn branch_suffix(name: &str) -> String {
         format!("-{}", name.replace(|c: char| !c.is_alphanumeric(), "-"))
     }
 

@@ -120,7 +120,7 @@ impl Saver {
                     saver.branches.insert(name.clone());
                     saver.kept_commits.extend(holds.clone());
                 }
-                Resource::Repository(_) | Resource::UserEdits { .. } => {}
+                Resource::Repository(_) | Resource::UserEdits { .. } | Resource::Checkpoint(_) => {}
             }
         }
         Some(saver)

@@ -33,7 +33,13 @@ impl EndedTurn {
             let commit = state.effects.get(&commit_key(&step.step.key))?.as_str()?.to_owned();
             Some(Self { seat: step.step.seats.first()?.clone(), commit, step: index })
         });
-        turns.collect()
+        // No step takes the place of a pane's work.
+        let of_panes = state.checkpoints().map(|checkpoint| Self {
+            seat: checkpoint.seat.clone(),
+            commit: checkpoint.commit.clone(),
+            step: state.steps.len(),
+        });
+        turns.chain(of_panes).collect()
     }
 }
 

@@ -81,7 +81,7 @@ impl Worktrees<'_> {
         Ok(())
     }
 
-    async fn merge(&self, commit: &str, seat: Option<&str>) -> Result<Merge> {
+    pub(super) async fn merge(&self, commit: &str, seat: Option<&str>) -> Result<Merge> {
         let changes = Changes::new(self.run.spec(), &self.run.state(), self.run.folder());
         let merge = changes.merge_edits(commit, seat).await?;
         if merge.commit != commit {
