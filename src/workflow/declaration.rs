@@ -11,7 +11,7 @@ use crate::model::{Error, Outcome, Result};
 pub trait Workflow: Sized + 'static {
     const DEFINITION: Definition;
     const FOLLOW_UPS: FollowUps = FollowUps::Never;
-    /// Scripts take its exit code 0 to mean that the code has passed, so a run that is stopped does not exit 0.
+    /// Scripts take its exit code 0 to mean that the work is done and has passed, so a run that is stopped does not exit 0.
     const GIVES_VERDICT: bool = false;
 
     /// Checks the parameters, and settles who takes part and what the run stores. No agent is called yet.

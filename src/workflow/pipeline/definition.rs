@@ -70,6 +70,7 @@ impl Workflow for Params {
             ("pipeline-write", include_str!("prompts/pipeline-write.md")),
         ],
     };
+    const GIVES_VERDICT: bool = true;
 
     async fn plan(self, planner: Planner<'_>) -> Result<Planned> {
         let agents = [self.writer, self.reviewer, self.synth];

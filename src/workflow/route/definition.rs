@@ -79,6 +79,7 @@ impl Workflow for Params {
             ("route-task", include_str!("prompts/route-task.md")),
         ],
     };
+    const GIVES_VERDICT: bool = true;
     const FOLLOW_UPS: FollowUps = FollowUps::Change(super::builders::read);
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {

@@ -78,6 +78,7 @@ impl Workflow for Params {
             ("supervise-work", include_str!("prompts/supervise-work.md")),
         ],
     };
+    const GIVES_VERDICT: bool = true;
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         check_range("max_retries", Some(self.max_retries), RETRIES)?;

@@ -65,6 +65,7 @@ impl Workflow for Params {
             ("team-task", include_str!("prompts/team-task.md")),
         ],
     };
+    const GIVES_VERDICT: bool = true;
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         if self.apply && !self.edit {

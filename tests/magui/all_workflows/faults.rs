@@ -57,7 +57,7 @@ fn nothing_survives_a_stop_a_timeout_or_a_crash(trial: Trial) {
     sandbox.configure("retries = 0");
     trial.run(&["--timeout=0.05"]).exits(1);
     sandbox.falls_silent();
-    let gives_verdict = ["review", "review_pr", "fix", "fix_pr", "collab", "race"].contains(&trial.name);
+    let gives_verdict = !["round_table", "ask", "send"].contains(&trial.name);
     for crashes in [false, true] {
         let mut run = trial.command(&["--json"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         until("an agent's child", || !sandbox.running("sleep 999").is_empty());

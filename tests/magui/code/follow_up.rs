@@ -164,7 +164,7 @@ fn a_run_that_was_left_at_its_last_gate_is_continued() {
 fn a_stopped_run_is_continued_and_a_killed_follow_up_is_resumed() {
     let half = "echo half > work.txt; echo begun; hold never";
     let sandbox = routed_to_ann(&[("implement", half), ("amend/*", "hold go; echo rest >> work.txt; echo Done.")]);
-    sandbox.open(&["route", "Write it"]).see("begun").press("x").see("s follow up").press("q").exits(0);
+    sandbox.open(&["route", "Write it"]).see("begun").press("x").see("s follow up").press("q").exits(1);
 
     let mut client = sandbox.spawn(&["continue", "Finish it"]);
     sandbox.called("ann amend/follow-up-1");

@@ -114,7 +114,7 @@ fn the_dashboard_waits_between_stages_and_takes_steering() {
         .press("x")
         .see("■ stopped")
         .press("q")
-        .exits(0)
+        .exits(1)
         .see("Stopped before");
     assert_eq!(sandbox.count("cy review"), 1);
 }

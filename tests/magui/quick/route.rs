@@ -130,6 +130,7 @@ fn work_that_was_stopped_is_called_unfinished() {
     let route = sandbox.spawn(&["route", "Build it", "--agents=ann", "--apply"]);
     crate::support::until("the file", || sandbox.path("begun").exists());
     has(&sandbox.run(&["stop"]).exits(0).stdout, "the work is unfinished");
-    assert!(route.wait_with_output().unwrap().status.success() && !sandbox.path("project/half.txt").exists());
+    assert_eq!(route.wait_with_output().unwrap().status.code(), Some(1));
+    assert!(!sandbox.path("project/half.txt").exists());
     has(&sandbox.run(&["apply"]).exits(0).stdout, "may be unfinished");
 }

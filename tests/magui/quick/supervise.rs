@@ -109,7 +109,7 @@ fn the_dashboard_shows_the_plan_first_and_a_stop_keeps_what_passed() {
     let sandbox = crew(&format!("[ $MAGUI_AGENT = bob ] && hold bob; {PANELIST}"), PASS);
     let mut terminal = sandbox.open(&["supervise", "Dinner"]);
     terminal.see("after soup, bread").see("Start on this plan?").press("c").see("which passes").press("x");
-    terminal.see("■ stopped").press("q").exits(0).see("words of ann");
+    terminal.see("■ stopped").press("q").exits(1).see("words of ann");
     assert_eq!(sandbox.calls(), ["ann subtask/1", "bob subtask/2", "cy review/1", "mod plan"]);
 
     sandbox.release("bob");
