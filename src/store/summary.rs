@@ -38,6 +38,8 @@ pub struct RunDetails {
     pub has_work: bool,
     /// The user stopped it at a natural end, so people are told that it is done.
     pub concluded: bool,
+    /// Its panes are open, and their agents are known to be doing nothing.
+    pub idle: bool,
     /// The time of its latest record.
     pub updated: Timestamp,
 }
@@ -85,6 +87,7 @@ impl RunDetails {
             checks: state.facts.checks,
             has_work: state.outcome.as_ref().is_some_and(|outcome| !outcome.deliverables.is_empty()),
             concluded: state.outcome.as_ref().is_some_and(|outcome| outcome.concluded),
+            idle: is_idle(state),
             updated: state.last_record.unwrap_or(spec.created),
         }
     }
@@ -100,13 +103,16 @@ fn agents(spec: &RunSpec, state: &RunState) -> Vec<String> {
     agents.into_iter().cloned().collect()
 }
 
+fn is_anyone(state: &RunState, status: &AgentStatus) -> bool {
+    state.seats.values().any(|seat| seat.status.as_ref() == Some(status))
+}
+
+fn is_idle(state: &RunState) -> bool {
+    state.status() == Status::Running
+        && is_anyone(state, &AgentStatus::Idle)
+        && !is_anyone(state, &AgentStatus::Working)
+}
+
 fn phase(state: &RunState) -> Option<String> {
-    let is_anyone = |status: AgentStatus| state.seats.values().any(|seat| seat.status.as_ref() == Some(&status));
-    if is_anyone(AgentStatus::Working) {
-        Some("working".to_owned())
-    } else if is_anyone(AgentStatus::Idle) && state.status() == Status::Running {
-        Some("idle".to_owned())
-    } else {
-        state.phases.last().cloned()
-    }
+    if is_anyone(state, &AgentStatus::Working) { Some("working".to_owned()) } else { state.phases.last().cloned() }
 }

@@ -103,3 +103,11 @@ fn work_survives_a_crash() {
 fn with_no_agent_it_says_so() {
     Sandbox::repository().open(&["panes", "--worktree", "--cmd", "cat"]).exits(2).see("there is no agent");
 }
+
+#[test]
+fn work_that_the_user_has_not_seen_is_ready_to_review() {
+    let sandbox = project("");
+    after(&sandbox, "echo 1 > new").press("d").exits(0);
+    sandbox.run(&["stop"]).exits(0);
+    sandbox.open(&[]).see("1 ready to review");
+}

@@ -114,3 +114,16 @@ fn a_command_that_chooses_its_conversation_is_left_alone() {
     sandbox.open(&["panes", "claude"]).see("○ idle");
     assert_eq!(sandbox.read("started"), "--continue\n");
 }
+
+#[test]
+fn the_inbox_counts_a_pane_as_idle_working_or_in_need() {
+    let sandbox = with_claude();
+    let mut pane = sandbox.open(&["panes", "claude"]);
+    pane.see("○ idle");
+    let mut inbox = sandbox.open(&[]);
+    inbox.see("1 idle").see_no("1 working");
+    pane.press("working\r");
+    inbox.see("1 working");
+    pane.press("blocked:kind=permission\r");
+    inbox.see("1 needs you");
+}

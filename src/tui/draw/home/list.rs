@@ -120,6 +120,7 @@ fn phase(entry: &Entry) -> Words {
     let run = &entry.summary;
     let (text, role) = match (entry.group, run.phase.as_deref()) {
         (Group::NeedsYou, Some(phase)) => (format!("◆ {phase}"), ThemeRole::Accent),
+        (Group::Working, _) if run.details.idle => ("○ idle".to_owned(), ThemeRole::Muted),
         (Group::Working, Some(phase)) => (format!("● {phase}"), ThemeRole::Busy),
         (Group::Done, _) if is_under_way(run) => ("○ idle".to_owned(), ThemeRole::Muted),
         _ => status::of_run(run.shown_status(), run.unresolved),

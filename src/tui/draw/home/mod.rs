@@ -54,9 +54,11 @@ fn put(rows: &[Words], area: Rect, theme: &Theme, buffer: &mut Buffer) {
 fn header_words(home: &Home) -> Words {
     let count = |group| home.list.all.iter().filter(|entry| entry.group == group).count();
     let needy = count(Group::NeedsYou);
+    let idle = home.list.all.iter().filter(|entry| entry.group == Group::Working && entry.summary.details.idle).count();
     let figures = [
         (needy, '◆', if needy == 1 { "needs you" } else { "need you" }, ThemeRole::Accent),
-        (count(Group::Working), '●', "working", ThemeRole::Busy),
+        (count(Group::Working) - idle, '●', "working", ThemeRole::Busy),
+        (idle, '○', "idle", ThemeRole::Muted),
         (count(Group::ReadyToReview), '✓', "ready to review", ThemeRole::Ok),
     ];
     let figures = figures.into_iter().filter(|(count, ..)| *count > 0);
