@@ -43,7 +43,8 @@ fn an_answer_is_copied_as_it_was_written_or_saved_to_a_file() {
     let sandbox = Sandbox::table();
     sandbox.agent("bob", r"printf '# Title\n\n**bold** 語\n'");
     let mut terminal = after_round_1(&sandbox);
-    let screen = terminal.press("2y").receives(&copied("# Title\n\n**bold** 語")).press("Y").see("Saved to").screen();
+    terminal.press("2y").receives(&copied("# Title\n\n**bold** 語")).see("Asked your terminal to copy");
+    let screen = terminal.press("Y").see("Saved to").screen();
     let file = screen.rsplit("Saved to ").next().unwrap().trim().trim_end_matches('.');
     sandbox.holds(file, "# Title\n\n**bold** 語\n");
 }
