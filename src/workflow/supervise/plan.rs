@@ -50,7 +50,7 @@ impl Subtask {
 
 /// The lines of the user's own plan, without the numbers or bullets of a list.
 pub fn lines_of(file: &str) -> Result<Vec<String>, Error> {
-    static LIST_MARK: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^(\d+[.)]|[-*])(\s+|$)"));
+    static LIST_MARK: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^(\d+[.)]|[-*])([\s\xA0]+|$)"));
     let lines = file.lines().map(|line| LIST_MARK.replace(line.trim(), "").into_owned());
     let lines: Vec<String> = lines.filter(|line| !line.is_empty()).collect();
     if !(1..=MAX_GIVEN_SUBTASKS).contains(&lines.len()) {

@@ -133,7 +133,7 @@ fn it_resumes_from_any_call() {
 #[test]
 fn a_file_of_subtasks_replaces_the_moderators_plan() {
     let sandbox = crew(PANELIST, PASS);
-    sandbox.write("project/parts.txt", "\u{feff}1. CY : Make soup\r\n\r\n- Note: bake bread\r\n");
+    sandbox.write("project/parts.txt", "\u{feff}1. CY : Make soup\r\n\r\n-\u{a0}Note: bake bread\r\n");
     let run = sandbox.run(&["supervise", "Dinner", "--subtasks-file=parts.txt", "--json"]).exits(0).json();
     let given =
         [0, 1].map(|index| &run["result"]["subtasks"][index]).map(|part| [text(&part["agent"]), text(&part["task"])]);
