@@ -101,7 +101,7 @@ impl Run {
             journal,
             fault: watch::Sender::default(),
             env,
-            processes: Processes::default(),
+            processes: Processes::of_a_host(),
             cleanup_tasks: TaskTracker::new(),
             seat_runtimes: RefCell::default(),
             user_env,

@@ -34,7 +34,11 @@ pub struct Spawn {
 
 /// Starts processes, and knows which of them still run.
 #[derive(Clone, Default)]
-pub struct Processes(watch::Sender<HashSet<Pid>>);
+pub struct Processes {
+    live: watch::Sender<HashSet<Pid>>,
+    /// Any other child that has a session of its own is an orphan. Outside a host it may be a run's supervisor.
+    ends_orphans: bool,
+}
 
 /// A process with a PTY and a session of its own. Dropping it ends the process and all that it started.
 pub struct Process {
@@ -50,6 +54,10 @@ pub struct Process {
 pub struct Exit(watch::Receiver<Option<ExitStatus>>);
 
 impl Processes {
+    pub fn of_a_host() -> Self {
+        Self { ends_orphans: true, ..Self::default() }
+    }
+
     /// Stdin and stdout are pipes; only stderr is the terminal.
     pub fn spawn(&self, spawn: &Spawn) -> io::Result<(Process, Output)> {
         let (mut process, pipes) = self.start(spawn, Screen::new(CONSOLE_SIZE), None)?;
@@ -96,7 +104,7 @@ impl Processes {
         let (end_on_drop, dropped) = oneshot::channel();
         let (exited, exit) = watch::channel(None);
         let terminal = Rc::new(Terminal::new(pty, screen, wake, Exit(exit)));
-        self.0.send_modify(|live| _ = live.insert(pid));
+        self.live.send_modify(|live| _ = live.insert(pid));
 
         let processes = self.clone();
         let served = Rc::clone(&terminal);
@@ -114,12 +122,14 @@ impl Processes {
 
     fn clear_up_after(&self, pid: Pid) {
         let _ = kill_process_group(pid, Signal::KILL);
-        self.0.send_modify(|live| _ = live.remove(&pid));
-        reap::end_orphans(|child| self.0.borrow().contains(&child));
+        self.live.send_modify(|live| _ = live.remove(&pid));
+        if self.ends_orphans {
+            reap::end_orphans(|child| self.live.borrow().contains(&child));
+        }
     }
 
     pub async fn all_ended(&self) {
-        let _ = self.0.subscribe().wait_for(HashSet::is_empty).await;
+        let _ = self.live.subscribe().wait_for(HashSet::is_empty).await;
     }
 }
 

@@ -401,3 +401,15 @@ fn comments_on_lines_reach_their_author_with_the_code() {
     has(&prompt, "On new.txt:2-3: Note: too low\n```\n      1 +11\n>     2 +12\n>     3 +13\n      4 +14\n");
     has(&prompt, "On new.txt: Rename it");
 }
+
+#[test]
+fn asking_about_the_agents_ends_no_process_of_a_run() {
+    let sandbox = Sandbox::table();
+    sandbox.program("claude", "#!/bin/sh\necho 2.0.0");
+    let mut client = Client::new(&sandbox);
+    client.run("round_table", json!({"topic": "Tabs?", "interactive": true}));
+    let hosts = sandbox.running("magui host");
+    assert_eq!(hosts.len(), 2);
+    client.text("agents", json!({}), false);
+    assert_eq!(sandbox.running("magui host"), hosts);
+}
