@@ -19,6 +19,7 @@ use hyper::{Method, Request, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use serde::Serialize;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
@@ -34,6 +35,7 @@ use super::task_manager::TaskManager;
 use super::token::TokenFile;
 use super::wire::{RpcBody, RpcResponse};
 use crate::model::a2a::{CARD_PATH, JSON_RPC, OLD_CARD_PATH, VERSION_HEADER, Version};
+use crate::model::format;
 
 const MAX_BODY_MIB: usize = 2;
 const MAX_CONNECTIONS: usize = 2048;
@@ -44,6 +46,8 @@ const MAX_HEAD: usize = 64 << 10;
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 /// Proxies and clients close a stream that is silent; Python's httpx after five seconds.
 const HEARTBEAT: Duration = Duration::from_secs(3);
+/// A card changes only when the server is started again.
+const CARD_CACHING: &str = "max-age=300";
 
 type Events = StreamBody<LocalBoxStream<'static, Result<Frame<Bytes>, Infallible>>>;
 type Response = hyper::Response<Either<Full<Bytes>, Events>>;
@@ -111,7 +115,7 @@ impl HttpServer {
             || refusal(StatusCode::PAYLOAD_TOO_LARGE, &format!("the body is past the limit of {MAX_BODY_MIB} MiB"));
         let refused = match endpoint {
             Some(endpoint) if card_of.is_some() && matches!(head.method, Method::GET | Method::HEAD) => {
-                return reply(StatusCode::OK, &catalog.card(endpoint, &self.base(header("host"))));
+                return card_reply(&catalog.card(endpoint, &self.base(header("host"))), header("if-none-match"));
             }
             _ if card_of.is_none() && !header("authorization").is_some_and(|given| self.token.admits(given)) => with(
                 refusal(StatusCode::UNAUTHORIZED, "the bearer token is missing or wrong"),
@@ -191,6 +195,19 @@ fn reply(status: StatusCode, body: &impl Serialize) -> Response {
     let mut response = Response::new(Either::Left(to_json(body).into()));
     *response.status_mut() = status;
     with(response, header::CONTENT_TYPE, "application/json")
+}
+
+/// `known` has the tags of the copies that the caller holds.
+fn card_reply(card: &impl Serialize, known: Option<&str>) -> Response {
+    let tag = format!("\"{}\"", format::hex(&Sha256::digest(to_json(card))[..16]));
+    let is_this = |known: &str| known == "*" || known.trim_start_matches("W/") == tag;
+    let mut response = reply(StatusCode::OK, card);
+    if known.is_some_and(|known| known.split(',').map(str::trim).any(is_this)) {
+        *response.status_mut() = StatusCode::NOT_MODIFIED;
+        *response.body_mut() = Either::Left(Full::default());
+    }
+    response.headers_mut().insert(header::ETAG, tag.parse().expect("it is quoted hex digits"));
+    with(response, header::CACHE_CONTROL, CARD_CACHING)
 }
 
 fn event_stream(replies: LocalBoxStream<'static, RpcResponse>) -> Response {

@@ -33,6 +33,19 @@ fn each_agent_and_workflow_has_a_public_card_for_both_versions() {
 }
 
 #[test]
+fn a_card_is_sent_again_only_if_the_callers_copy_is_another() {
+    let sandbox = Sandbox::table();
+    let served = Served::start(&sandbox, &[]);
+    let card =
+        |path: &str, headers: &str| served.request(&format!("GET {path}/.well-known/agent-card.json"), headers, "");
+    let head = card(ANN, "").head;
+    has(&head, "cache-control: max-age=300");
+    let tag = head.lines().find_map(|line| line.strip_prefix("etag: ")).unwrap();
+    let known = format!("If-None-Match: \"other\", W/{tag}\r\n");
+    assert_eq!([card(ANN, &known).status, card("/agents/bob", &known).status], [304, 200]);
+}
+
+#[test]
 fn a_message_in_either_version_is_a_run_and_its_text_stays_text() {
     let sandbox = Sandbox::table();
     let served = Served::start(&sandbox, &[]);
