@@ -2,10 +2,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use futures_util::FutureExt;
 use tokio_util::task::TaskTracker;
 
 use super::catalog::{self, CliSpec};
-use super::{DEPTH_VARIABLE, Helper, PendingConfinement, RUN_VARIABLE, UserEnv};
+use super::{Confinement, DEPTH_VARIABLE, Helper, PendingConfinement, RUN_VARIABLE, UserEnv};
 use crate::git;
 use crate::model::{Access, AgentSpec, Failure};
 use crate::term::{Output, Process, Processes, Spawn, TerminalSlot};
@@ -42,6 +43,36 @@ pub struct LaunchContext {
 }
 
 impl LaunchContext {
+    /// For a process that is asked about itself in an empty folder, and gets no prompt.
+    pub fn outside_a_run(
+        agent: AgentSpec,
+        env: Vec<(String, String)>,
+        user_env: &UserEnv,
+        dir: PathBuf,
+        processes: Processes,
+    ) -> Self {
+        Self {
+            seat: agent.id.clone(),
+            agent,
+            access: Access::ReadOnly,
+            web: false,
+            project: dir.clone(),
+            scratch: dir.clone(),
+            dir,
+            run: String::new(),
+            depth: 1,
+            user_env: user_env.with(&env),
+            env,
+            processes,
+            cleanup_tasks: TaskTracker::new(),
+            mount: Rc::new(TerminalSlot::new(Default::default())),
+            native: false,
+            confinement: std::future::ready(Confinement::None).boxed_local().shared(),
+            helper: None,
+            hidden: vec![],
+        }
+    }
+
     pub(super) fn cli(&self) -> Option<&'static CliSpec> {
         self.agent.cli().map(catalog::spec)
     }

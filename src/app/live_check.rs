@@ -89,7 +89,7 @@ fn write_prompt(file: &Path) -> String {
 }
 
 /// A command such as `python3 agent.py` must still find its script from the scratch folder.
-fn make_paths_absolute(command: &mut [String], project: &Path) {
+pub(super) fn make_paths_absolute(command: &mut [String], project: &Path) {
     for (index, word) in command.iter_mut().enumerate() {
         let path = project.join(&*word);
         let looks_like_path = word.contains('/') || (index > 0 && word.contains('.'));

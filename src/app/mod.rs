@@ -1,6 +1,7 @@
 //! What a user can ask for, as typed calls. Every front end goes through here, and nothing here prints.
 
 mod arguments;
+mod chosen_agents;
 mod cleanup;
 mod comments;
 mod dismissals;
@@ -9,6 +10,7 @@ mod fork;
 pub mod health;
 pub mod inbox;
 pub mod live_check;
+pub mod models;
 mod moved;
 mod remotes;
 mod runs;

@@ -99,6 +99,9 @@ pub enum Subcommand {
     },
     /// List every agent: installed, version, login
     Agents {
+        /// List the models that each agent offers; no model is called
+        #[arg(long)]
+        models: bool,
         /// Print a JSON array
         #[arg(long)]
         json: bool,

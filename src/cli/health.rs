@@ -10,6 +10,16 @@ pub async fn agents(app: &App, json: bool) -> Result<u8> {
     if json { emit_json(&found.agents) } else { emit(&health::agents(&found)).map(|()| SUCCESS) }
 }
 
+pub async fn models(app: &App, json: bool) -> Result<u8> {
+    let agents = app.all_models().await?;
+    if json {
+        emit_json(&agents)?;
+    } else {
+        emit(&health::models(&agents))?;
+    }
+    Ok(u8::from(agents.iter().any(|agent| agent.problem.is_some())))
+}
+
 pub async fn status(app: &App, json: bool) -> Result<u8> {
     let overview = app.status().await?;
     if json { emit_json(&overview) } else { emit(&health::status(overview)).map(|()| SUCCESS) }

@@ -9,6 +9,7 @@ mod dismissals;
 mod flags;
 mod front;
 mod health;
+mod help;
 mod home;
 mod navigator;
 mod output;
@@ -74,7 +75,7 @@ pub fn main() -> ExitCode {
             let _ = error.print();
             Err(usage_error(&error))
         }
-        Err(help) => help.exit(),
+        Err(help) => help::with_grouped_commands().try_get_matches().err().unwrap_or(help).exit(),
     };
     ExitCode::from(ending.unwrap_or_else(|error| {
         if !has_emitted()
@@ -135,7 +136,7 @@ fn run(args: Args) -> Result<u8> {
     tracing::debug!(version = env!("CARGO_PKG_VERSION"), dir = ?app.environment.dir, "magui started");
     open_files::raise_limit();
     match args.command {
-        None => block_on(home::home(&app, || Args::command().render_help().to_string())),
+        None => block_on(home::home(&app, || help::with_grouped_commands().render_help().to_string())),
         Some(Subcommand::Discord) => {
             let settings = discord::prepare_environment(&mut app.environment)?;
             block_on(discord::serve(&app, settings))
@@ -177,7 +178,8 @@ async fn dispatch(app: &App, command: Subcommand) -> Result<u8> {
         Subcommand::Reference(command) => reference::reference(app, command, Args::command()),
         Subcommand::Watch => watch::watch(app).await,
         Subcommand::Fork { request, output, limits } => runs::fork(app, request, output, limits.budget()).await,
-        Subcommand::Agents { json } => health::agents(app, json).await,
+        Subcommand::Agents { models: false, json } => health::agents(app, json).await,
+        Subcommand::Agents { models: true, json } => health::models(app, json).await,
         Subcommand::Status { json } => health::status(app, json).await,
         Subcommand::Doctor { live } => health::doctor(app, live).await,
         Subcommand::Cost { query, json } => cost::cost(app, query, json).await,

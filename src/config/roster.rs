@@ -2,7 +2,7 @@
 
 use strum::IntoEnumIterator;
 
-use super::sources::{Listed, TABLES};
+use super::sources::{Listed, PATH, TABLES};
 use super::{Agent, Config};
 use crate::model::{Cli, Driver, Error, Result};
 
@@ -32,6 +32,11 @@ pub struct Lineup {
 impl Lineup {
     pub fn of(roster: Vec<Agent>, moderator: Agent) -> Self {
         Self { roster, moderator, missing: vec![], disabled: vec![], source: String::new(), notes: vec![] }
+    }
+
+    /// No roster is named anywhere, so all who are installed take part.
+    pub fn is_everyone(&self) -> bool {
+        [PATH, TABLES].contains(&self.source.as_str())
     }
 
     pub fn agents(&self) -> impl Iterator<Item = &Agent> {

@@ -9,6 +9,8 @@ use super::{Agent, Config, Origin, Wanted, find_file, markdown_list};
 use crate::agent::LoginState;
 use crate::model::{Cli, Result};
 
+/// The source of a roster that nobody has named.
+pub const PATH: &str = "PATH";
 /// The last source of a roster.
 pub const TABLES: &str = "the [agents] tables";
 
@@ -140,6 +142,6 @@ impl Config {
             });
             return Ok(Listed { agents, source: TABLES.to_owned(), notes, is_prose: false });
         }
-        Ok(Listed { agents, source: "PATH".to_owned(), notes, is_prose: false })
+        Ok(Listed { agents, source: PATH.to_owned(), notes, is_prose: false })
     }
 }

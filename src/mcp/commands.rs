@@ -29,6 +29,13 @@ struct CarryOn<P> {
 }
 
 #[derive(Deserialize, JsonSchema)]
+struct AgentsQuery {
+    /// List the models that each agent offers
+    #[serde(default)]
+    models: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct WhichTeam {
     name: String,
 }
@@ -168,7 +175,9 @@ fn dismissal_tools() -> Vec<Tool> {
 }
 
 fn health_tools() -> Vec<Tool> {
-    let agents = async |app: &App, _: Nothing| Reply::json(&app.examine().await?.agents);
+    let agents = async |app: &App, AgentsQuery { models }: AgentsQuery| {
+        if models { Reply::json(&app.all_models().await?) } else { Reply::json(&app.examine().await?.agents) }
+    };
     let status = async |app: &App, _: Nothing| Reply::json(&app.status().await?);
     // Never live, since it is offered as a free call that changes nothing.
     let doctor = async |app: &App, _: Nothing| Ok(Reply::Text(print::health::diagnosis(&app.diagnose(false).await?)));

@@ -16,6 +16,14 @@ pub enum Cli {
     Kimi,
 }
 
+/// A model that a CLI offers.
+#[derive(Clone, Serialize)]
+pub struct ListedModel {
+    /// What follows the colon in `name:model`.
+    pub id: String,
+    pub description: String,
+}
+
 impl Cli {
     pub fn program(self) -> &'static str {
         self.into()

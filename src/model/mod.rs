@@ -38,7 +38,7 @@ mod tool;
 mod turn;
 
 pub use agent_status::AgentStatus;
-pub use cli::Cli;
+pub use cli::{Cli, ListedModel};
 pub use command::{Command, Destination, PaneCommand, Program, Steer};
 pub use dismissal::{CodeStamp, Dismissal};
 pub use entrant::{Entrant, Tally};

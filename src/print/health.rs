@@ -3,12 +3,24 @@
 use super::lists;
 use crate::app::health::{Diagnosis, Examination, Live, Overview, Report};
 use crate::app::live_check::{Call, LiveCheck, WriteTest};
+use crate::app::models::AgentModels;
 use crate::model::columns::aligned;
 use crate::model::{Need, QuotaUse, text};
 use crate::sandbox::Choice;
 
 pub fn agents(found: &Examination) -> String {
     agent_table(found) + &problem_lines(found)
+}
+
+pub fn models(agents: &[AgentModels]) -> String {
+    if agents.is_empty() {
+        return "No agent that can list its models is set up. `magui doctor` says how to set one up.\n".to_owned();
+    }
+    let rows = agents.iter().flat_map(|AgentModels { agent, models, .. }| {
+        models.iter().map(move |model| [format!("{agent}:{}", model.id), model.description.clone()])
+    });
+    let problems: String = agents.iter().flat_map(|agent| &agent.problem).map(|what| format!("✗ {what}\n")).collect();
+    aligned(["AGENT:MODEL", "DESCRIPTION"], rows) + &text::printable(&problems)
 }
 
 pub fn status(Overview { mut examination, runs, scorecard }: Overview) -> String {

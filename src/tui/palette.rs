@@ -1,4 +1,4 @@
-//! The command palette: every action, found by its words.
+//! A list whose entries are found by their words. The command palette is one, with every action.
 
 use crossterm::event::Event;
 use strum::IntoEnumIterator;
@@ -8,31 +8,46 @@ use super::editor::Editor;
 use super::overlay::Overlay;
 use crate::config::{Action, Keymap, Scope};
 
-pub struct Palette {
+pub struct Palette<T = Action> {
     pub search: Editor<()>,
-    entries: Vec<Entry>,
+    entries: Vec<Entry<T>>,
     /// Counted among the matches.
     pub selected: usize,
 }
 
-pub struct Entry {
-    pub action: Action,
+pub struct Entry<T = Action> {
+    pub value: T,
+    pub name: String,
     pub words: String,
 }
 
-impl Palette {
+impl Entry {
+    fn of(action: Action, words: String) -> Self {
+        Self { value: action, name: <&str>::from(action).to_owned(), words }
+    }
+}
+
+impl<T: Clone> Palette<T> {
+    pub fn new(title: &str, entries: Vec<Entry<T>>) -> Self {
+        Self { search: Editor::new(title, (), "", vec![]), entries, selected: 0 }
+    }
+
+    pub fn extend(&mut self, entries: impl Iterator<Item = Entry<T>>) {
+        self.entries.extend(entries);
+    }
+
     /// The entries that have every word that was typed.
-    pub fn matches(&self) -> Vec<&Entry> {
+    pub fn matches(&self) -> Vec<&Entry<T>> {
         let typed = self.search.text().to_lowercase();
-        let is_match = |entry: &&Entry| {
-            let words = format!("{} {}", <&str>::from(entry.action), entry.words.to_lowercase());
+        let is_match = |entry: &&Entry<T>| {
+            let words = format!("{} {}", entry.name, entry.words).to_lowercase();
             typed.split_whitespace().all(|word| words.contains(word))
         };
         self.entries.iter().filter(is_match).collect()
     }
 
-    pub fn chosen(&self) -> Option<Action> {
-        self.matches().get(self.selected).map(|entry| entry.action)
+    pub fn chosen(&self) -> Option<T> {
+        self.matches().get(self.selected).map(|entry| entry.value.clone())
     }
 
     pub fn take(&mut self, event: Event, keymap: &Keymap) {
@@ -59,14 +74,12 @@ impl Dashboard {
             Scope::Dashboard => !matches!(action, Action::Palette | Action::Focus | Action::HandBack | Action::Cancel),
         };
         let others = Action::iter().filter(is_listed).filter(|action| offered.iter().all(|(known, _)| known != action));
-        let others: Vec<Entry> =
-            others.map(|action| Entry { action, words: action.description().to_owned() }).collect();
+        let others: Vec<Entry> = others.map(|action| Entry::of(action, action.description().to_owned())).collect();
         let offered = offered.into_iter().map(|(action, mut words)| {
             words.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
-            Entry { action, words }
+            Entry::of(action, words)
         });
-        let search = Editor::new("Actions", (), "", vec![]);
-        let palette = Palette { search, entries: offered.chain(others).collect(), selected: 0 };
+        let palette = Palette::new("Actions", offered.chain(others).collect());
         self.view_state.overlay = Some(Overlay::Palette(palette.into()));
     }
 

@@ -4,6 +4,7 @@ pub mod ask;
 pub mod code;
 pub mod conclusions;
 mod declaration;
+pub mod estimate;
 pub mod follow_up;
 pub mod input;
 mod options;

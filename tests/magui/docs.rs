@@ -38,9 +38,13 @@ fn assert_generated(name: &str, page: String) {
 /// The help of each command below one, and below those.
 fn helps(sandbox: &Sandbox, words: &[&str]) -> Vec<(String, String)> {
     let help = sandbox.run(&[words, &["-h"]].concat()).exits(0).stdout;
-    let listed = help.split_once("Commands:\n").map_or("", |(_, rest)| rest.split("\n\n").next().unwrap());
+    let listed = match help.split_once("Commands:\n") {
+        Some((_, rest)) => rest.split("\n\n").next().unwrap(),
+        None if words.is_empty() => help.split_once("Options:").unwrap().0,
+        None => "",
+    };
     let names =
-        listed.lines().filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
+        listed.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).filter(|name| !name.is_empty());
     // As the name in `team tasks NAME add`.
     let between = if help.contains("<NAME> [COMMAND]") { &["NAME"][..] } else { &[] };
     let below =
@@ -177,4 +181,13 @@ fn with_recorded_clis(config: Option<&str>) -> Sandbox {
     std::os::unix::fs::symlink(MAGUI, sandbox.path("bin/magui")).unwrap();
     std::os::unix::fs::symlink(which::which("mkdir").unwrap(), sandbox.path("bin/mkdir")).unwrap();
     sandbox
+}
+
+#[test]
+fn the_help_lists_the_commands_by_task() {
+    let help = Sandbox::empty().run(&["--help"]).exits(0).stdout;
+    has(&help, "Discuss and ask:\n  round-table");
+    let others = help.split("\n\n").find(|part| part.starts_with("Other commands:")).unwrap();
+    let others: Vec<&str> = others.lines().skip(1).filter_map(|line| line.split_whitespace().next()).collect();
+    assert_eq!(others, ["report", "completions", "man"]);
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::rig::{Rig, inside};
-use crate::support::{has, lacks};
+use crate::support::{has, lacks, text};
 
 const CLIS: [&str; 8] = ["claude", "codex", "gemini", "opencode", "pi", "qwen", "copilot", "kimi"];
 /// Finds the file that the prompt asks for.
@@ -84,5 +84,23 @@ fn the_pinned_versions_get_no_remark_and_no_model_is_called() {
     inside(|rig| {
         lacks(&rig.run(&["doctor"]).exits(0).stdout, "is newer than");
         assert!(rig.requests().is_empty());
+    });
+}
+
+/// The last of each list, since the first may be the one that it would use anyway.
+#[test]
+fn each_cli_lists_models_that_it_then_takes() {
+    inside(|rig| {
+        rig.rules(json!([{"text": "Hello."}]));
+        let listed = rig.run(&["agents", "--models", "--json"]).exits(0).json();
+        assert!(rig.requests().is_empty());
+        let last = |listed: &Value| {
+            let model = listed["models"].as_array().unwrap().last().unwrap();
+            format!("{}:{}", text(&listed["agent"]), text(&model["id"]))
+        };
+        let entries: Vec<String> = listed.as_array().unwrap().iter().map(last).collect();
+        assert_eq!(entries.len(), CLIS.len());
+        let run = rig.run(&["ask", "Hello?", "--json", "--agents", &entries.join(",")]).exits(0).json();
+        assert_eq!(run["result"]["answers"].as_array().unwrap().len(), CLIS.len(), "{run}");
     });
 }

@@ -2,12 +2,15 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::spec::{CliSpec, ConfinedBy, Invocation, LoginQuery, LoginSpec, LoginState, Mode, NewConversation};
+use super::spec::{
+    CliSpec, ConfinedBy, Invocation, LoginQuery, LoginSpec, LoginState, Mode, ModelListing, NewConversation,
+};
 use super::{LaunchOptions, Line};
 use crate::agent::native::pane::{Naming, PaneSpec};
 use crate::agent::native::records::Records;
 use crate::agent::native::screen_state;
 use crate::agent::protocol::claude::Claude;
+use crate::agent::protocol::models::Query;
 use crate::agent::rules;
 use crate::agent::user_env::{has_content, read_json};
 use crate::agent::{LaunchContext, UserEnv, native};
@@ -25,6 +28,7 @@ pub static SPEC: CliSpec = CliSpec {
     },
     modes: &[Mode::LongLived, Mode::OneShot],
     launch: |options| Box::pin(launch(options)),
+    model_listing: ModelListing::Asked(Query::Claude),
     confined_by: ConfinedBy::Arguments,
     command_rules: rules::claude::command_rules,
     reads_unasked: false,

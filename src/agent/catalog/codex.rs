@@ -2,13 +2,16 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::spec::{CliSpec, ConfinedBy, Invocation, LoginQuery, LoginSpec, LoginState, Mode, NewConversation};
+use super::spec::{
+    CliSpec, ConfinedBy, Invocation, LoginQuery, LoginSpec, LoginState, Mode, ModelListing, NewConversation,
+};
 use super::{LaunchOptions, Line};
 use crate::agent::native::pane::{Naming, PaneSpec};
 use crate::agent::native::records::{MIN_ID_LENGTH, Records};
 use crate::agent::native::screen_state;
 use crate::agent::protocol::codex::Codex;
 use crate::agent::protocol::codex_exec::CodexExec;
+use crate::agent::protocol::models::Query;
 use crate::agent::rules;
 use crate::agent::run_tool::{self, CALL_TIMEOUT_MS, RunTool};
 use crate::agent::user_env::{has_content, read_toml};
@@ -27,6 +30,7 @@ pub static SPEC: CliSpec = CliSpec {
     },
     modes: &[Mode::LongLived, Mode::OneShot],
     launch: |options| Box::pin(launch(options)),
+    model_listing: ModelListing::Asked(Query::Codex),
     confined_by: ConfinedBy::Arguments,
     command_rules: rules::codex::command_rules,
     reads_unasked: false,

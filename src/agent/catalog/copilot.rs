@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation};
+use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, ModelListing, NewConversation};
 use super::{LaunchOptions, Line};
 use crate::agent::UserEnv;
 use crate::agent::native::pane::{Naming, PaneSpec};
@@ -9,7 +9,7 @@ use crate::agent::protocol::copilot::Copilot;
 use crate::agent::rules;
 use crate::agent::run_tool::CALL_TIMEOUT_MS;
 use crate::agent::user_env::has_content;
-use crate::model::{Access, Failure};
+use crate::model::{Access, Failure, ListedModel};
 
 pub static SPEC: CliSpec = CliSpec {
     title: "Copilot",
@@ -19,6 +19,7 @@ pub static SPEC: CliSpec = CliSpec {
     // Over ACP, its errors arrive as ordinary answers.
     modes: &[Mode::OneShot],
     launch: |options| Box::pin(launch(options)),
+    model_listing: ModelListing::Printed { arguments: "help config", read: models_in_help },
     confined_by: ConfinedBy::Arguments,
     command_rules: |_| Ok(Default::default()),
     reads_unasked: false,
@@ -77,6 +78,13 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
             Some(if options.context.user_env.var(OWN_PROVIDER).is_some() { OWN_PROVIDER } else { "GitHub" }.to_owned());
     }
     Ok((line, Box::new(Copilot::new(usage_file, &before.unwrap_or_default()))))
+}
+
+/// The help has them under the `model` setting, each as `- "NAME"`.
+fn models_in_help(help: &str) -> Vec<ListedModel> {
+    let lines = help.lines().map(str::trim).skip_while(|line| !line.starts_with("`model`:")).skip(1);
+    let ids = lines.map_while(|line| line.strip_prefix("- \"")?.strip_suffix('"'));
+    ids.map(|id| ListedModel { id: id.to_owned(), description: String::new() }).collect()
 }
 
 fn login_state(env: &UserEnv) -> LoginState {

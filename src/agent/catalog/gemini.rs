@@ -7,12 +7,15 @@ use std::path::{Path, PathBuf};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation, RetiredLogin};
+use super::spec::{
+    CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, ModelListing, NewConversation, RetiredLogin,
+};
 use super::{LaunchOptions, Line, merged};
 use crate::agent::native::pane::{Naming, PaneSpec};
 use crate::agent::native::records::Records;
 use crate::agent::protocol::acp::Dialect;
 use crate::agent::protocol::gemini::Gemini;
+use crate::agent::protocol::models::Query;
 use crate::agent::rules;
 use crate::agent::run_tool::RunTool;
 use crate::agent::user_env::{has_content, read_json, read_text};
@@ -35,6 +38,7 @@ pub static SPEC: CliSpec = CliSpec {
     },
     modes: &[Mode::LongLived, Mode::OneShot],
     launch: |options| Box::pin(launch(options)),
+    model_listing: ModelListing::Asked(Query::Acp),
     confined_by: ConfinedBy::File,
     command_rules: |_| Ok(Default::default()),
     reads_unasked: false,

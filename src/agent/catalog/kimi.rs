@@ -1,12 +1,13 @@
 use std::path::{Path, PathBuf};
 
-use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation};
+use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, ModelListing, NewConversation};
 use super::{LaunchOptions, Line};
 use crate::agent::UserEnv;
 use crate::agent::native::pane::{Naming, PaneSpec};
 use crate::agent::native::screen_state;
 use crate::agent::protocol::Lenient;
 use crate::agent::protocol::acp::Dialect;
+use crate::agent::protocol::models::Query;
 use crate::agent::rules;
 use crate::agent::run_tool::CALL_TIMEOUT_MS;
 use crate::agent::user_env::{has_content, parse_json, read_json, read_text, read_toml};
@@ -19,6 +20,7 @@ pub static SPEC: CliSpec = CliSpec {
     login: LoginSpec { remedy: "run `kimi login`", state: login_state, query: None, retired: None },
     modes: &[Mode::LongLived],
     launch: |options| Box::pin(launch(options)),
+    model_listing: ModelListing::Asked(Query::Acp),
     confined_by: ConfinedBy::Variables,
     command_rules: rules::kimi::command_rules,
     reads_unasked: true,

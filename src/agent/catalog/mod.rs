@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncReadExt;
 
-pub use self::spec::{CliSpec, LoginState, Mode, NewConversation};
+pub use self::spec::{CliSpec, LoginState, Mode, ModelListing, NewConversation};
 
 use self::remote_wrapper::RemoteWrapper;
 use self::spec::ConfinedBy;
@@ -233,7 +233,7 @@ impl<'a> LaunchOptions<'a> {
     }
 
     /// Runs the CLI with these arguments, and returns its stdout.
-    async fn output_of(&self, arguments: &str) -> Result<String, Failure> {
+    pub async fn output_of(&self, arguments: &str) -> Result<String, Failure> {
         let mut line = Line::default();
         line.words(arguments);
         let (mut process, mut stdout) = self.context.spawn(&self.spawn(line))?;

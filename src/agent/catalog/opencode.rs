@@ -5,11 +5,12 @@ use rusqlite::{Connection, OpenFlags};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation};
+use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, ModelListing, NewConversation};
 use super::{LaunchOptions, Line, merged};
 use crate::agent::native::pane::{Naming, PaneSpec};
 use crate::agent::native::screen_state;
 use crate::agent::protocol::acp::{Acp, Dialect, ModelChoice};
+use crate::agent::protocol::models::Query;
 use crate::agent::rules::opencode::{Action, Permissions};
 use crate::agent::rules::{self, Project};
 use crate::agent::run_tool::{self, CALL_TIMEOUT_MS, RunTool};
@@ -25,6 +26,7 @@ pub static SPEC: CliSpec = CliSpec {
     login: LoginSpec { remedy: "run `opencode auth login`", state: login_state, query: None, retired: None },
     modes: &[Mode::LongLived],
     launch: |options| Box::pin(launch(options)),
+    model_listing: ModelListing::Asked(Query::Acp),
     confined_by: ConfinedBy::Variables,
     command_rules: rules::opencode::command_rules,
     reads_unasked: false,

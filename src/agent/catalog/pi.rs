@@ -2,11 +2,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation};
+use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, ModelListing, NewConversation};
 use super::{LaunchOptions, Line};
 use crate::agent::native::pane::{Naming, PaneSpec};
 use crate::agent::native::screen_state;
 use crate::agent::protocol::Lenient;
+use crate::agent::protocol::models::Query;
 use crate::agent::protocol::pi::{PERMISSION_MARK, Pi};
 use crate::agent::rules;
 use crate::agent::user_env::{has_content, read_json, read_text};
@@ -20,6 +21,7 @@ pub static SPEC: CliSpec = CliSpec {
     login: LoginSpec { remedy: "run `pi` and type /login", state: login_state, query: None, retired: None },
     modes: &[Mode::LongLived],
     launch: |options| Box::pin(launch(options)),
+    model_listing: ModelListing::Asked(Query::Pi),
     confined_by: ConfinedBy::Arguments,
     command_rules: |_| Ok(Default::default()),
     reads_unasked: false,

@@ -2,13 +2,16 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, NewConversation, RetiredLogin};
+use super::spec::{
+    CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, ModelListing, NewConversation, RetiredLogin,
+};
 use super::{LaunchOptions, Line, merged};
 use crate::agent::UserEnv;
 use crate::agent::native::pane::{Naming, PaneSpec};
 use crate::agent::native::records;
 use crate::agent::native::screen_state::State;
 use crate::agent::protocol::acp::Dialect;
+use crate::agent::protocol::models::Query;
 use crate::agent::rules;
 use crate::agent::run_tool::CALL_TIMEOUT_MS;
 use crate::agent::user_env::{has_content, read_json};
@@ -30,6 +33,7 @@ pub static SPEC: CliSpec = CliSpec {
     },
     modes: &[Mode::LongLived],
     launch: |options| Box::pin(launch(options)),
+    model_listing: ModelListing::Asked(Query::Acp),
     confined_by: ConfinedBy::Arguments,
     command_rules: rules::qwen::command_rules,
     reads_unasked: true,

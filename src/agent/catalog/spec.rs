@@ -9,8 +9,9 @@ use crate::agent::UserEnv;
 use crate::agent::native::NativeSpec;
 use crate::agent::native::pane::PaneSpec;
 use crate::agent::protocol::Protocol;
+use crate::agent::protocol::models::Query;
 use crate::agent::rules::{CommandRules, Project};
-use crate::model::Failure;
+use crate::model::{Failure, ListedModel};
 
 pub struct CliSpec {
     pub title: &'static str,
@@ -22,6 +23,7 @@ pub struct CliSpec {
     pub modes: &'static [Mode],
     /// Its arguments and variables, which confine it, and the decoder for what it then prints.
     pub(super) launch: for<'a> fn(&'a LaunchOptions<'a>) -> LocalBoxFuture<'a, Result<Invocation, Failure>>,
+    pub model_listing: ModelListing,
     pub confined_by: ConfinedBy,
     /// Its own and the project's rules on commands, which magui applies to the `run` tool.
     pub command_rules: fn(&Project) -> Result<CommandRules, Failure>,
@@ -45,6 +47,12 @@ pub struct CliSpec {
 }
 
 pub(super) type Invocation = (Line, Box<dyn Protocol>);
+
+#[derive(Clone, Copy)]
+pub enum ModelListing {
+    Asked(Query),
+    Printed { arguments: &'static str, read: fn(&str) -> Vec<ListedModel> },
+}
 
 pub struct LoginSpec {
     /// How to log in, as the end of "To mend it, …".

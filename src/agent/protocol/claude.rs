@@ -127,6 +127,10 @@ fn respond(request: &Value, verdict: Value, out: &mut Out) {
     out.send(&json!({"type": "control_response", "response": response}));
 }
 
+pub(super) fn initialize(out: &mut Out) {
+    out.send(&json!({"type": "control_request", "request_id": "open", "request": {"subtype": "initialize"}}));
+}
+
 impl Claude {
     pub fn new(long_lived: bool, resumed: bool) -> Self {
         Self { long_lived, cost_so_far: (!resumed).then_some(0.0), ..Self::default() }
@@ -239,7 +243,7 @@ impl Protocol for Claude {
 
     fn open(&mut self, out: &mut Out) {
         if self.long_lived {
-            out.send(&json!({"type": "control_request", "request_id": "open", "request": {"subtype": "initialize"}}));
+            initialize(out);
         } else {
             out.push(Effect::Ready);
         }

@@ -185,6 +185,10 @@ impl Codex {
     }
 }
 
+pub(super) fn initialize(rpc: &mut Rpc, out: &mut Out) {
+    rpc.call("initialize", json!({"clientInfo": {"name": "magui", "version": env!("CARGO_PKG_VERSION")}}), out);
+}
+
 /// The last message of a turn, or else why it failed.
 fn report(turn: &Value) -> &str {
     let last = turn["items"].items().iter().rfind(|item| item["type"] == "agentMessage");
@@ -227,8 +231,7 @@ impl Protocol for Codex {
     }
 
     fn open(&mut self, out: &mut Out) {
-        let client = json!({"name": "magui", "version": env!("CARGO_PKG_VERSION")});
-        self.rpc.call("initialize", json!({"clientInfo": client}), out);
+        initialize(&mut self.rpc, out);
     }
 
     fn prompt(&mut self, _step: &str, text: &str, out: &mut Out) {

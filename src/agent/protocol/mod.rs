@@ -7,6 +7,7 @@ pub mod codex_exec;
 pub mod copilot;
 pub mod error;
 pub mod gemini;
+pub mod models;
 pub mod pi;
 mod rpc;
 pub mod tool;

@@ -7,7 +7,6 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Frame, Words, clear, draw_text_box, line, width, words};
 use crate::config::{Action, Theme, ThemeRole};
-use crate::tui::Settings;
 use crate::tui::dashboard::Dashboard;
 use crate::tui::editor::Purpose;
 use crate::tui::overlay::Overlay;
@@ -63,7 +62,11 @@ impl Dashboard {
                     buffer,
                 );
             }
-            Some(Overlay::Palette(palette)) => self.cursor = draw_palette(palette, body, &self.settings, buffer),
+            Some(Overlay::Palette(palette)) => {
+                let key = |entry: &Entry| format!("{:9}", keymap.label(entry.value).unwrap_or_default());
+                let remark = palette.matches().is_empty().then_some("No action has those words.");
+                self.cursor = draw_palette(palette, key, remark, body, theme, buffer);
+            }
             Some(Overlay::Editor(editor)) if editor.purpose == Purpose::Search => {
                 let bar = Rect { y: body.bottom() - 1, height: 1, ..body };
                 clear(buffer, bar, theme);
@@ -87,23 +90,26 @@ impl Dashboard {
     }
 }
 
-/// The box keeps its size while the list shrinks. Returns the caret.
-fn draw_palette(palette: &Palette, body: Rect, settings: &Settings, buffer: &mut Buffer) -> Option<Cursor> {
-    let theme = &settings.theme;
+/// The box keeps its size while the list shrinks. `label` goes before an entry's words. Returns the caret.
+pub fn draw_palette<T: Clone>(
+    palette: &Palette<T>,
+    label: impl Fn(&Entry<T>) -> String,
+    remark: Option<&str>,
+    body: Rect,
+    theme: &Theme,
+    buffer: &mut Buffer,
+) -> Option<Cursor> {
     let area = body.centered(Constraint::Max(PALETTE_SIZE.0), Constraint::Max(PALETTE_SIZE.1));
     let inside = open(&palette.search.title, area, theme, buffer);
     let [search, results] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(inside);
     let [prompt, search] = Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]).areas(search);
     line(&words(":", ThemeRole::Key), prompt.width.into(), theme).render(prompt, buffer);
-    let row = |(index, entry): (usize, &Entry)| {
+    let row = |(index, entry): (usize, &Entry<T>)| {
         let (mark, role) = if index == palette.selected { ('▸', ThemeRole::Key) } else { (' ', ThemeRole::Text) };
-        let key = settings.keymap.label(entry.action).unwrap_or_default();
-        vec![(format!("{mark} {key:9} "), ThemeRole::Key), (entry.words.clone(), role)]
+        vec![(format!("{mark} {} ", label(entry)), ThemeRole::Key), (entry.words.clone(), role)]
     };
     let mut rows: Vec<Words> = palette.matches().into_iter().enumerate().map(row).collect();
-    if rows.is_empty() {
-        rows.push(words("  No action has those words.", ThemeRole::Muted));
-    }
+    rows.extend(remark.map(|remark| words(format!("  {remark}"), ThemeRole::Muted)));
     draw_rows(&rows, palette.selected, results, theme, buffer);
     if search.is_empty() { None } else { draw_text_box(&palette.search.area, search, buffer) }
 }

@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 use crossterm::event::{Event, KeyCode, KeyModifiers};
 use indexmap::IndexSet;
 
+use super::models::ModelPicker;
+use super::roster::Roster;
 use crate::app::inbox::Entries;
 use crate::app::{App, Request};
-use crate::config::{Action, Keymap, Wanted};
+use crate::config::{Action, Config, Keymap, Wanted};
 use crate::git;
 use crate::model::{Error, Result};
 use crate::tui::editor::Editor;
 use crate::workflow::code::{collab, fix, race, review_pr};
+use crate::workflow::estimate::{Estimate, StepCosts};
 use crate::workflow::{ask, panes, pipeline, round_table, route, send, supervise};
 
 const MAX_REPOSITORIES: usize = 20;
@@ -39,6 +42,22 @@ impl Workflow {
 
     fn needs_text(self) -> bool {
         !matches!(self, Self::Review | Self::Fix | Self::Panes | Self::Demo)
+    }
+
+    fn estimate(self, costs: &StepCosts) -> Option<Estimate> {
+        Some(match self {
+            Self::RoundTable => costs.round_table(),
+            Self::Ask => costs.ask(),
+            Self::Send => costs.send(),
+            Self::Route => costs.route(),
+            Self::Pipeline => costs.pipeline(),
+            Self::Supervise => costs.supervise(),
+            Self::Collab => costs.collab(),
+            Self::Race => costs.race(),
+            Self::Review => costs.review(),
+            Self::Fix => costs.fix(),
+            Self::Panes | Self::Demo => return None,
+        })
     }
 
     fn request(self, agents: Vec<String>, text: String) -> Request {
@@ -83,12 +102,6 @@ pub const WORKFLOWS: &[(Workflow, &str, &str, &str)] = &[
     (Workflow::Demo, "Demo", "Topic (optional)", "A round table with scripted agents. No model is called."),
 ];
 
-pub struct Candidate {
-    pub entry: String,
-    pub name: String,
-    pub ticked: bool,
-}
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum Part {
     Workflow,
@@ -104,16 +117,20 @@ pub enum FormAction {
 
 pub struct Form {
     app: App,
-    pub agents: Vec<Candidate>,
-    /// The user has changed who is ticked.
-    has_own_ticks: bool,
+    /// The settings of the chosen repository.
+    config: Option<Config>,
+    pub roster: Roster,
+    /// Who the user ticked last, where the settings name no roster.
+    pub chosen_agents: Vec<String>,
+    pub models: Option<ModelPicker>,
+    /// How many calls the run would make.
+    pub estimate: Option<Estimate>,
     /// The working folder, and then where the latest runs were.
     pub repositories: Vec<PathBuf>,
     pub topic: Editor<()>,
     pub part: Part,
-    /// What is pointed at in each of the three lists.
+    /// What is pointed at in each of the two lists.
     pub workflow: usize,
-    pub agent: usize,
     pub repository: usize,
 }
 
@@ -121,13 +138,15 @@ impl Form {
     pub fn new(app: &App) -> Self {
         Self {
             app: app.clone(),
-            agents: vec![],
-            has_own_ticks: false,
+            config: None,
+            roster: Roster::default(),
+            chosen_agents: vec![],
+            models: None,
+            estimate: None,
             repositories: vec![],
             topic: Editor::new("Topic", (), "", vec![]),
             part: Part::Topic,
             workflow: 0,
-            agent: 0,
             repository: 0,
         }
     }
@@ -137,25 +156,45 @@ impl Form {
         self.repository = 0;
         self.part = Part::Topic;
         let found = self.find_agents();
-        if self.agents.is_empty() {
+        if self.roster.candidates.is_empty() {
             self.workflow = WORKFLOWS.len() - 1;
         }
+        self.count_calls();
         found
     }
 
     /// Each repository has its own settings, and so its own roster.
     fn find_agents(&mut self) -> Result<()> {
-        self.agents.clear();
-        self.agent = 0;
-        let config = self.app_there()?.config()?;
-        let lineup = config.lineup(&Wanted::default());
-        let seated = lineup.iter().flat_map(|lineup| &lineup.roster).map(|agent| (agent.clone(), true));
-        for (agent, ticked) in seated.chain(config.installed_agents().into_iter().map(|agent| (agent, false))) {
-            if ticked || self.agents.iter().all(|listed| listed.entry != agent.spec.entry) {
-                self.agents.push(Candidate { entry: agent.spec.entry, name: agent.spec.name, ticked });
-            }
+        self.roster = Roster::default();
+        self.config = None;
+        let config = self.config.insert(self.app_there()?.config()?);
+        let (roster, problem) = Roster::find(config, &self.chosen_agents);
+        self.roster = roster;
+        problem
+    }
+
+    fn count_calls(&mut self) {
+        let wanted = Wanted { agents: self.roster.ticked(), ..Wanted::default() };
+        let config = self.config.as_ref().filter(|_| !wanted.agents.is_empty());
+        let lineup = config.and_then(|config| config.lineup(&wanted).ok());
+        self.estimate = lineup.and_then(|lineup| WORKFLOWS[self.workflow].0.estimate(&StepCosts::of(&lineup)));
+    }
+
+    /// Takes the ticks of the run that has started as the usual ones, and returns them if they are new.
+    pub fn keep_ticks(&mut self) -> Option<Vec<String>> {
+        let takes_roster = !matches!(WORKFLOWS[self.workflow].0, Workflow::Send | Workflow::Panes | Workflow::Demo);
+        (takes_roster && self.roster.is_remembered && self.roster.is_changed).then(|| {
+            self.chosen_agents = self.roster.ticked();
+            self.chosen_agents.clone()
+        })
+    }
+
+    /// Ends when the models that the user waits for have come.
+    pub async fn receive_models(&mut self) -> Result<()> {
+        match &mut self.models {
+            Some(picker) => picker.fill().await,
+            None => std::future::pending().await,
         }
-        if self.agents.is_empty() { Ok(()) } else { lineup.map(drop) }
     }
 
     fn app_there(&self) -> Result<App> {
@@ -163,6 +202,31 @@ impl Form {
     }
 
     pub fn take(&mut self, event: Event, keymap: &Keymap) -> Result<Option<FormAction>> {
+        let was_typing = self.part == Part::Topic;
+        let taken = match self.models.take() {
+            Some(picker) => self.take_in_picker(picker, event, keymap).map(|()| None),
+            None => self.take_in_form(event, keymap),
+        };
+        if !was_typing {
+            self.count_calls();
+        }
+        taken
+    }
+
+    fn take_in_picker(&mut self, mut picker: ModelPicker, event: Event, keymap: &Keymap) -> Result<()> {
+        let is = |action| event.as_key_press_event().is_some_and(|key| keymap.is(key.into(), action));
+        match &self.config {
+            Some(config) if is(Action::Submit) => self.roster.choose_model(picker.chosen().as_deref(), config)?,
+            _ if is(Action::Cancel) => {}
+            _ => {
+                picker.palette.take(event, keymap);
+                self.models = Some(picker);
+            }
+        }
+        Ok(())
+    }
+
+    fn take_in_form(&mut self, event: Event, keymap: &Keymap) -> Result<Option<FormAction>> {
         let key = event.as_key_press_event();
         let is_text = self.part == Part::Topic
             && key.is_none_or(|key| {
@@ -178,10 +242,14 @@ impl Form {
             _ if is(Action::Cancel) || is(Action::Leave) => return Ok(Some(FormAction::Close)),
             _ if is(Action::Submit) => return self.start().map(Some),
             Part::Workflow if across != 0 => self.workflow = moved(self.workflow, WORKFLOWS.len()),
-            Part::Agents if across != 0 => self.agent = moved(self.agent, self.agents.len()),
-            Part::Agents if code == Some(KeyCode::Char(' ')) => {
-                self.agents.get_mut(self.agent).into_iter().for_each(|agent| agent.ticked = !agent.ticked);
-                self.has_own_ticks = true;
+            Part::Agents if across != 0 => {
+                self.roster.pointed = moved(self.roster.pointed, self.roster.candidates.len())
+            }
+            Part::Agents if code == Some(KeyCode::Char(' ')) => self.roster.toggle(),
+            Part::Agents if code == Some(KeyCode::Char('m')) => {
+                let app = self.app_there()?;
+                self.models =
+                    self.roster.candidates.get(self.roster.pointed).map(|agent| ModelPicker::new(&app, agent));
             }
             Part::Repository if across != 0 => self.move_to(moved(self.repository, self.repositories.len()))?,
             Part::Topic if down != 0 && self.topic.area.lines().len() > 1 => self.topic.take(event, keymap),
@@ -196,12 +264,10 @@ impl Form {
     /// The user's ticks stay if the other repository offers the same agents.
     fn move_to(&mut self, repository: usize) -> Result<()> {
         self.repository = repository;
-        let chosen = std::mem::take(&mut self.agents);
-        let was_changed = std::mem::take(&mut self.has_own_ticks);
+        let before = std::mem::take(&mut self.roster);
         self.find_agents()?;
-        if was_changed && chosen.iter().map(|agent| &agent.entry).eq(self.agents.iter().map(|agent| &agent.entry)) {
-            self.agents = chosen;
-            self.has_own_ticks = true;
+        if before.is_changed && before.offers_the_same_as(&self.roster) {
+            self.roster = Roster { is_remembered: self.roster.is_remembered, ..before };
         }
         Ok(())
     }
@@ -215,8 +281,7 @@ impl Form {
     fn start(&mut self) -> Result<FormAction> {
         let workflow = WORKFLOWS[self.workflow].0;
         let text = self.topic.text();
-        let agents: Vec<String> =
-            self.agents.iter().filter(|agent| agent.ticked).map(|agent| agent.entry.clone()).collect();
+        let agents = self.roster.ticked();
         let (part, lack) = match workflow {
             _ if workflow.needs_agents() && agents.is_empty() => {
                 (Part::Agents, "Tick at least one agent. `magui doctor` says how to install one.")

@@ -223,7 +223,7 @@ impl Home {
     }
 
     /// A job goes on while the user is elsewhere, so it can ask them nothing.
-    fn start_job(&mut self, job: impl AsyncFnOnce(App) -> Result<String> + 'static) {
+    pub(super) fn start_job(&mut self, job: impl AsyncFnOnce(App) -> Result<String> + 'static) {
         let user = Rc::new(RemoteUser::default());
         let app = self.app.with_user(user.clone());
         self.jobs.spawn_local(async move { job(app).await.map(|told| user.remarks.take() + &told) });

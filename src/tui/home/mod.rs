@@ -3,6 +3,8 @@
 pub(super) mod form;
 mod keys;
 pub(super) mod list;
+pub(super) mod models;
+mod roster;
 mod session;
 
 use std::collections::BTreeSet;
@@ -91,6 +93,9 @@ impl Home {
     /// Until this is called the form stays as it is, so that a start that fails loses nothing.
     pub fn has_started(&mut self) {
         self.form.topic.replace("");
+        if let Some(entries) = self.form.keep_ticks() {
+            self.start_job(async move |app| app.remember_agents(entries).await.map(|()| String::new()));
+        }
         self.mode = Mode::List;
         self.notice = None;
     }

@@ -28,6 +28,9 @@ impl Home {
         let mut changes = inbox.changes();
         let is_first_visit = !std::mem::replace(&mut self.was_shown, true);
         self.list.update(changes.next().await?);
+        if is_first_visit {
+            self.form.chosen_agents = self.app.chosen_agents().await?;
+        }
         if is_first_visit && self.list.all.is_empty() {
             self.open_form();
         }
@@ -70,6 +73,11 @@ impl Home {
                     Ok(notice) => self.tell(&notice),
                     Err(error) => self.tell_error(&error),
                 },
+                listed = self.form.receive_models() => {
+                    if let Err(error) = listed {
+                        self.tell_error(&error);
+                    }
+                }
                 () = tokio::time::sleep(AGE_INTERVAL) => {}
             }
             if painter.has_forgotten() {

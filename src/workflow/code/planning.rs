@@ -10,6 +10,7 @@ use crate::config::Lineup;
 use crate::engine::Run;
 use crate::git::Repo;
 use crate::model::{Context, Error, ProjectCommands, Result, RunSpec};
+use crate::workflow::estimate::calls_for_a_turn;
 use crate::workflow::{Plan, Planned, Planner, Workflow, params_in};
 
 /// The folder, beside the runs, that holds the demos' projects.
@@ -48,7 +49,7 @@ pub(super) fn stored_in<W: CodeWorkflow>(spec: &RunSpec) -> Result<(W, ProjectCo
 
 pub(super) async fn plan(params: impl CodeWorkflow, planner: &Planner<'_>) -> Result<Planned> {
     let lineup = planner.lineup().await?.without_remotes()?;
-    let agents = lineup.roster.iter().map(|agent| 1 + u32::from(agent.spec.team.unwrap_or(0))).sum();
+    let agents = lineup.roster.iter().map(calls_for_a_turn).sum();
     let default_max_calls = params.calls_needed(agents).map(|needed| needed.max(MIN_DEFAULT_CALLS));
     Ok(Plan { default_max_calls, ..plan_with(params, planner.config.project_commands(), lineup)? }.into())
 }

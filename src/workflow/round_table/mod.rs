@@ -19,7 +19,7 @@ use super::{Flow, prompts, reading, seat_all};
 use crate::engine::{Ask, Closed, Run};
 use crate::model::{Access, Choice, Gate, Note, Outcome, Result, Seat, Status, Steer, StepKind};
 
-const SEATS_FOR_ONE_AGENT: usize = 3;
+pub(super) const SEATS_FOR_ONE_AGENT: usize = 3;
 const UNATTENDED_ROUNDS: u32 = 2;
 
 struct Table<'a> {

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 pub use self::definition::*;
+pub(super) use self::plan::MAX_SUBTASKS;
 
 use self::plan::Subtask;
 use self::subtask::Progress;

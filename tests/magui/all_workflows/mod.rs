@@ -2,6 +2,7 @@
 
 mod commits;
 pub mod crashes;
+mod estimates;
 mod faults;
 mod follow_ups;
 mod posting;

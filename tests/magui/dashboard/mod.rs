@@ -5,6 +5,7 @@ mod interactive;
 mod keyboards;
 mod links;
 mod looks;
+mod new_run;
 mod palette;
 mod pane_agents;
 mod panes;

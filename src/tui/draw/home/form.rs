@@ -6,9 +6,12 @@ use ratatui::widgets::{Paragraph, Widget};
 
 use super::{in_rows, put};
 use crate::config::{Theme, ThemeRole};
+use crate::tui::draw::boxes::draw_palette;
 use crate::tui::draw::{Frame, Words, draw_text_box, words};
 use crate::tui::home::form::{Form, Part, WORKFLOWS};
+use crate::tui::home::models::ModelPicker;
 use crate::tui::painter::Cursor;
+use crate::workflow::estimate::Estimate;
 
 const MAX_WIDTH: u16 = 120;
 
@@ -39,7 +42,18 @@ pub fn draw(form: &Form, body: Rect, theme: &Theme, buffer: &mut Buffer) -> Opti
         return draw_text_box(&form.topic.area, inside, buffer);
     }
     Paragraph::new(form.topic.text()).render(inside, buffer);
-    None
+    form.models.as_ref().filter(|_| !area.is_empty()).and_then(|picker| draw_models(picker, area, theme, buffer))
+}
+
+fn draw_models(picker: &ModelPicker, area: Rect, theme: &Theme, buffer: &mut Buffer) -> Option<Cursor> {
+    let matches = picker.palette.matches();
+    let widest = matches.iter().map(|entry| entry.name.chars().count()).max().unwrap_or(0);
+    let remark = if picker.is_waiting() {
+        Some("Asking the agent for its models…")
+    } else {
+        matches.is_empty().then_some("No listed model has that name. You can still choose it as you typed it.")
+    };
+    draw_palette(&picker.palette, |entry| format!("{:widest$} ", entry.name), remark, area, theme, buffer)
 }
 
 /// The path comes first, so that it is in sight however many repositories there are.
@@ -57,11 +71,11 @@ fn choices(names: impl Iterator<Item = String>, chosen: usize, room: usize) -> V
 }
 
 fn agent_rows(form: &Form, room: usize) -> Vec<Words> {
-    if form.agents.is_empty() {
+    if form.roster.candidates.is_empty() {
         return vec![words("None is installed. `magui doctor` says how; the demo needs none.", ThemeRole::Muted)];
     }
-    let boxes = form.agents.iter().enumerate().map(|(index, agent)| {
-        let is_pointed = form.part == Part::Agents && index == form.agent;
+    let boxes = form.roster.candidates.iter().enumerate().map(|(index, agent)| {
+        let is_pointed = form.part == Part::Agents && index == form.roster.pointed;
         let role = if is_pointed {
             ThemeRole::Selection
         } else if agent.ticked {
@@ -71,7 +85,8 @@ fn agent_rows(form: &Form, room: usize) -> Vec<Words> {
         };
         (format!("[{}] {}", if agent.ticked { 'x' } else { ' ' }, agent.name), role)
     });
-    spaced(boxes, room)
+    let estimate = form.estimate.as_ref().map(Estimate::to_string).unwrap_or_default();
+    [spaced(boxes, room), vec![words(estimate, ThemeRole::Muted)]].concat()
 }
 
 fn spaced(items: impl Iterator<Item = (String, ThemeRole)>, room: usize) -> Vec<Words> {

@@ -81,10 +81,11 @@ fn notice_rows(home: &Home, width: usize) -> Vec<Words> {
 fn footer_words(home: &Home, room: usize) -> Words {
     let mut hint = "";
     let actions = match &home.mode {
+        Mode::Form if home.form.models.is_some() => vec![(Action::Submit, "choose"), (Action::Cancel, "cancel")],
         Mode::Form => {
             hint = match home.form.part {
                 Part::Workflow | Part::Repository => " ←→ choose",
-                Part::Agents => " ←→ point, Space ticks",
+                Part::Agents => " ←→ point, Space ticks, m model",
                 Part::Topic => "",
             };
             vec![(Action::Submit, "start"), (Action::NextPane, "next box"), (Action::Cancel, "inbox")]
