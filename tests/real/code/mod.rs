@@ -1,5 +1,6 @@
 //! The workflows that change code, with the real gh, the real git and real agents.
 
+mod action;
 mod building;
 mod checks;
 mod dependencies;
