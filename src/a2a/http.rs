@@ -132,7 +132,7 @@ impl HttpServer {
                 match timeout(READ_TIMEOUT, Limited::new(&mut body, MAX_BODY_MIB << 20).collect()).await {
                     Ok(Ok(body)) => return self.call(endpoint, version, &body.to_bytes()).await,
                     Ok(Err(error)) if error.is::<LengthLimitError>() => too_large(),
-                    _ => refusal(StatusCode::REQUEST_TIMEOUT, "the body did not come whole"),
+                    _ => refusal(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in full"),
                 }
             }
         };

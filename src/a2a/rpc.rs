@@ -247,8 +247,9 @@ fn take_reply(task: &mut Task, message: Message) -> Result<(), Fault> {
         None if task.is_for_an_agent() => {
             return Err(Code::UnsupportedOperation.because("the agent is at work; send a new task in its context"));
         }
-        None => steer
-            .ok_or_else(|| Code::InvalidParams.because("the task asks nothing, and takes only text to steer by"))?,
+        None => steer.ok_or_else(|| {
+            Code::InvalidParams.because("the task is not waiting for a choice; send plain text to steer it")
+        })?,
     };
     task.inbox.push(command);
     task.history.push(message);

@@ -214,7 +214,9 @@ impl TaskManager {
         let mut run = match self.app.open(id).await {
             Ok(run) if run.state.is_live() || run.state.outcome.is_some() || is_canceling => run,
             _ if !is_offered && !is_canceling => {
-                return Err(Error::usage("the server has been restarted, and offers less than when this was sent"));
+                return Err(Error::usage(
+                    "the server was restarted with fewer agents or rights than when this task was sent",
+                ));
             }
             Ok(_) => self.app.resume(id, attended).await?,
             Err(_) if is_canceling => {

@@ -35,9 +35,8 @@ impl LaunchContext {
         match self.confinement.clone().await {
             Confinement::Broken(why) => Err(Failure::other(format!("it cannot be given the sandbox: {why}"))),
             Confinement::None if self.agent.writable.is_some() && self.access != Access::Bypass => {
-                let failure =
-                    Failure::other("its table has `writable`, and this machine has no sandbox to hold it to that");
-                Err(failure.with_remedy("see `magui doctor`, or take `writable` out"))
+                let failure = Failure::other("its `writable` setting needs a sandbox, and this machine has none");
+                Err(failure.with_remedy("see `magui doctor`, or remove `writable` from your configuration"))
             }
             Confinement::None | Confinement::RunTool(_) | Confinement::WriteLimit { .. } => Ok(()),
         }

@@ -271,7 +271,7 @@ impl Connection {
                 warn!(seat = self.seat, bytes = line.len(), "a message is not valid JSON");
                 self.garbled = true;
             }
-            _ => self.log_unknown("a line that is no message"),
+            _ => self.log_unknown("a line that is not a message"),
         }
     }
 

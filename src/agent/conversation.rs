@@ -105,7 +105,7 @@ impl Conversation {
         }
         let mut id = self.id.clone().or(self.unfinished_id.take());
         if id.is_none() && !is_new {
-            return Err(Failure::other("it will not have this conversation until its next turn"));
+            return Err(Failure::other("this conversation cannot be opened until the agent's next turn"));
         }
         if id.is_none() && self.context.cli().is_some_and(|cli| cli.new_conversation == NewConversation::MadeByProtocol)
         {

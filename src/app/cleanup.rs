@@ -81,7 +81,8 @@ impl App {
             Error::usage(format!("run {} has no finished work{whose} to {verb}", found.stored.spec.id))
                 .hint(format!("`magui show` says what it left, and where; to {verb} another run, name it"))
         })?;
-        let start = Start::of(&found.state).ok_or_else(|| Error::failed("the run does not say what it began from"))?;
+        let start = Start::of(&found.state)
+            .ok_or_else(|| Error::failed("the run has no record of the commit that it started on"))?;
         let KeptWork { start, mut results } =
             KeptWork::find(start, &[work], &found.state.resources, &self.environment.dir).await?;
         let (work, _) = results.pop().ok_or_else(|| KeptWork::gone(&found.stored.spec.id))?;
@@ -196,7 +197,7 @@ impl App {
         let Losses { sessions, answers } = self.with_store(|store| store.forget_removed_runs()).await?;
         let sessions = sessions.iter().map(|session| {
             let next = match session.left {
-                0 => "Its next message begins it anew".to_owned(),
+                0 => "The session is now empty".to_owned(),
                 left => format!("It carries on with the other {}", plural(left, "message")),
             };
             let lost = plural(session.lost, "message");

@@ -59,7 +59,7 @@ async fn steers(Found { folder, stored, state }: &Found, request: &Comments) -> 
         (None, Some(seat)) => return Err(unknown("seat", seat, &seats)),
         (None, None) if sources.len() == 1 => 0,
         (None, None) => {
-            return Err(Error::usage("several seats have work").hint(format!("give `seat`: {}", seats.join(", "))));
+            return Err(Error::usage("several agents changed files").hint(format!("give `seat`: {}", seats.join(", "))));
         }
     };
     let (version, text) = changes.read(sources.swap_remove(index)).await?;

@@ -114,7 +114,7 @@ impl App {
             }
             // It may be started later.
             Err(failure) if matches!(failure.cause, Cause::Transient | Cause::Timeout) => {
-                self.user.notify(&format!("! It is not checked: {failure}.\n"))
+                self.user.notify(&format!("! The remote could not be checked: {failure}.\n"))
             }
             Err(failure) => return Err(Error::failed(failure.to_string())),
         }

@@ -75,7 +75,7 @@ impl App {
     pub async fn start(&self, request: Request) -> Result<Handle> {
         match self.without_terminal().prepare(request, &self.config()?).await? {
             Prepared::Run(run) => self.launch(*run).await,
-            Prepared::Preview(_) => Err(Error::usage("those parameters start no run")),
+            Prepared::Preview(_) => Err(Error::usage("those parameters do not start a run")),
         }
     }
 
@@ -113,7 +113,7 @@ impl App {
     pub fn depth(&self) -> Result<u32> {
         let depth = self.environment.var(DEPTH_VARIABLE).map_or(0, |depth| depth.parse().unwrap_or(u32::MAX));
         if depth > MAX_DEPTH {
-            return Err(Error::usage("an agent's own run may not start yet another")
+            return Err(Error::usage("this run was started by an agent, so its agents cannot start more runs")
                 .hint("answer directly, without calling magui"));
         }
         Ok(depth)

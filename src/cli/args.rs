@@ -112,7 +112,7 @@ pub enum Subcommand {
         #[arg(long)]
         json: bool,
     },
-    /// Find what is wrong and say how to mend it; exits 1 if anything is
+    /// Find what is wrong and say how to fix it; exits 1 if anything is
     Doctor {
         /// Also make one small, paid call to each agent, to see its model and login, and that it cannot write
         #[arg(long)]

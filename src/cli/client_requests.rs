@@ -64,7 +64,7 @@ fn edit(text: &str, environment: &Environment) -> Result<String, String> {
     });
     edited
         .map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-        .map_err(|error| format!("`{editor}` failed ({error}), so the text is as it was."))
+        .map_err(|error| format!("`{editor}` failed ({error}), so the text is unchanged."))
 }
 
 fn open_file(place: &FileLine, environment: &Environment) -> Result<String, String> {

@@ -38,7 +38,9 @@ pub async fn cost(app: &App, query: CostQuery, json: bool) -> Result<u8> {
 pub async fn quota(app: &App, json: bool) -> Result<u8> {
     match app.all_quotas().await? {
         quotas if json => emit_json(&quotas),
-        quotas if quotas.is_empty() => emit("No agent has a `quota` in its table.\n").map(|()| SUCCESS),
+        quotas if quotas.is_empty() => {
+            emit("No agent has a `quota`. Set one under [agents.NAME] in your configuration.\n").map(|()| SUCCESS)
+        }
         quotas => emit(quota_lines(&quotas).trim_start()).map(|()| SUCCESS),
     }
 }

@@ -193,7 +193,7 @@ impl Front {
         match (&state.outcome, state.status()) {
             (Some(outcome), _) if outcome.is_unresolved() => Ok(UNRESOLVED),
             (Some(outcome), _) if gives_verdict && outcome.is_stopped_by_user() => {
-                tell("The run was stopped before its end, so it is not a pass.\n");
+                tell("The run was stopped before it finished, so it does not count as a pass.\n");
                 Ok(if outcome.unresolved { UNRESOLVED } else { FAILURE })
             }
             (Some(outcome), _) => outcome.error.clone().map_or(Ok(SUCCESS), Err),

@@ -102,7 +102,7 @@ pub async fn serve(app: &App, args: Args) -> Result<u8> {
     ))?;
     tokio::select! {
         never = server.run() => match never {},
-        _ = signalled => tell("Stopped. Runs under way go on, and the next `magui serve` here takes them up.\n"),
+        _ = signalled => tell("Stopped. Runs under way go on, and the next `magui serve` here resumes them.\n"),
     }
     Ok(SUCCESS)
 }

@@ -44,8 +44,11 @@ impl Agent {
         if matches!(self.spec.driver, Driver::Command | Driver::Interactive)
             && !self.spec.command.iter().any(|word| word.contains("{model}"))
         {
-            return Err(Error::usage(format!("`{}` has no place for a model", self.spec.base))
-                .hint("put {model} in its command"));
+            return Err(Error::usage(format!(
+                "the command of `{}` has no {{model}}, so a model cannot be chosen",
+                self.spec.base
+            ))
+            .hint("put {model} in its command"));
         }
         self.spec.model = Some(model.to_owned());
         self.rename();

@@ -21,7 +21,7 @@ impl Config {
             .filter(|cli| cli.program() == program)
             .map(|cli| format!("; `{}` installs it", agent::spec(cli).install_command()));
         if !found && let Some(file) = self.unexecutable(agent) {
-            return Some(format!("`{program}` is not executable; `chmod +x {}` mends that", file.display()));
+            return Some(format!("`{program}` is not executable; `chmod +x {}` fixes that", file.display()));
         }
         (!found).then(|| {
             format!(
@@ -60,7 +60,7 @@ impl Config {
         self.login_state(agent).is_usable()
     }
 
-    /// What is wrong with the login of an agent that is not set up, and how to mend it.
+    /// What is wrong with the login of an agent that is not set up, and how to fix it.
     pub fn login_problem(&self, agent: &Agent) -> Option<(&'static str, &'static str)> {
         let login = &agent::spec(agent.spec.cli()?).login;
         match (self.login_state(agent), &login.retired) {

@@ -26,7 +26,7 @@ pub enum Action {
     /// Stop, with a summary
     #[strum(message = "x")]
     Stop,
-    /// Edit the roles, the plan, the contract or the grades, or type an answer
+    /// Edit the roles, the plan, the contract or the findings, or type an answer
     #[strum(message = "e i")]
     Edit,
     /// Retry an agent, recast the roles, restart a pane, or resume a run

@@ -107,7 +107,7 @@ impl Config {
             is_local(a).cmp(&is_local(b)).then(a.priority.total_cmp(&b.priority)).then(b.spec.team.cmp(&a.spec.team))
         });
         let Some(foremost) = foremost else {
-            let error = Error::usage(format!("no agent is left of the roster from {source}: {names}"));
+            let error = Error::usage(format!("no agent in the roster from {source} can take part: {names}"));
             return Err(error.hint(if notes.is_empty() {
                 "skip fewer, or enable one".to_owned()
             } else {
@@ -145,8 +145,9 @@ fn checked(mut lineup: Lineup) -> Result<Lineup> {
     let lacks_model =
         |agent: &&Agent| agent.spec.model.is_none() && agent.spec.command.iter().any(|word| word.contains("{model}"));
     if let Some(Agent { spec, .. }) = lineup.agents().find(lacks_model) {
-        return Err(Error::usage(format!("the command of `{}` has {{model}}, and no model is set", spec.id))
-            .hint(format!("set `model` in its table, or name it as {}:MODEL", spec.base)));
+        return Err(Error::usage(format!("the command of `{}` has {{model}}, and no model is set", spec.id)).hint(
+            format!("set `model` under [agents.NAME] in your configuration, or name it as {}:MODEL", spec.base),
+        ));
     }
     for caveat in lineup.agents().filter_map(shell_caveat).collect::<Vec<_>>() {
         if !lineup.notes.contains(&caveat) {

@@ -132,7 +132,7 @@ impl Config {
             .partition(|agent| is_ready(agent) || !any_ready && self.login_state(agent) == LoginState::NotFound);
         let notes = unready.iter().filter(|agent| agent.enabled).filter_map(|agent| {
             let (problem, remedy) = self.login_problem(agent)?;
-            Some(format!("Skipped {}: {problem}. To seat it, {remedy}, or name it in --agents.", agent.spec.name))
+            Some(format!("Skipped {}: {problem}. To use it, {remedy}, or name it in --agents.", agent.spec.name))
         });
         let notes = notes.collect();
         if agents.is_empty() {

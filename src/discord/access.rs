@@ -17,7 +17,8 @@ use crate::model::{Error, Result, text};
 
 const OWNERS_HOLD_FOR: Duration = Duration::from_secs(60);
 /// The bot would need Manage Roles to do it.
-const OLD_ROOMS: &str = "\n-# Who can see the rooms that exist already is set in each channel's permissions.";
+const OLD_ROOMS: &str =
+    "\n-# This does not change who can see existing rooms. Edit each channel's permissions for that.";
 
 /// Someone in a server, and where they are.
 pub struct Member {

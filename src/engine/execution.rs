@@ -79,7 +79,9 @@ impl Run {
 
     async fn ask_to_run_unconfined(&self, command: &str) -> bool {
         let why = self.why_no_sandbox().await;
-        self.warn(format!("There is no sandbox here ({why}), so commands that you did not give need your consent."));
+        self.warn(format!(
+            "There is no sandbox here ({why}), so a command that you did not set yourself needs your consent."
+        ));
         self.ask_permission(Seat::TESTS, &format!("Run, with all your rights: {command}")).await
     }
 

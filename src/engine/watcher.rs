@@ -129,7 +129,9 @@ impl Listener for Watcher<'_> {
             Activity::Retry { reason, .. } => {
                 _ = self.hindrance.replace(Some(format!("it was retrying after {reason}")))
             }
-            Activity::NeedsUser(need) => _ = self.hindrance.replace(Some(format!("it needed someone to {need}"))),
+            Activity::NeedsUser(need) => {
+                _ = self.hindrance.replace(Some(format!("it was waiting for someone to {need}")))
+            }
             Activity::Console(_) | Activity::Model(_) => {}
             _ => {
                 self.hindrance.take();

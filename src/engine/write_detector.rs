@@ -102,7 +102,7 @@ impl Run {
         names.extend((changes.len() > MAX_NAMED).then(|| format!("and {} more", changes.len() - MAX_NAMED)));
         let Window { step, agents, .. } = window;
         self.warn(format!(
-            "Files changed during the read-only step {step}: {}. Unconfined then: {}.",
+            "Files changed during the read-only step {step}: {}. These agents were able to write: {}.",
             names.join(", "),
             agents.join(", ")
         ));

@@ -289,7 +289,7 @@ fn check_size(dir: &Path) -> Result<()> {
         count > MAX_LOOSE_FILES || bytes > MAX_LOOSE_GIB << 30
     });
     let message = format!(
-        "{} is no git repository, and holds over {MAX_LOOSE_FILES} files or {MAX_LOOSE_GIB} GiB",
+        "{} is not a git repository, and holds over {MAX_LOOSE_FILES} files or {MAX_LOOSE_GIB} GiB",
         dir.display()
     );
     if too_much {

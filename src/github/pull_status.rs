@@ -26,6 +26,6 @@ impl Pull {
     pub async fn status(&self) -> Result<PullStatus> {
         let filter = r#"{state: (if .merged then "merged" else .state end), head: .head.sha, mergeable}"#;
         let mut found = self.items(&format!("pulls/{}", self.number), filter).await?;
-        found.pop().ok_or_else(|| Error::failed(format!("gh said nothing of {}", self.url)))
+        found.pop().ok_or_else(|| Error::failed(format!("gh returned nothing about {}", self.url)))
     }
 }

@@ -69,7 +69,8 @@ pub async fn claim(folder: &RunFolder) -> Result<Claim> {
         }
         tokio::time::sleep(RETRY_INTERVAL).await;
     }
-    Err(Error::failed("the run's host does not answer").hint("end its `magui host` process, and try again"))
+    Err(Error::failed("the run's background process does not answer")
+        .hint("end its `magui host` process, and try again"))
 }
 
 async fn connect(folder: &RunFolder) -> Option<UnixStream> {

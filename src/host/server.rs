@@ -97,7 +97,9 @@ async fn greet(link: &mut HostLink) -> Option<(ClientRole, Option<Launch>)> {
     let ToHost::Greeting(greeting) = link.receive().await? else { return None };
     if greeting != GREETING {
         tracing::warn!(greeting, "refused a client of another version");
-        let error = Error::failed(format!("this run is hosted by `{GREETING}`, and this is `{greeting}`"));
+        let error = Error::failed(format!(
+            "another version of magui is running this run: it is `{GREETING}`, and this is `{greeting}`"
+        ));
         let hint = "end its `magui host` process, then `magui resume` carries on with this version";
         let _ = link.send(&ToClient::Refused(error.hint(hint))).await;
         return None;

@@ -184,7 +184,7 @@ fn health_tools() -> Vec<Tool> {
     vec![
         Tool::new("agents", "List every agent: installed, version, login", ReadOnly, agents),
         Tool::new("status", "Show the roster, quotas and recent runs", ReadOnly, status),
-        Tool::new("doctor", "Find what is wrong and say how to mend it; exits 1 if anything is", ReadOnly, doctor),
+        Tool::new("doctor", "Find what is wrong and say how to fix it; exits 1 if anything is", ReadOnly, doctor),
     ]
 }
 

@@ -81,7 +81,7 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.remedy {
-            Some(remedy) => write!(f, "{}. To mend it, {remedy}", self.message.trim_end_matches('.')),
+            Some(remedy) => write!(f, "{}. To fix it, {remedy}", self.message.trim_end_matches('.')),
             None => f.write_str(&self.message),
         }
     }

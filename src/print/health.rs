@@ -110,7 +110,7 @@ fn problem_lines(found: &Examination) -> String {
     let lines: String = found
         .problems
         .iter()
-        .map(|problem| format!("\n✗ {}\n  To mend it: {}\n", problem.what, problem.remedy))
+        .map(|problem| format!("\n✗ {}\n  To fix it: {}\n", problem.what, problem.remedy))
         .collect();
     text::printable(&lines).into_owned()
 }

@@ -34,7 +34,7 @@ impl Dashboard {
     pub fn paste_comments(&mut self, steers: Vec<Steer>) {
         let shown = self.seat_to_ship();
         let Some((seat, steer)) = shown.clone().zip(steers.into_iter().find(|steer| steer.to == shown)) else {
-            return self.tell("None of the comments is on this work.");
+            return self.tell("None of your comments is about this agent's changes.");
         };
         let state = self.view_model.state();
         let name = state.label(&seat);

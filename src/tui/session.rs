@@ -37,9 +37,9 @@ pub fn serve(
                 finish_jobs(&mut dashboard).await;
                 last_word
             }
-            Err(error) => {
-                Some(ToClient::Refused(Error::failed(format!("the run's host cannot use these settings: {error}"))))
-            }
+            Err(error) => Some(ToClient::Refused(Error::failed(format!(
+                "the run's background process cannot use these settings: {error}"
+            )))),
         };
         if let Some(last_word) = last_word {
             let _ = link.send(&last_word).await;

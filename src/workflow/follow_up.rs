@@ -30,7 +30,7 @@ pub fn check(spec: &RunSpec, state: &RunState, outcome: &Outcome) -> Result<()> 
     let has_result = outcome.deliverable(None).is_some() && state.open_steps().next().is_none();
     if outcome.error.is_some() && !has_result {
         let error = Error::usage(format!("run {} ended before it had a result", spec.id));
-        return Err(error.hint(format!("`magui resume {}` carries it on to one", spec.id)));
+        return Err(error.hint(format!("`magui resume {}` finishes it", spec.id)));
     }
     match of(&spec.workflow) {
         FollowUps::Change(read) => Builders::of(read, spec, state, outcome).map(drop),

@@ -61,7 +61,7 @@ pub async fn rank(run: &Run, key: &str, question: &str, entries: &[(&str, &str)]
         };
         let (reason, data) = reading::split_for_show(answer, &["ranking"]);
         let Some(numbers) = read_ballot(&data, shown.len()) else {
-            run.warn(format!("The ballot of {} could not be read, and counts for nothing.", run.state().label(seat)));
+            run.warn(format!("The ranking by {} could not be read, so it is ignored.", run.state().label(seat)));
             continue;
         };
         let order: Vec<usize> = numbers.iter().map(|number| shown[number - 1]).collect();

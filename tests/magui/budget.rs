@@ -151,7 +151,7 @@ fn a_quota_spans_runs_and_warns_at_80_and_95_percent() {
 fn an_agent_that_calls_magui_cannot_nest_without_bound() {
     let sandbox = Sandbox::table();
     sandbox.agent("ann", &format!("{MAGUI} send ann again"));
-    has(&sandbox.run(&["send", "ann", "Hello"]).exits(1).stderr, "may not start yet another");
+    has(&sandbox.run(&["send", "ann", "Hello"]).exits(1).stderr, "its agents cannot start more runs");
     assert_eq!(sandbox.calls().len(), 2);
 }
 

@@ -85,7 +85,7 @@ fn a_skipped_agent_does_not_moderate_either() {
     assert_eq!(seated(&sandbox, &["--skip", "claude"]), ["Gemini", "Codex", "Gemini"]);
     has(
         &sandbox.run(&["round-table", "Tabs?", "--skip=claude", "--skip=codex", "--skip=gemini"]).exits(2).stderr,
-        "no agent is left",
+        "no agent in the roster from",
     );
 }
 
@@ -161,15 +161,15 @@ fn doctor_says_how_to_mend_each_problem_and_runs_no_command_agent() {
     sandbox.write("project/magui.toml", "roster = ['ann', 'codex', 'pi']");
     let told = sandbox.run(&["doctor"]).exits(1).stdout;
     [
-        "Codex is not installed\n  To mend it: run `npm install -g @openai/codex`",
-        "Pi does not start: needs a newer Node\n  To mend it: put a current Node",
+        "Codex is not installed\n  To fix it: run `npm install -g @openai/codex`",
+        "Pi does not start: needs a newer Node\n  To fix it: put a current Node",
     ]
     .iter()
     .for_each(|part| has(&told, part));
     sandbox.write("project/magui.toml", "rooster = []");
     let told = sandbox.run(&["doctor"]).exits(1).stdout;
     has(&told, "magui.toml:1: unknown key `rooster`");
-    assert_eq!(told.matches("To mend it").count(), 1, "{told}");
+    assert_eq!(told.matches("To fix it").count(), 1, "{told}");
     sandbox.write("project/magui.toml", "");
     sandbox.configure("[agents.zed]\ncommand = 'olama run q'");
     has(&sandbox.run(&["doctor"]).exits(1).stdout, "zed is not installed");
@@ -209,7 +209,7 @@ fn doctor_finds_a_script_that_cannot_be_run() {
     std::fs::remove_file(sandbox.path("bin/bob")).unwrap();
     sandbox.write("bin/bob", "#!/bin/sh\necho hello");
     let told = sandbox.run(&["doctor"]).exits(1).stdout;
-    ["ann is a script saved with CRLF", "bob is not executable\n  To mend it: run `chmod +x /"]
+    ["ann is a script saved with CRLF", "bob is not executable\n  To fix it: run `chmod +x /"]
         .iter()
         .for_each(|part| has(&told, part));
 }

@@ -47,7 +47,7 @@ fn a_removed_message_leaves_its_session_and_every_file_and_the_user_is_told() {
     lacks(&sandbox.whole_prompt("ann", "answer"), "PIN");
 
     let told = sandbox.run(&["rm", "--older-than=2999-01-01"]).exits(0).stdout;
-    has(&told, "Deleted 2 messages from the session `pets` of ann. Its next message begins it anew.");
+    has(&told, "Deleted 2 messages from the session `pets` of ann. The session is now empty.");
     ["cat is", "dog is", "words of"].iter().for_each(|words| assert_eq!(sandbox.files_with(words), [""; 0]));
 }
 

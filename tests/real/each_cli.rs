@@ -187,7 +187,7 @@ impl Cli {
             (text(&run["turns"][0]["status"]), text(&run["turns"][0]["text"]), &run["calls"]),
             ("failed", "", &json!(1))
         );
-        has(text(&run["turns"][0]["error"]), &format!("To mend it, run `{}", self.name));
+        has(text(&run["turns"][0]["error"]), &format!("To fix it, run `{}", self.name));
     }
 
     fn streaming_and_a_cancel(&self, rig: &mut Rig) {

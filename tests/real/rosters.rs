@@ -41,7 +41,7 @@ fn status_examines_all_eight_with_no_paid_call() {
         assert_eq!(status["agents"][0]["logged_in"], true);
 
         rig.vars.retain(|(name, _)| name != "ANTHROPIC_API_KEY");
-        has(&rig.run(&["doctor"]).exits(1).stdout, "✗ Claude is not logged in\n  To mend it: run `claude auth login`");
+        has(&rig.run(&["doctor"]).exits(1).stdout, "✗ Claude is not logged in\n  To fix it: run `claude auth login`");
         assert_eq!(rig.requests().len(), 0);
     });
 }

@@ -55,7 +55,7 @@ pub enum ModelListing {
 }
 
 pub struct LoginSpec {
-    /// How to log in, as the end of "To mend it, …".
+    /// How to log in, as the end of "To fix it, …".
     pub remedy: &'static str,
     /// Judges by its variables and files, since starting it would cost the first frame a second.
     pub state: fn(&UserEnv) -> LoginState,

@@ -71,7 +71,7 @@ impl RunView {
         let text = match turn.map(|turn| (turn, turn.cause())) {
             Some((_, None)) if self.state.sent_in_turn => return None,
             Some((turn, None)) if turn.text.trim().is_empty() => {
-                return Some("-# The turn ended with no words.".to_owned().into());
+                return Some("-# The turn ended without an answer.".to_owned().into());
             }
             Some((turn, None)) => return Some(turn.text.clone().into()),
             Some((turn, Some(Cause::Cancelled))) if !turn.text.trim().is_empty() => {

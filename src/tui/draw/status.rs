@@ -106,7 +106,7 @@ pub fn awaited(state: &RunState) -> String {
         _ if state.free_panes => {
             if state.is_live() { "Starting…" } else { "A terminal's contents are not kept." }.to_owned()
         }
-        _ if !state.is_live() => "The run ended before this seat was asked.".to_owned(),
+        _ if !state.is_live() => "The run ended before this agent was asked.".to_owned(),
         _ if !state.gates.is_empty() => "Waiting for your go-ahead.".to_owned(),
         Some(step) => format!("Waiting for this step: {}.", step.step.title.to_lowercase()),
         None if state.phases.is_empty() => "Waiting for the run to start.".to_owned(),

@@ -48,7 +48,7 @@ impl Dashboard {
                 self.act(action, Some(key.into()));
             }
             Event::Key(key) if key.code.as_char().is_some_and(is_of_unknown_layout) => {
-                self.tell("That letter is none of magui's keys. Switch your keyboard to Latin letters.")
+                self.tell("That letter is not one of magui's keys. Switch your keyboard to Latin letters.")
             }
             _ => {}
         }
@@ -105,7 +105,7 @@ impl Dashboard {
                 self.tell(if self.settings.mouse {
                     "The mouse is on."
                 } else {
-                    "The mouse is off: your terminal has it."
+                    "The mouse is off, so your terminal handles it."
                 });
             }
             Action::Cancel if self.view_state.search.is_some() || self.view_state.selection.is_some() => {

@@ -123,7 +123,7 @@ impl Panel<'_> {
         let was_cut_short = closed.stopped || closed.turns.iter().any(|turn| turn.cause() == Some(Cause::Cancelled));
         let shortfall = quorum.filter(|&quorum| answers.len() < quorum && !was_cut_short).map(|quorum| {
             Error::failed(format!("only {} answered, and the quorum is {quorum}", answers.len()))
-                .hint("mend those that failed or lower --quorum, and ask again")
+                .hint("fix the agents that failed or lower --quorum, and ask again")
         });
         let question = joined(None);
         let agreement = Agreement::unknown();
@@ -200,7 +200,7 @@ impl Round {
         let entries: Vec<_> = self.answers.iter().map(|answer| (answer.seat.as_str(), answer.text.as_str())).collect();
         let ranking = ranking::rank(run, &format!("rank/{number}"), &self.question, &entries).await?;
         if ranking.ballots.is_empty() && !ranking.stopped {
-            let why = "no ballot could be read, or nobody had two answers by others to compare";
+            let why = "no ranking could be read, or nobody had two answers by others to compare";
             run.warn(format!("The answers are not ranked: {why}."));
         }
         self.answers.iter_mut().zip(ranking.scores).for_each(|(answer, score)| answer.score = score);

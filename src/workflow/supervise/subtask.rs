@@ -47,7 +47,7 @@ impl Progress {
                 let verdict = if self.status == Standing::Passed { "passes" } else { "does not pass" };
                 format!("Attempt {} got {score} of 10 from {reviewer}, which {verdict}.", self.attempts)
             }
-            (Standing::Skipped, _) => "It was not begun.".to_owned(),
+            (Standing::Skipped, _) => "It was skipped.".to_owned(),
             (Standing::Failed, _) => format!("Attempt {} gave no result.", self.attempts),
             _ => "Its result got no readable review.".to_owned(),
         }

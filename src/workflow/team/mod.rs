@@ -154,7 +154,7 @@ impl Member<'_> {
         run.effect(&format!("settle/{look}"), self.store.call(move |store| store.settle(&worker, &settled))).await?;
         run.say(&key, title_of(&item), format!("{}: {}", self.worker.member, item.status));
         if self.failures == MAX_FAILURES {
-            run.warn(format!("{} is failing, and takes no more in this run.", self.worker.member));
+            run.warn(format!("{} is failing, and gets no more work in this run.", self.worker.member));
         }
         self.handled.push(item);
         Ok(true)

@@ -59,7 +59,7 @@ fn the_fixer_words_the_subject_and_the_user_edits_it_before_the_key_that_posts()
     trial.hook(".git/hooks/commit-msg", r#"case $(cat "$1") in *DEMO-7*) ;; *) echo Name a ticket.; exit 1 ;; esac"#);
     trial.cast(r#"case $MAGUI_STEP in fix/*) echo mended > new.txt; echo '{"items": [{"id": 2, "fixed": true}], "commit": "Mend the bug"}'; exit; esac"#);
     let mut screen = Terminal::open(&trial.typed(&[]), 160, 50);
-    screen.see("Dismiss or regrade").press("c").see("a push").see("Mend the bug");
+    screen.see("You can dismiss any").press("c").see("a push").see("Mend the bug");
     screen
         .press("c")
         .press("e")
@@ -78,7 +78,7 @@ fn the_fixer_words_the_subject_and_the_user_edits_it_before_the_key_that_posts()
 fn a_steer_at_the_push_sends_the_fixer_back_and_pushes_nothing() {
     let trial = Trial::of("fix_pr");
     let mut screen = Terminal::open(&trial.typed(&[]), 160, 50);
-    screen.see("Dismiss or regrade").press("c").see("a push").press("s").press("Keep it short\r");
+    screen.see("You can dismiss any").press("c").see("a push").press("s").press("Keep it short\r");
     crate::support::until("the fixer's second turn", || trial.sandbox.count("mod fix/1") == 2);
     screen.see("a push").press("R").see("kept the last fix local");
     assert_eq!(trial.pushed("%s"), "");

@@ -101,7 +101,7 @@ fn the_report_says_what_set_the_winner_above_each_rival() {
 #[test]
 fn a_win_by_size_alone_is_called_that() {
     let result = field().result_of(&["race", "Answer", "--agents=bob,cy", "--moderator=cy"], 0);
-    assert_eq!(result["entrants"][0]["why"], "Only size sets cy above bob: its change is smaller.");
+    assert_eq!(result["entrants"][0]["why"], "cy is ahead of bob only because its change is smaller.");
 }
 
 #[test]

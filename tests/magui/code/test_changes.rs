@@ -19,7 +19,7 @@ echo "$failed failed, $passed passed, $skipped skipped in 0.01s"
 [ $failed = 0 ]"#;
 const BREAK: &str = "echo 5 > sum.txt";
 const CHANGE: &str = r#"echo 5 > sum.txt; echo '[ "$(cat sum.txt)" = 5 ]' > tests/sum.sh"#;
-const ORIGINAL_FAILS: &str = "the tests as they were fail on the new code (tests/sum.sh::it)";
+const ORIGINAL_FAILS: &str = "the old tests fail on the new code (tests/sum.sh::it)";
 
 /// A project with one test, in which every agent does this.
 fn project(work: &str) -> Sandbox {

@@ -109,7 +109,7 @@ fn failing_work_a_forks_tests_and_a_moved_head_hold_the_push_back() {
 
         let mut screen = Terminal::open(&rig.command(&["fix-pr", "1", "-C", CLONE]), 200, 50);
         screen
-            .see("Dismiss or regrade any first. Strangers' requests (1) begin dismissed.")
+            .see("You can dismiss any first. Strangers' requests (1) begin dismissed.")
             .press("c")
             .see("Push this to small of https://")
             .see("+all is well");

@@ -47,7 +47,7 @@ impl Notes {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
             bytes => serde_json::from_slice(&bytes.cannot(&reading)?)
                 .cannot(&reading)
-                .map_err(|error| error.hint("mend that file, or delete it")),
+                .map_err(|error| error.hint("fix that file, or delete it")),
         }
     }
 

@@ -141,7 +141,7 @@ impl Discussion {
         let written = closed.answer().map_or_else(
             || {
                 run.warn(format!(
-                    "The moderator wrote no {}, so the roles' own words stand for it.",
+                    "The moderator wrote no {}, so what each role said is used instead.",
                     title.to_lowercase()
                 ));
                 self.statements

@@ -49,7 +49,7 @@ impl Crew<'_> {
     async fn offer(&self, key: &str, parts: &[Part]) -> Going {
         self.worktrees.run.say(key, "Built", super::report::parts(parts));
         if parts.iter().all(|part| part.files.is_empty()) {
-            let hint = "read what the agents said with `magui show`, and put the task more exactly";
+            let hint = "read what the agents said with `magui show`, and describe the task more precisely";
             return Err(Error::failed("no role changed any file").hint(hint).into());
         }
         let question = if parts.len() > 1 { "Merge, test and review the parts?" } else { "Test and review it?" };
@@ -71,7 +71,7 @@ impl Crew<'_> {
             self.take_turn("idle", part, Job::Idle).await?;
             self.flag(
                 part,
-                if part.files.is_empty() { "changed nothing" } else { "changed nothing until it was told so" }
+                if part.files.is_empty() { "changed nothing" } else { "changed nothing until it was asked again" }
                     .to_owned(),
             );
         }

@@ -61,7 +61,7 @@ impl FixLoop<'_> {
         let remark = format!(" Strangers' requests ({strangers}) begin dismissed.");
         let ask = |key, findings: &[Finding]| {
             let question = format!(
-                "Fix {}? Dismiss or regrade any first.{}",
+                "Fix {}? You can dismiss any first.{}",
                 format::plural(findings.iter().filter(|finding| is_due(finding)).count(), "item"),
                 if strangers > 0 { &remark } else { "" }
             );

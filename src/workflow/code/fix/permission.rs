@@ -47,7 +47,7 @@ pub(super) async fn ask_for_fork(
     let commands = commands.join(" and ");
     let gate = Gate::new(
         FORK_GATE,
-        format!("This pull request is from a fork. Run {commands} on its code, unconfined?"),
+        format!("This pull request is from a fork. Run {commands} on its code without a sandbox?"),
         Choice::Finish,
     );
     match run.gate(gate.offer(Choice::Allow, "run them").offer(Choice::Refuse, "go on without")).await.choice {

@@ -24,7 +24,7 @@ impl FixLoop<'_> {
                 run.warn(format!("The fix seems to add {secret}."));
                 Gate::new(
                     key,
-                    format!("This seems to add {secret}. Push it to {} all the same? {facts}", pull.url),
+                    format!("This seems to add {secret}. Push it to {} anyway? {facts}", pull.url),
                     Choice::Finish,
                 )
                 .offer(Choice::Allow, "push anyway")

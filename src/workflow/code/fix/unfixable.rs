@@ -27,7 +27,7 @@ impl FixLoop<'_> {
         if let Some(file) = path.strip_prefix(Unseen::STAGED) {
             return Ok(Some(format!(
                 "It is in the staged version of {file}, and magui never changes your index. \
-                Mend the file if it needs it, and stage it again."
+                Fix the file if it needs it, and stage it again."
             )));
         }
         let submodule = self.subject.worktrees.repo().submodule_with(&self.head, path).await?;

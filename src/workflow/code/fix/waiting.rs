@@ -44,7 +44,10 @@ impl FixLoop<'_> {
             return Ok(None);
         }
         let unread = |error: Error| {
-            let next = format!("`magui resume {}` tries again, and a run with --no-checks does without", run.spec().id);
+            let next = format!(
+                "`magui resume {}` tries again, and a run with --no-checks does not wait for checks",
+                run.spec().id
+            );
             let hint = error.hint.as_ref().map_or(next.clone(), |hint| format!("{hint}; {next}"));
             Error::failed(format!("cannot read the checks of {}: {error}", pull.url)).hint(hint)
         };

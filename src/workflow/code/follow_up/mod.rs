@@ -66,7 +66,8 @@ async fn change_and_deliver(run: &Run, read: ReadBuilders, follow_up: &FollowUp)
 
 async fn find_work(run: &Run, outcome: &Outcome) -> Result<KeptWork> {
     let spec = run.spec();
-    let start = Start::of(&run.state()).ok_or_else(|| Error::failed("the run does not say what it began from"))?;
+    let start = Start::of(&run.state())
+        .ok_or_else(|| Error::failed("the run has no record of the commit that it started on"))?;
     let resources = run.state().resources.clone();
     let mut kept = KeptWork::find(start, &outcome.deliverables, &resources, &spec.dir).await?;
     if outcome.deliverable(None).is_some() && kept.result(None).is_none() {

@@ -49,7 +49,7 @@ pub(super) async fn rank(
         let words = "Nobody ranks the results, since no agent may rank its own. A --moderator who does not race can.";
         run.say("rank/no-judge", "Judges", words);
     } else if ranking.ballots.is_empty() && !ranking.stopped {
-        run.warn("No ballot could be read, so the results are not ranked.".to_owned());
+        run.warn("No judge's ranking could be read, so the results are not ranked.".to_owned());
     }
     let seats = |indexes: &[usize]| indexes.iter().map(|&index| entries[index].0.to_owned()).collect();
     let judgements = ranking.ballots.iter().map(|ballot| Judgement {

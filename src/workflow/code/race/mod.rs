@@ -51,7 +51,7 @@ pub async fn run(run: &Run, params: Params, project_commands: ProjectCommands) -
         .project_commands
         .test
         .as_ref()
-        .map_or("There is no test command, so only a result that brings tests is tested.".to_owned(), |test| {
+        .map_or("There is no test command, so only a result that adds tests is tested.".to_owned(), |test| {
             format!("`{test}` is run on each result.")
         });
     run.say("start", "Race", format!("Each agent works in its own copy of the project. {tested}"));

@@ -66,7 +66,7 @@ fn reason(criterion: Option<Criterion>, best: &Runner, rivals: &[&Runner]) -> St
     match criterion {
         Some(Criterion::Finished) => format!("{winner} finished, and {losers} did not."),
         Some(Criterion::Tests) if best.is_proven => format!("{winner} passed the tests, and {losers} did not."),
-        Some(Criterion::Tests) => format!("The tests that {losers} brought failed."),
+        Some(Criterion::Tests) => format!("The tests that {losers} added failed."),
         Some(Criterion::KeptTests) => format!("{losers} changed tests that were there before, and {winner} did not."),
         Some(Criterion::Grid) => {
             let figures = [best].into_iter().chain(rivals.iter().copied()).map(|Runner { entrant, .. }| {
@@ -76,7 +76,7 @@ fn reason(criterion: Option<Criterion>, best: &Runner, rivals: &[&Runner]) -> St
             format!("{winner} did better on the others' new tests: {}.", format::list(figures))
         }
         Some(Criterion::Judges) => format!("The judges preferred {winner} to {losers}."),
-        Some(Criterion::Size) => format!("Only size sets {winner} above {losers}: its change is smaller."),
-        None => format!("Nothing sets {winner} above {losers}, except that it is listed earlier."),
+        Some(Criterion::Size) => format!("{winner} is ahead of {losers} only because its change is smaller."),
+        None => format!("{winner} is tied with {losers}, and comes first only because it is listed earlier."),
     }
 }

@@ -65,7 +65,9 @@ impl Standings<'_> {
         }
         if !idle.is_empty() {
             let authors = format::list(idle.iter().map(|set| self.name(&set.author)));
-            blocks.push(format!("No test of {authors} counts: none both fails before the change and passes after it."));
+            blocks.push(format!(
+                "The new tests of {authors} are not used: none both fails before the change and passes after it."
+            ));
         }
         paragraphs(blocks)
     }

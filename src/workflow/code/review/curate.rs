@@ -15,7 +15,7 @@ pub async fn curate(
     for showing in 1.. {
         let key = format!("findings/{number}/shown-{visit}-{showing}");
         run.note(&key, Note::Findings(Findings { review: number, is_final: true, list: findings.to_vec() }));
-        let gate = ask(key.clone(), findings).of_kind(GateKind::Table).offer(Choice::Edit, "edit the grades");
+        let gate = ask(key.clone(), findings).of_kind(GateKind::Table).offer(Choice::Edit, "edit severities");
         let decision = run.gate(Gate { draft: Some(Finding::grades(findings)), ..gate }).await;
         if decision.choice != Choice::Edit {
             return decision.choice;

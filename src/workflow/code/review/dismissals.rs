@@ -72,7 +72,9 @@ pub async fn save_changes(run: &Run, key: &str, before: &[Finding], after: &mut 
     for (old, new) in before.iter().zip(after).filter(|(old, new)| old.dismissal != new.dismissal) {
         match run.effect(&format!("{key}/dismissal-{}", new.id), replace(run, old, new)).await {
             Ok(id) => new.dismissal.iter_mut().for_each(|dismissal| dismissal.id = id),
-            Err(error) => run.warn(format!("Later runs will not know of that change: {}.", error.message)),
+            Err(error) => {
+                run.warn(format!("That change to a dismissal could not be saved for later runs: {}.", error.message))
+            }
         }
     }
 }

@@ -327,7 +327,7 @@ impl Panel<'_> {
                 .await?;
             let names: Vec<_> = changed.iter().take(20).map(Entry::name).collect();
             if !names.is_empty() {
-                run.warn(format!("Files of the checkout changed during the read-only step {title}, and are put back: {}. Unconfined then: {}.", names.join(", "), unconfined.join(", ")));
+                run.warn(format!("Files of the checkout changed during the read-only step {title}, and are put back: {}. These agents were able to write: {}.", names.join(", "), unconfined.join(", ")));
             }
         }
         asked

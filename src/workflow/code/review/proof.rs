@@ -51,7 +51,7 @@ impl Panel<'_> {
         }
         let setup = self.worktrees.project_commands.setup.as_ref().map(|setup| format!(", after `{setup}`"));
         let question = format!(
-            "{} offers this check for \"{}\". Run it, unconfined, in a copy of the code{}?\n{}",
+            "{} offers this check for \"{}\". Run it without a sandbox, in a copy of the code{}?\n{}",
             finding.verifier.as_deref().unwrap_or_default(),
             text::one_line(&finding.title, 60),
             setup.unwrap_or_default(),
@@ -120,7 +120,7 @@ impl Review {
 fn conclude(finding: &Finding, on_change: &Execution, on_base: Option<&Execution>) -> (Standing, String) {
     if !shows_fault(finding, on_change) {
         let (state, words) = match on_change.ending {
-            Ending::Exit(0) => (Standing::Unverified, "But its check passed, and so did not show it."),
+            Ending::Exit(0) => (Standing::Unverified, "But its check passed, so the problem was not reproduced."),
             Ending::Exit(_) if finding.expect.is_none() => {
                 (finding.state, "Its check failed, but the verifier did not say what that failure should print.")
             }

@@ -100,7 +100,8 @@ async fn conduct(subject: Subject<'_>, seats: Vec<String>, posts: bool, options:
 async fn settle(run: &Run, review: &mut Review, hosted: Option<&Hosted>) -> Result<Option<Posted>> {
     let ask = |key, findings: &[Finding]| {
         let blocking = blocking_in_words(findings);
-        let gate = Gate::new(key, format!("{blocking}. Dismiss or regrade any, then go on."), Choice::Continue);
+        let gate =
+            Gate::new(key, format!("{blocking}. You can dismiss any, or change their severity."), Choice::Continue);
         gate.offer(Choice::Continue, if hosted.is_some() { "see the review" } else { "finish" })
             .offer(Choice::Stop, "stop")
     };

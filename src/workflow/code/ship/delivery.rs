@@ -91,7 +91,7 @@ impl Worktrees<'_> {
     pub async fn open_wanted_pull(&self, delivery: &mut Delivery, is_sound: bool) {
         let Some(commit) = delivery.commit.clone().filter(|_| self.shipping.is_wanted) else { return };
         if !is_sound {
-            let again = format!("`magui pr {}` opens one all the same", self.run.spec().id);
+            let again = format!("`magui pr {}` opens one anyway", self.run.spec().id);
             return self.run.warn(format!("No pull request was opened, since the work did not pass. {again}."));
         }
         delivery.error = self.open_pull(&format!("{commit:.12}"), delivery, Asked::ByCommand).await.err();

@@ -115,7 +115,7 @@ impl PullRequest<'_> {
             let closed = run.consult(&format!("describe/{}", self.key), "Describing the change", ask).await?;
             said = reading::split(closed.answer().unwrap_or_default(), &["commit"]).1;
             if said.is_null() && !closed.stopped {
-                run.warn("The moderator did not describe the change, so its words are plain ones.".to_owned());
+                run.warn("The moderator did not describe the change, so magui wrote basic text for it.".to_owned());
             }
         }
 

@@ -114,7 +114,7 @@ impl Worktrees<'_> {
                 if !self.is_failing_setup_accepted() {
                     let last = text::one_line(failed.output.lines().last().unwrap_or("it printed nothing"), 300);
                     let error = format!("the set-up command `{}` {}: {last}", failed.command, failed.verdict());
-                    let hint = format!("mend the cause, then run `magui resume {}`", self.run.spec().id);
+                    let hint = format!("fix the cause, then run `magui resume {}`", self.run.spec().id);
                     return Err(Error::failed(error).hint(hint));
                 }
             }

@@ -32,7 +32,7 @@ impl Obstacle {
     fn remedy(self, execution: &Execution) -> String {
         let settings: Vec<String> = execution.denials.iter().map(|denial| format!("`{}`", denial.setting())).collect();
         let remedy = match self {
-            Self::Setup => "mend the cause",
+            Self::Setup => "fix the cause",
             Self::Install => "install the project's dependencies in your checkout, or set `setup`",
             Self::MissingProgram => "install that program, or activate the environment that has it",
             Self::Sandbox => {

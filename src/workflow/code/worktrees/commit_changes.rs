@@ -37,7 +37,7 @@ impl Worktrees<'_> {
                     agent_worktree,
                     &start,
                     &now,
-                    "An agent worked on another commit, and its changes do not fit",
+                    "An agent checked out another commit, and its changes conflict with the work",
                 )
                 .await?;
             }

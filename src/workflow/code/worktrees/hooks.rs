@@ -135,7 +135,7 @@ async fn present(hooks: &Hooks, wanted: &[Hook]) -> Result<Vec<Hook>> {
     Ok(present)
 }
 
-const SKIP_HINT: &str = "mend the cause, or run the command again with --no-verify to skip your hooks";
+const SKIP_HINT: &str = "fix the cause, or run the command again with --no-verify to skip your hooks";
 
 /// The error for a hook that did not pass.
 pub fn refusal(hook: &Execution) -> Error {

@@ -36,7 +36,7 @@ impl Worktrees<'_> {
             let mut original = None;
             if !inspection.originals.is_empty() {
                 let commit = repo.amend(to, &inspection.originals, "Put the tests back as they were").await?;
-                let title = "The tests as they were, on the new code";
+                let title = "The old tests, on the new code";
                 original =
                     Some(self.run_tests(&commit, &format!("{key}/original"), title, command).await?.into_execution());
             }
@@ -71,14 +71,14 @@ impl Runs<'_> {
     fn original_failure(&self, only_adds_files: bool) -> Option<String> {
         let original = self.original.as_ref().filter(|original| !original.passed())?;
         if original.ending == Ending::Stopped {
-            return Some("the run was stopped before the tests as they were had passed".to_owned());
+            return Some("the run was stopped before the old tests had passed".to_owned());
         }
         // A runner fails where it finds no test, and the work may have brought the first.
         let had_no_tests = original.counts.map_or(only_adds_files, |counts| counts.total() == 0);
         if had_no_tests && !self.before.passed() {
             return None;
         }
-        Some(format!("the tests as they were fail on the new code{}", original.failed_tests_in_brackets()))
+        Some(format!("the old tests fail on the new code{}", original.failed_tests_in_brackets()))
     }
 
     /// New tests can make up for the number of old ones that no longer run, so the old ones are also counted alone.

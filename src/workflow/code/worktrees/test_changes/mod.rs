@@ -82,7 +82,7 @@ impl TestChanges {
         } else if self.accepted.get() {
             " The changes to the tests were accepted."
         } else {
-            " That is no pass, since the changes to the tests have not been accepted."
+            " The work does not pass, since its changes to the tests have not been accepted."
         }
     }
 
