@@ -9,6 +9,7 @@ use serde_json::Value;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tracing::{info, warn};
 
+use super::attachments::Image;
 use super::catalog::Launch;
 use super::command::exit_failure;
 use super::protocol::{Effect, Out, Protocol};
@@ -97,6 +98,10 @@ impl Connection {
         tokio::time::timeout(CLOSE_TIMEOUT, async { while self.next().await.is_ok() {} }).await.is_ok()
     }
 
+    pub fn sees_images(&self) -> bool {
+        self.protocol.sees_images()
+    }
+
     pub fn takes_another_turn(&self) -> bool {
         self.protocol.is_long_lived() && !self.process.exit.happened()
     }
@@ -106,13 +111,14 @@ impl Connection {
         context: &LaunchContext,
         step: &str,
         prompt: &str,
+        images: &[&Image],
         reply: &mut Reply,
         listener: &dyn Listener,
     ) -> Result<(), Failure> {
         self.skip_stale(reply, context)?;
         self.garbled = false;
         self.process.clear_console();
-        self.speak(|protocol, out| protocol.prompt(step, prompt, out));
+        self.speak(|protocol, out| protocol.prompt(step, prompt, images, out));
         reply.login.clone_from(&self.login);
         listener.show(&Activity::Asked);
         let dir = context.dir_as_seen();

@@ -83,7 +83,8 @@ impl Conversation {
             && self.mode == Mode::LongLived
             && !self.is_native();
         if keeps_a_process && self.idle.is_none() && self.warming.is_none() {
-            self.warming = Some(PendingOpen(spawn_local(open(Rc::clone(&self.context), self.mode, self.id.clone()))));
+            self.warming =
+                Some(PendingOpen(spawn_local(open(Rc::clone(&self.context), self.mode, self.id.clone(), None))));
         }
     }
 
@@ -109,7 +110,7 @@ impl Conversation {
         }
         if id.is_none() && self.context.cli().is_some_and(|cli| cli.new_conversation == NewConversation::MadeByProtocol)
         {
-            self.idle = Some(self.connect().await?);
+            self.idle = Some(self.connect(None).await?);
             id = self.idle.as_ref().and_then(|idle| idle.connection.conversation());
         }
         self.close().await;
@@ -163,6 +164,7 @@ impl Conversation {
     ) -> Result<(), Failure> {
         self.ensure_interface().await?;
         let mut interface = self.interface.take().expect("it was just ensured");
+        let request = request.without_images(interface.remembers, " in its own interface", listener);
         let prompt = request.text_after(interface.preamble.as_deref(), &self.context.agent, interface.remembers);
         let ending = interface.turn(&self.context, &prompt, reply, listener).await;
         // If it could not open the conversation, the next one starts anew.
@@ -227,6 +229,7 @@ impl Conversation {
             Driver::Command => {
                 let spawn = context
                     .command(context.agent.command.clone(), [("MAGUI_STEP".to_owned(), request.step.to_owned())]);
+                let request = request.without_images(false, "", listener);
                 command::turn(context, spawn, &request.text(&context.agent, false), reply, listener).await
             }
             Driver::Remote => {
@@ -246,7 +249,7 @@ impl Conversation {
         listener: &dyn Listener,
     ) -> Result<(), Failure> {
         loop {
-            let mut opened = self.connect().await?;
+            let mut opened = self.connect(Some(request)).await?;
             self.mode = opened.mode;
             self.previous = Some(opened.connection.exit());
             if opened.is_loaded
@@ -260,17 +263,12 @@ impl Conversation {
                 self.id = None;
                 continue;
             }
-            match opened
-                .connection
-                .turn(
-                    &self.context,
-                    request.step,
-                    &request.text_after(opened.preamble.as_deref(), &self.context.agent, opened.remembers),
-                    reply,
-                    listener,
-                )
-                .await
-            {
+            let (request, images) = match opened.connection.sees_images() {
+                true => (request, request.images(opened.remembers)),
+                false => (&request.without_images(opened.remembers, "", listener), vec![]),
+            };
+            let text = request.text_after(opened.preamble.as_deref(), &self.context.agent, opened.remembers);
+            match opened.connection.turn(&self.context, request.step, &text, &images, reply, listener).await {
                 Ok(()) => {
                     self.id.clone_from(&reply.conversation);
                     self.idle = Some(Opened { remembers: true, is_loaded: false, ..opened });
@@ -291,7 +289,7 @@ impl Conversation {
         }
     }
 
-    async fn connect(&mut self) -> Result<Opened, Failure> {
+    async fn connect(&mut self, request: Option<&Request<'_>>) -> Result<Opened, Failure> {
         if let Some(mut warming) = self.warming.take() {
             match (&mut warming.0).now_or_never() {
                 // An old failure may have been mended since.
@@ -307,7 +305,7 @@ impl Conversation {
             finished.connection.close().await;
         }
         self.await_previous().await;
-        open(Rc::clone(&self.context), self.mode, self.id.clone()).await
+        open(Rc::clone(&self.context), self.mode, self.id.clone(), request).await
     }
 
     fn with_remedy(&self, failure: Failure) -> Failure {
@@ -334,10 +332,17 @@ impl Conversation {
 }
 
 /// Opens the best connection to be had: long-lived before one-shot, the old conversation before a new one.
-async fn open(context: Rc<LaunchContext>, mode: Mode, id: Option<String>) -> Result<Opened, Failure> {
+async fn open(
+    context: Rc<LaunchContext>,
+    mode: Mode,
+    id: Option<String>,
+    request: Option<&Request<'_>>,
+) -> Result<Opened, Failure> {
     let attempt = async |mode, resume: Option<&str>| {
         let opening = async {
-            let mut launch = catalog::launch(&LaunchOptions::new(&context, mode, resume)).await?;
+            let images = request.map(|request| request.images(resume.is_some())).unwrap_or_default();
+            let mut launch =
+                catalog::launch(&LaunchOptions { images, ..LaunchOptions::new(&context, mode, resume) }).await?;
             let preamble = launch.preamble.take();
             Connection::open(&context, launch).await.map(|connection| (connection, preamble))
         };

@@ -1,6 +1,7 @@
 //! Drives agent programs: how each is started, how it is spoken to, and what counts as an answer.
 
 mod abilities;
+mod attachments;
 mod catalog;
 mod command;
 mod confinement;
@@ -25,6 +26,7 @@ mod tool_log;
 mod user_env;
 
 pub use abilities::missing_abilities;
+pub use attachments::AttachedFile;
 pub use catalog::{LoginState, has_interface, is_confined, reads_unasked, spec, takes_run_tool};
 pub use confinement::{Confinement, PendingConfinement};
 pub use conversation::Conversation;

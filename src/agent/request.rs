@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{command, spec};
+use super::{AttachedFile, command, spec};
 use crate::model::{AgentSpec, Driver, text};
 
 pub struct Request<'a> {
@@ -12,6 +12,10 @@ pub struct Request<'a> {
     pub history: &'a [Exchange],
     /// How many earlier turns are left out of the history so that it fits the model's context.
     pub left_out: usize,
+    /// The files that the history and the prompt mention.
+    pub(super) files: &'a [AttachedFile],
+    /// The agent is told that it cannot be shown the images.
+    pub(super) hides_images: bool,
 }
 
 #[derive(Clone)]
@@ -27,7 +31,11 @@ impl Exchange {
     }
 }
 
-impl Request<'_> {
+impl<'a> Request<'a> {
+    pub fn new(step: &'a str, prompt: &'a str, history: &'a [Exchange], files: &'a [AttachedFile]) -> Self {
+        Self { step, prompt, history, left_out: 0, files, hides_images: false }
+    }
+
     /// At most half of the history, and at most `limit` bytes of it: the first turn, which sets the task, and the latest.
     pub(super) fn shorter_history(&self, limit: usize) -> Vec<Exchange> {
         let mut room = limit.min(self.history.iter().map(Exchange::bytes).sum::<usize>() / 2);
@@ -65,6 +73,7 @@ impl Request<'_> {
         {
             text += &format!("<instructions>\n{instructions}\n</instructions>\n\n");
         }
+        text += &self.files_text(agent_remembers);
         if !agent_remembers && self.left_out > 0 {
             text += &format!(
                 "Our conversation grew too long, so {} of my earlier messages are left out here.\n\n",

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::config::unknown;
 use crate::model::{Error, Result};
-use crate::workflow::{Abilities, Definition, Interface, Limits, RosterOptions};
+use crate::workflow::{Abilities, Definition, FileFlag, Interface, Limits, RosterOptions};
 
 pub type Arguments = Map<String, Value>;
 
@@ -50,7 +50,7 @@ impl Schema {
 
     /// A workflow's own parameters, and the shared options that it takes.
     pub fn of_workflow(definition: &Definition, interface: &Interface) -> Self {
-        let mut schema = Self::of::<Limits>().and::<Abilities>().and_generated(interface.schema);
+        let mut schema = Self::of::<Limits>().and::<Abilities>().and::<FileFlag>().and_generated(interface.schema);
         if let Some(subject) = definition.subject.map(|subject| subject.parameter().to_owned())
             && !schema.required.contains(&subject)
             // An issue can stand in for it.

@@ -10,7 +10,7 @@ use crate::model::{Error, Event, Result, RunSpec, Status, Steer};
 use crate::workflow::code::collab;
 use crate::workflow::code::worktrees::{Start, TestChangesFlag};
 use crate::workflow::conclusions::FromFlag;
-use crate::workflow::{follow_up, input};
+use crate::workflow::{FileFlag, Files, Reach, follow_up, input};
 
 #[derive(clap::Args, Deserialize, JsonSchema)]
 #[command(allow_missing_positional = true)]
@@ -27,6 +27,9 @@ pub struct Continue {
     #[command(flatten)]
     #[serde(flatten)]
     test_changes: TestChangesFlag,
+    #[command(flatten)]
+    #[serde(flatten)]
+    files: FileFlag,
 }
 
 impl Request {
@@ -43,15 +46,23 @@ impl App {
     /// Finds the run and checks the request. The steers are for `ResumeOptions`.
     pub async fn prepare_follow_up(
         &self,
-        Continue { run, text, to, test_changes }: Continue,
+        Continue { run, text, to, test_changes, files }: Continue,
+        reach: Reach,
     ) -> Result<(Found, Vec<Steer>)> {
         let text = input::text("text", text, self)?;
         let id = match run.id {
             Some(id) => id,
             None => self.run_to_continue(&text).await?,
         };
-        let steers = vec![Steer { text, to, allows_test_changes: test_changes.allow_test_changes }];
-        Ok((self.check_follow_up(&id, &steers).await?, steers))
+        let mut steers = vec![Steer { text, to, allows_test_changes: test_changes.allow_test_changes }];
+        let found = self.check_follow_up(&id, &steers).await?;
+        let dir = match reach {
+            Reach::Anywhere => &self.environment.dir,
+            Reach::WorkingFolder => &found.stored.spec.dir,
+        };
+        let files = Files::new(files.file, reach).read(dir, || self.user.stdin()).await?;
+        found.folder.attach(&mut steers[0].text, files).await?;
+        Ok((found, steers))
     }
 
     /// A follow-up spends money and may change files, so it never goes to another project's run unasked.

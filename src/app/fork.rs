@@ -37,6 +37,7 @@ impl App {
             )));
         }
         let fork = round_table::Fork::new(&parent.records, round)?;
+        let parent_folder = self.run_folders().folder(&parent.spec.id);
         let now = ZonedDateTime::now();
         let mut params = serde_json::from_value(parent.spec.params.clone()).cannot("read the run's parameters")?;
         fork.lengthen(&mut params);
@@ -61,6 +62,7 @@ impl App {
             .map(|record| (record.at, record.event))
             .chain(new.map(|event| (now.timestamp(), event)));
         let folder = self.run_folders().create(&spec)?;
+        folder.share_attachments(&parent_folder).await?;
         let written = Journal::open(&folder, 0).and_then(|journal| {
             events.enumerate().try_for_each(|(seq, (at, event))| journal.append(&Record { seq, at, event }))
         });

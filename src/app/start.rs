@@ -1,5 +1,7 @@
 //! Starting a workflow.
 
+use std::cell::RefCell;
+
 use jiff::ZonedDateTime;
 
 use super::{App, Arguments, Schema};
@@ -10,9 +12,10 @@ use crate::git;
 use crate::host::{Handle, Launch};
 use crate::journal::RunFolder;
 use crate::logging::Level;
-use crate::model::{Budget, Error, FORMAT, Result, RunSpec, Withheld};
+use crate::model::{Budget, Error, FORMAT, NewFile, Result, RunSpec, Withheld};
 use crate::workflow::{
-    self, Abilities, AnyParams, Plan, Planned, Planner, Preview, RosterOptions, RunOptions, from_json,
+    self, Abilities, AnyParams, FileFlag, Files, Plan, Planned, Planner, Preview, Reach, RosterOptions, RunOptions,
+    from_json,
 };
 
 const MAX_DEPTH: u32 = 1;
@@ -62,6 +65,7 @@ impl Request {
         let arguments = Schema::of_workflow(definition, interface).check(arguments)?;
         let mut request = Self::new((interface.from_json)(&arguments)?);
         request.options.abilities = from_json(&arguments)?;
+        request.options.files = Files::new(from_json::<FileFlag>(&arguments)?.file, Reach::WorkingFolder);
         request.options.limits = from_json(&arguments)?;
         if definition.takes_roster {
             request.options.roster = from_json(&arguments)?;
@@ -81,17 +85,25 @@ impl App {
 
     /// Plans a run and stores it.
     pub async fn prepare(&self, request: Request, config: &Config) -> Result<Prepared> {
-        let Request { params, options, origin } = request;
+        let Request { params, mut options, origin } = request;
         tracing::info!(workflow = params.workflow, task = origin.task, "planning a run");
         let RunOptions { abilities, native, demo, .. } = options;
         let budget = options.limits.budget();
-        let planner =
-            Planner { services: self, config, options, attended: origin.attended, has_dashboard: origin.has_dashboard };
+        let files = &RefCell::new(options.files.read(&self.environment.dir, || self.user.stdin()).await?);
+        let planner = Planner {
+            services: self,
+            config,
+            options,
+            files,
+            attended: origin.attended,
+            has_dashboard: origin.has_dashboard,
+        };
         let planned = params.plan(planner).await;
         match planned.inspect_err(|error| tracing::warn!(kind = ?error.kind, "the request failed"))? {
             Planned::Preview(preview) => Ok(Prepared::Preview(preview)),
             Planned::Run(plan) => {
-                let run = self.create_run(*plan, config, origin, Overrides { budget, abilities, native, demo }).await?;
+                let overrides = Overrides { budget, abilities, files: files.take(), native, demo };
+                let run = self.create_run(*plan, config, origin, overrides).await?;
                 Ok(Prepared::Run(Box::new(run)))
             }
         }
@@ -100,7 +112,10 @@ impl App {
     /// Who would take part in a run with nobody at the terminal.
     pub async fn lineup(&self, config: &Config, roster: &RosterOptions) -> Result<Lineup> {
         let options = RunOptions::default();
-        Planner { services: self, config, options, attended: false, has_dashboard: false }.lineup_of(roster).await
+        let files = &RefCell::default();
+        Planner { services: self, config, options, files, attended: false, has_dashboard: false }
+            .lineup_of(roster)
+            .await
     }
 
     /// Gives the run a host, or joins the one that it has.
@@ -146,6 +161,7 @@ impl App {
             served: task.is_some(),
             // A caller on another machine could otherwise reach into this one's network.
             web: task.is_none() && (overrides.abilities.web || config.web()),
+            attachments: overrides.files.iter().map(|file| file.attachment.clone()).collect(),
             id: task.unwrap_or_else(|| new_id(&now)),
             workflow: plan.workflow.to_owned(),
             title: plan.title,
@@ -167,6 +183,7 @@ impl App {
         };
         notes.extend(agent::missing_abilities(&spec));
         let folder = self.run_folders().create(&spec)?;
+        folder.keep_files(overrides.files).await?;
         let default_budget = Budget { calls: plan.default_max_calls, cost_usd: None };
         let launch = Launch {
             env: roster.into_iter().chain([moderator]).map(|agent| (agent.spec.id, agent.env)).collect(),
@@ -185,6 +202,7 @@ impl App {
 pub(super) struct Overrides {
     pub budget: Budget,
     pub abilities: Abilities,
+    pub files: Vec<NewFile>,
     pub native: bool,
     pub demo: bool,
 }

@@ -6,6 +6,7 @@ use super::output::{FAILURE, SUCCESS, UNRESOLVED, emit, emit_json, tell};
 use crate::app::{App, Continue, Fork, Found, Remove, ResumeOptions, is_under_way};
 use crate::model::{Budget, Pause, Result};
 use crate::print;
+use crate::workflow::Reach;
 
 pub async fn list_runs(app: &App, json: bool) -> Result<u8> {
     let runs = app.runs().await?;
@@ -43,7 +44,7 @@ pub async fn resume(app: &App, id: Option<&str>, output: Output, options: Resume
 }
 
 pub async fn follow_up(app: &App, request: Continue, output: Output, budget: Budget) -> Result<u8> {
-    let (found, follow_up) = app.prepare_follow_up(request).await?;
+    let (found, follow_up) = app.prepare_follow_up(request, Reach::Anywhere).await?;
     carry_on(app, found, output, ResumeOptions { budget, follow_up, ..ResumeOptions::default() }).await
 }
 

@@ -9,7 +9,7 @@ use super::output::{SUCCESS, emit, emit_json, tell};
 use crate::app::{App, Prepared, Request};
 use crate::model::{Result, text};
 use crate::print;
-use crate::workflow::{self, Abilities, Definition, Demo, Interface, Limits, RosterOptions};
+use crate::workflow::{self, Abilities, Definition, Demo, FileFlag, Files, Interface, Limits, Reach, RosterOptions};
 
 const DEMO: &str = "demo";
 /// A workflow called `team-work` is typed as `magui team work`.
@@ -26,6 +26,8 @@ struct CommonFlags {
     /// Take the turns in the own interfaces of claude, codex and gemini
     #[arg(long)]
     native: bool,
+    #[command(flatten)]
+    files: FileFlag,
     #[command(flatten)]
     abilities: Abilities,
     #[command(flatten)]
@@ -64,10 +66,11 @@ impl<const UNDER_TEAM: bool> FromArgMatches for Start<UNDER_TEAM> {
         let (wanted, matches) = parent.subcommand().ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))?;
         let found = Self::workflows().find(|(name, ..)| *name == wanted);
         let (_, definition, interface) = found.ok_or_else(|| clap::Error::new(ErrorKind::InvalidSubcommand))?;
-        let CommonFlags { native, abilities, output, limits } = CommonFlags::from_arg_matches(matches)?;
+        let CommonFlags { native, files, abilities, output, limits } = CommonFlags::from_arg_matches(matches)?;
         let mut request = Request::new((interface.from_flags)(matches)?);
         request.options.native = native;
         request.options.abilities = abilities;
+        request.options.files = Files::new(files.file, Reach::Anywhere);
         request.options.limits = limits;
         request.options.demo = definition.demo.is_some() && matches.get_flag(DEMO);
         if definition.takes_roster {

@@ -116,15 +116,20 @@ impl Run {
         let runtime = self.seat_runtime(&ask.seat);
         let agent = self.agent_at(&ask.seat);
         let history = runtime.history.borrow().clone();
-        let request = Request { step: Step::name(step), prompt: &ask.prompt, history: &history, left_out: 0 };
         let watcher = Watcher::new(self, seat, runtime.access);
         let started = Instant::now();
         let mut reply = Reply::default();
+        let turn = async {
+            let files = self.files_for(&history, &ask.prompt).await?;
+            conversation
+                .turn(&Request::new(Step::name(step), &ask.prompt, &history, &files), &mut reply, &watcher)
+                .await
+        };
         let ending = tokio::select! {
             biased;
             failure = cancel.happened() => Err(failure),
             failure = watcher.out_of_time() => Err(failure),
-            ending = conversation.turn(&request, &mut reply, &watcher) => ending,
+            ending = turn => ending,
         };
         let checked = || ask.check.as_ref().map_or(Ok(()), |check| check(&reply.answer()));
         let ending = ending.and_then(|()| checked().map_err(|why| Failure::new(Cause::Unreadable, why)));

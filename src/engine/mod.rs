@@ -2,6 +2,7 @@
 //! workflow again from the top replays what is finished and pays only for the rest.
 
 mod agent_commands;
+mod attachments;
 mod budget;
 mod call;
 mod clock;

@@ -85,6 +85,7 @@ impl Run {
             answer: said.answer.as_str().into(),
         };
         let history: Vec<Exchange> = said.iter().map(exchange).collect();
+        self.recall_files(&history).await?;
         for id in &self.with_copies(seat) {
             self.seat_runtime(id).history.replace(history.clone());
         }
@@ -109,7 +110,7 @@ impl Run {
         let said = Said {
             run: self.spec().id.clone(),
             place: self.place_of(&turn.seat),
-            prompt: prompt.to_owned(),
+            prompt: self.labelled(prompt),
             answer: turn.text.clone(),
             conversation: if is_saved && turn.agent == session.agent { turn.conversation.clone() } else { None },
         };

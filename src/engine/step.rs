@@ -92,6 +92,7 @@ impl Run {
     async fn step(&self, mut step: Step, asks: &[Ask], quorum: usize) -> Result<Closed> {
         let key = &step.key.clone();
         let aside = step.aside;
+        let asks = &self.with_labels(asks);
         if !self.state().steps.contains_key(key) {
             step.seats = asks.iter().map(|ask| ask.seat.clone()).collect();
             if let Some(ask) = asks.first() {

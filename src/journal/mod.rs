@@ -1,5 +1,6 @@
 //! A run's folder: its spec, its journal of events, and its lock.
 
+mod attachments;
 mod changes;
 mod folder;
 mod migrate;

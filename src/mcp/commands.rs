@@ -14,6 +14,7 @@ use crate::print;
 use crate::store::Item;
 use crate::workflow::Effect::{Adds, Changes, ReadOnly};
 use crate::workflow::Limits;
+use crate::workflow::Reach;
 
 #[derive(Deserialize, JsonSchema)]
 struct Nothing {}
@@ -132,7 +133,7 @@ async fn fork(app: &App, CarryOn { params, limits, session }: CarryOn<Fork>) -> 
 
 async fn follow_up(app: &App, CarryOn { params, limits, session }: CarryOn<Continue>) -> Result<Reply> {
     let app = session.enter(app)?;
-    let (found, follow_up) = app.prepare_follow_up(params).await?;
+    let (found, follow_up) = app.prepare_follow_up(params, Reach::WorkingFolder).await?;
     let budget = limits.budget();
     let options = ResumeOptions { attended: session.interactive, budget, follow_up, ..ResumeOptions::default() };
     app.carry_on(found, options).await.map(Reply::from)

@@ -9,6 +9,7 @@ use crate::config::unknown;
 use crate::host::Handle;
 use crate::model::{BadReply, Command, Error, Pause, Result, Steer};
 use crate::workflow::Effect::{Changes, ReadOnly};
+use crate::workflow::{FileFlag, Files, Reach};
 
 #[derive(Deserialize, JsonSchema)]
 struct Wait {
@@ -24,6 +25,8 @@ struct Guidance {
     text: String,
     /// One seat [default: everyone]
     to: Option<String>,
+    #[serde(flatten)]
+    files: FileFlag,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -67,8 +70,8 @@ async fn wait(app: &App, Wait { run }: Wait) -> Result<Reply> {
     open(app, &run).await.map(Reply::from)
 }
 
-async fn steer(app: &App, Guidance { run, text, to }: Guidance) -> Result<Reply> {
-    let steer = Steer::new(text, to);
+async fn steer(app: &App, Guidance { run, text, to, files }: Guidance) -> Result<Reply> {
+    let mut steer = Steer::new(text, to);
     let mut handle = open(app, &run).await?;
     if steer.text.trim().is_empty() {
         return Err(Error::usage("the guidance is empty"));
@@ -76,6 +79,8 @@ async fn steer(app: &App, Guidance { run, text, to }: Guidance) -> Result<Reply>
     if let Some(seat) = steer.to.as_ref().filter(|seat| !handle.state.seats.contains_key(*seat)) {
         return Err(unknown("seat", seat, handle.state.seats.keys()));
     }
+    let files = Files::new(files.file, Reach::WorkingFolder).read(&handle.spec.dir, || None).await?;
+    app.run_folders().folder(&handle.spec.id).attach(&mut steer.text, files).await?;
     if !handle.send_and_wait(Command::Steer(steer)).await {
         return Err(Error::usage(format!(
             "run {} is {}, and takes no guidance",

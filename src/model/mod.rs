@@ -3,6 +3,7 @@
 pub mod a2a;
 mod agent_status;
 pub mod answer;
+pub mod attachment;
 mod cli;
 pub mod columns;
 mod command;
@@ -38,6 +39,7 @@ mod tool;
 mod turn;
 
 pub use agent_status::AgentStatus;
+pub use attachment::{Attachment, FileKind, NewFile};
 pub use cli::{Cli, ListedModel};
 pub use command::{Command, Destination, PaneCommand, Program, Steer};
 pub use dismissal::{CodeStamp, Dismissal};

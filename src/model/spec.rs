@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::{Cli, Tokens};
+use super::{Attachment, Cli, Tokens};
 
 /// The version of a run's folder. Raise it when an older build could misread one.
 pub const FORMAT: u32 = 2;
@@ -40,6 +40,9 @@ pub struct RunSpec {
     /// Seats may search the web and fetch pages.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub web: bool,
+    /// The files that every conversation is given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
     /// It was started from another machine, so its transcript stays out of the working folder.
     pub served: bool,
     /// How many runs this one is inside of.

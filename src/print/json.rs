@@ -28,7 +28,7 @@ pub fn run_object(spec: &RunSpec, state: &RunState) -> Value {
         "turns": turns.collect::<Vec<_>>(), "result": outcome.map_or(&json!({}), |outcome| &outcome.result),
         "error": outcome.and_then(|outcome| outcome.error.as_ref()).map(|error| &error.message),
         "seats": seats.collect::<Vec<_>>(), "warnings": state.warnings, "diff": state.diff.as_ref().map(|diff| &diff.patch),
-        "calls": state.calls, "tokens": state.usage.tokens, "cost_usd": state.usage.cost_usd,
+        "attachments": spec.attachments, "calls": state.calls, "tokens": state.usage.tokens, "cost_usd": state.usage.cost_usd,
     })
 }
 

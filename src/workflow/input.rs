@@ -1,13 +1,13 @@
 //! The text that a run is given: an argument, stdin, and files for context.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::io::Read;
+use std::path::Path;
 
-use super::Services;
-use crate::model::{Context, Error, Result, text};
+use super::files::{STDIN_NAME, contents_of, read_file};
+use super::{Planner, Services};
+use crate::model::attachment::{MAX_TEXT_MIB, too_much_text};
+use crate::model::{Context, Error, FileKind, NewFile, Result, text};
 
-const MAX_TEXT_MIB: usize = 4;
 const MAX_TEXT_BYTES: usize = MAX_TEXT_MIB << 20;
 const TITLE_COLUMNS: usize = 120;
 
@@ -37,54 +37,33 @@ pub fn text(name: &str, mut text: String, services: &dyn Services) -> Result<Str
     Ok(text)
 }
 
-/// The run's title, and the text of an argument with each file after it as a block of code.
-pub(super) fn text_with_files(
-    name: &str,
-    argument: String,
-    files: &[PathBuf],
-    dir: &Path,
-    services: &dyn Services,
-) -> Result<(String, String)> {
-    if usize::from(argument == "-") + files.iter().filter(|path| *path == "-").count() > 1 {
-        return Err(Error::usage("stdin can be read only once").hint(format!("give the {name} in quotes")));
+impl Planner<'_> {
+    /// The run's title, and the text of a parameter with each attached text after it as a block of code. Those are
+    /// then part of the parameter, and only the images are left as attachments.
+    pub fn text_with_files(&self, name: &str, argument: String) -> Result<(String, String)> {
+        let reads_stdin = self.options.files.reads_stdin();
+        let mut whole = self.text(name, argument)?;
+        let title = title(&whole);
+        for file in self.files.borrow_mut().extract_if(.., |file| file.kind == FileKind::Text) {
+            let name = &file.attachment.name;
+            let content = file.text().unwrap_or_default();
+            if whole.len() + content.len() > MAX_TEXT_BYTES {
+                return Err(too_much_text(name));
+            }
+            let label = if reads_stdin && name == STDIN_NAME { String::new() } else { format!("{name}:\n") };
+            whole += &format!("\n\n{label}{}", text::fenced(content, ""));
+        }
+        Ok((title, whole))
     }
-    let mut whole = text(name, argument, services)?;
-    let title = title(&whole);
-    for path in files {
-        let label = if path == "-" { String::new() } else { format!("{}:\n", path.display()) };
-        let content = read_file("--file", path, dir, MAX_TEXT_BYTES.saturating_sub(whole.len()), services)?;
-        whole += &format!("\n\n{label}{}", text::fenced(&content, ""));
-    }
-    Ok((title, whole))
-}
 
-/// The text of the file that this flag names.
-pub(super) fn file_text(flag: &str, path: &Path, dir: &Path, services: &dyn Services) -> Result<String> {
-    read_file(flag, path, dir, MAX_TEXT_BYTES, services)
-}
-
-fn read_file(flag: &str, path: &Path, dir: &Path, max_bytes: usize, services: &dyn Services) -> Result<String> {
-    let name = if path == "-" { "stdin".to_owned() } else { path.display().to_string() };
-    let source: io::Result<Box<dyn Read>> = match services.stdin() {
-        Some(stdin) if path == "-" => Ok(stdin),
-        _ => File::open(dir.join(path)).map(|file| Box::new(file) as _),
-    };
-    let mut bytes = vec![];
-    source.and_then(|source| source.take(max_bytes as u64 + 1).read_to_end(&mut bytes)).map_err(|cause| {
-        Error::usage(format!("cannot read {name}: {cause}")).hint(format!("check the path given to {flag}"))
-    })?;
-    if bytes.len() > max_bytes {
-        return Err(Error::usage(format!("{name} takes the text past the limit of {MAX_TEXT_MIB} MiB"))
-            .hint("put it in the project and name it in your text; agents can read it there"));
+    /// The text of the file that this flag names.
+    pub fn file_text(&self, flag: &str, path: &Path) -> Result<String> {
+        let file = match self.services.stdin() {
+            Some(stdin) if path == "-" => NewFile::new(STDIN_NAME, contents_of(stdin).cannot("read stdin")?)?,
+            _ => read_file(path, &self.config.environment.dir, self.options.files.reach)?,
+        };
+        let not_text =
+            || Error::usage(format!("{} is not text", path.display())).hint(format!("{flag} takes only text"));
+        file.text().map(str::to_owned).ok_or_else(not_text)
     }
-    let content = encoding_rs::UTF_8.decode(&bytes).0;
-    if content.contains('\0') {
-        return Err(Error::usage(format!("{name} is not text")).hint(format!("{flag} takes only text")));
-    }
-    if content.trim().is_empty() {
-        return Err(
-            Error::usage(format!("{name} is empty")).hint(format!("check what produced it, or leave out {flag}"))
-        );
-    }
-    Ok(text::printable(&content).into_owned())
 }

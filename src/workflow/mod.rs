@@ -5,6 +5,7 @@ pub mod code;
 pub mod conclusions;
 mod declaration;
 pub mod estimate;
+mod files;
 pub mod follow_up;
 pub mod input;
 mod options;
@@ -31,6 +32,7 @@ use serde::de::DeserializeOwned;
 pub use self::declaration::{
     Definition, Demo, Effect, FollowUps, Remote, RemoteField, Subject, Workflow, check_range, conflict,
 };
+pub use self::files::{FileFlag, Files, Reach};
 pub use self::options::{Abilities, Limits, RosterOptions, RunOptions, comma_separated};
 pub use self::planner::{Plan, Planned, Planner, Preview, Services};
 pub use self::registry::{AnyParams, Entry, Interface, from_json};

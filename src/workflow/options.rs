@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::declaration::conflict;
+use super::files::Files;
 use crate::config::{Positive, Wanted};
 use crate::model::{Budget, Effort, Result};
 
@@ -14,6 +15,7 @@ use crate::model::{Budget, Effort, Result};
 pub struct RunOptions {
     pub roster: RosterOptions,
     pub abilities: Abilities,
+    pub files: Files,
     pub limits: Limits,
     pub native: bool,
     pub demo: bool,

@@ -1,18 +1,20 @@
 //! What a workflow plans a run with, and the plan that it makes.
 
+use std::cell::RefCell;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use futures_util::future::LocalBoxFuture;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::code::ship::Source;
+use super::files::stdin_twice;
 use super::input;
 use super::options::{RosterOptions, RunOptions};
 use crate::agent::demo;
 use crate::config::{Agent, Config, Lineup};
-use crate::model::{Context, QuotaUse, Result, RunSpec, RunState};
+use crate::model::{Context, NewFile, QuotaUse, Result, RunSpec, RunState};
 use crate::store::{SharedStore, Team};
 
 /// What planning needs from the application above it.
@@ -42,6 +44,8 @@ pub struct Planner<'a> {
     pub services: &'a dyn Services,
     pub config: &'a Config,
     pub options: RunOptions,
+    /// What is attached. The run keeps those that planning leaves here.
+    pub files: &'a RefCell<Vec<NewFile>>,
     /// Someone is there to answer gates.
     pub attended: bool,
     pub has_dashboard: bool,
@@ -89,16 +93,10 @@ impl From<Plan> for Planned {
 impl Planner<'_> {
     /// The text of a parameter, which is stdin's if it is `-`.
     pub fn text(&self, name: &str, argument: String) -> Result<String> {
+        if argument == "-" && self.options.files.reads_stdin() {
+            return Err(stdin_twice());
+        }
         input::text(name, argument, self.services)
-    }
-
-    /// The run's title, and the text of a parameter with each file after it.
-    pub fn text_with_files(&self, name: &str, argument: String, files: &[PathBuf]) -> Result<(String, String)> {
-        input::text_with_files(name, argument, files, &self.config.environment.dir, self.services)
-    }
-
-    pub fn file_text(&self, flag: &str, path: &Path) -> Result<String> {
-        input::file_text(flag, path, &self.config.environment.dir, self.services)
     }
 
     /// The agents that the options ask for.

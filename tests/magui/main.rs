@@ -3,6 +3,7 @@
 mod abilities;
 mod agents;
 mod all_workflows;
+mod attachments;
 mod budget;
 mod code;
 mod config;

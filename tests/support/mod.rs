@@ -12,6 +12,9 @@ use serde_json::Value;
 
 pub use terminal::Terminal;
 
+/// A red square.
+pub const PNG: &[u8] = include_bytes!("red.png");
+pub const PNG_BASE64: &str = "iVBORw0KGgoAAAANSUhEUgAAACAAAAAgCAIAAAD8GO2jAAAAJ0lEQVR42u3NsQkAAAjAsP7/tF7hIASyp6lTCQQCgUAgEAgEgi/BAjLD/C5w/SM9AAAAAElFTkSuQmCC";
 pub const MAGUI: &str = env!("CARGO_BIN_EXE_magui");
 /// Only a failing test waits this long.
 pub const WAIT_TIMEOUT: Duration = Duration::from_secs(45);

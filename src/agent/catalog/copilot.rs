@@ -67,6 +67,10 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         line.words("--allow-tool=magui(run)").option("--additional-mcp-config", server.as_str());
     }
 
+    for image in options.images.iter().filter(|_| options.is_here()) {
+        line.option("--attachment", &*image.path.to_string_lossy());
+    }
+
     let (flag, id) = options.session("--resume");
     line.option("--model", options.model()).words(&format!("{flag}={id}"));
     // Tokens are reported only there, and as the conversation's total.
@@ -77,7 +81,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         line.login =
             Some(if options.context.user_env.var(OWN_PROVIDER).is_some() { OWN_PROVIDER } else { "GitHub" }.to_owned());
     }
-    Ok((line, Box::new(Copilot::new(usage_file, &before.unwrap_or_default()))))
+    Ok((line, Box::new(Copilot::new(usage_file, &before.unwrap_or_default()).seeing_images(options.is_here()))))
 }
 
 /// The help has them under the `model` setting, each as `- "NAME"`.

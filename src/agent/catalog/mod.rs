@@ -20,6 +20,7 @@ pub use self::spec::{CliSpec, LoginState, Mode, ModelListing, NewConversation};
 use self::remote_wrapper::RemoteWrapper;
 use self::spec::ConfinedBy;
 use super::LaunchContext;
+use super::attachments::Image;
 use super::protocol::Protocol;
 use super::protocol::acp::{Acp, Dialect, ModelChoice};
 use super::rules::Project;
@@ -49,6 +50,8 @@ pub struct LaunchOptions<'a> {
     pub resume: Option<&'a str>,
     /// The id to give a new conversation, where the CLI takes one.
     pub fresh: String,
+    /// For a CLI that takes a turn's images on its command line.
+    pub images: Vec<&'a Image>,
 }
 
 /// What a CLI's entry adds to the agent's own command.
@@ -155,7 +158,7 @@ fn merged(under: Value, over: Value) -> Value {
 
 impl<'a> LaunchOptions<'a> {
     pub fn new(context: &'a LaunchContext, mode: Mode, resume: Option<&'a str>) -> Self {
-        Self { context, mode, resume, fresh: super::new_uuid() }
+        Self { context, mode, resume, fresh: super::new_uuid(), images: vec![] }
     }
 
     /// The option that opens the old conversation, or else names the new one.

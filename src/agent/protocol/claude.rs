@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::tool::{FileChange, ToolUpdate, labelled_exit_code, result_text};
-use super::{Effect, Lenient, Out, Protocol, Subject};
+use super::{Effect, Image, Lenient, Out, Protocol, Subject};
 use crate::model::{Question, QuestionOption};
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
@@ -236,6 +236,15 @@ impl Claude {
     }
 }
 
+fn content(text: &str, images: &[&Image]) -> Value {
+    if images.is_empty() {
+        return json!(text);
+    }
+    let source = |image: &Image| json!({"type": "base64", "media_type": image.media_type, "data": image.base64});
+    let blocks = images.iter().map(|image| json!({"type": "image", "source": source(image)}));
+    blocks.chain([json!({"type": "text", "text": text})]).collect()
+}
+
 impl Protocol for Claude {
     fn is_long_lived(&self) -> bool {
         self.long_lived
@@ -249,7 +258,11 @@ impl Protocol for Claude {
         }
     }
 
-    fn prompt(&mut self, _step: &str, text: &str, out: &mut Out) {
+    fn sees_images(&self) -> bool {
+        self.long_lived
+    }
+
+    fn prompt(&mut self, _step: &str, text: &str, images: &[&Image], out: &mut Out) {
         self.messages = Messages::default();
         self.answered = false;
         if !self.long_lived {
@@ -257,7 +270,7 @@ impl Protocol for Claude {
         }
         let id = crate::agent::new_uuid();
         // `client_composed` turns off @file and slash commands for this message.
-        let message = json!({"role": "user", "content": text});
+        let message = json!({"role": "user", "content": content(text, images)});
         out.send(&json!({"type": "user", "uuid": id, "client_composed": true, "message": message}));
         self.queued = self.reports_prompts.then_some(id);
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::error::readable;
 use super::rpc::{self, Incoming, Rpc};
 use super::tool::{FileChange, ToolUpdate, result_text};
-use super::{Effect, Lenient, Out, Protocol, Subject, first_number};
+use super::{Effect, Image, Lenient, Out, Protocol, Subject, first_number};
 use crate::model::{Activity, Question, QuestionOption, text};
 
 /// codex neither goes on nor hears from a subagent that ends after its own turn has.
@@ -63,10 +63,13 @@ impl Codex {
         self.rpc.call("config/read", json!({"cwd": self.thread["cwd"]}), out);
     }
 
-    fn start_turn(&mut self, text: &str, out: &mut Out) {
+    fn start_turn(&mut self, text: &str, images: &[&Image], out: &mut Out) {
         self.turn = Value::Null;
         self.is_idle = false;
-        self.rpc.call("turn/start", json!({"threadId": self.id, "input": [{"type": "text", "text": text}]}), out);
+        let url = |image: &Image| format!("data:{};base64,{}", image.media_type, image.base64);
+        let images = images.iter().map(|image| json!({"type": "image", "url": url(image)}));
+        let input: Value = images.chain([json!({"type": "text", "text": text})]).collect();
+        self.rpc.call("turn/start", json!({"threadId": self.id, "input": input}), out);
     }
 
     fn notified(&mut self, method: &str, params: &Value, out: &mut Out) {
@@ -118,7 +121,7 @@ impl Codex {
         self.reports += &format!("\n\n<answer>\n{}\n</answer>", text::quoted(report(turn)));
         if self.subagents.is_empty() {
             let reports = std::mem::take(&mut self.reports);
-            self.start_turn(&format!("{AFTER_SUBAGENTS}{reports}"), out);
+            self.start_turn(&format!("{AFTER_SUBAGENTS}{reports}"), &[], out);
         }
     }
 
@@ -234,11 +237,15 @@ impl Protocol for Codex {
         initialize(&mut self.rpc, out);
     }
 
-    fn prompt(&mut self, _step: &str, text: &str, out: &mut Out) {
+    fn sees_images(&self) -> bool {
+        true
+    }
+
+    fn prompt(&mut self, _step: &str, text: &str, images: &[&Image], out: &mut Out) {
         self.spoke = false;
         out.model(&self.model);
         out.effects.extend(self.login.clone().map(Effect::Login));
-        self.start_turn(text, out);
+        self.start_turn(text, images, out);
     }
 
     fn receive(&mut self, message: &Value, out: &mut Out) {
@@ -279,7 +286,7 @@ impl Protocol for Codex {
             // Its turn ended while the user was choosing, and the end is still to be read or has been held back.
             Incoming::Error("turn/steer", ..) => {
                 if let Some(answer) = self.unsent_answer.take() {
-                    self.start_turn(&answer, out);
+                    self.start_turn(&answer, &[], out);
                 }
             }
             Incoming::Result(..) => {}

@@ -11,6 +11,8 @@ use crate::model::Failure;
 pub struct Copilot {
     usage_file: String,
     tokens_before: [u64; 2],
+    /// It is given them on its command line, as paths on this machine.
+    sees_images: bool,
     retries: u64,
     failure: Option<Failure>,
     /// The text that has streamed since the last whole message.
@@ -23,6 +25,10 @@ pub struct Copilot {
 impl Copilot {
     pub fn new(usage_file: String, usage_before: &Value) -> Self {
         Self { usage_file, tokens_before: tokens(usage_before), ..Self::default() }
+    }
+
+    pub fn seeing_images(self, sees_images: bool) -> Self {
+        Self { sees_images, ..self }
     }
 
     fn note_message(&mut self, id: &str) {
@@ -49,6 +55,10 @@ fn tokens(usage: &Value) -> [u64; 2] {
 }
 
 impl Protocol for Copilot {
+    fn sees_images(&self) -> bool {
+        self.sees_images
+    }
+
     fn receive(&mut self, message: &Value, out: &mut Out) {
         let data = &message["data"];
         match message["type"].text() {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::tool::{ToolUpdate, labelled_exit_code};
-use super::{Lenient, Out, Protocol, first_number};
+use super::{Image, Lenient, Out, Protocol, first_number};
 use crate::model::ToolStatus;
 
 #[derive(Default)]
@@ -39,7 +39,7 @@ pub fn command_result(id: &Value, text: &str) -> ToolUpdate {
 }
 
 impl Protocol for Gemini {
-    fn prompt(&mut self, _step: &str, text: &str, out: &mut Out) {
+    fn prompt(&mut self, _step: &str, text: &str, _images: &[&Image], out: &mut Out) {
         out.last_input(&escape_mentions(text));
     }
 

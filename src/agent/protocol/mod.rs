@@ -17,6 +17,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use self::tool::ToolUpdate;
+use super::attachments::Image;
 use crate::model::{Activity, Failure, Question, Usage, text};
 
 pub trait Protocol {
@@ -30,7 +31,12 @@ pub trait Protocol {
         out.push(Effect::Ready);
     }
 
-    fn prompt(&mut self, _step: &str, text: &str, out: &mut Out) {
+    /// Whether images reach its model. Only then does `prompt` get any.
+    fn sees_images(&self) -> bool {
+        false
+    }
+
+    fn prompt(&mut self, _step: &str, text: &str, _images: &[&Image], out: &mut Out) {
         out.last_input(text);
     }
 

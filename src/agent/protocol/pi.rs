@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::error::readable;
 use super::tool::{FileChange, ToolUpdate, result_text};
-use super::{Effect, Lenient, Out, Protocol, Subject};
+use super::{Effect, Image, Lenient, Out, Protocol, Subject};
 use crate::model::{Cause, Failure};
 
 /// Marks the requests of magui's own extension, since the user's extensions can ask things too.
@@ -16,6 +16,7 @@ pub const PERMISSION_MARK: &str = "magui: ";
 pub struct Pi {
     /// The provider that the user's settings name. pi takes any other if it cannot load that one.
     provider: Option<String>,
+    sees_images: bool,
     /// The latest message from the model, which decides how the turn ended.
     last: Value,
     /// The file of each call that has begun, by its id.
@@ -88,9 +89,14 @@ impl Protocol for Pi {
         out.send(&json!({"type": "get_state"}));
     }
 
-    fn prompt(&mut self, _step: &str, text: &str, out: &mut Out) {
+    fn sees_images(&self) -> bool {
+        self.sees_images
+    }
+
+    fn prompt(&mut self, _step: &str, text: &str, images: &[&Image], out: &mut Out) {
         self.last = Value::Null;
-        out.send(&json!({"type": "prompt", "message": text}));
+        let images: Value = images.iter().map(|image| image.block()).collect();
+        out.send(&json!({"type": "prompt", "message": text, "images": images}));
     }
 
     fn receive(&mut self, message: &Value, out: &mut Out) {
@@ -99,6 +105,7 @@ impl Protocol for Pi {
             "response" if message["success"] == false => out.fail(message["error"].text()),
             "response" if message["command"] == "get_state" => {
                 out.conversation(&message["data"]["sessionId"]);
+                self.sees_images = message["data"]["model"]["input"].items().contains(&json!("image"));
                 self.check_provider(&message["data"]["model"], out);
             }
             "message_update" if update["type"] == "text_delta" => out.text(&update["delta"]),

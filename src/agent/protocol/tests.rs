@@ -101,7 +101,7 @@ fn claudes_cost_is_each_turns_own_though_it_reports_a_total() {
 #[test]
 fn an_answer_that_hit_the_token_limit_is_no_answer() {
     let mut acp = Acp::new(Dialect::Standard, "/", None, ModelChoice::Made);
-    acp.prompt("answer", "hello", &mut Out::default());
+    acp.prompt("answer", "hello", &[], &mut Out::default());
     let turns = turns(&mut acp, vec![json!({"id": 1, "result": {"stopReason": "max_tokens"}})]);
     assert_eq!(turns[0].1, Err(Failure::other("the answer was cut short (max_tokens)")));
 }
@@ -146,7 +146,7 @@ fn every_stream() -> Vec<(String, Decoder, Vec<u8>)> {
 fn effects<'a>(mut protocol: Box<dyn Protocol>, pieces: impl Iterator<Item = &'a [u8]>) -> Vec<Effect> {
     let (mut lines, mut buffer, mut out) = (crate::agent::connection::lines(), bytes::BytesMut::new(), Out::default());
     protocol.open(&mut out);
-    protocol.prompt("answer", "hello", &mut out);
+    protocol.prompt("answer", "hello", &[], &mut out);
     out.effects.clear();
     for piece in pieces {
         buffer.extend_from_slice(piece);

@@ -63,7 +63,8 @@ pub(super) async fn turn(
 
     let held = conversation.and_then(|held| serde_json::from_str::<RemoteContext>(held).ok());
     let context = still_known(held.filter(|held| held.url == remote.url), &server).await?;
-    let prompt = request.text(&local.agent, context.is_some() && server.keeps_contexts);
+    let remembers = context.is_some() && server.keeps_contexts;
+    let prompt = request.without_images(remembers, "", listener).text(&local.agent, remembers);
     let digest = Sha256::digest(to_json(&(&local.seat, &request.step, &request.prompt)));
     let ticket = local.scratch.join(format!("remote-{}", format::hex(&digest[..8])));
     let mut turn = RemoteTurn { local, server, task: Task::default(), ticket, lost: false };

@@ -1,7 +1,6 @@
 //! The parameters of `ask`, and how a run of it is planned.
 
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -41,10 +40,6 @@ pub struct Params {
     /// Skip the call that compares the answers
     #[arg(long, alias = "no-synth")]
     pub no_synthesis: bool,
-    /// Add a file as context, or - for stdin; may be repeated
-    #[arg(long, value_name = "FILE")]
-    #[serde(skip_serializing)]
-    pub file: Vec<PathBuf>,
 }
 
 impl Workflow for Params {
@@ -91,7 +86,7 @@ impl Workflow for Params {
             }
             None => (None, first),
         };
-        let (title, question) = planner.text_with_files("question", question, &self.file)?;
+        let (title, question) = planner.text_with_files("question", question)?;
         self.question = question;
         let lineup = match agent {
             Some(name) => narrowed_to(&name, &mut planner).await?,

@@ -49,6 +49,10 @@ impl Workflow for Request {
         if self.agents.len() + self.cmd.len() > MAX_PANES {
             return Err(Error::usage(format!("`magui panes` takes at most {MAX_PANES} panes")));
         }
+        if !planner.files.borrow().is_empty() {
+            return Err(Error::usage("`magui panes` sends no prompt, so a file would reach nobody")
+                .hint("drop the file into the agent's pane"));
+        }
         if !planner.has_dashboard {
             return Err(Error::usage("`magui panes` needs a terminal on stdout"));
         }

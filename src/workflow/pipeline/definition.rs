@@ -1,7 +1,5 @@
 //! The parameters of `pipeline`, and how a run of it is planned.
 
-use std::path::PathBuf;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -33,10 +31,6 @@ pub struct Params {
     /// Run a chain from your configuration in place of those three
     #[arg(long, value_name = "NAME", conflicts_with_all = ["writer", "reviewer", "synth"])]
     pub chain: Option<String>,
-    /// Add a file as context, or - for stdin; may be repeated
-    #[arg(long, value_name = "FILE")]
-    #[serde(skip_serializing)]
-    pub file: Vec<PathBuf>,
 }
 
 /// What a run stores: the task, and the chain as it was.
@@ -79,7 +73,7 @@ impl Workflow for Params {
         {
             return Err(conflict("chain", ["writer", "reviewer", "synth"][index]));
         }
-        let (title, task) = planner.text_with_files("task", self.task, &self.file)?;
+        let (title, task) = planner.text_with_files("task", self.task)?;
         let mut lineup = planner.lineup().await?;
         let listed = lineup.roster.len();
         let mut chain = match &self.chain {

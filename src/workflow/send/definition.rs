@@ -1,7 +1,5 @@
 //! The parameters of `send`, and how a run of it is planned.
 
-use std::path::PathBuf;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -30,10 +28,6 @@ pub struct Params {
     /// Forget what the session holds, and begin it again
     #[arg(long, requires = "session")]
     pub new: bool,
-    /// Add a file as context, or - for stdin; may be repeated
-    #[arg(long, value_name = "FILE")]
-    #[serde(skip_serializing)]
-    pub file: Vec<PathBuf>,
     /// A hard limit on the turn [default: none, while the agent keeps working]
     #[arg(long, value_name = "SECONDS")]
     #[serde(skip_serializing)]
@@ -59,7 +53,7 @@ impl Workflow for Params {
             None if self.new => return Err(Error::usage("`new` needs a `session`")),
             _ => {}
         }
-        let (title, message) = planner.text_with_files("message", self.text, &self.file)?;
+        let (title, message) = planner.text_with_files("message", self.text)?;
         self.text = message;
         let mut lineup = planner.trusted(|| planner.config.soloist(&self.agent, self.timeout.map(f64::from))).await?;
         if self.edit {

@@ -39,10 +39,6 @@ pub struct Params {
     /// Give the results one after another, and skip the call that merges them
     #[arg(long, alias = "no-synth")]
     pub no_synthesis: bool,
-    /// Add a file as context, or - for stdin; may be repeated
-    #[arg(long, value_name = "FILE")]
-    #[serde(skip_serializing)]
-    pub file: Vec<PathBuf>,
 }
 
 impl Default for Params {
@@ -54,7 +50,6 @@ impl Default for Params {
             subtasks: vec![],
             no_review: false,
             no_synthesis: false,
-            file: vec![],
         }
     }
 }
@@ -82,7 +77,7 @@ impl Workflow for Params {
 
     async fn plan(mut self, planner: Planner<'_>) -> Result<Planned> {
         check_range("max_retries", Some(self.max_retries), RETRIES)?;
-        let (title, task) = planner.text_with_files("task", self.task, &self.file)?;
+        let (title, task) = planner.text_with_files("task", self.task)?;
         self.task = task;
         if let Some(path) = &self.subtasks_file {
             self.subtasks = super::plan::lines_of(&planner.file_text("--subtasks-file", path)?)?;

@@ -119,7 +119,6 @@ fn one_agent_can_be_named_and_files_are_context() {
         (&["ask", "bpb", "Why?"], "did you mean `bob`"),
         (&["ask", "bob", ""], "the question is empty"),
         (&["ask", "Why?", "--file=-"], "stdin is empty"),
-        (&["ask", "-", "--file=-"], "only once"),
         (&["ask", "Why?", "--file=gone"], "cannot read gone"),
         (&["ask", "Why?", "--file=big"], "limit of 4 MiB"),
         (&["ask", "Why?", "--file=binary"], "not text"),
@@ -127,6 +126,7 @@ fn one_agent_can_be_named_and_files_are_context() {
     ] {
         has(&sandbox.run(words).exits(2).stderr, complaint);
     }
+    has(&sandbox.run_with_input(&["ask", "-", "--file=-"], b"Why?").exits(2).stderr, "only once");
     assert_eq!(sandbox.calls(), before);
 }
 

@@ -413,3 +413,34 @@ fn asking_about_the_agents_ends_no_process_of_a_run() {
     client.text("agents", json!({}), false);
     assert_eq!(sandbox.running("magui host"), hosts);
 }
+
+#[test]
+fn a_start_and_a_steer_take_the_projects_files() {
+    let sandbox = Sandbox::with_files();
+    let mut client = Client::new(&sandbox);
+    let start = json!({"topic": "Tabs?", "agents": ["seer", "ann"], "file": "notes.txt", "interactive": true});
+    let run = client.run("round_table", start)["run"].take();
+    client.run("steer", json!({"run": run, "text": "Look", "file": [sandbox.path("project/shot.png")]}));
+    assert_eq!(sandbox.images_seen(), [1]);
+    has(&sandbox.read("seen"), crate::attachments::NOTES);
+}
+
+#[test]
+fn no_file_outside_the_working_folder_is_read() {
+    let sandbox = Sandbox::table();
+    sandbox.write("home/secret", "kiwi");
+    std::os::unix::fs::symlink("../home/secret", sandbox.path("project/link")).unwrap();
+    let mut client = Client::new(&sandbox);
+    let ended = client.run("ask", json!({"question": "Why?"}))["run"].take();
+    let waiting = client.run("round_table", json!({"topic": "Tabs?", "interactive": true}))["run"].take();
+    for file in [json!("../home/secret"), json!(sandbox.path("home/secret")), json!("link"), json!("../home/gone")] {
+        for (tool, arguments) in [
+            ("ask", json!({"question": "Why?", "file": file})),
+            ("supervise", json!({"task": "Do", "subtasks_file": file})),
+            ("continue", json!({"run": ended, "text": "More", "file": file})),
+            ("steer", json!({"run": waiting, "text": "More", "file": file})),
+        ] {
+            has(&client.text(tool, arguments, true), "it is not a file in the working folder");
+        }
+    }
+}

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::error::{failure, readable};
 use super::rpc::{self, Incoming, Rpc};
-use super::{Effect, Lenient, Out, Protocol, Subject, first_number};
+use super::{Effect, Image, Lenient, Out, Protocol, Subject, first_number};
 use crate::agent::run_tool::{self, RunTool};
 use crate::model::{Activity, Cause, Effort, Failure};
 
@@ -58,6 +58,7 @@ pub struct Acp {
     cost: Option<f64>,
     /// It starts an answer again after a broken stream, and gives no sign of that.
     restarts_silently: bool,
+    sees_images: bool,
     turn: Turn,
 }
 
@@ -101,6 +102,7 @@ impl Acp {
     }
 
     fn start_session(&mut self, agent: &Value, out: &mut Out) {
+        self.sees_images = agent["agentCapabilities"]["promptCapabilities"]["image"] == true;
         self.restarts_silently =
             self.dialect == Dialect::Opencode && agent["agentInfo"]["version"].text().starts_with("1.");
         if self.session.is_null() {
@@ -327,13 +329,18 @@ impl Protocol for Acp {
         self.rpc.call("initialize", json!({"protocolVersion": 1, "clientCapabilities": capabilities}), out);
     }
 
-    fn prompt(&mut self, step: &str, text: &str, out: &mut Out) {
+    fn sees_images(&self) -> bool {
+        self.sees_images
+    }
+
+    fn prompt(&mut self, step: &str, text: &str, images: &[&Image], out: &mut Out) {
         self.turn = Turn { is_open: true, has_message_ids: self.turn.has_message_ids, ..Turn::default() };
         out.model(&self.model);
         if let (Dialect::Opencode, Some((provider, _))) = (self.dialect, self.model.text().split_once('/')) {
             out.push(Effect::Login(provider.to_owned()));
         }
-        let prompt = json!([{"type": "text", "text": text}]);
+        let images = images.iter().map(|image| image.block());
+        let prompt: Value = [json!({"type": "text", "text": text})].into_iter().chain(images).collect();
         let params = json!({"sessionId": self.session, "prompt": prompt, "_meta": {"magui/step": step}});
         self.rpc.call("session/prompt", params, out);
     }
