@@ -24,6 +24,16 @@ pub struct Image {
     pub path: PathBuf,
 }
 
+/// Whether an image would reach an agent's model.
+#[derive(Clone, Copy)]
+pub enum Sight {
+    Sees,
+    Unknown,
+    Blind,
+    /// Its prompts are typed into its own interface.
+    InInterface,
+}
+
 impl AttachedFile {
     pub fn new(attachment: Attachment, kind: FileKind, path: PathBuf, contents: &[u8]) -> Self {
         let content = match kind.image_type() {
@@ -59,6 +69,9 @@ impl Request<'_> {
     }
 
     pub(super) fn images(&self, agent_remembers: bool) -> Vec<&Image> {
+        if self.hides_images {
+            return vec![];
+        }
         self.due_files(agent_remembers).filter_map(AttachedFile::image).collect()
     }
 
@@ -83,13 +96,22 @@ impl Request<'_> {
         text
     }
 
-    /// The request for an agent that cannot be shown images. The user is told which it goes without.
-    pub(super) fn without_images(&self, agent_remembers: bool, why: &str, listener: &dyn Listener) -> Self {
-        let unseen = self.due_files(agent_remembers).filter(|file| file.image().is_some());
-        let names: Vec<&str> = unseen.map(|file| file.attachment.name.as_str()).collect();
-        if !names.is_empty() {
-            listener.warn(&format!("cannot see images{why}, so it works without {}", names.join(", ")));
+    /// The request as an agent with this sight gets it. The user is told of any image that it may go without.
+    pub(super) fn for_sight(&self, sight: Sight, agent_remembers: bool, listener: &dyn Listener) -> Self {
+        let images = self.due_files(agent_remembers).filter(|file| file.image().is_some());
+        let names = images.map(|file| file.attachment.name.as_str()).collect::<Vec<_>>().join(", ");
+        match sight {
+            _ if names.is_empty() => {}
+            Sight::Sees => {}
+            Sight::Unknown => listener.warn(&format!(
+                "does not say whether its model can see images, so it may work without {names}. \
+                 If you know, set `images` in its table"
+            )),
+            Sight::Blind => listener.warn(&format!("cannot see images, so it works without {names}")),
+            Sight::InInterface => {
+                listener.warn(&format!("cannot be given images in its own interface, so it works without {names}"))
+            }
         }
-        Self { hides_images: true, ..*self }
+        Self { hides_images: matches!(sight, Sight::Blind | Sight::InInterface), ..*self }
     }
 }

@@ -9,13 +9,13 @@ use serde_json::Value;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tracing::{info, warn};
 
-use super::attachments::Image;
+use super::attachments::{Image, Sight};
 use super::catalog::Launch;
 use super::command::exit_failure;
 use super::protocol::{Effect, Out, Protocol};
 use super::stream_log::StreamLog;
 use super::{LaunchContext, Listener, Reply};
-use crate::model::{Activity, Cause, Failure};
+use crate::model::{Activity, AgentSpec, Cause, Failure};
 use crate::term::{Exit, Output, Process};
 
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(3);
@@ -98,8 +98,12 @@ impl Connection {
         tokio::time::timeout(CLOSE_TIMEOUT, async { while self.next().await.is_ok() {} }).await.is_ok()
     }
 
-    pub fn sees_images(&self) -> bool {
-        self.protocol.sees_images()
+    pub fn sight(&self, agent: &AgentSpec) -> Sight {
+        match (self.protocol.sees_images(), agent.images) {
+            (false, _) | (_, Some(false)) => Sight::Blind,
+            (true, None) if agent.cli().is_some() && self.protocol.may_drop_images() => Sight::Unknown,
+            (true, _) => Sight::Sees,
+        }
     }
 
     pub fn takes_another_turn(&self) -> bool {

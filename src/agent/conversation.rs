@@ -7,6 +7,7 @@ use futures_util::FutureExt;
 use tokio::task::{JoinHandle, spawn_local};
 use tracing::warn;
 
+use super::attachments::Sight;
 use super::catalog::{self, LaunchOptions, Mode, NewConversation};
 use super::connection::Connection;
 use super::native::Interface;
@@ -164,7 +165,7 @@ impl Conversation {
     ) -> Result<(), Failure> {
         self.ensure_interface().await?;
         let mut interface = self.interface.take().expect("it was just ensured");
-        let request = request.without_images(interface.remembers, " in its own interface", listener);
+        let request = request.for_sight(Sight::InInterface, interface.remembers, listener);
         let prompt = request.text_after(interface.preamble.as_deref(), &self.context.agent, interface.remembers);
         let ending = interface.turn(&self.context, &prompt, reply, listener).await;
         // If it could not open the conversation, the next one starts anew.
@@ -229,7 +230,7 @@ impl Conversation {
             Driver::Command => {
                 let spawn = context
                     .command(context.agent.command.clone(), [("MAGUI_STEP".to_owned(), request.step.to_owned())]);
-                let request = request.without_images(false, "", listener);
+                let request = request.for_sight(Sight::Blind, false, listener);
                 command::turn(context, spawn, &request.text(&context.agent, false), reply, listener).await
             }
             Driver::Remote => {
@@ -263,10 +264,8 @@ impl Conversation {
                 self.id = None;
                 continue;
             }
-            let (request, images) = match opened.connection.sees_images() {
-                true => (request, request.images(opened.remembers)),
-                false => (&request.without_images(opened.remembers, "", listener), vec![]),
-            };
+            let request = request.for_sight(opened.connection.sight(&self.context.agent), opened.remembers, listener);
+            let images = request.images(opened.remembers);
             let text = request.text_after(opened.preamble.as_deref(), &self.context.agent, opened.remembers);
             match opened.connection.turn(&self.context, request.step, &text, &images, reply, listener).await {
                 Ok(()) => {

@@ -77,6 +77,7 @@ impl Front {
             colors: colors(&config.environment),
             light,
             theme,
+            home: config.environment.home.clone(),
             themes_dir: config.environment.themes_dir(),
             keymap,
             layout: config.layout(),

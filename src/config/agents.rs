@@ -252,6 +252,7 @@ impl Config {
             ));
         }
         let spec = &mut agent.spec;
+        spec.images = table.images.or(spec.images);
         spec.effort = table.effort.or(spec.effort);
         spec.ready = table.ready.clone().or(spec.ready.take());
         spec.timeout = table.timeout.map(f64::from).or(spec.timeout);

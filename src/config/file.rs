@@ -63,6 +63,7 @@ pub struct AgentTable {
     pub ready: Option<String>,
     pub model: Option<String>,
     pub effort: Option<Effort>,
+    pub images: Option<bool>,
     pub name: Option<String>,
     pub instructions: Option<String>,
     pub enabled: Option<bool>,

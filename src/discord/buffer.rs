@@ -6,6 +6,7 @@ use twilight_model::channel::message::MessageType;
 use twilight_model::channel::{Attachment, Message};
 
 use super::access::{Member, Rank};
+use super::files::images_among;
 use super::render::{error_text, verbatim};
 use super::rest::Post;
 use super::store::{Buffered, Room, Upload};
@@ -144,7 +145,8 @@ impl Bot {
             |error: Error| Error { message: format!("nothing was sent, and the buffer is kept: {error}"), ..error };
         let before = self.messages_in(room).await.map_err(unsent)?.len();
         self.store.change(room.channel, |room: &mut Room| room.sending = Some(before)).await?;
-        let said = self.say_to_agent(room, room.prompt()).await;
+        let images = images_among(room.files().map(|file| file.path.clone()).collect(), &room.workspace.dir).await;
+        let said = self.say_to_agent(room, room.prompt(), images).await;
         self.store.change(room.channel, |room: &mut Room| room.end_sending(said.is_ok())).await?;
         let is_busy = said.map_err(unsent)?;
         let when = if is_busy { " The agent gets that when this turn ends; `/interrupt` ends it now." } else { "" };
@@ -154,7 +156,8 @@ impl Bot {
     /// After a crash in the middle of `enter`, empties the buffer if the run has it.
     pub(super) async fn finish_sending(&self, room: &Room) -> Result<()> {
         if let Some(before) = room.sending {
-            let has_arrived = self.messages_in(room).await?.iter().skip(before).any(|text| *text == room.prompt());
+            let has_arrived =
+                self.messages_in(room).await?.iter().skip(before).any(|text| text.starts_with(&room.prompt()));
             self.store.change(room.channel, |room: &mut Room| room.end_sending(has_arrived)).await?;
         }
         Ok(())

@@ -233,7 +233,7 @@ impl Bot {
                     Some(self.room_of(member)?).filter(|room| room.run.as_ref() == Some(&run)).ok_or_else(stale)?;
                 let state = self.hosting.app.open(&run).await?.state;
                 let message = crate::workflow::room::last_message(&state, number).ok_or_else(stale)?;
-                self.say_to_agent(&room, message).await.map(drop)
+                self.say_to_agent(&room, message, vec![]).await.map(drop)
             }
         }
     }

@@ -12,10 +12,11 @@ use twilight_model::application::interaction::InteractionContextType;
 use twilight_model::application::interaction::application_command::{
     CommandData, CommandDataOption, CommandOptionValue,
 };
-use twilight_model::channel::ChannelType;
+use twilight_model::channel::{Attachment, ChannelType};
 use twilight_model::guild::Permissions;
 
 use super::access::{Member, Rank};
+use super::files::FILE_OPTIONS;
 use super::store::{Holder, Mode};
 use super::{Bot, ChannelId};
 use crate::model::{Error, Result};
@@ -53,6 +54,8 @@ fn commands() -> Vec<Command> {
         ..option(Kind::Integer, "rounds", "End after this many rounds")
     };
     let agents = || text("agents", "Who takes part, as in claude,codex");
+    let files = FILE_OPTIONS.map(|name| option(Kind::Attachment, name, "A text file or an image for the agents"));
+    let with_files = |options: &[CommandOption]| [options, &files].concat();
     let force = || required(flag("force", "Yes, really"));
     let inherit = || flag("inherit", "Let the server's own permissions decide who sees it, and not the ACL");
     vec![
@@ -78,13 +81,15 @@ fn commands() -> Vec<Command> {
             sub("info", "Show this channel's project", &[]),
             sub("delete", "Delete this channel's project; its files stay", &[force(), flag("delete_rooms", "Also delete its rooms")]),
         ]),
-        command("round-table", Member, "Have the agents discuss a topic, in a thread", &[required(text("topic", "What to discuss")), rounds, agents()]),
-        command("ask", Member, "Have every agent answer, in a thread", &[
+        command("round-table", Member, "Have the agents discuss a topic, in a thread", &with_files(&[
+            required(text("topic", "What to discuss")), rounds, agents(),
+        ])),
+        command("ask", Member, "Have every agent answer, in a thread", &with_files(&[
             required(text("question", "What to ask")), agents(), text("judge", "Who compares the answers"),
-        ]),
-        command("review-pr", Member, "Have the agents review a pull request, in a thread", &[
+        ])),
+        command("review-pr", Member, "Have the agents review a pull request, in a thread", &with_files(&[
             required(text("pr", "Its URL, or its number in the workspace's repository")), agents(),
-        ]),
+        ])),
         command("acl", Owner, "Say who may use the bot", &[
             sub("add", "Let a user, a role or a channel in", &entry),
             sub("remove", "Take one off the list", &entry),
@@ -143,11 +148,14 @@ pub fn definitions() -> Vec<CommandDefinition> {
 }
 
 /// What the user filled in.
-pub struct Options<'a>(&'a [CommandDataOption]);
+pub struct Options<'a> {
+    given: &'a [CommandDataOption],
+    command: &'a CommandData,
+}
 
 impl Options<'_> {
     fn value(&self, name: &str) -> Option<&CommandOptionValue> {
-        self.0.iter().find(|option| option.name == name).map(|option| &option.value)
+        self.given.iter().find(|option| option.name == name).map(|option| &option.value)
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {
@@ -176,6 +184,11 @@ impl Options<'_> {
         if let CommandOptionValue::Channel(channel) = self.value(name)? { Some(*channel) } else { None }
     }
 
+    pub fn attachment(&self, name: &str) -> Option<&Attachment> {
+        let CommandOptionValue::Attachment(id) = self.value(name)? else { return None };
+        self.command.resolved.as_ref()?.attachments.get(id)
+    }
+
     /// A name that suits both a channel and a folder.
     pub fn name(&self) -> Result<String> {
         let name = self.required("name")?.to_lowercase();
@@ -200,9 +213,9 @@ impl Bot {
         self.require(member, rank.unwrap_or(Rank::Member))?;
         let (action, options) = match data.options.first() {
             Some(CommandDataOption { name, value: CommandOptionValue::SubCommand(inner) }) => {
-                (&**name, &Options(inner))
+                (&**name, &Options { given: inner, command: data })
             }
-            _ => ("", &Options(&data.options)),
+            _ => ("", &Options { given: &data.options, command: data }),
         };
         let room = || self.room_of(member);
         match (&*data.name, action) {

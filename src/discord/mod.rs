@@ -9,6 +9,7 @@ mod buttons;
 mod catch_up;
 mod channels;
 mod commands;
+mod files;
 mod gateway;
 mod interactions;
 mod projects;

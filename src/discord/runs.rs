@@ -8,7 +8,7 @@ use super::{Bot, ChannelId, digest};
 use crate::app::Request;
 use crate::host::Handle;
 use crate::journal::RunFolder;
-use crate::model::{Command, Error, Result, Steer};
+use crate::model::{Command, Error, NewFile, Result, Steer};
 use crate::workflow::room;
 
 impl Bot {
@@ -80,7 +80,12 @@ impl Bot {
     }
 
     /// Returns whether the agent is still busy with an earlier message.
-    pub(super) async fn say_to_agent(self: &Rc<Self>, room: &Room, text: String) -> Result<bool> {
+    pub(super) async fn say_to_agent(
+        self: &Rc<Self>,
+        room: &Room,
+        mut text: String,
+        files: Vec<NewFile>,
+    ) -> Result<bool> {
         let dir = room.workspace.checked()?;
         let mut handle = match self.conversation_of(room).await? {
             Some(old) => self.awake(&old.spec.id).await?,
@@ -98,6 +103,7 @@ impl Bot {
         if handle.state.granted != Some(room.mode.access()) {
             handle.send(Command::Grant(room.mode.access())).await;
         }
+        self.folder_of(&handle.spec.id).attach(&mut text, files).await?;
         let is_busy = handle.state.open_steps().next().is_some();
         self.store.change(room.channel, |room: &mut Room| room.own_words.push(digest(&text))).await?;
         self.steer(&mut handle, Steer::new(text, None)).await.map(|()| is_busy)

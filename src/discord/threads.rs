@@ -47,6 +47,7 @@ impl Bot {
         let workflow = request.params.workflow;
         let agents = options.text("agents").unwrap_or_default().split([',', ' ']);
         request.options.roster.agents = agents.filter(|agent| !agent.is_empty()).map(str::to_owned).collect();
+        request.options.files.uploaded = self.download_files(options).await?;
         // The run first, so that a mistake in the command leaves no empty thread.
         let mut handle = self.start(request, &self.folder_for(member)?).await?;
 

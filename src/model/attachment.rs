@@ -56,6 +56,10 @@ impl Attachment {
         labels.map(|label| Self { name: label[1].to_owned(), id: label[2].to_owned() })
     }
 
+    pub fn without_labels(text: &str) -> String {
+        Self::mentioned_in(text).fold(text.to_owned(), |text, attachment| text.replace(&attachment.label(), ""))
+    }
+
     /// One label a line.
     pub fn labels<'a>(attachments: impl IntoIterator<Item = &'a Self>) -> String {
         attachments.into_iter().map(Self::label).collect::<Vec<_>>().join("\n")
@@ -109,6 +113,12 @@ impl NewFile {
         };
         let id = format::hex(&Sha256::digest(&contents)[..ID_BYTES]);
         Ok(Self { attachment: Attachment { name, id }, kind, contents })
+    }
+
+    /// For one that is known to be too large before its kind is.
+    pub fn too_large(name: &str) -> Error {
+        let limits = format!("{MAX_IMAGE_MIB} MiB for an image and {MAX_TEXT_MIB} MiB for a text");
+        Error::usage(format!("{name} is larger than the limit of {limits}")).hint("attach a smaller file")
     }
 
     pub fn text(&self) -> Option<&str> {

@@ -137,6 +137,11 @@ pub enum BadReply {
 }
 
 impl Gate {
+    /// Whether what is written at `Choice::Edit` is a new message for the agents, and not a change to a draft.
+    pub fn takes_files(&self) -> bool {
+        self.steerable && self.draft.is_none()
+    }
+
     pub fn new(key: impl Into<String>, question: impl Into<String>, unattended: Choice) -> Self {
         Self {
             key: key.into(),

@@ -83,6 +83,9 @@ pub struct AgentSpec {
     /// With none, the CLI's own setting holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub effort: Option<Effort>,
+    /// Whether its model can see images, as the user gave it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub images: Option<bool>,
     /// A system prompt to add.
     pub instructions: Option<String>,
     /// The working folder as the agent sees it, behind ssh or in a container.
@@ -123,6 +126,7 @@ impl AgentSpec {
             model: None,
             model_variable: None,
             effort: None,
+            images: None,
             instructions: None,
             remote_dir: None,
             ready: None,

@@ -1,8 +1,11 @@
+use std::path::PathBuf;
+
 use crossterm::event::Event;
 use ratatui::style::{Modifier, Style};
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
 use super::diff::Draft;
+use super::mentions::Mentions;
 use crate::config::{Action, Keymap};
 use crate::model::{RowAction, text};
 
@@ -26,6 +29,8 @@ pub struct Editor<P = Purpose> {
     pub title: String,
     pub purpose: P,
     pub area: TextArea<'static>,
+    /// In a box whose text is for agents.
+    pub mentions: Option<Mentions>,
     /// Earlier texts and then the new one, each as it was left.
     history: Vec<String>,
     recalled: usize,
@@ -38,7 +43,7 @@ impl<P> Editor<P> {
         area.set_cursor_line_style(Style::new());
         area.set_cursor_style(CARET.into());
         history.push(String::new());
-        Self { title: title.to_owned(), purpose, area, recalled: history.len() - 1, history }
+        Self { title: title.to_owned(), purpose, area, mentions: None, recalled: history.len() - 1, history }
     }
 
     pub fn text(&self) -> String {
@@ -48,6 +53,21 @@ impl<P> Editor<P> {
     pub fn replace(&mut self, text: &str) {
         self.area.clear();
         self.area.insert_str(text::printable(text).trim_end());
+    }
+
+    pub fn attached(&self) -> Vec<PathBuf> {
+        self.mentions.as_ref().map(|mentions| mentions.attached(&self.text())).unwrap_or_default()
+    }
+
+    /// Takes a dropped file, or a key for the list of paths. Call it before any other use of the event.
+    pub fn intercept(&mut self, event: &Event, keymap: &Keymap) -> bool {
+        self.mentions.as_mut().is_some_and(|mentions| mentions.intercept(event, &mut self.area, keymap))
+    }
+
+    /// Waits until the list of paths has to be drawn again.
+    pub async fn find_paths(&mut self) -> Option<()> {
+        self.mentions.as_mut()?.find().await;
+        Some(())
     }
 
     pub fn take(&mut self, event: Event, keymap: &Keymap) {
@@ -61,6 +81,9 @@ impl<P> Editor<P> {
             Event::Paste(pasted) => _ = self.area.insert_str(text::printable(pasted)),
             Event::Key(key) => _ = self.area.input(*key),
             _ => {}
+        }
+        if let Some((mentions, key)) = self.mentions.as_mut().zip(event.as_key_event()) {
+            mentions.follow(key, &self.area);
         }
     }
 

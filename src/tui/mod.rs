@@ -17,6 +17,7 @@ mod input;
 mod jobs;
 mod layout;
 mod markdown;
+mod mentions;
 mod overlay;
 mod pages;
 mod painter;
@@ -46,6 +47,9 @@ pub struct Settings {
     pub light: bool,
     pub theme: Theme,
     pub themes_dir: PathBuf,
+    /// What `~` stands for in a path.
+    #[serde(default)]
+    pub home: PathBuf,
     pub keymap: Keymap,
     pub layout: Layout,
     pub mouse: bool,

@@ -4,6 +4,7 @@ use crossterm::event::{Event, KeyModifiers};
 
 use super::dashboard::Dashboard;
 use super::editor::{Editor, Purpose};
+use super::mentions::{self, Mentions};
 use super::palette::Palette;
 use crate::config::{Action, Theme};
 use crate::host::ClientRequest;
@@ -43,6 +44,10 @@ impl Picker {
 }
 
 impl Overlay {
+    pub async fn find_paths(&mut self) -> Option<()> {
+        if let Self::Editor(editor) = self { editor.find_paths().await } else { None }
+    }
+
     /// The keys for the footer.
     pub fn available_actions(&self) -> Vec<(Action, &str)> {
         match self {
@@ -82,7 +87,22 @@ impl Dashboard {
         } else {
             [steers, self.view_state.sent.clone()].concat()
         };
-        self.view_state.overlay = Some(Overlay::Editor(Editor::new(title, purpose, text, history).into()));
+        let mentions = self.mentions_for(&purpose);
+        let mut editor = Editor::new(title, purpose, text, history);
+        editor.mentions = mentions;
+        self.view_state.overlay = Some(Overlay::Editor(editor.into()));
+    }
+
+    fn mentions_for(&self, purpose: &Purpose) -> Option<Mentions> {
+        let attaches = match purpose {
+            Purpose::Steer { .. } | Purpose::Message { .. } => true,
+            Purpose::Draft { gate } => {
+                self.view_model.state().gates.iter().any(|open| open.key == *gate && open.takes_files())
+            }
+            Purpose::Answer { .. } | Purpose::Comment(_) | Purpose::Broadcast => false,
+            Purpose::Row { .. } | Purpose::Command { .. } | Purpose::Search => return None,
+        };
+        Some(Mentions::new(&self.view_model.spec.dir, &self.settings.home, attaches))
     }
 
     pub fn take_in_overlay(&mut self, event: Event) {
@@ -91,6 +111,16 @@ impl Dashboard {
         let keymap = self.settings.keymap.clone();
         let is = |action| key.is_some_and(|key| keymap.is(key.into(), action));
         let interrupt = is(Action::Leave) && key.is_some_and(|key| key.modifiers.contains(KeyModifiers::CONTROL));
+        if let Overlay::Editor(editor) = &mut overlay
+            && editor.intercept(&event, &keymap)
+        {
+            return self.view_state.overlay = Some(overlay);
+        }
+        if is(Action::Submit)
+            && let Overlay::Editor(editor) = overlay
+        {
+            return self.attach_and_submit(editor);
+        }
         match &mut overlay {
             Overlay::Leave if is(Action::Stop) || interrupt => {
                 self.settings.leave_when_done = true;
@@ -98,7 +128,6 @@ impl Dashboard {
             }
             Overlay::Leave if is(Action::Detach) => return self.leaving = Some(ToClient::Bye),
             _ if is(Action::Cancel) || interrupt => return self.cancel(overlay),
-            Overlay::Editor(editor) if is(Action::Submit) => return self.submit(editor),
             Overlay::Editor(editor) if editor.purpose == Purpose::Search => {
                 editor.take(event, &keymap);
                 self.search_for(editor.text());
@@ -160,8 +189,27 @@ impl Dashboard {
         }
     }
 
-    fn submit(&mut self, editor: &Editor) {
-        let text = editor.text();
+    /// If a file is refused, the box comes back as it was.
+    fn attach_and_submit(&mut self, editor: Box<Editor>) {
+        let (text, paths) = (editor.text(), editor.attached());
+        if paths.is_empty() {
+            return self.submit(&editor, text);
+        }
+        let dir = self.view_model.spec.dir.clone();
+        let folder = self.folder.clone();
+        let attaching = async move { mentions::with_files(text, paths, &dir, &folder).await };
+        self.jobs.start(attaching, move |dashboard, attached| match attached {
+            Ok(text) => dashboard.submit(&editor, text),
+            Err(error) => {
+                dashboard.tell(format!("Not sent: {}.", error.message));
+                if let Some(other) = dashboard.view_state.overlay.replace(Overlay::Editor(editor)) {
+                    dashboard.cancel(other);
+                }
+            }
+        });
+    }
+
+    fn submit(&mut self, editor: &Editor, text: String) {
         if matches!(editor.purpose, Purpose::Message { .. } | Purpose::Broadcast | Purpose::Command { .. })
             && !text.is_empty()
         {

@@ -89,6 +89,7 @@ async fn attend(link: &mut HostLink, dashboard: &mut Dashboard, mut changes: wat
                     dashboard.stale = true;
                     finish(dashboard);
                 }
+                Some(()) = async { dashboard.view_state.overlay.as_mut()?.find_paths().await } => dashboard.stale = true,
                 Some(_) = async { Some(echo.clone()?.changed().await) } => { is_echo = true; break; }
                 Some(()) = async { sleep_until(alarm?).await; Some(()) } => dashboard.stale = true,
                 () = sleep_until(next_tick), if has_clock => (next_tick, dashboard.stale) = (Instant::now() + TICK, true),

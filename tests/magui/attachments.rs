@@ -15,18 +15,22 @@ while read -r line; do
   esac
   printf '{"id": %s, "result": {"sessionId": "s", "stopReason": "end_turn", "agentCapabilities": {"promptCapabilities": {"image": true}}}}\n' "${id%%,*}"
 done"#;
-pub const SEER_TABLE: &str = "[agents.seer]\nprotocol = 'acp'\ncommand = 'seer'\n";
+const SEER_TABLE: &str = "[agents.seer]\nprotocol = 'acp'\ncommand = 'seer'\n";
 pub const NOTES: &str = "The notes say kiwi.";
 
 impl Sandbox {
     /// The table, with the agent `seer` and the project's files `shot.png` and `notes.txt`.
     pub fn with_files() -> Self {
         let sandbox = Self::table();
-        sandbox.program("seer", SEER);
-        sandbox.configure(SEER_TABLE);
+        sandbox.add_seer();
         sandbox.write("project/shot.png", PNG);
         sandbox.write("project/notes.txt", NOTES);
         sandbox
+    }
+
+    pub fn add_seer(&self) {
+        self.program("seer", SEER);
+        self.configure(SEER_TABLE);
     }
 
     /// How many copies of the image came with each of the prompts that `seer` has had.
@@ -76,6 +80,14 @@ fn an_agent_that_cannot_see_images_is_named_and_told() {
     has(&run["warnings"].to_string(), "ann cannot see images, so it works without shot.png.");
     lacks(&run["warnings"].to_string(), "seer cannot");
     has(&sandbox.prompt("ann", "answer"), "cannot be shown to you");
+}
+
+#[test]
+fn an_agent_that_is_declared_blind_is_sent_no_image() {
+    let sandbox = Sandbox::with_files();
+    sandbox.configure(&format!("{SEER_TABLE}images = false"));
+    has(&sandbox.run(&["send", "seer", "What?", "--file=shot.png"]).exits(0).stderr, "seer cannot see images");
+    assert_eq!(sandbox.images_seen(), [0]);
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn fetch_with(rig: &Rig, tool: &str, mut input: Value) {
     rig.rules(json!([{"contains": "Hello", "tool": call}, {"text": "Read."}]));
 }
 
-fn edit_settings(rig: &Rig, file: &str, old: &str, new: &str) {
+pub fn edit_settings(rig: &Rig, file: &str, old: &str, new: &str) {
     let settings = std::fs::read_to_string(rig.home(file)).unwrap();
     has(&settings, old);
     write(rig.home(file), settings.replacen(old, new, 1));

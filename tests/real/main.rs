@@ -3,6 +3,7 @@
 
 mod abilities;
 mod answers;
+mod attachments;
 mod code;
 mod confinement;
 mod discord;

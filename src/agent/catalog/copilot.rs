@@ -67,7 +67,8 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         line.words("--allow-tool=magui(run)").option("--additional-mcp-config", server.as_str());
     }
 
-    for image in options.images.iter().filter(|_| options.is_here()) {
+    let sees_images = options.is_here() && options.context.agent.images != Some(false);
+    for image in options.images.iter().filter(|_| sees_images) {
         line.option("--attachment", &*image.path.to_string_lossy());
     }
 
@@ -81,7 +82,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         line.login =
             Some(if options.context.user_env.var(OWN_PROVIDER).is_some() { OWN_PROVIDER } else { "GitHub" }.to_owned());
     }
-    Ok((line, Box::new(Copilot::new(usage_file, &before.unwrap_or_default()).seeing_images(options.is_here()))))
+    Ok((line, Box::new(Copilot::new(usage_file, &before.unwrap_or_default()).seeing_images(sees_images))))
 }
 
 /// The help has them under the `model` setting, each as `- "NAME"`.

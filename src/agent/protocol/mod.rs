@@ -31,8 +31,13 @@ pub trait Protocol {
         out.push(Effect::Ready);
     }
 
-    /// Whether images reach its model. Only then does `prompt` get any.
+    /// Whether it takes images. Only then does `prompt` get any.
     fn sees_images(&self) -> bool {
+        false
+    }
+
+    /// It takes images, and drops them without a word if its model cannot see.
+    fn may_drop_images(&self) -> bool {
         false
     }
 

@@ -17,6 +17,7 @@ pub use client::{Client, cryptography};
 use self::client::Server;
 use self::params::{Configuration, Metadata, Params};
 use self::task::Task;
+use super::attachments::Sight;
 use super::{LaunchContext, Listener, Reply, Request};
 use crate::model::a2a::{Message, Method, Part, State};
 use crate::model::{Access, Activity, Cause, Failure, Remote, format, text};
@@ -64,7 +65,7 @@ pub(super) async fn turn(
     let held = conversation.and_then(|held| serde_json::from_str::<RemoteContext>(held).ok());
     let context = still_known(held.filter(|held| held.url == remote.url), &server).await?;
     let remembers = context.is_some() && server.keeps_contexts;
-    let prompt = request.without_images(remembers, "", listener).text(&local.agent, remembers);
+    let prompt = request.for_sight(Sight::Blind, remembers, listener).text(&local.agent, remembers);
     let digest = Sha256::digest(to_json(&(&local.seat, &request.step, &request.prompt)));
     let ticket = local.scratch.join(format!("remote-{}", format::hex(&digest[..8])));
     let mut turn = RemoteTurn { local, server, task: Task::default(), ticket, lost: false };

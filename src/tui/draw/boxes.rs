@@ -5,7 +5,7 @@ use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Frame, Words, clear, draw_text_box, line, width, words};
+use super::{Frame, Words, clear, draw_text_box, line, mentions, width, words};
 use crate::config::{Action, Theme, ThemeRole};
 use crate::tui::dashboard::Dashboard;
 use crate::tui::editor::Purpose;
@@ -85,6 +85,7 @@ impl Dashboard {
                 if !inside.is_empty() {
                     self.cursor = draw_text_box(&editor.area, inside, buffer);
                 }
+                mentions::draw(editor, inside, body, theme, buffer);
             }
         }
     }
@@ -135,7 +136,7 @@ fn list(title: &str, rows: &[Words], in_sight: usize, body: Rect, theme: &Theme,
     draw_rows(rows, in_sight, inside, theme, buffer);
 }
 
-fn draw_rows(rows: &[Words], in_sight: usize, inside: Rect, theme: &Theme, buffer: &mut Buffer) {
+pub fn draw_rows(rows: &[Words], in_sight: usize, inside: Rect, theme: &Theme, buffer: &mut Buffer) {
     for (row, area) in rows.iter().skip((in_sight + 1).saturating_sub(inside.height.into())).zip(inside.rows()) {
         line(row, area.width.into(), theme).render(area, buffer);
     }

@@ -7,6 +7,7 @@ mod cells;
 mod diff;
 mod folded;
 mod home;
+mod mentions;
 mod needs;
 mod pane;
 mod positions;

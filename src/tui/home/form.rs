@@ -13,9 +13,10 @@ use crate::config::{Action, Config, Keymap, Wanted};
 use crate::git;
 use crate::model::{Error, Result};
 use crate::tui::editor::Editor;
+use crate::tui::mentions::Mentions;
 use crate::workflow::code::{collab, fix, race, review_pr};
 use crate::workflow::estimate::{Estimate, StepCosts};
-use crate::workflow::{ask, panes, pipeline, round_table, route, send, supervise};
+use crate::workflow::{Files, Reach, ask, panes, pipeline, round_table, route, send, supervise};
 
 const MAX_REPOSITORIES: usize = 20;
 
@@ -160,6 +161,7 @@ impl Form {
             self.workflow = WORKFLOWS.len() - 1;
         }
         self.count_calls();
+        self.aim_mentions();
         found
     }
 
@@ -189,10 +191,11 @@ impl Form {
         })
     }
 
-    /// Ends when the models that the user waits for have come.
-    pub async fn receive_models(&mut self) -> Result<()> {
+    /// Ends when the models or the paths that the user waits for have come.
+    pub async fn receive_lists(&mut self) -> Result<()> {
         match &mut self.models {
             Some(picker) => picker.fill().await,
+            None if self.topic.find_paths().await.is_some() => Ok(()),
             None => std::future::pending().await,
         }
     }
@@ -202,6 +205,10 @@ impl Form {
     }
 
     pub fn take(&mut self, event: Event, keymap: &Keymap) -> Result<Option<FormAction>> {
+        // A file may be dropped on any part.
+        if self.models.is_none() && self.topic.intercept(&event, keymap) {
+            return Ok(None);
+        }
         let was_typing = self.part == Part::Topic;
         let taken = match self.models.take() {
             Some(picker) => self.take_in_picker(picker, event, keymap).map(|()| None),
@@ -209,8 +216,17 @@ impl Form {
         };
         if !was_typing {
             self.count_calls();
+            self.aim_mentions();
         }
         taken
+    }
+
+    /// `@` completes the chosen repository's paths. A pull request or a shell command has no use for a file.
+    fn aim_mentions(&mut self) {
+        let dir = &self.repositories[self.repository];
+        let mentions = self.topic.mentions.get_or_insert_with(|| Mentions::new(dir, &self.app.environment.home, true));
+        mentions.move_to(dir);
+        mentions.attaches = WORKFLOWS[self.workflow].0.needs_text();
     }
 
     fn take_in_picker(&mut self, mut picker: ModelPicker, event: Event, keymap: &Keymap) -> Result<()> {
@@ -288,7 +304,11 @@ impl Form {
             }
             _ if workflow.needs_text() && text.is_empty() => (Part::Topic, "Type what it is about first."),
             Workflow::Send if agents.len() > 1 => (Part::Agents, "Leave only one agent ticked, or choose Ask."),
-            _ => return Ok(FormAction::Start(Box::new((self.app_there()?, workflow.request(agents, text))))),
+            _ => {
+                let mut request = workflow.request(agents, text);
+                request.options.files = Files::new(self.topic.attached(), Reach::Anywhere);
+                return Ok(FormAction::Start(Box::new((self.app_there()?, request))));
+            }
         };
         self.part = part;
         Err(Error::usage(lack))

@@ -1,5 +1,6 @@
 //! What keys and the mouse do on the home screen.
 
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use crate::model::{Choice, Decision, Gate, Result, Status, Steer, text};
 use crate::store::RunSummary;
 use crate::tui::available_actions::action_for;
 use crate::tui::editor::Editor;
+use crate::tui::mentions::{self, Mentions};
 
 impl Home {
     pub(super) fn take(&mut self, event: Event) -> Flow {
@@ -27,6 +29,11 @@ impl Home {
         let is = |action| key.is_some_and(|key| keymap.is(key.into(), action));
         let is_interrupt = is(Action::Leave) && key.is_some_and(|key| key.modifiers.contains(KeyModifiers::CONTROL));
         let is_cancelled = is(Action::Cancel) || is_interrupt;
+        if let Mode::Write(editor) = &mut self.mode
+            && editor.intercept(&event, &keymap)
+        {
+            return Flow::Stay;
+        }
         match &mut self.mode {
             Mode::List => match event {
                 Event::Key(key) => return self.take_in_list(key.into()),
@@ -178,7 +185,11 @@ impl Home {
     }
 
     fn write(&mut self, title: &str, message: Message, text: &str) {
+        let attaches =
+            message.answers.as_ref().is_none_or(|(gate, choice)| *choice == Choice::Edit && gate.takes_files());
         let mut editor = Editor::new(&text::one_line(title, 200), message, "", self.history.clone());
+        let dir = self.list.chosen().map(|entry| Path::new(&entry.summary.dir));
+        editor.mentions = dir.map(|dir| Mentions::new(dir, &self.app.environment.home, attaches));
         editor.replace(text);
         self.mode = Mode::Write(editor.into());
     }
@@ -187,19 +198,28 @@ impl Home {
         match std::mem::replace(&mut self.mode, Mode::List) {
             Mode::Confirm(run, ending) if is_accepted => self.end(*run, ending),
             Mode::Write(editor) if !editor.text().is_empty() => {
-                let text = editor.text();
-                self.history.push(text.clone());
-                let Message { run, answers } = editor.purpose;
-                match answers {
-                    _ if !is_accepted => {}
-                    Some((gate, choice)) => self.answer(&run, &gate, Decision { choice, text: Some(text) }),
-                    None => self.start_job(async move |app| {
-                        app.tell(&run, vec![Steer::new(text, None)]).await.map(|()| String::new())
-                    }),
+                self.history.push(editor.text());
+                if is_accepted {
+                    self.send(*editor);
                 }
             }
             _ => {}
         }
+    }
+
+    fn send(&mut self, editor: Editor<Message>) {
+        let (text, paths) = (editor.text(), editor.attached());
+        let Message { run, answers } = editor.purpose;
+        self.ticked.take_if(|_| answers.is_some());
+        self.start_job(async move |app| {
+            let folder = app.run_folders().folder(&run);
+            let text = mentions::with_files(text, paths, &app.environment.dir, &folder).await?;
+            match answers {
+                Some((gate, choice)) => app.answer(&run, &gate, Decision { choice, text: Some(text) }).await?,
+                None => app.tell(&run, vec![Steer::new(text, None)]).await?,
+            }
+            Ok(String::new())
+        });
     }
 
     fn answer(&mut self, run: &str, gate: &Gate, decision: Decision) {

@@ -56,6 +56,12 @@ pub(super) enum Mode {
     Write(Box<Editor<Message>>),
 }
 
+impl Mode {
+    async fn find_paths(&mut self) -> Option<()> {
+        if let Self::Write(editor) = self { editor.find_paths().await } else { None }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Ending {
     Stop,
@@ -93,6 +99,7 @@ impl Home {
     /// Until this is called the form stays as it is, so that a start that fails loses nothing.
     pub fn has_started(&mut self) {
         self.form.topic.replace("");
+        self.form.topic.mentions = None;
         if let Some(entries) = self.form.keep_ticks() {
             self.start_job(async move |app| app.remember_agents(entries).await.map(|()| String::new()));
         }

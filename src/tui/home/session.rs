@@ -73,11 +73,12 @@ impl Home {
                     Ok(notice) => self.tell(&notice),
                     Err(error) => self.tell_error(&error),
                 },
-                listed = self.form.receive_models() => {
+                listed = self.form.receive_lists() => {
                     if let Err(error) = listed {
                         self.tell_error(&error);
                     }
                 }
+                Some(()) = self.mode.find_paths() => {}
                 () = tokio::time::sleep(AGE_INTERVAL) => {}
             }
             if painter.has_forgotten() {

@@ -1,5 +1,6 @@
 //! The dashboard through a PTY.
 
+mod attaching;
 mod inbox;
 mod interactive;
 mod keyboards;

@@ -3,6 +3,7 @@
 mod connection;
 mod crashes;
 mod faults;
+mod files;
 mod guards;
 mod questions;
 mod rooms;

@@ -201,20 +201,24 @@ impl Discord {
     }
 
     pub fn attach(&self, who: Person, channel: u64, content: &str, files: &[(&str, &[u8])]) -> u64 {
+        let attachments = files.iter().map(|(name, contents)| self.upload(name, contents)).collect();
         let mut world = self.world();
         let id = world.new_id();
         let mut message = message(id, channel, who.user(), content);
         message["member"] = who.member();
-        let attachment = |&(name, contents): &(&str, &[u8])| {
-            let id = world.new_id().to_string();
-            let url = format!("http://{}/attachments/{id}", self.address);
-            let kind = if name.ends_with(".png") { "image/png" } else { "text/plain" };
-            world.uploads.insert(id.clone(), contents.to_vec());
-            json!({"id": id, "filename": name, "size": contents.len(), "url": url, "proxy_url": url, "content_type": kind})
-        };
-        message["attachments"] = files.iter().map(attachment).collect();
+        message["attachments"] = attachments;
         world.publish(message);
         id
+    }
+
+    /// An attachment for a message, or for a command's option.
+    pub fn upload(&self, name: &str, contents: &[u8]) -> Value {
+        let mut world = self.world();
+        let id = world.new_id().to_string();
+        let url = format!("http://{}/attachments/{id}", self.address);
+        let kind = if name.ends_with(".png") { "image/png" } else { "text/plain" };
+        world.uploads.insert(id.clone(), contents.to_vec());
+        json!({"id": id, "filename": name, "size": contents.len(), "url": url, "proxy_url": url, "content_type": kind})
     }
 
     pub fn reply(&self, who: Person, to: &Posted, content: &str) {
@@ -243,14 +247,17 @@ impl Discord {
             |all: &Value, name: &str| all.as_array().unwrap().iter().find(|one| one["name"] == name).unwrap().clone();
         let command = named(&json!(self.world().commands), name);
         let known = &sub.map_or(command.clone(), |sub| named(&command["options"], sub))["options"];
-        let option = |(name, value): (&String, &Value)| json!({"name": name, "type": named(known, name)["type"], "value": value});
+        let option = |(name, value): (&String, &Value)| json!({"name": name, "type": named(known, name)["type"], "value": value.get("id").unwrap_or(value)});
+        let uploads =
+            given.as_object().unwrap().values().filter_map(|value| Some((value["id"].as_str()?, value.clone())));
+        let resolved = json!({"attachments": uploads.collect::<Value>()});
         let options: Value = given.as_object().unwrap().iter().map(option).collect();
         let options = sub.map_or(options.clone(), |sub| json!([{"name": sub, "type": 1, "options": options}]));
         let token = self.interact(
             who,
             channel,
             2,
-            json!({"id": "900000000000000009", "type": 1, "name": name, "options": options}),
+            json!({"id": "900000000000000009", "type": 1, "name": name, "options": options, "resolved": resolved}),
         );
         self.reply_to(&token)
     }

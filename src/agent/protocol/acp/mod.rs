@@ -333,6 +333,10 @@ impl Protocol for Acp {
         self.sees_images
     }
 
+    fn may_drop_images(&self) -> bool {
+        self.dialect != Dialect::Gemini
+    }
+
     fn prompt(&mut self, step: &str, text: &str, images: &[&Image], out: &mut Out) {
         self.turn = Turn { is_open: true, has_message_ids: self.turn.has_message_ids, ..Turn::default() };
         out.model(&self.model);

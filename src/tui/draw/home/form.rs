@@ -7,7 +7,7 @@ use ratatui::widgets::{Paragraph, Widget};
 use super::{in_rows, put};
 use crate::config::{Theme, ThemeRole};
 use crate::tui::draw::boxes::draw_palette;
-use crate::tui::draw::{Frame, Words, draw_text_box, words};
+use crate::tui::draw::{Frame, Words, draw_text_box, mentions, words};
 use crate::tui::home::form::{Form, Part, WORKFLOWS};
 use crate::tui::home::models::ModelPicker;
 use crate::tui::painter::Cursor;
@@ -38,6 +38,7 @@ pub fn draw(form: &Form, body: Rect, theme: &Theme, buffer: &mut Buffer) -> Opti
     put(&repositories, open(Part::Repository, "Repository", repository_box, buffer), theme, buffer);
 
     let inside = open(Part::Topic, WORKFLOWS[form.workflow].2, topic_box, buffer);
+    mentions::draw(&form.topic, inside, body, theme, buffer);
     if form.part == Part::Topic && !inside.is_empty() {
         return draw_text_box(&form.topic.area, inside, buffer);
     }

@@ -9,7 +9,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::widgets::Widget;
 
 use super::question::marked;
-use super::{Words, bars, boxes, clear, draw_text_box, line, width, words};
+use super::{Words, bars, boxes, clear, draw_text_box, line, mentions, width, words};
 use crate::app::inbox::Group;
 use crate::config::{Action, Theme, ThemeRole};
 use crate::model::text;
@@ -137,6 +137,7 @@ fn draw_box(home: &Home, body: Rect, buffer: &mut Buffer) -> Option<Cursor> {
         Mode::List | Mode::Filter | Mode::Form => None,
         Mode::Write(editor) => {
             let inside = boxes::open(&editor.title, at_bottom(BOX_HEIGHT), theme, buffer);
+            mentions::draw(editor, inside, body, theme, buffer);
             if inside.is_empty() { None } else { draw_text_box(&editor.area, inside, buffer) }
         }
         Mode::Confirm(run, ending) => {

@@ -10,7 +10,7 @@ pub use self::builders::{Author, Builders, ReadBuilders};
 use self::change::Change;
 use super::worktrees::{FinishedWork, KeptWork, Start, Steers, TestChangesFlag, Worktrees};
 use crate::engine::Run;
-use crate::model::{Deliverable, Error, FollowUp, Outcome, Result, Steer};
+use crate::model::{Attachment, Deliverable, Error, FollowUp, Outcome, Result, Steer};
 use crate::workflow::Flow;
 
 /// After an error the run still has the result that it had, and a resume goes on with the change.
@@ -43,7 +43,7 @@ async fn change_and_deliver(run: &Run, read: ReadBuilders, follow_up: &FollowUp)
     for (rival, steers) in by_result(&kept, &follow_up.steers) {
         let mut change = Change::new(&worktrees, &builders, &kept, rival, &follow_up.after).await?;
         flow = change.make(&steers).await?;
-        let message = worktrees.commit_style().await.subject(&Steer::joined(steers));
+        let message = worktrees.commit_style().await.subject(&Attachment::without_labels(&Steer::joined(steers)));
         let delivery = worktrees.add_to_branch(&change.earlier, &change.commit, &message).await?;
         changes.push((change, delivery));
         if flow.is_stopped() {
