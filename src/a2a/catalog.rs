@@ -129,10 +129,13 @@ impl Catalog {
         if submission.text.as_ref().is_some_and(|text| text.trim().is_empty()) {
             return Err(Code::InvalidParams.because("the message has no text"));
         }
-        let Budget { calls, cost_usd } = self.budget;
-        for (name, limit) in
-            [("max_calls", Value::from(calls)), ("max_cost", cost_usd.into()), ("timeout", self.timeout.into())]
-        {
+        let Budget { calls, cost_usd, on_limit } = self.budget;
+        for (name, limit) in [
+            ("max_calls", Value::from(calls)),
+            ("max_cost", cost_usd.into()),
+            ("on_limit", serde_json::json!(on_limit)),
+            ("timeout", self.timeout.into()),
+        ] {
             submission.request.arguments.insert(name.to_owned(), limit);
         }
         Ok(submission)
@@ -227,7 +230,7 @@ fn may_choose(kind: &GateKind, choice: Choice, may_edit: bool) -> bool {
         | GateKind::Permission { .. }
         | GateKind::Question { .. } => !choice.allows() || may_edit,
         GateKind::Budget => choice != Choice::Allow,
-        GateKind::LongTurn { .. } | GateKind::Sandbox { .. } => choice == Choice::Refuse,
+        GateKind::LongTurn { .. } | GateKind::Sandbox { .. } | GateKind::UsageLimit { .. } => choice == Choice::Refuse,
     }
 }
 

@@ -214,6 +214,7 @@ fn question(gate: &Gate, news: &str) -> Vec<Part> {
         | GateKind::Table
         | GateKind::Deliver
         | GateKind::Budget
+        | GateKind::UsageLimit { .. }
         | GateKind::Permission { .. }
         | GateKind::Sandbox { .. } => {
             let steer = if gate.steerable { " Any other text steers the next step." } else { "" };

@@ -92,6 +92,10 @@ impl Conversation {
     /// For a turn that failed or was cut off. One that the user cancelled stays in the conversation, as it does by hand.
     pub fn note_unfinished(&mut self, prompt: &str, reply: &Reply, cause: Cause) {
         self.unfinished_id = if reply.is_untouched() { None } else { reply.conversation.clone() };
+        // After the reset, the agent should know what it has done already.
+        if cause == Cause::UsageLimit && !reply.tools.is_empty() {
+            self.id.clone_from(&reply.conversation);
+        }
         if cause.spoils_conversation() {
             self.failed_prompt = Some(prompt.to_owned());
         }

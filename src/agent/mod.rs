@@ -22,6 +22,7 @@ mod retired;
 pub mod rules;
 pub mod run_tool;
 mod stream_log;
+mod subscriptions;
 mod tool_log;
 mod user_env;
 
@@ -37,6 +38,7 @@ pub use native::pane::PaneAgent;
 pub use reply::{Listener, Reply};
 pub use request::{Exchange, Request};
 pub use retired::RetiredLogins;
+pub use subscriptions::Subscriptions;
 pub use user_env::UserEnv;
 
 /// The variable that marks every process of a run.

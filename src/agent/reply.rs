@@ -5,7 +5,7 @@ use futures_util::future::LocalBoxFuture;
 use super::protocol::Effect;
 use super::protocol::tool::ToolUpdate;
 use super::tool_log::ToolLog;
-use crate::model::{Activity, Failure, Question, Usage};
+use crate::model::{Activity, Failure, Question, Subscription, Usage};
 
 const MAX_ANSWER_MIB: usize = 16;
 /// One paragraph of at most this many characters before a tool call only says what the agent is about to do.
@@ -41,6 +41,7 @@ pub struct Reply {
     pub tools: ToolLog,
     pub model: Option<String>,
     pub login: Option<String>,
+    pub subscription: Subscription,
     pub conversation: Option<String>,
     /// The kind of a message that was not understood, if the agent has shown no work since.
     pub unknown_message: Option<String>,
@@ -110,6 +111,7 @@ impl Reply {
             }
             Effect::SubagentTool(update) => self.use_tool(update, dir, listener)?,
             Effect::Login(login) => self.login = Some(login),
+            Effect::Subscription(reported) => self.subscription.update(&reported),
             Effect::Usage(usage) => self.usage += usage,
             other => return Ok(Some(other)),
         }

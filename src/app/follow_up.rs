@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::runs::{Found, WhichRun};
 use super::{App, Request};
 use crate::config::unknown;
-use crate::model::{Error, Event, Result, RunSpec, Status, Steer};
+use crate::model::{Error, Event, Pause, Result, RunSpec, Status, Steer};
 use crate::workflow::code::collab;
 use crate::workflow::code::worktrees::{Start, TestChangesFlag};
 use crate::workflow::conclusions::FromFlag;
@@ -88,8 +88,9 @@ impl App {
         });
         match (&state.outcome, state.status()) {
             (Some(outcome), _) => follow_up::check(spec, state, outcome)?,
-            (None, Status::Waiting) if last_gate.is_some_and(|gate| gate.steerable) => {}
-            (None, Status::Interrupted) => {
+            (None, Status::Waiting)
+                if state.waits_until().is_none() && last_gate.is_some_and(|gate| gate.steerable) => {}
+            (None, _) if state.paused == Some(Pause::Interrupted) => {
                 return Err(Error::usage(format!("run {id} was interrupted"))
                     .hint(format!("`magui resume {id}` carries it on to its result")));
             }

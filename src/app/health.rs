@@ -10,7 +10,7 @@ use super::live_check::LiveCheck;
 use crate::agent::{self, LoginState, health};
 use crate::config::{Agent, Config, Wanted};
 use crate::executable;
-use crate::model::{Driver, Error, Need, QuotaUse, Result, format};
+use crate::model::{Driver, Error, Need, QuotaUse, Result, SubscriptionUse, format};
 use crate::sandbox;
 use crate::store::{RunSummary, Score};
 use crate::term::Processes;
@@ -26,6 +26,7 @@ pub struct Examination {
     pub moderator: Option<String>,
     pub agents: Vec<Report>,
     pub quotas: Vec<QuotaUse>,
+    pub subscriptions: Vec<SubscriptionUse>,
     pub problems: Vec<Problem>,
     /// The enabled agents with which nothing is wrong.
     #[serde(skip)]
@@ -179,6 +180,7 @@ impl App {
             roster_source: lineup.map(|lineup| lineup.source),
             agents: reports,
             quotas: self.quota_use(&agents).await?,
+            subscriptions: self.subscriptions().await,
             problems,
             config: is_readable.then_some(config),
         })

@@ -8,7 +8,7 @@ use super::App;
 use super::start::{Origin, Overrides};
 use crate::agent::is_confined;
 use crate::config::{Agent, Config};
-use crate::model::{Budget, Context, Driver, Error, Result, ToolCall, ToolStatus, Turn};
+use crate::model::{Budget, Context, Driver, Error, OnLimit, Result, ToolCall, ToolStatus, Turn};
 use crate::workflow::{Plan, send};
 
 const TIMEOUT_SECONDS: f64 = 120.0;
@@ -66,7 +66,10 @@ impl App {
         let title = format!("doctor --live: {}", agent.spec.id);
         let params = send::Params { text: prompt, ..send::Params::default() };
         let plan = Plan { dir: Some(dir), ..Plan::new(send::NAME, title, &params, lineup)? };
-        let overrides = Overrides { budget: Budget { calls: Some(1), cost_usd: None }, ..Overrides::default() };
+        let overrides = Overrides {
+            budget: Budget { calls: Some(1), cost_usd: None, on_limit: Some(OnLimit::Park) },
+            ..Overrides::default()
+        };
 
         let mut run = self.launch(self.create_run(plan, config, Origin::default(), overrides).await?).await?;
         run.until(|state| !state.is_live()).await;

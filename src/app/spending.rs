@@ -9,8 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::App;
+use crate::agent::Subscriptions;
+use crate::blocking::unblock;
 use crate::config::{Agent, Span};
-use crate::model::{QuotaUse, Result};
+use crate::model::{QuotaUse, Result, SubscriptionUse};
 use crate::store::{Grouping, Spending};
 
 #[derive(clap::Args, Deserialize, JsonSchema)]
@@ -39,6 +41,12 @@ impl App {
         let since = since.map(|since| since.0);
         let (rows, total) = self.with_store(move |store| store.spending(since, by)).await?;
         Ok(CostReport { since, by, rows, total, quotas: self.all_quotas().await? })
+    }
+
+    /// What the CLIs last reported of their subscriptions.
+    pub async fn subscriptions(&self) -> Vec<SubscriptionUse> {
+        let subscriptions = Subscriptions::in_state_dir(&self.environment.state_dir);
+        unblock(move || subscriptions.all()).await
     }
 
     pub async fn all_quotas(&self) -> Result<Vec<QuotaUse>> {

@@ -184,7 +184,7 @@ impl App {
         notes.extend(agent::missing_abilities(&spec));
         let folder = self.run_folders().create(&spec)?;
         folder.keep_files(overrides.files).await?;
-        let default_budget = Budget { calls: plan.default_max_calls, cost_usd: None };
+        let default_budget = Budget { calls: plan.default_max_calls, ..Budget::default() };
         let launch = Launch {
             env: roster.into_iter().chain([moderator]).map(|agent| (agent.spec.id, agent.env)).collect(),
             warnings: notes,

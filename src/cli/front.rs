@@ -17,7 +17,7 @@ use crate::config::{Config, Environment};
 use crate::executable;
 use crate::host::{self, ClientLink, ClientRole, HostLink, Launch};
 use crate::journal::RunFolder;
-use crate::model::{Context, Result, RunSpec, RunState, Status, Steer, text};
+use crate::model::{Context, Pause, Result, RunSpec, RunState, Steer, text};
 use crate::print;
 use crate::tui::terminal::{self, ExitReason};
 use crate::tui::{self, Colors, Settings};
@@ -191,14 +191,14 @@ impl Front {
             emit(&print::result(spec, state))?;
         }
         let gives_verdict = crate::workflow::find(&spec.workflow).is_some_and(|entry| entry.gives_verdict);
-        match (&state.outcome, state.status()) {
+        match (&state.outcome, state.paused) {
             (Some(outcome), _) if outcome.is_unresolved() => Ok(UNRESOLVED),
             (Some(outcome), _) if gives_verdict && outcome.is_stopped_by_user() => {
                 tell("The run was stopped before it finished, so it does not count as a pass.\n");
                 Ok(if outcome.unresolved { UNRESOLVED } else { FAILURE })
             }
             (Some(outcome), _) => outcome.error.clone().map_or(Ok(SUCCESS), Err),
-            (None, Status::Interrupted) => {
+            (None, Some(Pause::Interrupted)) => {
                 tell(&format!("Interrupted. `magui resume {}` carries on.\n", spec.id));
                 Ok(INTERRUPTED)
             }

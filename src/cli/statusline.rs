@@ -88,6 +88,9 @@ fn run_line(spec: &RunSpec, state: &RunState) -> Line {
     let age = format::duration(Timestamp::now().duration_since(spec.created).as_secs_f64());
     let standing = match status {
         Status::Running => phase.to_owned(),
+        Status::Waiting if let Some(until) = state.waits_until() => {
+            format!("{phase}, waiting until {}", format::upcoming(until))
+        }
         Status::Waiting => format!("{phase}, waiting"),
         _ if unresolved => format!("unresolved {age} ago"),
         _ => format!("{status} {age} ago"),

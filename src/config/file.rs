@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Action;
 use super::notify::{self, NotifyTable};
-use crate::model::{Cli, Effort, SandboxSettings};
+use crate::model::{Cli, Effort, OnLimit, SandboxSettings};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,6 +24,7 @@ pub struct File {
     pub retry_delay: Option<Amount>,
     pub max_calls: Option<u32>,
     pub max_cost: Option<Positive>,
+    pub on_limit: Option<OnLimit>,
     pub idle_timeout: Option<Positive>,
     pub test: Option<String>,
     pub test_timeout: Option<Positive>,

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::{Agent, Config};
-use crate::agent::{self, LoginState, RetiredLogins};
+use crate::agent::{self, LoginState, RetiredLogins, Subscriptions};
 use crate::model::Driver;
+use crate::model::UsageWindow;
 
 impl Config {
     /// Why an agent cannot be started, if its program is missing.
@@ -54,6 +55,11 @@ impl Config {
             _ if RetiredLogins::in_state_dir(&self.environment.state_dir).has(cli, &env) => LoginState::Retired,
             state => state,
         }
+    }
+
+    /// The window of its subscription that limits the agent most, as its CLI last reported it.
+    pub fn fullest_window(&self, agent: &Agent) -> Option<UsageWindow> {
+        Subscriptions::in_state_dir(&self.environment.state_dir).fullest(&agent.spec)
     }
 
     pub fn is_set_up(&self, agent: &Agent) -> bool {

@@ -89,7 +89,7 @@ impl Config {
     }
 
     pub fn budget(&self) -> Budget {
-        Budget { calls: self.file.max_calls, cost_usd: self.file.max_cost.map(f64::from) }
+        Budget { calls: self.file.max_calls, cost_usd: self.file.max_cost.map(f64::from), on_limit: self.file.on_limit }
     }
 
     pub fn project_commands(&self) -> ProjectCommands {

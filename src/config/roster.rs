@@ -4,7 +4,7 @@ use strum::IntoEnumIterator;
 
 use super::sources::{Listed, PATH, TABLES};
 use super::{Agent, Config};
-use crate::model::{Cli, Driver, Error, Result};
+use crate::model::{Cli, Driver, Error, Result, UsageWindow};
 
 const MAX_SEATS: usize = 64;
 
@@ -101,12 +101,7 @@ impl Config {
             missing.iter().filter_map(|agent| Some(format!("Skipped {}: {}.", agent.spec.name, self.absence(agent)?))),
         );
 
-        // A remote that dies must cost only its own seat.
-        let is_local = |agent: &Agent| agent.spec.driver != Driver::Remote;
-        let foremost = roster.iter().rev().max_by(|a, b| {
-            is_local(a).cmp(&is_local(b)).then(a.priority.total_cmp(&b.priority)).then(b.spec.team.cmp(&a.spec.team))
-        });
-        let Some(foremost) = foremost else {
+        let Some(foremost) = foremost(&roster) else {
             let error = Error::usage(format!("no agent in the roster from {source} can take part: {names}"));
             return Err(error.hint(if notes.is_empty() {
                 "skip fewer, or enable one".to_owned()
@@ -115,7 +110,7 @@ impl Config {
             }));
         };
         let mut lineup = Lineup {
-            moderator: moderator.unwrap_or_else(|| foremost.clone()),
+            moderator: moderator.unwrap_or_else(|| self.with_usage_left(foremost, &roster, &mut notes).clone()),
             roster,
             missing,
             disabled,
@@ -128,6 +123,16 @@ impl Config {
         checked(lineup)
     }
 
+    /// The usual moderator, or the next if its subscription is nearly spent. The run's spec keeps the choice.
+    fn with_usage_left<'a>(&self, usual: &'a Agent, roster: &'a [Agent], notes: &mut Vec<String>) -> &'a Agent {
+        let nearly_spent = |agent: &Agent| self.fullest_window(agent).filter(UsageWindow::is_nearly_spent);
+        let Some(window) = nearly_spent(usual) else { return usual };
+        let others = roster.iter().filter(|agent| is_local(agent) && nearly_spent(agent).is_none());
+        let Some(other) = foremost(others) else { return usual };
+        notes.push(format!("{} {window}, so {} moderates.", usual.spec.name, other.spec.name));
+        other
+    }
+
     /// A lineup of the one agent that the user named.
     pub fn soloist(&self, entry: &str, timeout: Option<f64>) -> Result<Lineup> {
         let mut agent = self.agent(entry)?;
@@ -137,6 +142,17 @@ impl Config {
             None => checked(Lineup::of(vec![agent.clone()], agent)),
         }
     }
+}
+
+/// A remote that dies must cost only its own seat, so a local agent comes first.
+fn foremost<'a>(agents: impl IntoIterator<Item = &'a Agent>) -> Option<&'a Agent> {
+    agents.into_iter().min_by(|a, b| {
+        is_local(b).cmp(&is_local(a)).then(b.priority.total_cmp(&a.priority)).then(a.spec.team.cmp(&b.spec.team))
+    })
+}
+
+fn is_local(agent: &Agent) -> bool {
+    agent.spec.driver != Driver::Remote
 }
 
 /// Refuses a lineup that cannot work, and notes what may not work as it was meant to.

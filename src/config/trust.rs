@@ -52,7 +52,7 @@ impl Config {
                 // These would send the user's variables to another CLI, or undo a choice that they made.
                 ["agents", _, "cli"] => user_sets(&key[..2]),
                 ["agents", _, "enabled" | "price" | "quota", ..] => user_sets(&key[..3]),
-                ["test" | "setup" | "copy" | "sandbox" | "web" | "transcript_dir", ..] => true,
+                ["test" | "setup" | "copy" | "sandbox" | "web" | "on_limit" | "transcript_dir", ..] => true,
                 ["notify", "command", ..] => true,
                 // A word in the table's place would drop the user's command.
                 ["notify"] => user_sets(&["notify", "command"]),

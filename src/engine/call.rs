@@ -1,12 +1,13 @@
 //! One seat's part in a step: its attempts and the pauses between them.
 
+use jiff::Timestamp;
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 use tracing::info;
 
 use super::watcher::Watcher;
-use super::{Ask, Run};
+use super::{Ask, Run, reset};
 use crate::agent::{Conversation, Reply, Request, RetiredLogins};
 use crate::model::{Activity, Cause, Event, Failure, Result, Step, Turn, format};
 
@@ -49,26 +50,56 @@ impl Cancel {
 
 impl Run {
     pub(super) async fn call(&self, step: &str, ask: &Ask, cancel: &Cancel) -> Result<()> {
-        let parked = self.state().seats[&ask.seat].parked.clone();
-        match parked {
-            Some(reason) => {
-                self.fail_unasked(step, &ask.seat, Failure::new(Cause::UsageLimit, format!("parked: {reason}")))
-            }
-            None if ask.prompt.len() > MAX_PROMPT_MIB << 20 => {
-                let why = format!("its prompt would pass the limit of {MAX_PROMPT_MIB} MiB");
-                self.fail_unasked(step, &ask.seat, Failure::other(why))
-            }
-            None if self.agent_at(&ask.seat).team.is_some() => self.call_team(step, ask, cancel).await?,
-            None => self.call_with_retries(step, ask, cancel).await?,
+        let seat = &ask.seat;
+        if ask.prompt.len() > MAX_PROMPT_MIB << 20 {
+            let why = format!("its prompt would pass the limit of {MAX_PROMPT_MIB} MiB");
+            self.fail_unasked(step, seat, Failure::other(why));
+            return Ok(());
         }
-        Ok(())
+        // A message from the user does not outlast its host, and so never waits for a limit.
+        let can_wait = !self.state().steps[step].step.aside;
+        loop {
+            let limit = self.state().seats[seat].limit.clone();
+            match &limit {
+                Some(_) if can_wait => self.settle_limit(seat, cancel).await,
+                Some(limit) => {
+                    self.fail_unasked(step, seat, limit.failure.clone());
+                    return Ok(());
+                }
+                None => {}
+            }
+            let parked = self.state().seats[seat].parked.clone();
+            if let Some(reason) = parked {
+                let has_just_failed =
+                    limit.is_some() && self.state().call(step, seat).is_some_and(|call| call.last.is_some());
+                if !has_just_failed {
+                    self.fail_unasked(step, seat, Failure::new(Cause::UsageLimit, format!("parked: {reason}")));
+                }
+                return Ok(());
+            }
+            let failure = match self.agent_at(seat).team {
+                Some(_) => self.call_team(step, ask, cancel).await?,
+                None => self.call_with_retries(step, ask, cancel).await?,
+            };
+            match failure {
+                Some(failure) if failure.cause == Cause::UsageLimit && can_wait => {
+                    self.reach_limit(seat, failure).await
+                }
+                Some(failure) if matches!(failure.cause, Cause::UsageLimit | Cause::RetiredLogin) => {
+                    self.record(Event::Parked { seat: seat.clone(), reason: failure.to_string() });
+                    return Ok(());
+                }
+                _ => return Ok(()),
+            }
+        }
     }
 
     pub(super) fn fail_unasked(&self, step: &str, seat: &str, failure: Failure) {
         self.end_turn(&self.agent_at(seat).id, step, seat, Reply::default(), Err(failure), 0.0);
     }
 
-    pub(super) async fn call_with_retries(&self, step: &str, ask: &Ask, cancel: &Cancel) -> Result<()> {
+    /// Returns the failure at which it gave up, if it did.
+    pub(super) async fn call_with_retries(&self, step: &str, ask: &Ask, cancel: &Cancel) -> Result<Option<Failure>> {
         let seat = &ask.seat;
         let retries = self.spec().retries;
         let mut reminder = None::<Ask>;
@@ -89,11 +120,6 @@ impl Run {
             };
             drop(held);
             let failure = &failed.failure;
-            if matches!(failure.cause, Cause::UsageLimit | Cause::RetiredLogin) {
-                let seat = self.state().seats[seat].seat.helps.clone().unwrap_or_else(|| seat.clone());
-                self.record(Event::Parked { seat, reason: failure.to_string() });
-                break;
-            }
             if failure.cause == Cause::Unreadable && reminder.is_none() && retry <= retries.count {
                 let complaint = self.spec().prompt("reminder", json!({"reason": failure.to_string()}))?;
                 let prompt = format!("{}\n\n{complaint}", ask.prompt);
@@ -101,14 +127,14 @@ impl Run {
                 continue;
             }
             if !failed.is_worth_retrying() || retry > retries.count {
-                break;
+                return Ok(Some(failed.failure));
             }
             let pause = retries.pause_before(retry);
             let reason = format!("magui asks again in {}", format::duration(pause.as_secs_f64().ceil()));
             self.view_model.show(seat, &Activity::Retry { attempt: retry, reason });
             tokio::select! { _ = cancel.happened() => break, () = sleep(pause) => {} }
         }
-        Ok(())
+        Ok(None)
     }
 
     async fn attempt(&self, conversation: &mut Conversation, step: &str, ask: &Ask, cancel: &Cancel) -> Option<Failed> {
@@ -135,7 +161,7 @@ impl Run {
         let ending = ending.and_then(|()| checked().map_err(|why| Failure::new(Cause::Unreadable, why)));
         reply.usage.cost_usd =
             agent.price.zip(reply.usage.tokens).map(|(price, tokens)| price.of(tokens)).or(reply.usage.cost_usd);
-        let ending = ending.map_err(|failure| with_unknown_message(failure, &reply));
+        let ending = ending.map_err(|failure| with_reset(with_unknown_message(failure, &reply), &reply));
         let retired = RetiredLogins::in_state_dir(self.state_dir());
         match &ending {
             Ok(()) => retired.remove(agent),
@@ -149,7 +175,9 @@ impl Run {
         }
         watcher.close_gates();
         let had_worked = reply.shows_work() || watcher.was_active_lately();
+        let reported = reply.subscription.clone();
         self.end_turn(&agent.id, step, seat, reply, ending.clone(), started.elapsed().as_secs_f64());
+        self.note_subscription(agent, reported, ending.is_ok()).await;
         ending.err().map(|failure| Failed { failure, had_worked })
     }
 
@@ -170,11 +198,19 @@ impl Run {
             tools: reply.tools.into_calls(),
             model: reply.model,
             login: reply.login,
+            subscription: reply.subscription,
             conversation: reply.conversation,
         };
         self.warn_if_cost_is_unseen(&turn);
         self.record(Event::CallEnded(turn));
     }
+}
+
+fn with_reset(failure: Failure, reply: &Reply) -> Failure {
+    if failure.cause != Cause::UsageLimit {
+        return failure;
+    }
+    Failure { resets_at: reset::time_of(&reply.subscription, &failure.message, Timestamp::now()), ..failure }
 }
 
 /// A CLI that has renamed the message that ends a turn seems to hang, or to stop before the end.

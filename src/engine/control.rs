@@ -14,12 +14,11 @@ impl Run {
             Command::Steer(steer) => self.steer(steer),
             Command::Stop if !self.state().stop_pending => self.record(Event::StopRequested),
             Command::Grant(access) => self.record(Event::Granted(access)),
-            Command::Retry { seat } => self.retry(seat),
+            Command::Retry { seat } => self.retry_after(&seat, || self.unpark(&seat)),
             Command::HandOver { seat, agent } => {
                 let is_seated = self.state().seats.contains_key(&seat);
                 if is_seated && let Some(agent) = self.spec().agent(&agent) {
-                    self.record_seat(&seat, agent, None);
-                    self.retry(seat);
+                    self.retry_after(&seat, || self.record_seat(&seat, agent, None));
                 }
             }
             Command::Adopt { attended, budget } => {
@@ -48,10 +47,20 @@ impl Run {
         }
     }
 
-    fn retry(&self, seat: String) {
-        if self.state().seats.get(&seat).is_some_and(|state| state.parked.is_some()) {
-            self.record(Event::Unparked { seat: seat.clone() });
+    fn unpark(&self, seat: &str) {
+        if self.state().seats.get(seat).is_some_and(|state| state.parked.is_some() || state.limit.is_some()) {
+            self.record(Event::Unparked { seat: seat.to_owned() });
         }
-        let _ = self.commands.send(Command::Retry { seat });
+    }
+
+    /// Has a seat asked again, after a change that frees it.
+    fn retry_after(&self, seat: &str, change: impl FnOnce()) {
+        let limit = self.state().seats.get(seat).and_then(|state| state.limit.clone());
+        change();
+        match limit {
+            // A call that a limit holds up goes on by itself.
+            Some(limit) => self.withdraw_question(&limit),
+            None => _ = self.commands.send(Command::Retry { seat: seat.to_owned() }),
+        }
     }
 }

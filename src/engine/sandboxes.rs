@@ -203,6 +203,18 @@ impl Run {
         }
     }
 
+    /// Closes those in which no command is running or starting.
+    pub(super) async fn close_idle_sandboxes(&self) {
+        let slots: Vec<Slot> = self.sandboxes.open.borrow().values().cloned().collect();
+        for slot in slots {
+            if let Ok(mut slot) = slot.try_lock()
+                && let Some(open) = slot.take_if(|open| Rc::strong_count(open) == 1)
+            {
+                self.close(&open).await;
+            }
+        }
+    }
+
     pub(super) async fn close_sandboxes(&self) {
         let roots: Vec<PathBuf> = self.sandboxes.open.borrow().keys().map(|(root, _)| root.clone()).collect();
         join_all(roots.iter().map(|root| self.clear_sandbox(root))).await;

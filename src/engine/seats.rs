@@ -2,6 +2,7 @@ use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use jiff::Timestamp;
 use tokio::sync::Mutex;
 
 use super::Run;
@@ -37,6 +38,9 @@ impl Run {
     /// Gives an agent a seat with a conversation of its own, and starts its process ahead of the first prompt.
     pub fn seat(&self, id: &str, agent: &AgentSpec, access: Access) {
         self.seat_helper(id, agent, self.at_home(access), None);
+        if self.state().waits_until().is_some_and(|until| until > Timestamp::now()) {
+            return;
+        }
         for seat in &self.with_copies(id) {
             let runtime = self.seat_runtime(seat);
             if let Ok(mut held) = runtime.conversation.try_lock() {

@@ -224,6 +224,11 @@ impl Run {
         // Others may have answered in steps of the same name.
         let lack = if step.calls.len() == 1 { "no answer" } else { "no agent answered" };
         let message = format!("{lack} in {}:{}", Step::name(key), reasons.concat());
+        let mut failures = step.calls.values().filter_map(|call| call.last.as_ref()?.failure.as_ref());
+        if failures.any(|failure| failure.resets_at.is_some()) {
+            let hint = format!("`magui resume {} --on-limit wait` goes on when the limit has reset", self.spec().id);
+            return Error::failed(message).hint(hint);
+        }
         Error::failed(message).hint(format!(
             "`magui resume {}` tries this step again, and takes --timeout; other agents or models need a new run",
             self.spec().id

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::call::Cancel;
 use super::{Ask, Place, Run};
-use crate::model::{Access, Result, Turn};
+use crate::model::{Access, Failure, Result, Turn};
 
 impl Run {
     /// The seats of a team's copies, made on first use. They only ever read, so that they cannot undo each other's work.
@@ -21,21 +21,22 @@ impl Run {
         copies
     }
 
-    pub(super) async fn call_team(&self, step: &str, ask: &Ask, cancel: &Cancel) -> Result<()> {
+    /// Returns the failure at which it gave up, if it did.
+    pub(super) async fn call_team(&self, step: &str, ask: &Ask, cancel: &Cancel) -> Result<Option<Failure>> {
         let copies = self.copies_of(&ask.seat);
         let due = copies.iter().filter(|copy| !self.state().steps[step].answered(copy));
         let asks: Vec<Ask> = due.map(|copy| Ask::new(copy, ask.prompt.clone())).collect();
-        join_all(asks.iter().map(|ask| self.call_with_retries(step, ask, cancel)))
+        let failures = join_all(asks.iter().map(|ask| self.call_with_retries(step, ask, cancel)))
             .await
             .into_iter()
-            .collect::<Result<()>>()?;
+            .collect::<Result<Vec<_>>>()?;
 
         let turns: Vec<Turn> = copies.iter().filter_map(|copy| self.state().call(step, copy)?.last.clone()).collect();
         let drafts: Vec<&str> = turns.iter().filter_map(Turn::answer).collect();
         let all_failed = if drafts.is_empty() { turns.first().and_then(|turn| turn.failure.clone()) } else { None };
         if let Some(failure) = cancel.reason().or(all_failed) {
             self.fail_unasked(step, &ask.seat, failure);
-            return Ok(());
+            return Ok(failures.into_iter().flatten().max_by_key(|failure| failure.cause.is_of_login()));
         }
         let prompt = format!("{}\n\n{}", ask.prompt, self.spec().prompt("merge-drafts", json!({"drafts": drafts}))?);
         self.call_with_retries(step, &Ask { prompt: prompt.into(), ..ask.clone() }, cancel).await

@@ -21,7 +21,7 @@ pub use self::tools::tool_name;
 use self::tools::{Reply, Tool, Waiting};
 use crate::app::{App, Arguments, RemoteUser};
 use crate::host::Handle;
-use crate::model::{Context, Error, Result, Status};
+use crate::model::{Context, Error, Result, RunState, Status};
 use crate::workflow::from_json;
 
 const DEFAULT_WAIT_SECONDS: f64 = 45.0;
@@ -107,7 +107,8 @@ impl Server {
 async fn follow(handle: &mut Handle, deadline: Instant, context: &RequestContext<RoleServer>) {
     let token = context.meta.get_progress_token();
     let mut reports = 0.0;
-    while handle.state.is_live() && (handle.state.status() == Status::Running || handle.state.stop_pending) {
+    let goes_on_alone = |state: &RunState| state.status() == Status::Running || state.only_waits_for_reset();
+    while handle.state.is_live() && (goes_on_alone(&handle.state) || handle.state.stop_pending) {
         let progress = handle.progress();
         if let Some(token) = &token {
             reports += 1.0;
@@ -116,10 +117,7 @@ async fn follow(handle: &mut Handle, deadline: Instant, context: &RequestContext
                 context.peer.notify_progress(report.with_message(format!("Run {}: {progress}", handle.spec.id))).await;
         }
         let news = async {
-            while handle.next().await.is_some()
-                && handle.state.status() == Status::Running
-                && handle.progress() == progress
-            {}
+            while handle.next().await.is_some() && goes_on_alone(&handle.state) && handle.progress() == progress {}
         };
         tokio::select! {
             biased;

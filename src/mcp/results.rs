@@ -44,6 +44,14 @@ pub fn standing(handle: &Handle) -> CallToolResult {
     let error = outcome.and_then(|outcome| outcome.error.as_ref()).map(explained);
     let next = match (status, gate) {
         (_, Some(gate)) => Some(format!("{}\n{}", gate.question_with_options(), how_to_answer(gate))),
+        (Status::Waiting, _) if let Some(wait) = state.wait_in_words() => {
+            let next = if state.is_live() {
+                "The run then goes on by itself, and `wait` follows it."
+            } else {
+                "Call `resume` to carry on."
+            };
+            Some(format!("{wait} {next}"))
+        }
         (Status::Running, _) => {
             Some(format!("It is still going ({}). Call `wait` with this run's id.", handle.progress()))
         }
@@ -78,7 +86,7 @@ pub fn standing(handle: &Handle) -> CallToolResult {
     result.structured_content = Some(json!({
         "run": run, "workflow": handle.spec.workflow, "status": status, "summary": summary, "error": error,
         "unresolved": unresolved, "warnings": warnings, "next": next, "transcript": transcript,
-        "calls": state.calls, "cost_usd": state.usage.cost_usd,
+        "waits_until": state.waits_until(), "calls": state.calls, "cost_usd": state.usage.cost_usd,
     }));
     result
 }
@@ -94,6 +102,7 @@ fn how_to_answer(gate: &Gate) -> String {
         | GateKind::Table
         | GateKind::Deliver
         | GateKind::Budget
+        | GateKind::UsageLimit { .. }
         | GateKind::Permission { .. }
         | GateKind::Sandbox { .. }
         | GateKind::LongTurn { .. } => {

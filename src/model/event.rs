@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Access, AgentStatus, Budget, Decision, DiffSize, Execution, Fact, Findings, Gate, Outcome, Steer, Step, Table, Turn,
+    Access, AgentStatus, Budget, Decision, DiffSize, Execution, Fact, Findings, Gate, Outcome, Steer, Step, Table,
+    Turn, UsageLimit,
 };
 
 /// One line of a journal.
@@ -54,6 +55,12 @@ pub enum Event {
     Parked {
         seat: String,
         reason: String,
+    },
+    LimitReached(UsageLimit),
+    /// The seat is asked again when its usage limit has reset.
+    AwaitingReset {
+        seat: String,
+        until: Timestamp,
     },
     Unparked {
         seat: String,

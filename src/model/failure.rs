@@ -1,6 +1,7 @@
 use std::fmt;
 use std::sync::LazyLock;
 
+use jiff::Timestamp;
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +13,9 @@ pub struct Failure {
     pub cause: Cause,
     pub message: String,
     pub remedy: Option<String>,
+    /// When a usage limit is over, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resets_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +37,11 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// Whether every call with the same login would fail so.
+    pub fn is_of_login(self) -> bool {
+        matches!(self, Self::Login | Self::RetiredLogin | Self::UsageLimit)
+    }
+
     /// Whether a CLI that has kept the message of such a turn would send it again with the next one.
     /// A cancelled turn is kept on purpose, and an unreadable one was answered.
     pub fn spoils_conversation(self) -> bool {
@@ -59,7 +68,12 @@ impl Failure {
     const MAX_MESSAGE_COLUMNS: usize = 600;
 
     pub fn new(cause: Cause, message: impl AsRef<str>) -> Self {
-        Self { cause, message: text::one_line(message.as_ref(), Self::MAX_MESSAGE_COLUMNS), remedy: None }
+        Self {
+            cause,
+            message: text::one_line(message.as_ref(), Self::MAX_MESSAGE_COLUMNS),
+            remedy: None,
+            resets_at: None,
+        }
     }
 
     pub fn other(message: impl AsRef<str>) -> Self {

@@ -1,5 +1,8 @@
 //! Figures as people read them.
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
 use super::Usage;
 
 pub fn duration(seconds: f64) -> String {
@@ -25,6 +28,24 @@ pub fn age(seconds: f64) -> String {
 pub fn clock(seconds: f64) -> String {
     let whole = seconds as u64;
     format!("{:02}:{:02}", whole / 60, whole % 60)
+}
+
+/// In local time, as in "Sat 9 Jan at 20:07".
+pub fn date_and_time(time: Timestamp) -> String {
+    TimeZone::system().to_datetime(time).strftime("%a %-d %b at %H:%M").to_string()
+}
+
+/// In local time and few words: "20:07" today, "Sun 20:07" in the next days, and else "16 Jan".
+pub fn upcoming(time: Timestamp) -> String {
+    let zone = TimeZone::system();
+    let time = zone.to_datetime(time);
+    let days = time.date().duration_since(zone.to_datetime(Timestamp::now()).date()).as_hours() / 24;
+    let form = match days {
+        0 => "%H:%M",
+        1..7 => "%a %H:%M",
+        _ => "%-d %b",
+    };
+    time.strftime(form).to_string()
 }
 
 pub fn count(number: u64) -> String {

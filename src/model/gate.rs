@@ -44,6 +44,8 @@ pub enum GateKind {
     Question { seat: String, question: Question },
     /// A turn has gone on for hours.
     LongTurn { seat: String },
+    /// A seat's agent has spent its subscription, and `Choice::Continue` waits for the reset.
+    UsageLimit { seat: String },
 }
 
 impl GateKind {
@@ -54,7 +56,7 @@ impl GateKind {
     /// The seat whose turn the gate holds up, and with whose turn it ends.
     pub fn seat(&self) -> Option<&str> {
         match self {
-            Self::Proceed | Self::Table | Self::Deliver | Self::Budget => None,
+            Self::Proceed | Self::Table | Self::Deliver | Self::Budget | Self::UsageLimit { .. } => None,
             Self::Permission { seat, .. }
             | Self::Sandbox { seat, .. }
             | Self::Question { seat, .. }
@@ -65,7 +67,10 @@ impl GateKind {
     /// The seat that can do nothing until the gate is answered.
     pub fn waiting_seat(&self) -> Option<&str> {
         match self {
-            Self::Permission { seat, .. } | Self::Sandbox { seat, .. } | Self::Question { seat, .. } => Some(seat),
+            Self::Permission { seat, .. }
+            | Self::Sandbox { seat, .. }
+            | Self::Question { seat, .. }
+            | Self::UsageLimit { seat } => Some(seat),
             Self::Proceed | Self::Table | Self::Deliver | Self::Budget | Self::LongTurn { .. } => None,
         }
     }
@@ -79,7 +84,8 @@ impl GateKind {
             | Self::Permission { .. }
             | Self::Sandbox { .. }
             | Self::Question { .. }
-            | Self::LongTurn { .. } => false,
+            | Self::LongTurn { .. }
+            | Self::UsageLimit { .. } => false,
         }
     }
 
@@ -92,7 +98,8 @@ impl GateKind {
             | Self::Budget
             | Self::Permission { .. }
             | Self::Sandbox { .. }
-            | Self::LongTurn { .. } => None,
+            | Self::LongTurn { .. }
+            | Self::UsageLimit { .. } => None,
         }
     }
 }
@@ -233,6 +240,8 @@ pub enum Choice {
     PullRequest,
     /// Answer an agent's question.
     Answer,
+    /// Give the seat to the agent that the offer names.
+    HandOver,
     /// Wrap up as planned.
     Finish,
     Stop,

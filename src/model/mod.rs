@@ -30,6 +30,7 @@ pub mod secrets;
 mod spec;
 mod state;
 mod step;
+mod subscription;
 mod suggestion;
 mod table;
 pub mod template;
@@ -63,6 +64,7 @@ pub use spec::{
 };
 pub use state::{RunState, SeatState, StepState};
 pub use step::{Step, StepKind, StepOutput};
+pub use subscription::{OnLimit, Subscription, SubscriptionUse, UsageLimit, UsageWindow};
 pub use suggestion::Suggestion;
 pub use table::{Cell, Detail, Emphasis, Mark, Row, RowAction, RowDiff, RowKey, RowQuestion, Table};
 pub use tool::{ToolCall, ToolStatus};

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::{Attachment, Cli, Tokens};
+use super::{Attachment, Cli, OnLimit, Tokens};
 
 /// The version of a run's folder. Raise it when an older build could misread one.
 pub const FORMAT: u32 = 2;
@@ -293,11 +293,18 @@ impl Retries {
 pub struct Budget {
     pub calls: Option<u32>,
     pub cost_usd: Option<f64>,
+    /// With none, an attended run asks and any other parks the seat.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_limit: Option<OnLimit>,
 }
 
 impl Budget {
     pub fn or(self, other: Self) -> Self {
-        Self { calls: self.calls.or(other.calls), cost_usd: self.cost_usd.or(other.cost_usd) }
+        Self {
+            calls: self.calls.or(other.calls),
+            cost_usd: self.cost_usd.or(other.cost_usd),
+            on_limit: self.on_limit.or(other.on_limit),
+        }
     }
 }
 

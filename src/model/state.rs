@@ -5,9 +5,9 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::{
-    Access, AgentStatus, Budget, Cause, Checkpoint, Choice, Decision, Event, Execution, Facts, FollowUp, Gate,
+    Access, AgentStatus, Budget, Cause, Checkpoint, Choice, Decision, Event, Execution, Facts, Failure, FollowUp, Gate,
     GateKind, Miss, Note, Outcome, Pause, Positions, Record, RecordedDiff, Resource, RunSpec, Seat, Status, Steer,
-    Step, Table, Turn, Usage,
+    Step, Subscription, Table, Turn, Usage, UsageLimit, format,
 };
 
 /// A run as its records leave it. The engine and every front end fold the same records the same way.
@@ -53,6 +53,8 @@ pub struct RunState {
     pub granted: Option<Access>,
     /// A room's agent has used its helper since its latest call began.
     pub sent_in_turn: bool,
+    /// The agents whose login failed in their latest turn.
+    pub lasting_failures: HashMap<String, Failure>,
     pub calls: u32,
     pub usage: Usage,
     pub paused: Option<Pause>,
@@ -69,6 +71,10 @@ pub struct SeatState {
     pub seat: Seat,
     pub role: Option<String>,
     pub parked: Option<String>,
+    pub limit: Option<UsageLimit>,
+    /// It waits for that limit to reset, also while the run has no host.
+    pub waits_until: Option<Timestamp>,
+    pub subscription: Subscription,
     pub usage: Usage,
     pub taken_over: bool,
     /// Only an agent in a free pane has one.
@@ -119,6 +125,15 @@ impl StepState {
 }
 
 impl SeatState {
+    pub fn wait_in_words(&self, until: Timestamp) -> String {
+        format!("{} waits for its usage limit to reset, on {}.", self.label(), format::date_and_time(until))
+    }
+
+    fn end_limit(&mut self) {
+        self.limit = None;
+        self.waits_until = None;
+    }
+
     pub fn label(&self) -> String {
         match &self.role {
             Some(role) => format!("{} · {role}", self.seat.name),
@@ -139,11 +154,31 @@ impl RunState {
     pub fn status(&self) -> Status {
         match (&self.outcome, self.paused) {
             (Some(outcome), _) => outcome.status,
+            (None, _) if self.only_waits_for_reset() => Status::Waiting,
             (None, Some(Pause::Interrupted)) => Status::Interrupted,
             (None, Some(Pause::Idle)) => Status::Waiting,
             (None, None) if self.gates.is_empty() && self.pane_needs().next().is_none() => Status::Running,
             (None, None) => Status::Waiting,
         }
+    }
+
+    /// When the first of the seats that wait for a reset goes on. A run that needs the user waits for them instead.
+    pub fn waits_until(&self) -> Option<Timestamp> {
+        if !self.gates.is_empty() || self.paused == Some(Pause::Idle) {
+            return None;
+        }
+        self.seats.values().filter_map(|seat| seat.waits_until).min()
+    }
+
+    /// Whether a seat waits for a reset, and nothing else is going on.
+    pub fn only_waits_for_reset(&self) -> bool {
+        self.waits_until().is_some() && self.executing == 0 && !self.seats.keys().any(|seat| self.is_running(seat))
+    }
+
+    /// Who waits for a reset and until when, in a sentence.
+    pub fn wait_in_words(&self) -> Option<String> {
+        let until = self.waits_until()?;
+        self.seats.values().find(|seat| seat.waits_until == Some(until)).map(|seat| seat.wait_in_words(until))
     }
 
     /// The status for people, where `status` is for scripts.
@@ -237,7 +272,11 @@ impl RunState {
         let working = self.seats.values().filter(|held| self.is_running(&held.seat.id));
         let names: Vec<&str> = working.map(|held| held.seat.name.as_str()).collect();
         let phase = self.phases.last().map_or("starting", String::as_str);
-        if names.is_empty() { phase.to_owned() } else { format!("{phase}: waiting for {}", names.join(", ")) }
+        match self.waits_until() {
+            _ if !names.is_empty() => format!("{phase}: waiting for {}", names.join(", ")),
+            Some(until) => format!("{phase}: waiting until {}", format::upcoming(until)),
+            None => phase.to_owned(),
+        }
     }
 
     /// For a run whose host is gone without a last word.
@@ -289,8 +328,10 @@ impl RunState {
                     seat.usage = Usage::default();
                 }
             }
-            Event::Parked { seat, reason } => self.change_seat(seat, |seat| seat.parked = Some(reason.clone())),
-            Event::Unparked { seat } => self.change_seat(seat, |seat| seat.parked = None),
+            Event::Parked { seat, reason } => self.park(seat, Some(reason.clone())),
+            Event::Unparked { seat } => self.park(seat, None),
+            Event::LimitReached(limit) => self.change_seat(&limit.seat, |seat| seat.limit = Some(limit.clone())),
+            Event::AwaitingReset { seat, until } => self.change_seat(seat, |seat| seat.waits_until = Some(*until)),
             Event::Sat { key, seat } => {
                 self.sittings.insert(key.clone());
                 self.change_seat(seat, |seat| seat.conversation = None);
@@ -324,6 +365,9 @@ impl RunState {
             Event::CallEnded(turn) => self.end_call(turn),
             Event::StepClosed { step, stopped } => {
                 self.stop_pending &= !stopped;
+                if *stopped {
+                    self.seats.values_mut().for_each(SeatState::end_limit);
+                }
                 if let Some(step) = self.steps.get_mut(step) {
                     step.closed = true;
                     step.stopped = *stopped;
@@ -362,6 +406,7 @@ impl RunState {
             }
             Event::Finished(outcome) => {
                 self.outcome = Some(outcome.clone());
+                self.seats.values_mut().for_each(SeatState::end_limit);
                 self.drop_work_in_flight();
             }
             Event::FollowedUp(follow_up) => {
@@ -382,6 +427,9 @@ impl RunState {
             seat: seat.clone(),
             role: None,
             parked: None,
+            limit: None,
+            waits_until: None,
+            subscription: Subscription::default(),
             usage: Usage::default(),
             taken_over: false,
             status: None,
@@ -391,19 +439,44 @@ impl RunState {
         let state = self.seats.entry(seat.id.clone()).or_insert_with(new);
         state.seat = seat.clone();
         state.parked = None;
+        state.end_limit();
+        state.subscription = Subscription::default();
         state.status = None;
         state.conversation = None;
     }
 
+    fn park(&mut self, seat: &str, reason: Option<String>) {
+        self.change_seat(seat, |seat| {
+            seat.parked = reason;
+            seat.end_limit();
+        });
+    }
+
     fn end_call(&mut self, turn: &Turn) {
         self.usage += turn.usage;
+        match &turn.failure {
+            Some(failure) if failure.cause.is_of_login() => {
+                self.lasting_failures.insert(turn.agent.clone(), failure.clone());
+            }
+            Some(_) => {}
+            None => _ = self.lasting_failures.remove(&turn.agent),
+        }
         self.change_seat(&turn.seat, |seat| {
-            if turn.failure.is_none() && turn.agent == seat.seat.agent {
+            let is_paused = turn.cause() == Some(Cause::UsageLimit) && !turn.tools.is_empty();
+            if (turn.failure.is_none() || is_paused) && turn.agent == seat.seat.agent {
                 seat.conversation.clone_from(&turn.conversation);
             }
         });
         let helped = self.seats.get(&turn.seat).and_then(|state| state.seat.helps.clone());
-        self.change_seat(helped.as_ref().unwrap_or(&turn.seat), |seat| seat.usage += turn.usage);
+        self.change_seat(helped.as_ref().unwrap_or(&turn.seat), |seat| {
+            seat.usage += turn.usage;
+            if turn.agent == seat.seat.agent {
+                if turn.failure.is_none() {
+                    seat.subscription.forget_spent(turn.model.as_deref());
+                }
+                seat.subscription.update(&turn.subscription);
+            }
+        });
         self.change_call(&turn.step, &turn.seat, |call| {
             call.usage += turn.usage;
             call.running_since = None;

@@ -2,7 +2,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, Failure, ToolCall};
+use super::{Cause, Failure, Subscription, ToolCall};
 
 /// One attempt by one seat at one step.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,9 @@ pub struct Turn {
     pub model: Option<String>,
     /// What paid for the turn, as in "subscription" or "ANTHROPIC_API_KEY", where its CLI says.
     pub login: Option<String>,
+    /// What its CLI reported of that login's limits.
+    #[serde(default, skip_serializing_if = "Subscription::is_empty")]
+    pub subscription: Subscription,
     /// The CLI's own id for the conversation.
     pub conversation: Option<String>,
 }

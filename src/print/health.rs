@@ -1,11 +1,13 @@
 //! What `magui agents`, `status` and `doctor` print.
 
+use jiff::Timestamp;
+
 use super::lists;
 use crate::app::health::{Diagnosis, Examination, Live, Overview, Report};
 use crate::app::live_check::{Call, LiveCheck, WriteTest};
 use crate::app::models::AgentModels;
 use crate::model::columns::aligned;
-use crate::model::{Need, QuotaUse, text};
+use crate::model::{Need, QuotaUse, SubscriptionUse, format, text};
 use crate::sandbox::Choice;
 
 pub fn agents(found: &Examination) -> String {
@@ -26,13 +28,14 @@ pub fn models(agents: &[AgentModels]) -> String {
 pub fn status(Overview { mut examination, runs, scorecard }: Overview) -> String {
     examination.agents.retain(|report| report.installed || report.in_roster);
     let runs = if runs.is_empty() { "No runs yet.\n".to_owned() } else { lists::runs(&runs) };
-    let quotas = quota_lines(&examination.quotas);
+    let quotas = subscription_table(&examination.subscriptions) + &quota_lines(&examination.quotas);
     let scores = lists::scorecard(&scorecard);
     format!("{}{quotas}\n{runs}{scores}{}", agent_table(&examination), problem_lines(&examination))
 }
 
 pub fn diagnosis(Diagnosis { examination: found, live, sandbox, grants }: &Diagnosis) -> String {
     let mut text = agent_table(found) + &version_remarks(found) + &quota_lines(&found.quotas);
+    text += &subscription_table(&found.subscriptions);
     text += &sandbox_lines(sandbox, grants);
     match live {
         None => {}
@@ -45,6 +48,20 @@ pub fn diagnosis(Diagnosis { examination: found, live, sandbox, grants }: &Diagn
         text += "\nNo problems found.\n";
     }
     text
+}
+
+fn subscription_table(logins: &[SubscriptionUse]) -> String {
+    if logins.is_empty() {
+        return String::new();
+    }
+    let rows = logins.iter().flat_map(|login| {
+        let age = format::duration(Timestamp::now().duration_since(login.reported_at).as_secs_f64());
+        login.windows.0.iter().map(move |window| {
+            let used = format!("{}%{}", window.percent, if window.mark().is_some() { " !" } else { "" });
+            [login.agent.clone(), window.name(), used, format::date_and_time(window.resets_at), format!("{age} ago")]
+        })
+    });
+    format!("\n{}", aligned(["SUBSCRIPTION", "LIMIT", "USED", "RESETS", "REPORTED"], rows))
 }
 
 pub fn quota_lines(quotas: &[QuotaUse]) -> String {

@@ -19,11 +19,11 @@ pub fn run_object(spec: &RunSpec, state: &RunState) -> Value {
     });
     let seats = state.seats.values().map(|seat| {
         json!({"seat": seat.seat.id, "agent": seat.seat.agent, "name": seat.seat.name, "unconfined": seat.seat.unconfined, "parked": seat.parked,
-            "status": seat.status.as_ref().map(<&str>::from)})
+            "status": seat.status.as_ref().map(<&str>::from), "subscription": seat.subscription, "waits_until": seat.waits_until})
     });
     let outcome = state.outcome.as_ref();
     json!({
-        "run": spec.id, "workflow": spec.workflow, "status": state.status(),
+        "run": spec.id, "workflow": spec.workflow, "status": state.status(), "waits_until": state.waits_until(),
         "transcript": state.transcript.as_ref().map(|path| path.to_string_lossy()),
         "turns": turns.collect::<Vec<_>>(), "result": outcome.map_or(&json!({}), |outcome| &outcome.result),
         "error": outcome.and_then(|outcome| outcome.error.as_ref()).map(|error| &error.message),

@@ -14,10 +14,12 @@ pub fn runs(runs: &[RunSummary]) -> String {
             _ => run.unresolved.then_some("unresolved"),
         };
         let phase = phase.map(|phase| format!(" ({phase})")).unwrap_or_default();
+        let until = run.awaited_reset().map(|until| format!(" until {}", format::upcoming(until))).unwrap_or_default();
+        let resume = if run.details.needs_resume { ", needs a resume" } else { "" };
         [
             run.run.clone(),
             run.workflow.clone(),
-            format!("{}{phase}", run.status),
+            format!("{}{until}{resume}{phase}", run.status),
             format!("{age} ago"),
             text::one_line(&run.title, 50),
         ]

@@ -6,7 +6,8 @@ pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<Strin
     let line = match event {
         Event::Started => {
             let demo = if spec.demo { " · demo: no model is called" } else { "" };
-            format!("magui {} · {} · run {}{demo}", spec.workflow, spec.title, spec.id)
+            let wait = state.wait_in_words().map(|wait| format!("\n‖ {wait}")).unwrap_or_default();
+            format!("magui {} · {} · run {}{demo}{wait}", spec.workflow, spec.title, spec.id)
         }
         Event::Seated(seat) if seat.unconfined && seat.is_panelist() && is_first_seat(seat, state) => {
             format!("! {} is unconfined: magui cannot keep it from writing", seat.name)
@@ -41,6 +42,7 @@ pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<Strin
             )
         }
         Event::Parked { seat, reason } => format!("! {} is parked: {reason}", state.label(seat)),
+        Event::AwaitingReset { seat, until } => format!("‖ {}", state.seats[seat].wait_in_words(*until)),
         Event::GateOpened(gate) => {
             format!("? waiting for a key in the dashboard: {}", gate.question_with_options().replace('\n', "\n    "))
         }

@@ -17,8 +17,7 @@ impl Store {
         let listed = self.rows(query, [], |row| {
             let run: String = row.get(0)?;
             let lost_its_host = row.get(3)? && !self.runs.folder(&run).has_host();
-            let stored = row.get_ref(2)?.as_str()?.parse().unwrap_or(Status::Interrupted);
-            let status = if lost_its_host { Status::Interrupted } else { stored };
+            let status = row.get_ref(2)?.as_str()?.parse().unwrap_or(Status::Interrupted);
             let created = Timestamp::from_millisecond(row.get(6)?).unwrap_or_default();
             let workflow = row.get(1)?;
             let title = row.get(4)?;
@@ -28,7 +27,7 @@ impl Store {
             let resumable = row.get(9)?;
             let unresolved = row.get(10)?;
             let details = serde_json::from_str(row.get_ref(11)?.as_str().unwrap_or_default()).unwrap_or_default();
-            Ok(RunSummary {
+            let mut summary = RunSummary {
                 run,
                 workflow,
                 status,
@@ -40,7 +39,11 @@ impl Store {
                 phase,
                 cost_usd,
                 details,
-            })
+            };
+            if lost_its_host {
+                summary.abandon();
+            }
+            Ok(summary)
         });
 
         listed.cannot("list the runs")

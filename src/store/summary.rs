@@ -40,6 +40,10 @@ pub struct RunDetails {
     pub concluded: bool,
     /// Its panes are open, and their agents are known to be doing nothing.
     pub idle: bool,
+    /// When the usage limit that it waits for resets.
+    pub waits_until: Option<Timestamp>,
+    /// It has lost its host in that wait, and so will not go on by itself.
+    pub needs_resume: bool,
     /// The time of its latest record.
     pub updated: Timestamp,
 }
@@ -48,6 +52,17 @@ impl RunSummary {
     /// The status for people, where `status` is for scripts.
     pub fn shown_status(&self) -> Status {
         if self.details.concluded { Status::Done } else { self.status }
+    }
+
+    /// The reset that it waits for, if it does nothing else.
+    pub fn awaited_reset(&self) -> Option<Timestamp> {
+        if self.status == Status::Waiting { self.details.waits_until } else { None }
+    }
+
+    /// For a run whose host is gone without a last word.
+    pub(super) fn abandon(&mut self) {
+        self.details.needs_resume = self.details.waits_until.is_some();
+        self.status = if self.details.needs_resume { Status::Waiting } else { Status::Interrupted };
     }
 
     /// `run` is the name of its folder.
@@ -88,6 +103,8 @@ impl RunDetails {
             has_work: state.outcome.as_ref().is_some_and(|outcome| !outcome.deliverables.is_empty()),
             concluded: state.outcome.as_ref().is_some_and(|outcome| outcome.concluded),
             idle: is_idle(state),
+            waits_until: state.waits_until(),
+            needs_resume: state.waits_until().is_some() && !state.is_live(),
             updated: state.last_record.unwrap_or(spec.created),
         }
     }

@@ -16,6 +16,7 @@ pub fn action_for(choice: Choice) -> Action {
         Choice::AllowForRun => Action::AllowForRun,
         Choice::AllowForProject => Action::AllowForProject,
         Choice::PullRequest => Action::PullRequest,
+        Choice::HandOver => Action::HandOver,
         Choice::Refuse => Action::Refuse,
         Choice::Stop => Action::Stop,
     }

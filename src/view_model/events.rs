@@ -71,6 +71,9 @@ impl ViewModel {
             {
                 self.with_pane(main_pane, |pane| pane.show_diff(&diff.patch))
             }
+            Event::AwaitingReset { seat, until } => {
+                self.with_pane(seat, |pane| pane.tell(Kind::Notice, &state.seats[seat].wait_in_words(*until)))
+            }
             Event::Unseated { seat } => _ = self.panes.borrow_mut().shift_remove(seat),
             Event::HandedBack { seat, .. } => {
                 self.with_pane(seat, |pane| pane.tell(Kind::Notice, "You took this seat over, and handed it back."))

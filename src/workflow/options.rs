@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use super::declaration::conflict;
 use super::files::Files;
 use crate::config::{Positive, Wanted};
-use crate::model::{Budget, Effort, Result};
+use crate::model::{Budget, Effort, OnLimit, Result};
 
 #[derive(Default)]
 pub struct RunOptions {
@@ -121,11 +121,14 @@ pub struct Limits {
     #[arg(long, value_name = "USD")]
     #[schemars(with = "Option<f64>")]
     pub max_cost: Option<Positive>,
+    /// What a seat does at its subscription's usage limit [default: ask, or with nobody to ask, park]
+    #[arg(long, value_name = "WHAT", ignore_case = true)]
+    pub on_limit: Option<OnLimit>,
 }
 
 impl Limits {
     pub fn budget(&self) -> Budget {
-        Budget { calls: self.max_calls, cost_usd: self.max_cost.map(f64::from) }
+        Budget { calls: self.max_calls, cost_usd: self.max_cost.map(f64::from), on_limit: self.on_limit }
     }
 }
 

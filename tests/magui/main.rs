@@ -34,3 +34,4 @@ mod tool_calls;
 mod trust;
 mod turn_limits;
 mod upgrade;
+mod usage_limits;

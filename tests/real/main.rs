@@ -20,3 +20,4 @@ mod sandbox;
 mod servers;
 #[path = "../support/mod.rs"]
 mod support;
+mod usage_limits;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::tool::{FileChange, ToolUpdate, labelled_exit_code, result_text};
-use super::{Effect, Image, Lenient, Out, Protocol, Subject};
+use super::{Effect, Image, Lenient, Out, Protocol, Subject, limits};
 use crate::model::{Question, QuestionOption};
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
@@ -306,7 +306,8 @@ impl Protocol for Claude {
                     self.result(message, out);
                 }
             }
-            "rate_limit_event" | "tool_progress" | "tool_use_summary" | "keep_alive" | "control_cancel_request" => {}
+            "rate_limit_event" => out.push(limits::of_claude(&message["rate_limit_info"])),
+            "tool_progress" | "tool_use_summary" | "keep_alive" | "control_cancel_request" => {}
             other => out.unknown(other),
         }
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::error::readable;
 use super::rpc::{self, Incoming, Rpc};
 use super::tool::{FileChange, ToolUpdate, result_text};
-use super::{Effect, Image, Lenient, Out, Protocol, Subject, first_number};
+use super::{Effect, Image, Lenient, Out, Protocol, Subject, first_number, limits};
 use crate::model::{Activity, Question, QuestionOption, text};
 
 /// codex neither goes on nor hears from a subagent that ends after its own turn has.
@@ -291,6 +291,9 @@ impl Protocol for Codex {
             }
             Incoming::Result(..) => {}
             Incoming::Error(_, error, words) => out.fail_with(&error["data"], &words),
+            Incoming::Notification("account/rateLimits/updated", params) => {
+                out.push(limits::of_codex(&params["rateLimits"]))
+            }
             Incoming::Notification(method, params) if params["threadId"] == self.id => {
                 self.notified(method, params, out)
             }

@@ -7,6 +7,7 @@ pub mod codex_exec;
 pub mod copilot;
 pub mod error;
 pub mod gemini;
+mod limits;
 pub mod models;
 pub mod pi;
 mod rpc;
@@ -18,7 +19,7 @@ use serde_json::Value;
 
 use self::tool::ToolUpdate;
 use super::attachments::Image;
-use crate::model::{Activity, Failure, Question, Usage, text};
+use crate::model::{Activity, Failure, Question, Subscription, Usage, text};
 
 pub trait Protocol {
     /// Whether the process takes another prompt after its answer.
@@ -83,6 +84,7 @@ pub enum Effect {
     /// A call by a subagent, which may come in the middle of a passage.
     SubagentTool(ToolUpdate),
     Login(String),
+    Subscription(Subscription),
     /// Adds to the turn's usage.
     Usage(Usage),
     Permission {

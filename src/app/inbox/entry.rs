@@ -36,6 +36,8 @@ pub struct Preview {
     pub needs: Vec<String>,
     /// What a run that is working does.
     pub progress: Option<String>,
+    /// Who waits for a usage limit to reset, and until when.
+    pub wait: Option<String>,
     pub error: Option<Error>,
     /// The start of its report or of its latest words, as Markdown.
     pub news: String,
@@ -51,6 +53,7 @@ impl Entry {
         let group = match summary.status {
             // A room waits between messages for as long as it exists, and asks its questions in Discord.
             Status::Waiting if summary.workflow == room::NAME => Group::Done,
+            Status::Waiting if summary.details.waits_until.is_some() && !summary.details.needs_resume => Group::Working,
             Status::Waiting => Group::NeedsYou,
             Status::Running => Group::Working,
             _ if summary.details.has_work && is_recent && !folder.is_reviewed() => Group::ReadyToReview,

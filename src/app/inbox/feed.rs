@@ -192,6 +192,7 @@ impl Followed {
             gate: gate.cloned(),
             needs: state.pane_needs().map(|(seat, need)| format!("{} needs you to {need}.", seat.name)).collect(),
             progress: (state.status() == Status::Running && !state.free_panes).then(|| state.progress()),
+            wait: state.wait_in_words(),
             error: state.outcome.as_ref().and_then(|outcome| outcome.error.clone()),
             news,
             is_live: state.is_live(),

@@ -72,6 +72,7 @@ fn outline_line(record: &Record, with_prompts: bool) -> Option<String> {
         Event::Started => ("a host took the run".to_owned(), None),
         Event::Seated(seat) => (format!("seat {} is held by {}", seat.id, seat.agent), None),
         Event::Parked { seat, reason } => (format!("seat {seat} is parked"), Some(reason.clone())),
+        Event::AwaitingReset { seat, until } => (format!("seat {seat} waits until {until:.0}"), None),
         Event::StepOpened(step) => (format!("step {} opened", step.key), None),
         Event::CallStarted { step, seat } => (format!("{seat} started at {step}"), None),
         Event::CallEnded(turn) => {

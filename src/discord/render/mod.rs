@@ -69,6 +69,7 @@ impl RunView {
                     | GateKind::Table
                     | GateKind::Deliver
                     | GateKind::Budget
+                    | GateKind::UsageLimit { .. }
                     | GateKind::Question { .. }
                     | GateKind::LongTurn { .. },
                 )

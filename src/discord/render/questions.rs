@@ -46,7 +46,7 @@ impl RunView {
                 format!("❓ **{}** asks:\n{}{reply}", self.state.label(seat), verbatim(&asked))
             }
             GateKind::Sandbox { .. } => format!("🔐 The sandbox asks:\n{}", verbatim(&masked_command(&gate.question))),
-            GateKind::LongTurn { .. } => format!("⏳ {}", gate.question),
+            GateKind::LongTurn { .. } | GateKind::UsageLimit { .. } => format!("⏳ {}", gate.question),
             GateKind::Proceed | GateKind::Table | GateKind::Deliver | GateKind::Budget => {
                 format!("❓ {}", gate.question)
             }
@@ -69,7 +69,9 @@ impl RunView {
                 let answer = masked_command(decision.text.as_deref().unwrap_or_default());
                 return Some(format!("answered: {}", text::one_line(&answer, MAX_ANSWER_COLUMNS)));
             }
+            Choice::Continue if matches!(kind, Some(GateKind::UsageLimit { .. })) => "waiting for the reset",
             Choice::Continue => "continued",
+            Choice::HandOver => "handed over",
             Choice::Edit => "edited",
             Choice::PullRequest => "on to a pull request",
             Choice::Redo => "done again",
@@ -79,6 +81,7 @@ impl RunView {
             Choice::Refuse => match kind {
                 Some(GateKind::Question { .. }) => "skipped",
                 Some(GateKind::LongTurn { .. }) => "the turn ended",
+                Some(GateKind::UsageLimit { .. }) => "not waiting",
                 Some(
                     GateKind::Proceed
                     | GateKind::Table

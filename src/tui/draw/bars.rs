@@ -28,6 +28,10 @@ impl Dashboard {
             Status::Running => {
                 (format!("● {}", state.phases.last().map_or("running", String::as_str)), ThemeRole::Busy)
             }
+            Status::Waiting if let Some(until) = state.waits_until() => {
+                let resume = if state.is_live() { "" } else { ", needs a resume" };
+                (format!("‖ waiting until {}{resume}", format::upcoming(until)), ThemeRole::Warning)
+            }
             status => super::status::of_run(status, state.is_unresolved()),
         };
         let hidden = self.view_model.panes().len().saturating_sub(self.view_state.arrangement.seats_shown());

@@ -42,7 +42,7 @@ impl Dashboard {
             words.extend(status.iter().cloned());
             pad(&mut words, status_start + status_width);
 
-            let figures = pane::figures(seat, room.saturating_sub(width(&words)) / 2);
+            let figures = pane::figures(seat, &panes[&seat.seat.id], room.saturating_sub(width(&words)) / 2);
             let remark_room = room.saturating_sub(width(&words) + width(&figures) + GAP);
             if remark_room >= MIN_REMARK_COLUMNS && !seat.seat.is_moderator() {
                 let (remark, role) = remark(seat, &panes[&seat.seat.id], &state);

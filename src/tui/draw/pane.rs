@@ -1,6 +1,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use jiff::Timestamp;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::{Color, Modifier, Style};
 use unicode_width::UnicodeWidthStr;
@@ -95,7 +96,7 @@ impl Dashboard {
         let frame = Frame {
             border: if focused { ThemeRole::Focus } else { ThemeRole::Border },
             top: edge(title, |room| model(pane, room), more.above.then_some('↑'), room),
-            bottom: edge(status, |room| figures(seat, room), more.below.then_some('↓'), room),
+            bottom: edge(status, |room| figures(seat, pane, room), more.below.then_some('↓'), room),
         };
         let canvas = &mut self.view_state.views.entry(id.to_owned()).or_default().canvas;
         if canvas.frame.as_ref() != Some(&frame) {
@@ -331,10 +332,24 @@ fn phases(state: &RunState) -> Words {
 }
 
 /// As many of the seat's figures as fit.
-pub(super) fn figures(seat: &SeatState, room: usize) -> Words {
-    let mut figures = format::usage(seat.usage);
-    while figures.join(" · ").chars().count() > room {
-        figures.pop();
+pub(super) fn figures(seat: &SeatState, pane: &Pane, room: usize) -> Words {
+    let mut figures: Words = format::usage(seat.usage).into_iter().map(|figure| (figure, ThemeRole::Muted)).collect();
+    if let Some(window) = seat.subscription.at(Timestamp::now()).fullest(pane.model.as_deref()) {
+        let reset = format!("resets {}", format::upcoming(window.resets_at));
+        // A subscription that is running out matters more than the tokens.
+        let place = if window.mark().is_some() { 0 } else { figures.len() };
+        let is_reset_shown = seat.waits_until.is_some();
+        let shown = [window.share()].into_iter().chain((!is_reset_shown).then_some(reset));
+        figures.splice(place..place, shown.map(|figure| (figure, status::role_of_window(window))));
     }
-    words(figures.join(" · "), ThemeRole::Muted)
+    let mut fitting = vec![];
+    for figure in figures {
+        let gap = if fitting.is_empty() { vec![] } else { words(" · ", ThemeRole::Muted) };
+        let more = [gap, vec![figure]].concat();
+        if width(&fitting) + width(&more) > room {
+            break;
+        }
+        fitting.extend(more);
+    }
+    fitting
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::config::ThemeRole;
-use crate::model::{AgentStatus, Ending, RunState, Seat, SeatState, Status, TurnStatus, format};
+use crate::model::{AgentStatus, Ending, RunState, Seat, SeatState, Status, TurnStatus, UsageWindow, format};
 use crate::view_model::{Doing, Pane};
 
 pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool) -> (String, ThemeRole) {
@@ -23,6 +23,9 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool)
             return (status.code().map_or("✗ killed".to_owned(), |code| format!("✗ exited {code}")), ThemeRole::Error);
         }
         None => return ("○ not running".to_owned(), ThemeRole::Muted),
+    }
+    if let Some(until) = seat.waits_until {
+        return (format!("‖ until {}", format::upcoming(until)), ThemeRole::Warning);
     }
     if seat.parked.is_some() {
         return ("‖ parked".to_owned(), ThemeRole::Warning);
@@ -62,6 +65,10 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool)
         },
     };
     (text.to_owned(), role)
+}
+
+pub fn role_of_window(window: &UsageWindow) -> ThemeRole {
+    if window.mark().is_some() { ThemeRole::Warning } else { ThemeRole::Muted }
 }
 
 fn of_free_agent(status: &AgentStatus, is_typing: bool) -> (String, ThemeRole) {

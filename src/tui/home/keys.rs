@@ -141,7 +141,9 @@ impl Home {
         let pressed = offered.iter().map(|(action, _)| *action).find(|&action| keymap.is(key, action));
         // To continue is to resume a run that has more to do, and else to follow up.
         let continued = offered.first().map(|(action, _)| *action).filter(|action| {
-            keymap.is(key, Action::Continue) && !is_under_way(run) && matches!(action, Action::Retry | Action::Steer)
+            keymap.is(key, Action::Continue)
+                && (!is_under_way(run) || run.details.needs_resume)
+                && matches!(action, Action::Retry | Action::Steer)
         });
         match pressed.or(continued) {
             Some(Action::Stop) => self.mode = Mode::Confirm(run.clone().into(), Ending::Stop),
@@ -261,7 +263,7 @@ pub fn run_actions(entry: &Entry) -> Vec<(Action, &'static str)> {
     let is_under_way = is_under_way(run);
     let takes_text = entry.preview.as_ref().is_some_and(|preview| preview.takes_text);
     let actions = [
-        (Action::Retry, "resume", run.resumable && !is_under_way),
+        (Action::Retry, "resume", run.resumable && !is_under_way || run.details.needs_resume),
         (Action::Steer, if is_under_way { "steer" } else { "follow up" }, takes_text),
         (Action::Stop, "stop", is_under_way || run.status == Status::Interrupted),
         (Action::RemoveRun, "remove", !entry.preview.as_ref().map_or(is_under_way, |preview| preview.is_live)),

@@ -19,7 +19,7 @@ use super::Settings;
 use super::editor::Editor;
 use crate::app::{App, Request};
 use crate::config::ThemeRole;
-use crate::model::{Choice, Error, Gate, Result};
+use crate::model::{Choice, Error, Gate, Result, SubscriptionUse};
 use crate::store::RunSummary;
 
 /// What the user leaves the home screen for.
@@ -36,6 +36,7 @@ pub struct Home {
     pub(super) list: RunList,
     pub(super) form: Form,
     pub(super) mode: Mode,
+    pub(super) subscriptions: Vec<SubscriptionUse>,
     /// The options that are ticked, with the run and the gate that they belong to.
     ticked: Option<(String, Gate, BTreeSet<usize>)>,
     /// Shown until the next key.
@@ -83,6 +84,7 @@ impl Home {
             list: RunList::default(),
             form: Form::new(app),
             mode: Mode::List,
+            subscriptions: vec![],
             ticked: None,
             notice: None,
             history: vec![],

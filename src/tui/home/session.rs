@@ -31,6 +31,7 @@ impl Home {
         if is_first_visit {
             self.form.chosen_agents = self.app.chosen_agents().await?;
         }
+        self.subscriptions = self.app.subscriptions().await;
         if is_first_visit && self.list.all.is_empty() {
             self.open_form();
         }
@@ -68,6 +69,7 @@ impl Home {
                     let entries = entries?;
                     told += &self.call_for_user(&entries);
                     self.list.update(entries);
+                    self.subscriptions = self.app.subscriptions().await;
                 }
                 Some(ended) = self.jobs.join_next() => match ended.cannot("finish the request").flatten() {
                     Ok(notice) => self.tell(&notice),
@@ -79,7 +81,7 @@ impl Home {
                     }
                 }
                 Some(()) = self.mode.find_paths() => {}
-                () = tokio::time::sleep(AGE_INTERVAL) => {}
+                () = tokio::time::sleep(AGE_INTERVAL) => self.subscriptions = self.app.subscriptions().await,
             }
             if painter.has_forgotten() {
                 title.clear();

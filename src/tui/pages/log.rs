@@ -23,6 +23,7 @@ fn describe(event: &Event, records: &[Record], state: &RunState) -> Option<Strin
         Event::TakenOver { seat } => format!("You took over {}", who(seat)),
         Event::HandedBack { seat, .. } => format!("You handed back {}", who(seat)),
         Event::Parked { seat, reason } => format!("{} was parked: {reason}", who(seat)),
+        Event::AwaitingReset { seat, until } => format!("{} waits until {}", who(seat), format::date_and_time(*until)),
         Event::Unparked { seat } => format!("{} is back", who(seat)),
         Event::CallStarted { step, seat } => format!("{step}: asked {}", who(seat)),
         Event::CallEnded(turn) => {
@@ -65,6 +66,7 @@ fn describe_decision(Decision { choice, text }: &Decision, key: &str, records: &
         | GateKind::Table
         | GateKind::Deliver
         | GateKind::Budget
+        | GateKind::UsageLimit { .. }
         | GateKind::Permission { .. }
         | GateKind::Sandbox { .. }
         | GateKind::LongTurn { .. } => decided,

@@ -127,7 +127,8 @@ async fn score_roster(task: &str, lineup: &Lineup, planner: &Planner<'_>) -> Res
         let quota = agent.quota.as_ref().and_then(|(name, _)| quotas.iter().find(|quota| quota.agent == *name));
         let id = agent.spec.id.clone();
         let is_failing = store.call(move |store| store.is_failing(&id, Timestamp::now() - FAILURE_WINDOW)).await?;
-        conditions.push(Condition { agent: &agent.spec, priority: agent.priority, problem, is_failing, quota });
+        let window = planner.config.fullest_window(agent);
+        conditions.push(Condition { agent: &agent.spec, priority: agent.priority, problem, is_failing, quota, window });
     }
     let is_moderator = |condition: &&Condition| condition.agent.id == lineup.moderator.spec.id;
     let moderator: Vec<Condition> = conditions.iter().filter(is_moderator).cloned().collect();

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{AgentSpec, QuotaUse, format};
+use crate::model::{AgentSpec, QuotaUse, UsageWindow, format};
 use crate::workflow::tags;
 
 /// What is left of the score of an agent that `magui doctor` faults. It is less than any healthy agent has.
@@ -18,6 +18,8 @@ pub struct Condition<'a> {
     /// Its last call failed, a short while ago.
     pub is_failing: bool,
     pub quota: Option<&'a QuotaUse>,
+    /// The fullest window of its subscription.
+    pub window: Option<UsageWindow>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,6 +35,8 @@ pub struct Score {
     /// What each of these leaves of the score.
     pub health: f64,
     pub quota: f64,
+    #[serde(default = "whole")]
+    pub subscription: f64,
     pub context: f64,
     /// Why any of them is below 1.
     pub remarks: Vec<String>,
@@ -67,16 +71,23 @@ pub fn scores(task: &str, conditions: &[Condition]) -> Vec<Score> {
             .quota
             .and_then(|quota| Some((if quota.mark()? >= 95 { 0.0 } else { DEGRADED }, quota.to_string())));
         let quota = factor(quota);
+        // It is never 0, so that a run with no other agent can still wait for the reset.
+        let subscription =
+            factor(
+                condition.window.as_ref().filter(|window| window.mark().is_some()).map(|window| {
+                    (if window.is_nearly_spent() { UNHEALTHY } else { DEGRADED }, format!("It {window}"))
+                }),
+            );
         let context = factor(tags::context_of(agent).map(u64::from).filter(|&size| tokens * 2 > size).map(|size| {
             let remark = format!("The task is about {} of its {} tokens", format::count(tokens), format::count(size));
             (if tokens > size { 0.0 } else { DEGRADED }, remark)
         }));
-        let score = rounded((0.1 + 0.75 * fit.score + 0.015 * priority) * health * quota * context);
+        let score = rounded((0.1 + 0.75 * fit.score + 0.015 * priority) * health * quota * subscription * context);
         let name = agent.name.clone();
         let agent = agent.id.clone();
         let tags = fit.tags;
         let fit = rounded(fit.score);
-        Score { agent, name, score, fit, tags, priority, health, quota, context, remarks }
+        Score { agent, name, score, fit, tags, priority, health, quota, subscription, context, remarks }
     };
     let mut scores: Vec<Score> = conditions.iter().zip(fits).map(score).collect();
     scores.sort_by(|a, b| b.score.total_cmp(&a.score));
@@ -89,7 +100,7 @@ impl Score {
     }
 
     pub fn is_sound(&self) -> bool {
-        self.is_usable() && self.health > UNHEALTHY
+        self.is_usable() && self.health > UNHEALTHY && self.subscription > UNHEALTHY
     }
 }
 
@@ -117,6 +128,10 @@ impl Pick {
 /// About four ASCII characters make a token, and any other is about one.
 fn tokens_in(text: &str) -> u64 {
     text.chars().map(|c| if c.is_ascii() { 1 } else { 4 }).sum::<u64>() / 4
+}
+
+fn whole() -> f64 {
+    1.0
 }
 
 fn rounded(figure: f64) -> f64 {

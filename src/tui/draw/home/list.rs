@@ -119,6 +119,10 @@ fn run_rows(entry: &Entry, is_chosen: bool, columns: u16, now: Timestamp) -> Vec
 fn phase(entry: &Entry) -> Words {
     let run = &entry.summary;
     let (text, role) = match (entry.group, run.phase.as_deref()) {
+        (Group::NeedsYou, _) if run.details.needs_resume => ("◆ resume it".to_owned(), ThemeRole::Accent),
+        (Group::Working, _) if let Some(until) = run.awaited_reset() => {
+            (format!("‖ {}", format::upcoming(until)), ThemeRole::Warning)
+        }
         (Group::NeedsYou, Some(phase)) => (format!("◆ {phase}"), ThemeRole::Accent),
         (Group::Working, _) if run.details.idle => ("○ idle".to_owned(), ThemeRole::Muted),
         (Group::Working, Some(phase)) => (format!("● {phase}"), ThemeRole::Busy),

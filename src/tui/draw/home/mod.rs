@@ -9,10 +9,10 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::widgets::Widget;
 
 use super::question::marked;
-use super::{Words, bars, boxes, clear, draw_text_box, line, mentions, width, words};
-use crate::app::inbox::Group;
+use super::{Words, bars, boxes, clear, draw_text_box, line, mentions, status, width, words};
+use crate::app::inbox::{Entry, Group};
 use crate::config::{Action, Theme, ThemeRole};
-use crate::model::text;
+use crate::model::{UsageWindow, format, text};
 use crate::tui::home::form::Part;
 use crate::tui::home::{Ending, Home, Mode, run_actions};
 use crate::tui::painter::Cursor;
@@ -28,7 +28,9 @@ pub fn draw_home(home: &mut Home, buffer: &mut Buffer) -> Option<Cursor> {
     let heights =
         [Constraint::Length(1), Constraint::Fill(1), Constraint::Length(notice.len() as u16), Constraint::Length(1)];
     let [header, body, above_footer, footer] = Layout::vertical(heights).areas(whole);
-    put(&[header_words(home)], header, &theme, buffer);
+    let figures = header_words(home);
+    let room = usize::from(whole.width).saturating_sub(width(&figures));
+    put(&[[figures, subscription_words(home, room)].concat()], header, &theme, buffer);
     put(&notice, above_footer, &theme, buffer);
     put(&[footer_words(home, whole.width.into())], footer, &theme, buffer);
     if matches!(home.mode, Mode::Form) {
@@ -55,9 +57,12 @@ fn header_words(home: &Home) -> Words {
     let count = |group| home.list.all.iter().filter(|entry| entry.group == group).count();
     let needy = count(Group::NeedsYou);
     let idle = home.list.all.iter().filter(|entry| entry.group == Group::Working && entry.summary.details.idle).count();
+    let is_held = |entry: &Entry| entry.group == Group::Working && entry.summary.awaited_reset().is_some();
+    let waiting = home.list.all.iter().filter(|entry| is_held(entry)).count();
     let figures = [
         (needy, '◆', if needy == 1 { "needs you" } else { "need you" }, ThemeRole::Accent),
-        (count(Group::Working) - idle, '●', "working", ThemeRole::Busy),
+        (count(Group::Working) - idle - waiting, '●', "working", ThemeRole::Busy),
+        (waiting, '‖', "waiting", ThemeRole::Warning),
         (idle, '○', "idle", ThemeRole::Muted),
         (count(Group::ReadyToReview), '✓', "ready to review", ThemeRole::Ok),
     ];
@@ -68,6 +73,23 @@ fn header_words(home: &Home) -> Words {
         header.push(("  Nothing needs you".to_owned(), ThemeRole::Muted));
     }
     header
+}
+
+/// Each login's fullest window, at the right end of the room. The reset times give way first, and then the last logins.
+fn subscription_words(home: &Home, room: usize) -> Words {
+    let fullest = home.subscriptions.iter().filter_map(|login| Some((&login.agent, login.windows.fullest(None)?)));
+    let item = |(agent, window): (&String, &UsageWindow), has_reset: bool| {
+        let reset = if has_reset { format!(", resets {}", format::upcoming(window.resets_at)) } else { String::new() };
+        (format!("  {} {}{reset} ", text::printable(agent), window.share()), status::role_of_window(window))
+    };
+    let mut items: Words = fullest.clone().map(|login| item(login, true)).collect();
+    if width(&items) > room {
+        items = fullest.map(|login| item(login, false)).collect();
+    }
+    while width(&items) > room {
+        items.pop();
+    }
+    [words(" ".repeat(room - width(&items)), ThemeRole::Text), items].concat()
 }
 
 fn notice_rows(home: &Home, width: usize) -> Vec<Words> {

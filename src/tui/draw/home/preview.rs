@@ -78,6 +78,10 @@ fn question_rows(home: &Home, preview: &Preview, width: usize, most: usize) -> V
     let mut rows = vec![];
     rows.extend(preview.needs.iter().flat_map(|need| marked("◆", need, ThemeRole::Heading, room)));
     rows.extend(preview.progress.iter().flat_map(|progress| marked("●", progress, ThemeRole::Busy, room)));
+    if let Some(wait) = &preview.wait {
+        let next = if preview.is_live { "The run then goes on by itself." } else { "Resume the run to have it go on." };
+        rows.extend(marked("‖", &format!("{wait} {next}"), ThemeRole::Warning, room));
+    }
     if let Some(error) = &preview.error {
         rows.extend(marked("✗", &text::one_line(&error.message, room * 4), ThemeRole::Error, room));
         rows.extend(error.hint.iter().flat_map(|hint| marked(" ", hint, ThemeRole::Muted, room)));
