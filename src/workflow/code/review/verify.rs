@@ -26,12 +26,14 @@ struct Judgement {
 impl Panel<'_> {
     pub(super) async fn verify(&self, number: u32, brief: &Brief, review: &mut Review) -> Result<()> {
         let run = self.worktrees.run;
-        let shares = self.assign(review);
+        // Stored, since a seat may be handed to another agent later.
+        let assigning = async { Ok(Vec::from_iter(self.assign(review))) };
+        let shares = run.effect(&format!("verifiers/{number}"), assigning).await?;
         for finding in review.findings.iter_mut().filter(|finding| is_due(finding)) {
             finding.reason = "No verifier got to it.".to_owned();
         }
         let mut judgements = vec![];
-        for batch in 0..shares.values().map(|ids| ids.len().div_ceil(FINDINGS_PER_TURN)).max().unwrap_or(0) {
+        for batch in 0..shares.iter().map(|(_, ids)| ids.len().div_ceil(FINDINGS_PER_TURN)).max().unwrap_or(0) {
             let key = format!("verify/{number}#{}", batch + 1);
             let due: Vec<(&String, &[usize])> = shares
                 .iter()
