@@ -113,12 +113,11 @@ impl Run {
             let admitted: Result<_> =
                 tokio::select! { biased; _ = cancel.happened() => break, admitted = admission => admitted };
             let Some(mut held) = admitted? else { break };
-            let Some(failed) =
-                self.attempt(self.conversation_in(&mut held, seat, runtime.access), step, ask, cancel).await
-            else {
-                break;
-            };
+            let failed = self.attempt(self.conversation_in(&mut held, seat, runtime.access), step, ask, cancel).await;
+            // Before any await, so that whoever hears of the turn's end finds the conversation free.
             drop(held);
+            self.note_subscription(step, seat).await;
+            let Some(failed) = failed else { break };
             let failure = &failed.failure;
             if failure.cause == Cause::Unreadable && reminder.is_none() && retry <= retries.count {
                 let complaint = self.spec().prompt("reminder", json!({"reason": failure.to_string()}))?;
@@ -175,9 +174,7 @@ impl Run {
         }
         watcher.close_gates();
         let had_worked = reply.shows_work() || watcher.was_active_lately();
-        let reported = reply.subscription.clone();
         self.end_turn(&agent.id, step, seat, reply, ending.clone(), started.elapsed().as_secs_f64());
-        self.note_subscription(agent, reported, ending.is_ok()).await;
         ending.err().map(|failure| Failed { failure, had_worked })
     }
 

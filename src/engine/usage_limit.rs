@@ -1,15 +1,16 @@
 //! What a seat does at a usage limit: it is parked, waits for the reset, or goes to another agent.
 
 use futures_util::future::{OptionFuture, join_all};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::call::Cancel;
 use super::{Run, reset};
 use crate::agent::{self, Subscriptions};
 use crate::blocking::unblock;
-use crate::model::{
-    AgentSpec, Choice, Event, Failure, Gate, GateKind, Note, OnLimit, Subscription, UsageLimit, format,
-};
+use crate::model::{AgentSpec, Choice, Event, Failure, Gate, GateKind, Note, OnLimit, Turn, UsageLimit, format};
+
+/// A process that was busy when the wait began is looked at again this often.
+const RELEASE_INTERVAL: SignedDuration = SignedDuration::from_mins(1);
 
 enum Response<'a> {
     Park,
@@ -20,8 +21,12 @@ enum Response<'a> {
 }
 
 impl Run {
-    /// Warns of a subscription that is running out, and keeps its figures for other runs.
-    pub(super) async fn note_subscription(&self, agent: &AgentSpec, reported: Subscription, has_answered: bool) {
+    /// After a turn, warns of a subscription that is running out, and keeps its figures for other runs.
+    pub(super) async fn note_subscription(&self, step: &str, seat: &str) {
+        let facts =
+            |turn: &Turn| Some((self.spec().agent(&turn.agent)?, turn.subscription.clone(), turn.failure.is_none()));
+        let latest = self.state().call(step, seat).and_then(|call| facts(call.last.as_ref()?));
+        let Some((agent, reported, has_answered)) = latest else { return };
         let login = agent.login_name();
         for window in reported.0.iter().filter(|_| has_answered) {
             if let Some(mark) = window.mark() {
@@ -94,7 +99,7 @@ impl Run {
                         self.sync().await;
                     }
                     self.release_idle_processes().await;
-                    wakes_at = Some(until);
+                    wakes_at = Some(until.min(Timestamp::now() + RELEASE_INTERVAL));
                 }
                 Response::Ask(until) => self.ask_about(&limit, until),
             }
