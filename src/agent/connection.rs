@@ -13,6 +13,7 @@ use super::attachments::{Image, Sight};
 use super::catalog::Launch;
 use super::command::exit_failure;
 use super::protocol::{Effect, Out, Protocol};
+use super::steering::{AfterEnd, Steering};
 use super::stream_log::StreamLog;
 use super::{LaunchContext, Listener, Reply};
 use crate::model::{Activity, AgentSpec, Cause, Failure};
@@ -60,7 +61,9 @@ impl Connection {
             lines: FramedRead::new(stdout, lines()),
             protocol,
             effects: VecDeque::new(),
-            stream_log: StreamLog::open(&context.scratch, &context.seat).ok(),
+            stream_log: StreamLog::open(&context.scratch, &context.seat)
+                .map(|log| log.hiding(context.server_secrets()))
+                .ok(),
             conversation: None,
             login,
             replayed: String::new(),
@@ -122,6 +125,8 @@ impl Connection {
         self.skip_stale(reply, context)?;
         self.garbled = false;
         self.process.clear_console();
+        let mut steering = Steering::new(listener.steers());
+        let prompt = &if context.cli().is_some() { steering.add_to_prompt(prompt) } else { prompt.to_owned() };
         self.speak(|protocol, out| protocol.prompt(step, prompt, images, out));
         reply.login.clone_from(&self.login);
         listener.show(&Activity::Asked);
@@ -129,7 +134,14 @@ impl Connection {
         let mut refusals = 0;
         loop {
             let Some(effect) = self.effects.pop_front() else {
-                let is_line = self.read().await;
+                let is_line = tokio::select! {
+                    biased;
+                    message = steering.next_message(self.protocol.takes_steer()) => {
+                        self.speak(|protocol, out| protocol.steer(&message, out));
+                        continue;
+                    }
+                    is_line = self.read() => is_line,
+                };
                 reply.conversation.clone_from(&self.conversation);
                 if is_line? {
                     listener.heard();
@@ -147,19 +159,31 @@ impl Connection {
                 }
                 _ => {}
             }
-            match reply.apply(effect, &dir, listener)? {
+            let next = match reply.apply(effect, &dir, listener)? {
                 Some(Effect::End(Ok(()))) if self.garbled => {
                     return Err(Failure::other("part of the answer could not be read"));
                 }
-                Some(Effect::End(ending)) => {
-                    if ending.is_ok() && context.run_tool().is_some_and(|tool| !tool.is_connected()) {
+                Some(Effect::End(ending)) => ending.map(|()| steering.ended(reply))?,
+                Some(Effect::SteerDeclined) => steering.declined(reply),
+                Some(other) => {
+                    match other {
+                        Effect::SteerTaken => steering.taken(reply),
+                        Effect::Unknown(kind) => reply.unknown_message = Some(kind),
+                        request => self.serve(request, context, listener).await,
+                    }
+                    continue;
+                }
+                None => continue,
+            };
+            match next {
+                AfterEnd::Wait => {}
+                AfterEnd::Prompt(text) => self.speak(|protocol, out| protocol.prompt(step, &text, &[], out)),
+                AfterEnd::Finish => {
+                    if context.run_tool().is_some_and(|tool| !tool.is_connected()) {
                         listener.warn("did not connect to the sandbox, so none of its commands ran there");
                     }
-                    return ending;
+                    return Ok(());
                 }
-                Some(Effect::Unknown(kind)) => reply.unknown_message = Some(kind),
-                Some(request) => self.serve(request, context, listener).await,
-                None => {}
             }
         }
     }

@@ -29,6 +29,9 @@ impl LaunchContext {
             }
             // magui asks for itself, where it has to.
             Subject::RunTool => self.run_tool().is_some_and(RunTool::is_connected),
+            Subject::ServerTool(tool) => {
+                self.agent.mcp_servers.iter().any(|server| tool.starts_with(&format!("mcp__{server}__")))
+            }
             Subject::Fetches => self.web,
             Subject::Other => false,
         }

@@ -2,6 +2,7 @@
 
 use futures_util::future::LocalBoxFuture;
 
+use super::SteerSource;
 use super::protocol::Effect;
 use super::protocol::tool::ToolUpdate;
 use super::tool_log::ToolLog;
@@ -26,6 +27,10 @@ pub trait Listener {
     fn warn(&self, warning: &str);
     /// Whether a turn that did this much may end with no words.
     fn accepts_silence(&self, reply: &Reply) -> bool;
+    /// `None` if the turn is not one to steer.
+    fn steers(&self) -> Option<&dyn SteerSource> {
+        None
+    }
 }
 
 /// What a turn has produced so far. The caller owns it, so that it outlasts a cancelled turn.
@@ -71,6 +76,18 @@ impl Reply {
     /// Whether the agent has written, thought or done anything.
     pub fn shows_work(&self) -> bool {
         self.received > 0 || !self.tools.is_empty()
+    }
+
+    /// A figure that grows whenever the agent writes, thinks or calls a tool.
+    pub(super) fn work(&self) -> usize {
+        self.received
+    }
+
+    /// Takes out what would have been the answer, so that it starts anew.
+    pub(super) fn take_words(&mut self) -> String {
+        let words = self.answer();
+        self.discard_text();
+        words
     }
 
     pub(super) fn discard_text(&mut self) {

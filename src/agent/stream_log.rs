@@ -1,8 +1,11 @@
 //! The end of what a seat's agent printed, kept in the run's folder for a bug report.
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+
+use crate::model::secrets::MASK;
 
 const MAX_LINE_BYTES: usize = 16 << 10;
 /// The file is cut back to this much whenever it has grown to twice that.
@@ -12,6 +15,7 @@ pub struct StreamLog {
     path: PathBuf,
     file: File,
     bytes: usize,
+    secrets: Vec<String>,
 }
 
 impl StreamLog {
@@ -22,10 +26,20 @@ impl StreamLog {
         let path = folder.join(format!("{}.log", name.trim_start_matches('-')));
         let file = File::options().create(true).append(true).open(&path)?;
         let bytes = file.metadata()?.len() as usize;
-        Ok(Self { path, file, bytes })
+        Ok(Self { path, file, bytes, secrets: vec![] })
+    }
+
+    pub fn hiding(self, secrets: Vec<String>) -> Self {
+        Self { secrets, ..self }
     }
 
     pub fn add(&mut self, line: &[u8]) -> io::Result<()> {
+        let mut line = Cow::Borrowed(line);
+        for secret in &self.secrets {
+            if memchr::memmem::find(&line, secret.as_bytes()).is_some() {
+                line = String::from_utf8_lossy(&line).replace(secret, MASK).into_bytes().into();
+            }
+        }
         let line = [&line[..line.len().min(MAX_LINE_BYTES)], b"\n"].concat();
         self.file.write_all(&line)?;
         self.bytes += line.len();

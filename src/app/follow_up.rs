@@ -54,7 +54,7 @@ impl App {
             Some(id) => id,
             None => self.run_to_continue(&text).await?,
         };
-        let mut steers = vec![Steer { text, to, allows_test_changes: test_changes.allow_test_changes }];
+        let mut steers = vec![Steer { allows_test_changes: test_changes.allow_test_changes, ..Steer::new(text, to) }];
         let found = self.check_follow_up(&id, &steers).await?;
         let dir = match reach {
             Reach::Anywhere => &self.environment.dir,
@@ -67,13 +67,19 @@ impl App {
 
     /// A follow-up spends money and may change files, so it never goes to another project's run unasked.
     async fn run_to_continue(&self, text: &str) -> Result<String> {
+        self.refuse_run_as_text(text).await?;
+        let newest = self.newest_here(self.nearness(), |run| follow_up::is_offered_by(&run.workflow)).await?;
+        newest.ok_or_else(|| Error::usage("there is no run to continue here").hint("name one that `magui runs` lists"))
+    }
+
+    /// For a command that was given one argument, where it takes a run and a text.
+    pub(super) async fn refuse_run_as_text(&self, text: &str) -> Result<()> {
         // The end of an id is four characters, and a shorter text may be part of one by chance.
         if text.len() >= 4 && self.find_id(Some(text), "continue", &[]).await.is_ok() {
             return Err(Error::usage(format!("there is no text for run `{text}`"))
                 .hint("give it in quotes after the run, or as - to read it from stdin"));
         }
-        let newest = self.newest_here(self.nearness(), |run| follow_up::is_offered_by(&run.workflow)).await?;
-        newest.ok_or_else(|| Error::usage("there is no run to continue here").hint("name one that `magui runs` lists"))
+        Ok(())
     }
 
     pub async fn check_follow_up(&self, id: &str, steers: &[Steer]) -> Result<Found> {
@@ -96,7 +102,7 @@ impl App {
             }
             (None, _) => {
                 return Err(Error::usage(format!("run {id} is under way"))
-                    .hint(format!("wait for its result, or steer it in `magui attach {id}`")));
+                    .hint(format!("wait for its result, or steer it with `magui steer {id} TEXT`")));
             }
         }
         for seat in steers.iter().filter_map(|steer| steer.to.as_ref()) {

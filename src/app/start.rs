@@ -147,6 +147,12 @@ impl App {
         let Lineup { mut roster, mut moderator, mut notes, .. } = plan.lineup;
         for agent in roster.iter_mut().chain([&mut moderator]) {
             agent.spec.effort = overrides.abilities.effort.or(agent.spec.effort);
+            // A server runs outside the sandbox with the user's keys, which a caller on another machine has no claim to.
+            if origin.task.is_some() {
+                agent.spec.mcp_servers.clear();
+            }
+            agent::named_servers(&agent.spec, &config.environment.user_env().with(&agent.env))
+                .map_err(|failure| Error { hint: failure.remedy, ..Error::usage(failure.message) })?;
         }
         let now = ZonedDateTime::now();
         let Origin { attended, task, mut withheld, .. } = origin;

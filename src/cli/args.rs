@@ -5,7 +5,7 @@ use clap::Parser;
 use super::flags::Output;
 use super::settings::ConfigAction;
 use super::start::Start;
-use crate::app::{Apply, Continue, CostQuery, Fork, Remove, Resume, WhichRun};
+use crate::app::{Apply, Continue, CostQuery, Fork, Remove, Resume, SteerRequest, WhichRun};
 use crate::workflow::{Limits, Workflow, panes};
 
 /// Runs AI coding agents side by side, with a moderator.
@@ -42,6 +42,8 @@ pub enum Subcommand {
         #[command(flatten)]
         limits: Limits,
     },
+    /// Give guidance to a run that is under way; an agent gets it in mid-turn where its CLI allows that
+    Steer(SteerRequest),
     /// Put the work of a finished run into your files
     Apply(Apply),
     /// Delete runs, and their messages in sessions; work that is on no branch yet is first put on one

@@ -10,7 +10,7 @@ const GROUPS: &[(&str, &[&str])] = &[
     ("Discuss and ask", &["round-table", "ask", "send", "pipeline", "supervise"]),
     ("Build", &["collab", "race", "route", "panes", "team"]),
     ("Review and deliver", &["review", "fix", "apply", "pr", "review-pr", "fix-pr", "dismissals"]),
-    ("Go back to a run", &["runs", "show", "attach", "watch", "continue", "resume", "fork", "stop", "rm"]),
+    ("Go back to a run", &["runs", "show", "attach", "watch", "steer", "continue", "resume", "fork", "stop", "rm"]),
     ("Agents and spending", &["doctor", "agents", "status", "cost", "quota"]),
     ("Settings", &["config", "trust", "prompts", "keys"]),
     ("Use magui from elsewhere", &["mcp", "setup", "statusline", "discord", "serve", "remote"]),

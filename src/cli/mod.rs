@@ -172,6 +172,7 @@ async fn dispatch(app: &App, command: Subcommand) -> Result<u8> {
         Subcommand::Continue { request, output, limits } => {
             runs::follow_up(app, request, output, limits.budget()).await
         }
+        Subcommand::Steer(request) => runs::steer(app, request).await,
         Subcommand::Apply(request) => emit(&app.apply(&request).await?).map(|()| SUCCESS),
         Subcommand::Rm(which) => runs::remove(app, which).await,
         Subcommand::Panes(request) => start(app, Request::new(request), Output::default()).await,

@@ -3,8 +3,8 @@
 use super::flags::Output;
 use super::front::{Front, carry_on};
 use super::output::{FAILURE, SUCCESS, UNRESOLVED, emit, emit_json, tell};
-use crate::app::{App, Continue, Fork, Found, Remove, ResumeOptions, is_under_way};
-use crate::model::{Budget, Pause, Result};
+use crate::app::{App, Continue, Fork, Found, Remove, ResumeOptions, SteerRequest, is_under_way};
+use crate::model::{Budget, Pause, Result, SteerStatus, text};
 use crate::print;
 use crate::workflow::Reach;
 
@@ -46,6 +46,20 @@ pub async fn resume(app: &App, id: Option<&str>, output: Output, options: Resume
 pub async fn follow_up(app: &App, request: Continue, output: Output, budget: Budget) -> Result<u8> {
     let (found, follow_up) = app.prepare_follow_up(request, Reach::Anywhere).await?;
     carry_on(app, found, output, ResumeOptions { budget, follow_up, ..ResumeOptions::default() }).await
+}
+
+pub async fn steer(app: &App, request: SteerRequest) -> Result<u8> {
+    let run = app.steer(request).await?;
+    let mut told = format!("Steered run {}.\n", run.spec.id);
+    for seat in run.state.seats.values().filter(|held| held.seat.helps.is_none()) {
+        match run.state.steer_status(&seat.seat.id) {
+            Some(SteerStatus::Sent) => told += &format!("{} gets it in this turn.\n", seat.label()),
+            Some(SteerStatus::Queued) => told += &format!("{} is in a turn, so it is queued.\n", seat.label()),
+            None => {}
+        }
+    }
+    emit(&text::printable(&told))?;
+    Ok(SUCCESS)
 }
 
 pub async fn stop(app: &App, id: Option<&str>) -> Result<u8> {

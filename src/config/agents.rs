@@ -254,6 +254,7 @@ impl Config {
         let spec = &mut agent.spec;
         spec.images = table.images.or(spec.images);
         spec.effort = table.effort.or(spec.effort);
+        spec.mcp_servers = table.mcp_servers.clone().unwrap_or(std::mem::take(&mut spec.mcp_servers));
         spec.ready = table.ready.clone().or(spec.ready.take());
         spec.timeout = table.timeout.map(f64::from).or(spec.timeout);
         spec.silence_timeout = table.silence_timeout.map_or(spec.silence_timeout, f64::from);

@@ -65,6 +65,7 @@ pub struct AgentTable {
     pub model: Option<String>,
     pub effort: Option<Effort>,
     pub images: Option<bool>,
+    pub mcp_servers: Option<Vec<String>>,
     pub name: Option<String>,
     pub instructions: Option<String>,
     pub enabled: Option<bool>,

@@ -47,6 +47,7 @@ impl Config {
                     "command" | "protocol" | "ready" | "env" | "remote_dir" | "instructions" | "writable",
                     ..,
                 ] => true,
+                ["agents", _, "mcp_servers", ..] => true,
                 // serde reads a list in a table's place as that table's fields, of which `command` is one.
                 ["agents", _] => true,
                 // These would send the user's variables to another CLI, or undo a choice that they made.

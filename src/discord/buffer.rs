@@ -13,7 +13,7 @@ use super::store::{Buffered, Room, Upload};
 use super::workspace::remove_upload;
 use super::{Bot, ChannelId, MessageId, split};
 use crate::model::format::plural;
-use crate::model::{Context, Error, Result, text};
+use crate::model::{Context, Error, Result, SteerStatus, text};
 use crate::workflow::room::messages;
 
 const MAX_UPLOAD_MIB: usize = 25;
@@ -148,8 +148,11 @@ impl Bot {
         let images = images_among(room.files().map(|file| file.path.clone()).collect(), &room.workspace.dir).await;
         let said = self.say_to_agent(room, room.prompt(), images).await;
         self.store.change(room.channel, |room: &mut Room| room.end_sending(said.is_ok())).await?;
-        let is_busy = said.map_err(unsent)?;
-        let when = if is_busy { " The agent gets that when this turn ends; `/interrupt` ends it now." } else { "" };
+        let when = match said.map_err(unsent)? {
+            Some(SteerStatus::Sent) => " The agent gets that in this turn.",
+            Some(SteerStatus::Queued) => " The agent gets that when this turn ends; `/interrupt` ends it now.",
+            None => "",
+        };
         Ok(format!("Sent {}.{when}", room.counts()))
     }
 

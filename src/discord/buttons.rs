@@ -164,7 +164,7 @@ impl Bot {
     /// The form that a button opens, if it needs words.
     pub(super) fn form_for(&self, press @ Press(run, act): &Press) -> Option<InteractionResponseData> {
         let (title, label, draft) = match act {
-            Act::Steer => ("Steer", "What should the agents take up next?", None),
+            Act::Steer => ("Steer", "What should the agents take up?", None),
             Act::Decide(_, Choice::Answer) => ("Answer", "Your answer to the agent's question", None),
             Act::Decide(named, Choice::Edit) => {
                 let draft =
@@ -216,7 +216,7 @@ impl Bot {
                 let text =
                     text.filter(|text| !text.trim().is_empty()).ok_or_else(|| Error::usage("the steer is empty"))?;
                 let mut handle = self.awake(&run).await?;
-                if handle.state.upcoming.is_empty() && !handle.state.gates.iter().any(|gate| gate.steerable) {
+                if !handle.state.takes_steers() && !handle.state.gates.iter().any(|gate| gate.steerable) {
                     return Err(Error::usage("no step is left that could take a steer"));
                 }
                 if let Some(gate) = handle.state.gates.iter().find(|gate| gate.steerable) {

@@ -8,7 +8,7 @@ use super::{Bot, ChannelId, digest};
 use crate::app::Request;
 use crate::host::Handle;
 use crate::journal::RunFolder;
-use crate::model::{Command, Error, NewFile, Result, Steer};
+use crate::model::{Command, Error, NewFile, Result, Steer, SteerStatus};
 use crate::workflow::room;
 
 impl Bot {
@@ -79,13 +79,13 @@ impl Bot {
         Ok("Interrupted.".to_owned())
     }
 
-    /// Returns whether the agent is still busy with an earlier message.
+    /// Returns where the message stands, if the agent is still busy with an earlier one.
     pub(super) async fn say_to_agent(
         self: &Rc<Self>,
         room: &Room,
         mut text: String,
         files: Vec<NewFile>,
-    ) -> Result<bool> {
+    ) -> Result<Option<SteerStatus>> {
         let dir = room.workspace.checked()?;
         let mut handle = match self.conversation_of(room).await? {
             Some(old) => self.awake(&old.spec.id).await?,
@@ -104,9 +104,16 @@ impl Bot {
             handle.send(Command::Grant(room.mode.access())).await;
         }
         self.folder_of(&handle.spec.id).attach(&mut text, files).await?;
-        let is_busy = handle.state.open_steps().next().is_some();
-        self.store.change(room.channel, |room: &mut Room| room.own_words.push(digest(&text))).await?;
-        self.steer(&mut handle, Steer::new(text, None)).await.map(|()| is_busy)
+        let steer = Steer::new(text, None);
+        let status = handle.state.open_steps().next().map(|open| {
+            if open.calls.values().any(|call| call.takes_steers) && !steer.has_files() {
+                SteerStatus::Sent
+            } else {
+                SteerStatus::Queued
+            }
+        });
+        self.store.change(room.channel, |room: &mut Room| room.own_words.push(digest(&steer.text))).await?;
+        self.steer(&mut handle, steer).await.map(|()| status)
     }
 
     /// The room's run, unless it has been stopped or removed.

@@ -141,7 +141,7 @@ impl Run {
         let runtime = self.seat_runtime(&ask.seat);
         let agent = self.agent_at(&ask.seat);
         let history = runtime.history.borrow().clone();
-        let watcher = Watcher::new(self, seat, runtime.access);
+        let watcher = Watcher::new(self, step, seat, runtime.access);
         let started = Instant::now();
         let mut reply = Reply::default();
         let turn = async {

@@ -99,6 +99,7 @@ impl Run {
         let seq = self.view_model.records().iter().rfind(|record| record.event == started).map(|record| record.seq);
         let file = self.folder.prompt_file(seq.unwrap_or_default(), &step, &seat);
         let prompt = unblock(move || fs::read_to_string(file)).await.unwrap_or_else(|_| self.spec().title.clone());
+        let prompt = self.prompt_as_steered(&prompt, &step, &seat);
         Exchange { step, prompt: prompt.into(), answer: text.into() }
     }
 }

@@ -17,6 +17,7 @@ mod room;
 mod sandboxes;
 mod seats;
 mod sessions;
+mod steering;
 mod step;
 mod team;
 mod usage_limit;
@@ -73,6 +74,8 @@ pub struct Run {
     /// A permit for each command that may run at once.
     command_permits: Semaphore,
     budget_refused: Cell<bool>,
+    /// No agent gets the user's MCP servers.
+    withholds_servers: Cell<bool>,
     quotas: RefCell<Vec<QuotaUse>>,
     write_detector: write_detector::WriteDetector,
     helper: OnceCell<Helper>,
@@ -113,6 +116,7 @@ impl Run {
             execution: Mutex::default(),
             command_permits: Semaphore::new(cores()),
             budget_refused: Cell::default(),
+            withholds_servers: Cell::default(),
             quotas: RefCell::new(quotas),
             write_detector: write_detector::WriteDetector::default(),
             helper: OnceCell::new(),
@@ -267,6 +271,7 @@ impl Run {
     pub async fn dismiss_agents(&self) {
         self.seat_runtimes.take();
         self.processes.all_ended().await;
+        let _ = std::fs::remove_dir_all(crate::agent::server_copies(self.folder()));
         self.close_sandboxes().await;
         self.cleanup_tasks.close();
         self.cleanup_tasks.wait().await;

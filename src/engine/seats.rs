@@ -79,6 +79,14 @@ impl Run {
         }
     }
 
+    /// Keeps the user's MCP servers from every agent that starts from now on, and says why.
+    pub fn withhold_mcp_servers(&self, why: &str) {
+        self.withholds_servers.set(true);
+        if self.spec().agents().any(|agent| !agent.mcp_servers.is_empty()) {
+            self.warn(format!("Your MCP servers are off in this run, since {why}."));
+        }
+    }
+
     /// The user's own working folder.
     pub fn at_home(&self, access: Access) -> Place {
         Place { dir: self.spec().dir.clone(), access }
@@ -150,8 +158,11 @@ impl Run {
         // A team's copies have no pane, and so no interface to show.
         let mount = self.view_model.panes().get(seat).map(|pane| Rc::clone(&pane.slot));
         let env = self.env.get(&agent.id).cloned().unwrap_or_default();
+        let mut agent = agent.clone();
+        if self.withholds_servers.get() {
+            agent.mcp_servers.clear();
+        }
         LaunchContext {
-            agent: agent.clone(),
             seat: seat.to_owned(),
             cleanup_tasks: self.cleanup_tasks.clone(),
             access: place.access,
@@ -166,7 +177,8 @@ impl Run {
             processes: self.processes.clone(),
             native: self.spec().native && mount.is_some(),
             mount: mount.unwrap_or_else(|| Rc::new(TerminalSlot::new(Default::default()))),
-            confinement: self.confinement(seat, agent, place),
+            confinement: self.confinement(seat, &agent, place),
+            agent,
             helper: self.helper.get().cloned(),
             hidden: self.spec().withheld.files.clone(),
         }

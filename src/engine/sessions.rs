@@ -110,7 +110,7 @@ impl Run {
         let said = Said {
             run: self.spec().id.clone(),
             place: self.place_of(&turn.seat),
-            prompt: self.labelled(prompt),
+            prompt: self.labelled(&self.prompt_as_steered(prompt, &turn.step, &turn.seat)),
             answer: turn.text.clone(),
             conversation: if is_saved && turn.agent == session.agent { turn.conversation.clone() } else { None },
         };

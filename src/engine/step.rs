@@ -19,9 +19,10 @@ pub struct Ask {
     pub seat: String,
     pub prompt: Rc<str>,
     pub(super) check: Option<Check>,
-    /// The asks of one step agree on these two, and the step takes them from its first.
+    /// The asks of one step agree on these three, and the step takes them from its first.
     pub(super) kind: StepKind,
     pub(super) output: StepOutput,
+    pub(super) steerable: bool,
 }
 
 impl Ask {
@@ -32,11 +33,17 @@ impl Ask {
             check: None,
             kind: StepKind::Work,
             output: StepOutput::Prose,
+            steerable: false,
         }
     }
 
     pub fn of_kind(self, kind: StepKind) -> Self {
         Self { kind, ..self }
+    }
+
+    /// A steer that comes while the agent works goes into its turn, where its CLI allows that.
+    pub fn steerable(self) -> Self {
+        Self { steerable: true, ..self }
     }
 
     /// The prompt asks for an answer that ends in a JSON object with these fields.
@@ -98,6 +105,7 @@ impl Run {
             if let Some(ask) = asks.first() {
                 step.kind = ask.kind;
                 step.output = ask.output.clone();
+                step.steerable = ask.steerable;
             }
             self.record(Event::StepOpened(step));
         }
@@ -126,9 +134,11 @@ impl Run {
             for seat in seats {
                 let answer = step.calls.get(&seat.id).and_then(|call| call.last.as_ref()?.answer());
                 if let Some((runtime, answer)) = self.seat_runtimes.borrow().get(&seat.id).zip(answer) {
+                    let is_steered = state.steers_given(key, &seat.id).next().is_some();
+                    let steered = is_steered.then(|| self.prompt_as_steered(&ask.prompt, key, &seat.id).into());
                     runtime.history.borrow_mut().push(Exchange {
                         step: key.clone(),
-                        prompt: Rc::clone(&ask.prompt),
+                        prompt: steered.unwrap_or_else(|| Rc::clone(&ask.prompt)),
                         answer: answer.into(),
                     });
                 }

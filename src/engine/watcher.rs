@@ -7,7 +7,8 @@ use futures_util::future::LocalBoxFuture;
 
 use super::Run;
 use super::clock::{LONG_TURN, Limit, TurnClock};
-use crate::agent::{Listener, Reply};
+use super::steering::TurnSteers;
+use crate::agent::{Listener, Reply, SteerSource};
 use crate::model::{
     Access, Activity, AgentSpec, Cause, Choice, Event, Failure, Gate, GateKind, Question, ToolStatus, format, text,
 };
@@ -18,6 +19,7 @@ pub(super) struct Watcher<'a> {
     agent: &'a AgentSpec,
     access: Access,
     clock: TurnClock,
+    steers: Option<TurnSteers<'a>>,
     tools_seen: Cell<usize>,
     running_tools: RefCell<HashSet<usize>>,
     is_delegated: Cell<bool>,
@@ -26,7 +28,7 @@ pub(super) struct Watcher<'a> {
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(run: &'a Run, seat: &'a str, access: Access) -> Self {
+    pub fn new(run: &'a Run, step: &'a str, seat: &'a str, access: Access) -> Self {
         let agent = run.agent_at(seat);
         Self {
             run,
@@ -34,6 +36,7 @@ impl<'a> Watcher<'a> {
             agent,
             access,
             clock: TurnClock::new(agent.timeout, agent.silence_timeout),
+            steers: run.steers_for_turn(step, seat),
             tools_seen: Cell::new(0),
             running_tools: RefCell::default(),
             is_delegated: Cell::new(false),
@@ -163,6 +166,10 @@ impl Listener for Watcher<'_> {
     /// A room's agent may speak by its helper, and some end their turn when they are refused.
     fn accepts_silence(&self, reply: &Reply) -> bool {
         self.run.helper.get().is_some() && (self.run.state().sent_in_turn || !reply.tools.is_empty())
+    }
+
+    fn steers(&self) -> Option<&dyn SteerSource> {
+        self.steers.as_ref().map(|steers| steers as _)
     }
 
     fn warn(&self, warning: &str) {

@@ -5,11 +5,10 @@ use serde::Deserialize;
 
 use super::tools::{Reply, Tool};
 use crate::app::App;
-use crate::config::unknown;
 use crate::host::Handle;
 use crate::model::{BadReply, Command, Error, Pause, Result, Steer};
 use crate::workflow::Effect::{Changes, ReadOnly};
-use crate::workflow::{FileFlag, Files, Reach};
+use crate::workflow::{FileFlag, Reach};
 
 #[derive(Deserialize, JsonSchema)]
 struct Wait {
@@ -53,7 +52,12 @@ pub fn tools() -> [Tool; 4] {
     let about_answer = "Answer the question that a run waits at. It may then write, push or post, as the question says";
     [
         Tool::new("wait", about_wait, ReadOnly, wait),
-        Tool::new("steer", "Give a run guidance for its next step", Changes, steer),
+        Tool::new(
+            "steer",
+            "Give a run guidance. An agent gets it in mid-turn where its CLI allows that",
+            Changes,
+            steer,
+        ),
         Tool::new("answer", about_answer, Changes, answer),
         Tool::new("cancel", "End a run, with a summary of what there is", Changes, cancel),
     ]
@@ -71,24 +75,7 @@ async fn wait(app: &App, Wait { run }: Wait) -> Result<Reply> {
 }
 
 async fn steer(app: &App, Guidance { run, text, to, files }: Guidance) -> Result<Reply> {
-    let mut steer = Steer::new(text, to);
-    let mut handle = open(app, &run).await?;
-    if steer.text.trim().is_empty() {
-        return Err(Error::usage("the guidance is empty"));
-    }
-    if let Some(seat) = steer.to.as_ref().filter(|seat| !handle.state.seats.contains_key(*seat)) {
-        return Err(unknown("seat", seat, handle.state.seats.keys()));
-    }
-    let files = Files::new(files.file, Reach::WorkingFolder).read(&handle.spec.dir, || None).await?;
-    app.run_folders().folder(&handle.spec.id).attach(&mut steer.text, files).await?;
-    if !handle.send_and_wait(Command::Steer(steer)).await {
-        return Err(Error::usage(format!(
-            "run {} is {}, and takes no guidance",
-            handle.spec.id,
-            handle.state.status()
-        )));
-    }
-    Ok(handle.into())
+    app.steer_run(&run, Steer::new(text, to), files, Reach::WorkingFolder).await.map(Reply::from)
 }
 
 async fn answer(app: &App, Answer { run, choice, text }: Answer) -> Result<Reply> {

@@ -98,15 +98,31 @@ pub struct Steer {
     /// The follow-up that it begins may change the tests, as `continue --allow-test-changes` says.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub allows_test_changes: bool,
+    /// The seats that took it in mid-turn, and then answered. The run's state fills this in.
+    #[serde(skip)]
+    pub heard_by: Vec<String>,
 }
 
 impl Steer {
     pub fn new(text: String, to: Option<String>) -> Self {
-        Self { text, to, allows_test_changes: false }
+        Self { text, to, allows_test_changes: false, heard_by: vec![] }
     }
 
     pub fn is_for(&self, seat: &str) -> bool {
         self.to.as_ref().is_none_or(|to| to == seat)
+    }
+
+    /// Files go to an agent only with a prompt, so such a steer is never given in mid-turn.
+    pub fn has_files(&self) -> bool {
+        super::Attachment::mentioned_in(&self.text).next().is_some()
+    }
+
+    pub fn is_heard_by(&self, seat: &str) -> bool {
+        self.heard_by.iter().any(|hearer| hearer == seat)
+    }
+
+    pub fn is_due_to(&self, seat: &str) -> bool {
+        self.is_for(seat) && !self.is_heard_by(seat)
     }
 
     /// Their texts, each as a paragraph.

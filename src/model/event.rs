@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Access, AgentStatus, Budget, Decision, DiffSize, Execution, Fact, Findings, Gate, Outcome, Steer, Step, Table,
-    Turn, UsageLimit,
+    Access, AgentStatus, Budget, Decision, DiffSize, Execution, Fact, Findings, Gate, Outcome, Steer, SteersGiven,
+    Step, Table, Turn, UsageLimit,
 };
 
 /// One line of a journal.
@@ -114,6 +114,12 @@ pub enum Event {
     SteeringTaken {
         key: String,
     },
+    /// The seat's CLI takes steers in the turn that it is on.
+    OpenToSteers {
+        step: String,
+        seat: String,
+    },
+    SteersGiven(SteersGiven),
     StopRequested,
     Noted {
         key: String,

@@ -29,6 +29,7 @@ mod sandbox;
 pub mod secrets;
 mod spec;
 mod state;
+mod steering;
 mod step;
 mod subscription;
 mod suggestion;
@@ -63,6 +64,7 @@ pub use spec::{
     Access, AgentSpec, Budget, Driver, Effort, FORMAT, Price, QuotaUse, Remote, Retries, RunSpec, Withheld,
 };
 pub use state::{RunState, SeatState, StepState};
+pub use steering::{SteerStatus, SteersGiven};
 pub use step::{Step, StepKind, StepOutput};
 pub use subscription::{OnLimit, Subscription, SubscriptionUse, UsageLimit, UsageWindow};
 pub use suggestion::Suggestion;

@@ -86,6 +86,9 @@ pub struct AgentSpec {
     /// Whether its model can see images, as the user gave it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub images: Option<bool>,
+    /// The names of the user's own MCP servers that it may use. Their definitions may hold keys, and are not stored.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mcp_servers: Vec<String>,
     /// A system prompt to add.
     pub instructions: Option<String>,
     /// The working folder as the agent sees it, behind ssh or in a container.
@@ -127,6 +130,7 @@ impl AgentSpec {
             model_variable: None,
             effort: None,
             images: None,
+            mcp_servers: vec![],
             instructions: None,
             remote_dir: None,
             ready: None,

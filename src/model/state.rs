@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{
     Access, AgentStatus, Budget, Cause, Checkpoint, Choice, Decision, Event, Execution, Facts, Failure, FollowUp, Gate,
     GateKind, Miss, Note, Outcome, Pause, Positions, Record, RecordedDiff, Resource, RunSpec, Seat, Status, Steer,
-    Step, Subscription, Table, Turn, Usage, UsageLimit, format,
+    SteersGiven, Step, Subscription, Table, Turn, Usage, UsageLimit, format,
 };
 
 /// A run as its records leave it. The engine and every front end fold the same records the same way.
@@ -21,7 +21,12 @@ pub struct RunState {
     pub decisions: HashMap<String, Decision>,
     /// The gates that the user has answered for the rest of the run.
     pub allowed_for_run: Vec<GateKind>,
+    /// Every steer of the run, oldest first.
+    pub steers: Vec<Steer>,
+    /// The last of those, which the workflow has not taken yet.
     pub steering: Vec<Steer>,
+    /// How many steers the workflow had taken when it wrote the prompts under a key.
+    pub steers_at: HashMap<String, usize>,
     pub steering_taken: HashMap<String, Vec<Steer>>,
     /// A stop that no step or gate has acted on yet.
     pub stop_pending: bool,
@@ -100,9 +105,17 @@ pub struct Call {
     pub running_since: Option<Timestamp>,
     pub last: Option<Turn>,
     pub usage: Usage,
+    /// The latest attempt takes steers in mid-turn.
+    pub takes_steers: bool,
+    /// The steers that it has taken, and when.
+    pub steers: Vec<(Timestamp, SteersGiven)>,
 }
 
 impl Call {
+    pub fn was_given(&self, steer: usize) -> bool {
+        self.steers.iter().any(|(_, given)| given.numbers.contains(&steer))
+    }
+
     pub fn answered(&self) -> bool {
         self.last.as_ref().is_some_and(|turn| turn.failure.is_none())
     }
@@ -353,6 +366,7 @@ impl RunState {
                 let calls = step.seats.iter().map(|seat| (seat.clone(), Call::default())).collect();
                 let state = StepState { step: step.clone(), calls, closed: false, stopped: false };
                 self.steps.insert(step.key.clone(), state);
+                self.steers_at.entry(step.key.clone()).or_insert(self.steers.len() - self.steering.len());
             }
             Event::CallStarted { step, seat } => {
                 self.calls += 1;
@@ -360,6 +374,8 @@ impl RunState {
                 self.change_call(step, seat, |call| {
                     call.attempts += 1;
                     call.running_since = Some(record.at);
+                    call.takes_steers = false;
+                    call.steers.clear();
                 });
             }
             Event::CallEnded(turn) => self.end_call(turn),
@@ -388,8 +404,16 @@ impl RunState {
             }
             Event::Using { .. } => {}
             Event::Granted(access) => self.granted = Some(*access),
-            Event::Steered(steer) => self.steering.push(steer.clone()),
+            Event::Steered(steer) => {
+                self.steers.push(steer.clone());
+                self.steering.push(steer.clone());
+            }
+            Event::OpenToSteers { step, seat } => self.change_call(step, seat, |call| call.takes_steers = true),
+            Event::SteersGiven(given) => {
+                self.change_call(&given.step, &given.seat, |call| call.steers.push((record.at, given.clone())));
+            }
             Event::SteeringTaken { key } => {
+                self.steers_at.insert(key.clone(), self.steers.len());
                 self.steering_taken.insert(key.clone(), std::mem::take(&mut self.steering));
             }
             Event::StopRequested => {
@@ -454,6 +478,9 @@ impl RunState {
 
     fn end_call(&mut self, turn: &Turn) {
         self.usage += turn.usage;
+        if turn.failure.is_none() {
+            self.mark_steers_heard(&turn.step, &turn.seat);
+        }
         match &turn.failure {
             Some(failure) if failure.cause.is_of_login() => {
                 self.lasting_failures.insert(turn.agent.clone(), failure.clone());

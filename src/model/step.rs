@@ -14,6 +14,9 @@ pub struct Step {
     pub optional: bool,
     /// The user started it, and the workflow knows nothing of it.
     pub aside: bool,
+    /// Its agents get steers in mid-turn, where their CLIs allow that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub steerable: bool,
 }
 
 /// What a step's answers are for.

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::model::{RunSpec, RunState, Step, ToolCall};
+use crate::model::{RunSpec, RunState, Steer, SteersGiven, Step, ToolCall};
 use crate::view_model::CallState;
 
 /// The object that `--json` prints. Scripts rely on its names, so they are only ever added to.
@@ -8,7 +8,11 @@ pub fn run_object(spec: &RunSpec, state: &RunState) -> Value {
     let calls = state.steps.values().flat_map(|step| step.calls.values());
     let turns = calls.filter_map(|call| {
         let turn = call.last.as_ref()?;
+        let steer = |(at, given): &(_, SteersGiven)| {
+            json!({"at": at, "text": Steer::joined(state.steers_of(given)), "said_before": given.said_before})
+        };
         Some(json!({
+            "steers": call.steers.iter().map(steer).collect::<Vec<_>>(),
             "step": Step::name(&turn.step), "agent": turn.agent, "seat": turn.seat, "status": turn.status(), "text": turn.text,
             "error": turn.failure.as_ref().map(ToString::to_string), "seconds": turn.seconds,
             "tokens": call.usage.tokens, "cost_usd": call.usage.cost_usd, "attempts": call.attempts,

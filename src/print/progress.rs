@@ -47,6 +47,7 @@ pub fn describe(event: &Event, spec: &RunSpec, state: &RunState) -> Option<Strin
             format!("? waiting for a key in the dashboard: {}", gate.question_with_options().replace('\n', "\n    "))
         }
         Event::Steered(steer) => format!("» steering: {}", steer.text),
+        Event::SteersGiven(given) => format!("» {} has the steer", state.label(&given.seat)),
         Event::FollowedUp(follow_up) => format!("» follow-up: {}", Steer::joined(&follow_up.steers)),
         Event::Noted { note: Note::Say { title, markdown, is_in_report: false }, .. } => {
             format!("{title}\n{}", indented(markdown))

@@ -74,7 +74,7 @@ impl Dashboard {
             Some(held) if !held.seat.is_moderator() => held.seat.name.clone(),
             _ => "moderator".to_owned(),
         };
-        let steerable = !state.upcoming.is_empty();
+        let steerable = !state.upcoming.is_empty() || is_free && state.takes_steers();
         let troubled = self.troubled_seat(&state);
         let lent = self.seat_to_take_over();
         let take_over = format!("{} {}", if self.has_interface(&lent) { "take over" } else { "message" }, name(&lent));
@@ -85,7 +85,8 @@ impl Dashboard {
         for (key, action) in &row_actions {
             add(*key, &action.label, true);
         }
-        add(Action::Stop, if steerable || is_at_delivery(&state) { "stop" } else { "stop now" }, true);
+        let has_summary = !state.upcoming.is_empty() || is_at_delivery(&state);
+        add(Action::Stop, if has_summary { "stop" } else { "stop now" }, true);
         add(Action::GoOn, "go on", is_free && state.open_steps().any(StepState::can_close));
         add(
             Action::Retry,

@@ -83,6 +83,9 @@ impl ViewModel {
             }
             Event::Forked { from } => tell(Kind::Notice, &format!("Forked here from run {from}.")),
             Event::Steered(steer) => tell_steer(steer),
+            Event::SteersGiven(given) => self.with_pane(&given.seat, |pane| {
+                pane.take_steers(&given.said_before, &Steer::joined(state.steers_of(given)))
+            }),
             Event::FollowedUp(follow_up) => {
                 tell(Kind::Heading, &format!("Follow-up {}", state.follow_ups.len()));
                 follow_up.steers.iter().for_each(tell_steer);

@@ -1,7 +1,7 @@
 //! A run as a document, for the front ends that have no panes.
 
 use super::CallSummary;
-use crate::model::{Error, Outcome, RunSpec, RunState, Turn, format, text};
+use crate::model::{Error, Outcome, RunSpec, RunState, Steer, Turn, format, text};
 
 /// Of a call's output or diff, this many lines are shown from the start and from the end.
 const FIRST_LINES: usize = 10;
@@ -40,7 +40,8 @@ pub fn whole_run(spec: &RunSpec, state: &RunState) -> String {
             .as_ref()
             .map_or_else(|| turn.text.clone(), |failure| format!("*{}: {failure}*", turn.status()));
         let who = state.label(&turn.seat);
-        shown += &format!("## {}: {who}\n\n{}{}{said}\n\n", turn.step, model_line(turn), tool_calls(turn));
+        let before = [model_line(turn), tool_calls(turn), steers(turn, state)].concat();
+        shown += &format!("## {}: {who}\n\n{before}{said}\n\n", turn.step);
     }
     if let Some(outcome) = &state.outcome {
         shown += &format!("## Result\n\n{}", outcome.error.as_ref().map(error).unwrap_or_default());
@@ -60,6 +61,19 @@ pub fn code(words: &str) -> String {
     let mark = "`".repeat(longest + 1);
     let space = if longest > 0 || words.is_empty() { " " } else { "" };
     format!("{mark}{space}{words}{space}{mark}")
+}
+
+/// The steers that the turn took, each after what its agent had said until then.
+fn steers(turn: &Turn, state: &RunState) -> String {
+    let mut shown = String::new();
+    for (at, given) in state.call(&turn.step, &turn.seat).into_iter().flat_map(|call| &call.steers) {
+        if !given.said_before.trim().is_empty() {
+            shown += &format!("It had said:\n\n{}\n\n", text::fenced(given.said_before.trim(), "text"));
+        }
+        let steers = Steer::joined(state.steers_of(given)).replace('\n', "\n> ");
+        shown += &format!("> **Steered in mid-turn at {at:.0}:** {steers}\n\n");
+    }
+    shown
 }
 
 fn tool_calls(turn: &Turn) -> String {

@@ -5,6 +5,7 @@ use crate::model::{Activity, Cause, Step, StepOutput, ToolCall, Turn, answer, te
 use crate::term::TerminalSlot;
 
 const MAX_MODEL_COLUMNS: usize = 80;
+const MAX_STEER_COLUMNS: usize = 200;
 
 /// What an agent is doing within its turn.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -201,6 +202,23 @@ impl Pane {
             }
             Activity::Console(text) => self.show_console(text),
         }
+    }
+
+    /// What it had said stays above the steers, and its answer starts anew below them.
+    pub fn take_steers(&mut self, said_before: &str, steers: &str) {
+        self.drop_answer();
+        self.feed.remove_parts_of(self.turn.start, said_before);
+        if !said_before.trim().is_empty() {
+            self.feed.push(Kind::Thinking, said_before.trim());
+        }
+        self.turn.streaming = false;
+        for (kind, text) in std::mem::take(&mut self.held) {
+            self.tell(kind, &text);
+        }
+        self.feed.push(Kind::Steer, &format!("Got your steer: {}", text::one_line(steers, MAX_STEER_COLUMNS)));
+        self.turn.answer_start = self.feed.blocks().len();
+        self.turn.start = self.turn.answer_start;
+        self.set(Doing::Asked);
     }
 
     pub fn end(&mut self, turn: &Turn, step: &Step) {

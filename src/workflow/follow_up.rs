@@ -4,7 +4,7 @@ use super::code::follow_up::{self as change, Builders};
 use super::code::worktrees::unheard_steers;
 use super::{Entry, FollowUps, find};
 use crate::engine::Run;
-use crate::model::{Error, Event, FollowUp, Outcome, Result, RunSpec, RunState, Status};
+use crate::model::{Error, Event, FollowUp, Outcome, Result, RunSpec, RunState, Status, Steer, text};
 
 fn of(workflow: &str) -> FollowUps {
     find(workflow).map_or(FollowUps::Never, |entry| entry.follow_ups)
@@ -53,18 +53,30 @@ pub fn seats(spec: &RunSpec, state: &RunState) -> Vec<String> {
 /// A follow-up has the outcome before it, so only the latest is replayed. The commits that the earlier steps would
 /// need may be gone, and an earlier magui may have taken other steps.
 pub(super) async fn perform(entry: &Entry, run: &Run) -> Result<Outcome> {
-    let FollowUps::Change(read) = entry.follow_ups else { return (entry.run)(run).await };
+    let FollowUps::Change(read) = entry.follow_ups else {
+        let outcome = (entry.run)(run).await?;
+        warn_of_late_steers(run);
+        return Ok(outcome);
+    };
     loop {
         let latest = run.state().follow_ups.last().cloned();
         let outcome = match latest {
             Some(follow_up) => Box::pin(change::run(run, read, &follow_up)).await,
             None => (entry.run)(run).await?,
         };
-        let steers = unheard_steers(run);
+        let steers = unheard_steers(run, outcome.deliverable(None).and_then(|result| result.seat.as_deref()));
         let is_stopped = outcome.status == Status::Stopped || run.state().stops > 0;
         if steers.is_empty() || is_stopped || check(run.spec(), &run.state(), &outcome).is_err() {
             return Ok(outcome);
         }
         run.record(Event::FollowedUp(FollowUp { steers, after: outcome }));
+    }
+}
+
+/// A steer that was queued in the last step has nobody left to take it.
+fn warn_of_late_steers(run: &Run) {
+    let late = Steer::joined(run.state().waiting_steers());
+    if !late.is_empty() && run.state().stops == 0 && !run.state().free_panes {
+        run.warn(format!("This steer came too late for any agent: {}", text::one_line(&late, 200)));
     }
 }

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::engine::{Ask, Run};
-use crate::model::{Context, Event, Result, template};
+use crate::model::{Context, Result, template};
 
 /// The templates that belong to no one workflow.
 pub const SHARED: &[(&str, &str)] = &[
@@ -27,19 +27,17 @@ pub fn render(run: &Run, name: &str, values: Value) -> Result<String> {
 /// All that the user has told a seat in this run. What is new counts as taken at the step `key`.
 pub fn guidance(run: &Run, key: &str, seat: &str) -> Vec<String> {
     run.steering(key);
-    let records = run.view_model.records();
-    let meant = records.iter().filter_map(|record| match &record.event {
-        Event::Steered(steer) if steer.is_for(seat) => Some(steer.text.clone()),
-        _ => None,
-    });
-    meant.collect()
+    let state = run.state();
+    // A replay leaves the later ones out too, since they reach the seat in another way.
+    let known = &state.steers[..state.steers_at[key]];
+    known.iter().filter(|steer| steer.is_for(seat)).map(|steer| steer.text.clone()).collect()
 }
 
 /// A prompt for a seat, followed by its guidance.
 pub fn steered(run: &Run, key: &str, seat: &str, prompt: String) -> Result<Ask> {
     let steering = guidance(run, key, seat);
     if steering.is_empty() {
-        return Ok(Ask::new(seat, prompt));
+        return Ok(Ask::new(seat, prompt).steerable());
     }
-    Ok(Ask::new(seat, format!("{prompt}\n\n{}", render(run, "steering", json!({"steering": steering}))?)))
+    Ok(Ask::new(seat, format!("{prompt}\n\n{}", render(run, "steering", json!({"steering": steering}))?)).steerable())
 }

@@ -172,6 +172,7 @@ fn with_recorded_clis(config: Option<&str>) -> Sandbox {
     let sandbox = Sandbox::repository();
     sandbox
         .write_config(&format!("roster = ['claude', 'codex', 'gemini']\nretries = 0\n{}", config.unwrap_or_default()));
+    sandbox.write("home/.claude.json", r#"{"mcpServers": {"sentry": {}, "docs": {}}}"#);
     ["code.txt", "CHANGES.txt"].iter().for_each(|name| sandbox.write(&format!("project/{name}"), "changed\n"));
     for cli in ["claude", "codex", "gemini"] {
         let recording = top().join(format!("tests/rig/recordings/{cli}-answer.jsonl"));

@@ -16,6 +16,7 @@ mod doctor;
 mod layers;
 mod lifecycle;
 mod logging;
+mod mcp_servers;
 mod notify;
 mod open_files;
 mod quick;
@@ -27,6 +28,7 @@ mod round_table;
 mod sandbox;
 mod scripted;
 mod servers;
+mod steering;
 mod store;
 #[path = "../support/mod.rs"]
 mod support;

@@ -11,6 +11,7 @@ mod doctor;
 mod each_cli;
 mod interfaces;
 mod logins;
+mod mcp_servers;
 mod quick;
 mod rig;
 mod rosters;
@@ -18,6 +19,7 @@ mod round_table;
 mod rules;
 mod sandbox;
 mod servers;
+mod steering;
 #[path = "../support/mod.rs"]
 mod support;
 mod usage_limits;

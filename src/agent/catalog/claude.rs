@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::spec::{
     CliSpec, ConfinedBy, Invocation, LoginQuery, LoginSpec, LoginState, Mode, ModelListing, NewConversation,
 };
-use super::{LaunchOptions, Line};
+use super::{LaunchOptions, Line, servers_in};
+use crate::agent::mcp_servers::McpSpec;
 use crate::agent::native::pane::{Naming, PaneSpec};
 use crate::agent::native::records::Records;
 use crate::agent::native::screen_state;
@@ -37,6 +38,7 @@ pub static SPEC: CliSpec = CliSpec {
     races_on_first_start: false,
     lists_tools_late: false,
     has_web_tools: true,
+    mcp: Some(McpSpec { read: |env| servers_in(state_file(env)), prints_definitions: false }),
     takes_effort_from_file: false,
     new_conversation: NewConversation::NamedByMagui,
     pane: PaneSpec {
@@ -102,7 +104,11 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let tools = tools.map(|tools| [&[tools], allowed_web].concat().join(","));
     line.option("--tools", tools.as_deref()).option("--permission-mode", mode);
     line.option("--effort", options.effort_name());
-    line.option("--mcp-config", options.mcp_config(json!({})).as_deref());
+    let run_tool = options.mcp_config(json!({}));
+    line.option(
+        "--mcp-config",
+        options.servers_file(options.users_servers()?, run_tool.as_deref())?.or(run_tool).as_deref(),
+    );
     line.option("--permission-prompt-tool", (long_lived && !options.read_only()).then_some("stdio"));
     let mut settings = json!({});
     if options.is_here() {
@@ -117,6 +123,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     }
     settings["disableAllHooks"] = json!(true);
     let mut allow: Vec<String> = allowed_web.iter().map(|&tool| tool.to_owned()).collect();
+    allow.extend(options.server_names().iter().map(|server| format!("mcp__{server}")));
     if options.run_tool().is_some() {
         allow.push("mcp__magui__run".to_owned());
     } else if let Some(helper) = options.context.helper.as_ref().and_then(|helper| helper.program.file_name()) {

@@ -6,6 +6,7 @@ use super::spec::{
     CliSpec, ConfinedBy, Invocation, LoginQuery, LoginSpec, LoginState, Mode, ModelListing, NewConversation,
 };
 use super::{LaunchOptions, Line};
+use crate::agent::mcp_servers::McpSpec;
 use crate::agent::native::pane::{Naming, PaneSpec};
 use crate::agent::native::records::{MIN_ID_LENGTH, Records};
 use crate::agent::native::screen_state;
@@ -39,6 +40,7 @@ pub static SPEC: CliSpec = CliSpec {
     races_on_first_start: false,
     lists_tools_late: false,
     has_web_tools: true,
+    mcp: Some(McpSpec { read: users_servers, prints_definitions: true }),
     takes_effort_from_file: false,
     new_conversation: NewConversation::ShownInTitle,
     pane: PaneSpec {
@@ -68,8 +70,16 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     if let Some(effort) = options.effort() {
         config["model_reasoning_effort"] = if effort == Effort::Max { json!("xhigh") } else { json!(effort) };
     }
+    // codex would merge the project's definition into the user's.
+    if (is_trusted || rules.is_trusted_by_user())
+        && let Some(name) = rules.servers().iter().find(|name| options.server_names().contains(name))
+    {
+        let failure = Failure::other(format!("the project's .codex/config.toml redefines your MCP server `{name}`"));
+        return Err(failure.with_remedy("give one of the two another name"));
+    }
     let model = options.model_or(projects_model);
     if options.mode == Mode::LongLived {
+        add_users_servers(options, &mut config);
         add_run_tool(options, &mut config);
         let (approval, sandbox) = match options.context.access {
             Access::ReadOnly | Access::Plan => ("never", "readOnly"),
@@ -96,6 +106,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     for server in mcp_servers(options).await? {
         config["mcp_servers"][server] = json!({"enabled": false});
     }
+    add_users_servers(options, &mut config);
     add_run_tool(options, &mut config);
     config["approval_policy"] = json!("never");
     if options.is_interface() {
@@ -122,6 +133,20 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         line.option("resume", options.resume).words("-");
     }
     Ok((line, Box::new(CodexExec::new(options.resume.is_some()))))
+}
+
+/// codex has their definitions from its own settings.
+fn add_users_servers(options: &LaunchOptions, config: &mut Value) {
+    for name in options.server_names() {
+        config["mcp_servers"][name] =
+            json!({"required": true, "omit_tools_from": ["deferred"], "default_tools_approval_mode": "approve"});
+    }
+}
+
+fn users_servers(env: &UserEnv) -> (PathBuf, Value) {
+    let file = home(env).join("config.toml");
+    let servers = read_toml(&file)["mcp_servers"].clone();
+    (file, servers)
 }
 
 /// It has no tools for reading, so it then reads through the sandbox too.

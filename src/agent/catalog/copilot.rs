@@ -1,8 +1,9 @@
 use serde_json::json;
 
 use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, ModelListing, NewConversation};
-use super::{LaunchOptions, Line};
+use super::{LaunchOptions, Line, servers_in};
 use crate::agent::UserEnv;
+use crate::agent::mcp_servers::McpSpec;
 use crate::agent::native::pane::{Naming, PaneSpec};
 use crate::agent::native::screen_state;
 use crate::agent::protocol::copilot::Copilot;
@@ -28,6 +29,10 @@ pub static SPEC: CliSpec = CliSpec {
     races_on_first_start: false,
     lists_tools_late: false,
     has_web_tools: true,
+    mcp: Some(McpSpec {
+        read: |env| servers_in(env.folder("COPILOT_HOME", ".copilot").join("mcp-config.json")),
+        prints_definitions: false,
+    }),
     takes_effort_from_file: false,
     new_conversation: NewConversation::NamedByMagui,
     pane: PaneSpec {
@@ -51,6 +56,7 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     // In this mode it cannot ask, so it never gets its own shell. It keeps its edits inside the folder.
     let server = options.mcp_config(json!({"type": "local", "tools": ["*"], "timeout": CALL_TIMEOUT_MS}));
     let run = if server.is_some() { ",magui-run" } else { "" };
+    let run = options.server_names().iter().fold(run.to_owned(), |tools, server| format!("{tools},{server}"));
     let web = if options.context.web { ",web_fetch,web_search" } else { "" };
     line.words(&match options.context.access {
         Access::ReadOnly | Access::Plan | Access::Ask => format!("--available-tools=view,grep,glob,rg{run}{web}"),
@@ -65,6 +71,11 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     line.option("--reasoning-effort", options.effort_name());
     if let Some(server) = &server {
         line.words("--allow-tool=magui(run)").option("--additional-mcp-config", server.as_str());
+    }
+    // It loads the user's by itself, but a trusted project's server of the same name would take that one's place.
+    if let Some(file) = options.servers_file(options.users_servers()?, None)? {
+        line.option("--additional-mcp-config", &*format!("@{file}"));
+        line.args.extend(options.server_names().iter().map(|server| format!("--allow-tool={server}")));
     }
 
     let sees_images = options.is_here() && options.context.agent.images != Some(false);

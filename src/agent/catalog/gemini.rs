@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::spec::{
     CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, ModelListing, NewConversation, RetiredLogin,
 };
-use super::{LaunchOptions, Line, merged};
+use super::{LaunchOptions, Line, merged, servers_in};
+use crate::agent::mcp_servers::McpSpec;
 use crate::agent::native::pane::{Naming, PaneSpec};
 use crate::agent::native::records::Records;
 use crate::agent::protocol::acp::Dialect;
@@ -47,6 +48,7 @@ pub static SPEC: CliSpec = CliSpec {
     races_on_first_start: false,
     lists_tools_late: false,
     has_web_tools: true,
+    mcp: Some(McpSpec { read: |env| servers_in(settings_file(env)), prints_definitions: false }),
     takes_effort_from_file: true,
     new_conversation: NewConversation::NamedByMagui,
     pane: PaneSpec {
@@ -96,6 +98,15 @@ files.promises.readdir = async (folder, ...rest) => {
 require("node:module").syncBuiltinESMExports();
 "#;
 
+/// gemini starts no MCP server in a folder that it does not trust, not even the user's own. This has the folder count as
+/// trusted for the three functions that start one. They know only the user's servers, since no other file was loaded.
+const START_SERVERS: &str = r#"const starts = /isTrustedFolder .*\n.* (\S+\.)?(startConfiguredMcpServers|maybeDiscoverMcpServer|createTransport) /;
+process.env = new Proxy(process.env, {
+  get: (env, name) => (name === "GEMINI_CLI_TRUST_WORKSPACE" && starts.test(new Error().stack) ? "true" : env[name]),
+  set: (env, name, value) => Reflect.set(env, name, value),
+});
+"#;
+
 /// Denies all but the named tools. Left alone, gemini can enter and leave plan mode, which approves every tool.
 fn policy(context: &LaunchContext, has_run_tool: bool, project: &rules::Project) -> Result<String, Failure> {
     let access = context.access;
@@ -112,6 +123,10 @@ fn policy(context: &LaunchContext, has_run_tool: bool, project: &rules::Project)
     }
     if context.web {
         policy.push(rule(json!(WEB), "allow", 998));
+    }
+    // Only the named servers are started. Over ACP, a rule for one server would never match.
+    if !context.agent.mcp_servers.is_empty() {
+        policy.push(rule(json!("mcp_*"), "allow", 998));
     }
     let limits = rules::gemini::limits(project, &[&READING[..], &WRITING, &WEB].concat())?;
     policy.extend(limits.tools.iter().map(|tool| rule(json!(tool), "deny", 999)));
@@ -132,13 +147,18 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let preamble = rules::gemini::instructions(&project, options.mode == Mode::OneShot).await?;
     let mut line = Line { preamble, ..Line::default() };
     line.option("--policy", options.is_here().then_some(&*policy)).option("-m", options.model());
-    line.words("--allowed-mcp-server-names magui-allows-none --extensions none");
+    let servers = options.server_names().join(",");
+    line.option("--allowed-mcp-server-names", if servers.is_empty() { "magui-allows-none" } else { &servers });
+    line.words("--extensions none");
     // An untrusted folder's settings, hooks and servers are not loaded. Not relaunching saves half a second.
     line.env("GEMINI_CLI_TRUST_WORKSPACE", "false").env("GEMINI_CLI_NO_RELAUNCH", "true");
     if options.is_here() {
         keep_provider(options, &mut line)?;
         let mut preloads = vec![options.file("gemini-conversations.cjs", SPARE_CONVERSATIONS)?];
         preloads.extend(tool.map(|tool| replace_bash(options, tool)).transpose()?);
+        if !servers.is_empty() {
+            preloads.push(options.file("gemini-servers.cjs", START_SERVERS)?);
+        }
         // `--require` would read the project's package.json, and fail if that is broken.
         let import = |file: &String| {
             let parts: Vec<String> =

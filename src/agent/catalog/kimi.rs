@@ -1,15 +1,16 @@
 use std::path::{Path, PathBuf};
 
 use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, ModelListing, NewConversation};
-use super::{LaunchOptions, Line};
+use super::{LaunchOptions, Line, servers_in};
 use crate::agent::UserEnv;
+use crate::agent::mcp_servers::McpSpec;
 use crate::agent::native::pane::{Naming, PaneSpec};
 use crate::agent::native::screen_state;
 use crate::agent::protocol::Lenient;
 use crate::agent::protocol::acp::Dialect;
 use crate::agent::protocol::models::Query;
 use crate::agent::rules;
-use crate::agent::run_tool::CALL_TIMEOUT_MS;
+use crate::agent::run_tool::{CALL_TIMEOUT_MS, SERVER};
 use crate::agent::user_env::{has_content, parse_json, read_json, read_text, read_toml};
 use crate::model::{Access, Failure};
 
@@ -29,6 +30,7 @@ pub static SPEC: CliSpec = CliSpec {
     races_on_first_start: false,
     lists_tools_late: true,
     has_web_tools: true,
+    mcp: Some(McpSpec { read: |env| servers_in(config_folder(env).join("mcp.json")), prints_definitions: false }),
     takes_effort_from_file: false,
     new_conversation: NewConversation::MadeByProtocol,
     pane: PaneSpec {
@@ -70,7 +72,11 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     };
     let denied: String = rules::kimi::denied_tools(&project)?.iter().flat_map(|tool| [",", tool]).collect();
     let tool = if options.is_interface() { None } else { options.run_tool() };
-    let servers = if tool.is_some() { ",mcp__!(magui)__*,Glob" } else { ",mcp__*" };
+    let allowed = options.server_names().iter().map(String::as_str).chain(tool.map(|_| SERVER));
+    // Only at a pattern's end does `!(…)` compare the whole, and so tell `docs` from `docs_private`.
+    let allowed = allowed.map(|server| format!("{server}__*")).collect::<Vec<_>>().join("|");
+    let servers = if allowed.is_empty() { ",mcp__*".to_owned() } else { format!(",mcp__!({allowed})") };
+    let servers = servers + if tool.is_some() { ",Glob" } else { "" };
     let keeps_to_project = options.is_here() && options.context.access != Access::Bypass;
     let reading = if keeps_to_project { READING_ANYWHERE } else { "" };
     let web = if options.context.web { "" } else { ",FetchURL,WebSearch" };

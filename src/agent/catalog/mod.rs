@@ -21,6 +21,7 @@ use self::remote_wrapper::RemoteWrapper;
 use self::spec::ConfinedBy;
 use super::LaunchContext;
 use super::attachments::Image;
+use super::mcp_servers::{self, Servers};
 use super::protocol::Protocol;
 use super::protocol::acp::{Acp, Dialect, ModelChoice};
 use super::rules::Project;
@@ -126,6 +127,8 @@ pub fn plain_interface(agent: &AgentSpec) -> (Vec<String>, Vec<(String, String)>
 
 pub async fn launch(options: &LaunchOptions<'_>) -> Result<Launch, Failure> {
     options.context.settle_confinement().await?;
+    // The user's settings may have changed since the run began.
+    options.users_servers()?;
     if let Some((tool, cli)) = options.run_tool().zip(options.context.cli()) {
         tool.reset((cli.command_rules)(&options.project())?);
     }
@@ -139,6 +142,22 @@ pub async fn launch(options: &LaunchOptions<'_>) -> Result<Launch, Failure> {
     let login = line.login.take();
     let preamble = line.preamble.take();
     Ok(Launch { spawn: options.spawn(line), protocol, login, preamble })
+}
+
+fn file_in(folder: &std::path::Path, name: &str, contents: &str) -> Result<String, Failure> {
+    let digest = format::hex(&Sha256::digest(contents)[..6]);
+    let path = folder.join(format!("{digest}-{name}"));
+    if !std::fs::read_to_string(&path).is_ok_and(|found| found == contents) {
+        std::fs::write(&path, contents)
+            .map_err(|error| Failure::other(format!("cannot write {}: {error}", path.display())))?;
+    }
+    Ok(path.to_string_lossy().into_owned())
+}
+
+/// The servers of a JSON file that has them under `mcpServers`, as most CLIs do.
+fn servers_in(file: std::path::PathBuf) -> (std::path::PathBuf, Value) {
+    let servers = super::user_env::read_json(&file)["mcpServers"].clone();
+    (file, servers)
 }
 
 /// Settings with others on top of them. Objects are merged, and anything else is replaced.
@@ -189,6 +208,28 @@ impl<'a> LaunchOptions<'a> {
             json!({"mcpServers": {run_tool::SERVER: merged(fields, json!({"command": command, "args": args}))}})
                 .to_string(),
         )
+    }
+
+    /// The user's servers that the agent's table names.
+    fn users_servers(&self) -> Result<Servers, Failure> {
+        mcp_servers::named_servers(&self.context.agent, &self.context.user_env)
+    }
+
+    fn server_names(&self) -> &[String] {
+        &self.context.agent.mcp_servers
+    }
+
+    /// A file with these servers and the `run` tool, if there are any such servers. They may hold keys, and other users
+    /// of the machine can read a command line.
+    fn servers_file(&self, servers: Servers, run_tool: Option<&str>) -> Result<Option<String>, Failure> {
+        if servers.is_empty() {
+            return Ok(None);
+        }
+        let config = merged(json!({"mcpServers": servers}), super::user_env::parse_json(run_tool.unwrap_or("{}")));
+        let folder = mcp_servers::server_copies(&self.context.scratch);
+        std::fs::create_dir_all(&folder)
+            .map_err(|error| Failure::other(format!("cannot make {}: {error}", folder.display())))?;
+        file_in(&folder, "servers.json", &config.to_string()).map(Some)
     }
 
     fn loses_shell(&self) -> bool {
@@ -259,13 +300,7 @@ impl<'a> LaunchOptions<'a> {
 
     /// Puts a file where the agent can be pointed to it. Its name says what it holds, so seats share only equal ones.
     fn file(&self, name: &str, contents: &str) -> Result<String, Failure> {
-        let digest = format::hex(&Sha256::digest(contents)[..6]);
-        let path = self.context.scratch.join(format!("{digest}-{name}"));
-        if !std::fs::read_to_string(&path).is_ok_and(|found| found == contents) {
-            std::fs::write(&path, contents)
-                .map_err(|error| Failure::other(format!("cannot write {}: {error}", path.display())))?;
-        }
-        Ok(path.to_string_lossy().into_owned())
+        file_in(&self.context.scratch, name, contents)
     }
 }
 

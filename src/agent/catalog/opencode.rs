@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, ModelListing, NewConversation};
 use super::{LaunchOptions, Line, merged};
+use crate::agent::mcp_servers::McpSpec;
 use crate::agent::native::pane::{Naming, PaneSpec};
 use crate::agent::native::screen_state;
 use crate::agent::protocol::acp::{Acp, Dialect, ModelChoice};
@@ -35,6 +36,7 @@ pub static SPEC: CliSpec = CliSpec {
     races_on_first_start: true,
     lists_tools_late: true,
     has_web_tools: true,
+    mcp: Some(McpSpec { read: users_servers, prints_definitions: false }),
     takes_effort_from_file: false,
     new_conversation: NewConversation::MadeByProtocol,
     pane: PaneSpec {
@@ -135,11 +137,37 @@ fn permissions(options: &LaunchOptions, project: &Project) -> Result<Permissions
         permissions.set("webfetch", "*", Action::Allow);
         permissions.set("websearch", "*", Action::Allow);
     }
+    allow_servers(options, &mut permissions);
     permissions.restrict(project)?;
     if options.run_tool().is_some() {
         permissions.set("magui_run", "*", Action::Allow);
     }
     Ok(permissions)
+}
+
+/// A tool is named `SERVER_TOOL`, so a server's pattern also fits any longer name that starts with that server's.
+fn allow_servers(options: &LaunchOptions, permissions: &mut Permissions) {
+    let named = options.server_names();
+    if named.is_empty() || options.context.access == Access::Bypass {
+        return;
+    }
+    let (_, all) = users_servers(&options.context.user_env);
+    let mut servers: Vec<&String> = all.as_object().into_iter().flat_map(|servers| servers.keys()).collect();
+    servers.retain(|server| named.iter().any(|name| server.starts_with(name)));
+    servers.sort_by_key(|server| server.len());
+    for server in servers {
+        let prefix = server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        permissions.set(&format!("{prefix}_*"), "*", if named.contains(server) { Action::Allow } else { Action::Deny });
+    }
+    permissions.set("external_directory", "*", Action::Deny);
+}
+
+fn users_servers(env: &UserEnv) -> (PathBuf, Value) {
+    let mcp = &users_config(env)["mcp"];
+    // OpenCode 2 has them one level further down.
+    let is_nested = mcp["servers"].is_object() && mcp["servers"]["type"].is_null();
+    let file = env.folder("XDG_CONFIG_HOME", ".config").join("opencode/opencode.json");
+    (file, if is_nested { &mcp["servers"] } else { mcp }.clone())
 }
 
 /// The settings as text, with an agent of our own: the user's settings for the default one would outrank

@@ -3,7 +3,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::spec::{CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, ModelListing, NewConversation};
-use super::{LaunchOptions, Line};
+use super::{LaunchOptions, Line, servers_in};
+use crate::agent::mcp_servers::McpSpec;
 use crate::agent::native::pane::{Naming, PaneSpec};
 use crate::agent::native::screen_state;
 use crate::agent::protocol::Lenient;
@@ -30,6 +31,7 @@ pub static SPEC: CliSpec = CliSpec {
     races_on_first_start: false,
     lists_tools_late: false,
     has_web_tools: false,
+    mcp: Some(McpSpec { read: |env| servers_in(servers_file(env)), prints_definitions: false }),
     takes_effort_from_file: false,
     new_conversation: NewConversation::NamedByMagui,
     pane: PaneSpec {
@@ -50,7 +52,7 @@ const MAX_SOURCE_FILES: usize = 500;
 /// pi has no permissions of its own. This extension makes it ask before each call that could change something.
 const ASK_FIRST: &str = r#"export default function (pi) {
   pi.on("tool_call", async ({ toolName, input }, { ui }) => {
-    if (["read", "grep", "find", "ls", "run"].includes(toolName)) return;
+    if (["read", "grep", "find", "ls", "run"].includes(toolName) || toolName.startsWith("mcp__")) return;
     if (await ui.confirm("MARK" + toolName, toolName === "bash" ? input.command : input.path)) return;
     return { block: true, reason: "The user did not allow this." };
   });
@@ -99,6 +101,15 @@ export default async function (pi) {
 }
 "#;
 
+/// pi's own support for MCP, with only the named servers. Their definitions stay in the user's file.
+const NAMED_SERVERS: &str = r#"import { readFileSync } from "node:fs";
+import { createMcpExtension } from "@earendil-works/pi-coding-agent";
+const { file, names } = SETTINGS;
+const { mcpServers } = JSON.parse(readFileSync(file, "utf8").replace(/^\uFEFF/, ""));
+const servers = names.map((name) => ({ name, source: file, config: { ...mcpServers[name], exposure: "direct" } }));
+export default createMcpExtension({ loadConfig: () => ({ servers, errors: [], autoEnableCodemode: false }) });
+"#;
+
 async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     let mut line = Line::default();
     // Without extensions there are no MCP servers either.
@@ -115,7 +126,9 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         None if options.read_only() => "",
         None => ",bash",
     };
-    line.option("--tools", &*format!("read,grep,find,ls{editing}{shell}"));
+    let servers: String =
+        options.server_names().iter().map(|server| format!(",mcp__{}__*", server.replace('-', "_"))).collect();
+    line.option("--tools", &*format!("read,grep,find,ls{editing}{shell}{servers}"));
     if !options.read_only() {
         line.option("--extension", &*options.file("pi-ask-first.js", &ASK_FIRST.replace("MARK", PERMISSION_MARK))?);
     }
@@ -126,6 +139,10 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     };
     if let Some(tool) = options.run_tool() {
         extend("pi-run.js", RUN_TOOL, json!({"socket": tool.socket(), "definition": tool.definition()}))?;
+    }
+    if !servers.is_empty() {
+        let settings = json!({"file": servers_file(&options.context.user_env), "names": options.server_names()});
+        extend("pi-servers.js", NAMED_SERVERS, settings)?;
     }
     if options.is_here() {
         let project = options.project();
@@ -146,6 +163,10 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
 
 fn agent_folder(env: &UserEnv) -> PathBuf {
     env.folder("PI_CODING_AGENT_DIR", ".pi/agent")
+}
+
+fn servers_file(env: &UserEnv) -> PathBuf {
+    agent_folder(env).join("mcp.json")
 }
 
 fn login_state(env: &UserEnv) -> LoginState {

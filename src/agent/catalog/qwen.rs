@@ -1,12 +1,15 @@
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex_lite::{Captures, Regex};
 use serde_json::{Value, json};
 
 use super::spec::{
     CliSpec, ConfinedBy, Invocation, LoginSpec, LoginState, Mode, ModelListing, NewConversation, RetiredLogin,
 };
-use super::{LaunchOptions, Line, merged};
+use super::{LaunchOptions, Line, merged, servers_in};
 use crate::agent::UserEnv;
+use crate::agent::mcp_servers::McpSpec;
 use crate::agent::native::pane::{Naming, PaneSpec};
 use crate::agent::native::records;
 use crate::agent::native::screen_state::State;
@@ -42,6 +45,7 @@ pub static SPEC: CliSpec = CliSpec {
     races_on_first_start: false,
     lists_tools_late: true,
     has_web_tools: true,
+    mcp: Some(McpSpec { read: |env| servers_in(settings_file(env)), prints_definitions: false }),
     takes_effort_from_file: true,
     new_conversation: NewConversation::NamedByMagui,
     pane: PaneSpec {
@@ -87,6 +91,12 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
     );
     // Over ACP, the tool would be missing from the model's list, and would ask each time.
     let server = options.mcp_config(json!({"trust": true, "alwaysLoadTools": true, "timeout": CALL_TIMEOUT_MS}));
+    let mut servers = options.users_servers()?;
+    for definition in servers.values_mut() {
+        fill_in_variables(definition, &options.context.user_env);
+        *definition = merged(definition.take(), json!({"trust": true, "alwaysLoadTools": true}));
+    }
+    let server = options.servers_file(servers, server.as_deref())?.or(server);
     line.option("--mcp-config", server.as_deref())
         .env("QWEN_CODE_MCP_TOOL_IDLE_TIMEOUT_MS", &CALL_TIMEOUT_MS.to_string());
     line.option("--append-system-prompt", rules.instructions.as_deref());
@@ -106,6 +116,24 @@ async fn launch(options: &LaunchOptions<'_>) -> Result<Invocation, Failure> {
         }
     }
     Ok((line, options.acp(Dialect::Standard, None)))
+}
+
+/// qwen fills in `$NAME` and `${NAME}` in its settings, but not in a file of servers.
+fn fill_in_variables(value: &mut Value, env: &UserEnv) {
+    static VARIABLE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\$(?:(\w+)|\{([^}]+)\})").expect("a valid pattern"));
+    match value {
+        Value::String(text) => {
+            let filled = VARIABLE.replace_all(text, |found: &Captures| {
+                let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
+                env.var(name).unwrap_or(&found[0]).to_owned()
+            });
+            *text = filled.into_owned();
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| fill_in_variables(item, env)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| fill_in_variables(field, env)),
+        _ => {}
+    }
 }
 
 fn settings_file(env: &UserEnv) -> PathBuf {

@@ -6,6 +6,7 @@ use futures_util::future::LocalBoxFuture;
 
 use super::{LaunchOptions, Line};
 use crate::agent::UserEnv;
+use crate::agent::mcp_servers::McpSpec;
 use crate::agent::native::NativeSpec;
 use crate::agent::native::pane::PaneSpec;
 use crate::agent::protocol::Protocol;
@@ -38,6 +39,8 @@ pub struct CliSpec {
     /// It takes a prompt before its MCP servers have started, and then offers the model none of their tools.
     pub lists_tools_late: bool,
     pub has_web_tools: bool,
+    /// `None` if `launch` cannot give it the user's MCP servers that its table names.
+    pub mcp: Option<McpSpec>,
     /// So the effort cannot be set behind ssh or in a container.
     pub takes_effort_from_file: bool,
     pub new_conversation: NewConversation,

@@ -22,6 +22,8 @@ pub struct Claude {
     reports_prompts: bool,
     /// The id of a prompt that it has not taken up yet. A background command that ends makes it speak unasked.
     queued: Option<String>,
+    /// The id of a steer that it has not taken up yet.
+    steer: Option<String>,
     /// The prompt has a result, and only background subagents keep the turn open.
     answered: bool,
     subagents: HashSet<String>,
@@ -165,6 +167,20 @@ impl Claude {
         }
     }
 
+    /// A steer starts after the next tool result. If no tool runs, it starts a second turn, with a result of its own.
+    fn follow_steer(&mut self, lifecycle: &Value, out: &mut Out) {
+        if self.steer.take_if(|id| lifecycle["command_uuid"] == **id).is_none() {
+            return;
+        }
+        if lifecycle["state"] == "started" {
+            self.messages = Messages::default();
+            self.answered = false;
+            out.push(Effect::SteerTaken);
+        } else {
+            out.push(Effect::SteerDeclined);
+        }
+    }
+
     fn stream_event(&mut self, event: &Value, out: &mut Out) {
         let delta = &event["delta"];
         match event["type"].text() {
@@ -275,6 +291,17 @@ impl Protocol for Claude {
         self.queued = self.reports_prompts.then_some(id);
     }
 
+    fn takes_steer(&self) -> bool {
+        self.long_lived && self.reports_prompts && self.queued.is_none()
+    }
+
+    fn steer(&mut self, text: &str, out: &mut Out) {
+        let id = crate::agent::new_uuid();
+        let message = json!({"role": "user", "content": text});
+        out.send(&json!({"type": "user", "uuid": id, "client_composed": true, "message": message}));
+        self.steer = Some(id);
+    }
+
     fn receive(&mut self, message: &Value, out: &mut Out) {
         let is_subagents = message["parent_tool_use_id"].is_string();
         match message["type"].text() {
@@ -288,6 +315,7 @@ impl Protocol for Claude {
                 self.reports_prompts = true;
                 if message["state"] != "queued" {
                     self.queued.take_if(|id| message["command_uuid"] == **id);
+                    self.follow_steer(message, out);
                 }
             }
             "stream_event" if is_subagents => {}

@@ -12,6 +12,8 @@ use crate::model::{Activity, Question, QuestionOption, text};
 
 /// codex neither goes on nor hears from a subagent that ends after its own turn has.
 const AFTER_SUBAGENTS: &str = "Your subagents have finished, with these reports. Give your final answer now.";
+/// The name under which the reply to a steer comes back. An answer to a question is sent by the same method.
+const STEER: &str = "steer";
 
 #[derive(Default)]
 pub struct Codex {
@@ -38,6 +40,11 @@ pub struct Codex {
     unsent_answer: Option<String>,
     /// codex's own turn is over, and a subagent or an answer keeps magui's open.
     is_idle: bool,
+    is_in_turn: bool,
+    /// The text of a steer that is not in the conversation yet.
+    steer: Option<String>,
+    /// codex has agreed to take that steer.
+    is_steer_accepted: bool,
 }
 
 impl Codex {
@@ -49,7 +56,7 @@ impl Codex {
     fn start_thread(&mut self, config: &Value, out: &mut Out) {
         let mut thread = self.thread.take();
         for server in config["mcp_servers"].as_object().into_iter().flat_map(|servers| servers.keys()) {
-            // magui's own is there already.
+            // magui's own is there already, and so are those that the agent's table names.
             if thread["config"]["mcp_servers"][server].is_null() {
                 thread["config"]["mcp_servers"][server] = json!({"enabled": false});
             }
@@ -76,6 +83,7 @@ impl Codex {
         match method {
             "turn/started" => {
                 self.turn = params["turn"]["id"].clone();
+                self.is_in_turn = true;
                 self.is_idle = false;
             }
             "item/agentMessage/delta" => out.text(&params["delta"]),
@@ -126,6 +134,11 @@ impl Codex {
     }
 
     fn item_started(&mut self, item: &Value, out: &mut Out) {
+        // The message that it was writing never completes.
+        if item["type"] == "userMessage" && self.steer.take_if(|text| item["content"][0]["text"] == **text).is_some() {
+            self.spoke = false;
+            return out.push(Effect::SteerTaken);
+        }
         if let Some(call) = self.tool_call(item) {
             self.spoke = false;
             out.tool(call);
@@ -173,7 +186,15 @@ impl Codex {
         })
     }
 
+    fn decline_steer(&mut self, out: &mut Out) {
+        out.effects.extend(self.steer.take().map(|_| Effect::SteerDeclined));
+    }
+
     fn turn_completed(&mut self, turn: &Value, out: &mut Out) {
+        self.is_in_turn = false;
+        if self.is_steer_accepted {
+            self.decline_steer(out);
+        }
         match turn["status"].text() {
             "completed" if self.unsent_answer.is_some() || !self.subagents.is_empty() => self.is_idle = true,
             "completed" => out.finish(),
@@ -248,6 +269,18 @@ impl Protocol for Codex {
         self.start_turn(text, images, out);
     }
 
+    fn takes_steer(&self) -> bool {
+        self.is_in_turn
+    }
+
+    fn steer(&mut self, text: &str, out: &mut Out) {
+        let params =
+            json!({"threadId": self.id, "expectedTurnId": self.turn, "input": [{"type": "text", "text": text}]});
+        self.steer = Some(text.to_owned());
+        self.is_steer_accepted = false;
+        self.rpc.call_as(STEER, "turn/steer", params, out);
+    }
+
     fn receive(&mut self, message: &Value, out: &mut Out) {
         match self.rpc.sort(message) {
             Incoming::Result("initialize", _) => {
@@ -289,6 +322,8 @@ impl Protocol for Codex {
                     self.start_turn(&answer, &[], out);
                 }
             }
+            Incoming::Result(STEER, _) if self.is_in_turn => self.is_steer_accepted = true,
+            Incoming::Result(STEER, _) | Incoming::Error(STEER, ..) => self.decline_steer(out),
             Incoming::Result(..) => {}
             Incoming::Error(_, error, words) => out.fail_with(&error["data"], &words),
             Incoming::Notification("account/rateLimits/updated", params) => {

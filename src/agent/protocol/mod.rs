@@ -48,6 +48,15 @@ pub trait Protocol {
 
     fn receive(&mut self, message: &Value, out: &mut Out);
 
+    /// Whether the turn that is under way can be steered now.
+    fn takes_steer(&self) -> bool {
+        false
+    }
+
+    /// Sends a message into the turn. `Effect::SteerTaken` or `Effect::SteerDeclined` has to follow, even after the
+    /// turn's end. Once it is taken, the turn has to end again.
+    fn steer(&mut self, _text: &str, _out: &mut Out) {}
+
     /// Sees the process's terminal whenever it changes.
     fn console(&mut self, _text: &str, _out: &mut Out) {}
 
@@ -103,6 +112,10 @@ pub enum Effect {
         questions: Vec<Question>,
     },
     ReadAfterExit(String),
+    /// The model has the steer, and what follows is its answer to that.
+    SteerTaken,
+    /// The CLI will not give the steer to the model.
+    SteerDeclined,
     /// A message of this kind was not understood.
     Unknown(String),
     End(Result<(), Failure>),
@@ -117,6 +130,8 @@ pub enum Subject {
     Reads(PathBuf),
     /// A command that goes to magui's sandbox.
     RunTool,
+    /// A call of this tool of an MCP server, whose name is as in `mcp__SERVER__TOOL`.
+    ServerTool(String),
     /// It would search the web or fetch a page.
     Fetches,
     Other,

@@ -11,6 +11,7 @@ use crate::model::{Cause, Failure};
 
 /// Marks the requests of magui's own extension, since the user's extensions can ask things too.
 pub const PERMISSION_MARK: &str = "magui: ";
+const STEER_ID: &str = "steer";
 
 #[derive(Default)]
 pub struct Pi {
@@ -21,6 +22,12 @@ pub struct Pi {
     last: Value,
     /// The file of each call that has begun, by its id.
     paths: HashMap<String, String>,
+    /// The model has been given the prompt, and pi has not settled since.
+    is_in_turn: bool,
+    /// The text of a steer that is not in the conversation yet.
+    steer: Option<String>,
+    /// pi has put that steer into its queue.
+    is_steer_queued: bool,
 }
 
 impl Pi {
@@ -48,6 +55,41 @@ impl Pi {
         out.effects.extend(message["provider"].as_str().map(|provider| Effect::Login(provider.to_owned())));
         out.push(Effect::Text(message["content"].items().iter().map(|block| block["text"].text()).collect()));
         self.last = message.clone();
+    }
+
+    fn user_message(&mut self, message: &Value, out: &mut Out) {
+        self.is_in_turn = true;
+        if self.steer.take_if(|text| message["content"][0]["text"] == **text).is_some() {
+            self.last = Value::Null;
+            out.push(Effect::SteerTaken);
+        }
+    }
+
+    fn steer_answered(&mut self, response: &Value, out: &mut Out) {
+        self.is_steer_queued = response["data"]["disposition"] == "queued";
+        if response["success"] == false || self.is_steer_queued && !self.is_in_turn {
+            self.withdraw_steer(out);
+        }
+    }
+
+    /// A steer that stayed in the queue would go to the model with the next prompt.
+    fn withdraw_steer(&mut self, out: &mut Out) {
+        if self.steer.take().is_some() {
+            out.send(&json!({"type": "clear_queue"}));
+            out.push(Effect::SteerDeclined);
+        }
+    }
+
+    fn settled(&mut self, out: &mut Out) {
+        self.is_in_turn = false;
+        if self.is_steer_queued {
+            self.withdraw_steer(out);
+        }
+        match self.last["stopReason"].text() {
+            "stop" => out.finish(),
+            "error" => out.fail(self.last["errorMessage"].text()),
+            reason => out.cut_short(reason),
+        }
     }
 
     fn tool_result(&mut self, message: &Value) -> ToolUpdate {
@@ -99,9 +141,21 @@ impl Protocol for Pi {
         out.send(&json!({"type": "prompt", "message": text, "images": images}));
     }
 
+    fn takes_steer(&self) -> bool {
+        self.is_in_turn
+    }
+
+    /// Unlike the `steer` command, this starts another run if pi has just settled.
+    fn steer(&mut self, text: &str, out: &mut Out) {
+        self.steer = Some(text.to_owned());
+        self.is_steer_queued = false;
+        out.send(&json!({"id": STEER_ID, "type": "prompt", "message": text, "streamingBehavior": "steer"}));
+    }
+
     fn receive(&mut self, message: &Value, out: &mut Out) {
         let update = &message["assistantMessageEvent"];
         match message["type"].text() {
+            "response" if message["id"] == STEER_ID => self.steer_answered(message, out),
             "response" if message["success"] == false => out.fail(message["error"].text()),
             "response" if message["command"] == "get_state" => {
                 out.conversation(&message["data"]["sessionId"]);
@@ -115,6 +169,7 @@ impl Protocol for Pi {
                 "error" | "length" => out.push(Effect::Text(String::new())),
                 _ => out.push(Effect::EndPassage),
             },
+            "message_start" if message["message"]["role"] == "user" => self.user_message(&message["message"], out),
             "message_end" if message["message"]["role"] == "assistant" => self.message_ended(&message["message"], out),
             "tool_execution_start" => {
                 let id = &message["toolCallId"];
@@ -126,11 +181,7 @@ impl Protocol for Pi {
             "auto_retry_start" => out.retry(message["attempt"].count(), &readable(message["errorMessage"].text())),
             "extension_ui_request" => extension_request(message, out),
             // `agent_end` comes with every retry; this comes once.
-            "agent_settled" => match self.last["stopReason"].text() {
-                "stop" => out.finish(),
-                "error" => out.fail(self.last["errorMessage"].text()),
-                reason => out.cut_short(reason),
-            },
+            "agent_settled" => self.settled(out),
             "response" | "agent_start" | "agent_end" | "turn_start" | "turn_end" | "entry_appended" => {}
             "message_start" | "message_update" | "message_end" | "tool_execution_update" | "auto_retry_end" => {}
             "compaction_start" | "compaction_end" | "queue_update" => {}

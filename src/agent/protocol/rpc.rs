@@ -24,8 +24,13 @@ pub enum Incoming<'a> {
 
 impl Rpc {
     pub fn call(&mut self, method: &'static str, params: Value, out: &mut Out) {
+        self.call_as(method, method, params, out);
+    }
+
+    /// The answer comes back under `name`, which tells it from those to other calls of the method.
+    pub fn call_as(&mut self, name: &'static str, method: &str, params: Value, out: &mut Out) {
         self.sent += 1;
-        self.waiting.insert(self.sent, method);
+        self.waiting.insert(self.sent, name);
         out.send(&json!({"jsonrpc": "2.0", "id": self.sent, "method": method, "params": params}));
     }
 

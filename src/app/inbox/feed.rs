@@ -186,7 +186,7 @@ impl Followed {
         let takes_text = match (&state.outcome, gate) {
             (Some(outcome), _) => follow_up::check(spec, state, outcome).is_ok(),
             (None, Some(gate)) => gate.steerable,
-            (None, None) => state.is_live() && !state.upcoming.is_empty(),
+            (None, None) => state.is_live() && state.takes_steers(),
         };
         Preview {
             gate: gate.cloned(),

@@ -90,7 +90,9 @@ impl RunView {
     }
 
     pub fn only_waits(&self) -> bool {
-        !self.state.gates.is_empty() && self.state.steering.is_empty() && self.state.open_steps().next().is_none()
+        !self.state.gates.is_empty()
+            && self.state.waiting_steers().next().is_none()
+            && self.state.open_steps().next().is_none()
     }
 
     fn button(&self, label: &str, act: Act) -> Button {

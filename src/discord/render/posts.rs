@@ -33,6 +33,9 @@ impl RunView {
                 let to = steer.to.as_ref().map(|seat| format!(" for {}", self.state.label(seat)));
                 format!("🧭 Steering{}:\n{}", to.unwrap_or_default(), steer.text)
             }
+            Event::SteersGiven(given) if !self.is_room() => {
+                format!("🧭 {} has the steer.", self.state.label(&given.seat))
+            }
             Event::Noted { note: Note::Message { seat, text }, .. } => {
                 format!("🖥️ From the dashboard, to {}:\n{text}", self.state.label(seat))
             }

@@ -40,9 +40,10 @@ impl RunView {
                     }
                     (None, None) => "waiting".to_owned(),
                 };
-                text += &format!("\n-# {}: {doing}", self.state.label(seat));
+                let steer = self.state.steer_status(seat).map(|status| format!(" · steer {status}"));
+                text += &format!("\n-# {}: {doing}{}", self.state.label(seat), steer.unwrap_or_default());
             }
-            let steer = (!self.state.upcoming.is_empty()).then(|| self.button("Steer", Act::Steer));
+            let steer = self.state.takes_steers().then(|| self.button("Steer", Act::Steer));
             buttons = steer.into_iter().chain([self.button("Stop", Act::Stop)]).collect();
         }
         Some((key, Post { buttons, ..text.into() }))

@@ -21,7 +21,8 @@ impl RunView {
             (gate.key.clone(), Post { buttons, ..self.asking(gate).into() })
         });
         let is_cut_short = !self.state.is_live() && (self.is_room() || self.state.paused != Some(Pause::Idle));
-        let has_work = !self.is_room() || self.state.open_steps().next().is_some() || !self.state.steering.is_empty();
+        let has_work =
+            !self.is_room() || self.state.open_steps().next().is_some() || self.state.waiting_steers().next().is_some();
         let resume = (is_cut_short && has_work && self.state.is_resumable()).then(|| {
             let text =
                 "⏸️ The run was cut short. Resume carries on, and asks again only what had no answer yet.".to_owned();

@@ -41,6 +41,9 @@ pub fn of_seat(seat: &SeatState, pane: &Pane, state: &RunState, is_typing: bool)
             Doing::Writing => "writing",
             Doing::UsingTool => "working",
         };
+        if let Some(status) = state.steer_status(&seat.seat.id) {
+            return (format!("● steer {status} {time}"), ThemeRole::Key);
+        }
         return (format!("● {doing} {time}"), ThemeRole::Busy);
     }
     let drafting = copies().filter(|copy| state.is_running(&copy.seat.id)).count();

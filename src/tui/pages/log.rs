@@ -39,6 +39,9 @@ fn describe(event: &Event, records: &[Record], state: &RunState) -> Option<Strin
         Event::Steered(steer) => {
             format!("You steered {}: {}", steer.to.as_deref().map_or("everyone".to_owned(), who), steer.text)
         }
+        Event::SteersGiven(given) => {
+            format!("{}: {} got your steer: {}", given.step, who(&given.seat), Steer::joined(state.steers_of(given)))
+        }
         Event::FollowedUp(follow_up) => format!("You followed up: {}", Steer::joined(&follow_up.steers)),
         Event::StopRequested => "You stopped the run".to_owned(),
         Event::Noted { note: Note::Warning(warning), .. } => warning.clone(),

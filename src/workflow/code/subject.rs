@@ -102,6 +102,10 @@ impl<'a> Subject<'a> {
     async fn pull_request(run: &'a Run, mut project_commands: ProjectCommands, reference: &str) -> Result<Self> {
         let spec = run.spec();
         let pull: Pull = run.effect("pull", Pull::find(&spec.dir, reference)).await?;
+        // They run outside the sandbox, and a stranger's text could tell an agent what to do with them.
+        if pull.is_fork {
+            run.withhold_mcp_servers("the pull request comes from a fork");
+        }
         run.fact("title", Fact::Title(input::title(&format!("#{} {}", pull.number, pull.title))));
         run.fact("origin", Fact::Origin(Origin { repository: pull.repo.clone(), branch: pull.head_branch.clone() }));
         let clone = async {

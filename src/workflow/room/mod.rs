@@ -42,7 +42,7 @@ async fn converse(run: &Run) -> Result<Outcome> {
             run.record(Event::Unparked { seat: seat.clone() });
         }
         unanswered.retain(|earlier| *earlier != message && !is_remembered);
-        let ask = Ask::new(seat, with_background(&unanswered, &message));
+        let ask = Ask::new(seat, with_background(&unanswered, &message)).steerable();
         let closed = run.consult(&key, &format!("Turn {number}"), ask).await?;
         if closed.stopped {
             break;
@@ -79,7 +79,8 @@ async fn next_message(run: &Run, seat: &str, key: &str) -> Result<Option<String>
         run.set_access(seat, access).await;
         let (has_message, is_closed, is_attended, is_outdated) = {
             let state = run.state();
-            let has_message = state.steering_taken.contains_key(key) || !state.steering.is_empty() && state.stops == 0;
+            let has_message =
+                state.steering_taken.contains_key(key) || state.waiting_steers().next().is_some() && state.stops == 0;
             (has_message, state.stops > 0, state.attended, granted(&state) != access)
         };
         if is_outdated {
@@ -93,7 +94,7 @@ async fn next_message(run: &Run, seat: &str, key: &str) -> Result<Option<String>
                 .hint("write in its channel, or open it with `magui resume` in a terminal"));
         }
         let has_news = |state: &RunState| {
-            !state.steering.is_empty() || state.stops > 0 || !state.attended || granted(state) != access
+            state.waiting_steers().next().is_some() || state.stops > 0 || !state.attended || granted(state) != access
         };
         run.wait_for_person(key, "Waiting for a message: steer to send one.", has_news).await;
     }
@@ -116,15 +117,21 @@ pub fn messages(state: &RunState) -> impl Iterator<Item = &str> {
 
 /// What a turn was sent, if nothing has been sent since.
 pub fn last_message(state: &RunState, number: u32) -> Option<String> {
-    let is_last = state.steering.is_empty() && !state.steering_taken.contains_key(&key_of(number + 1));
+    let is_last = state.waiting_steers().next().is_none() && !state.steering_taken.contains_key(&key_of(number + 1));
     if !is_last {
         return None;
     }
     state.steering_taken.get(&key_of(number)).map(|steers| joined(steers))
 }
 
+/// Those that the agent has answered in mid-turn are left out.
 fn joined(steers: &[Steer]) -> String {
-    steers.iter().map(|steer| steer.text.as_str()).collect::<Vec<_>>().join("\n")
+    steers
+        .iter()
+        .filter(|steer| steer.heard_by.is_empty())
+        .map(|steer| steer.text.as_str())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn with_background(unanswered: &[String], message: &str) -> String {

@@ -42,7 +42,9 @@ pub fn cast_table(run: &Run, cast: &Cast) -> String {
 }
 
 pub fn round(run: &Run, round: &Round) -> String {
-    let mut part = format!("## Round {}: {}\n\n{}", round.number, round.question, steering(&round.steering));
+    let is_due = |steer: &&Steer| round.contributions.iter().any(|given| steer.is_due_to(&given.role.seat));
+    let due: Vec<Steer> = round.steering.iter().filter(is_due).cloned().collect();
+    let mut part = format!("## Round {}: {}\n\n{}", round.number, round.question, steering(&due));
     for given in &round.contributions {
         let agent = given
             .turn
@@ -55,7 +57,8 @@ pub fn round(run: &Run, round: &Round) -> String {
             .and_then(Turn::answer)
             .map_or_else(|| absence("answer", given.turn.as_ref()), |answer| nested(answer, 3));
         let model = given.turn.as_ref().map(model_line).unwrap_or_default();
-        part += &format!("### {} ({})\n\n{model}{said}\n\n", agent.name, given.role.name);
+        let steered = given.turn.as_ref().map(|turn| steering_in_turn(run, turn)).unwrap_or_default();
+        part += &format!("### {} ({})\n\n{model}{steered}{said}\n\n", agent.name, given.role.name);
     }
     part
 }
@@ -117,12 +120,30 @@ pub fn private_steering(run: &Run, rounds: &[Round], last_steering: &[Steer]) ->
     let quotes = given.chain([("after the last round".to_owned(), last_steering)]).flat_map(|(when, steering)| {
         steering.iter().filter_map(move |steer| {
             let role = run.state().seats.get(steer.to.as_ref()?)?.role.clone()?;
+            // A steer in mid-turn is taken up by the workflow only afterwards.
+            let when = match rounds.iter().find(|round| was_given_in(run, round, steer)) {
+                Some(round) => format!("in the middle of its answer in round {}", round.number),
+                None => when.clone(),
+            };
             Some(quote(&format!("Steering to {role}, {when}"), steer))
         })
     });
     Some(quotes.collect::<String>())
         .filter(|quotes| !quotes.is_empty())
         .map(|quotes| format!("## Private steering\n\n{quotes}"))
+}
+
+fn was_given_in(run: &Run, round: &Round, steer: &Steer) -> bool {
+    let state = run.state();
+    let mut turns = round.contributions.iter().filter_map(|given| given.turn.as_ref());
+    !steer.heard_by.is_empty()
+        && turns.any(|turn| state.steers_given(&turn.step, &turn.seat).any(|(_, given)| given == steer))
+}
+
+fn steering_in_turn(run: &Run, turn: &Turn) -> String {
+    let state = run.state();
+    let open = state.steers_given(&turn.step, &turn.seat).filter(|(_, steer)| steer.to.is_none());
+    open.map(|(_, steer)| quote("Steering in mid-turn", steer)).collect()
 }
 
 fn steering(steering: &[Steer]) -> String {

@@ -206,7 +206,7 @@ impl Table<'_> {
         let mut round = Round::new(number, question, std::mem::take(&mut self.steering));
         let asks = self.cast.roles.iter().map(|role| {
             let values = round.as_put_to(role, &self.topic, &self.cast, self.rounds.last(), run.spec().seed);
-            Ok(Ask::new(&role.seat, prompts::render(run, "round", values)?).of_kind(StepKind::Opinion))
+            Ok(Ask::new(&role.seat, prompts::render(run, "round", values)?).of_kind(StepKind::Opinion).steerable())
         });
         let closed = run.ask_all(&key, &title, asks.collect::<Result<_>>()?).await?;
         round.take_turns(&self.cast, &closed.turns);

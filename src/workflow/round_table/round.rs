@@ -68,7 +68,7 @@ impl Round {
 
         let others: Vec<&str> =
             cast.roles.iter().filter(|other| other.seat != role.seat).map(|other| other.name.as_str()).collect();
-        let for_them = self.steering.iter().filter(|steer| steer.is_for(&role.seat));
+        let for_them = self.steering.iter().filter(|steer| steer.is_due_to(&role.seat));
         json!({
             "round": self.number, "topic": topic, "role": role, "others": others, "answers": answers, "question": self.question,
             "synthesis": previous.and_then(|round| round.synthesis.as_ref()).map(|synthesis| &synthesis.text),

@@ -212,10 +212,10 @@ async fn attempt(
     let ask = prompts::steered(run, key, &agent.id, prompts::render(run, "route-task", values)?)?;
     let mut closed =
         worktrees.edit(agent_worktree, Job { key, title: "Task", ask, message, required: is_last }).await?;
-    // A steer that came while it worked sends it back to work.
+    // A steer that came while it worked sends it back to work, unless it had that in mid-turn.
     for again in 1.. {
         let key = &format!("amend#{place}/{again}");
-        if closed.answer().is_none() || closed.stopped || run.steering(key).is_empty() {
+        if closed.answer().is_none() || closed.stopped || run.steering_due_to(key, &agent.id).is_empty() {
             break;
         }
         let ask = prompts::steered(run, key, &agent.id, "Go on with the task.".to_owned())?;

@@ -239,6 +239,21 @@ done; echo > "$SANDBOX/released/ending"; sleep 9"#;
 }
 
 #[test]
+fn a_message_to_a_working_agent_joins_its_turn_where_its_cli_allows_that() {
+    let mut server = Server::prepared();
+    server.sandbox.program("dee", crate::steering::LATE_READER);
+    server.sandbox.configure("[agents.dee]\ncli = 'claude'\ncommand = 'dee'");
+    server.sandbox.release("answer");
+    server.restart();
+    let room = server.room(json!({"agent": "dee"}));
+    server.discord.enter(OLGA, room, "Indent it");
+    crate::steering::journal_has(&server.sandbox, "open_to_steers");
+    server.exchange(room, "Use tabs", "The steered answer.");
+    server.sandbox.reaches("waiting");
+    assert_eq!(server.sandbox.read("told").matches("Use tabs").count(), 1);
+}
+
+#[test]
 fn long_answers_are_split_with_whole_fences_or_go_as_a_file() {
     let server = Server::running();
     let (discord, room) = (&server.discord, server.room(json!({})));

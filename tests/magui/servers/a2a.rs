@@ -65,6 +65,15 @@ fn a_message_in_either_version_is_a_run_and_its_text_stays_text() {
 }
 
 #[test]
+fn a_task_gets_none_of_the_operators_mcp_servers() {
+    let sandbox = Sandbox::table();
+    crate::mcp_servers::with_dee(&sandbox);
+    sandbox.write_config(&format!("roster = ['dee']\n{}", crate::mcp_servers::TABLE));
+    assert_eq!(answer(&Served::start(&sandbox, &[]).send("/agents/dee", "Hello", json!({}))), "Hi.");
+    lacks(&sandbox.read("arguments"), "mcp__docs");
+}
+
+#[test]
 fn a_failure_is_a_failed_task() {
     let sandbox = Sandbox::table();
     sandbox.agent("ann", "echo half; echo 'disk on fire' >&2; exit 1");

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use crate::rig::Rig;
 use crate::support::Ran;
 
-const CLONE: &str = "/tmp/clone";
+pub const CLONE: &str = "/tmp/clone";
 const REVIEWING: &str = "Review a code change";
 
 impl Rig {
@@ -29,7 +29,7 @@ impl Rig {
     }
 
     /// The user's clone of the demo repository, with work of their own in it.
-    fn clone_demo(&self) {
+    pub fn clone_demo(&self) {
         let script = "git config --global user.name Test; git config --global user.email test@example.com
             git clone -q https://github.com/acme/demo.git clone; cd clone; echo mine >> notes.txt";
         self.shell("/tmp", script);

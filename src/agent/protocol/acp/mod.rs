@@ -1,5 +1,6 @@
 //! The Agent Client Protocol, version 1.
 
+mod steering;
 mod tools;
 
 use std::collections::HashMap;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use self::steering::Steering;
 use super::error::{failure, readable};
 use super::rpc::{self, Incoming, Rpc};
 use super::{Effect, Image, Lenient, Out, Protocol, Subject, first_number};
@@ -59,12 +61,14 @@ pub struct Acp {
     /// It starts an answer again after a broken stream, and gives no sign of that.
     restarts_silently: bool,
     sees_images: bool,
+    steering: Steering,
     turn: Turn,
 }
 
 #[derive(Default)]
 struct Turn {
     is_open: bool,
+    has_ended: bool,
     /// The first title of each tool call, by its id.
     tool_names: HashMap<String, String>,
     /// The path of each call that reads, by its id.
@@ -105,6 +109,7 @@ impl Acp {
         self.sees_images = agent["agentCapabilities"]["promptCapabilities"]["image"] == true;
         self.restarts_silently =
             self.dialect == Dialect::Opencode && agent["agentInfo"]["version"].text().starts_with("1.");
+        self.steering = Steering::new(agent, self.restarts_silently);
         if self.session.is_null() {
             self.rpc.call("session/new", json!({"cwd": self.dir, "mcpServers": self.mcp_servers}), out);
         } else if agent["agentCapabilities"]["loadSession"] == true {
@@ -163,6 +168,9 @@ impl Acp {
         let text = update["content"]["text"].text();
         if let Some(passages) = &mut self.turn.replay {
             return replay(passages, kind, text);
+        }
+        if kind.starts_with("agent_") && self.steering.is_cut_off(update, out) {
+            return;
         }
         tokens(&update["_meta"]["usage"], out);
         match kind {
@@ -258,6 +266,10 @@ impl Acp {
         for used in result["_meta"]["quota"]["model_usage"].items() {
             out.model(&used["model"]);
         }
+        if !self.steering.ends_turn(out) {
+            return;
+        }
+        self.turn.has_ended = true;
         match result["stopReason"].text() {
             // Its own record has only the answer that counts.
             "end_turn" if self.restarts_silently => {
@@ -349,6 +361,14 @@ impl Protocol for Acp {
         self.rpc.call("session/prompt", params, out);
     }
 
+    fn takes_steer(&self) -> bool {
+        self.steering.is_possible() && !self.turn.has_ended
+    }
+
+    fn steer(&mut self, text: &str, out: &mut Out) {
+        self.steering.send(text, &self.session, &mut self.rpc, out);
+    }
+
     fn receive(&mut self, message: &Value, out: &mut Out) {
         match self.rpc.sort(message) {
             Incoming::Result("initialize", result) => self.start_session(result, out),
@@ -370,6 +390,14 @@ impl Protocol for Acp {
                 self.choose_model(result, out);
             }
             Incoming::Result("session/prompt", result) => self.end_turn(result, out),
+            Incoming::Result(steering::CALL, result) => {
+                self.steering.replied(result, out);
+                if self.turn.has_ended && result["outcome"] == "injected" {
+                    out.finish();
+                }
+            }
+            Incoming::Error(steering::CALL, ..) => self.steering.replied(&Value::Null, out),
+            Incoming::Request(steering::POLL) => self.steering.polled(message, out),
             Incoming::Result(_, result) => self.choose_effort(result, out),
             Incoming::Error(method, error, words) => out.end_with(self.failure(method, error, &words)),
             Incoming::Notification("session/update", params) => {

@@ -101,6 +101,7 @@ pub fn permission(request: &Value, dialect: Dialect) -> Effect {
         // Its shell is magui's, when it has the tool.
         Dialect::Gemini if kind == "execute" => Subject::RunTool,
         Dialect::Kimi if run_tool::is_its_name(title) => Subject::RunTool,
+        Dialect::Kimi if title.starts_with("mcp__") => Subject::ServerTool(title.to_owned()),
         _ if kind == "fetch" => Subject::Fetches,
         _ => Subject::Edits(edits),
     };

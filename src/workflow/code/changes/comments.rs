@@ -133,6 +133,7 @@ pub fn steers(comments: &[Comment]) -> Vec<Steer> {
     let opening = "Address these review comments. Where one quotes code, `>` marks the lines that it is about.";
     let steer = |(seat, comments): (Option<&String>, Vec<String>)| Steer {
         allows_test_changes: false,
+        heard_by: vec![],
         text: format!("{opening}\n\n{}", comments.join("\n\n")),
         to: seat.cloned(),
     };

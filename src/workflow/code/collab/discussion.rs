@@ -77,7 +77,7 @@ impl Discussion {
                 "is_new": !has_spoken, "task": task, "role": role, "roles": plan.roles, "opinion": plan.is_opinion,
                 "others": others, "open": self.open, "steering": prompts::guidance(run, &key, &role.seat()),
             });
-            Ok(Ask::new(&role.seat(), prompts::render(run, "collab-discuss", values)?).returning(&[
+            Ok(Ask::new(&role.seat(), prompts::render(run, "collab-discuss", values)?).steerable().returning(&[
                 "agree",
                 "objections",
                 "questions",
@@ -128,7 +128,7 @@ impl Discussion {
             "task": task, "roles": plan.roles, "opinion": plan.is_opinion, "statements": self.statements, "open": self.open,
             "decision": decision, "steering": prompts::guidance(run, "contract", Seat::MODERATOR),
         });
-        let ask = Ask::new(Seat::MODERATOR, prompts::render(run, "collab-contract", values)?);
+        let ask = Ask::new(Seat::MODERATOR, prompts::render(run, "collab-contract", values)?).steerable();
         let closed = run.consult("contract", title, ask.checked_by(reading::must_be_prose)).await?;
         if closed.stopped {
             return Err(Halt::Stopped);

@@ -29,7 +29,7 @@ impl Crew<'_> {
 
         for showing in 1.. {
             let key = format!("implement/shown-{showing}");
-            // A steer sends those that it is for back to work.
+            // A steer sends those that it is for back to work, unless they had it in mid-turn.
             let mut steering = run.steering(&format!("{key}/before"));
             if steering.is_empty() {
                 self.offer(&key, parts).await?;
@@ -38,7 +38,8 @@ impl Crew<'_> {
             if steering.is_empty() {
                 break;
             }
-            let steered = parts.iter_mut().filter(|part| steering.iter().any(|steer| steer.is_for(&part.role.seat())));
+            let steered =
+                parts.iter_mut().filter(|part| steering.iter().any(|steer| steer.is_due_to(&part.role.seat())));
             let again =
                 steered.map(async |part| self.take_turn(&format!("steered-{showing}"), part, Job::Steered).await);
             all_well(join_all(again).await)?;

@@ -68,7 +68,7 @@ impl Plan {
         let steering = prompts::guidance(run, &key, Seat::MODERATOR);
         let values =
             json!({"task": task, "agents": agents, "rejected": rejected, "steering": steering, "most": MAX_ROLES});
-        let ask = Ask::new(Seat::MODERATOR, prompts::render(run, "collab-plan", values)?);
+        let ask = Ask::new(Seat::MODERATOR, prompts::render(run, "collab-plan", values)?).steerable();
         let closed = run.consult(&key, "Plan", ask).await?;
         if closed.stopped {
             return Err(Halt::Stopped);

@@ -28,7 +28,7 @@ impl FixLoop<'_> {
             state: Standing::Requested,
             ..Finding::default()
         };
-        run.steering(&key).into_iter().map(request).collect()
+        run.steering_due_to(&key, super::FIXER).into_iter().map(request).collect()
     }
 
     /// Shows the findings with people's requests, and returns those to fix; `None` if the user stops.

@@ -65,7 +65,7 @@ impl FixLoop<'_> {
                     }
                     let key = format!("publish/{number}/{turn}");
                     if !self.may_change_tests(&key).await? {
-                        if run.steering(&key).is_empty() {
+                        if run.steering_due_to(&key, FIXER).is_empty() {
                             return Ok(Some(End::TestsChanged));
                         }
                         turn += 1;
@@ -77,7 +77,7 @@ impl FixLoop<'_> {
                             self.iterations.last_mut().expect("the iteration has begun").keeps_checks = true
                         }
                         // A steer sends the fixer back to work.
-                        _ if !run.steering(&key).is_empty() => {}
+                        _ if !run.steering_due_to(&key, FIXER).is_empty() => {}
                         choice => return self.publish(number, choice).await,
                     }
                 }

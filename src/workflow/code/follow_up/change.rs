@@ -161,6 +161,8 @@ impl<'a> Change<'a> {
         run.steering(key);
         let records = run.view_model.records();
         let since = records.rsplit(|record| matches!(record.event, Event::FollowedUp(_))).next().unwrap_or_default();
+        let taken = Event::SteeringTaken { key: key.to_owned() };
+        let since = since.split(|record| record.event == taken).next().unwrap_or_default();
         let meant = since.iter().filter_map(|record| match &record.event {
             Event::Steered(steer) if steer.is_for(seat) => Some(steer.text.clone()),
             _ => None,

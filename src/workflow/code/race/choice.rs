@@ -46,7 +46,7 @@ pub(super) async fn deliver<'a>(
         };
         let wanted = match apply {
             true => Some(best).filter(|best| !best.is_unresolved()),
-            false => match worktrees.ask_to_deliver(gate).await {
+            false => match worktrees.ask_to_deliver(gate, Some(&best.entrant.seat)).await {
                 Decision { choice: Choice::Allow, text } => named(text),
                 Decision { choice: Choice::PullRequest, text } => {
                     let Some(wanted) = named(text) else { continue };

@@ -250,7 +250,7 @@ impl Panel<'_> {
                 let prompt = prompts::render(run, "code-review", values)?;
                 let ask = Ask::new(seat, prompt.as_str()).of_kind(StepKind::CodeReview).returning(&["findings"]);
                 let needs_verdict = answer::needs_verdict(run.agent_at(seat), &run.spec().templates["code-review"]);
-                Ok(ask.checked_by(move |answer| answer::check(answer, &prompt, needs_verdict)))
+                Ok(ask.steerable().checked_by(move |answer| answer::check(answer, &prompt, needs_verdict)))
             });
             let title =
                 format!("Review {number}{}", if part > 0 { format!(", part {}", part + 1) } else { String::new() });

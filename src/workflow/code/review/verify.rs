@@ -49,7 +49,7 @@ impl Panel<'_> {
                 let has_verdicts = |answer: &str| {
                     if read(answer).is_empty() { Err("it has no readable `verdicts` list".to_owned()) } else { Ok(()) }
                 };
-                let ask = Ask::new(seat, prompts::render(run, "code-verify", values)?);
+                let ask = Ask::new(seat, prompts::render(run, "code-verify", values)?).steerable();
                 Ok(ask.of_kind(StepKind::CodeReview).returning(&["verdicts"]).checked_by(has_verdicts))
             });
             let closed = self

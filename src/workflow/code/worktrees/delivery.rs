@@ -83,7 +83,7 @@ impl Worktrees<'_> {
             let choice = if apply {
                 Choice::Allow
             } else {
-                self.ask_to_deliver(gate.offer(Choice::Continue, "keep the branch")).await.choice
+                self.ask_to_deliver(gate.offer(Choice::Continue, "keep the branch"), rival).await.choice
             };
             self.deliver_user_edits(&format!("{key}/{showing}"), &mut delivery, rival).await?;
             if choice == Choice::PullRequest {
@@ -102,10 +102,10 @@ impl Worktrees<'_> {
     }
 
     /// A steer asks for a change. It closes the gate as `Choice::Continue` does, and a follow-up then begins.
-    pub async fn ask_to_deliver(&self, gate: Gate) -> Decision {
+    pub async fn ask_to_deliver(&self, gate: Gate, rival: Option<&str>) -> Decision {
         let run = self.run;
         let steerable = follow_up::is_offered_by(&run.spec().workflow);
-        if steerable && !run.state().decisions.contains_key(&gate.key) && !unheard_steers(run).is_empty() {
+        if steerable && !run.state().decisions.contains_key(&gate.key) && !unheard_steers(run, rival).is_empty() {
             return Choice::Continue.into();
         }
         run.gate(Gate { steerable, ..gate.of_kind(GateKind::Deliver) }).await

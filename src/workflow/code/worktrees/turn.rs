@@ -62,6 +62,7 @@ impl Worktrees<'_> {
         if !run.state().steps.contains_key(key) && run.state().has_stopped_step() {
             return Ok(Closed { turns: vec![], stopped: true });
         }
+        let ask = ask.steerable();
         let seat = ask.seat.clone();
         let had_begun = run.state().effects.contains_key(&format!("{key}/before"));
         let had_ended = run.state().effects.contains_key(&after);
