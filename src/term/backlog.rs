@@ -2,6 +2,7 @@
 //! reaches vt100: a line that has scrolled off goes to the history as it is, and a row that was drawn again is dropped.
 
 use super::emulator::{END_OF_UPDATE, ESC, Emulator};
+use super::line;
 use super::piece::{self, Kind, Stop};
 use super::sgr::Pen;
 
@@ -66,12 +67,7 @@ impl Backlog {
                 })
             });
             match read {
-                Ok(piece)
-                    if self
-                        .pieces
-                        .last()
-                        .is_none_or(|last| (last.kind == Kind::Line) == (piece.kind == Kind::Line)) =>
-                {
+                Ok(piece) if self.pieces.last().is_none_or(|last| last.kind.is_line() == piece.kind.is_line()) => {
                     end += piece.length;
                     match piece.kind {
                         Kind::UpdateBegins => _ = self.before_update.get_or_insert(self.pieces.len()),
@@ -130,6 +126,7 @@ impl Backlog {
     /// Gives the emulator the effect of the oldest pieces, and returns their length.
     fn give(&mut self, count: usize, emulator: &mut Emulator) -> usize {
         let screenful = usize::from(emulator.parser.screen().size().0.get());
+        let columns = usize::from(emulator.parser.screen().size().1.get());
         // A row of an unfinished update is not shown, so it replaces none.
         let whole = self.before_update.unwrap_or(self.pieces.len());
         let is_replaced = replaced_rows(&self.pieces[..whole], emulator);
@@ -139,11 +136,18 @@ impl Backlog {
             let bytes = &self.bytes[end..end + piece.length];
             end += piece.length;
             match piece.kind {
-                Kind::Line if self.cursor != Cursor::Anywhere && index + screenful < self.pieces.len() => {
+                Kind::Line { is_styled_text }
+                    if self.cursor != Cursor::Anywhere && index + screenful < self.pieces.len() =>
+                {
                     if std::mem::replace(&mut self.cursor, Cursor::Home) == Cursor::Scrolling {
                         emulator.process(format!("\x1b[{}S\x1b[H", screenful - 1).as_bytes());
                     }
-                    emulator.parser.callbacks_mut().history.push_line(piece.pen, &bytes[..bytes.len() - 2]);
+                    let history = &mut emulator.parser.callbacks_mut().history;
+                    if is_styled_text {
+                        history.push_line(piece.pen, &bytes[..bytes.len() - 2]);
+                    } else {
+                        history.push_line(Pen::default(), line::flattened(bytes, piece.pen, columns).as_bytes());
+                    }
                 }
                 Kind::Row { .. } if is_replaced.get(index) == Some(&true) => {}
                 Kind::UpdateBegins | Kind::UpdateEnds if index < whole => continue,
@@ -153,7 +157,7 @@ impl Backlog {
                     }
                     let scrolled = emulator.parser.callbacks().history.rows_scrolled;
                     emulator.process(bytes);
-                    let is_scrolling = kind == Kind::Line && has_scrolled_whole_screen(emulator, scrolled);
+                    let is_scrolling = kind.is_line() && has_scrolled_whole_screen(emulator, scrolled);
                     self.cursor = if is_scrolling { Cursor::Scrolling } else { Cursor::Anywhere };
                     continue;
                 }
@@ -170,7 +174,7 @@ impl Backlog {
 
 /// For each piece, whether it draws only on rows that are erased later, and moves none. The cursor may be moved.
 fn replaced_rows(pieces: &[Piece], emulator: &mut Emulator) -> Vec<bool> {
-    if pieces.last().is_none_or(|last| last.kind == Kind::Line) {
+    if pieces.last().is_none_or(|last| last.kind.is_line()) {
         return vec![];
     }
     let rows = usize::from(emulator.parser.screen().size().0.get());

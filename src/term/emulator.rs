@@ -78,7 +78,8 @@ impl Emulator {
     /// The pen, if the next bytes would be read as text and drawn by vt100 just as they are.
     pub fn pen_at_rest(&self) -> Option<Pen> {
         let is_between = self.held.is_empty() && !self.updating && self.string.is_none() && !self.astray;
-        (is_between && !self.is_one_by_one() && self.pen == Pen::of(self.parser.screen())).then_some(self.pen)
+        (is_between && !self.shifted && !self.is_one_by_one() && self.pen == Pen::of(self.parser.screen()))
+            .then_some(self.pen)
     }
 
     pub fn set_pen(&mut self, pen: Pen) {

@@ -7,6 +7,7 @@ mod emulator;
 mod footprint;
 mod history;
 pub mod input;
+mod line;
 mod link;
 mod marks;
 pub mod pace;

@@ -6,12 +6,14 @@ use super::emulator::{BEGINNING_OF_UPDATE, END_OF_UPDATE, ESC};
 use super::sgr::{Numbers, Pen};
 
 /// Longer ones are left to vt100, so that an unfinished one is never much to read again.
-const MAX_BYTES: usize = 2048;
+const MAX_BYTES: usize = 8192;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
-    /// Styled text, and then CR LF.
-    Line,
+    /// Text from the first column on, and then CR LF. Unless it is only styled text, `flattened` says what it leaves.
+    Line {
+        is_styled_text: bool,
+    },
     /// A move to the start of this row, and then styled text and erasures that leave nothing of what it held.
     /// The text may wrap onto some more rows.
     Row {
@@ -22,6 +24,12 @@ pub enum Kind {
     UpdateEnds,
 }
 
+impl Kind {
+    pub fn is_line(self) -> bool {
+        matches!(self, Self::Line { .. })
+    }
+}
+
 pub enum Stop {
     Unfinished,
     /// Only the emulator can tell what these bytes do.
@@ -30,8 +38,7 @@ pub enum Stop {
 
 /// Reads the piece at the start of `bytes` and returns its length. The pen is left as the piece leaves it.
 pub fn read(bytes: &[u8], pen: &mut Pen, columns: usize) -> Result<(Kind, usize), Stop> {
-    let mut reader =
-        Reader { rest: &bytes[..bytes.len().min(MAX_BYTES)], pen: *pen, width: 0, numbers: Numbers::default() };
+    let mut reader = Reader::new(&bytes[..bytes.len().min(MAX_BYTES)], *pen);
     match reader.piece(columns) {
         Ok(kind) => {
             *pen = reader.pen;
@@ -41,14 +48,20 @@ pub fn read(bytes: &[u8], pen: &mut Pen, columns: usize) -> Result<(Kind, usize)
     }
 }
 
-struct Reader<'a> {
-    rest: &'a [u8],
-    pen: Pen,
-    width: usize,
+pub(super) struct Reader<'a> {
+    pub rest: &'a [u8],
+    pub pen: Pen,
+    pub width: usize,
+    /// Such a character may not have fitted at the end of a row, so the width no longer tells the column.
+    pub has_wide: bool,
     numbers: Numbers,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    pub fn new(rest: &'a [u8], pen: Pen) -> Self {
+        Self { rest, pen, width: 0, has_wide: false, numbers: Numbers::default() }
+    }
+
     fn piece(&mut self, columns: usize) -> Result<Kind, Stop> {
         if let [ESC, b'[', parameters @ ..] = self.rest {
             match self.numbers.read(parameters) {
@@ -65,8 +78,7 @@ impl Reader<'_> {
                 _ => {}
             }
         }
-        self.styled_text()?;
-        if self.take(b"\r\n")? { Ok(Kind::Line) } else { Err(Stop::Other) }
+        self.line(columns, |_| {}).map(|is_styled_text| Kind::Line { is_styled_text })
     }
 
     fn rest_of_row(&mut self, columns: usize) -> Result<usize, Stop> {
@@ -83,7 +95,7 @@ impl Reader<'_> {
     }
 
     #[inline]
-    fn take(&mut self, wanted: &[u8]) -> Result<bool, Stop> {
+    pub fn take(&mut self, wanted: &[u8]) -> Result<bool, Stop> {
         match self.rest.strip_prefix(wanted) {
             Some(rest) => self.rest = rest,
             None if self.rest.len() < wanted.len() && wanted.starts_with(self.rest) => return Err(Stop::Unfinished),
@@ -93,7 +105,7 @@ impl Reader<'_> {
     }
 
     /// Reads up to the first control that is not a style.
-    fn styled_text(&mut self) -> Result<(), Stop> {
+    pub fn styled_text(&mut self) -> Result<(), Stop> {
         let mut rest = self.rest;
         let mut width = self.width;
         loop {
@@ -116,7 +128,9 @@ impl Reader<'_> {
                         if rest[1..].is_ascii() && rest.len() > 1 { Stop::Other } else { Stop::Unfinished }
                     })?;
                     rest = after;
-                    width += width_of(encoded).ok_or(Stop::Other)?;
+                    let columns = width_of(encoded).ok_or(Stop::Other)?;
+                    self.has_wide |= columns > 1;
+                    width += columns;
                 }
             }
         }

@@ -34,6 +34,19 @@ const STYLES: &[&str] = &[
     ";4",
     "m\x1b[m\x1b[",
 ];
+const WITHIN_LINES: &[&str] = &[
+    "\t",
+    "\t",
+    "\t\t",
+    "\x0f",
+    "\x1b(B",
+    "\x1b[K",
+    "\x1b[m\x1b[K",
+    "\x1b[m\x1b[0K",
+    "\r",
+    "\r\x1b[m\x1b[K",
+    "\r\x1b[m\x1b[2K",
+];
 /// What vt100 draws with no help.
 const CONTROLS: &[&[u8]] = &[
     b"\r",
@@ -147,13 +160,24 @@ impl Writer {
         let rarely = *self.random.choice(&[30, 1000, usize::MAX]).unwrap();
         let count = *self.random.choice(&[3, 30, 30, 30, 100, 100, 100, 1500]).unwrap();
         match self.random.u8(..5) {
-            0 | 1 => (0..count).for_each(|_| {
+            0 => (0..count).for_each(|_| {
                 self.styled_text(12, rarely);
                 self.put("\r\n");
             }),
+            1 => (0..count).for_each(|_| self.line_with_controls(rarely)),
             2 | 3 => (0..count / 3).for_each(|_| self.frame(rarely)),
             _ => (0..self.random.u8(1..4)).for_each(|_| self.control()),
         }
+    }
+
+    fn line_with_controls(&mut self, rarely: usize) {
+        for _ in 0..self.random.u8(..4) {
+            self.styled_text(5, rarely);
+            let control = self.random.choice(WITHIN_LINES).unwrap();
+            self.put(control);
+        }
+        self.styled_text(5, rarely);
+        self.put("\r\n");
     }
 
     fn frame(&mut self, rarely: usize) {
