@@ -9,6 +9,7 @@ use std::time::Instant;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 
+use super::filters::Checkout;
 use crate::blocking::unblock;
 use crate::model::{Context, Error, Result, text};
 use crate::open_files;
@@ -26,11 +27,12 @@ pub struct Git {
     dir: PathBuf,
     env: Vec<(&'static str, OsString)>,
     settings: Vec<String>,
+    filters_run_in: Option<Checkout>,
 }
 
 impl Git {
     pub fn at(dir: &Path) -> Self {
-        Self { dir: dir.to_owned(), env: vec![], settings: vec![NO_HOOKS.to_owned()] }
+        Self { dir: dir.to_owned(), env: vec![], settings: vec![NO_HOOKS.to_owned()], filters_run_in: None }
     }
 
     pub async fn current_branch(&self) -> Option<String> {
@@ -53,9 +55,22 @@ impl Git {
         self
     }
 
-    fn spawn(&self, args: &[&str]) -> Result<Child> {
+    /// For a folder that agents write to.
+    pub fn with_filters_in(self, checkout: Checkout) -> Self {
+        Self { filters_run_in: Some(checkout), ..self }
+    }
+
+    async fn spawn(&self, args: &[&str]) -> Result<Child> {
+        match &self.filters_run_in {
+            Some(checkout) => self.spawn_with(args, &checkout.filter_settings().await?),
+            None => self.spawn_with(args, &[]),
+        }
+    }
+
+    pub(super) fn spawn_with(&self, args: &[&str], more_settings: &[String]) -> Result<Child> {
         let mut git = Command::new("git");
-        for setting in SETTINGS.split_whitespace().chain(self.settings.iter().map(String::as_str)) {
+        for setting in SETTINGS.split_whitespace().chain(self.settings.iter().chain(more_settings).map(String::as_str))
+        {
             git.args(["-c", setting]);
         }
         INHERITED.iter().for_each(|name| _ = git.env_remove(name));
@@ -80,7 +95,7 @@ impl Git {
     }
 
     pub async fn attempt(&self, args: &[&str], input: &[u8]) -> Result<Output> {
-        let mut child = self.spawn(args)?;
+        let mut child = self.spawn(args).await?;
         let mut stdin = child.stdin.take().expect("it is piped");
         // If git stops reading, its exit says why.
         let (_, output) = tokio::join!(async move { stdin.write_all(input).await }, self.wait(child, args));
@@ -93,7 +108,7 @@ impl Git {
         args: &[&str],
         read: impl FnOnce(&mut dyn BufRead) -> io::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let mut child = self.spawn(args)?;
+        let mut child = self.spawn(args).await?;
         let stdout = child.stdout.take().expect("it is piped").into_owned_fd().cannot(self.running())?;
         let reading = unblock(move || {
             let mut stdout = BufReader::with_capacity(PIPE_BYTES, File::from(stdout));

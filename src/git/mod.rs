@@ -8,6 +8,7 @@ mod command;
 mod diff;
 mod diff_reader;
 mod disposable;
+mod filters;
 mod history;
 mod hooks;
 mod hunk;

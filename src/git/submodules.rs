@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Repo;
 use super::command::Git;
+use super::filters::Checkout;
 use crate::model::{Context, Result};
 
 /// Without it, `ignore = all` in .gitmodules hides a submodule's new commit from a diff.
@@ -51,6 +52,7 @@ async fn copy_all(git: Git, commit: &str, theirs: &Path, ours: &Path) -> Result<
         let ours = ours.join(path);
         let scratch = tempfile::tempdir().cannot("make a temporary folder")?;
         let git = Git::at(&ours).env("GIT_DIR", theirs.join(".git")).env("GIT_WORK_TREE", &ours);
+        let git = git.with_filters_in(Checkout { git_dir: theirs.join(".git"), top: theirs.clone() });
         let git = git.env("GIT_INDEX_FILE", scratch.path().join("index"));
         if git.run(&["read-tree", "--reset", "-u", commit]).await.is_ok() {
             empty.extend(

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::command::{Git, temporary_index};
+use super::filters::Checkout;
 use super::scratch::ScratchRepo;
 use super::untracked::{Status, Within, files_in, join_paths};
 use super::{Entry, Repo, submodules};
@@ -73,6 +74,8 @@ impl Worktree {
 
     fn git(&self) -> Git {
         let git = Git::at(&self.dir).env("GIT_DIR", &self.repo.git_dir).env("GIT_WORK_TREE", &self.dir);
+        let top = self.repo.top.as_ref().unwrap_or(&self.repo.git_dir);
+        let git = git.with_filters_in(Checkout { git_dir: self.repo.git_dir.clone(), top: top.clone() });
         git.env("GIT_INDEX_FILE", self.index()).set("index.sparse=false").set("core.untrackedCache=false")
     }
 

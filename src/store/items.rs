@@ -106,9 +106,17 @@ impl Store {
     /// Takes the next wanted item that is free for a member: its mail, then its own tasks, then anybody's.
     pub fn claim(&self, worker: &Worker, is_wanted: impl Fn(&Item) -> bool) -> Result<Option<Item>> {
         self.exclusively(|| {
-            let free =
-                self.unfinished(&worker.team)?.into_iter().filter(|item| item.is_free_for(worker) && is_wanted(item));
-            let next = free.min_by_key(|item| (item.sender.is_none(), item.owner.is_none()));
+            // Only ids, since reading the whole list for each item makes a long one slow.
+            let in_order = "SELECT id FROM items WHERE team = ? AND status IN ('pending', 'failed', 'working') \
+                AND (owner IS NULL OR owner = ?) ORDER BY sender IS NULL, owner IS NULL, id";
+            let ids = self.rows(in_order, [&worker.team, &worker.member], |row| row.get::<_, i64>(0));
+            let mut next = None;
+            for id in ids.cannot("read the team's list")? {
+                next = self.items("id = ?", [id])?.pop().filter(|item| item.is_free_for(worker) && is_wanted(item));
+                if next.is_some() {
+                    break;
+                }
+            }
             let take = "UPDATE items SET status = 'working', worker = ?, run = ?, result = NULL WHERE id = ?";
             let taken = next.as_ref().map(|item| self.db.execute(take, (&worker.member, &worker.run, item.id)));
             taken.transpose().cannot("take a task").map(|_| next)

@@ -58,6 +58,19 @@ fn a_filter_finds_its_key_as_git_crypt_does() {
 }
 
 #[test]
+fn a_filter_that_is_a_script_in_the_project_runs_as_the_user_has_it() {
+    for command in ["sh filter.sh", "sh \"$(git rev-parse --show-toplevel)/filter.sh\""] {
+        let sandbox = Sandbox::repository();
+        sandbox.write("project/filter.sh", "tr a-z A-Z\n");
+        sandbox.write("project/.gitattributes", "*.loud filter=loud\n");
+        sandbox.commit();
+        sandbox.git(&["config", "filter.loud.clean", command]);
+        let result = sandbox.routed("echo 'echo hijacked' > filter.sh; echo words > new.loud", "true", 0);
+        assert_eq!(sandbox.git(&["show", &format!("{}:new.loud", text(&result["branch"]))]), "WORDS");
+    }
+}
+
+#[test]
 fn untracked_credentials_reach_no_prompt_and_are_named() {
     let sandbox = Sandbox::with_bug();
     let names = [".env.bak", ".npmrc", "credentials.json", "id_dsa", "notes.txt", "secrets.yaml", "terraform.tfstate"];
