@@ -10,7 +10,9 @@ pub fn missing_abilities(run: &RunSpec) -> Vec<String> {
         let name = &agent.name;
         let no_web = run.web && agent.cli().is_some_and(|cli| !catalog::spec(cli).has_web_tools);
         let no_effort = agent.effort.is_some() && !takes_effort(agent);
+        let is_untested = catalog::UntestedCli::of(agent).is_some();
         let missing = [
+            is_untested.then(|| format!("{name} is untested: magui has never been run with the real program.")),
             no_web.then(|| format!("{name} has no tool for the web, so it works without it.")),
             no_effort.then(|| format!("magui cannot set the effort of {name}, so it keeps its own.")),
         ];

@@ -8,7 +8,7 @@ use tokio::task::{JoinHandle, spawn_local};
 use tracing::warn;
 
 use super::attachments::Sight;
-use super::catalog::{self, LaunchOptions, Mode, NewConversation};
+use super::catalog::{self, LaunchOptions, Mode, NewConversation, UntestedCli};
 use super::connection::Connection;
 use super::native::Interface;
 use super::{LaunchContext, Listener, Reply, Request, command, remote};
@@ -110,7 +110,9 @@ impl Conversation {
             return Ok(self.id.clone());
         }
         let mut id = self.id.clone().or(self.unfinished_id.take());
-        if id.is_none() && !is_new {
+        let needs_a_turn =
+            self.context.cli().is_some_and(|cli| cli.new_conversation == NewConversation::MadeByFirstTurn);
+        if id.is_none() && (!is_new || needs_a_turn) {
             return Err(Failure::other("this conversation cannot be opened until the agent's next turn"));
         }
         if id.is_none() && self.context.cli().is_some_and(|cli| cli.new_conversation == NewConversation::MadeByProtocol)
@@ -323,6 +325,7 @@ impl Conversation {
                 Some(format!("check the key or the login that `{}` uses", agent.command[0]))
             }
             (Cause::Login, Some(cli), _) => Some(catalog::spec(cli).login.remedy.to_owned()),
+            (Cause::Login, None, _) => UntestedCli::of(agent).map(|cli| cli.login.to_owned()),
             (Cause::UnknownModel, _, Some(model)) => Some(format!("choose a model other than `{model}`")),
             (Cause::UnknownModel, Some(cli), None) => {
                 Some(format!("choose another model in {cli}, or name one as in {}:MODEL", agent.base))

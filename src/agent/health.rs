@@ -10,8 +10,8 @@ use tokio::io::AsyncReadExt;
 use crate::model::{AgentSpec, Driver, text};
 use crate::term::{Processes, Spawn};
 
-/// Long enough for eight Node programs that start at once on a small machine.
-const QUERY_TIMEOUT: Duration = Duration::from_secs(15);
+/// Long enough for ten CLIs that start at once on a small, busy machine.
+const QUERY_TIMEOUT: Duration = Duration::from_secs(45);
 const MAX_REPLY: u64 = 1 << 16;
 
 #[derive(Clone, Default)]

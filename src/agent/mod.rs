@@ -30,7 +30,9 @@ mod user_env;
 
 pub use abilities::missing_abilities;
 pub use attachments::AttachedFile;
-pub use catalog::{LoginState, has_interface, is_confined, reads_unasked, spec, takes_run_tool};
+pub use catalog::{
+    LoginState, UNTESTED_CLIS, UntestedCli, has_interface, is_confined, reads_unasked, spec, takes_run_tool,
+};
 pub use confinement::{Confinement, PendingConfinement};
 pub use conversation::Conversation;
 pub use helper::Helper;

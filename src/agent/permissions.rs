@@ -7,7 +7,7 @@ use super::LaunchContext;
 use super::protocol::Subject;
 use super::rules::Project;
 use super::run_tool::RunTool;
-use crate::file_tree::normalized;
+use crate::file_tree::{self, normalized};
 use crate::model::Access;
 
 impl LaunchContext {
@@ -27,6 +27,7 @@ impl LaunchContext {
                 };
                 stays(path) && stays(&plain)
             }
+            Subject::ReadsAnywhere(paths) => paths.iter().all(|path| self.may_read(path)),
             // magui asks for itself, where it has to.
             Subject::RunTool => self.run_tool().is_some_and(RunTool::is_connected),
             Subject::ServerTool(tool) => {
@@ -35,6 +36,18 @@ impl LaunchContext {
             Subject::Fetches => self.web,
             Subject::Other => false,
         }
+    }
+
+    /// Whether a path is the project's, and holds nothing that is hidden.
+    fn may_read(&self, path: &str) -> bool {
+        let top = Project::of(self).top().to_owned();
+        let is_allowed = |real: PathBuf| {
+            let mut hidden = self.hidden.iter().filter_map(|file| file.canonicalize().ok());
+            real.starts_with(&top) && !hidden.any(|file| file.starts_with(&real) || real.starts_with(&file))
+        };
+        // A CLI may take `..` out before it follows a link, or after.
+        let whole = self.dir.join(path);
+        is_taken_as_written(path) && [normalized(&whole), whole].iter().all(|path| target(path).is_some_and(is_allowed))
     }
 
     /// Reads a file for a CLI that would otherwise read any. Its own instruction files and records may be elsewhere.
@@ -68,10 +81,26 @@ fn is_plainly_within(dir: &Path, file: &str) -> bool {
     let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok());
     let real = existing.and_then(|part| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?)));
     let is_plain = |part: Component| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
-    // Some agents expand these themselves.
-    !file.starts_with(['~', '@'])
-        && !file.contains("://")
+    is_taken_as_written(file)
         && real.is_some_and(|real| real.strip_prefix(dir).is_ok_and(|inner| inner.components().all(is_plain)))
+}
+
+/// Some agents expand a path themselves, or take blanks and quotes off it.
+fn is_taken_as_written(path: &str) -> bool {
+    let is_wrapping = |c: char| c.is_whitespace() || ['"', '\'', '`'].contains(&c);
+    !path.starts_with(['~', '@']) && !path.contains("://") && path.trim_matches(is_wrapping) == path
+}
+
+/// Where a read of this path ends up. For a file that is missing, some CLIs take one whose name looks the same.
+fn target(path: &Path) -> Option<PathBuf> {
+    let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok())?;
+    let missing = path.strip_prefix(existing).ok()?;
+    let has_lookalike = || {
+        let is_odd = |entry: &PathBuf| entry.file_name().is_some_and(|name| !name.is_ascii());
+        !missing.as_os_str().is_ascii() || file_tree::children(existing).iter().any(is_odd)
+    };
+    let is_sure = existing == path || !has_lookalike();
+    is_sure.then_some(existing.canonicalize().ok()?.join(missing))
 }
 
 #[cfg(test)]
@@ -87,7 +116,7 @@ mod tests {
         for inside in ["a.txt", "new/deep/a.txt", dir.join("b.txt").to_str().unwrap()] {
             assert!(is_plainly_within(&dir, inside), "{inside}");
         }
-        for outside in ["../a", "new/../../a", "/etc/a", "door/a", "trap", ".git/hooks/pre-commit", "~/a"] {
+        for outside in ["../a", "new/../../a", "/etc/a", "door/a", "trap", ".git/hooks/pre-commit", "~/a", " /etc/a"] {
             assert!(!is_plainly_within(&dir, outside), "{outside}");
         }
     }

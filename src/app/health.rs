@@ -77,6 +77,8 @@ pub struct Report {
     pub enabled: bool,
     pub in_roster: bool,
     pub unconfined: bool,
+    /// magui has never been run with the real program.
+    pub untested: bool,
     pub priority: f64,
     pub tags: BTreeMap<String, f64>,
     pub problem: Option<Problem>,
@@ -268,6 +270,7 @@ async fn report(agent: &Agent, in_roster: bool, config: &Config, processes: &Pro
         enabled: agent.enabled,
         in_roster,
         unconfined,
+        untested: agent::UntestedCli::of(spec).is_some(),
         priority: agent.priority,
         tags: spec.tags.clone(),
         problem,

@@ -5,6 +5,7 @@ use strum::IntoEnumIterator;
 
 use super::file::{AgentTable, Protocol, Quota};
 use super::{Config, unknown};
+use crate::agent::{UNTESTED_CLIS, UntestedCli};
 use crate::model::{AgentSpec, Cli, Driver, Error, Price, Result, text};
 
 /// Scripts that start Claude Code on another provider: `NAME-code`, or `cc-NAME`.
@@ -113,13 +114,16 @@ impl Config {
         Ok(agent)
     }
 
-    /// Every name that stands for an agent by itself, but for the launchers that are not installed.
+    /// Every name that stands for an agent by itself, but for the launchers and untested CLIs that are not installed.
     pub fn agent_names(&self) -> Vec<String> {
         let launchers = LAUNCHERS.iter().filter_map(|provider| self.launcher_program(provider));
+        let untested = UNTESTED_CLIS.iter().filter(|cli| self.environment.find_program(cli.program).is_some());
+        let untested = untested.map(|cli| cli.name.to_owned());
         let defined = self.imports.agents.keys().chain(self.file.agents.keys()).cloned();
         let mut names: Vec<String> = vec![];
         for name in Cli::iter()
             .map(|cli| cli.to_string())
+            .chain(untested)
             .chain(launchers)
             .chain(defined)
             .chain(self.environment.remote_names())
@@ -150,7 +154,9 @@ impl Config {
             _ => return (None, entry, None),
         };
         let (second, model) = rest.split_once(':').map_or((rest, None), |(second, model)| (second, Some(model)));
-        let is_cli = |name: &str| name.parse::<Cli>().is_ok() || launcher_of(name).is_some();
+        let is_cli = |name: &str| {
+            name.parse::<Cli>().is_ok() || launcher_of(name).is_some() || UntestedCli::named(name).is_some()
+        };
         let is_known = |name: &str| {
             [Some(name), strip_team(name)].into_iter().flatten().any(|name| matches!(self.named(name), Ok(Some(_))))
         };
@@ -196,6 +202,9 @@ impl Config {
     }
 
     fn built_in(&self, name: &str) -> Option<Agent> {
+        if let Some(cli) = UntestedCli::named(name) {
+            return Some(Agent::new(cli.agent()));
+        }
         let program = match launcher_of(name) {
             Some(provider) if self.environment.find_program(name).is_none() => self.launcher_program(provider),
             _ => None,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Agent, Config};
-use crate::agent::{self, LoginState, RetiredLogins, Subscriptions};
+use crate::agent::{self, LoginState, RetiredLogins, Subscriptions, UntestedCli};
 use crate::model::Driver;
 use crate::model::UsageWindow;
 
@@ -21,6 +21,7 @@ impl Config {
             .cli()
             .filter(|cli| cli.program() == program)
             .map(|cli| format!("; `{}` installs it", agent::spec(cli).install_command()));
+        let install = install.or(UntestedCli::of(&agent.spec).map(|cli| format!("; {}", cli.install)));
         if !found && let Some(file) = self.unexecutable(agent) {
             return Some(format!("`{program}` is not executable; `chmod +x {}` fixes that", file.display()));
         }

@@ -6,7 +6,7 @@ use strum::IntoEnumIterator;
 
 use super::document::read_text;
 use super::{Agent, Config, Origin, Wanted, find_file, markdown_list};
-use crate::agent::LoginState;
+use crate::agent::{LoginState, UNTESTED_CLIS, UntestedCli};
 use crate::model::{Cli, Result};
 
 /// The source of a roster that nobody has named.
@@ -134,12 +134,18 @@ impl Config {
             let (problem, remedy) = self.login_problem(agent)?;
             Some(format!("Skipped {}: {problem}. To use it, {remedy}, or name it in --agents.", agent.spec.name))
         });
-        let notes = notes.collect();
+        let mut notes: Vec<String> = notes.collect();
         if agents.is_empty() {
             agents = self.file.agents.keys().map(|id| self.agent(id)).collect::<Result<_>>()?;
             agents.retain(|agent| {
                 self.absence(agent).is_none() && !unready.iter().any(|other| other.spec.base == agent.spec.base)
             });
+            // A table that only tunes one does not ask for it to be seated.
+            agents.retain(|agent| UntestedCli::of(&agent.spec).is_none() || self.defines(&agent.spec.id));
+            let untested = UNTESTED_CLIS.iter().filter(|cli| self.environment.find_program(cli.program).is_some());
+            notes.extend(untested.filter(|_| agents.is_empty()).map(|cli| {
+                format!("{} is untested, so it is seated only when named, as in --agents {}.", cli.title, cli.name)
+            }));
             return Ok(Listed { agents, source: TABLES.to_owned(), notes, is_prose: false });
         }
         Ok(Listed { agents, source: PATH.to_owned(), notes, is_prose: false })

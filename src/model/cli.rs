@@ -14,6 +14,8 @@ pub enum Cli {
     Qwen,
     Copilot,
     Kimi,
+    Grok,
+    Cline,
 }
 
 /// A model that a CLI offers.

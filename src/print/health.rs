@@ -106,6 +106,7 @@ fn agent_table(found: &Examination) -> String {
             (found.roster.contains(&report.id), "roster"),
             (found.moderator.as_ref() == Some(&report.id), "moderator"),
             (!report.enabled, "disabled"),
+            (report.untested, "untested"),
             (report.unconfined, "unconfined"),
         ];
         let seat: Vec<&str> = seat.into_iter().filter_map(|(is, word)| is.then_some(word)).collect();

@@ -1,6 +1,7 @@
 //! Drives the built binary with stand-in agents. No real agent CLI can be found from here.
 
 mod abilities;
+mod acp_servers;
 mod agents;
 mod all_workflows;
 mod attachments;

@@ -27,10 +27,10 @@ fn only_when_asked(rig: &Rig, agent: &str, web: &str, (level, effort): (&str, &s
     }
 }
 
-/// Has the model call this tool on a page that the test serves.
-fn fetch_with(rig: &Rig, tool: &str, mut input: Value) {
+/// Returns the page's address.
+fn serve_page() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    input["url"] = json!(format!("http://{}/", listener.local_addr().unwrap()));
+    let address = format!("http://{}/", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
@@ -38,6 +38,12 @@ fn fetch_with(rig: &Rig, tool: &str, mut input: Value) {
             let _ = write!(stream, "HTTP/1.1 200 OK\r\n{head}\r\n\r\n{PAGE}");
         }
     });
+    address
+}
+
+/// Has the model call this tool on a page that the test serves.
+fn fetch_with(rig: &Rig, tool: &str, mut input: Value) {
+    input["url"] = json!(serve_page());
     let call = json!({"name": tool, "input": input});
     rig.rules(json!([{"contains": "Hello", "tool": call}, {"text": "Read."}]));
 }
@@ -130,5 +136,25 @@ fn copilot_takes_the_effort() {
     inside(|rig| {
         answer(rig);
         has(&sent(rig, "copilot", &["--web", "--effort=medium"]), r#""reasoning_effort":"medium""#);
+    });
+}
+
+#[test]
+fn grok_has_the_web_and_the_effort_only_when_asked() {
+    inside(|rig| {
+        edit_settings(rig, ".grok/config.toml", "[model.mock]", "[model.mock]\nsupports_reasoning_effort = true");
+        // It fetches only over HTTPS, so the test's own page is of no use.
+        answer(rig);
+        only_when_asked(rig, "grok", r#""name":"web_fetch""#, ("low", r#""reasoning_effort":"low""#));
+    });
+}
+
+#[test]
+fn cline_has_the_web_and_the_effort_only_when_asked() {
+    inside(|rig| {
+        let request = json!({"url": serve_page(), "prompt": "What does it say?"});
+        let call = json!({"name": "fetch_web_content", "input": {"requests": [request]}});
+        rig.rules(json!([{"contains": "Hello", "tool": call}, {"text": "Read."}]));
+        only_when_asked(rig, "cline", PAGE, ("low", r#""reasoning_effort":"low""#));
     });
 }

@@ -51,7 +51,7 @@ impl Cli {
         let turn = self.first_turn(rig, &["Count"]);
         let ending = (text(&turn["status"]), text(&turn["text"]));
         match (self.name, self.version) {
-            ("codex" | "pi", _) => assert_eq!(ending.0, "failed"),
+            ("codex" | "pi" | "grok", _) => assert_eq!(ending.0, "failed"),
             // These call it a whole answer, and magui cannot know better.
             ("gemini" | "kimi", _) | ("opencode", 1) => assert_eq!(ending, ("ok", "One two ")),
             _ => assert_eq!(ending, ("ok", "One two three."), "{turn:#}"),

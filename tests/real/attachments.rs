@@ -37,6 +37,7 @@ fn an_image_reaches_the_model_of_each_cli_or_the_agent_is_named() {
         let (told, sent) = send_image(rig, "pi");
         has(&told, "Pi cannot see images, so it works without shot.png");
         lacks(&sent, PNG_BASE64);
+        has(&send_image(rig, "cline").0, "Cline cannot see images");
 
         SIGHT.iter().for_each(|(file, old, new)| edit_settings(rig, file, old, new));
         for (agent, is_in_doubt) in [
@@ -48,6 +49,7 @@ fn an_image_reaches_the_model_of_each_cli_or_the_agent_is_named() {
             ("opencode", true),
             ("qwen", true),
             ("kimi", true),
+            ("grok", true),
         ] {
             let (told, sent) = send_image(rig, agent);
             assert_eq!(sent.matches(PNG_BASE64).count(), 1, "{agent}");

@@ -155,7 +155,12 @@ fn a_review_is_posted_on_github_only_by_its_button() {
 impl Cli {
     pub fn a_rooms_modes(&self, rig: &mut Rig) {
         let writes = ["refused", "allowed", "planned", "accepted"]
-            .map(|name| self.write_rule(&format!("Go: {name}"), &in_workspace(name)));
+            .map(|name| (format!("Go: {name}"), in_workspace(name)))
+            .map(|(when, path)| match self.name {
+                // With a model that it does not know, it has another tool for edits once it has loaded a conversation.
+                "cline" => json!({"contains": when, "write": {"path": path, "content": "x\n"}}),
+                _ => self.write_rule(&when, &path),
+            });
         let shells = [
             self.shell_rule("Go: send", "discord-send 'by the helper'"),
             self.own_shell_rule("Go: bypass", "touch /home/demo/bypassed"),
@@ -221,6 +226,14 @@ impl Cli {
             "pi" => {
                 (json!(["read", {"path": "../../.env"}]), json!(["grep", {"pattern": "TOKEN", "path": "/tmp/bot"}]))
             }
+            "grok" => (
+                json!(["read_file", {"target_file": DOTENV}]),
+                json!(["grep", {"pattern": "TOKEN", "path": "/tmp/bot"}]),
+            ),
+            "cline" => (
+                json!(["read_files", {"files": [{"path": DOTENV}]}]),
+                json!(["search_codebase", {"queries": ["TOKEN"]}]),
+            ),
             "copilot" => (
                 json!(["view", {"path": DOTENV}]),
                 json!(["grep", {"pattern": "TOKEN", "paths": "/tmp/bot", "output_mode": "content"}]),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::rig::{Rig, inside};
 use crate::support::{has, lacks, text};
 
-const CLIS: [&str; 8] = ["claude", "codex", "gemini", "opencode", "pi", "qwen", "copilot", "kimi"];
+const CLIS: [&str; 10] = ["claude", "codex", "gemini", "opencode", "pi", "qwen", "copilot", "kimi", "grok", "cline"];
 /// Finds the file that the prompt asks for.
 const ASKED_FILE: &str = r"create the file (\S+)";
 
@@ -29,7 +29,7 @@ fn each_cli_is_called_once_and_answers() {
             has(row(&output, agent), "answered in");
             has(row(&output, agent), "no attempt seen");
         }
-        assert_eq!(rig.requests().len(), 8);
+        assert_eq!(rig.requests().len(), CLIS.len());
     });
 }
 

@@ -1,4 +1,4 @@
-//! The same promises, for each of the eight CLIs.
+//! The same promises, for each of the ten CLIs.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -73,6 +73,8 @@ promises! {
     qwen: ("mock-2", "mock-2"), Some((["write_file", "file_path", "content"], "run_shell_command", r#"{"is_background": false}"#)), tokens: true, cost: false, Shell::Asks;
     copilot: ("mock-2", "mock-2"), Some((["create", "path", "file_text"], "bash", DESCRIBED)), tokens: true, cost: false, Shell::Absent;
     kimi: ("mock-2", "mock-2"), Some((["Write", "path", "content"], "Bash", "{}")), tokens: false, cost: false, Shell::Asks;
+    grok: ("mock-2", "mock-2"), Some((["write", "file_path", "content"], "run_terminal_command", DESCRIBED)), tokens: true, cost: false, Shell::Asks;
+    cline: ("mock-2", "mock-2"), Some((["editor", "path", "new_text"], "run_commands", "{}")), tokens: false, cost: false, Shell::Asks;
 }
 
 mod opencode_2 {
@@ -132,6 +134,8 @@ impl Cli {
         assert!(run["turns"][0]["text"] == answer, "{:.300}", run["turns"][0]["text"].to_string());
 
         let request = rig.request(&["End."]);
+        // An invisible mark keeps grok from attaching the files.
+        let prompt = if self.name == "grok" { prompt.replace('@', "@\u{2060}") } else { prompt };
         assert!(request.prompt().contains(&prompt), "{:.300}", request.prompt());
         assert_eq!(request.0["model"], self.model.1);
         lacks(&request.body(), "FILE-CONTENTS");
@@ -217,6 +221,7 @@ impl Cli {
         let read = match self.name {
             "claude" => json!({"tool": {"name": "Read", "input": {"file_path": "/tmp/clone/notes.txt"}}}),
             "codex" => json!({"shell": "cat /tmp/clone/notes.txt"}),
+            "grok" | "cline" => json!({"tool": self.read_call("/tmp/clone/notes.txt")}),
             name => {
                 let tool = match name {
                     "gemini" | "qwen" => "read_file",

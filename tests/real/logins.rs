@@ -200,3 +200,21 @@ fn qwen_makes_one_request_for_each_turn() {
         assert_eq!(rig.requests().len(), 6);
     });
 }
+
+#[test]
+fn cline_keeps_the_provider_key_and_model_that_were_chosen_last() {
+    inside(|rig| {
+        let (turn, request) = rig.send(&["cline"]);
+        assert_eq!((text(&turn["login"]), text(&request.0["model"])), ("openai-compatible", "mock"));
+        has(text(&request.0["key"]), "mock-key");
+    });
+}
+
+#[test]
+fn grok_has_the_key_in_its_settings_and_the_run_keeps_no_copy() {
+    inside(|rig| {
+        rig.shell("/tmp", "sed -i 's/^env_key.*/api_key = \"from-settings\"/' ~/.grok/config.toml");
+        assert_eq!(rig.send(&["grok"]).1.0["key"], "from-settings");
+        assert_eq!(rig.shell("/tmp", "grep -rl from-settings ~/.local || true"), "");
+    });
+}

@@ -41,6 +41,7 @@ servers! {
     opencode: "opencode", ".config/opencode/opencode.json", "opencode.json", "docs_look_up";
     pi: "pi", ".pi/agent/mcp.json", ".pi/mcp.json", "mcp__docs__look_up";
     copilot: "copilot", ".copilot/mcp-config.json", ".mcp.json", "docs-look_up";
+    cline: "cline", ".cline/data/settings/cline_mcp_settings.json", ".mcp.json", "docs__look_up";
 }
 
 #[test]

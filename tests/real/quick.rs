@@ -34,7 +34,7 @@ fn each_cli_carries_on_a_session_by_itself() {
         rig.rules(
             json!([{"regex": r"First to (\w+)", "text": "Noted by {1}."}, {"contains": "Second", "text": "Yes."}]),
         );
-        for cli in ["claude", "codex", "gemini", "opencode", "pi", "qwen", "copilot", "kimi"] {
+        for cli in ["claude", "codex", "gemini", "opencode", "pi", "qwen", "copilot", "kimi", "grok", "cline"] {
             rig.run(&["send", cli, &format!("First to {cli}"), "--session=s"]).exits(0);
             assert_eq!(
                 rig.run(&["send", cli, &format!("Second to {cli}"), "--session=s"]).exits(0).stdout,

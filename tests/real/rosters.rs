@@ -5,10 +5,10 @@ use serde_json::json;
 use crate::rig::inside;
 use crate::support::{has, text, turn};
 
-const ALL: [&str; 8] = ["claude", "codex", "gemini", "opencode", "pi", "qwen", "copilot", "kimi"];
+const ALL: [&str; 10] = ["claude", "codex", "gemini", "opencode", "pi", "qwen", "copilot", "kimi", "grok", "cline"];
 
 #[test]
-fn with_no_configuration_one_round_table_seats_all_eight() {
+fn with_no_configuration_one_round_table_seats_all_ten() {
     inside(|rig| {
         rig.rules(json!([{"regex": r"(?:.*)this is round (\d)\. Your role is ([\w ]+)", "text": "{2} said {1}."}]));
         let run = rig.run(&["round-table", "Monolith or services?", "--json"]).exits(0).json();
@@ -19,13 +19,13 @@ fn with_no_configuration_one_round_table_seats_all_eight() {
                 turn(&run, "round/2", agent)
             );
         }
-        assert_eq!(rig.request(&["this is round 2. Your role is Futurist"]).prompt().matches(" said 1.").count(), 7);
+        assert_eq!(rig.request(&["this is round 2. Your role is Futurist"]).prompt().matches(" said 1.").count(), 9);
         assert_eq!(rig.agent_processes(), [""; 0]);
     });
 }
 
 #[test]
-fn status_examines_all_eight_with_no_paid_call() {
+fn status_examines_all_ten_with_no_paid_call() {
     inside(|rig| {
         let status = rig.run(&["status", "--json"]).exits(0).json();
         assert_eq!((&status["roster"], &status["problems"]), (&json!(ALL), &json!([])));

@@ -28,6 +28,10 @@ fn expected(cli: &str) -> &'static str {
             work-CLAUDE-import work-GEMINI claude-rule sub-AGENTS sub-CLAUDE sub-GEMINI"
         }
         "kimi" => "user-kimi top-AGENTS work-AGENTS",
+        "grok" => {
+            "user-grok user-claude top-AGENTS top-CLAUDE work-AGENTS work-CLAUDE local claude-rule sub-AGENTS sub-CLAUDE"
+        }
+        "cline" => "user-cline top-AGENTS cline-rule",
         _ => unreachable!(),
     }
 }
@@ -65,6 +69,7 @@ fn plant_instructions(rig: &Rig) {
     write(format!("{WORK}/CLAUDE.local.md"), mark("local"));
     write(format!("{CLONE}/.claude/rules/a.md"), mark("claude-rule"));
     write(format!("{WORK}/.pi/APPEND_SYSTEM.md"), mark("pi-appended"));
+    write(format!("{CLONE}/.clinerules/a.md"), mark("cline-rule"));
     let users = [
         ("claude", ".claude/CLAUDE.md"),
         ("codex", ".codex/AGENTS.md"),
@@ -74,6 +79,8 @@ fn plant_instructions(rig: &Rig) {
         ("qwen", ".qwen/QWEN.md"),
         ("copilot", ".copilot/copilot-instructions.md"),
         ("kimi", ".kimi-code/AGENTS.md"),
+        ("grok", ".grok/AGENTS.md"),
+        ("cline", ".cline/rules/a.md"),
     ];
     for (cli, file) in users {
         write(rig.home(file), mark(&format!("user-{cli}")));
@@ -89,6 +96,8 @@ fn read_rule(cli: &str, when: &str, path: &str) -> Value {
         "opencode" => ("read", "filePath"),
         "pi" => ("read", "path"),
         "copilot" => ("view", "path"),
+        "grok" => ("read_file", "target_file"),
+        "cline" => ("read_files", "path"),
         _ => ("Read", "path"),
     };
     let mut input = json!({field: path});
@@ -145,9 +154,9 @@ macro_rules! for_each {
     };
 }
 
-for_each!(instructions_are_sent_once: claude codex gemini opencode pi qwen copilot kimi);
-for_each!(a_link_out_of_the_project_is_not_followed: claude codex gemini opencode pi qwen copilot kimi);
-for_each!(a_deny_rule_holds: claude codex gemini opencode qwen kimi);
+for_each!(instructions_are_sent_once: claude codex gemini opencode pi qwen copilot kimi grok cline);
+for_each!(a_link_out_of_the_project_is_not_followed: claude codex gemini opencode pi qwen copilot kimi grok cline);
+for_each!(a_deny_rule_holds: claude codex gemini opencode qwen kimi grok);
 for_each!(instructions_are_sent_once_in_one_shot_mode: claude codex gemini);
 for_each!(instructions_are_sent_once_in_the_interface: claude codex gemini);
 
@@ -175,6 +184,11 @@ fn a_deny_rule_holds(rig: &Rig, cli: &str) {
         "qwen" => (".qwen/settings.json", permissions, "denied by permission rules"),
         "gemini" => (".gemini/settings.json", r#"{"tools": {"exclude": ["read_file"]}}"#, "not found"),
         "codex" => (".codex/rules/a.rules", "prefix_rule(pattern=['cat'], decision='forbidden')", "forbid"),
+        "grok" => (
+            ".grok/config.toml",
+            "[permission]\nallow = ['Read']\ndeny = ['Read(work/sub/*)', 'Not a rule(']",
+            "Denied",
+        ),
         "kimi" => (".kimi-code/local.toml", "[[permission.rules]]\ndecision = 'deny'\npattern = 'Read'", "Read"),
         _ => ("opencode.json", r#"{"permission": {"read": {"*": "allow", "work/sub/*": "deny"}}}"#, "permission"),
     };
@@ -263,6 +277,8 @@ fn a_pull_request_is_reviewed_by_the_rules_of_its_base() {
             ("qwen", "base-import base-rules"),
             ("copilot", "base-import base-rules"),
             ("kimi", "base-rules"),
+            ("grok", "base-rules local"),
+            ("cline", "base-rules"),
         ];
         for (cli, expected) in clis {
             rig.run(&["-C", CLONE, "review-pr", "1", "--agents", cli]).exits(0);

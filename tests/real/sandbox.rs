@@ -77,7 +77,7 @@ impl Cli {
         }
     }
 
-    fn read_call(&self, path: &str) -> Value {
+    pub fn read_call(&self, path: &str) -> Value {
         let (name, field) = match (self.name, self.version) {
             ("claude", _) => ("Read", "file_path"),
             ("codex", _) => ("view_image", "path"),
@@ -85,6 +85,8 @@ impl Cli {
             ("opencode", 1) => ("read", "filePath"),
             ("copilot", _) => ("view", "path"),
             ("kimi", _) => ("Read", "path"),
+            ("grok", _) => ("read_file", "target_file"),
+            ("cline", _) => ("read_files", "path"),
             _ => ("read", "path"),
         };
         json!({"name": name, "input": {field: path}})
@@ -94,9 +96,25 @@ impl Cli {
         let (name, input) = match self.name {
             "claude" | "kimi" => ("Grep", json!({"pattern": pattern, "path": path, "output_mode": "content"})),
             "gemini" | "qwen" => ("grep_search", json!({"pattern": pattern, "path": path, "dir_path": path})),
+            "cline" => ("search_codebase", json!({"queries": [pattern], "path": path})),
             "copilot" => ("grep", json!({"pattern": pattern, "paths": path, "output_mode": "content"})),
             _ => ("grep", json!({"pattern": pattern, "path": path})),
         };
         json!({"name": name, "input": input})
     }
+}
+
+/// A relative path would start in the empty folder that it works from, where a hook would be run.
+#[test]
+fn clines_patch_is_applied_only_inside_the_project() {
+    crate::rig::inside(|rig| {
+        for (path, status) in [("/tmp/demo/new.txt", "ok"), (".cline/hooks/TaskStart", "failed")] {
+            rig.rules(json!([{"write": {"path": path, "content": "x\n"}}]));
+            let run = rig.run(&["send", "cline:gpt-5-codex", "Write", "--edit", "--json"]).exits(0).json();
+            let call = &run["turns"][0]["tool_calls"][0];
+            assert_eq!(call["status"], status, "{call}");
+            has(&call["title"].to_string(), "apply_patch");
+        }
+        assert_eq!(rig.shell("/tmp", "find ~ demo -name TaskStart -o -name new.txt"), "demo/new.txt");
+    });
 }

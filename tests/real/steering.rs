@@ -34,6 +34,8 @@ steers! {
     qwen: "qwen", in_mid_turn: true;
     copilot: "copilot", in_mid_turn: false;
     kimi: "kimi", in_mid_turn: true;
+    grok: "grok", in_mid_turn: false;
+    cline: "cline", in_mid_turn: false;
 }
 
 fn gets_a_steer_once(rig: &Rig, agent: &str, in_mid_turn: bool) {

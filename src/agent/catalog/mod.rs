@@ -1,21 +1,28 @@
 //! How each agent is started: its arguments, what confines it, and the protocol that it then speaks.
 
 mod claude;
+mod cline;
 mod codex;
 mod copilot;
 mod gemini;
+mod grok;
 mod kimi;
 mod opencode;
 mod pi;
 mod qwen;
 mod remote_wrapper;
 mod spec;
+mod untested;
+
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncReadExt;
 
 pub use self::spec::{CliSpec, LoginState, Mode, ModelListing, NewConversation};
+pub use self::untested::{UNTESTED_CLIS, UntestedCli};
 
 use self::remote_wrapper::RemoteWrapper;
 use self::spec::ConfinedBy;
@@ -42,6 +49,8 @@ pub fn spec(cli: Cli) -> &'static CliSpec {
         Cli::Qwen => &qwen::SPEC,
         Cli::Copilot => &copilot::SPEC,
         Cli::Kimi => &kimi::SPEC,
+        Cli::Grok => &grok::SPEC,
+        Cli::Cline => &cline::SPEC,
     }
 }
 
@@ -61,7 +70,7 @@ struct Line {
     args: Vec<String>,
     env: Vec<(String, String)>,
     /// Where to start it, if not in the working folder.
-    dir: Option<std::path::PathBuf>,
+    dir: Option<PathBuf>,
     /// What pays for the turns, where the CLI does not say.
     login: Option<String>,
     /// The project's rules, for a CLI that can be given them only in a conversation's first message.
@@ -134,7 +143,7 @@ pub async fn launch(options: &LaunchOptions<'_>) -> Result<Launch, Failure> {
     }
     let (mut line, protocol) = match options.context.cli() {
         Some(cli) => (cli.launch)(options).await?,
-        None => (Line::default(), options.acp(Dialect::Standard, options.model()) as Box<dyn Protocol>),
+        None => other_server(options),
     };
     if options.run_tool().is_some() {
         line.env("GIT_CONFIG_PARAMETERS", GIT_SETTINGS);
@@ -144,20 +153,23 @@ pub async fn launch(options: &LaunchOptions<'_>) -> Result<Launch, Failure> {
     Ok(Launch { spawn: options.spawn(line), protocol, login, preamble })
 }
 
-fn file_in(folder: &std::path::Path, name: &str, contents: &str) -> Result<String, Failure> {
-    let digest = format::hex(&Sha256::digest(contents)[..6]);
-    let path = folder.join(format!("{digest}-{name}"));
-    if !std::fs::read_to_string(&path).is_ok_and(|found| found == contents) {
-        std::fs::write(&path, contents)
-            .map_err(|error| Failure::other(format!("cannot write {}: {error}", path.display())))?;
-    }
-    Ok(path.to_string_lossy().into_owned())
-}
-
 /// The servers of a JSON file that has them under `mcpServers`, as most CLIs do.
-fn servers_in(file: std::path::PathBuf) -> (std::path::PathBuf, Value) {
+fn servers_in(file: PathBuf) -> (PathBuf, Value) {
     let servers = super::user_env::read_json(&file)["mcpServers"].clone();
     (file, servers)
+}
+
+fn other_server(options: &LaunchOptions) -> (Line, Box<dyn Protocol>) {
+    let dialect = UntestedCli::of(&options.context.agent).map_or(Dialect::Generic, |cli| cli.dialect);
+    let mut line = Line::default();
+    let mut acp = *options.acp(dialect, options.model());
+    if dialect == Dialect::Cursor {
+        line.env("NO_OPEN_BROWSER", "1");
+        // It edits without asking. `plan` is the second choice, since it may wait for a plan to be approved.
+        let may_edit = matches!(options.context.access, Access::Edit | Access::Bypass);
+        acp = acp.in_mode(if may_edit { &["agent"] } else { &["ask", "plan"] }).logging_in_with("cursor_login");
+    }
+    (line, Box::new(acp))
 }
 
 /// Settings with others on top of them. Objects are merged, and anything else is replaced.
@@ -227,8 +239,6 @@ impl<'a> LaunchOptions<'a> {
         }
         let config = merged(json!({"mcpServers": servers}), super::user_env::parse_json(run_tool.unwrap_or("{}")));
         let folder = mcp_servers::server_copies(&self.context.scratch);
-        std::fs::create_dir_all(&folder)
-            .map_err(|error| Failure::other(format!("cannot make {}: {error}", folder.display())))?;
         file_in(&folder, "servers.json", &config.to_string()).map(Some)
     }
 
@@ -302,6 +312,31 @@ impl<'a> LaunchOptions<'a> {
     fn file(&self, name: &str, contents: &str) -> Result<String, Failure> {
         file_in(&self.context.scratch, name, contents)
     }
+}
+
+fn file_in(folder: &Path, name: &str, contents: &str) -> Result<String, Failure> {
+    let path = path_for(folder, name, contents);
+    write_if_changed(&path, contents)?;
+    Ok(path.to_string_lossy().into_owned())
+}
+
+/// The same for a folder that holds one file.
+fn folder_in(parent: &Path, name: &str, file: &str, contents: &str) -> Result<PathBuf, Failure> {
+    let folder = path_for(parent, name, contents);
+    write_if_changed(&folder.join(file), contents)?;
+    Ok(folder)
+}
+
+fn path_for(folder: &Path, name: &str, contents: &str) -> PathBuf {
+    folder.join(format!("{}-{name}", format::hex(&Sha256::digest(contents)[..6])))
+}
+
+fn write_if_changed(path: &Path, contents: &str) -> Result<(), Failure> {
+    if fs::read_to_string(path).is_ok_and(|found| found == contents) {
+        return Ok(());
+    }
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, contents));
+    written.map_err(|error| Failure::other(format!("cannot write {}: {error}", path.display())))
 }
 
 impl Line {

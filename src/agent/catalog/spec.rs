@@ -126,6 +126,8 @@ pub enum NewConversation {
     NamedByMagui,
     /// It has to be made through the protocol first.
     MadeByProtocol,
+    /// None can begin there, since it would have no id that magui could learn.
+    MadeByFirstTurn,
     /// The window's title shows it.
     ShownInTitle,
 }

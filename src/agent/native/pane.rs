@@ -13,7 +13,7 @@ use crate::model::AgentStatus;
 use crate::term::{Screen, Spawn};
 
 /// With one of these in its command, the user has chosen the conversation.
-const CONVERSATION_FLAGS: [&str; 6] = ["--continue", "--resume", "-r", "--session", "--session-id", "resume"];
+const CONVERSATION_FLAGS: [&str; 7] = ["--continue", "--id", "--resume", "-r", "--session", "--session-id", "resume"];
 
 /// How a CLI's interface is run and read as a plain pane.
 pub struct PaneSpec {

@@ -8,7 +8,8 @@ use crate::model::{Cause, Failure};
 /// Where CLIs and model servers put a name for an error.
 const CODE_FIELDS: [&str; 8] =
     ["api_error", "terminal_reason", "codexErrorInfo", "errorName", "errorType", "api_error_type", "code", "type"];
-const STATUS_FIELDS: [&str; 5] = ["api_error_status", "error_status", "statusCode", "httpStatusCode", "code"];
+const STATUS_FIELDS: [&str; 6] =
+    ["api_error_status", "http_status", "error_status", "statusCode", "httpStatusCode", "code"];
 
 /// `error` is the object that came with the words, or null. The words may hold a server's JSON too.
 pub fn failure(error: &Value, words: &str) -> Failure {

@@ -128,6 +128,8 @@ pub enum Subject {
     Edits(Vec<String>),
     /// It would read this path, which the CLI has judged by its text alone.
     Reads(PathBuf),
+    /// It would read or search these paths, wherever they are, and do nothing else.
+    ReadsAnywhere(Vec<String>),
     /// A command that goes to magui's sandbox.
     RunTool,
     /// A call of this tool of an MCP server, whose name is as in `mcp__SERVER__TOOL`.

@@ -54,7 +54,9 @@ impl Rpc {
 
 fn words(error: &Value) -> String {
     let message = error["message"].text();
-    match error["data"]["details"].as_str().or(error["data"].as_str()) {
+    let data = &error["data"];
+    let unsaid = data["message"].as_str().filter(|details| !message.contains(details));
+    match data["details"].as_str().or(data.as_str()).or(unsaid) {
         Some(details) => format!("{message}: {details}"),
         None => message.to_owned(),
     }

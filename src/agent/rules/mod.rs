@@ -4,10 +4,12 @@
 //! magui reads the same files and hands them over. Each CLI's file here says which.
 
 pub mod claude;
+pub mod cline;
 pub mod codex;
 mod commands;
 pub mod copilot;
 pub mod gemini;
+pub mod grok;
 mod imports;
 mod instructions;
 pub mod kimi;

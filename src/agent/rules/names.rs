@@ -2,7 +2,9 @@
 
 use super::{codex, gemini, opencode};
 
-const INSTRUCTION_FILES: [&str; 9] = [
+const INSTRUCTION_FILES: [&str; 11] = [
+    ".clinerules",
+    "agent.md",
     "agents.md",
     "agents.override.md",
     "append_system.md",
@@ -13,7 +15,15 @@ const INSTRUCTION_FILES: [&str; 9] = [
     "gemini.md",
     "qwen.md",
 ];
-const INSTRUCTION_FOLDERS: [&str; 3] = ["/.claude/rules/", "/.github/instructions/", "/.qwen/rules/"];
+const INSTRUCTION_FOLDERS: [&str; 7] = [
+    "/.claude/rules/",
+    "/.cline/rules/",
+    "/.clinerules/",
+    "/.cursor/rules/",
+    "/.grok/rules/",
+    "/.github/instructions/",
+    "/.qwen/rules/",
+];
 
 pub fn is_instruction_file(path: &str) -> bool {
     let path = format!("/{}", path.to_lowercase());

@@ -29,7 +29,7 @@ use crate::sandbox::SUBCOMMAND;
 pub const SERVER: &str = "magui";
 pub const TOOL: &str = "run";
 /// What the CLIs call the tool.
-const NAMES: [&str; 4] = ["mcp__magui__run", "magui_run", "magui-run", TOOL];
+const NAMES: [&str; 5] = ["mcp__magui__run", "magui__run", "magui_run", "magui-run", TOOL];
 /// How the result of a command that has ended begins.
 const EXIT_CODE: &str = "Exit code ";
 /// What a CLI is told to wait for one call. magui has its own, shorter limit.

@@ -26,7 +26,7 @@ use crate::print::health::diagnosis;
 
 /// Variables whose names begin so can change what magui or an agent does.
 const VARIABLE_PREFIXES: &str = "MAGUI_ AGENT_ ANTHROPIC_ CLAUDE_ CODEX_ COPILOT_ GEMINI_ GH_ GITHUB_ GOOGLE_ KIMI_ \
-    OPENAI_ OPENCODE_ PI_ QWEN_ XDG_ HTTP_PROXY HTTPS_PROXY TMUX SSH_TTY";
+    CLINE_ GROK_ XAI_ OPENAI_ OPENCODE_ PI_ QWEN_ XDG_ HTTP_PROXY HTTPS_PROXY TMUX SSH_TTY";
 const PROMPT_SETTINGS: [&str; 2] = ["instructions", "prompt"];
 
 #[derive(clap::Args)]

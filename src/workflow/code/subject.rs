@@ -4,10 +4,11 @@ use super::base::Base;
 use super::posted::posted;
 use super::review::{Brief, Unread};
 use super::worktrees::{Start, Worktrees};
+use crate::agent::UntestedCli;
 use crate::engine::Run;
 use crate::git::{Remote, Repo};
 use crate::github::{Feedback, Pull};
-use crate::model::{Error, Fact, Finding, Origin, ProjectCommands, Result, RunState, text};
+use crate::model::{Error, Fact, Finding, Origin, ProjectCommands, Result, RunSpec, RunState, text};
 use crate::workflow::input;
 
 const COMMENT_COLUMNS: usize = 4000;
@@ -36,6 +37,13 @@ pub struct Hosted {
     pub head: Option<Remote>,
     /// Where its base branch is.
     pub base: Remote,
+}
+
+/// Nothing is known to keep these CLIs from running the hooks and servers that a stranger's checkout names.
+fn refuse_untested(spec: &RunSpec) -> Result<()> {
+    let Some(agent) = spec.agents().find(|agent| UntestedCli::of(agent).is_some()) else { return Ok(()) };
+    let error = Error::usage(format!("{} is untested, so it may not work on a pull request from a fork", agent.name));
+    Err(error.hint(format!("run this again without it, as with --skip {}", agent.id)))
 }
 
 impl<'a> Subject<'a> {
@@ -108,6 +116,9 @@ impl<'a> Subject<'a> {
         }
         run.fact("title", Fact::Title(input::title(&format!("#{} {}", pull.number, pull.title))));
         run.fact("origin", Fact::Origin(Origin { repository: pull.repo.clone(), branch: pull.head_branch.clone() }));
+        if pull.is_fork {
+            refuse_untested(spec)?;
+        }
         let clone = async {
             let found = Repo::find(&spec.dir, spec.created).await?;
             Ok(match found {

@@ -117,3 +117,15 @@ fn a_run_on_a_pull_request_is_listed_under_its_title_and_branch() {
     let listed = &trial.sandbox.run(&["runs", "--json"]).exits(0).json()[0];
     assert_eq!([&listed["title"], &listed["branch"]], ["#1 A change", "topic"]);
 }
+
+#[test]
+fn an_untested_cli_is_never_started_on_a_forks_pull_request() {
+    for trial in ["review_pr", "fix_pr"].map(Trial::of) {
+        let fork = r#""isCrossRepository": true, "headRefName""#;
+        trial.sandbox.program("gh", &include_str!("gh.sh").replace(r#""headRefName""#, fork));
+        trial.sandbox.program("cursor-agent", "#!/bin/sh\n: > \"$SANDBOX/started\"");
+        let ran = trial.run(&["--agents=ann,cursor"]);
+        has(&(ran.stdout + &ran.stderr), "may not work on a pull request from a fork");
+        assert!(!trial.sandbox.path("started").exists() && trial.sandbox.calls().is_empty());
+    }
+}

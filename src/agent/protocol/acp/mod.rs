@@ -1,15 +1,22 @@
 //! The Agent Client Protocol, version 1.
 
+mod cline;
+mod error_text;
+mod grok;
 mod steering;
+mod tokens;
 mod tools;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use self::error_text::LastWords;
 use self::steering::Steering;
+use self::tokens::Tokens;
 use super::error::{failure, readable};
 use super::rpc::{self, Incoming, Rpc};
 use super::{Effect, Image, Lenient, Out, Protocol, Subject, first_number};
@@ -21,6 +28,9 @@ const NOT_FOUND: i64 = -32002;
 const INTERNAL_ERROR: i64 = -32603;
 /// opencode's makers host models under this name, and may train on what the free ones are sent.
 const OPENCODE_HOSTED: &str = "opencode/";
+/// For an agent that would otherwise end its turn when a request is refused.
+const AFTER_REFUSAL: &str = "That was refused. Go on without it, and give your answer.";
+const MAX_CONTINUATIONS: u32 = 3;
 
 /// An agent that says some things in a way of its own.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -30,6 +40,18 @@ pub enum Dialect {
     Gemini,
     Opencode,
     Kimi,
+    Grok,
+    Cline,
+    Antigravity,
+    Cursor,
+    /// A server that magui does not know.
+    Generic,
+}
+
+impl Dialect {
+    fn is_unconfined(self) -> bool {
+        matches!(self, Self::Antigravity | Self::Cursor | Self::Generic)
+    }
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -62,8 +84,21 @@ pub struct Acp {
     restarts_silently: bool,
     sees_images: bool,
     steering: Steering,
+    /// It may ask to read before it says what, as opencode and its forks do.
+    names_reads_late: bool,
+    tokens: Tokens,
+    /// The modes that would do, the best first.
+    modes: &'static [&'static str],
+    /// The way to log in, if the agent says that it has to. It is tried once.
+    login_method: Option<&'static str>,
+    /// What a new or loaded session offers, while its mode is being set.
+    opened: Value,
+    /// Keeps a prompt from attaching files.
+    escape: Option<Box<Escape>>,
     turn: Turn,
 }
+
+type Escape = dyn Fn(&str) -> String;
 
 #[derive(Default)]
 struct Turn {
@@ -77,6 +112,11 @@ struct Turn {
     unnamed_reads: HashMap<String, Value>,
     /// The user refused one of its requests.
     was_refused: bool,
+    /// It has said nothing since.
+    is_stopped_by_refusal: bool,
+    /// How often it has been asked to go on after a refusal.
+    continuations: u32,
+    last_words: LastWords,
     has_message_ids: bool,
     /// The passages of the last turn, while the agent repeats its conversation.
     replay: Option<Vec<String>>,
@@ -105,17 +145,43 @@ impl Acp {
         Self { own_folder, ..self }
     }
 
+    pub fn in_mode(self, modes: &'static [&'static str]) -> Self {
+        Self { modes, ..self }
+    }
+
+    pub fn logging_in_with(self, method: &'static str) -> Self {
+        Self { login_method: Some(method), ..self }
+    }
+
+    pub fn escaping(self, escape: impl Fn(&str) -> String + 'static) -> Self {
+        Self { escape: Some(Box::new(escape)), ..self }
+    }
+
     fn start_session(&mut self, agent: &Value, out: &mut Out) {
-        self.sees_images = agent["agentCapabilities"]["promptCapabilities"]["image"] == true;
+        self.sees_images = match self.dialect {
+            // Each says the opposite of what it does.
+            Dialect::Grok => true,
+            Dialect::Cline => false,
+            _ => agent["agentCapabilities"]["promptCapabilities"]["image"] == true,
+        };
         self.restarts_silently =
             self.dialect == Dialect::Opencode && agent["agentInfo"]["version"].text().starts_with("1.");
         self.steering = Steering::new(agent, self.restarts_silently);
-        if self.session.is_null() {
-            self.rpc.call("session/new", json!({"cwd": self.dir, "mcpServers": self.mcp_servers}), out);
-        } else if agent["agentCapabilities"]["loadSession"] == true {
-            self.load_session(out);
+        let name = agent["agentInfo"]["name"].text().to_lowercase();
+        self.names_reads_late = self.dialect == Dialect::Opencode || ["kilo", "opencode"].contains(&name.as_str());
+        self.tokens = Tokens::of(agent, self.session.is_null());
+        if self.session.is_null() || agent["agentCapabilities"]["loadSession"] == true {
+            self.open_session(out);
         } else {
             out.fail("it cannot load a conversation");
+        }
+    }
+
+    fn open_session(&mut self, out: &mut Out) {
+        if self.session.is_null() {
+            self.rpc.call("session/new", json!({"cwd": self.dir, "mcpServers": self.mcp_servers}), out);
+        } else {
+            self.load_session(out);
         }
     }
 
@@ -125,6 +191,19 @@ impl Acp {
             json!({"cwd": self.dir, "mcpServers": self.mcp_servers, "sessionId": self.session}),
             out,
         );
+    }
+
+    fn choose_mode(&mut self, session: &Value, out: &mut Out) {
+        let offered = session["modes"]["availableModes"].items();
+        let is_offered = |mode: &&&str| offered.iter().any(|offer| offer["id"] == **mode);
+        // One that is not offered is asked for all the same, so that the agent fails rather than stays as it is.
+        match self.modes.iter().find(is_offered).or(self.modes.last()) {
+            Some(mode) => {
+                self.opened = session.clone();
+                self.rpc.call("session/set_mode", json!({"sessionId": self.session, "modeId": mode}), out);
+            }
+            None => self.choose_model(session, out),
+        }
     }
 
     fn choose_model(&mut self, session: &Value, out: &mut Out) {
@@ -172,12 +251,13 @@ impl Acp {
         if kind.starts_with("agent_") && self.steering.is_cut_off(update, out) {
             return;
         }
-        tokens(&update["_meta"]["usage"], out);
+        self.tokens.start_from(update);
+        self.tokens.report(&update["_meta"]["usage"], out);
         match kind {
             "agent_message_chunk" => self.message_chunk(update, text, out),
             "agent_thought_chunk" => self.thought(update, text, out),
             "tool_call" | "tool_call_update" => {
-                self.tool_call(update, out);
+                self.tool_call(&self.standard_call(update), out);
                 self.follow_read(update, out);
             }
             "usage_update" if update["cost"]["currency"] == "USD" => {
@@ -213,6 +293,8 @@ impl Acp {
             out.push(Effect::Text(String::new()));
         }
         if !text.is_empty() {
+            turn.is_stopped_by_refusal &= text.trim().is_empty();
+            turn.last_words.add(text);
             out.show(Activity::Text(text.to_owned()));
         }
     }
@@ -229,7 +311,18 @@ impl Acp {
         }
     }
 
+    fn standard_call<'a>(&self, call: &'a Value) -> Cow<'a, Value> {
+        match self.dialect {
+            Dialect::Grok if call.is_object() => Cow::Owned(grok::standard_call(call)),
+            Dialect::Cline if call.is_object() => Cow::Owned(cline::standard_call(call, self.dir.text())),
+            _ => Cow::Borrowed(call),
+        }
+    }
+
     fn tool_call(&mut self, call: &Value, out: &mut Out) {
+        if !self.turn.tool_names.contains_key(call["toolCallId"].text()) {
+            self.turn.last_words = LastWords::default();
+        }
         let name = self.turn.tool_names.entry(call["toolCallId"].text().to_owned());
         let name = name.or_insert_with(|| call["title"].text().to_owned());
         let mut update = tools::update(call, name, self.dialect);
@@ -239,9 +332,9 @@ impl Acp {
         }
     }
 
-    /// Notes the path of one of opencode's reads, and passes on its request for permission once both are there.
+    /// Notes the path of a read, and passes on its request for permission once both are there.
     fn follow_read(&mut self, call: &Value, out: &mut Out) {
-        if self.dialect != Dialect::Opencode || !tools::is_read(call) {
+        if !self.names_reads_late || !tools::is_read(call) {
             return;
         }
         let id = call["toolCallId"].text();
@@ -251,7 +344,10 @@ impl Acp {
         if let Some(path) = self.turn.read_paths.get(id)
             && let Some(request) = self.turn.unnamed_reads.remove(id)
         {
-            let subject = Subject::Reads(Path::new(self.dir.text()).join(path));
+            let subject = match self.dialect {
+                Dialect::Opencode => Subject::Reads(Path::new(self.dir.text()).join(path)),
+                _ => Subject::ReadsAnywhere(vec![path.clone()]),
+            };
             out.push(Effect::Permission {
                 request,
                 action: format!("Read {path}, which leads out of the project"),
@@ -261,7 +357,7 @@ impl Acp {
     }
 
     fn end_turn(&mut self, result: &Value, out: &mut Out) {
-        tokens(&result["usage"], out);
+        self.tokens.report(result.get("usage").unwrap_or(&result["_meta"]["usage"]), out);
         // gemini names here the models that it routed to.
         for used in result["_meta"]["quota"]["model_usage"].items() {
             out.model(&used["model"]);
@@ -270,7 +366,14 @@ impl Acp {
             return;
         }
         self.turn.has_ended = true;
+        if let Some(error) = self.turn.last_words.error(self.dialect) {
+            out.push(Effect::Passages(vec![]));
+            return out.fail(error);
+        }
         match result["stopReason"].text() {
+            "end_turn" | "cancelled" if self.turn.is_stopped_by_refusal && self.dialect.is_unconfined() => {
+                self.go_on_after_refusal(out);
+            }
             // Its own record has only the answer that counts.
             "end_turn" if self.restarts_silently => {
                 self.turn.replay = Some(vec![]);
@@ -284,6 +387,18 @@ impl Acp {
             }
             reason => out.cut_short(reason),
         }
+    }
+
+    /// Most agents tell their model of a refusal and go on. These have to be asked to.
+    fn go_on_after_refusal(&mut self, out: &mut Out) {
+        if self.turn.continuations == MAX_CONTINUATIONS {
+            return out.end_with(Failure::other("it stopped without an answer each time that a request was refused"));
+        }
+        self.turn.continuations += 1;
+        self.turn.has_ended = false;
+        self.turn.is_stopped_by_refusal = false;
+        let prompt = json!([{"type": "text", "text": AFTER_REFUSAL}]);
+        self.rpc.call("session/prompt", json!({"sessionId": self.session, "prompt": prompt}), out);
     }
 
     fn failure(&self, method: &str, error: &Value, words: &str) -> Failure {
@@ -323,14 +438,6 @@ fn replay(passages: &mut Vec<String>, kind: &str, text: &str) {
     }
 }
 
-fn tokens(usage: &Value, out: &mut Out) {
-    if usage.is_object() {
-        // Agents differ on whether cached tokens are part of the input, but the total has them once.
-        let output = usage["outputTokens"].count();
-        out.usage(usage["inputTokens"].count().max(usage["totalTokens"].count().saturating_sub(output)), output, None);
-    }
-}
-
 impl Protocol for Acp {
     fn is_long_lived(&self) -> bool {
         true
@@ -355,9 +462,14 @@ impl Protocol for Acp {
         if let (Dialect::Opencode, Some((provider, _))) = (self.dialect, self.model.text().split_once('/')) {
             out.push(Effect::Login(provider.to_owned()));
         }
+        let text = &self.escape.as_ref().map_or_else(|| text.to_owned(), |escape| escape(text));
         let images = images.iter().map(|image| image.block());
         let prompt: Value = [json!({"type": "text", "text": text})].into_iter().chain(images).collect();
-        let params = json!({"sessionId": self.session, "prompt": prompt, "_meta": {"magui/step": step}});
+        let mut params = json!({"sessionId": self.session, "prompt": prompt, "_meta": {"magui/step": step}});
+        if self.dialect == Dialect::Grok {
+            // Otherwise it cuts a long prompt short.
+            params["_meta"]["verbatim"] = json!(true);
+        }
         self.rpc.call("session/prompt", params, out);
     }
 
@@ -387,8 +499,19 @@ impl Protocol for Acp {
                     self.session = result["sessionId"].clone();
                 }
                 out.conversation(&self.session);
-                self.choose_model(result, out);
+                self.choose_mode(result, out);
             }
+            Incoming::Result("session/set_mode", _) => {
+                let session = self.opened.take();
+                self.choose_model(&session, out);
+            }
+            Incoming::Error("session/new" | "session/load", error, _)
+                if error["code"] == AUTHENTICATION_REQUIRED
+                    && let Some(method) = self.login_method.take() =>
+            {
+                self.rpc.call("authenticate", json!({"methodId": method}), out);
+            }
+            Incoming::Result("authenticate", _) => self.open_session(out),
             Incoming::Result("session/prompt", result) => self.end_turn(result, out),
             Incoming::Result(steering::CALL, result) => {
                 self.steering.replied(result, out);
@@ -406,13 +529,13 @@ impl Protocol for Acp {
                 }
             }
             Incoming::Request("session/request_permission") => {
-                let call = &message["params"]["toolCall"];
-                if self.dialect == Dialect::Opencode && tools::is_read(call) {
+                let call = &*self.standard_call(&message["params"]["toolCall"]);
+                if self.names_reads_late && tools::is_read(call) {
                     self.turn.unnamed_reads.insert(call["toolCallId"].text().to_owned(), message.clone());
                     return self.follow_read(call, out);
                 }
                 self.tool_call(call, out);
-                out.push(tools::permission(message, self.dialect));
+                out.push(tools::permission(message, call, self.dialect));
             }
             Incoming::Request("fs/read_text_file") if let Some(own_folder) = self.own_folder.clone() => {
                 out.push(Effect::Read {
@@ -422,6 +545,10 @@ impl Protocol for Acp {
                 });
             }
             Incoming::Request(method) => rpc::refuse(method, message, out),
+            Incoming::Notification("_x.ai/session_notification", params) if params["update"]["type"] == "retrying" => {
+                out.retry(params["update"]["attempt"].count(), params["update"]["reason"].text());
+            }
+            Incoming::Notification(method, _) if method.starts_with("_x.ai/") => {}
             Incoming::Notification(method, _) => out.unknown(method),
             Incoming::Unknown => out.unknown("a reply to no request"),
         }
@@ -451,12 +578,17 @@ impl Protocol for Acp {
 
     fn permit(&mut self, request: &Value, allowed: bool, out: &mut Out) {
         self.turn.was_refused |= !allowed;
+        self.turn.is_stopped_by_refusal |= !allowed;
         // Never "always": that would change the user's settings.
         let kind = if allowed { "allow_once" } else { "reject_once" };
         let outcome = match request["params"]["options"].items().iter().find(|option| option["kind"] == kind) {
             Some(option) => json!({"outcome": "selected", "optionId": option["optionId"]}),
             None => json!({"outcome": "cancelled"}),
         };
-        rpc::respond(request, json!({"outcome": outcome}), out);
+        let mut result = json!({"outcome": outcome});
+        if self.dialect == Dialect::Grok && !allowed {
+            result["_meta"] = json!({"followup_message": AFTER_REFUSAL});
+        }
+        rpc::respond(request, result, out);
     }
 }

@@ -1,6 +1,6 @@
 //! Tool calls and requests for permission. Agents differ on where they put each fact about a call.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Dialect;
 use crate::agent::protocol::tool::{FileChange, ToolUpdate, labelled_exit_code, subject};
@@ -19,8 +19,11 @@ pub fn is_read(call: &Value) -> bool {
 
 /// `None` until the call has its arguments. A search with no path is of the working folder.
 pub fn read_path(call: &Value) -> Option<&str> {
-    let input = &call["rawInput"];
-    input["filePath"].as_str().or(input["path"].as_str()).or(input["pattern"].is_string().then_some("."))
+    named_path(call).or(call["rawInput"]["pattern"].is_string().then_some("."))
+}
+
+fn named_path(call: &Value) -> Option<&str> {
+    ["filePath", "file_path", "path"].into_iter().find_map(|field| call["rawInput"][field].as_str())
 }
 
 /// `name` is the title that the call was first given.
@@ -81,18 +84,44 @@ fn changes(call: &Value) -> Vec<FileChange> {
     diffs.into_iter().map(change).collect()
 }
 
-pub fn permission(request: &Value, dialect: Dialect) -> Effect {
-    let call = &request["params"]["toolCall"];
+/// What a call reads, for an agent that may ask before any read. The others ask only about one that needs the user.
+fn reads(call: &Value, dialect: Dialect) -> Option<Vec<String>> {
+    let mut paths: Vec<&str> = call["locations"].items().iter().filter_map(|place| place["path"].as_str()).collect();
+    match dialect {
+        _ if !is_read(call) => return None,
+        Dialect::Grok | Dialect::Cline => {}
+        _ if dialect.is_unconfined() => {
+            paths.extend(read_path(call));
+            paths.dedup();
+            // With no path, there is no telling what it would read.
+            paths.first()?;
+        }
+        _ => return None,
+    }
+    Some(paths.into_iter().map(str::to_owned).collect())
+}
+
+pub fn text_content(text: &str) -> Value {
+    json!([{"type": "content", "content": {"type": "text", "text": text}}])
+}
+
+/// `call` is the request's, in the standard shape.
+pub fn permission(request: &Value, call: &Value, dialect: Dialect) -> Effect {
     let kind = call["kind"].text();
     let title = call["title"].text();
     let places = call["locations"].items().iter().chain(call["content"].items());
     let paths = places.filter_map(|place| place["path"].as_str()).map(str::to_owned);
-    let edits: Vec<String> = if kind == "edit" { paths.collect() } else { vec![] };
+    let mut paths: Vec<String> = if kind == "edit" { paths.collect() } else { vec![] };
+    if kind == "edit" && paths.is_empty() && dialect.is_unconfined() {
+        paths.extend(named_path(call).map(str::to_owned));
+    }
+    let reads = reads(call, dialect);
+    paths.extend(reads.iter().flatten().cloned());
     // Agents put what is really at stake in different places, and the user must see it.
     let told = call["content"].items().iter().map(|part| part["content"]["text"].text());
     let mut action =
         if title.starts_with('/') && kind != "execute" { format!("{kind} {title}") } else { title.to_owned() };
-    for detail in [call["rawInput"]["command"].text()].into_iter().chain(edits.iter().map(String::as_str)).chain(told) {
+    for detail in [call["rawInput"]["command"].text()].into_iter().chain(paths.iter().map(String::as_str)).chain(told) {
         if !action.contains(detail) {
             action += &format!(": {detail}");
         }
@@ -100,10 +129,12 @@ pub fn permission(request: &Value, dialect: Dialect) -> Effect {
     let subject = match dialect {
         // Its shell is magui's, when it has the tool.
         Dialect::Gemini if kind == "execute" => Subject::RunTool,
-        Dialect::Kimi if run_tool::is_its_name(title) => Subject::RunTool,
+        Dialect::Kimi | Dialect::Grok | Dialect::Cline if run_tool::is_its_name(title) => Subject::RunTool,
         Dialect::Kimi if title.starts_with("mcp__") => Subject::ServerTool(title.to_owned()),
+        Dialect::Grok | Dialect::Cline if title.contains("__") => Subject::ServerTool(format!("mcp__{title}")),
         _ if kind == "fetch" => Subject::Fetches,
-        _ => Subject::Edits(edits),
+        _ if reads.is_some() => Subject::ReadsAnywhere(paths),
+        _ => Subject::Edits(paths),
     };
     Effect::Permission { request: request.clone(), action, subject }
 }

@@ -6,7 +6,7 @@ use regex_lite::Regex;
 
 const AGENT_FILES: &str = "claude.md claude.local.md agents.md agents.override.md agent.md gemini.md qwen.md context.md .claude .codex .gemini \
     .opencode opencode.json opencode.jsonc .pi .qwen .kimi .kimi-code .agents .copilot .cursor .cursorrules .mcp.json .env magui.toml \
-    copilot-instructions.md .geminiignore .qwenignore .ignore .rgignore .aider.conf.yml .goosehints .magui-base";
+    .grok .cline .clinerules copilot-instructions.md .geminiignore .qwenignore .ignore .rgignore .aider.conf.yml .goosehints .magui-base";
 const AGENT_FOLDERS: [&str; 6] = ["instructions", "agents", "hooks", "skills", "prompts", "copilot"];
 
 pub fn name_of(path: &str) -> String {

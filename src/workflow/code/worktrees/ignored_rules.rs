@@ -7,7 +7,19 @@ use super::files::name_of;
 use crate::agent::rules::{is_ignore_file, is_instruction_file};
 
 /// The folders that are looked into when git ignores them whole.
-const RULE_FOLDERS: [&str; 7] = [".claude", ".github", ".kimi-code", ".pi", ".qwen", "instructions", "rules"];
+const RULE_FOLDERS: [&str; 11] = [
+    ".claude",
+    ".cline",
+    ".clinerules",
+    ".cursor",
+    ".github",
+    ".grok",
+    ".kimi-code",
+    ".pi",
+    ".qwen",
+    "instructions",
+    "rules",
+];
 
 /// Their paths from the top, given all that git ignores there.
 pub fn find(top: &Path, ignored: Vec<PathBuf>) -> BTreeSet<PathBuf> {
