@@ -29,6 +29,7 @@ impl FromFlag {
         let Some(id) = &self.from else { return Ok(given) };
         let (spec, state) = planner.services.find_run(id).await?;
         let outcome = of(&spec, &state)?;
+        planner.attach_files_of(&spec).await?;
         let task = if given.is_empty() {
             self.headline = Some(format!("Build: {}", spec.title));
             "Build what the discussion below concluded.".to_owned()

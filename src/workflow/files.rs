@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Planner;
 use crate::blocking::unblock;
-use crate::model::{Context, Error, NewFile, Result};
+use crate::journal::Runs;
+use crate::model::{Attachment, Context, Error, NewFile, Result, RunSpec};
 
 pub const STDIN_NAME: &str = "stdin";
 
@@ -69,6 +71,26 @@ impl Files {
             }
         }
         Ok(files)
+    }
+}
+
+impl Planner<'_> {
+    /// Adds the files that an earlier run started with, before this one's own.
+    pub(super) async fn attach_files_of(&self, earlier: &RunSpec) -> Result<()> {
+        let folder = Runs::in_state_dir(&self.config.environment.state_dir).folder(&earlier.id);
+        let attachments = earlier.attachments.clone();
+        let read = move |attachment: &Attachment| {
+            let reading = format!("read that run's copy of {}", attachment.name);
+            let (path, _) = folder.find_attachment(attachment).ok_or("it is gone").cannot(&reading)?;
+            NewFile::new(&attachment.name, std::fs::read(path).cannot(&reading)?)
+        };
+        let mut files: Vec<NewFile> = unblock(move || attachments.iter().map(read).collect::<Result<_>>()).await?;
+        let own = self.files.take();
+        files.retain(|file| own.iter().all(|given| given.attachment.id != file.attachment.id));
+        files.extend(own);
+        NewFile::check_total(&files)?;
+        self.files.replace(files);
+        Ok(())
     }
 }
 

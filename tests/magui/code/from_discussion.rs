@@ -91,3 +91,13 @@ fn one_key_has_the_same_agents_build_it() {
     ["Critic objects.", "bob"].iter().for_each(|part| has(&prompt, part));
     lacks(&prompt.replace("cannot", "").replace("plann", ""), "ann");
 }
+
+#[test]
+fn the_builders_get_the_discussions_files() {
+    let sandbox = Sandbox::repository();
+    sandbox.write("home/notes.txt", crate::attachments::NOTES);
+    let table = sandbox.round_table(&["--rounds=1", "--agents=bob,cy", "--file=../home/notes.txt"]);
+    sandbox.all_cast(&[("implement", WRITES)]);
+    sandbox.run(&["route", "--from", text(&table["run"]), "--agents=ann"]).exits(0);
+    has(&sandbox.whole_prompt("ann", "implement"), crate::attachments::NOTES);
+}
