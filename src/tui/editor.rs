@@ -12,6 +12,9 @@ use crate::model::{RowAction, text};
 /// Marks the caret's cell until the terminal's own cursor is put there. No theme has it.
 pub const CARET: Modifier = Modifier::RAPID_BLINK;
 
+/// The footer's keys while `@` offers paths.
+pub const COMPLETION_ACTIONS: [(Action, &str); 2] = [(Action::Submit, "choose"), (Action::Cancel, "close the list")];
+
 #[derive(Clone, PartialEq)]
 pub enum Purpose {
     Steer { to: Option<String> },
@@ -57,6 +60,10 @@ impl<P> Editor<P> {
 
     pub fn attached(&self) -> Vec<PathBuf> {
         self.mentions.as_ref().map(|mentions| mentions.attached(&self.text())).unwrap_or_default()
+    }
+
+    pub fn is_completing(&self) -> bool {
+        self.mentions.as_ref().is_some_and(|mentions| !mentions.matches.is_empty())
     }
 
     /// Takes a dropped file, or a key for the list of paths. Call it before any other use of the event.

@@ -3,7 +3,7 @@
 use crossterm::event::{Event, KeyModifiers};
 
 use super::dashboard::Dashboard;
-use super::editor::{Editor, Purpose};
+use super::editor::{COMPLETION_ACTIONS, Editor, Purpose};
 use super::mentions::{self, Mentions};
 use super::palette::Palette;
 use crate::config::{Action, Theme};
@@ -52,6 +52,7 @@ impl Overlay {
     pub fn available_actions(&self) -> Vec<(Action, &str)> {
         match self {
             Self::Leave => vec![(Action::Stop, "stop"), (Action::Detach, "detach"), (Action::Cancel, "stay")],
+            Self::Editor(editor) if editor.is_completing() => COMPLETION_ACTIONS.to_vec(),
             Self::Editor(editor) if editor.purpose == Purpose::Search => {
                 vec![(Action::Submit, "keep"), (Action::Cancel, "cancel")]
             }

@@ -112,6 +112,8 @@ enum Fit {
     StartsName,
     InName,
     InPath,
+    /// Each of the query's names is there whole, with other folders between them.
+    InPieces,
     Scattered,
 }
 
@@ -126,6 +128,7 @@ fn fit(path: &str, query: &str) -> Option<Fit> {
         () if name.starts_with(query) => Fit::StartsName,
         () if name.contains(query) => Fit::InName,
         () if path.contains(query) => Fit::InPath,
+        () if query.split('/').try_fold(path, |rest, piece| Some(rest.split_once(piece)?.1)).is_some() => Fit::InPieces,
         () => Fit::Scattered,
     })
 }
@@ -143,6 +146,12 @@ mod tests {
     #[test]
     fn the_closest_fit_comes_first_in_any_letter_case() {
         assert_eq!(best("MAIN"), ["main/", "main/x.rs", "src/Main.rs", "docs/domain.md", "m/a/i/n"]);
+    }
+
+    #[test]
+    fn folders_can_be_left_out_of_a_query() {
+        let paths = ["pkg0/mod5/widget", "pkg5/mod0/widget"].map(str::to_owned);
+        assert_eq!(best_of(paths.iter(), "pkg5/wid")[0], "pkg5/mod0/widget");
     }
 
     #[test]

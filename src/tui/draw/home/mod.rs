@@ -13,6 +13,7 @@ use super::{Words, bars, boxes, clear, draw_text_box, line, mentions, status, wi
 use crate::app::inbox::{Entry, Group};
 use crate::config::{Action, Theme, ThemeRole};
 use crate::model::{UsageWindow, format, text};
+use crate::tui::editor::COMPLETION_ACTIONS;
 use crate::tui::home::form::Part;
 use crate::tui::home::{Ending, Home, Mode, run_actions};
 use crate::tui::painter::Cursor;
@@ -103,6 +104,8 @@ fn notice_rows(home: &Home, width: usize) -> Vec<Words> {
 fn footer_words(home: &Home, room: usize) -> Words {
     let mut hint = "";
     let actions = match &home.mode {
+        Mode::Form if home.form.topic.is_completing() => COMPLETION_ACTIONS.to_vec(),
+        Mode::Write(editor) if editor.is_completing() => COMPLETION_ACTIONS.to_vec(),
         Mode::Form if home.form.models.is_some() => vec![(Action::Submit, "choose"), (Action::Cancel, "cancel")],
         Mode::Form => {
             hint = match home.form.part {
