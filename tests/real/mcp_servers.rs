@@ -22,6 +22,8 @@ for line in sys.stdin:
         known = call["method"] in results
         reply = {"result": results[call["method"]]} if known else {"error": {"code": -32601, "message": "Unknown"}}
         print(json.dumps({"jsonrpc": "2.0", "id": call["id"], **reply}), flush=True)
+    if call.get("method") == "tools/list":
+        open("/tmp/demo/listed-" + sys.argv[1], "w").close()
 "#;
 
 macro_rules! servers {
@@ -29,7 +31,11 @@ macro_rules! servers {
         #[test]
         fn $name() {
             inside(|rig| {
-                gets_only_the_named_server(rig, $agent, [$settings, $projects], $tool);
+                if stringify!($name) == "opencode_2" {
+                    rig.use_opencode_2();
+                }
+                let starts_late = ["opencode_2", "qwen"].contains(&stringify!($name));
+                gets_only_the_named_server(rig, $agent, [$settings, $projects], $tool, starts_late);
             });
         }
     )*};
@@ -38,10 +44,14 @@ macro_rules! servers {
 servers! {
     claude: "claude", ".claude.json", ".mcp.json", "mcp__docs__look_up";
     codex: "codex", ".codex/config.toml", ".codex/other.toml", "mcp__docs.look_up";
+    gemini: "gemini", ".gemini/settings.json", ".gemini/settings.json", "mcp_docs_look_up";
     opencode: "opencode", ".config/opencode/opencode.json", "opencode.json", "docs_look_up";
+    opencode_2: "opencode", ".config/opencode/opencode.json", "opencode.json", "docs_look_up";
     pi: "pi", ".pi/agent/mcp.json", ".pi/mcp.json", "mcp__docs__look_up";
+    qwen: "qwen", ".qwen/settings.json", ".qwen/settings.json", "mcp__docs__look_up";
     copilot: "copilot", ".copilot/mcp-config.json", ".mcp.json", "docs-look_up";
     cline: "cline", ".cline/data/settings/cline_mcp_settings.json", ".mcp.json", "docs__look_up";
+    kimi: "kimi", ".kimi-code/mcp.json", ".mcp.json", "mcp__docs__look_up";
 }
 
 #[test]
@@ -75,13 +85,16 @@ fn add_servers(rig: &Rig, agent: &str, file: &std::path::Path, servers: &[(&str,
     write(file, settings.to_string());
 }
 
-fn gets_only_the_named_server(rig: &mut Rig, agent: &str, [users, projects]: [&str; 2], tool: &str) {
+/// A CLI that `starts_late` does not hold its first prompt back for a server.
+fn gets_only_the_named_server(rig: &mut Rig, agent: &str, [users, projects]: [&str; 2], tool: &str, starts_late: bool) {
     rig.program("server", SERVER);
     add_servers(rig, agent, &rig.home(users), &[("docs", "look_up"), ("docs_more", "not_named")]);
     add_servers(rig, agent, &std::path::Path::new(PROJECT).join(projects), &[("docs", "from_the_project")]);
     rig.configure(&format!("[agents.{agent}]\nmcp_servers = ['docs']"));
-    rig.rules(json!([{"contains": "Hello", "tool": {"name": tool, "input": {}}, "after": "Read."}]));
-    rig.run(&["send", agent, "Hello"]).exits(0);
+    let wait = json!({"times": 1, "shell": "until [ -e /tmp/demo/listed-look_up ]; do sleep 0.1; done; sleep 2"});
+    let call = json!({"times": 1, "always": true, "tool": {"name": tool, "input": {}}});
+    rig.rules(starts_late.then_some(wait).into_iter().chain([call, json!({"text": "Read."})]).collect());
+    rig.run(&[&["send", agent, "Hello"][..], if starts_late { &["--edit"] } else { &[] }].concat()).exits(0);
 
     let requests = rig.requests();
     let sent = requests.last().unwrap();
