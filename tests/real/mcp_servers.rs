@@ -22,8 +22,8 @@ for line in sys.stdin:
         known = call["method"] in results
         reply = {"result": results[call["method"]]} if known else {"error": {"code": -32601, "message": "Unknown"}}
         print(json.dumps({"jsonrpc": "2.0", "id": call["id"], **reply}), flush=True)
-    if call.get("method") == "tools/list":
-        open("/tmp/demo/listed-" + sys.argv[1], "w").close()
+    if call.get("method") == "tools/list" and sys.argv[1] == "look_up":
+        open("/tmp/demo/listed-look_up", "w").close()
 "#;
 
 macro_rules! servers {
@@ -70,7 +70,8 @@ fn a_review_of_a_pull_request_from_a_fork_has_no_server() {
 /// Adds servers to a settings file, each given by its name and that of its tool.
 fn add_servers(rig: &Rig, agent: &str, file: &std::path::Path, servers: &[(&str, &str)]) {
     let program = rig.home("bin/server");
-    let env = json!({"DOCS_KEY": KEY});
+    // qwen rewrites a project's settings, which a run that edits then keeps as a diff.
+    let env = json!({"DOCS_KEY": if file.starts_with(PROJECT) { "none" } else { KEY }});
     let define = |&(name, tool): &(&str, &str)| match agent {
         "opencode" => (name.to_owned(), json!({"type": "local", "command": [program, tool], "environment": env})),
         _ => (name.to_owned(), json!({"command": program, "args": [tool], "env": env})),
