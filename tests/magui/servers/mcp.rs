@@ -393,10 +393,9 @@ fn comments_on_lines_reach_their_author_with_the_code() {
     has(&client.text("comment", comments(&["new.txt:11: Where?"]), true), "line 11 of new.txt is not in the diff");
     has(&client.text("comment", comments(&["now.txt:1: Where?"]), true), "new.txt");
     has(&client.text("comment", comments(&["Just words"]), true), "lacks its place");
-    assert_eq!(
-        client.run("comment", comments(&["new.txt:2-3: Note: too low", "new.txt: Rename it"]))["status"],
-        "done"
-    );
+    let amended = client.run("comment", comments(&["new.txt:2-3: Note: too low", "new.txt: Rename it"]));
+    assert_eq!(amended["status"], "done");
+    has(text(&amended["summary"]), "# Follow-up 1: Your comments on the diff");
     let prompt = sandbox.prompt("ann", "amend/follow-up-1");
     has(&prompt, "On new.txt:2-3: Note: too low\n```\n      1 +11\n>     2 +12\n>     3 +13\n      4 +14\n");
     has(&prompt, "On new.txt: Rename it");

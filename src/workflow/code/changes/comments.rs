@@ -121,6 +121,13 @@ impl Comment {
     }
 }
 
+const OPENING: &str = "Address these review comments. Where one quotes code, `>` marks the lines that it is about.";
+
+/// What to call a request in a heading. The words that introduce comments are meant for the agent.
+pub fn title_of(request: &str) -> &str {
+    if request.starts_with(OPENING) { "Your comments on the diff" } else { request }
+}
+
 /// One steer for each seat, with all the comments that are for it.
 pub fn steers(comments: &[Comment]) -> Vec<Steer> {
     let mut by_seat: IndexMap<Option<&String>, Vec<String>> = IndexMap::new();
@@ -130,11 +137,10 @@ pub fn steers(comments: &[Comment]) -> Vec<Steer> {
             by_seat.entry(seat).or_default().push(comment.in_words());
         }
     }
-    let opening = "Address these review comments. Where one quotes code, `>` marks the lines that it is about.";
     let steer = |(seat, comments): (Option<&String>, Vec<String>)| Steer {
         allows_test_changes: false,
         heard_by: vec![],
-        text: format!("{opening}\n\n{}", comments.join("\n\n")),
+        text: format!("{OPENING}\n\n{}", comments.join("\n\n")),
         to: seat.cloned(),
     };
     by_seat.into_iter().map(steer).collect()

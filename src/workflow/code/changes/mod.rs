@@ -8,7 +8,7 @@ mod user_edits;
 
 use std::path::{Path, PathBuf};
 
-pub use self::comments::{Comment, steers};
+pub use self::comments::{Comment, steers, title_of};
 pub use self::sources::{Source, Version};
 pub use self::user_edits::{Merge, warn_of_unused_edits};
 use super::worktrees::{EndedTurn, Start};

@@ -7,6 +7,7 @@ use super::change::Change;
 use crate::engine::Run;
 use crate::model::{Deliverable, Execution, Finding, FollowUp, Outcome, Status, Steer, Turn, text};
 use crate::workflow::Flow;
+use crate::workflow::code::changes::title_of;
 use crate::workflow::code::review::Verdict;
 use crate::workflow::code::wording::{UNRESOLVED, last_words, tests_in_words};
 use crate::workflow::code::worktrees::{Delivery, KeptWork, TestChanges};
@@ -94,7 +95,7 @@ pub(super) fn outcome(
     let headlines: Vec<String> = changes.iter().map(|(change, delivery)| change.headline(delivery, flow)).collect();
     let headlines = headlines.join("\n\n");
     let details: String = changes.iter().map(|(change, _)| change.details()).collect();
-    let request = text::one_line(&Steer::joined(&follow_up.steers), 200);
+    let request = text::one_line(title_of(&Steer::joined(&follow_up.steers)), 200);
     let report = format!("# Follow-up {}: {request}\n\n{headlines}{details}", run.state().follow_ups.len());
 
     let unread = first.review.as_ref().filter(|_| !first.is_unresolved()).and_then(|review| review.why_partly_read());
