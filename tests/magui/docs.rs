@@ -173,7 +173,12 @@ fn with_recorded_clis(config: Option<&str>) -> Sandbox {
     sandbox
         .write_config(&format!("roster = ['claude', 'codex', 'gemini']\nretries = 0\n{}", config.unwrap_or_default()));
     sandbox.write("home/.claude.json", r#"{"mcpServers": {"sentry": {}, "docs": {}}}"#);
-    ["code.txt", "CHANGES.txt"].iter().for_each(|name| sandbox.write(&format!("project/{name}"), "changed\n"));
+    for name in ["code.txt", "CHANGES.txt", "console.log"] {
+        sandbox.write(&format!("project/{name}"), "changed\n");
+    }
+    for name in ["screenshot.png", "mockup.png"] {
+        sandbox.write(&format!("project/{name}"), include_bytes!("../../docs/images/round-table.png"));
+    }
     for cli in ["claude", "codex", "gemini"] {
         let recording = top().join(format!("tests/rig/recordings/{cli}-answer.jsonl"));
         let long_lived = r#"case "$*" in *--input-format* | *app-server* | *acp*) exit 1 ;; esac"#;
